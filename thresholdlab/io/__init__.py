@@ -1,0 +1,1 @@
+"""A file or frame in, validated scores out; the decision record."""

@@ -1,0 +1,1 @@
+"""The report and the code that carry a decision out of the tool."""

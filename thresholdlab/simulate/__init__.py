@@ -1,0 +1,1 @@
+"""Gaussian data, models fitted on it, and its closed-form truth."""

@@ -1,0 +1,1 @@
+"""The dashboard: shell, visitor state, shared widgets and the live board."""
