@@ -1,0 +1,54 @@
+"""The shortest decimal that gives exactly the same counts as a score."""
+
+from __future__ import annotations
+
+from decimal import ROUND_FLOOR, Context
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from thresholdlab.core.arrays import Bools, Floats
+
+# Up to these, digits and powers of ten are exact as floats, so their quotient is correctly rounded.
+_EXACT_DIGITS = 15
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
+
+
+def shortest_between(below: Floats, above: Floats, dtype: DTypeLike = np.float64) -> Floats:
+    """The decimal with the fewest digits in (below, above], and of those the highest.
+
+    >>> shortest_between(np.array([0.7, 0.7151]), np.array([0.71606768, 0.7158])).tolist()
+    [0.71, 0.7158]
+    """
+    shortest = above + 0.0
+    pending = np.flatnonzero(np.isfinite(above) & (above != 0))
+    for digits in range(1, 17):
+        if not len(pending):
+            break
+        candidates = _floor_to(digits, above[pending])
+        fits = separates(candidates, below[pending], dtype)
+        shortest[pending[fits]] = candidates[fits]
+        pending = pending[~fits]
+    return shortest
+
+
+def separates(thresholds: Floats, below: Floats, dtype: DTypeLike) -> Bools:
+    """Whether `below` still passes when the threshold is narrowed to the scores' own type."""
+    with np.errstate(over="ignore"):
+        return thresholds.astype(dtype, copy=False) > below
+
+
+def _floor_to(digits: int, values: Floats) -> Floats:
+    """The highest decimals of so many significant digits that don't read as more than `values`."""
+    logarithm = np.log10(np.abs(values))
+    shift = digits - 1 - np.floor(logarithm).astype(int)
+    up = _POWERS_OF_TEN.take(shift, mode="clip")
+    down = _POWERS_OF_TEN.take(-shift, mode="clip")
+    with np.errstate(over="ignore"):
+        nearest = np.rint(values * up / down)
+        floored = (nearest - (nearest * down / up > values)) * down / up
+    beside_a_power = np.abs(logarithm - np.rint(logarithm)) < 1e-12
+    inexact = (np.abs(shift) >= len(_POWERS_OF_TEN)) | beside_a_power | (digits > _EXACT_DIGITS)
+    context = Context(prec=digits, rounding=ROUND_FLOOR)
+    floored[inexact] = [float(context.create_decimal(repr(v))) for v in values[inexact].tolist()]
+    return floored

@@ -1,0 +1,87 @@
+"""Which class is the positive one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from thresholdlab.core.arrays import Bools, as_vector, refuse_rows
+from thresholdlab.core.errors import InputError
+
+_YES = re.compile(r"\+?1(\.0*)?|true|t|yes|y|positive|pos|\+|wahr|ja|vrai|oui|s[ií]|verdadero")
+_NO = re.compile(r"0(\.0*)?|[-−]1(\.0*)?|false|no|negative|neg|-|falsch|nein|faux|non|falso")
+_NEGATION = r"(not?|non|kein)[ _-]?"
+_USUAL = re.compile(r"ok|normal|good|legit\w*|genuine|benign|healthy|control|safe|ham|clean|pass")
+_TWO = re.compile(r"2(\.0*)?")
+
+
+def default_positive(classes: Sequence[Any], sizes: Sequence[float]) -> int:
+    """The index of the conventional positive class (1, true, yes), or else of the rarer one.
+
+    >>> default_positive(["ok", "fraud"], [2, 2]), default_positive([0, 1], [1, 9])
+    (1, 1)
+    """
+    names = [str(label).strip().casefold() for label in classes]
+    # Beside a 2, a 1 is only the first of two codes.
+    is_coded = any(_TWO.fullmatch(name) for name in names)
+
+    def is_negation(name: str) -> bool:
+        return any(re.fullmatch(_NEGATION + re.escape(other), name) for other in names)
+
+    def rank(index: int) -> tuple[Any, ...]:
+        name = names[index]
+        is_yes = bool(_YES.fullmatch(name)) and not is_coded
+        is_no = bool(_NO.fullmatch(name)) or is_negation(name)
+        return is_yes, not is_no, -sizes[index], not _USUAL.fullmatch(name), name
+
+    return max(range(len(names)), key=rank)
+
+
+def split_classes(
+    y_true: ArrayLike, pos_label: Any = None, count: NDArray[Any] | None = None, *, length: int
+) -> tuple[Bools, str, str]:
+    """Which rows are positive, and the names of the positive and the negative class."""
+    labels = as_vector(y_true, "y_true", length)
+    masks, classes = _two_classes(labels)
+    if pos_label is None:
+        sizes = [int(np.count_nonzero(m) if count is None else count[m].sum()) for m in masks]
+        index = default_positive(classes, sizes)
+    elif pos_label in classes:
+        index = classes.index(pos_label)
+    else:
+        raise InputError(
+            f"pos_label={pos_label!r} is not one of the labels, which are "
+            f"{classes[0]!r} and {classes[1]!r}."
+        )
+    return masks[index], str(classes[index]), str(classes[1 - index])
+
+
+def _two_classes(labels: NDArray[Any]) -> tuple[list[Bools], list[Any]]:
+    """Two comparisons find both classes; sorting the labels would cost more than the sweep."""
+    try:
+        is_first = labels == labels[0]
+        second = int(is_first.argmin())
+        is_second = labels == labels[second]
+    except (TypeError, ValueError):
+        _refuse_missing(labels)
+        raise InputError("y_true must hold one number, word or truth value a row.") from None
+    classes = labels[[0, second]].tolist()
+    found = np.count_nonzero(is_first) + np.count_nonzero(is_second)
+    if second and found == len(labels) and None not in classes:
+        return [is_first, is_second], classes
+    _refuse_missing(labels)
+    third = f"is a third label beside {classes[0]!r} and {classes[1]!r}"
+    refuse_rows(~(is_first | is_second), labels, "y_true", third)
+    raise InputError(
+        f"There is only one class, {classes[0]!r}. A threshold needs rows of two classes."
+    )
+
+
+def _refuse_missing(labels: NDArray[Any]) -> None:
+    import pandas as pd
+
+    refuse_rows(pd.isna(labels), labels, "y_true", "is missing")

@@ -1,0 +1,54 @@
+"""Sorting and searching, where the time goes. Every trick for speed is here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+from thresholdlab.core.arrays import Floats, Ints
+
+First = TypeVar("First")
+Second = TypeVar("Second")
+
+# Below this many values, starting a thread costs more than it saves.
+THREADED_FROM = 100_000
+
+
+def both(
+    first: Callable[[], First], second: Callable[[], Second], *, size: int
+) -> tuple[First, Second]:
+    """Run two NumPy jobs, side by side if `size` values make that worthwhile."""
+    if size < THREADED_FROM:
+        return first(), second()
+    with ThreadPoolExecutor(1) as pool:
+        pending = pool.submit(second)
+        return first(), pending.result()
+
+
+def sort_in_place(values: Floats) -> None:
+    if len(values) < THREADED_FROM:
+        values.sort()
+        return
+    middle = len(values) // 2
+    values.partition(middle)
+    both(values[:middle].sort, values[middle:].sort, size=len(values))
+
+
+def sorted_with_order(values: Floats) -> tuple[Floats, Ints]:
+    """The values ascending, and the position each came from."""
+    order = np.argsort(values)
+    return values[order], order
+
+
+def search(haystack: Floats, needles: Floats) -> Ints:
+    """`searchsorted` for ascending needles."""
+    middle = len(needles) // 2
+    halves = both(
+        lambda: haystack.searchsorted(needles[:middle]),
+        lambda: haystack.searchsorted(needles[middle:]),
+        size=len(needles),
+    )
+    return np.concatenate(halves)

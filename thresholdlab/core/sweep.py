@@ -1,0 +1,79 @@
+"""From labels and scores to a curve."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thresholdlab.core.arrays import Bools, Floats, Ints, as_counts, as_numbers, as_weights
+from thresholdlab.core.curve import Curve
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.labels import split_classes
+from thresholdlab.core.rows import Rows
+from thresholdlab.core.sorting import both, sort_in_place
+from thresholdlab.core.tally import Ranking, Tally
+
+
+def sweep(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+    count: ArrayLike | None = None,
+    lower_is_positive: bool = False,
+) -> Curve:
+    """Count what every threshold would do.
+
+    A row is flagged when `score >= threshold`, or `<=` with `lower_is_positive`. `pos_label`
+    defaults to the conventional class (1, true, yes) or else the rarer one. `count` says how many
+    cases each row stands for, and so makes the sample larger; `sample_weight` does not.
+
+    >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> curve.auc, curve.at(0.35).tp
+    (0.75, 2)
+    """
+    scores = as_numbers(y_score, "y_score")
+    size = len(scores)
+    weights = None if sample_weight is None else as_weights(sample_weight, "sample_weight", size)
+    cases = None if count is None else as_counts(count, "count", size)
+    is_positive, *classes = split_classes(y_true, pos_label, cases, length=size)
+    curve = sweep_rows(is_positive, scores, weights, cases, lower_is_positive=lower_is_positive)
+    for name, tally in zip(classes, (curve.positives, curve.negatives), strict=True):
+        if not tally.size:
+            raise InputError(f"Every row of class {name!r} weighs nothing, which leaves one class.")
+    return curve.with_classes(*classes)
+
+
+def sweep_rows(
+    is_positive: Bools,
+    scores: Floats,
+    weights: Floats | None = None,
+    cases: Ints | None = None,
+    *,
+    lower_is_positive: bool = False,
+) -> Curve:
+    """The sweep of arrays that are already checked. A class may be empty, as in a segment."""
+    members = [is_positive, ~is_positive]
+    for mass in (weights, cases):
+        if mass is not None and not mass.all():
+            members = [member & (mass > 0) for member in members]
+    rows = Rows(-scores if lower_is_positive else scores, members[0], members[1])
+
+    def tally(positive: bool) -> Tally:
+        if weights is None and cases is None:
+            # Sorting bare values is several times as fast as finding their order.
+            keys = rows.keys[rows.positives if positive else rows.negatives]
+            sort_in_place(keys)
+            return Tally(keys.astype(np.float64, copy=False))
+        keys, order = rows.sort(positive=positive), rows.order(positive=positive)
+        return Tally(
+            keys,
+            None if cases is None else cases[order],
+            None if weights is None else weights[order],
+        )
+
+    tallies = both(lambda: tally(True), lambda: tally(False), size=len(scores))
+    return Curve(Ranking(*tallies), lower_is_positive, scores.dtype, rows)
