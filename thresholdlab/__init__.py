@@ -10,6 +10,7 @@ from thresholdlab.core.curve import Curve
 from thresholdlab.core.errors import GoalNotMetError, InputError
 from thresholdlab.core.metrics import METRICS, metric
 from thresholdlab.core.point import Point
+from thresholdlab.core.recommend import recommend
 from thresholdlab.core.selection import best
 from thresholdlab.core.sweep import sweep
 
@@ -21,5 +22,6 @@ __all__ = [
     "Point",
     "best",
     "metric",
+    "recommend",
     "sweep",
 ]
