@@ -1,0 +1,81 @@
+"""The options that say how to read a file, shared by every command that reads one."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from thresholdlab.core.errors import InputError
+from thresholdlab.io.roles import Roles
+
+if TYPE_CHECKING:
+    from thresholdlab.io.scores import Scores
+    from thresholdlab.io.table import Table
+
+
+def add_data_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "reading the file", "Roles are guessed unless given. COL is a name, or a position from 0."
+    )
+    add = group.add_argument
+    add("--label", metavar="COL", help="the true labels")
+    add("--score", metavar="COL", help="the scores")
+    add("--positive", metavar="VALUE", help="the positive class (1, true, yes or the rarer one)")
+    add("--lower-is-positive", action="store_true", help="flag when score <= threshold")
+    add("--one-vs-rest", action="store_true", dest="rest", help="all other classes are negative")
+    add("--weight", metavar="COL", help="sampling weights, which are never applied unasked")
+    add("--count", metavar="COL", help="how many cases each row stands for, or 'none'")
+    add("--predicted", metavar="COL", help="labels that the score is the confidence in, or 'none'")
+    add("--element", metavar="N", type=int, help="the score's position, from 0, in a vector")
+    add("--labels", metavar="FILE", help="a second file that holds the labels")
+    add("--id", metavar="COL", help="the column that joins the two files, or OURS=THEIRS")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--encoding", metavar="NAME", help="a text encoding other than UTF-8, UTF-16 or cp1252")
+    add("--header", choices=("yes", "no"), help="whether the table begins with a header")
+    add("--decimal", choices=("point", "comma"), help="the decimal mark")
+
+
+def load_table(path: str | Path, args: argparse.Namespace) -> Table:
+    from thresholdlab.io.join import join_labels
+    from thresholdlab.io.table import read_table
+
+    given = vars(args)
+    options = {name: given.get(name) for name in ("sheet", "encoding", "header", "decimal")}
+    labels = given.get("labels")
+    if labels is None and given.get("id") is not None:
+        raise InputError("--id joins a second file of labels: give that too, with --labels.")
+    if path == "-" == labels:
+        raise InputError("Only one of the two files can come from standard input.")
+    table = read_table(path, **options)
+    if labels is None:
+        return table
+    return join_labels(table, read_table(labels, encoding=options["encoding"]), id=given.get("id"))
+
+
+def roles_from(args: argparse.Namespace) -> Roles:
+    """The roles among `args`, with any that a command adds itself, such as `segment`."""
+    given = vars(args)
+    return Roles(**{f.name: given[f.name] for f in fields(Roles) if given.get(f.name) is not None})
+
+
+def load_scores(path: str | Path, args: argparse.Namespace) -> Scores:
+    """Read the scores, and say on standard error how they were read."""
+    from thresholdlab.io.scores import to_scores
+
+    scores = to_scores(load_table(path, args), roles_from(args))
+    print_notes([*scores.notes, scores.describe_left_out()])
+    return scores
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in filter(None, notes):
+        print(f"note: {printable(note)}", file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """Text that cannot move a terminal's cursor or change its colours."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

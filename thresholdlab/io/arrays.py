@@ -1,0 +1,70 @@
+"""Between Arrow and NumPy by way of their buffers.
+
+Arrow's own conversions (`to_numpy`, `pa.array`, a Python scalar as an argument) import pandas,
+which takes longer than all the rest of a command on a small file.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def to_numpy(column: pa.ChunkedArray, *, missing: float = np.nan) -> np.ndarray:
+    """A fresh copy of a column of numbers, with `missing` for its nulls."""
+    dtype = np.dtype(column.type.to_pandas_dtype())
+    parts = [
+        np.frombuffer(chunk.buffers()[1], dtype, len(chunk), chunk.offset * dtype.itemsize)
+        for chunk in column.chunks
+        if len(chunk)
+    ]
+    values = np.concatenate(parts) if parts else np.empty(0, dtype)
+    if column.null_count:
+        values[to_mask(column.is_null())] = missing
+    return values
+
+
+def to_mask(column: pa.ChunkedArray) -> np.ndarray:
+    """A column of booleans, with False for its nulls."""
+    return to_numpy(column.cast(pa.uint8()), missing=0).view(bool)
+
+
+def to_arrow(values: np.ndarray) -> pa.Array:
+    if values.dtype == bool:
+        return to_arrow(values.view(np.uint8)).cast(pa.bool_())
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if is_text(column.type):
+        return column
+    try:
+        return column.cast(pa.string())
+    except pa.ArrowException:  # lists, maps and raw bytes have no cast
+        cells = [None if cell is None else str(cell) for cell in column.to_pylist()]
+        return pa.chunked_array([cells], pa.string())
+
+
+def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
+    """Which cells the pattern describes in full, in any letter case."""
+    return to_mask(pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True))
+
+
+def distinct(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.ChunkedArray]:
+    """Each row's position among the column's distinct values, and those values (null too)."""
+    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+        column = as_text(column)
+    encoded = column.dictionary_encode(null_encoding="encode")
+    codes = pa.chunked_array([chunk.indices for chunk in encoded.chunks], pa.int32())
+    values = [chunk.dictionary for chunk in encoded.chunks[-1:]]
+    return to_numpy(codes), pa.chunked_array(values, column.type)

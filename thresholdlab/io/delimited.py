@@ -1,0 +1,240 @@
+"""Text separated by commas, semicolons, tabs, pipes or spaces."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from thresholdlab.core.errors import InputError
+from thresholdlab.io import limits, spelling
+from thresholdlab.io.arrays import is_text, matches, to_arrow, to_mask
+from thresholdlab.io.errors import counted, quoted
+from thresholdlab.io.layout import Layout, Row, find_layout, header_names, is_remark
+from thresholdlab.io.parsed import Parsed
+from thresholdlab.io.source import Raw, not_text
+
+ONE_COLUMN = "\x1f"
+# Commas and spaces come late because they also occur inside numbers and words.
+SEPARATORS = ("\t", ";", "|", ",", " ", ONE_COLUMN)
+HEAD_BYTES = 2**20
+HEAD_ROWS = 300
+# Digits that would not come back as they were written: 007, and ids too long for a float.
+CODE = re.compile(r"0\d+|\d{16,}").fullmatch
+
+csv.field_size_limit(max(csv.field_size_limit(), 2**24))
+
+
+def read_delimited(
+    raw: Raw, *, separator: str | None = None, header: str | None = None, decimal: str | None = None
+) -> Parsed:
+    """The table in UTF-8 text. The first rows decide the layout, and Arrow reads the rest."""
+    lines = raw[:HEAD_BYTES].splitlines(keepends=True)
+    lines = lines[:-1] if len(raw) > HEAD_BYTES and len(lines) > 1 else lines
+    if sum(line.count(0) for line in lines[:10]) > sum(map(len, lines[:10])) / 4:
+        raise not_text()
+    if lines and (declared := re.fullmatch(rb'"?sep=([ -~\t])"?\s*', lines[0], re.I)):
+        separator = declared[1].decode().replace('"', ",")
+        lines[0] = b" " * (len(lines[0]) - 1) + b"\n"
+    separator = separator or max(SEPARATORS, key=lambda each: _plausibility(lines, each))
+    rows, ends = _split(lines, separator)
+    limits.check_shape(1, max(map(len, rows), default=0))
+    layout = find_layout(rows, header)
+    names = header_names(rows, layout)
+    sample = [row for row in rows[layout.start :] if any(row) and not is_remark(row)]
+    if not sample:
+        raise InputError("The file has no rows of data.")
+    decimal = decimal or spelling.decimal_mark(cell for row in sample[:50] for cell in row)
+    offset = sum(map(len, lines[: ends[layout.start - 1]])) if layout.start else 0
+    options = _conversions(sample, len(names), decimal)
+    data = _read_body(raw, offset, separator, len(names), layout.start + 1, options)
+    unused = _empty_rows(data)
+    repeats = _repeats(data, names) if layout.header is not None else np.zeros(0, int)
+    dropped = np.union1d(unused, repeats)
+    positions = np.delete(np.arange(len(data)), dropped) if len(dropped) else None
+    return Parsed(
+        data=(data if positions is None else data.take(to_arrow(positions))).rename_columns(names),
+        first_row=layout.start + 1,
+        positions=positions,
+        notes=tuple(_notes(rows, layout, len(repeats), decimal)),
+        has_header=layout.header is not None,
+        decimal=decimal,
+    )
+
+
+def read_rows(rows: list[Row], decimal: str | None) -> pa.Table:
+    """Rows of text, all of one length, with their columns of numbers found."""
+    types = _conversions(rows[:HEAD_ROWS], len(rows[0]), decimal)
+    return _parse(to_csv(rows), ",", len(rows[0]), types, block=32 * HEAD_BYTES)
+
+
+def to_csv(rows: Iterable[Iterable[object]]) -> bytes:
+    """Rows as plain CSV, so that cells from any format get their types in the same way."""
+    text = io.TextIOWrapper(io.BytesIO(), "utf-8", "replace", newline="")
+    csv.writer(text).writerows(rows)
+    return text.detach().getvalue()
+
+
+def _reader(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[Row]:
+    if separator == " ":
+        lines = (
+            re.sub(r"^\s*#\s*", "#\xa0", line.replace("\t", " ")).strip(" \r\n") for line in lines
+        )
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _split(lines: list[bytes], separator: str) -> tuple[list[Row], list[int]]:
+    """The first rows as stripped cells, and how many lines had been read after each."""
+    reader = _reader((line.decode(errors="replace") for line in lines), separator)
+    rows, ends = [], []
+    for row in islice(reader, HEAD_ROWS):
+        rows.append([cell.replace("\xa0", " ").strip() for cell in row])
+        ends.append(reader.line_num)  # type: ignore[attr-defined]
+    return rows, ends
+
+
+def _plausibility(lines: list[bytes], separator: str) -> tuple[bool, ...]:
+    if separator != ONE_COLUMN and not any(
+        separator.encode() in line for line in lines[:HEAD_ROWS]
+    ):
+        return ()
+    rows, _ = _split(lines, separator)
+    layout = find_layout([row[: limits.MAX_COLUMNS] for row in rows])
+    if (layout.width > 1) == (separator == ONE_COLUMN) or (
+        separator == " " and not layout.has_numbers
+    ):
+        return ()
+    header = [] if layout.header is None else rows[layout.header]
+    return layout.has_numbers, len(header) > 1 or (
+        len(header) == layout.width and layout.has_numbers
+    )
+
+
+def _conversions(sample: list[Row], width: int, decimal: str | None) -> pa.csv.ConvertOptions:
+    """Arrow finds the columns of numbers. Dates, codes and words are kept as they were typed."""
+
+    def is_words(j: int) -> bool:
+        cells = {row[j] for row in sample if j < len(row) and not spelling.is_missing(row[j])}
+        return not cells or any(CODE(cell) or not spelling.is_numeric(cell) for cell in cells)
+
+    return pa.csv.ConvertOptions(
+        column_types={str(j): pa.string() for j in range(width) if is_words(j)},
+        decimal_point="," if decimal == "comma" else ".",
+        true_values=[],
+        false_values=[],
+    )
+
+
+def _read_body(
+    raw: Raw, offset: int, separator: str, width: int, first_row: int, types: pa.csv.ConvertOptions
+) -> pa.Table:
+    quotes = raw.find(b'"', offset) >= 0
+    head = raw[offset : offset + HEAD_BYTES]
+    padded = separator.encode() + b' "' in head or (separator == " " and b"  " in head)
+    if not padded and not re.search(rb"(?:^|\n)(?:# |```|\|? ?:?---)", head[:4096] + raw[-4096:]):
+        try:
+            data = _parse(pa.py_buffer(raw)[offset:], separator, width, types, quotes=quotes)
+            # Arrow lets a quote that is never closed swallow the rows after it.
+            if not quotes or not _has_line_breaks(data):
+                return data
+        except pa.ArrowInvalid:
+            pass
+    body = to_csv(_even_rows(raw[offset:], separator, width, first_row))
+    return _parse(body, ",", width, types, block=32 * HEAD_BYTES)
+
+
+def _parse(
+    body: bytes | pa.Buffer,
+    separator: str,
+    width: int,
+    types: pa.csv.ConvertOptions,
+    *,
+    quotes: bool = True,
+    block: int = HEAD_BYTES,
+) -> pa.Table:
+    return pa.csv.read_csv(
+        pa.BufferReader(body),
+        pa.csv.ReadOptions(column_names=[str(j) for j in range(width)], block_size=block),
+        pa.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=quotes, ignore_empty_lines=False
+        ),
+        types,
+    )
+
+
+def _has_line_breaks(data: pa.Table) -> bool:
+    texts = (column for column in data.columns if is_text(column.type))
+    return any(pc.any(pc.match_substring(t, end)).as_py() for t in texts for end in "\r\n")
+
+
+def _even_rows(body: bytes, separator: str, width: int, first_row: int) -> Iterator[Row]:
+    """Rows of one length, from a file with comments, padding or cells left off the ends."""
+    lines = io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="")
+    number = first_row - 1
+    try:
+        for number, row in enumerate(_reader(lines, separator, strict=True), first_row):
+            if row and (len(row) != width or "---" in "".join(row[:2])):
+                row = [] if is_remark([row[0].replace("\xa0", " "), *row[1:]]) else row
+            if any(cell.strip() for cell in row[width:]) or (
+                separator == " " and 0 < len(row) < width
+            ):
+                raise InputError(
+                    f"Row {number:,} has {counted(len(row), 'cell')} where the table has {width}: "
+                    f"{quoted(separator.join(row))}. Give it one cell a column, with quotes "
+                    "around any that holds the separator."
+                )
+            limits.check_shape(number, width)
+            yield row[:width] + [""] * (width - len(row))
+    except csv.Error as error:
+        raise InputError(
+            f"Row {number + 1:,} has a quotation mark that does not close its cell ({error}). "
+            'Remove it, or write it as "" inside a quoted cell.'
+        ) from None
+
+
+def _empty_rows(data: pa.Table) -> np.ndarray:
+    if any(not is_text(column.type) and not column.null_count for column in data.columns):
+        return np.zeros(0, int)
+    empty = np.ones(len(data), bool)
+    for column in sorted(data.columns, key=lambda column: is_text(column.type)):
+        if empty.any():
+            empty &= (
+                matches(column, r"[\s\x1a]*") if is_text(column.type) else to_mask(column.is_null())
+            )
+    return np.flatnonzero(empty)
+
+
+def _repeats(data: pa.Table, names: Row) -> np.ndarray:
+    """The rows that repeat the header, as joining files end to end leaves them."""
+    named = [
+        (c, name)
+        for c, name in zip(data.columns, names, strict=True)
+        if name and not name.isdigit()
+    ]
+    if len(named) < 2 or not all(is_text(column.type) for column, _ in named):
+        return np.zeros(0, int)
+    same = [
+        matches(c, rf"[\s\x{{feff}}]*\Q{name.replace(chr(92), '')}\E\s*") for c, name in named[:3]
+    ]
+    return np.flatnonzero(np.logical_and.reduce(same))
+
+
+def _notes(rows: list[Row], layout: Layout, repeats: int, decimal: str | None) -> Iterator[str]:
+    top = layout.start if layout.header is None else layout.header
+    if titles := sum(map(any, rows[:top])):
+        yield f"Skipped {counted(titles, 'row')} above the table."
+    if layout.header is None:
+        yield "There is no header, so the columns are numbered from 0."
+    elif layout.start > layout.header + 1:
+        yield f"Skipped row {layout.start}, which has words under the header and no numbers."
+    if repeats:
+        yield f"Skipped {counted(repeats, 'row')} repeating the header."
+    if decimal == "comma":
+        yield "Commas in numbers are read as decimal points."

@@ -1,0 +1,107 @@
+"""Labels from a second file, matched to the scores by id."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from thresholdlab.core.errors import InputError
+from thresholdlab.io import names
+from thresholdlab.io.arrays import as_text, distinct, matches, to_arrow, to_mask, to_numpy
+from thresholdlab.io.errors import AmbiguousInputError, counted, listed, quoted
+from thresholdlab.io.spelling import key
+from thresholdlab.io.survey import Column
+from thresholdlab.io.table import Table, unique_names
+
+
+def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
+    """`table` with the other columns of `labels` added. Every row must find exactly one match.
+
+    `id` names the column in both files, or in each as "ours=theirs".
+    """
+    ours, theirs = _guess_ids(table, labels) if id is None else _named_ids(table, labels, str(id))
+    left, right = _comparable(table, ours, labels, theirs)
+    _require_unique(labels, theirs, right)
+    at = to_numpy(pc.index_in(left, value_set=right.combine_chunks()), missing=-1)
+    if (unmatched := at < 0).any():
+        raise InputError(
+            f"{table.describe_cell(ours, int(unmatched.argmax()))} of {table.name}, and that id is "
+            f"not in {labels.name} ({counted(int(unmatched.sum()), 'row')} unmatched in all). "
+            "Add the missing labels, or remove those rows."
+        )
+    notes = [f"The labels come from {labels.name}, matched by {quoted(ours)}."]
+    if (unused := np.bincount(at, minlength=len(labels)) == 0).any():
+        notes.append(
+            f"{labels.describe_cell(theirs, int(unused.argmax()))} of {labels.name}, and that id has "
+            f"no score ({counted(int(unused.sum()), 'label')} unused in all)."
+        )
+    added = labels.data.drop_columns(theirs).take(to_arrow(at))
+    if not added.num_columns:
+        raise InputError(f"{labels.name} has ids but no column of labels.")
+    # Where both files have a `label`, the one beside the scores is the model's prediction.
+    clashes = {name for name in added.column_names if names.is_just(name, names.LABEL)}
+    own = [f"predicted {name}" if name in clashes else name for name in table.columns]
+    every = unique_names(own + added.column_names)
+    data = pa.table(table.data.columns + added.columns, names=every)
+    return replace(table, data=data, notes=(*table.notes, *notes), joined=tuple(every[len(own) :]))
+
+
+def _named_ids(table: Table, labels: Table, id: str) -> tuple[str, str]:
+    ours, _, theirs = (id, "", id) if id in table.columns or "=" not in id else id.partition("=")
+    return table.find(ours), labels.find(theirs)
+
+
+def _guess_ids(table: Table, labels: Table) -> tuple[str, str]:
+    def could_be_id(name: str) -> bool:
+        column = Column(labels, name)
+        is_label = names.is_just(name, names.LABEL | names.TRUTH)
+        return not (is_label or column.is_fractional) and 2 * len(column.keys) > column.keys.total()
+
+    theirs = {key(name): name for name in labels.columns if could_be_id(name)}
+    shared = [(name, theirs[key(name)]) for name in table.columns if key(name) in theirs]
+    # A nameless index only numbers each file's rows, so any real id is better.
+    shared = [pair for pair in shared if not pair[0].startswith("Unnamed")] or shared
+    shared = [pair for pair in shared if names.is_id(pair[0])] or shared
+    if len(shared) > 1:
+        raise AmbiguousInputError("Which column identifies a row?", "id", [p[0] for p in shared])
+    if not shared:
+        raise InputError(
+            f"{table.name} ({listed(table.columns)}) and {labels.name} ({listed(labels.columns)}) "
+            "share no column of ids. Name the one in each with --id OURS=THEIRS."
+        )
+    return shared[0]
+
+
+def _comparable(
+    table: Table, ours: str, labels: Table, theirs: str
+) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+    left, right = table.data[ours], labels.data[theirs]
+    if left.type != right.type or not pa.types.is_integer(left.type):
+        left, right = (_id_text(column) for column in (left, right))
+    for source, column, ids in (table, ours, left), (labels, theirs, right):
+        empty = to_mask(ids.is_null())
+        if not pa.types.is_integer(ids.type):
+            empty |= matches(ids, "")
+        if empty.any():
+            cell = source.describe_cell(column, int(empty.argmax()))
+            raise InputError(f"{cell} of {source.name}, where an id belongs.")
+    return left, right
+
+
+def _id_text(ids: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_floating(ids.type) and np.all(to_numpy(ids, missing=0) % 1 == 0):
+        ids = ids.cast(pa.int64(), safe=False)  # 12.0 is the id 12
+    return pc.utf8_trim_whitespace(as_text(ids)).cast(pa.large_string())
+
+
+def _require_unique(labels: Table, column: str, ids: pa.ChunkedArray) -> None:
+    codes, values = distinct(ids)
+    if len(values) < len(ids):
+        again = int(np.argmax(codes != np.arange(len(codes))))  # codes count up until one repeats
+        raise InputError(
+            f"{labels.describe_cell(column, again)} of {labels.name}, as row "
+            f"{int(labels.row_numbers(codes[again])):,} does. Each id may have one label."
+        )

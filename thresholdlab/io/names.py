@@ -1,0 +1,72 @@
+"""What a column's name says about its role."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import lru_cache
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+TRUTH = _set("true truth actual actuals gold gt ground groundtruth obs observed ytrue reference")
+TRUTH |= _set("expected real")
+LABEL = _set("label labels target targets class y outcome klasse classe clase etiqueta ytest")
+EVENT = _set("""fraud spam churn churned default defaulted disease diagnosis status event died death
+    survived response result anomaly toxic unsafe harmful malicious positive converted clicked""")
+PREDICTED = _set("pred preds predict predicted prediction predictions ypred yhat hat decision")
+CONFIDENCE = _set("confidence conf certainty")
+PROBABILITY = _set("p pr prob probs proba probas probability probabilities phat posterior softmax")
+SCORE = PROBABILITY | PREDICTED | CONFIDENCE | _set("score scores logit logits risk output yscore")
+SCORE |= _set("yprob likelihood wahrscheinlichkeit probabilité probabilidad margin propensity")
+FILLER = _set("is the of y class label test val value model")
+
+ID = _set("id ids idx index key uuid guid unnamed rowid rownames row nr no number mrn")
+PLAIN_COUNT = _set("count counts cnt anzahl")
+COUNT = PLAIN_COUNT | _set("n num freq frequency cases rows total")
+WEIGHT = _set("weight weights wt wgt w")
+AMOUNT = _set("amount amt cost price revenue loss value betrag")
+FOLD = _set("fold folds kfold resample")
+SPLIT = _set("split partition subset set")
+SEGMENT = _set("segment group subgroup cohort region country site channel slice language")
+COVARIATE = _set("age sex gender year month day date time timestamp rank threshold epoch seed")
+
+YES = _set("1 true t yes y pos positive wahr ja vrai oui verdadero si sí")
+NO = _set("0 -1 false f no n neg negative falsch nein faux non falso")
+
+
+@lru_cache(maxsize=2**14)
+def words(name: str) -> tuple[str, ...]:
+    """The words of a name.
+
+    >>> words("logistic_predGood"), words("p1")
+    (('logistic', 'pred', 'good'), ('p', '1'))
+    """
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return tuple(re.findall(r"(?<![^\W_])-\d+|\d+|[^\W\d_]+", name.casefold()))
+
+
+def mentions(name: str, vocabulary: frozenset[str]) -> bool:
+    return not vocabulary.isdisjoint(words(name))
+
+
+def is_just(name: str, vocabulary: frozenset[str], extra: frozenset[str] = FILLER) -> bool:
+    """Whether the name is made of these words and says nothing else."""
+    return mentions(name, vocabulary) and set(words(name)) <= vocabulary | extra
+
+
+def suggests_score(name: str) -> bool:
+    return mentions(name, SCORE) or bool(re.search("pred|prob|score", name, re.I))
+
+
+def is_id(name: str) -> bool:
+    parts = words(name)
+    return bool(parts) and (parts[0] in {"id", "unnamed", "index"} or parts[-1] in ID - {"no"})
+
+
+def is_heading(cell: str) -> bool:
+    """Whether a cell is a usual name for labels or scores, and unlikely as a value."""
+    usual = TRUTH | LABEL | SCORE
+    return len(cell) < 60 and is_just(cell, usual) and cell.casefold() not in YES | {"real", "p"}

@@ -1,0 +1,19 @@
+"""What every format's parser hands back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Parsed:
+    data: pa.Table
+    first_row: int = 1
+    positions: np.ndarray | None = None  # of each row from the first, where some were dropped
+    notes: tuple[str, ...] = ()
+    sheets: tuple[str, ...] = ()
+    has_header: bool = True
+    decimal: str | None = None  # "point" or "comma", where the file shows it or the user says

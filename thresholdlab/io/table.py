@@ -1,0 +1,209 @@
+"""Any supported file or frame as one table, with the row numbers that its owner sees."""
+
+from __future__ import annotations
+
+import csv
+import hashlib
+import io
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from thresholdlab.core.errors import InputError
+from thresholdlab.io import limits
+from thresholdlab.io.arrays import to_arrow
+from thresholdlab.io.columnar import plain_columns, read_frame, read_parquet
+from thresholdlab.io.delimited import read_delimited
+from thresholdlab.io.errors import listed, quoted
+from thresholdlab.io.jsontext import is_json, read_json
+from thresholdlab.io.parsed import Parsed
+from thresholdlab.io.source import ZIP, Raw, read_bytes, read_stream, to_utf8, unpack
+from thresholdlab.io.spelling import key, tidy
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import ArrayLike
+
+SAMPLE_RUNS = 20
+SAMPLE_RUN = 50
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Table(Parsed):
+    """A file's rows before any column has a role. `data` is an Arrow table with unique names."""
+
+    name: str
+    joined: tuple[str, ...] = ()  # the columns that came from a file of labels
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __repr__(self) -> str:
+        return f"<Table {self.name!r}: {len(self):,} rows of {listed(self.columns)}>"
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.data.column_names)
+
+    def find(self, column: str | int) -> str:
+        """The column with this name, in any letter case, or else at this position from 0."""
+        columns = self.columns
+        if str(column) in columns:
+            return str(column)
+        alike = [name for name in columns if key(name) == key(str(column))]
+        placed = [name for position, name in enumerate(columns) if str(position) == str(column)]
+        if len(alike or placed) != 1:
+            raise InputError(
+                f"There is no column {quoted(column)} in {self.name}. "
+                f"Its columns are {listed(columns)}."
+            )
+        return (alike or placed)[0]
+
+    def row_numbers(self, indices: ArrayLike) -> np.ndarray:
+        """What the user calls these rows: in a text file or sheet, titles and header count."""
+        at = np.asarray(indices, dtype=np.int64)
+        return self.first_row + (at if self.positions is None else self.positions[at])
+
+    def describe_cell(self, column: str, index: int) -> str:
+        """The start of a message about one cell: its row, value and column."""
+        value = self.data[column][int(index)].as_py()
+        shown = "nothing" if value is None or value == "" else quoted(value)
+        return f"Row {int(self.row_numbers(index)):,} has {shown} in the column {quoted(column)}"
+
+    def rows(self, indices: ArrayLike | slice) -> pd.DataFrame:
+        """These rows with all their columns, indexed by the numbers that the user sees."""
+        at = pick(indices, len(self))
+        frame = self.data.take(to_arrow(at)).to_pandas()
+        return frame.set_axis(self.row_numbers(at)).rename_axis("row")
+
+    @cached_property
+    def sample(self) -> Table:
+        """Runs of rows from all through the table, to guess from."""
+        if len(self) <= SAMPLE_RUNS * SAMPLE_RUN:
+            return self
+        starts = np.linspace(0, len(self) - SAMPLE_RUN, SAMPLE_RUNS).astype(int)
+        runs = pa.concat_tables(self.data.slice(int(at), SAMPLE_RUN) for at in starts)
+        return Table(
+            name=self.name,
+            data=runs.combine_chunks(),
+            first_row=0,
+            positions=self.row_numbers(np.add.outer(starts, np.arange(SAMPLE_RUN)).ravel()),
+            decimal=self.decimal,
+        )
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of every name, cell and row number, for use as a cache key."""
+        sink = _HashingSink()
+        with pa.ipc.new_stream(sink, self.data.schema) as writer:
+            writer.write_table(self.data)
+        sink.write(repr((self.first_row, self.has_header, self.decimal, self.joined)).encode())
+        sink.write(b"" if self.positions is None else self.positions.tobytes())
+        return sink.hash.hexdigest()
+
+
+class _HashingSink(io.RawIOBase):
+    def __init__(self) -> None:
+        self.hash = hashlib.sha256()
+
+    def write(self, data: Any) -> int:
+        self.hash.update(data)
+        return len(data)
+
+
+def pick(indices: ArrayLike | slice, size: int) -> np.ndarray:
+    """Positions among `size` rows, from positions, a mask or a slice."""
+    if isinstance(indices, slice):
+        return np.arange(*indices.indices(size))
+    at = np.atleast_1d(indices)
+    return np.flatnonzero(at) if at.dtype == bool else np.where(at < 0, at + size, at).astype(int)
+
+
+def read_table(
+    source: Any,
+    *,
+    name: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header: str | None = None,
+    decimal: str | None = None,
+) -> Table:
+    """Read a path, "-" for standard input, an upload's bytes, an open file or a data frame.
+
+    The format comes from the content. `header` ("yes" or "no") and `decimal` ("point" or "comma")
+    are needed only when the file leaves them in doubt, and then the error asks for them.
+
+    >>> read_table(b"label;score\\nyes;0,9\\nno;0,2\\n", name="upload")
+    <Table 'upload': 2 rows of 'label' and 'score'>
+    """
+    if isinstance(source, Table):
+        return source
+    if header not in (None, "yes", "no") or decimal not in (None, "point", "comma"):
+        raise InputError("header is 'yes' or 'no', and decimal is 'point' or 'comma'.")
+    try:
+        if isinstance(source, bytearray | memoryview):
+            source = bytes(source)
+        elif isinstance(source, os.PathLike):
+            source = Path(source)
+        elif isinstance(source, io.IOBase):
+            source = read_stream(source)
+        if isinstance(source, str | Path):
+            name = name or ("standard input" if source == "-" else Path(source).name)
+        if isinstance(source, str | Path | bytes):
+            parsed = _parse(unpack(read_bytes(source)), sheet, encoding, header, decimal)
+        else:
+            parsed = read_frame(source)
+        limits.check_shape(*parsed.data.shape)
+        data = plain_columns(parsed.data)
+    except MemoryError:
+        raise InputError(
+            "There is not enough memory to read this file. Keep only the columns that you need, "
+            "or reduce it to a table of counts with `thresholdlab summarize`."
+        ) from None
+    except (pa.ArrowException, csv.Error, UnicodeError) as error:
+        raise InputError(f"The file cannot be read as a table: {quoted(error)}.") from None
+    if 0 in data.shape:
+        raise InputError("The file has no rows of data.")
+    data = data.rename_columns(unique_names(data.column_names))
+    fields = vars(parsed) | {"data": data, "decimal": decimal or parsed.decimal}
+    return Table(name=name or "the data", **fields)
+
+
+def _parse(
+    raw: Raw, sheet: str | None, encoding: str | None, header: str | None, decimal: str | None
+) -> Parsed:
+    if raw[:4] == ZIP:
+        from thresholdlab.io.workbook import read_workbook
+
+        sheet = None if sheet is None else str(sheet)
+        return read_workbook(raw, sheet=sheet, header=header, decimal=decimal)
+    if raw[:4] == b"\xd0\xcf\x11\xe0":
+        raise InputError(
+            "This is an old (xls) or password-protected workbook. Save it as plain xlsx or CSV."
+        )
+    if sheet is not None:
+        raise InputError("Only an xlsx workbook has sheets, and this is not one: drop --sheet.")
+    if raw[:5] == b"PAR1\x15" or raw[:4] == raw[-4:] == b"PAR1":
+        return read_parquet(raw)
+    text = to_utf8(raw, encoding)
+    if is_json(text):
+        return read_json(text, decimal=decimal)
+    return read_delimited(text, header=header, decimal=decimal)
+
+
+def unique_names(names: list[str]) -> list[str]:
+    """Names without stray spaces, a name for each column that has none, and no name twice."""
+    unique: dict[str, None] = {}
+    for position, name in enumerate(names):
+        base = name = tidy(name) or f"Unnamed: {position}"
+        copy = 1
+        while name in unique:
+            copy += 1
+            name = f"{base} ({copy})"
+        unique[name] = None
+    return list(unique)
