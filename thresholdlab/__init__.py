@@ -6,6 +6,8 @@
 0.3
 """
 
+from typing import TYPE_CHECKING, Any
+
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.errors import GoalNotMetError, InputError
 from thresholdlab.core.metrics import METRICS, metric
@@ -13,6 +15,9 @@ from thresholdlab.core.point import Point
 from thresholdlab.core.recommend import recommend
 from thresholdlab.core.selection import best
 from thresholdlab.core.sweep import sweep
+
+if TYPE_CHECKING:
+    from thresholdlab.io.scores import read_scores
 
 __all__ = [
     "METRICS",
@@ -22,6 +27,16 @@ __all__ = [
     "Point",
     "best",
     "metric",
+    "read_scores",
     "recommend",
     "sweep",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The reader loads on first use, so that work on arrays does not wait for Arrow."""
+    if name == "read_scores":
+        from thresholdlab.io.scores import read_scores
+
+        return read_scores
+    raise AttributeError(f"module 'thresholdlab' has no attribute {name!r}")

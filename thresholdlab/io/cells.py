@@ -45,13 +45,14 @@ def read_numbers(
 def _typed_numbers(table: Table, column: str, notes: list[str], *, strict: bool) -> np.ndarray:
     text = as_text(table.data[column])
     if not matches(text.drop_null(), r"[-0-9.,]*%?").all():
+        text = pc.utf8_normalize(text, "NFKC")
         for pattern, replacement in TRIMMINGS:
             text = pc.replace_substring_regex(text, pattern, replacement)
     missing = matches(text, spelling.NO_NUMBER) | to_mask(text.is_null())
     percent = to_mask(pc.ends_with(text, "%")) & ~missing
     if percent.any():
         text = pc.utf8_rtrim(text, "% \xa0\u202f")
-    text = _with_points(table, column, text, strict=strict)
+    text = _with_points(table, column, text, notes, strict=strict)
     good = matches(text, spelling.PLAIN) & ~missing & ~(percent & matches(text, ".*[en].*"))
     if strict and (bad := ~good & ~missing).any():
         raise InputError(
@@ -72,7 +73,7 @@ def _typed_numbers(table: Table, column: str, notes: list[str], *, strict: bool)
 
 
 def _with_points(
-    table: Table, column: str, text: pa.ChunkedArray, *, strict: bool
+    table: Table, column: str, text: pa.ChunkedArray, notes: list[str], *, strict: bool
 ) -> pa.ChunkedArray:
     """The cells with decimal points and no marks between thousands."""
     if table.decimal != "comma" and not to_mask(pc.match_substring(text, ",")).any():
@@ -92,6 +93,8 @@ def _with_points(
         comma |= either
     else:
         point |= either
+    if comma.any() and table.decimal != "comma":
+        notes.append(f"Commas in {quoted(column)} are read as decimal points.")
     swapped = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
     text = pc.if_else(to_arrow(point), pc.replace_substring(text, ",", ""), text)
     return pc.if_else(to_arrow(comma), swapped, text)

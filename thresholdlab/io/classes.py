@@ -35,23 +35,29 @@ def read_classes(table: Table, column: str, *, missing: str = MISSING) -> Classe
     if (pair := _two_integers(cells)) is not None:
         return pair
     codes, values = distinct(cells)
-    # Spellings outnumber classes, but not by this much.
-    if len(values) > 10 * limits.MAX_CLASSES:
+    if len(values) > 10 * limits.MAX_CLASSES:  # spellings outnumber classes, but not by this much
         raise _too_many(column, len(values))
-    spellings = [_spelling(value) for value in _texts(values)]
+    spellings = [_spelling(value) for value in as_text(values).to_pylist()]
     sizes = np.bincount(codes, minlength=len(spellings))
-    keys = [None if re.fullmatch(missing, each) else each for each in map(key, spellings)]
-    if "none" in keys and _is_yes_and_no(set(keys) - {None, "none"}) and missing == MISSING:
-        keys = [None if each == "none" else each for each in keys]  # Python's None, not a class
-    usual = sorted(zip(-sizes, spellings, keys, strict=True), key=lambda each: each[:2])
-    named = {each: spelling for _, spelling, each in reversed(usual) if each is not None}
-    if len(named) > limits.MAX_CLASSES and table is not table.sample:
-        raise _too_many(column, len(named))
-    ordered = sorted(named, key=lambda each: _sort_key(each, named[each]))
+    keys = [key(spelling) for spelling in spellings]
+    # The commonest spelling of each class comes last, and so names it.
+    named = {each: name for _, name, each in sorted(zip(sizes, spellings, keys, strict=True))}
+    ordered = sorted(_present(set(keys), missing), key=lambda each: _sort_key(each, named[each]))
+    if len(ordered) > limits.MAX_CLASSES:
+        raise _too_many(column, len(ordered))
     place = {each: index for index, each in enumerate(ordered)}
-    lookup = np.array([place.get(each, -1) for each in keys], np.int16)  # type: ignore[arg-type]
+    lookup = np.array([place.get(each, -1) for each in keys], np.int16)
     totals = np.bincount(lookup + 1, sizes, len(ordered) + 1)[1:].astype(int)
     return Classes(lookup[codes], tuple(named[each] for each in ordered), tuple(totals.tolist()))
+
+
+def _present(keys: set[str], missing: str) -> set[str]:
+    """A minus is a class beside a plus, and None is one except beside a yes and a no."""
+    present = {each for each in keys if not re.fullmatch(missing, each)}
+    if "+" in keys:
+        present |= keys & {"-"}
+    is_pythons = missing == MISSING and _is_yes_and_no(present - {"none"})
+    return present - {"none"} if is_pythons else present
 
 
 def _two_integers(cells: pa.ChunkedArray) -> Classes | None:
@@ -65,10 +71,6 @@ def _two_integers(cells: pa.ChunkedArray) -> Classes | None:
     return Classes(codes, ("0", "1"), (len(codes) - ones, ones))
 
 
-def _texts(values: pa.ChunkedArray) -> list[object]:
-    return list((values if pa.types.is_boolean(values.type) else as_text(values)).to_pylist())
-
-
 def _spelling(value: object) -> str:
     text = "" if value is None else tidy(str(value))
     return key(text) if re.fullmatch(r"[-+−]?\d+[.,]0+|[+−]\d+", text) else text
@@ -79,7 +81,7 @@ def _sort_key(each: str, name: str) -> tuple[float, str]:
     return (float(each), "") if re.fullmatch(PLAIN, each) else (np.inf, name)
 
 
-def _is_yes_and_no(keys: set[str | None]) -> bool:
+def _is_yes_and_no(keys: set[str]) -> bool:
     return len(keys) == 2 and len(keys & names.YES) == 1 == len(keys & names.NO)
 
 

@@ -8,16 +8,16 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.io import limits, spelling
-from thresholdlab.io.arrays import is_text, matches, to_arrow, to_mask
+from thresholdlab.io.arrays import is_text
+from thresholdlab.io.clutter import without_clutter
 from thresholdlab.io.errors import counted, quoted
-from thresholdlab.io.layout import Layout, Row, find_layout, header_names, is_remark
+from thresholdlab.io.layout import Layout, Row, find_layout, header_names, is_remark, is_rule
 from thresholdlab.io.parsed import Parsed
 from thresholdlab.io.source import Raw, not_text
 
@@ -29,6 +29,8 @@ HEAD_ROWS = 300
 # Digits that would not come back as they were written: 007, and ids too long for a float.
 CODE = re.compile(r"0\d+|\d{16,}").fullmatch
 
+REMARK = re.compile(rb"^(?:# |```|\|? ?:?---)", re.M)
+
 csv.field_size_limit(max(csv.field_size_limit(), 2**24))
 
 
@@ -36,12 +38,9 @@ def read_delimited(
     raw: Raw, *, separator: str | None = None, header: str | None = None, decimal: str | None = None
 ) -> Parsed:
     """The table in UTF-8 text. The first rows decide the layout, and Arrow reads the rest."""
-    lines = raw[:HEAD_BYTES].splitlines(keepends=True)
-    lines = lines[:-1] if len(raw) > HEAD_BYTES and len(lines) > 1 else lines
-    if sum(line.count(0) for line in lines[:10]) > sum(map(len, lines[:10])) / 4:
-        raise not_text()
-    if lines and (declared := re.fullmatch(rb'"?sep=([ -~\t])"?\s*', lines[0], re.I)):
-        separator = declared[1].decode().replace('"', ",")
+    lines = _head(raw)
+    if lines and (declared := re.fullmatch(rb'"?sep=([!#-~\t])"?[;,\s]*', lines[0], re.I)):
+        separator = declared[1].decode()
         lines[0] = b" " * (len(lines[0]) - 1) + b"\n"
     separator = separator or max(SEPARATORS, key=lambda each: _plausibility(lines, each))
     rows, ends = _split(lines, separator)
@@ -53,20 +52,23 @@ def read_delimited(
         raise InputError("The file has no rows of data.")
     decimal = decimal or spelling.decimal_mark(cell for row in sample[:50] for cell in row)
     offset = sum(map(len, lines[: ends[layout.start - 1]])) if layout.start else 0
-    options = _conversions(sample, len(names), decimal)
-    data = _read_body(raw, offset, separator, len(names), layout.start + 1, options)
-    unused = _empty_rows(data)
-    repeats = _repeats(data, names) if layout.header is not None else np.zeros(0, int)
-    dropped = np.union1d(unused, repeats)
-    positions = np.delete(np.arange(len(data)), dropped) if len(dropped) else None
-    return Parsed(
-        data=(data if positions is None else data.take(to_arrow(positions))).rename_columns(names),
+    types = _conversions(sample, len(names), decimal)
+    data = _read_body(raw, offset, separator, len(names), layout.start + 1, types)
+    parsed = Parsed(
+        data=data.rename_columns(names),
         first_row=layout.start + 1,
-        positions=positions,
-        notes=tuple(_notes(rows, layout, len(repeats), decimal)),
+        notes=tuple(_notes(rows, layout, decimal)),
         has_header=layout.header is not None,
         decimal=decimal,
     )
+    return without_clutter(parsed)
+
+
+def _head(raw: Raw) -> list[bytes]:
+    lines = raw[:HEAD_BYTES].splitlines(keepends=True)
+    if 4 * raw[:200].count(0) > len(raw[:200]):
+        raise not_text()
+    return lines[:-1] if len(raw) > HEAD_BYTES and len(lines) > 1 else lines
 
 
 def read_rows(rows: list[Row], decimal: str | None) -> pa.Table:
@@ -83,10 +85,8 @@ def to_csv(rows: Iterable[Iterable[object]]) -> bytes:
 
 
 def _reader(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[Row]:
-    if separator == " ":
-        lines = (
-            re.sub(r"^\s*#\s*", "#\xa0", line.replace("\t", " ")).strip(" \r\n") for line in lines
-        )
+    if separator == " ":  # a no-break space keeps a comment's mark with its first word
+        lines = (re.sub(r"^#\s*", "#\xa0", line.replace("\t", " ").strip()) for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
@@ -101,20 +101,15 @@ def _split(lines: list[bytes], separator: str) -> tuple[list[Row], list[int]]:
 
 
 def _plausibility(lines: list[bytes], separator: str) -> tuple[bool, ...]:
-    if separator != ONE_COLUMN and not any(
-        separator.encode() in line for line in lines[:HEAD_ROWS]
-    ):
+    """Whether splitting on this gives columns of numbers, and a header to match."""
+    is_whole = separator == ONE_COLUMN
+    if not is_whole and not any(separator.encode() in line for line in lines[:HEAD_ROWS]):
         return ()
     rows, _ = _split(lines, separator)
     layout = find_layout([row[: limits.MAX_COLUMNS] for row in rows])
-    if (layout.width > 1) == (separator == ONE_COLUMN) or (
-        separator == " " and not layout.has_numbers
-    ):
+    if (layout.width > 1) == is_whole or (separator == " " and not layout.has_numbers):
         return ()
-    header = [] if layout.header is None else rows[layout.header]
-    return layout.has_numbers, len(header) > 1 or (
-        len(header) == layout.width and layout.has_numbers
-    )
+    return layout.has_numbers, layout.header is not None and (layout.has_numbers or not is_whole)
 
 
 def _conversions(sample: list[Row], width: int, decimal: str | None) -> pa.csv.ConvertOptions:
@@ -138,7 +133,7 @@ def _read_body(
     quotes = raw.find(b'"', offset) >= 0
     head = raw[offset : offset + HEAD_BYTES]
     padded = separator.encode() + b' "' in head or (separator == " " and b"  " in head)
-    if not padded and not re.search(rb"(?:^|\n)(?:# |```|\|? ?:?---)", head[:4096] + raw[-4096:]):
+    if not padded and not REMARK.search(head[:200]) and not REMARK.search(raw[-200:]):
         try:
             data = _parse(pa.py_buffer(raw)[offset:], separator, width, types, quotes=quotes)
             # Arrow lets a quote that is never closed swallow the rows after it.
@@ -180,18 +175,10 @@ def _even_rows(body: bytes, separator: str, width: int, first_row: int) -> Itera
     number = first_row - 1
     try:
         for number, row in enumerate(_reader(lines, separator, strict=True), first_row):
-            if row and (len(row) != width or "---" in "".join(row[:2])):
-                row = [] if is_remark([row[0].replace("\xa0", " "), *row[1:]]) else row
-            if any(cell.strip() for cell in row[width:]) or (
-                separator == " " and 0 < len(row) < width
-            ):
-                raise InputError(
-                    f"Row {number:,} has {counted(len(row), 'cell')} where the table has {width}: "
-                    f"{quoted(separator.join(row))}. Give it one cell a column, with quotes "
-                    "around any that holds the separator."
-                )
-            limits.check_shape(number, width)
-            yield row[:width] + [""] * (width - len(row))
+            if len(row) != width or separator == " " or number == first_row:
+                limits.check_shape(number, width)
+                row = _evened(row, number, separator, width)
+            yield row
     except csv.Error as error:
         raise InputError(
             f"Row {number + 1:,} has a quotation mark that does not close its cell ({error}). "
@@ -199,34 +186,21 @@ def _even_rows(body: bytes, separator: str, width: int, first_row: int) -> Itera
         ) from None
 
 
-def _empty_rows(data: pa.Table) -> np.ndarray:
-    if any(not is_text(column.type) and not column.null_count for column in data.columns):
-        return np.zeros(0, int)
-    empty = np.ones(len(data), bool)
-    for column in sorted(data.columns, key=lambda column: is_text(column.type)):
-        if empty.any():
-            empty &= (
-                matches(column, r"[\s\x1a]*") if is_text(column.type) else to_mask(column.is_null())
-            )
-    return np.flatnonzero(empty)
+def _evened(row: Row, number: int, separator: str, width: int) -> Row:
+    # A full row is data even if its text begins like a comment.
+    if is_rule(row) or (is_remark(row) and (len(row) != width or separator == " ")):
+        row = []
+    # Between spaces, nothing shows which cell a short row lacks.
+    if "".join(row[width:]).strip() or (separator == " " and 0 < len(row) < width):
+        raise InputError(
+            f"Row {number:,} has {counted(len(row), 'cell')} where the table has {width}: "
+            f"{quoted(separator.join(row))}. Give it one cell a column, with quotes around any "
+            "that holds the separator."
+        )
+    return row[:width] + [""] * (width - len(row))
 
 
-def _repeats(data: pa.Table, names: Row) -> np.ndarray:
-    """The rows that repeat the header, as joining files end to end leaves them."""
-    named = [
-        (c, name)
-        for c, name in zip(data.columns, names, strict=True)
-        if name and not name.isdigit()
-    ]
-    if len(named) < 2 or not all(is_text(column.type) for column, _ in named):
-        return np.zeros(0, int)
-    same = [
-        matches(c, rf"[\s\x{{feff}}]*\Q{name.replace(chr(92), '')}\E\s*") for c, name in named[:3]
-    ]
-    return np.flatnonzero(np.logical_and.reduce(same))
-
-
-def _notes(rows: list[Row], layout: Layout, repeats: int, decimal: str | None) -> Iterator[str]:
+def _notes(rows: list[Row], layout: Layout, decimal: str | None) -> Iterator[str]:
     top = layout.start if layout.header is None else layout.header
     if titles := sum(map(any, rows[:top])):
         yield f"Skipped {counted(titles, 'row')} above the table."
@@ -234,7 +208,5 @@ def _notes(rows: list[Row], layout: Layout, repeats: int, decimal: str | None) -
         yield "There is no header, so the columns are numbered from 0."
     elif layout.start > layout.header + 1:
         yield f"Skipped row {layout.start}, which has words under the header and no numbers."
-    if repeats:
-        yield f"Skipped {counted(repeats, 'row')} repeating the header."
     if decimal == "comma":
         yield "Commas in numbers are read as decimal points."

@@ -16,32 +16,29 @@ from thresholdlab.io.survey import Column
 SPLITS = frozenset(
     {"train", "training", "test", "testing", "val", "valid", "validation", "holdout"}
 )
+COUNT_FILLER = frozenset({"of", "number", "star", "obs", "samples", "case", "row", "label", "1"})
 
 
 def with_extras(columns: Collection[Column], roles: Roles) -> Roles:
     """Fill in the roles that change no result, only what a page offers."""
-    tests = {
-        "split": lambda c: (
-            len(c.keys) > 1
-            and len(SPLITS & c.keys.keys()) >= len(c.keys) - 1
-            and _is_grouping(c)
-            and not SPLITS.isdisjoint(c.keys)
-        ),
-        "fold": lambda c: names.mentions(c.title, names.FOLD | {"cv"}) and _is_grouping(c),
-        "segment": lambda c: names.mentions(c.title, names.SEGMENT) and _is_grouping(c),
-        "amount": lambda c: (
-            names.mentions(c.title, names.AMOUNT - {"value", "loss"}) and c.is_numeric
-        ),
-    }
-    for role, test in tests.items():
+    for role in ("split", "fold", "segment", "amount"):
         if getattr(roles, role) is None:
-            free = (column for column in columns if column.name not in roles.columns())
-            roles = replace(roles, **{role: next((c.name for c in free if test(c)), None)})  # type: ignore[arg-type]
+            taken = roles.columns()
+            name = next((c.name for c in columns if c.name not in taken and _suits(c, role)), None)
+            roles = replace(roles, **{role: name})  # type: ignore[arg-type]
     return roles
 
 
-def _is_grouping(column: Column) -> bool:
-    return column.is_categorical and 1 < len(column.keys) <= max(2, column.keys.total() / 2)
+def _suits(column: Column, role: str) -> bool:
+    if role == "amount":
+        return names.mentions(column.title, names.AMOUNT) and column.is_numeric
+    if role == "split":
+        is_named = not column.is_numeric and not SPLITS.isdisjoint(column.keys)
+        is_named &= len(column.keys.keys() - SPLITS) <= 1
+    else:
+        is_named = names.mentions(column.title, names.FOLD if role == "fold" else names.SEGMENT)
+    recurs = is_named and 1 < len(column.keys) <= max(2, column.keys.total() / 2)
+    return recurs and column.is_categorical
 
 
 def weight_notes(columns: Collection[Column], roles: Roles) -> Iterator[str]:
@@ -56,39 +53,31 @@ def weight_notes(columns: Collection[Column], roles: Roles) -> Iterator[str]:
 
 
 def guess_count(columns: Collection[Column], roles: Roles) -> str | None:
-    """The column that says how many cases a row stands for. Where it might be one, it asks.
-
-    In a table of counts no pair of score and label comes twice, while scores do recur.
-    """
-    keys = [c for c in columns if c.name in (roles.label, roles.score, roles.predicted)]
-    others = [c for c in columns if c.name not in roles.columns()]
-    possible = [c for c in others if c.is_whole and not c.is_id_run and _could_count(c)]
+    """The column that says how many cases a row stands for. Where it might be one, it asks."""
+    taken = roles.columns()
+    others = [column for column in columns if column.name not in taken]
+    possible = list(filter(_could_count, others))
     if not possible:
         return None
-    groups = [c for c in columns if c.name in (roles.segment, roles.fold, roles.split)]
-    pairs = list(
-        zip(*(as_text(c.table.sample.data[c.name]).to_pylist() for c in keys + groups), strict=True)
-    )
-    is_grouped = len(set(pairs)) == len(pairs)
-    score = next(column for column in keys if column.name == roles.score)
-    is_tally = is_grouped and len(score.keys) <= 0.7 * len(pairs)
-    is_alone = all(
-        c in possible[:1] or c.is_id_run or not c.keys or names.mentions(c.title, names.WEIGHT)
+    # A table of counts has no other columns and no row twice, though its scores may recur.
+    spare = [
+        c
         for c in others
-    )
+        if c.keys and not c.is_id_run and not names.mentions(c.title, names.WEIGHT)
+    ]
+    keys = {
+        c.name: as_text(c.table.sample.data[c.name]).to_pylist() for c in columns if c.name in taken
+    }
+    size = len(keys[roles.score or ""])
+    is_grouped = len(spare) == 1 and len(set(zip(*keys.values(), strict=True))) == size
+    is_tally = is_grouped and len(set(keys[roles.score or ""])) <= 0.7 * size
     for column in possible:
-        named = names.is_just(
-            column.title,
-            names.COUNT,
-            frozenset({"of", "number", "star", "obs", "samples", "size", "case", "row", "1"}),
-        )
-        if (
-            named
-            and is_alone
-            and (is_tally or (is_grouped and names.mentions(column.title, names.PLAIN_COUNT)))
+        is_named = names.is_just(column.title, names.COUNT, COUNT_FILLER)
+        if is_named and (
+            is_tally or (is_grouped and names.mentions(column.title, names.PLAIN_COUNT))
         ):
             return column.name
-        if named or column.title.casefold() == "size" or (is_alone and is_tally and len(pairs) > 5):
+        if is_named or (is_tally and size > 5):
             raise AmbiguousInputError(
                 f"Each row could be one case, or as many as {quoted(column.name)} says. "
                 "Which column counts the cases, if any?",
@@ -99,12 +88,13 @@ def guess_count(columns: Collection[Column], roles: Roles) -> str | None:
 
 
 def _could_count(column: Column) -> bool:
-    if names.suggests_score(column.title) or names.mentions(
-        column.title, names.WEIGHT | names.COVARIATE
-    ):
+    title = column.title
+    if names.suggests_score(title) or names.mentions(title, names.WEIGHT | names.COVARIATE):
         return False
-    values = column.values
-    is_named = names.mentions(column.title, names.COUNT)
-    return bool(np.all(values >= 0)) and (
-        is_named or (not column.is_id and bool(np.any(values > 1)))
+    if names.is_just(title, names.PLAIN_COUNT):
+        return column.is_numeric  # a bad count is then reported, not overlooked
+    if not column.is_whole or column.is_id_run or np.any(column.values < 0):
+        return False
+    return names.mentions(title, names.COUNT) or (
+        not column.is_id and column.values.max(initial=0) > 1
     )

@@ -12,6 +12,10 @@ from thresholdlab.io.survey import Column, class_columns
 from thresholdlab.io.table import Table
 
 OTHER_ROLES = names.FOLD | names.SPLIT | names.SEGMENT | names.COVARIATE | names.WEIGHT
+OTHER_ROLES |= names.COUNT
+
+# How much a column looks like the true labels.
+FAINTLY, BINARY, HINTED, PARTLY_NAMED, LABEL, TRUTH = range(6)
 
 
 def guess_label(columns: Collection[Column], taken: Collection[str] = ()) -> str | None:
@@ -32,28 +36,30 @@ def no_label(table: Table) -> InputError:
 
 
 def _label_rank(column: Column, columns: Collection[Column]) -> tuple[int, bool] | None:
-    title = column.title
-    if names.suggests_score(title) and not names.mentions(title, names.TRUTH):
+    """Its name counts first and its values next. None rules it out."""
+    title, keys = column.title, column.keys
+    is_prediction = names.suggests_score(title) and not names.mentions(title, names.TRUTH)
+    if is_prediction or not column.is_categorical:
         return None
-    if names.is_just(title, names.TRUTH, names.LABEL | names.FILLER):
-        return (6, True) if column.is_categorical else None
-    if names.is_just(title, names.LABEL):
-        # Beside a column of two values, Titanic's `class` of three is not the label.
-        return (5, column.is_binary) if column.is_categorical else None
-    if not column.is_categorical or not column.keys or column.is_id:
+    recurs = column.is_binary or 2 * len(keys) <= keys.total()
+    if names.is_just(title, names.TRUTH | names.LABEL):
+        if not recurs:  # a `reference` can be an id
+            return FAINTLY, False
+        return TRUTH if names.mentions(title, names.TRUTH) else LABEL, column.is_binary
+    if not keys or column.is_id:
         return None
-    varies = len(column.keys) > 1
-    if names.mentions(title, names.TRUTH | names.LABEL) and len(column.keys) < column.keys.total():
-        return 4 if column.is_binary or _names_columns(column, columns) else 1, varies
-    if _names_columns(column, columns):
-        return 3, varies
-    if not column.is_binary or names.is_just(title, OTHER_ROLES | names.COUNT, frozenset()):
+    has_columns = _names_columns(column, columns)
+    if names.mentions(title, names.TRUTH | names.LABEL) and recurs:
+        return PARTLY_NAMED if column.is_binary or has_columns else FAINTLY, len(keys) > 1
+    if has_columns:
+        return HINTED, True
+    if not column.is_binary or names.is_just(title, OTHER_ROLES, frozenset()):
         return None
-    if not varies and (
-        len(column.table.sample) == len(column.table) or column.keys.keys() - names.NO
-    ):
-        return None  # constant, unless the sample missed a few rare positives
-    return 3 if names.mentions(title, names.EVENT) or _is_echoed(column, columns) else 2, True
+    if len(keys) == 1:  # a sample can miss a few rare positives
+        is_sampled = column.table.sample is not column.table
+        return (FAINTLY, False) if is_sampled and keys.keys() <= names.NO else None
+    is_hinted = names.mentions(title, names.EVENT) or _is_echoed(column, columns)
+    return HINTED if is_hinted else BINARY, True
 
 
 def _names_columns(column: Column, columns: Iterable[Column]) -> bool:
@@ -82,6 +88,6 @@ def hard_predictions(columns: Iterable[Column], classes: Sequence[str], label: s
         column
         for column in columns
         if column.name != label and not names.mentions(column.title, names.TRUTH)
-        if names.suggests_score(column.title) or names.mentions(column.title, names.LABEL)
+        if names.mentions(column.title, names.PREDICTED | names.LABEL)
     ]
     return list(filter(holds_classes, named))

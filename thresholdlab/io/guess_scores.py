@@ -18,7 +18,7 @@ from thresholdlab.io.roles import NONE, Roles
 from thresholdlab.io.survey import Column, class_columns, sum_to_one
 from thresholdlab.io.table import Table
 
-NOT_SCORES = names.WEIGHT | names.AMOUNT | names.FOLD | names.COVARIATE | names.COUNT
+NOT_SCORES = names.WEIGHT | names.FOLD | names.COUNT
 NOT_SCORES |= names.SEGMENT | names.SPLIT | names.LABEL | names.TRUTH
 
 # How much a column looks like a score.
@@ -31,18 +31,15 @@ def score_rank(column: Column) -> int | None:
     if column.is_vector:
         return (NAMED_SHARE + names.mentions(title, names.PROBABILITY)) if named else NUMBER
     if not column.is_numeric:
-        return None
-    if column.is_whole and column.is_binary and len(column.keys) <= 2:
-        return UNLIKELY if named else None
-    if names.is_just(title, names.SCORE):
-        return PLAINLY if column.is_share or not names.mentions(title, names.LABEL) else NAMED
+        # Better to report the text in `score` than to pass on to some other column.
+        return NAMED if names.is_just(title, names.PROBABILITY | {"score"}) else None
     if named:
-        return NAMED_SHARE if column.is_share else NAMED
-    if column.is_id:
+        return NAMED + column.is_share + names.is_just(title, names.SCORE)
+    if column.is_id or (column.is_whole and len(column.keys) <= 2):
         return None
-    if names.is_just(title, NOT_SCORES - {"value"}, names.FILLER | {"sample"}):
-        return UNLIKELY if names.is_just(title, names.COVARIATE | names.AMOUNT) else None
-    if names.mentions(title, names.WEIGHT | names.COVARIATE | names.AMOUNT - {"value"}):
+    if names.is_just(title, NOT_SCORES, names.FILLER | {"sample"}):
+        return None
+    if names.mentions(title, names.WEIGHT | names.COVARIATE | names.AMOUNT):
         return UNLIKELY
     return SHARE if column.is_share else NUMBER
 
@@ -72,22 +69,24 @@ class Candidates:
 
     @cached_property
     def ranks(self) -> dict[Column, int]:
-        ranks = {c: rank for c in self._free if (rank := score_rank(c)) is not None}
-        ranks |= {
-            c: UNLIKELY for c in self.predictions if c in ranks and len(c.keys) <= len(self.classes)
-        }
+        ranks = {column: score_rank(column) for column in self._free}
+        for column in self.predictions:
+            if ranks.get(column) is not None and len(column.keys) <= len(self.classes):
+                ranks[column] = UNLIKELY
         for model in self.by_class:
-            is_whole_set = len(model) == len(self.classes)
             for column in model.values():
-                ranks[column] = (
-                    PLAINLY
-                    if is_whole_set and column.is_share
-                    else max(NAMED, ranks.get(column, 0))
-                )
-        return {column: ranks[column] for column in self._free if column in ranks}
+                is_plain = len(model) == len(self.classes) and column.is_share
+                ranks[column] = PLAINLY if is_plain else max(NAMED, ranks[column] or 0)
+        return {column: rank for column, rank in ranks.items() if rank is not None}
 
     def class_of(self, column: Column) -> int | None:
         return next((i for model in self.by_class for i in model if model[i] is column), None)
+
+    def scores_every_class(self, named: Column | None) -> bool:
+        scores = [named] if named else [c for c, rank in self.ranks.items() if rank >= NUMBER]
+        return any(len(model) == len(self.classes) for model in self.by_class) or any(
+            column.width >= len(self.classes) for column in scores
+        )
 
     def for_class(self, positive: int) -> list[Column]:
         """The candidates, without those for other classes where this one has its own."""
@@ -100,43 +99,39 @@ class Candidates:
         usable = self.for_class(positive)
         if not usable:
             raise InputError(
-                f"No column of {self.table.name} looks like scores. Name one of "
-                f"{listed(self.table.columns, 'or')} with --score."
+                f"No column of {self.table.name} looks like scores. Its columns are "
+                f"{listed(self.table.columns)}: name one with --score."
             )
         best = max(usable, key=self.ranks.__getitem__)
-        peers = [c for c in usable if c is not best and self.ranks[c] == self.ranks[best]]
-        if self.class_of(best) is None:
-            rivals = [
-                c
-                for c in peers
-                if sum_to_one([best, c]) or (self._alike(best, c) and best.opposes(c))
-            ]
-            if len(self.classes) > 2 and len(peers) > 1 and sum_to_one([best, *peers]):
-                rivals = peers
-            if rivals:
-                question = (
-                    f"Which column is the score for the class {quoted(self.classes[positive])}?"
-                )
-                raise AmbiguousInputError(question, "score", [c.name for c in (best, *rivals)])
-        if self.ranks[best] == UNLIKELY and not names.suggests_score(best.title):
+        if self.class_of(best) is None and (rivals := self._other_classes(best, usable)):
+            question = f"Which column is the score for the class {quoted(self.classes[positive])}?"
+            raise AmbiguousInputError(question, "score", [c.name for c in (best, *rivals)])
+        if self.ranks[best] == UNLIKELY and (len(usable) > 1 or best not in self.predictions):
             question = "No column is named or shaped like a score. Which one is it?"
             raise AmbiguousInputError(question, "score", [column.name for column in usable])
         return best
 
-    @staticmethod
-    def _alike(one: Column, other: Column) -> bool:
-        return names.words(one.title)[:-1] == names.words(other.title)[:-1] != ()
+    def _other_classes(self, score: Column, usable: list[Column]) -> list[Column]:
+        """The columns that look like the same model's scores for other classes."""
+        peers = [c for c in usable if c is not score and not c.is_vector]
+        peers = [c for c in peers if self.ranks[c] == self.ranks[score] and not score.is_vector]
+        stem = names.words(score.title)[:-1]
+        family = [c for c in peers if stem and names.words(c.title)[:-1] == stem]
+        for group in (*([column] for column in peers), family, peers):
+            if group and sum_to_one([score, *group]):
+                return group
+        return [column for column in family if score.correlation(column) < -0.5]
 
     def models(self, score: Column, positive: int) -> tuple[str, ...]:
-        """The columns that look like other models' scores for the same class, and this one."""
+        """This column and those that look like other models' scores for the same class."""
         floor = SHARE if self.ranks.get(score, NUMBER) > NUMBER else NUMBER
-        scored = (None, positive, self.class_of(score))
         found = [score]
         for column in self.for_class(positive):
-            likely = self.ranks[column] >= floor and self.class_of(column) in scored
-            if likely and column not in found and not column.is_vector:
-                twins = [each for each in found[:8] if not each.is_vector]
-                found += [] if any(sum_to_one([column, each]) for each in twins) else [column]
+            is_like = column.is_numeric and self.ranks[column] >= floor and column is not score
+            if is_like and self.class_of(column) in (None, positive):
+                neighbours = [each for each in (score, found[-1]) if each.is_numeric]
+                if not any(sum_to_one([column, each]) for each in neighbours):
+                    found.append(column)
         return tuple(column.name for column in self.columns if column in found)
 
     def predicted(self, score: Column, positive: int | None) -> str | None:
@@ -164,30 +159,24 @@ class Candidates:
     def _is_confidence(
         self, score: Column, predicted: Column, positive: int, *, named: bool
     ) -> bool | None:
-        """A confidence is at least a half for either class; a score is low for one of them."""
+        """A confidence is high for both predictions, a score for one. None means in doubt."""
         values = read_numbers(self.table, score.name)
         said = recode(read_classes(self.table, predicted.name), self.classes)
         known = ~np.isnan(values) & (said >= 0)
-        values, flagged = values[known], said[known] == positive
-        if not len(values) or values.min() < 0 or values.max() > 100:
+        values, is_flagged = values[known], said[known] == positive
+        if is_flagged.all() or values.min() < 0 or values.max() > 100:
             return False
-        is_high = values.min() >= confidence_scale(values) / 2
-        if flagged.all():
-            return False  # both readings give the same scores
-        is_cut = flagged.any() and values[flagged].min() >= values[~flagged].max()
-        if is_cut or not flagged.any():
-            return (
-                (None if is_cut else True)
-                if named and is_high
-                else None
-                if is_high and not is_cut
-                else False
-            )
-        if is_high:
+        flagged, passed = values[is_flagged], values[~is_flagged]
+        half = confidence_scale(values) / 2
+        is_cut = len(flagged) > 0 and flagged.min() >= passed.max()
+        if values.min() >= half:
+            if is_cut:
+                return None if named else False
             return True if named or score.is_share else None
-        # Under a threshold other than a half, a few confidences fall below it.
-        looks_high = np.median(values[~flagged]) > confidence_scale(values) / 2
-        return None if named or (looks_high and score.is_share) else False
+        if is_cut or (len(flagged) > 0 and flagged.max() <= passed.min()):
+            return False
+        # Under a threshold other than a half, some confidences fall below it.
+        return None if named or (score.is_share and np.median(passed) > half) else False
 
 
 def confidence_scale(values: np.ndarray) -> int:

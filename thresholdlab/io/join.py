@@ -28,15 +28,15 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
     at = to_numpy(pc.index_in(left, value_set=right.combine_chunks()), missing=-1)
     if (unmatched := at < 0).any():
         raise InputError(
-            f"{table.describe_cell(ours, int(unmatched.argmax()))} of {table.name}, and that id is "
+            f"{table.describe_cell(ours, unmatched.argmax())} of {table.name}, and that id is "
             f"not in {labels.name} ({counted(int(unmatched.sum()), 'row')} unmatched in all). "
             "Add the missing labels, or remove those rows."
         )
     notes = [f"The labels come from {labels.name}, matched by {quoted(ours)}."]
     if (unused := np.bincount(at, minlength=len(labels)) == 0).any():
         notes.append(
-            f"{labels.describe_cell(theirs, int(unused.argmax()))} of {labels.name}, and that id has "
-            f"no score ({counted(int(unused.sum()), 'label')} unused in all)."
+            f"{labels.describe_cell(theirs, unused.argmax())} of {labels.name}, and that id "
+            f"has no score ({counted(int(unused.sum()), 'label')} unused in all)."
         )
     added = labels.data.drop_columns(theirs).take(to_arrow(at))
     if not added.num_columns:
@@ -86,7 +86,7 @@ def _comparable(
         if not pa.types.is_integer(ids.type):
             empty |= matches(ids, "")
         if empty.any():
-            cell = source.describe_cell(column, int(empty.argmax()))
+            cell = source.describe_cell(column, empty.argmax())
             raise InputError(f"{cell} of {source.name}, where an id belongs.")
     return left, right
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -28,10 +29,15 @@ def _is_value(cell: str) -> bool:
     return is_numeric(cell) or is_vector(cell)
 
 
-def is_remark(row: Row) -> bool:
-    """A comment, a code fence or the rule under a Markdown table's header."""
+def is_rule(row: Row) -> bool:
+    """The line under the header of a Markdown or psql table."""
     text = "".join(row)
-    return text.startswith(("# ", "```")) or ("---" in text and not text.strip("-:+| "))
+    return "---" in text and not text.strip("-:+| ")
+
+
+def is_remark(row: Row) -> bool:
+    """A comment, a code fence or a rule."""
+    return "".join(row).startswith(("# ", "#\xa0", "```")) or is_rule(row)
 
 
 class _Columns:
@@ -47,11 +53,13 @@ class _Columns:
         self.numeric = {
             j for j, cells in enumerate(filled) if 2 * sum(map(_is_value, cells)) > len(cells)
         }
-        self.classes = {
-            j: {cell.casefold() for cell in cells}
-            for j, cells in enumerate(filled)
-            if len(cells) >= 2 * len(set(cells)) > 0
-        }
+        cases = [row for row in rows if not self.misfits(row)]
+        self.classes: dict[int, set[str]] = {}
+        for j, cells in enumerate(filled):
+            if len(cells) >= 2 * len(set(cells)) > 0:
+                seen = Counter(row[j] for row in cases if j < len(row) and row[j])
+                recurring = [cell for cell, times in seen.items() if times > 1]
+                self.classes[j] = {cell.casefold() for cell in cells + recurring}
         self.decimal = {j for j in self.numeric if not any(c.isdigit() for c in filled[j])}
 
     def misfits(self, row: Row) -> int:
@@ -78,13 +86,11 @@ class _Columns:
         """How much like a header a row is: its usual names, then its distinct ones."""
         usual = sum(map(names.is_heading, row))
         size = len(set(row) - {""})
-        if 2 * size < min(self.width, 2 * len(self.numeric)) or (size == 1 and self.width > 2):
+        is_title = size == 1 and self.width > 1 and (row[0] or self.width > 2)
+        is_words = (self.misfits(row) or not self.numeric) and not self.has_class(row)
+        if is_title or 2 * size < len(self.numeric) or not (usual or is_words):
             return None
-        if size == 1 and self.width == 2 and row[0] and len(self.numeric) != 1 and not usual:
-            return None
-        if usual or ((self.misfits(row) or not self.numeric) and not self.has_class(row)):
-            return (usual if len(row) >= self.width - 1 else 0) + size, size
-        return None
+        return usual + size, size
 
     def numbering(self, row: Row) -> int:
         """Signs that a row of 0, 1, 2... numbers the columns, as pandas does. Two are enough."""
@@ -105,7 +111,11 @@ def find_layout(rows: list[Row], header: str | None = None) -> Layout:
     columns = _Columns([rows[i] for i in used])
     first = next((i for i in used[:MAX_TITLE_ROWS] if columns.is_data(rows[i])), used[-1])
     above = [i for i in range(min(first, MAX_TITLE_ROWS) + 1) if any(rows[i])]
-    ranks = {i: rank for i in above if (rank := columns.header_rank(_uncommented(rows[i])))}
+    ranks = {
+        i: rank
+        for i in above
+        if (rank := columns.header_rank(_uncommented(rows[i], columns.width)))
+    }
     # Of comments, only one that names every column is a header, as NumPy writes it.
     ranks = {i: r for i, r in ranks.items() if i in used or r[1] == columns.width}
     at = max(ranks, key=lambda i: (ranks[i], i), default=None)
@@ -135,15 +145,20 @@ def header_names(rows: list[Row], layout: Layout) -> Row:
     body = [row for row in rows[layout.start :] if any(row) and not is_remark(row)]
     if layout.header is None:
         return [str(j) for j in range(layout.width)]
-    found = _uncommented(rows[layout.header])
+    found = _uncommented(rows[layout.header], layout.width)
     if len(found) == layout.width - 1 and any(len(row) > len(found) and row[-1] for row in body):
         firsts = [row[0] for row in body]
         if len(set(firsts)) == len(firsts):
             return ["", *found]  # R gives its row names no heading
-    return found + [""] * (layout.width - len(found)) * (not any(row[-1] for row in body))
+    if any(any(row[len(found) :]) for row in body):
+        return found  # so that the row with too many cells is reported
+    return found + [""] * (layout.width - len(found))
 
 
-def _uncommented(row: Row) -> Row:
-    if row[0] == "#" and len(row) > 1 and not is_remark(row):
+def _uncommented(row: Row, width: int) -> Row:
+    """NumPy writes a header as a comment, with whatever separator its user typed."""
+    if not row[0].startswith("#") or (row[0] == "#" and len(row) > 1):
         return row
-    return [row[0].removeprefix("#").strip(), *row[1:]]
+    row = [row[0][1:].strip(), *row[1:]]
+    parts = re.split(r"[\s,;]+", " ".join(row))
+    return parts if len(row) != width == len(parts) else row

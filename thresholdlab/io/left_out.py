@@ -1,4 +1,4 @@
-"""The rows that could not be used."""
+"""The rows that could not be used, and the columns that every other row must fill."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from thresholdlab.core.errors import InputError
+from thresholdlab.io.cells import read_numbers
 from thresholdlab.io.errors import counted, quoted
+from thresholdlab.io.table import Table
 
 NO_LABEL = "(no label)"
 
@@ -29,16 +32,40 @@ class LeftOut:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def dropped_from(self, values: np.ndarray) -> np.ndarray:
+        """An array with an entry for every row of the table, without these rows."""
+        return np.delete(values, self.rows, axis=0) if self else values
+
     @property
     def sentence(self) -> str:
         """What was left out, or nothing if every row was used."""
-        if not self:
-            return ""
-        parts = [
+        parts = ", ".join(
             f"{size:,} with no label" if name == NO_LABEL else f"{size:,} of class {quoted(name)}"
             for name, size in self.by_class.items()
-        ]
-        return f"Left out {counted(len(self), 'row')} with a missing score or label: {', '.join(parts)}."
+        )
+        return parts and f"Left out {counted(len(self), 'row')} lacking a score or label: {parts}."
 
     def __str__(self) -> str:
         return self.sentence
+
+
+def read_amounts(table: Table, column: str, left_out: LeftOut) -> np.ndarray:
+    values = read_numbers(table, column).astype(np.float64, copy=False)
+    _refuse(table, column, ~np.isfinite(values), left_out, "a number")
+    return left_out.dropped_from(values)
+
+
+def read_sizes(table: Table, column: str, left_out: LeftOut, *, whole: bool = False) -> np.ndarray:
+    """Weights, or with `whole`, counts."""
+    values = read_numbers(table, column).astype(np.float64, copy=False)
+    good = np.isfinite(values) & (values >= 0)
+    if whole:
+        good &= (values == np.floor(values)) & (values < 2**53)
+    _refuse(table, column, ~good, left_out, "a count" if whole else "a weight of 0 or more")
+    return left_out.dropped_from(values).astype(np.int64 if whole else np.float64, copy=False)
+
+
+def _refuse(table: Table, column: str, bad: np.ndarray, left_out: LeftOut, wanted: str) -> None:
+    bad[left_out.rows] = False
+    if bad.any():
+        raise InputError(f"{table.describe_cell(column, bad.argmax())}, where {wanted} belongs.")

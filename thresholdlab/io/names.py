@@ -27,14 +27,14 @@ ID = _set("id ids idx index key uuid guid unnamed rowid rownames row nr no numbe
 PLAIN_COUNT = _set("count counts cnt anzahl")
 COUNT = PLAIN_COUNT | _set("n num freq frequency cases rows total")
 WEIGHT = _set("weight weights wt wgt w")
-AMOUNT = _set("amount amt cost price revenue loss value betrag")
-FOLD = _set("fold folds kfold resample")
+AMOUNT = _set("amount amt cost price revenue betrag")
+FOLD = _set("fold folds kfold resample cv")
 SPLIT = _set("split partition subset set")
 SEGMENT = _set("segment group subgroup cohort region country site channel slice language")
 COVARIATE = _set("age sex gender year month day date time timestamp rank threshold epoch seed")
 
-YES = _set("1 true t yes y pos positive wahr ja vrai oui verdadero si sí")
-NO = _set("0 -1 false f no n neg negative falsch nein faux non falso")
+YES = _set("1 + true t yes y pos positive wahr ja vrai oui verdadero si sí")
+NO = _set("0 -1 - false f no n neg negative falsch nein faux non falso")
 
 
 @lru_cache(maxsize=2**14)

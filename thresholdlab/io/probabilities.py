@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,10 +14,11 @@ from thresholdlab.io import limits, names
 from thresholdlab.io.cells import read_numbers, read_vectors
 from thresholdlab.io.classes import Classes, read_classes, recode
 from thresholdlab.io.decode import decode_scores, refuse_infinite
-from thresholdlab.io.errors import listed, quoted
+from thresholdlab.io.errors import AmbiguousInputError, listed, quoted
+from thresholdlab.io.guess_extras import guess_count
 from thresholdlab.io.guess_labels import guess_label, no_label
 from thresholdlab.io.guess_scores import SHARE, Candidates
-from thresholdlab.io.left_out import LeftOut
+from thresholdlab.io.left_out import LeftOut, read_sizes
 from thresholdlab.io.resolve import resolve
 from thresholdlab.io.roles import NONE, Roles
 from thresholdlab.io.spelling import key
@@ -51,7 +52,7 @@ class ClassScores:
 
     def rows(self, indices: ArrayLike | slice) -> pd.DataFrame:
         """The rows at these positions in `values`, with all their columns."""
-        kept = np.delete(np.arange(len(self.table)), self.left_out.rows)
+        kept = self.left_out.dropped_from(np.arange(len(self.table)))
         return self.table.rows(kept[pick(indices, len(kept))])
 
 
@@ -83,16 +84,17 @@ def to_probabilities(
         values, classes, used = _from_vectors(chosen[0], truth, notes)
     else:
         values, classes, used = _from_one_score(table, chosen, label, truth, notes)
+    notes += _count_notes(every.values(), label, used[0])
     codes = _codes(table, label, truth, classes) if label and truth else None
-    unusable = np.isnan(values).any(axis=1)
+    unusable = np.asarray(np.isnan(values).any(axis=1))
     left_out = LeftOut.of(unusable if codes is None else unusable | (codes < 0), codes, classes)
     if len(left_out) == len(table):
         raise InputError(f"No row can be used. {left_out.sentence}")
     return ClassScores(
         table=table,
-        values=np.delete(values, left_out.rows, axis=0) if left_out else values,
+        values=left_out.dropped_from(values),
         classes=classes,
-        labels=None if codes is None else np.delete(codes, left_out.rows).astype(np.intp),
+        labels=None if codes is None else left_out.dropped_from(codes).astype(np.intp),
         label=label if truth else None,
         columns=used,
         notes=tuple(notes),
@@ -101,25 +103,38 @@ def to_probabilities(
 
 
 def count_labels(table: Table, *, label: str | None = None) -> dict[str, int]:
-    """How many cases each class has, in a file of labels or of classes and their counts."""
+    """How many cases each class has, in a file of labels or in a table of counts."""
     columns = survey(table)
-    if label is None and len(columns) == 1:
-        label = table.columns[0]
-    label = guess_label(columns.values()) if label is None else table.find(label)
-    if label is None:
-        raise no_label(table)
-    classes = read_classes(table, label)
-    if not len(classes):
-        raise InputError(f"The column {quoted(label)} has no labels.")
     counts = [
         c.name for c in columns.values() if c.is_whole and names.is_just(c.title, names.COUNT)
     ]
-    if not counts or max(classes.sizes) > 1:
+    others = [name for name in columns if name not in counts]
+    if label is None:
+        label = others[0] if len(others) == 1 else guess_label(columns.values())
+    if label is None:
+        raise no_label(table)
+    classes = read_classes(table, table.find(label))
+    if not len(classes):
+        raise InputError(f"The column {quoted(label)} has no labels.")
+    is_summary = len(columns) <= 3 and any(names.mentions(c, names.PLAIN_COUNT) for c in counts)
+    if not counts or not (is_summary or max(classes.sizes) == 1):
         return dict(zip(classes.names, classes.sizes, strict=True))
-    sizes = read_numbers(table, counts[0])
-    if (bad := ~(np.isfinite(sizes) & (sizes >= 0)) & (classes.codes >= 0)).any():
-        raise InputError(f"{table.describe_cell(counts[0], bad.argmax())}, where a count belongs.")
-    return {name: int(sizes[classes.codes == i][0]) for i, name in enumerate(classes.names)}
+    unlabelled = LeftOut.of(classes.codes < 0, classes.codes, classes.names)
+    cases = read_sizes(table, counts[0], unlabelled, whole=True)
+    totals = np.bincount(unlabelled.dropped_from(classes.codes), cases, len(classes))
+    return dict(zip(classes.names, map(int, totals), strict=True))
+
+
+def _count_notes(columns: Collection[Column], label: str | None, score: str) -> list[str]:
+    try:
+        count = guess_count(columns, Roles(label=label, score=score))
+    except AmbiguousInputError as doubt:
+        return [f"Each row counts as one case, whatever {quoted(doubt.choices[0])} says."]
+    if count:
+        raise InputError(
+            f"This is a table of counts ({quoted(count)}). Priors need a row for each case."
+        )
+    return []
 
 
 def _guess_columns(
@@ -222,7 +237,8 @@ def _from_one_score(
     table: Table, chosen: list[Column], label: str | None, truth: Classes | None, notes: list[str]
 ) -> Matrix:
     roles = Roles(label=label, score=chosen[0].name if chosen else None, count=NONE)
-    classes, positive = ("0", "1"), 1
+    classes: tuple[str, ...] = ("0", "1")
+    positive = 1
     if truth is not None and len(truth) > 2:
         raise _no_columns(table)
     if truth is not None and len(truth) == 2:
@@ -244,7 +260,7 @@ def _codes(table: Table, label: str, truth: Classes, classes: tuple[str, ...]) -
     codes = recode(truth, classes)
     if (unknown := codes == -2).any():
         raise InputError(
-            f"{table.describe_cell(label, int(unknown.argmax()))}, but the scores are for the classes "
+            f"{table.describe_cell(label, int(unknown.argmax()))}, but the scores are for "
             f"{listed(classes)}. Name each column of scores after its class."
         )
     return codes

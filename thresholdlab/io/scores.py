@@ -12,12 +12,11 @@ import numpy as np
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.sweep import sweep
-from thresholdlab.io.cells import read_numbers
 from thresholdlab.io.classes import read_classes
 from thresholdlab.io.decode import decode_scores
 from thresholdlab.io.errors import counted, quoted
 from thresholdlab.io.join import join_labels
-from thresholdlab.io.left_out import LeftOut
+from thresholdlab.io.left_out import LeftOut, read_amounts, read_sizes
 from thresholdlab.io.resolve import resolve
 from thresholdlab.io.roles import Roles
 from thresholdlab.io.table import Table, pick, read_table
@@ -86,7 +85,7 @@ class Scores:
     @cached_property
     def kept(self) -> np.ndarray:
         """Each row's position in the table."""
-        return np.delete(np.arange(len(self.table)), self.left_out.rows)
+        return self.left_out.dropped_from(np.arange(len(self.table)))
 
     def describe_left_out(self) -> str:
         """The sentence about rows left out with the first few row numbers, or nothing."""
@@ -103,21 +102,20 @@ class Scores:
         return self._others.get(column, self)
 
     def _roles_for(self, column: str) -> Roles:
-        if column == self.roles.score:
-            return self.roles
         predicted = "" if self.roles.predicted == "" else None
-        return replace(self.roles, score=column, predicted=predicted, element=None)
+        count = self.roles.count or ""
+        return replace(self.roles, score=column, predicted=predicted, count=count, element=None)
 
     def numbers(self, column: str) -> np.ndarray:
         """A column of amounts. Every row must have one."""
-        return _required(self.table, self.table.find(column), self.left_out)
+        return read_amounts(self.table, self.table.find(column), self.left_out)
 
     def groups(self, column: str) -> tuple[np.ndarray, list[str]]:
         """Each row's code, and the names that the codes index. Empty cells are a group too."""
         # Only an empty cell is missing here: NA can be North America.
         found = read_classes(self.table, self.table.find(column), missing="|nan")
         names = [*found.names, NO_GROUP]
-        codes = _usable(found.codes, self.left_out).astype(np.intp) % len(names)
+        codes = self.left_out.dropped_from(found.codes).astype(np.intp) % len(names)
         present = np.bincount(codes, minlength=len(names)) > 0
         return (np.cumsum(present) - 1)[codes], [names[i] for i in np.flatnonzero(present)]
 
@@ -185,17 +183,17 @@ def _build(table: Table, given: Roles, unusable: np.ndarray | None = None) -> Sc
     left_out = LeftOut.of(
         missing if unusable is None else missing | unusable, classes.codes, classes.names
     )
-    y = _usable(classes.codes == found.positive, left_out)
+    y = left_out.dropped_from(classes.codes == found.positive)
     positive = classes.names[found.positive]
     negative = classes.names[1 - found.positive] if len(classes) == 2 else f"not {positive}"
-    weight = _sizes(table, roles.weight, left_out) if roles.weight else None
-    count = _sizes(table, roles.count, left_out, whole=True) if roles.count else None
+    weight = read_sizes(table, roles.weight, left_out) if roles.weight else None
+    count = read_sizes(table, roles.count, left_out, whole=True) if roles.count else None
     _require_both(y, [weight, count], (positive, negative), left_out)
     return Scores(
         table=table,
         roles=roles,
         y=y,
-        score=_usable(score, left_out),
+        score=left_out.dropped_from(score),
         weight=weight,
         count=count,
         positive=positive,
@@ -204,10 +202,6 @@ def _build(table: Table, given: Roles, unusable: np.ndarray | None = None) -> Sc
         left_out=left_out,
         models=found.models,
     )
-
-
-def _usable(values: np.ndarray, left_out: LeftOut) -> np.ndarray:
-    return np.delete(values, left_out.rows) if left_out else values
 
 
 def _require_both(
@@ -221,28 +215,3 @@ def _require_both(
                 f"No row of class {quoted(name)} can be used, and a threshold needs two classes. "
                 + (left_out.sentence or "Its rows have no weight, or there are none.")
             )
-
-
-def _required(table: Table, column: str, left_out: LeftOut) -> np.ndarray:
-    values = read_numbers(table, column).astype(np.float64, copy=False)
-    _refuse(table, column, ~np.isfinite(values), left_out, "a number")
-    return _usable(values, left_out)
-
-
-def _sizes(table: Table, column: str, left_out: LeftOut, *, whole: bool = False) -> np.ndarray:
-    values = read_numbers(table, column).astype(np.float64, copy=False)
-    good = np.isfinite(values) & (values >= 0)
-    if not whole:
-        _refuse(table, column, ~good, left_out, "a weight of 0 or more")
-        return _usable(values, left_out)
-    good &= (values == np.floor(values)) & (values < 2**53)
-    _refuse(table, column, ~good, left_out, "a whole number of cases (for weights, use --weight)")
-    return _usable(values, left_out).astype(np.int64)
-
-
-def _refuse(table: Table, column: str, bad: np.ndarray, left_out: LeftOut, wanted: str) -> None:
-    bad[left_out.rows] = False
-    if bad.any():
-        raise InputError(
-            f"{table.describe_cell(column, int(bad.argmax()))}, where {wanted} belongs."
-        )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.io import limits
@@ -45,7 +47,7 @@ def read_bytes(source: str | Path | bytes) -> Raw:
         limits.check_size(len(source), limits.MAX_UPLOAD, "The upload")
         return source
     if source == "-":
-        return read_stream(sys.stdin.buffer)
+        return read_stream(getattr(sys.stdin, "buffer", sys.stdin))
     try:
         path = Path(source).expanduser()
         size = path.stat().st_size
@@ -113,23 +115,34 @@ def _inflate(stream: Any, packed: int) -> bytes:
         return bytes(stream.read(size))
 
 
-def to_utf8(raw: Raw, encoding: str | None) -> Raw:
-    if encoding is not None:
-        try:
-            return str(raw, encoding).removeprefix("\ufeff").encode()
-        except (LookupError, ValueError) as error:
-            raise InputError(
-                f"Cannot read the file as {quoted(encoding)} ({error}). "
-                "Name another encoding with --encoding."
-            ) from None
-    if np.frombuffer(raw, np.uint8).max(initial=0) < 128:  # ASCII needs no conversion
-        return raw
-    from charset_normalizer import from_bytes
+def to_utf8(raw: Raw, encoding: str | None) -> tuple[Raw, str]:
+    """The text as UTF-8, which is what Arrow parses, and the encoding that it came in."""
+    if encoding is None and _is_utf8(raw):
+        return (raw[3:] if raw[:3] == codecs.BOM_UTF8 else raw), "utf_8"
+    if encoding is None:
+        from charset_normalizer import from_bytes
 
-    text = from_bytes(raw[:], cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if text is None:
-        raise not_text()
-    return str(text).encode()
+        match = from_bytes(raw[:], cp_isolation=["utf_16", "cp1252"], threshold=10).best()
+        if match is None:
+            raise not_text()
+        encoding = match.encoding
+    try:
+        return str(raw, encoding).removeprefix("\ufeff").encode(), encoding
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f"Cannot read the file as {quoted(encoding)} ({error}). "
+            "Name another encoding with --encoding."
+        ) from None
+
+
+def _is_utf8(raw: Raw) -> bool:
+    """Arrow checks in place, where decoding would copy the whole file."""
+    buffers = [None, pa.py_buffer(np.array([0, len(raw)], np.int64)), pa.py_buffer(raw)]
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, buffers).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def not_text() -> InputError:

@@ -20,9 +20,9 @@ POINT_DECIMAL = rf"(?:{_LEAD}(?:,[0-9]{{3}})+(?:\.[0-9]+)?|[-+]?[0-9]*\.[0-9]+(?
 COMMA_DECIMAL = rf"(?:{_LEAD}(?:\.[0-9]{{3}})+(?:,[0-9]+)?|[-+]?[0-9]*,[0-9]+(?:e[-+]?[0-9]+)?)"
 
 _missing = re.compile(NO_NUMBER, re.I).fullmatch
-_numeric = re.compile(rf"{PLAIN}|\(?[-+−]?[.,]?\d[\d.,'’\s]*(?:e[-+−]?\d+)?\)?", re.I).fullmatch
+_numeric = re.compile(rf"{PLAIN}|{POINT_DECIMAL}|{COMMA_DECIMAL}", re.I).fullmatch
 _vector = re.compile(VECTOR, re.I).fullmatch
-_units = re.compile(CURRENCY + "|%").sub
+_units = re.compile(rf"{CURRENCY}|%|^[('−]|\)$|(?<=\d)[\s'’](?=\d{{3}}\b)").sub
 
 
 def is_missing(cell: str) -> bool:

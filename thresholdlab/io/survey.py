@@ -12,7 +12,7 @@ import numpy as np
 
 from thresholdlab.io import names
 from thresholdlab.io.arrays import as_text, is_number
-from thresholdlab.io.cells import holds_vectors, read_numbers
+from thresholdlab.io.cells import holds_vectors, read_numbers, read_vectors
 from thresholdlab.io.classes import class_keys
 from thresholdlab.io.spelling import is_missing, is_numeric, key
 from thresholdlab.io.table import Table
@@ -40,6 +40,11 @@ class Column:
     @cached_property
     def is_vector(self) -> bool:
         return holds_vectors(self.table, self.name)
+
+    @property
+    def width(self) -> int:
+        """How many numbers a cell holds."""
+        return read_vectors(self.table.sample, self.name).shape[1] if self.is_vector else 1
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -97,18 +102,12 @@ class Column:
             return False
         return len(self.keys) == len(self.values) and bool(np.median(np.diff(self.values)) == 1)
 
-    def opposes(self, other: Column) -> bool:
-        """Whether one falls as the other rises, as the scores of two classes do."""
-        if not (self.is_numeric and other.is_numeric):
-            return False
+    def correlation(self, other: Column) -> float:
+        """Of the ranks. It is negative between the scores of two classes, and 0 when unknown."""
         both = np.isfinite(self.numbers) & np.isfinite(other.numbers)
-        a, b = self.numbers[both], other.numbers[both]
-        if len(a) < 2:
-            return sum_to_one([self, other])
-        ranks = [np.searchsorted(np.sort(each), each) for each in (a, b)]
-        if min(map(np.ptp, ranks)) == 0:
-            return sum_to_one([self, other])
-        return sum_to_one([self, other]) or (len(a) > 4 and np.corrcoef(ranks)[0, 1] < -0.8)
+        pair = self.numbers[both], other.numbers[both]
+        ranks = [np.searchsorted(np.sort(values), values) for values in pair]
+        return float(np.corrcoef(ranks)[0, 1]) if all(each.any() for each in ranks) else 0.0
 
 
 def survey(table: Table) -> dict[str, Column]:
@@ -150,7 +149,9 @@ def name_words(name: str) -> tuple[str, ...]:
 
 def _class_spellings(classes: Sequence[str], label: str) -> dict[tuple[str, ...], int]:
     keys = class_keys(classes)
-    spellings = {(each,): index for each, index in keys.items() if len(each) > 2 or each.isdigit()}
+    spellings: dict[tuple[str, ...], int] = {
+        (each,): index for each, index in keys.items() if len(each) > 2 or each.isdigit()
+    }
     event = tuple(word for word in names.words(label) if word not in names.FILLER | names.TRUTH)
     if "yes" in keys and event and not names.mentions(label, names.LABEL):
         spellings[event] = keys["yes"]  # is_fraud goes with prob_fraud
@@ -177,28 +178,13 @@ def _is_by_class(
     stem: tuple[str, ...], model: list[Column], classes: int, columns: list[Column]
 ) -> bool:
     """Names alone mislead: score_1 and score_2 may be two models, not two classes."""
-    siblings = [
-        column
-        for column in columns
-        if name_words(column.name)[:-1] == stem and name_words(column.name)[-1:] != ()
-        if name_words(column.name)[-1].isdigit() and column not in model
-    ]
-    numbered = any(set(filter(str.isdigit, name_words(c.name))) - set(stem) for c in model)
-    scored = not stem or names.suggests_score(" ".join(stem)) or stem == ("class",)
-    if (
-        numbered
-        and siblings
-        and not (
-            classes > 2
-            and len(model) == classes
-            and "0" not in {name_words(c.name)[-1] for c in siblings}
-        )
-    ):
-        return False
-    if len(model) == classes == 2:
-        return model[0].opposes(model[1])
+    is_scored = stem in ((), ("class",)) or names.suggests_score(" ".join(stem))
+    family = [c for c in columns if c in model or name_words(c.name)[:-1] == stem]
     if len(model) == classes:
-        return scored or sum_to_one(model)
-    if numbered:
-        return classes == 2 and not (names.PROBABILITY | {"class"}).isdisjoint(stem)
-    return scored
+        is_opposed = model[0].correlation(model[1]) < 0 if classes == 2 else is_scored
+        return is_opposed or sum_to_one(model) or sum_to_one(family)
+    if not any(word.isdigit() for c in model for word in set(name_words(c.name)) - set(stem)):
+        return is_scored
+    # A lone p1 is for class 1, but beside p0 it is only the second of the classes 1 and 2.
+    is_alone = all(c in model or not c.name[-1].isdigit() for c in family)
+    return is_alone and classes == 2 and not (names.PROBABILITY | {"class"}).isdisjoint(stem)

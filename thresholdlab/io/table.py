@@ -6,7 +6,7 @@ import csv
 import hashlib
 import io
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -69,7 +69,7 @@ class Table(Parsed):
         at = np.asarray(indices, dtype=np.int64)
         return self.first_row + (at if self.positions is None else self.positions[at])
 
-    def describe_cell(self, column: str, index: int) -> str:
+    def describe_cell(self, column: str, index: int | np.integer) -> str:
         """The start of a message about one cell: its row, value and column."""
         value = self.data[column][int(index)].as_py()
         shown = "nothing" if value is None or value == "" else quoted(value)
@@ -170,7 +170,7 @@ def read_table(
     if 0 in data.shape:
         raise InputError("The file has no rows of data.")
     data = data.rename_columns(unique_names(data.column_names))
-    fields = vars(parsed) | {"data": data, "decimal": decimal or parsed.decimal}
+    fields: dict[str, Any] = vars(parsed) | {"data": data, "decimal": decimal or parsed.decimal}
     return Table(name=name or "the data", **fields)
 
 
@@ -190,10 +190,15 @@ def _parse(
         raise InputError("Only an xlsx workbook has sheets, and this is not one: drop --sheet.")
     if raw[:5] == b"PAR1\x15" or raw[:4] == raw[-4:] == b"PAR1":
         return read_parquet(raw)
-    text = to_utf8(raw, encoding)
+    text, used = to_utf8(raw, encoding)
     if is_json(text):
-        return read_json(text, decimal=decimal)
-    return read_delimited(text, header=header, decimal=decimal)
+        parsed = read_json(text, decimal=decimal)
+    else:
+        parsed = read_delimited(text, header=header, decimal=decimal)
+    if encoding is None and used == "cp1252":
+        note = "Read as Western European text (cp1252). If letters look wrong, name the --encoding."
+        return replace(parsed, notes=(note, *parsed.notes))
+    return parsed
 
 
 def unique_names(names: list[str]) -> list[str]:

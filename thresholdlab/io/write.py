@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterable
@@ -16,7 +17,6 @@ import pyarrow.csv
 from thresholdlab.core.errors import InputError
 from thresholdlab.io.arrays import as_text, is_text, matches, to_arrow
 from thresholdlab.io.columnar import plain_columns, read_frame
-from thresholdlab.io.delimited import to_csv
 
 FORMULA = r"(?s)[\t\r].*|\s*[-+=@＝＋－＠].*"
 SIGNED_NUMBER = r"\s*[-+](?:[0-9][0-9.,]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?%?\s*"
@@ -28,7 +28,7 @@ def csv_bytes(frame: Any) -> bytes:
     Floats read back exactly. Text that a spreadsheet would run gets an apostrophe in front.
 
     >>> print(csv_bytes({"=name": ["=1+1", "-2"], "score": [-0.1, 1e-20]}).decode(), end="")
-    '=name,score
+    "'=name",score
     "'=1+1",-0.1
     "-2",1e-20
     """
@@ -36,9 +36,14 @@ def csv_bytes(frame: Any) -> bytes:
     names = _defused(pa.chunked_array([data.column_names], pa.string())).to_pylist()
     safe = pa.table([_cells(column) for column in data.columns], names=names)
     body = pa.BufferOutputStream()
-    body.write(to_csv([names]).removesuffix(b"\r\n") + b"\n")
+    body.write(",".join(map(_heading, names)).encode() + b"\n")
     pa.csv.write_csv(safe, body, pa.csv.WriteOptions(include_header=False, batch_size=2**16))
     return bytes(body.getvalue().to_pybytes())
+
+
+def _heading(name: str) -> str:
+    """Arrow quotes every name. Plain ones read better without."""
+    return name if re.fullmatch(r"[\w .]+", name) else '"' + name.replace('"', '""') + '"'
 
 
 def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
