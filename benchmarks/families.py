@@ -86,6 +86,22 @@ TUNED = (
     Family("heavy tails", stats.t(3), stats.t(3, loc=2.2)),
 )
 
+# Also tuned on. P(positive | score) jumps, which is the argmax's best case and smoothing's worst.
+SHARP = (
+    Family(
+        "step",
+        Mixture(0.9, stats.uniform(0, 0.7), stats.uniform(0.7, 0.3)),
+        Mixture(0.15, stats.uniform(0, 0.7), stats.uniform(0.7, 0.3)),
+    ),
+    Family("overlapping uniforms", stats.uniform(0, 1), stats.uniform(0.6, 0.6)),
+    Family("shifted exponential", stats.expon(), stats.expon(1.5, 1.5)),
+    Family(
+        "two clusters",
+        Mixture(0.9, stats.norm(0, 1), stats.norm(4, 1)),
+        Mixture(0.2, stats.norm(0, 1), stats.norm(4, 1)),
+    ),
+)
+
 # These are for checking only. One that has informed a change of method belongs above.
 HELD_OUT = (
     Family("gamma", stats.gamma(2), stats.gamma(4, scale=1.4)),
