@@ -8,28 +8,49 @@
 
 from typing import TYPE_CHECKING, Any
 
+from thresholdlab.core.bootstrap import Bootstrap, bootstrap
 from thresholdlab.core.curve import Curve
+from thresholdlab.core.delong import auc_interval, compare_auc, compare_curves
 from thresholdlab.core.errors import GoalNotMetError, InputError
+from thresholdlab.core.guarantee import guarantee
+from thresholdlab.core.intervals import Interval, caution, intervals
 from thresholdlab.core.metrics import METRICS, metric
 from thresholdlab.core.point import Point
 from thresholdlab.core.recommend import recommend
 from thresholdlab.core.selection import best
+from thresholdlab.core.sensitivity import cost_sensitivity, prevalence_sensitivity
 from thresholdlab.core.sweep import sweep
+from thresholdlab.core.zones import Zones, best_zones, target_zones, zones
 
 if TYPE_CHECKING:
     from thresholdlab.io.scores import read_scores
 
 __all__ = [
     "METRICS",
+    "Bootstrap",
     "Curve",
     "GoalNotMetError",
     "InputError",
+    "Interval",
     "Point",
+    "Zones",
+    "auc_interval",
     "best",
+    "best_zones",
+    "bootstrap",
+    "caution",
+    "compare_auc",
+    "compare_curves",
+    "cost_sensitivity",
+    "guarantee",
+    "intervals",
     "metric",
+    "prevalence_sensitivity",
     "read_scores",
     "recommend",
     "sweep",
+    "target_zones",
+    "zones",
 ]
 
 
