@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.sorting import both
 from thresholdlab.io import limits, names
-from thresholdlab.io.arrays import as_text, distinct, to_numpy
+from thresholdlab.io.arrays import as_text, distinct, to_mask
 from thresholdlab.io.errors import quoted
 from thresholdlab.io.spelling import MISSING, PLAIN, key, tidy
 from thresholdlab.io.table import Table
@@ -31,14 +32,10 @@ class Classes:
 
 
 def read_classes(table: Table, column: str, *, missing: str = MISSING) -> Classes:
-    cells = table.data[column]
-    if (pair := _two_integers(cells)) is not None:
-        return pair
-    codes, values = distinct(cells)
+    codes, values, sizes = _tally(table, column)
     if len(values) > 10 * limits.MAX_CLASSES:  # spellings outnumber classes, but not by this much
         raise _too_many(column, len(values))
     spellings = [_spelling(value) for value in as_text(values).to_pylist()]
-    sizes = np.bincount(codes, minlength=len(spellings))
     keys = [key(spelling) for spelling in spellings]
     # The commonest spelling of each class comes last, and so names it.
     named = {each: name for _, name, each in sorted(zip(sizes, spellings, keys, strict=True))}
@@ -48,7 +45,8 @@ def read_classes(table: Table, column: str, *, missing: str = MISSING) -> Classe
     place = {each: index for index, each in enumerate(ordered)}
     lookup = np.array([place.get(each, -1) for each in keys], np.int16)
     totals = np.bincount(lookup + 1, sizes, len(ordered) + 1)[1:].astype(int)
-    return Classes(lookup[codes], tuple(named[each] for each in ordered), tuple(totals.tolist()))
+    codes = lookup[0] + codes * (lookup[1] - lookup[0]) if codes.dtype == bool else lookup[codes]
+    return Classes(codes, tuple(named[each] for each in ordered), tuple(totals.tolist()))
 
 
 def _present(keys: set[str], missing: str) -> set[str]:
@@ -60,15 +58,19 @@ def _present(keys: set[str], missing: str) -> set[str]:
     return present - {"none"} if is_pythons else present
 
 
-def _two_integers(cells: pa.ChunkedArray) -> Classes | None:
-    """Labels of 0 and 1, the usual case, need no hashing."""
-    if not pa.types.is_integer(cells.type) or cells.null_count:
-        return None
-    if pc.min_max(cells).as_py() != {"min": 0, "max": 1}:
-        return None
-    codes = to_numpy(cells.cast(pa.int8(), safe=False))
-    ones = int(np.count_nonzero(codes))
-    return Classes(codes, ("0", "1"), (len(codes) - ones, ones))
+def _tally(table: Table, column: str) -> tuple[np.ndarray, pa.ChunkedArray, np.ndarray]:
+    """Each row's code, the values that the codes index, and how many rows have each."""
+    cells = table.data[column]
+    _, seen = distinct(table.sample.data[column])
+    if len(seen) == 2 and seen.type == cells.type:  # comparing twice is quicker than hashing
+        first, second = both(
+            lambda: pc.equal(cells, seen[0]), lambda: pc.equal(cells, seen[1]), size=len(cells)
+        )
+        sizes = [pc.sum(mask).as_py() or 0 for mask in (first, second)]
+        if sum(sizes) == len(cells):
+            return to_mask(second), seen, np.array(sizes)
+    codes, values = distinct(cells)
+    return codes, values, np.bincount(codes, minlength=len(values))
 
 
 def _spelling(value: object) -> str:

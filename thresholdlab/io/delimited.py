@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import io
 import re
@@ -9,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from thresholdlab.core.errors import InputError
@@ -74,7 +74,7 @@ def _head(raw: Raw) -> list[bytes]:
 def read_rows(rows: list[Row], decimal: str | None) -> pa.Table:
     """Rows of text, all of one length, with their columns of numbers found."""
     types = _conversions(rows[:HEAD_ROWS], len(rows[0]), decimal)
-    return _parse(to_csv(rows), ",", len(rows[0]), types, block=32 * HEAD_BYTES)
+    return _parse(to_csv(rows), ",", len(rows[0]), types, any_text=True)
 
 
 def to_csv(rows: Iterable[Iterable[object]]) -> bytes:
@@ -95,7 +95,7 @@ def _split(lines: list[bytes], separator: str) -> tuple[list[Row], list[int]]:
     reader = _reader((line.decode(errors="replace") for line in lines), separator)
     rows, ends = [], []
     for row in islice(reader, HEAD_ROWS):
-        rows.append([cell.replace("\xa0", " ").strip() for cell in row])
+        rows.append([cell.strip() for cell in row])
         ends.append(reader.line_num)  # type: ignore[attr-defined]
     return rows, ends
 
@@ -130,19 +130,17 @@ def _conversions(sample: list[Row], width: int, decimal: str | None) -> pa.csv.C
 def _read_body(
     raw: Raw, offset: int, separator: str, width: int, first_row: int, types: pa.csv.ConvertOptions
 ) -> pa.Table:
-    quotes = raw.find(b'"', offset) >= 0
+    """Arrow reads a regular file as it is. Any other is first made regular, row by row."""
     head = raw[offset : offset + HEAD_BYTES]
     padded = separator.encode() + b' "' in head or (separator == " " and b"  " in head)
     if not padded and not REMARK.search(head[:200]) and not REMARK.search(raw[-200:]):
-        try:
-            data = _parse(pa.py_buffer(raw)[offset:], separator, width, types, quotes=quotes)
-            # Arrow lets a quote that is never closed swallow the rows after it.
-            if not quotes or not _has_line_breaks(data):
+        with contextlib.suppress(pa.ArrowInvalid):
+            data = _parse(pa.py_buffer(raw)[offset:], separator, width, types)
+            # A line break in a cell may be a stray quote that has swallowed the rows after it.
+            if not any(map(_has_line_break, data.columns)):
                 return data
-        except pa.ArrowInvalid:
-            pass
     body = to_csv(_even_rows(raw[offset:], separator, width, first_row))
-    return _parse(body, ",", width, types, block=32 * HEAD_BYTES)
+    return _parse(body, ",", width, types, any_text=True)
 
 
 def _parse(
@@ -151,22 +149,23 @@ def _parse(
     width: int,
     types: pa.csv.ConvertOptions,
     *,
-    quotes: bool = True,
-    block: int = HEAD_BYTES,
+    any_text: bool = False,
 ) -> pa.Table:
+    """`any_text` allows for very long cells and for line breaks in them, at a cost in speed."""
+    names, block = [str(j) for j in range(width)], HEAD_BYTES * (32 if any_text else 1)
     return pa.csv.read_csv(
         pa.BufferReader(body),
-        pa.csv.ReadOptions(column_names=[str(j) for j in range(width)], block_size=block),
+        pa.csv.ReadOptions(column_names=names, block_size=block),
         pa.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=quotes, ignore_empty_lines=False
+            delimiter=separator, newlines_in_values=any_text, ignore_empty_lines=False
         ),
         types,
     )
 
 
-def _has_line_breaks(data: pa.Table) -> bool:
-    texts = (column for column in data.columns if is_text(column.type))
-    return any(pc.any(pc.match_substring(t, end)).as_py() for t in texts for end in "\r\n")
+def _has_line_break(column: pa.ChunkedArray) -> bool:
+    texts = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks if is_text(chunk.type))
+    return any(b"\n" in text or b"\r" in text for text in texts)
 
 
 def _even_rows(body: bytes, separator: str, width: int, first_row: int) -> Iterator[Row]:
@@ -187,7 +186,6 @@ def _even_rows(body: bytes, separator: str, width: int, first_row: int) -> Itera
 
 
 def _evened(row: Row, number: int, separator: str, width: int) -> Row:
-    # A full row is data even if its text begins like a comment.
     if is_rule(row) or (is_remark(row) and (len(row) != width or separator == " ")):
         row = []
     # Between spaces, nothing shows which cell a short row lacks.

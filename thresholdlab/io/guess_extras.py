@@ -37,8 +37,12 @@ def _suits(column: Column, role: str) -> bool:
         is_named &= len(column.keys.keys() - SPLITS) <= 1
     else:
         is_named = names.mentions(column.title, names.FOLD if role == "fold" else names.SEGMENT)
-    recurs = is_named and 1 < len(column.keys) <= max(2, column.keys.total() / 2)
-    return recurs and column.is_categorical
+    return is_named and column.is_categorical and _recurs(column)
+
+
+def _recurs(column: Column) -> bool:
+    cells = as_text(column.table.sample.data[column.name]).to_pylist()
+    return 1 < len(set(cells)) <= max(2, len(cells) / 2)
 
 
 def weight_notes(columns: Collection[Column], roles: Roles) -> Iterator[str]:

@@ -53,6 +53,8 @@ def _label_rank(column: Column, columns: Collection[Column]) -> tuple[int, bool]
         return PARTLY_NAMED if column.is_binary or has_columns else FAINTLY, len(keys) > 1
     if has_columns:
         return HINTED, True
+    if not title and not column.is_binary and len(keys) < keys.total():
+        return FAINTLY, False
     if not column.is_binary or names.is_just(title, OTHER_ROLES, frozenset()):
         return None
     if len(keys) == 1:  # a sample can miss a few rare positives

@@ -35,7 +35,7 @@ def score_rank(column: Column) -> int | None:
         return NAMED if names.is_just(title, names.PROBABILITY | {"score"}) else None
     if named:
         return NAMED + column.is_share + names.is_just(title, names.SCORE)
-    if column.is_id or (column.is_whole and len(column.keys) <= 2):
+    if column.is_id or len(column.keys) == 1 or column.keys.keys() <= {"-1", "0", "1"}:
         return None
     if names.is_just(title, NOT_SCORES, names.FILLER | {"sample"}):
         return None
@@ -90,9 +90,11 @@ class Candidates:
 
     def for_class(self, positive: int) -> list[Column]:
         """The candidates, without those for other classes where this one has its own."""
-        others = [
-            c for m in self.by_class if positive in m for c in m.values() if c is not m[positive]
-        ]
+        others = set()
+        for model in self.by_class:
+            if own := model.get(positive):
+                complements = [c for c in self.ranks if c.is_numeric and sum_to_one([c, own])]
+                others |= {*model.values(), *complements} - {own}
         return [column for column in self.ranks if column not in others]
 
     def best(self, positive: int) -> Column:
@@ -113,10 +115,10 @@ class Candidates:
 
     def _other_classes(self, score: Column, usable: list[Column]) -> list[Column]:
         """The columns that look like the same model's scores for other classes."""
-        peers = [c for c in usable if c is not score and not c.is_vector]
-        peers = [c for c in peers if self.ranks[c] == self.ranks[score] and not score.is_vector]
+        others = [c for c in usable if c is not score and c.is_numeric and score.is_numeric]
+        peers = [c for c in others if self.ranks[c] == self.ranks[score]]
         stem = names.words(score.title)[:-1]
-        family = [c for c in peers if stem and names.words(c.title)[:-1] == stem]
+        family = [c for c in others if stem and names.words(c.title)[:-1] == stem]
         for group in (*([column] for column in peers), family, peers):
             if group and sum_to_one([score, *group]):
                 return group

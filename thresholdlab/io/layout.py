@@ -36,8 +36,10 @@ def is_rule(row: Row) -> bool:
 
 
 def is_remark(row: Row) -> bool:
-    """A comment, a code fence or a rule."""
-    return "".join(row).startswith(("# ", "#\xa0", "```")) or is_rule(row)
+    """A comment, a code fence or a rule. Text that begins with # beside a number is a case."""
+    text = "".join(row)
+    is_comment = text.startswith(("# ", "```")) and not any(map(_is_value, row[1:]))
+    return is_comment or text.startswith("#\xa0") or is_rule(row)
 
 
 class _Columns:
@@ -56,10 +58,11 @@ class _Columns:
         cases = [row for row in rows if not self.misfits(row)]
         self.classes: dict[int, set[str]] = {}
         for j, cells in enumerate(filled):
-            if len(cells) >= 2 * len(set(cells)) > 0:
+            if len(cells) >= 2 * len(set(cells)) > 0 or not self.numeric:
                 seen = Counter(row[j] for row in cases if j < len(row) and row[j])
                 recurring = [cell for cell, times in seen.items() if times > 1]
-                self.classes[j] = {cell.casefold() for cell in cells + recurring}
+                known = recurring + cells if self.numeric else recurring
+                self.classes[j] = {cell.casefold() for cell in known}
         self.decimal = {j for j in self.numeric if not any(c.isdigit() for c in filled[j])}
 
     def misfits(self, row: Row) -> int:
@@ -118,7 +121,7 @@ def find_layout(rows: list[Row], header: str | None = None) -> Layout:
     }
     # Of comments, only one that names every column is a header, as NumPy writes it.
     ranks = {i: r for i, r in ranks.items() if i in used or r[1] == columns.width}
-    at = max(ranks, key=lambda i: (ranks[i], i), default=None)
+    at = max(reversed(ranks) if columns.numeric else ranks, key=ranks.__getitem__, default=None)
     if at is None or header == "no":
         start = next((i for i in used if not columns.is_words(rows[i])), used[0])
         start = start if columns.numeric else used[0]

@@ -56,8 +56,11 @@ def read_bytes(source: str | Path | bytes) -> Raw:
             if size > 16 * BLOCK:  # mapping a large file saves copying it
                 return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             return read_stream(file)
-    except OSError as error:
-        raise InputError(f"Cannot open {str(source)!r}: {error.strerror}.") from None
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"Cannot open {str(source)!r}: {cause}.") from None
 
 
 def read_stream(stream: Any) -> bytes:

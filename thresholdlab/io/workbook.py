@@ -64,6 +64,10 @@ def _cell(value: object) -> str:
     return str(value).upper() if isinstance(value, bool) else str(value)
 
 
+def _open(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
 def _named_sheet(
     book: CalamineWorkbook, sheets: tuple[str, ...], sheet: str
 ) -> tuple[str, CalamineSheet]:
@@ -72,7 +76,7 @@ def _named_sheet(
     name = next(chain(by_name, by_position), None)
     if name is None:
         raise InputError(f"There is no sheet {quoted(sheet)}. The sheets are {listed(sheets)}.")
-    return name, book.get_sheet_by_name(name)
+    return name, _open(book, name)
 
 
 def _guess_sheet(book: CalamineWorkbook) -> tuple[str, CalamineSheet]:
@@ -83,10 +87,10 @@ def _guess_sheet(book: CalamineWorkbook) -> tuple[str, CalamineSheet]:
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
     ]
     if len(shown) > 1:
-        shown = [name for name in shown if _has_table(book.get_sheet_by_name(name))] or shown
+        shown = [name for name in shown if _has_table(_open(book, name))] or shown
     if len(shown) > 1:
         raise AmbiguousInputError("Which sheet of the workbook holds the data?", "sheet", shown)
-    return shown[0], book.get_sheet_by_name(shown[0])
+    return shown[0], _open(book, shown[0])
 
 
 def _has_table(sheet: CalamineSheet) -> bool:

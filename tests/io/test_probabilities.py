@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from sklearn.metrics import log_loss
+
+from tests.io.cases import SAVED, S, Y
+from thresholdlab import InputError
+from thresholdlab.io.probabilities import count_labels, to_probabilities
+from thresholdlab.io.table import read_table
+
+VALUES = [[0.7, 0.2, 0.1], [0.1, 0.6, 0.3], [0.2, 0.3, 0.5], [0.45, 0.15, 0.4]]
+
+
+def read(header, labels, row="{y},{0},{1},{2}", **options):
+    lines = [row.format(*values, y=y) for y, values in zip(labels, VALUES, strict=True)]
+    return to_probabilities(read_table("\n".join([header, *lines]).encode()), **options)
+
+
+@pytest.mark.parametrize(
+    ("header", "labels", "classes", "codes"),
+    [
+        ("y,p0,p1,p2", "0120", "012", [0, 1, 2, 0]),
+        ("y,2,0,1", "0120", "201", [1, 2, 0, 1]),
+        ("y,.pred_c,.pred_a,.pred_b", "cabc", "cab", [0, 1, 2, 0]),
+        ("y,c_prob,a_prob,b_prob", "CABC", "CAB", [0, 1, 2, 0]),
+        ("y,prob_c,prob_a,prob_b", "cbbc", "cab", [0, 2, 2, 0]),
+        ("y,prob_c,prob_a,prob_b", "cccc", "cab", [0, 0, 0, 0]),
+        ("y,p0,p1,p2", "1231", "123", [0, 1, 2, 0]),
+        ("y,0,1,2", "abca", "abc", [0, 1, 2, 0]),
+        ("", "abca", "abc", [0, 1, 2, 0]),
+    ],
+)
+def test_columns_are_matched_to_classes(header, labels, classes, codes):
+    found = read(header, labels)
+    assert (found.classes, found.labels.tolist()) == (tuple(classes), codes)
+    assert found.values.tolist() == VALUES
+
+
+def test_a_vector_in_a_cell():
+    found = read("y,probs", "bcab", "{y},[{0} {1} {2}]")
+    assert (found.classes, found.labels.tolist()) == (("a", "b", "c"), [1, 2, 0, 1])
+    assert found.values.tolist() == VALUES
+    assert "in that order" in found.notes[0]
+
+
+@pytest.mark.parametrize("header", ["id,prob_cat,prob_cow,prob_dog", "id,cat,cow,dog"])
+def test_without_labels(header):
+    found = read(header, [11, 25, 37, 42])
+    assert (found.classes, found.labels) == (("cat", "cow", "dog"), None)
+    assert found.values.tolist() == VALUES
+
+
+def test_logits_are_left_as_they_are():
+    found = read("id,logit_a,logit_b,logit_c", "wxyz", "{y},-{0},3{1},{2}")
+    assert (found.classes, found.values[0].tolist()) == (("a", "b", "c"), [-0.7, 30.2, 0.1])
+
+
+def test_columns_can_be_named():
+    found = read("y,u,v,w", "wuwu", columns=["w", "u"])
+    assert (found.classes, found.labels.tolist()) == (("w", "u"), [0, 1, 0, 1])
+
+
+def test_columns_in_another_order_give_the_right_log_loss():
+    found = to_probabilities(read_table(b"y,low,high\nlow,.9,.1\nhigh,.2,.8\n"))
+    assert log_loss(found.labels, found.values) == pytest.approx(0.164, abs=5e-4)
+
+
+@pytest.mark.parametrize("name", ["clean.csv", "pycaret.csv", "h2o.csv", "vector_cell.csv"])
+def test_two_classes_in_any_layout(name):
+    found = to_probabilities(read_table(SAVED / name))
+    assert (found.classes, found.labels.tolist()) == (("0", "1"), Y.tolist())
+    np.testing.assert_allclose(found.values, np.c_[1 - S, S])
+
+
+def test_rows_with_a_gap_are_left_out():
+    found = to_probabilities(read_table(SAVED / "r_write_csv.csv"))
+    assert (found.values.shape, found.left_out.by_class) == ((40, 2), {"ok": 1})
+    assert found.rows([-1]).index.tolist() == [41]
+
+
+def test_a_label_without_a_column_is_named():
+    with pytest.raises(InputError, match="Row 4 has 'd'"):
+        read("y,p_a,p_b,p_c", "abda")
+
+
+def test_a_table_of_counts_is_not_read_as_one_case_a_row():
+    with pytest.raises(InputError, match="table of counts"):
+        to_probabilities(read_table(b"score,label,count\n0.2,0,90\n0.2,1,3\n0.8,1,9\n"))
+
+
+def test_published_log_loss(reference, published):
+    found = to_probabilities(read_table(reference / "hpc_cv.csv"))
+    assert found.classes == ("VF", "F", "M", "L")
+    entry = next(e for e in published("hpc_cv.csv", "log_loss") if "weight" not in e["params"])
+    loss = log_loss(found.labels, found.values)
+    assert loss == pytest.approx(entry["expected"], abs=entry["abs_tol"])
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"animal\ncat\ndog\nCat\ncat\n",
+        b"id,label\n1,cat\n2,dog\n3,cat\n4,cat\n5,\n",
+        b"animal,n\ncat,3\ndog,1\n",
+        b"score,label,count\n0.1,cat,2\n0.5,cat,1\n0.5,dog,1\n",
+    ],
+)
+def test_counting_training_labels(data):
+    assert count_labels(read_table(data)) == {"cat": 3, "dog": 1}
