@@ -6,14 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from thresholdlab.core.arrays import Floats, distinct
+from thresholdlab.core.arrays import Bools, Floats, distinct
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.errors import GoalNotMetError
 from thresholdlab.core.goals import ROUNDING, Constraint, Goal, Requirements
+from thresholdlab.core.metrics import Counts
 from thresholdlab.core.point import Point
 from thresholdlab.core.wording import in_prose, number, threshold_text
 
 _CORNERS = (0, 1)
+_NEAR = 0.02
 
 
 def best(curve: Curve, optimize: str = "f1", *, require: Requirements = ()) -> Point:
@@ -45,6 +47,29 @@ def nearest(curve: Curve, goal: Goal) -> Point | None:
     if len(winners) == 1:
         return point
     return replace(point, tied_until=curve.thresholds(winners[-1:]).item())
+
+
+def near_best(curve: Curve, goal: Goal, counts: Counts) -> Bools:
+    """Which of these counts meet the constraints and come within 2% of the best value."""
+    leader = nearest(curve, goal)
+    top = np.nan if leader is None else goal.merit(leader)
+    return (goal.shortfall(counts) == 0) & (goal.merit(counts) >= top - _NEAR * np.abs(top))
+
+
+def gain_over_default(curve: Curve, point: Point, goal: Goal) -> str | None:
+    """How a point compares with the usual cut at 0.5, where the scores are probabilities."""
+    if not curve.is_probability:
+        return None
+    measure, key, default = goal.metric, goal.metric.key, curve.at(0.5)
+    usual = default[key]
+    if missed := [each.describe() for each in goal.constraints if not each.is_met(default)]:
+        return f"The default 0.5 does not give {missed[0]}."
+    if np.isnan(usual):
+        return f"At the default 0.5, {in_prose(measure)} is undefined."
+    change = point[key] - usual
+    size = number(abs(change), measure.style).replace("%", " points")
+    verdict = "gain" if (change >= 0) == measure.higher_is_better or not change else "loss"
+    return f"The default 0.5 gives {number(usual, measure.style)}, so the {verdict} is {size}."
 
 
 def _contenders(curve: Curve, goal: Goal) -> Floats:

@@ -51,6 +51,16 @@ class Tally:
         entries = len(self.keys) - cuts
         return entries if self._from_top is None else self._from_top[entries]
 
+    def quantiles(self, shares: Floats) -> Floats:
+        """The keys at which these shares of the class are flagged."""
+        if self._from_top is None:
+            entries = np.ceil(shares * len(self.keys)).astype(int)
+        else:
+            entries = self._from_top.searchsorted(
+                (shares * self.total).astype(self._from_top.dtype)
+            )
+        return self.keys[-entries.clip(1, len(self.keys))]
+
     @cached_property
     def _from_top(self) -> Numbers | None:
         return None if self.mass is None else running_total(self.mass[::-1])

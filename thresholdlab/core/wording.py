@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import math
+import re
+from decimal import Decimal
+from typing import Any
 
 import numpy as np
 
+from thresholdlab.core.errors import InputError
 from thresholdlab.core.metrics import Counts, Metric, Style
 
 DASH = "–"
@@ -13,6 +17,10 @@ FLAG_NOTHING = "flag nothing"
 SENTENCE = (
     "Catches {tp} of {positives} {positive} ({recall}), "
     "and wrongly flags {fp} of {negatives} {negative} ({fpr})."
+)
+ZONES_SENTENCE = (
+    "Flags {flagged}, sends {reviewed} to review and passes {passed}. "
+    "That misses {fn} of {positives} {positive} and wrongly flags {fp} of {negatives} {negative}."
 )
 
 
@@ -37,6 +45,13 @@ def number(value: float, style: Style = "amount") -> str:
     return _trimmed(value, max(0, significant))
 
 
+def span(low: float, high: float, style: Style = "amount") -> str:
+    """An interval. One without an upper end, as a ratio's can be, says so."""
+    if math.isnan(low) or math.isnan(high):
+        return DASH
+    return f"{number(low, style)} {'or more' if high == math.inf else f'to {number(high, style)}'}"
+
+
 def threshold_text(threshold: float) -> str:
     """Every digit of a threshold, so that it reads back as the same number."""
     if math.isinf(threshold):
@@ -44,6 +59,22 @@ def threshold_text(threshold: float) -> str:
     if threshold == 0 or 1e-6 <= abs(threshold) < 1e16:
         return np.format_float_positional(float(threshold) + 0.0, trim="-")
     return repr(float(threshold))
+
+
+def read_threshold(text: str) -> float | None:
+    """A threshold as people type it: `0.5`, `0,5`, `50%`, or "flag nothing", which gives None."""
+    typed = text.strip().casefold().replace("−", "-")
+    if typed in (FLAG_NOTHING, "none", "null"):
+        return None
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", typed):
+        raise InputError(f"{text!r} could be two numbers. Use a point, or leave the comma out.")
+    try:
+        value = Decimal(typed.removesuffix("%").replace(",", "."))
+        if not value.is_nan():
+            return float(value / 100 if typed.endswith("%") else value)
+    except ArithmeticError:
+        pass
+    raise InputError(f"{text!r} is not a threshold. Type a number, or “{FLAG_NOTHING}”.")
 
 
 def rule_text(threshold: float, *, lower_is_positive: bool, score: str = "score") -> str:
@@ -59,6 +90,27 @@ def sentence(counts: Counts, positive: str, negative: str) -> str:
     return SENTENCE.format(positive=noun(positive), negative=noun(negative), **sizes, **rates)
 
 
+def zones_sentence(upper: Counts, lower: Counts, positive: str, negative: str) -> str:
+    sizes = {
+        "flagged": upper.flagged,
+        "reviewed": lower.flagged - upper.flagged,
+        "passed": lower.passed,
+        "fn": lower.fn,
+        "fp": upper.fp,
+        "positives": upper.positives,
+        "negatives": upper.negatives,
+    }
+    texts = {name: number(size) for name, size in sizes.items()}
+    return ZONES_SENTENCE.format(positive=noun(positive), negative=noun(negative), **texts)
+
+
+def setting(prevalence: float | None, volume: float | None) -> str:
+    """What goes before a sentence whose counts were rescaled to use."""
+    parts = [f"per {number(volume)} cases"] if volume else []
+    parts += [f"at {number(prevalence, 'percent')} prevalence"] if prevalence else []
+    return f"{' '.join(parts).capitalize()}: " if parts else ""
+
+
 def noun(label: str) -> str:
     """A class name that can follow a number: "500 fraud" reads well, "500 1" does not."""
     is_word = label[:1].isalpha() and label.casefold() not in ("true", "false", "yes", "no")
@@ -71,8 +123,8 @@ def in_prose(metric: Metric) -> str:
     return metric.label if is_name else metric.label.lower()
 
 
-def why_undefined(counts: Counts) -> str:
-    """The reason for a metric's dash."""
+def why_undefined(counts: Counts) -> Any:
+    """The reason for a metric's dash, or a list of reasons for arrays of counts."""
     reasons = (
         (counts.positives, "there are no positives"),
         (counts.negatives, "there are no negatives"),
@@ -81,7 +133,8 @@ def why_undefined(counts: Counts) -> str:
         (counts.fp, "there are no false alarms"),
         (counts.tn, "no negative passes"),
     )
-    return next((reason for size, reason in reasons if size == 0), "")
+    is_empty = [np.equal(size, 0) for size, _ in reasons]
+    return np.select(is_empty, [reason for _, reason in reasons], "").tolist()
 
 
 def _trimmed(value: float, decimals: int, keep: int = 0) -> str:

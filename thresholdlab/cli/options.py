@@ -1,0 +1,108 @@
+"""Options that several commands share. Those of the plan are named after its fields."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from dataclasses import fields
+from typing import Any
+
+from thresholdlab.cli.inputs import add_data_options, load_scores
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.plan import METHODS, Plan
+from thresholdlab.core.wording import read_threshold
+from thresholdlab.io.record import Record
+from thresholdlab.io.scores import Scores
+
+
+def add_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="labels and scores, or - for standard input")
+    add_data_options(parser)
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def add_thresholds(parser: argparse.ArgumentParser, *, required: bool, meaning: str) -> None:
+    parser.add_argument("--threshold", metavar="T", required=required, help=meaning)
+    parser.add_argument("--review-from", metavar="T", help="a second threshold, to review from")
+
+
+def add_assumptions(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "costs and use",
+        "A COST is a number, a column, or a multiple such as 0.02*amount. Gains are negative.",
+    ).add_argument
+    add("--cost-fn", metavar="COST", help="of a miss (default 1)")
+    add("--cost-fp", metavar="COST", help="of a false alarm (default 1)")
+    add("--cost-tp", metavar="COST", help="of a caught positive (default 0)")
+    add("--cost-tn", metavar="COST", help="of a passed negative (default 0)")
+    add("--prevalence", metavar="P", type=amount, help="the positives' share in use, such as 0.1%%")
+    add("--volume", metavar="N", type=amount, help="rescale the counts to this many cases")
+    add("--prior", metavar="P", type=amount, help="for prior-adjusted accuracy (default 0.5)")
+
+
+def add_goal(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the goal").add_argument
+    add("--optimize", metavar="METRIC", help="such as f1, f2, youden, recall or cost (default f1)")
+    add("--require", metavar="RULE", action="append", help="such as 'recall>=0.9'; may be repeated")
+    add("--seed", metavar="N", type=int, help="for the resampling (default 0)")
+
+
+def add_methods(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the way of choosing").add_argument
+    add("--method", choices=METHODS, help="best on these rows (default), or expected on new ones")
+    add("--confidence", metavar="C", type=amount, help="guarantee the constraints on new data")
+    add("--resamples", metavar="N", type=int, help="for the estimate on new rows; 0 skips it")
+    add = parser.add_argument_group("two thresholds: pass, review, flag").add_argument
+    add("--capacity", metavar="N", type=amount, help="cases that can be reviewed; below 1, a share")
+    add("--review-cost", metavar="X", type=amount, help="the cost of one review")
+    add("--rule-out", metavar="RULE", help="the lower threshold's target, such as 'recall>=0.95'")
+    add("--rule-in", metavar="RULE", help="the upper one's, such as 'specificity>=0.9'")
+
+
+def amount(text: str) -> float:
+    try:
+        value = read_threshold(text)
+    except InputError:
+        value = None
+    if value is None or not math.isfinite(value):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number such as 0.05, 5% or 1e6")
+    return value
+
+
+def plan_options(args: argparse.Namespace) -> dict[str, Any]:
+    given = ((field.name, getattr(args, field.name, None)) for field in fields(Plan))
+    return {name: value for name, value in given if value is not None}
+
+
+def reading_from(args: argparse.Namespace) -> dict[str, str]:
+    names = ("sheet", "encoding", "header", "decimal")
+    return {name: getattr(args, name) for name in names if getattr(args, name)}
+
+
+def inputs_of(args: argparse.Namespace) -> list[str]:
+    """The files that a command reads, and so must not write over."""
+    paths = (getattr(args, name, None) for name in ("file", "labels", "record"))
+    return [path for path in paths if path]
+
+
+def scores_from(args: argparse.Namespace) -> Scores:
+    """Check the plan before reading what may be a large file."""
+    Plan(**plan_options(args))
+    return load_scores(args.file, args)
+
+
+def decide_from(args: argparse.Namespace, scores: Scores) -> Record:
+    from thresholdlab.io.decision import decide
+
+    bars = {
+        name: scores.curve.at(read_threshold(text)).threshold
+        for name in ("threshold", "review_from")
+        if (text := getattr(args, name)) is not None
+    }
+    joined = {name: getattr(args, name) for name in ("labels", "id") if getattr(args, name)}
+    resamples = getattr(args, "resamples", None)
+    options = plan_options(args) | bars
+    return decide(scores, n_resamples=resamples, reading=reading_from(args) | joined, **options)

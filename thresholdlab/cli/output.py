@@ -1,0 +1,63 @@
+"""Results on standard output."""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from thresholdlab.cli.inputs import printable
+from thresholdlab.io.record import Record, to_json
+from thresholdlab.report import summary
+
+_WIDTH = 100
+
+
+def print_json(value: Any) -> None:
+    print_bytes(to_json(value))
+
+
+def print_bytes(data: bytes) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(data)
+
+
+def print_text(*sentences: str) -> None:
+    for sentence in sentences:
+        print(
+            textwrap.fill(
+                printable(sentence), _WIDTH, break_long_words=False, break_on_hyphens=False
+            )
+        )
+
+
+def print_table(table: Sequence[Sequence[str]]) -> None:
+    """Names to the left and values to the right, after a blank line."""
+    rows = [[printable(cell) for cell in row] for row in table]
+    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    print()
+    for name, *cells in rows:
+        values = (cell.rjust(width) for cell, width in zip(cells, others, strict=True))
+        print("   ".join([name.ljust(first), *values]).rstrip())
+
+
+def print_record(record: Record, *, everything: bool) -> None:
+    data, columns = record.data, record.columns
+    print_text(
+        f"{data.name}: {data.positives + data.negatives:,} cases; positive: {columns.label} = "
+        f"{record.positive} ({data.positives:,})."
+    )
+    print()
+    print_text(
+        f"{record.rule}." + ("" if record.by_hand else f" {summary.reason(record)}"),
+        record.sentence,
+    )
+    print_table(summary.matrix(record))
+    print_table(summary.results(record, everything=everything))
+    print()
+    print_text(*summary.remarks(record))
+    if record.auc is not None and record.auc < 0.5 and not record.lower_is_positive:
+        print_text(
+            "The AUC is below chance. If lower scores mean positive, add --lower-is-positive."
+        )

@@ -1,0 +1,143 @@
+"""A record as tables and paragraphs of plain text, for the terminal, the page and the report."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+from thresholdlab.core.goals import Constraint
+from thresholdlab.core.metrics import Style, metric
+from thresholdlab.core.wording import DASH, number, span, threshold_text, why_undefined
+from thresholdlab.io.record import Cut, Number, Record
+
+TextTable = list[list[str]]
+"""The first row is the header, and the first column names the rows."""
+
+
+def shown(value: Number, style: Style = "amount") -> str:
+    return number(math.nan if value is None else value, style)
+
+
+def shown_span(ends: tuple[Number, Number], style: Style) -> str:
+    low, high = ends
+    return DASH if low is None else span(low, math.inf if high is None else high, style)
+
+
+def reason(record: Record) -> str:
+    return "Set by hand." if record.by_hand else f"The {record.plan.describe()}."
+
+
+def matrix(record: Record) -> TextTable:
+    upper, lower = record.counts, record.cuts[-1].counts
+    rows: list[tuple[str, float, float, float]] = [
+        (record.positive, upper.tp, lower.tp - upper.tp, lower.fn),
+        (record.negative, upper.fp, lower.fp - upper.fp, lower.tn),
+    ]
+    table = [
+        ["", "Flagged", "Reviewed", "Passed"],
+        *([name, *map(number, sizes)] for name, *sizes in rows),
+    ]
+    return table if record.review else [[name, flag, passed] for name, flag, _, passed in table]
+
+
+def results(record: Record, *, everything: bool = False) -> TextTable:
+    """Metrics with intervals and, where they were estimated, their values on new rows."""
+    table = [["", "On these rows", "95% interval", "Expected on new rows"]]
+    for cut, key, suffix in key_results(record, everything=everything):
+        about, value = metric(key), cut.metrics.get(key)
+        interval = shown_span(cut.intervals.get(key, (None, None)), about.style)
+        remark = why_undefined(cut.matrix) if value is None else interval
+        expected = shown(cut.expected.get(key), about.style)
+        table.append([about.label + suffix, shown(value, about.style), remark, expected])
+    return table if record.expected else [row[:-1] for row in table]
+
+
+def key_results(record: Record, *, everything: bool = False) -> list[tuple[Cut, str, str]]:
+    """The metrics that matter to this decision: each with its cut, and what to add to its label."""
+    plan = record.plan
+    if record.review:
+        sides = (
+            (record.review, plan.rule_out, ("recall", "npv"), " (rule-out)"),
+            (record, plan.rule_in, ("specificity", "precision"), " (rule-in)"),
+        )
+        return [
+            (cut, key, suffix)
+            for cut, target, usual, suffix in sides
+            for key in dict.fromkeys([*_keys(filter(None, [target])), *usual])
+        ]
+    usual_keys = ("precision", "recall", "fpr", *(("npv",) if plan.prevalence else ()))
+    keys = [plan.optimize, *_keys(plan.require), *(record.metrics if everything else usual_keys)]
+    return [(record, key, "") for key in dict.fromkeys(keys)]
+
+
+def remarks(record: Record) -> list[str]:
+    """Sentences on the ranking as a whole, the threshold's own spread, and any cautions."""
+    binned = f", within {record.auc_error:.1g} as scores were binned" if record.auc_error else ""
+    sentences = [
+        f"AUC {shown(record.auc, 'score')} (95% interval {shown_span(record.auc_interval, 'score')}"
+        f"{binned}); average precision {shown(record.average_precision, 'score')}."
+    ]
+    names = ("flag threshold", "review threshold") if record.review else ("threshold",)
+    for cut, name in zip(record.cuts, names, strict=True):
+        if cut.threshold_interval:
+            low, high = (_roughly(end) for end in cut.threshold_interval)
+            sentences.append(f"On resamples the {name} falls between {low} and {high} (95%).")
+    if record.zones and not record.plan.rule_out:
+        sentences.append(f"The total cost, reviews included, is {shown(record.zones.get('cost'))}.")
+    return [*sentences, *record.notes]
+
+
+def methods(record: Record) -> str:
+    """A paragraph, fit for a paper, that says what was done and nothing else."""
+    plan, data, columns = record.plan, record.data, record.columns
+    sign = "at or below" if record.lower_is_positive else "at or above"
+    costs = ", ".join(
+        f"{cell.upper()} {cost if isinstance(cost, str) else f'{cost:g}'}"
+        for cell, cost in plan.costs.items()
+    )
+    sentences = [
+        f"The scores in “{columns.score}” were analysed for {data.positives + data.negatives:,} "
+        f"cases, of which {data.positives:,} were of the positive class, “{record.positive}”.",
+        data.left_out and f"Rows without a score or label ({data.left_out:,}) were left out.",
+        columns.weight and f"Cases were weighted by “{columns.weight}”, and intervals use effective sample sizes.",
+        f"A case was flagged when its score was {sign} the threshold; tied scores were kept together.",
+        plan.prevalence and f"Counts and predictive values were rescaled to a prevalence of "
+        f"{number(plan.prevalence, 'percent')}, taken as known.",
+        plan.volume and f"Counts are given per {number(plan.volume)} cases.",
+        plan.has_costs and f"The cost of each outcome was: {costs}.",
+        plan.review_cost and f"A review cost {plan.review_cost:g}.",
+        record.review and "Reviewed cases were taken to be decided rightly.",
+        _how_chosen(record),
+        "The 95% intervals of the metrics treat the threshold as fixed; that of the AUC is DeLong's.",
+        record.expected and f"Performance on new rows was estimated by repeating the whole choice on "
+        f"{record.resamples:,} bootstrap resamples (seed {plan.seed}) and scoring each pick on the "
+        "cases left out.",
+    ]  # fmt: skip
+    return " ".join(text for text in sentences if isinstance(text, str) and text)
+
+
+def _how_chosen(record: Record) -> str:
+    plan = record.plan
+    if record.by_hand:
+        return f"The threshold was set by hand to {' and '.join(map(threshold_text, record.thresholds))}."
+    if plan.confidence is not None:
+        how = "among the thresholds certified by exact binomial tests that stay valid under the search"
+    elif plan.method == "stable":
+        how = "under a smooth model of the chance of a positive at each rank"
+    else:
+        how = "by trying every distinct score"
+    return f"The choice was the {plan.describe()}, found {how}."
+
+
+def _keys(constraints: Iterable[str]) -> list[str]:
+    return [Constraint.parse(text).metric.key for text in constraints]
+
+
+def _roughly(threshold: Number) -> str:
+    """Four significant digits, or four past the nines of a probability close to 1."""
+    if threshold is None:
+        return "flagging nothing"
+    rounded = (
+        1 - float(f"{1 - threshold:.2g}") if 0.99 < threshold < 1 else float(f"{threshold:.4g}")
+    )
+    return threshold_text(float(f"{rounded:.14g}"))
