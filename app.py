@@ -1,0 +1,8 @@
+"""The dashboard's entry point: `streamlit run app.py`."""
+
+import streamlit as st
+
+from thresholdlab.ui.server import middleware, routes
+from thresholdlab.ui.shell import main
+
+app = st.App(main, routes=routes(), middleware=middleware())

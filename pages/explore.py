@@ -1,0 +1,74 @@
+"""Explore: drag the threshold and watch every trade-off follow."""
+
+import streamlit as st
+
+from thresholdlab.charts.axis import SCALES
+from thresholdlab.core.intervals import intervals
+from thresholdlab.core.metrics import CELLS, STANDARD_KEYS, metric
+from thresholdlab.core.point import Point
+from thresholdlab.core.wording import number, span, why_undefined
+from thresholdlab.ui.board import GOALS, LINES, TILES, View, board
+from thresholdlab.ui.rows import cell_rows
+from thresholdlab.ui.visitor import visitor
+from thresholdlab.ui.widgets import details, table
+
+
+@st.fragment
+def explore() -> None:
+    choice = visitor().choice
+    place = st.container()
+    lines, scale = chart_options()
+    view = View(
+        lines=lines, tiles=tuple(dict.fromkeys([*TILES, choice.goal])), scale=scale, lists_rows=True
+    )
+    with place:
+        point = board(visitor().curve, choice, view, key="explore")
+        cell_rows(visitor())
+    if (panel := details("All metrics, with formulas and intervals")).open:
+        with panel:
+            all_metrics(point)
+
+
+def chart_options() -> tuple[tuple[str, ...], str]:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        lines = st.multiselect(
+            "Metrics to plot", GOALS, LINES, GOALS.__getitem__, key="lines", persist_state="session"
+        )
+        scale = st.segmented_control(
+            "Score axis",
+            SCALES,
+            default="auto",
+            required=True,
+            format_func=str.capitalize,
+            key="scale",
+            persist_state="session",
+            help="Logit and quantile axes spread out scores that are piled up.",
+        )
+    return tuple(lines), scale or "auto"
+
+
+def all_metrics(point: Point) -> None:
+    keys = list(dict.fromkeys([*STANDARD_KEYS, visitor().choice.key_of("fbeta")]))
+    ranges = intervals(visitor().curve, point.threshold, keys)
+    numbers = {cell: number(getattr(point, cell)) for cell in CELLS} | {"prior": f"{point.prior:g}"}
+    rows = []
+    for each in map(metric, keys):
+        value, interval = point[each.key], ranges[each.key]
+        shown = (
+            span(interval.low, interval.high, each.style)
+            if value == value
+            else why_undefined(point)
+        )
+        rows.append(
+            [
+                each.label,
+                number(value, each.style),
+                shown,
+                each.meaning,
+                each.formula.format(**numbers),
+            ]
+        )
+    table(["Metric", "Value", "95% interval", "Meaning", "Formula"], rows)
+
+
+explore()

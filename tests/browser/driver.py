@@ -1,0 +1,159 @@
+"""Start the real dashboard and work it in Chromium. The benchmarks use this too."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+COMMAND = [sys.executable, "-m", "thresholdlab"]
+PATIENCE_MS = 60_000
+SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
+    && document.querySelector('.tl-notice, .tl-board, .tl-small-text, h1, h2, h3')
+    && !document.querySelector('.tl-board:not([data-settled="true"]), [data-stale="true"]')
+    && !document.querySelector('[data-testid="stSkeleton"], [data-testid="stProgress"]')"""
+
+expect.set_options(timeout=PATIENCE_MS / 2)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def serve(*arguments, command=COMMAND, cwd=None, env=None):
+    """A dashboard on a port of its own. Yields its process, with `.url` and `.log()`."""
+    port = free_port()
+    words = [*command, *map(str, arguments), "--no-browser", "--port", str(port)]
+    with tempfile.TemporaryDirectory() as folder, (Path(folder) / "log").open("w") as log:
+        server = subprocess.Popen(
+            words, stdout=log, stderr=log, cwd=cwd, env=os.environ | (env or {})
+        )
+        server.url, server.log = f"http://127.0.0.1:{port}", (Path(folder) / "log").read_text
+        try:
+            _wait_for(server)
+            yield server
+        finally:
+            server.kill()
+            server.wait()
+
+
+def _wait_for(server):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    for _ in range(1200):
+        assert server.poll() is None, server.log()
+        with contextlib.suppress(OSError), direct.open(f"{server.url}/_stcore/health"):
+            return
+        time.sleep(0.1)
+    raise TimeoutError(server.log())
+
+
+@contextlib.contextmanager
+def chromium():
+    """The browser named by $CHROMIUM, or else one on the PATH, or else Playwright's own."""
+    names = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+
+
+class Visit:
+    """One visitor, in a browser context of their own."""
+
+    def __init__(self, browser, url, *, width=1440, height=900, **options):
+        self.context = browser.new_context(viewport={"width": width, "height": height}, **options)
+        self.page = self.context.new_page()
+        self.page.set_default_timeout(PATIENCE_MS)
+        self.requests, self.errors = [], []
+        self.page.on("request", lambda request: self.requests.append(request.url))
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.goto(url)
+        self.main = self.page.get_by_test_id("stMain")
+        self.sidebar = self.page.get_by_test_id("stSidebar")
+        self.settle()
+
+    def settle(self):
+        """Wait until the page has been still for a moment, as one run can set off another."""
+        while True:
+            self.page.wait_for_function(SETTLED)
+            self.page.wait_for_timeout(250)
+            if self.page.evaluate(f"Boolean(({SETTLED})())"):
+                break
+        assert not self.page.get_by_test_id("stException").count(), "the page raised an exception"
+
+    def go(self, title):
+        self.sidebar.get_by_role("link", name=title).click()
+        expect(self.page).to_have_title(f"{title} · ThresholdLab")
+        self.settle()
+
+    def upload(self, file, within=None):
+        """Upload a path, or a (name, bytes) pair, and wait for the server to answer."""
+        if isinstance(file, tuple):
+            file = {"name": file[0], "mimeType": "application/octet-stream", "buffer": file[1]}
+        with self.page.expect_response(
+            lambda response: "upload_file" in response.url and response.request.method == "PUT"
+        ):
+            (within or self.sidebar).locator("input[type=file]").first.set_input_files(file)
+        self.page.wait_for_timeout(200)
+        self.settle()
+
+    def click(self, text):
+        """Click the button, expander, switch or option that has exactly this text."""
+        self.page.get_by_text(text, exact=True).locator("visible=true").first.click()
+        self.settle()
+
+    def select(self, label, option):
+        """Pick from one of Streamlit's menus."""
+        box = self.page.get_by_role("combobox", name=label).first
+        box.click()
+        box.fill(option)
+        self.page.get_by_role("option", name=option, exact=True).click()
+        self.settle()
+
+    def type(self, label, text):
+        field = self.page.get_by_label(label, exact=True).and_(self.page.locator("input")).first
+        field.fill(str(text))
+        field.press("Enter")
+        self.settle()
+
+    def bar(self, name="Threshold"):
+        return self.page.get_by_role("slider", name=name, exact=True)
+
+    def threshold(self, name="Threshold"):
+        return float(self.bar(name).get_attribute("aria-valuenow"))
+
+    def counts(self):
+        """(tp, fp, fn, tn) as the board shows them."""
+        cells = (self.page.locator(f"[data-cell={cell}]") for cell in ("tp", "fp", "fn", "tn"))
+        return tuple(float(cell.inner_text().replace(",", "")) for cell in cells)
+
+    def tile(self, key):
+        return self.page.locator(f"[data-metric={key}]")
+
+    def hold(self, name="Threshold"):
+        """Press the mouse on a bar and keep it down."""
+        self.bar(name).hover()
+        self.page.mouse.down()
+
+    def drag_to(self, share):
+        """Move the mouse to a share of the way along the score axis, and let a frame be drawn."""
+        box = self.page.locator(".tl-panel-scores .tl-area").bounding_box()
+        self.page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2, steps=3)
+        self.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+
+    def release(self):
+        self.page.mouse.up()
+        self.settle()
+
+    def download(self, label):
+        with self.page.expect_download() as started:
+            self.page.get_by_role("button", name=label).first.click()
+        return Path(started.value.path()).read_bytes()

@@ -1,0 +1,215 @@
+"""The charts of one curve. Given a threshold, each marks it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from thresholdlab.charts import style
+from thresholdlab.charts.stops import Stops, stops_of
+from thresholdlab.core.arrays import Bools, Floats, run_starts
+from thresholdlab.core.curve import Curve
+from thresholdlab.core.goals import Goal, Requirements
+from thresholdlab.core.metrics import Metric, metric
+from thresholdlab.core.selection import near_best
+from thresholdlab.core.wording import number
+
+Thresholds = float | Sequence[float] | None
+
+
+def distribution(curve: Curve | Stops, threshold: Thresholds = None) -> go.Figure:
+    """Scores by class: positives above the line and negatives below, each on its own scale."""
+    stops = stops_of(curve)
+    curve = stops.curve
+    edges, shares = histogram(stops)
+    positions = stops.axis.position(edges)
+    traces = [
+        {
+            "type": "bar",
+            "name": style.plain(name),
+            "x": (positions[1:] + positions[:-1]) / 2,
+            "y": side * share / (share.max() or 1),
+            "width": np.diff(positions) * 0.9,
+            "marker": {"color": colour, "line": {"width": 0}},
+            "customdata": np.column_stack([edges[:-1], edges[1:], share]),
+            "hovertemplate": "%{customdata[2]:.1%} from %{customdata[0]:.4g} to %{customdata[1]:.4g}",
+        }
+        for name, colour, side, share in zip(
+            (curve.positive, curve.negative),
+            (style.POSITIVE, style.NEGATIVE),
+            (1, -1),
+            shares,
+            strict=True,
+        )
+    ]
+    return style.figure(
+        traces,
+        title="Scores by class",
+        barmode="overlay",
+        xaxis=stops.axis.layout("Score"),
+        yaxis={"range": (-1.3, 1.3), "visible": False},
+        shapes=_bars(stops, threshold),
+    )
+
+
+def histogram(stops: Stops) -> tuple[Floats, list[Floats]]:
+    """The bins' edges, and the share of the positives and of the negatives in each bin."""
+    curve = stops.curve
+    entries = len(curve.positives.keys) + len(curve.negatives.keys)
+    edges = stops.axis.spread(41 if entries < 2000 else 81)
+    # Rounding must not move a score such as 0.3 out of the bin that starts there.
+    keys = curve.oriented(edges) - 1e-9 * np.diff(edges).min()
+    keys[0 if curve.lower_is_positive else -1] = np.inf
+    keys[-1 if curve.lower_is_positive else 0] = -np.inf
+    return edges, [
+        np.abs(np.diff(tally.flagged(tally.cuts(keys)))) / (tally.total or 1)
+        for tally in (curve.positives, curve.negatives)
+    ]
+
+
+def metrics(
+    curve: Curve | Stops,
+    threshold: Thresholds = None,
+    keys: Iterable[str] = ("precision", "recall", "f1"),
+) -> go.Figure:
+    """Metrics against the threshold. Beside shares, unbounded ones get the right-hand axis."""
+    stops = stops_of(curve)
+    chosen = [metric(key) for key in keys]
+    has_bounded = any(np.isfinite(each.bounds[1]) for each in chosen)
+    traces: list[dict[str, Any]] = []
+    for index, each in enumerate(chosen):
+        on_right = has_bounded and not np.isfinite(each.bounds[1])
+        trace = _line(
+            stops, stops.positions, each(stops.counts), each.label, style.series_line(index)
+        )
+        traces.append(trace | {"yaxis": "y2" if on_right else "y"})
+    left, right = ([t["y"] for t in traces if t["yaxis"] == side] for side in ("y", "y2"))
+    axes = {"yaxis": {"range": _range([*left, np.array([0.0, 1.0] if has_bounded else [])])}}
+    if right:
+        axes["yaxis2"] = {
+            "range": _range(right),
+            "overlaying": "y",
+            "side": "right",
+            "showgrid": False,
+        }
+    return style.figure(
+        traces,
+        title="Metrics by threshold",
+        showlegend=True,
+        xaxis=stops.axis.layout("Threshold"),
+        shapes=_bars(stops, threshold),
+        **axes,
+    )
+
+
+def goal(
+    curve: Curve | Stops,
+    threshold: Thresholds = None,
+    optimize: str = "f1",
+    *,
+    require: Requirements = (),
+) -> go.Figure:
+    """A goal's metric against the threshold, with the feasible and near-best ranges shaded."""
+    stops, aim = stops_of(curve), Goal.parse(optimize, require)
+    chart = metrics(stops, threshold, [optimize])
+    ranges = [("Near the best", style.GOOD, 0.3, near_best(stops.curve, aim, stops.counts))]
+    if aim.constraints:
+        ranges.insert(0, ("Feasible", style.NEUTRAL, 0.2, aim.shortfall(stops.counts) == 0))
+    low, high = chart.layout.yaxis.range
+    for name, colour, opacity, inside in ranges:
+        x, y = _bands(stops.positions, inside, low, high)
+        fill = style.translucent(colour, opacity)
+        chart.add_scatter(
+            x=x, y=y, name=name, mode="lines", line={"width": 1, "color": fill},
+            fill="toself", fillcolor=fill, hoverinfo="skip", zorder=-1,
+        )  # fmt: skip
+    return chart.update_layout(title_text=f"{aim.metric.label} by threshold")
+
+
+def roc(curve: Curve | Stops, threshold: float | None = None) -> go.Figure:
+    stops = stops_of(curve)
+    title = f"ROC curve, AUC {number(stops.curve.auc, 'score')}"
+    return _trade_off(stops, threshold, metric("fpr"), metric("recall"), title, chance=(0, 1))
+
+
+def precision_recall(curve: Curve | Stops, threshold: float | None = None) -> go.Figure:
+    stops = stops_of(curve)
+    title = f"Precision-recall, AP {number(stops.curve.average_precision, 'score')}"
+    prevalence = float(stops.counts["precision"][-1])
+    chart = _trade_off(
+        stops, threshold, metric("recall"), metric("precision"), title, (prevalence, prevalence)
+    )
+    # Steps, because the area under them is the average precision; a straight line flatters.
+    return chart.update_traces(line_shape="vh", selector=0)
+
+
+def _trade_off(
+    stops: Stops,
+    threshold: float | None,
+    x: Metric,
+    y: Metric,
+    title: str,
+    chance: tuple[float, float],
+) -> go.Figure:
+    traces = [
+        _line(stops, x(stops.counts), y(stops.counts), y.label, style.series_line(0)),
+        {"x": (0, 1), "y": chance, "mode": "lines", "line": style.GUIDE, "name": "Chance"},
+    ]
+    if threshold is not None:
+        point = stops.curve.at(threshold)
+        marker = {"size": 11, "color": style.ACCENT}
+        traces.append(
+            {"x": [point[x.key]], "y": [point[y.key]], "marker": marker, "name": "Chosen"}
+        )
+    return style.figure(
+        traces,
+        title=title,
+        showlegend=False,
+        xaxis=style.share_axis(x.label),
+        yaxis=style.share_axis(y.label),
+    )
+
+
+def _line(stops: Stops, x: Floats, y: Floats, name: str, line: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "x": x.astype(np.float32),
+        "y": y.astype(np.float32),
+        "mode": "lines",
+        "name": name,
+        "line": line,
+        "customdata": stops.thresholds,
+        "hovertemplate": "%{y:.4g} at threshold %{customdata}",
+    }
+
+
+def _bars(stops: Stops, threshold: Thresholds) -> list[dict[str, Any]]:
+    positions = stops.axis.position(np.atleast_1d([] if threshold is None else threshold))
+    line = {"color": style.ACCENT, "width": 2}
+    return [
+        {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": line}
+        for x in positions.tolist()
+    ]
+
+
+def _bands(
+    positions: Floats, inside: Bools, low: float, high: float
+) -> tuple[list[Any], list[Any]]:
+    """The outlines of a rectangle over each run of stops that are inside."""
+    starts = run_starts(inside)
+    x: list[Any] = []
+    for start, stop in zip(starts, [*starts[1:], len(inside)], strict=True):
+        if inside[start]:
+            left, right = positions[start], positions[stop - 1]
+            x += [left, left, right, right, None]
+    return x, [low, high, high, low, None] * (len(x) // 5)
+
+
+def _range(series: Sequence[Floats]) -> tuple[float, float]:
+    values = np.concatenate(series)
+    values = values[np.isfinite(values)]
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
+    pad = 0.03 * (high - low) or 1.0
+    return low - pad, high + pad

@@ -1,0 +1,80 @@
+"""The look that all charts share. The colours suit colour-blind readers, light pages and dark."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterable
+from typing import Any
+
+import plotly.graph_objects as go
+
+POSITIVE = "#DD6B12"
+NEGATIVE = "#2B87C8"
+ACCENT = "#7C66E0"
+GOOD = "#109C74"
+NEUTRAL = "#868C98"
+CLASS_COLOURS = (NEGATIVE, POSITIVE, GOOD, "#CC6FA3", "#B39400", ACCENT, NEUTRAL)
+SERIES_COLOURS = (ACCENT, GOOD, "#CC6FA3", "#B39400", NEUTRAL, "#2AA8B8", "#A0674B")
+"""For metrics and models, which must not be mistaken for classes."""
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+SHARE_RANGE = (-0.03, 1.03)
+GUIDE = {"color": NEUTRAL, "width": 1, "dash": "dot"}
+CONFIG = {"displaylogo": False, "showSendToCloud": False, "responsive": True}
+
+_AXIS = {
+    "gridcolor": "rgba(134,140,152,0.18)",
+    "zeroline": False,
+    "automargin": True,
+    "title": {"standoff": 8, "font": {"size": 13}},
+}
+# Set explicitly, because importing Streamlit swaps Plotly's default for one with placeholders.
+_TEMPLATE = {
+    "layout": {
+        "font": {"family": '"Source Sans", system-ui, sans-serif', "size": 13, "color": "#6F7684"},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "colorway": SERIES_COLOURS,
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+    }
+}
+
+
+def figure(
+    traces: Iterable[dict[str, Any]], *, title: str = "", height: int = 340, **layout: Any
+) -> go.Figure:
+    """A figure in the house style, from plain trace dictionaries and layout options."""
+    house = {
+        "template": _TEMPLATE,
+        "title": {"text": title, "x": 0, "xref": "paper", "font": {"size": 15}},
+        "height": height,
+        "margin": {"l": 52, "r": 16, "t": 44 if title else 12, "b": 44},
+        "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
+    }
+    return go.Figure(list(traces), house | layout)
+
+
+def axis(title: str, **options: Any) -> dict[str, Any]:
+    return {"title": {"text": title}, **options}
+
+
+def share_axis(title: str) -> dict[str, Any]:
+    return axis(title, range=SHARE_RANGE, tickformat=".0%")
+
+
+def series_line(index: int) -> dict[str, Any]:
+    """The nth series' line: told apart by its dashes as well as its colour."""
+    return {
+        "color": SERIES_COLOURS[index % len(SERIES_COLOURS)],
+        "dash": DASHES[index % len(DASHES)],
+    }
+
+
+def translucent(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def plain(text: str) -> str:
+    """Users' text, shown as it is in names, titles, ticks and hover templates."""
+    return html.escape(text, quote=False).replace("%{", "%&#123;")

@@ -1,0 +1,164 @@
+"""What the board says: its sliders, sentence, matrix and tiles, and the columns behind them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from string import Formatter
+from typing import Any
+
+import numpy as np
+
+from thresholdlab.charts import style
+from thresholdlab.core import wording
+from thresholdlab.core.curve import Curve
+from thresholdlab.core.metrics import CELLS, Counts, Metric, f_beta, metric
+from thresholdlab.ui.board.table import Column, measured, worded
+from thresholdlab.ui.choice import F_BETA, Choice
+
+PRIOR_ADJUSTED = "prior_adjusted_accuracy"
+_BETAS = (0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9, 1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 5, 7, 10)
+_PRIORS = (0.001, 0.005, 0.01, 0.02, *(step / 20 for step in range(1, 20)), 0.99)
+_CELL_NAMES = {"tp": "caught", "fn": "missed", "fp": "false alarms", "tn": "rightly passed"}
+
+
+@dataclass(frozen=True)
+class Sliders:
+    """The steps of beta and of the prior. Every step's results are sent ahead."""
+
+    betas: tuple[float, ...]
+    priors: tuple[float, ...]
+
+    @classmethod
+    def of(cls, choice: Choice, curve: Curve, *, movable: bool) -> Sliders:
+        betas = {choice.beta, *(_BETAS if movable else ())}
+        priors = {curve.prior, *(_PRIORS if movable and curve.prevalence is None else ())}
+        return cls(tuple(sorted(betas)), tuple(sorted(priors)))
+
+    def steps(self, choice: Choice, curve: Curve) -> dict[str, int]:
+        return {"beta": self.betas.index(choice.beta), "prior": self.priors.index(curve.prior)}
+
+    def layout(self) -> list[dict[str, Any]]:
+        beta = {
+            "key": "beta", "name": "Beta", "label": "β", "values": self.betas,
+            "texts": [f"{beta:g}" for beta in self.betas],
+            "help": "How many times as much recall counts as precision in F-beta.",
+        }  # fmt: skip
+        prior = {
+            "key": "prior", "name": "Prior", "label": "Prior", "values": self.priors,
+            "texts": [f"{100 * prior:.4g}%" for prior in self.priors],
+            "help": "The positives' share for prior-adjusted accuracy. A prevalence in use sets it.",
+        }  # fmt: skip
+        return [beta, prior]
+
+    def variants(self, name: str) -> tuple[str | None, list[tuple[Metric, float]]]:
+        """The slider that moves a metric, and the metric and prior at each of its steps."""
+        if name == F_BETA:
+            return "beta", [(f_beta(beta), 0.5) for beta in self.betas]
+        if name == PRIOR_ADJUSTED:
+            return "prior", [(metric(name), prior) for prior in self.priors]
+        return None, [(metric(name), 0.5)]
+
+    def label(self, name: str) -> dict[str, Any] | str:
+        by, variants = self.variants(name)
+        return _stepped(by, [each.label for each, _ in variants])
+
+
+def columns(counts: Counts, names: Iterable[str], sliders: Sliders) -> dict[str, Column]:
+    found = {cell: measured(getattr(counts, cell)) for cell in CELLS}
+    found["why"] = worded(wording.why_undefined(counts))
+    for name in dict.fromkeys([*names, "recall", "fpr", "precision"]):
+        by, variants = sliders.variants(name)
+        values = np.stack([each(replace(counts, prior=prior)) for each, prior in variants])
+        found[name] = measured(values, variants[0][0].style, by=by)
+    return found
+
+
+def sentence(curve: Curve, text: str) -> list[str]:
+    totals = curve.at(None)
+    parts = template(
+        text,
+        positive=wording.noun(curve.positive),
+        negative=wording.noun(curve.negative),
+        positives=wording.number(totals.positives),
+        negatives=wording.number(totals.negatives),
+    )
+    return [wording.setting(curve.prevalence, curve.volume) + parts[0], *parts[1:]]
+
+
+def tile(name: str, sliders: Sliders) -> dict[str, Any]:
+    by, variants = sliders.variants(name)
+    explanations = [
+        template(f"{each.meaning}  {each.formula} = {{{name}}}", prior=f"{prior:g}")
+        for each, prior in variants
+    ]
+    return {
+        "column": name,
+        "label": sliders.label(name),
+        "cells": variants[0][0].cells,
+        "explanation": _stepped(by, explanations),
+    }
+
+
+def cell_grid(curve: Curve, *, has_zones: bool) -> list[list[dict[str, Any]]]:
+    """The cells of the positives and of the negatives, from left to right as on the score axis."""
+
+    def cell(key: str) -> dict[str, Any]:
+        if key not in CELLS:
+            explanation = [f"{key.removeprefix('review_').capitalize()} that go to review."]
+            return {"cell": key, "label": "to review", "tone": "review", "explanation": explanation}
+        about = metric(key)
+        return {
+            "cell": key,
+            "label": _CELL_NAMES[key],
+            "tone": "right" if about.higher_is_better else "wrong",
+            "explanation": [f"{about.label} ({key.upper()}). {about.meaning}"],
+        }
+
+    rows = (("fn", "review_positives", "tp"), ("tn", "review_negatives", "fp"))
+    return [[cell(key) for key in _along_axis(curve, row, has_zones)] for row in rows]
+
+
+def matrix(curve: Curve, *, has_zones: bool) -> dict[str, Any]:
+    classes = ((curve.positive, style.POSITIVE), (curve.negative, style.NEGATIVE))
+    rows = []
+    for (name, colour), cells in zip(classes, cell_grid(curve, has_zones=has_zones), strict=True):
+        for cell in cells:
+            cell["label"] += (
+                f" ({cell['cell'].upper()})" if cell["cell"] in CELLS and not has_zones else ""
+            )
+        rows.append({"name": name, "colour": colour, "cells": cells})
+    return {
+        "title": "Zones" if has_zones else "Confusion matrix",
+        "columns": _along_axis(curve, ("Pass", "Review", "Flag"), has_zones),
+        "rows": rows,
+    }
+
+
+def thresholds(values: Iterable[float], limits: tuple[float, float]) -> dict[str, Column]:
+    """Each threshold's text, and for screen readers a number, which "flag nothing" lacks."""
+    texts = [wording.threshold_text(value) for value in values]
+    numbers = [
+        str(limits[value > 0]) if math.isinf(value) else text
+        for value, text in zip(values, texts, strict=True)
+    ]
+    return {"threshold": {"texts": texts}, "now": {"texts": numbers}}
+
+
+def template(text: str, **fixed: str) -> list[str]:
+    """Plain text and column names by turns. Braces in the `fixed` values stay as they are."""
+    parts = [""]
+    for literal, name, _, _ in Formatter().parse(text):
+        parts[-1] += literal + fixed.get(name or "", "")
+        if name and name not in fixed:
+            parts += [name, ""]
+    return parts
+
+
+def _along_axis(curve: Curve, zones: tuple[str, str, str], has_zones: bool) -> tuple[str, ...]:
+    return zones[:: (1 if has_zones else 2) * (-1 if curve.lower_is_positive else 1)]
+
+
+def _stepped(by: str | None, options: list[Any]) -> Any:
+    return {"by": by, "options": options} if by else options[0]

@@ -1,0 +1,130 @@
+"""The board's charts: a figure that stays put, and what moves over it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from thresholdlab.charts import curves, style
+from thresholdlab.charts.stops import Stops
+from thresholdlab.core.arrays import Bools, Floats, Ints
+from thresholdlab.core.goals import Goal
+from thresholdlab.core.metrics import f_beta
+from thresholdlab.ui.board import content
+from thresholdlab.ui.board.table import pack
+from thresholdlab.ui.choice import F_BETA
+
+Panel = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """Two features, over which the decision boundary follows the bar. Higher scores are positive."""
+
+    figure: go.Figure
+    """The backdrop, with fixed ranges on both axes. Its named traces make the legend."""
+    grid_x: Floats
+    grid_y: Floats
+    surface: Floats
+    """The score at each grid point, shaped (y, x)."""
+    points: Floats
+    """The curve's rows, shaped (rows, 2)."""
+    scores: Floats
+    is_positive: Bools
+    shown: Ints
+    """The rows that the backdrop draws, which are ringed when misclassified."""
+
+
+def scores(stops: Stops, *, has_zones: bool) -> Panel:
+    grid = content.cell_grid(stops.curve, has_zones=has_zones)
+    regions = [
+        cell | {"half": half, "zone": zone}
+        for half, row in enumerate(grid)
+        for zone, cell in enumerate(row)
+    ]
+    classes = ((stops.curve.positive, style.POSITIVE), (stops.curve.negative, style.NEGATIVE))
+    legend = [{"label": name, "colour": colour, "dash": "block"} for name, colour in classes]
+    chart = curves.distribution(stops)
+    return _panel("scores", chart, left=8, isTop=True, bars=True, regions=regions, legend=legend)
+
+
+def metrics(stops: Stops, names: Sequence[str], sliders: content.Sliders) -> Panel:
+    # The lines that follow a slider are redrawn from the table, so any beta serves here.
+    chart = curves.metrics(
+        stops, keys=[f_beta(1).key if name == F_BETA else name for name in names]
+    )
+    markers = [_marker(chart, index, "position", name) for index, name in enumerate(names)]
+    legend = [
+        _key(trace) | {"label": sliders.label(name)}
+        for name, trace in zip(names, chart.data, strict=True)
+    ]
+    return _panel("metrics", chart, bars=True, markers=markers, legend=legend)
+
+
+def goal(stops: Stops, aim: Goal) -> Panel:
+    chart = curves.goal(stops, optimize=aim.metric.key, require=aim.constraints)
+    legend = [_key(trace) | {"dash": "block"} for trace in chart.data[1:]]
+    markers = [_marker(chart, 0, "position", aim.metric.key)]
+    return _panel("metrics", chart, bars=True, markers=markers, legend=legend)
+
+
+def roc(stops: Stops) -> Panel:
+    chart = curves.roc(stops)
+    return _panel("roc", chart, markers=[_marker(chart, 0, "fpr", "recall")])
+
+
+def precision_recall(stops: Stops) -> Panel:
+    chart = curves.precision_recall(stops)
+    return _panel("precision-recall", chart, markers=[_marker(chart, 0, "recall", "precision")])
+
+
+def plane(view: Plane) -> Panel:
+    ranks = np.argsort(np.argsort(-view.scores))
+    geometry = {
+        "gridX": pack(view.grid_x),
+        "gridY": pack(view.grid_y),
+        "surface": pack(view.surface, np.float64),
+        "x": pack(view.points[view.shown, 0]),
+        "y": pack(view.points[view.shown, 1]),
+        "isPositive": pack(view.is_positive[view.shown], np.uint8),
+        "ranks": pack(ranks[view.shown], np.uint32),
+    }
+    named = [trace for trace in view.figure.data if trace.name and trace.showlegend is not False]
+    legend = [{"label": "Threshold", "colour": "inherit"}, *map(_key, named)]
+    return _panel("plane", view.figure, isTop=True, plane=geometry, legend=legend)
+
+
+def _marker(chart: go.Figure, index: int, x: str, y: str) -> dict[str, Any]:
+    trace = chart.data[index]
+    axis = "yaxis2" if trace.yaxis == "y2" else "yaxis"
+    return {"x": x, "y": y, "axis": axis, "colour": trace.line.color, "trace": index}
+
+
+def _key(trace: Any) -> dict[str, Any]:
+    if getattr(trace, "mode", None) == "markers":
+        return {"label": trace.name, "colour": trace.marker.color, "dash": "block"}
+    return {"label": trace.name, "colour": trace.line.color, "dash": trace.line.dash or "solid"}
+
+
+def _panel(name: str, chart: go.Figure, *, left: int | None = None, **overlay: Any) -> Panel:
+    figure = chart.to_dict()
+    layout = figure["layout"]
+    title = layout.pop("title")["text"]
+    left = left or (56 if "title" in layout["yaxis"] else 40)
+    # The overlay finds its pixels from these margins, so Plotly may not move them.
+    margin = {
+        "l": left,
+        "r": 40 if "yaxis2" in layout else 12,
+        "t": 6,
+        "b": 40,
+        "autoexpand": False,
+    }
+    layout |= {"margin": margin, "showlegend": False}
+    for trace in figure["data"]:
+        trace.pop("customdata", None)
+    still = {"isTop": False, "bars": False, "regions": [], "markers": [], "legend": []}
+    return {"name": name, "title": title, "figure": figure} | still | overlay

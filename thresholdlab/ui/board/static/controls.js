@@ -1,0 +1,77 @@
+// The row of controls above the board.
+import { element, setText } from "./dom.js";
+
+export class Controls {
+  constructor(board) {
+    this.board = board;
+    const { bars, goals, sliders } = board.spec;
+    this.node = element("div", "tl-controls");
+    this.fields = bars.map((bar, index) => this.buildField(bar, index));
+    this.sliders = sliders.map((slider) => this.buildSlider(slider));
+    if (goals.length) this.buildGoal(goals);
+  }
+
+  add(label, ...children) {
+    this.node.append(element("label", "", {}, element("span", "", {}, label), ...children));
+  }
+
+  buildField(bar, index) {
+    const attributes = { type: "text", spellcheck: false, "aria-label": `${bar.name}, typed` };
+    const field = element("input", "tl-field", attributes);
+    field.oninput = () => (this.typing = field);
+    field.onfocus = () => field.select();
+    field.onblur = () => {
+      if (this.typing !== field) return;
+      this.typing = null;
+      this.board.send({ [bar.key]: field.value });
+    };
+    field.onkeydown = (event) => {
+      if (event.key === "Enter") field.onblur();
+      if (event.key === "ArrowUp" || event.key === "ArrowDown") this.board.step(index, event);
+    };
+    field.onkeyup = () => this.board.release();
+    this.add(bar.label, field);
+    return field;
+  }
+
+  buildSlider(slider) {
+    const attributes = { type: "range", min: 0, max: slider.values.length - 1, "aria-label": slider.name };
+    const input = element("input", "", attributes);
+    const output = element("span", "tl-output");
+    input.disabled = slider.values.length === 1;
+    input.oninput = () => {
+      this.board.steps[slider.key] = input.valueAsNumber;
+      this.board.isHeld = true;
+      this.board.paintSoon();
+    };
+    input.onchange = () => this.board.send({ [slider.key]: slider.values[input.valueAsNumber] });
+    input.onpointerup = input.onblur = () => (this.board.isHeld = false);
+    this.add(slider.label, input, output);
+    this.node.lastChild.title = slider.help;
+    return { ...slider, input, output };
+  }
+
+  buildGoal(goals) {
+    const options = goals.map(({ key, label }) => element("option", "", { value: key }, label));
+    this.goal = element("select", "", { "aria-label": "Goal" }, ...options);
+    this.goal.onchange = () => this.board.send({ goal: this.goal.value });
+    const button = element("button", "tl-primary", { type: "button" }, "Go to best");
+    button.onclick = () => this.board.send({ best: true });
+    this.add("Goal", this.goal);
+    this.node.lastChild.className = "tl-goal";
+    this.node.append(button);
+  }
+
+  paint() {
+    const { rows, steps, isWaiting, isHeld, cursor } = this.board;
+    this.fields.forEach((field, index) => {
+      if (this.typing !== field && (isHeld || !isWaiting)) field.value = rows[index].text("threshold");
+    });
+    for (const { key, input, output, texts } of this.sliders) {
+      if (input.valueAsNumber !== steps[key]) input.value = steps[key];
+      input.ariaValueText = texts[steps[key]];
+      setText(output, texts[steps[key]]);
+    }
+    if (this.goal && !isWaiting && this.goal.value !== cursor.goal) this.goal.value = cursor.goal;
+  }
+}

@@ -1,0 +1,166 @@
+// A Plotly chart, drawn once, under an overlay that moves. Redrawing Plotly would drop frames.
+import { element, setText, swatch } from "./dom.js";
+import { Plane } from "./plane.js";
+
+const plotlyReady = new Promise((resolve, reject) => {
+  const script = element("script", "", { src: new URL("../plotly.min.js", import.meta.url) });
+  script.onload = () => resolve(window.Plotly);
+  script.onerror = reject;
+  document.head.append(script);
+});
+
+export class Panel {
+  constructor(spec, board) {
+    this.spec = spec;
+    this.board = board;
+    this.drawnSteps = {};
+    this.chart = element("div", "tl-chart", { role: "img", "aria-label": spec.title });
+    this.area = element("div", `tl-area ${spec.bars ? "tl-slides" : ""}`);
+    const { l, r, t, b } = spec.figure.layout.margin;
+    this.area.style.inset = `${t}px ${r}px ${b}px ${l}px`;
+    this.legend = spec.legend.map((entry) => ({ ...entry, node: element("span") }));
+    const keys = this.legend.map((entry) =>
+      element("span", "tl-key", {}, swatch(entry.colour, entry.dash), entry.node),
+    );
+    this.node = element(
+      "section",
+      `tl-card tl-panel tl-panel-${spec.name}`,
+      {},
+      element("header", "", {}, element("b", "", {}, spec.title), ...keys),
+      element("div", "tl-plot", {}, this.chart, this.area),
+    );
+    this.buildOverlay();
+    if (spec.bars || spec.markers.length) this.listen();
+    this.observer = new ResizeObserver(() => this.draw());
+    this.observer.observe(this.area);
+  }
+
+  buildOverlay() {
+    const { spec, area, board } = this;
+    this.regions = spec.regions.map((region) => {
+      const veil = element("div", `tl-veil tl-half-${region.half} tl-${region.tone}`);
+      const caption = element("div", `tl-caption tl-half-${region.half}`);
+      area.append(veil, caption);
+      return { ...region, veil, caption };
+    });
+    this.bars = spec.bars ? board.spec.bars.map((_, index) => this.buildBar(index)) : [];
+    this.markers = spec.markers.map((marker) => {
+      const node = area.appendChild(element("div", "tl-marker"));
+      node.style.background = marker.colour;
+      return { ...marker, node };
+    });
+    this.plane = spec.plane && new Plane(spec.plane, this);
+  }
+
+  buildBar(index) {
+    const node = this.area.appendChild(element("div", "tl-bar"));
+    if (!this.regions.length) return node;
+    const [low, high] = this.board.spec.range;
+    const label = this.board.spec.bars[index].name;
+    node.append(element("span", "tl-grip", {}, "⟷"));
+    const aria = { "aria-label": label, "aria-valuemin": low, "aria-valuemax": high };
+    for (const [name, value] of Object.entries({ role: "slider", tabindex: 0, ...aria })) {
+      node.setAttribute(name, value);
+    }
+    node.onkeydown = (event) => this.board.step(index, event);
+    node.onkeyup = node.onblur = () => this.board.release();
+    return node;
+  }
+
+  listen() {
+    const { area, board } = this;
+    let box, bar;
+    const follow = ({ clientX, clientY }) => {
+      const [x, y] = [clientX - box.left, clientY - box.top];
+      if (this.spec.bars) board.slide(bar, Math.min(1, Math.max(0, x / box.width)));
+      else board.moveTo(bar, this.nearestStop(board.tables[bar], x, y));
+    };
+    area.onpointerdown = (event) => {
+      if (event.button || !board.row) return;
+      event.preventDefault();
+      box = area.getBoundingClientRect();
+      bar = this.spec.bars ? board.nearestBar((event.clientX - box.left) / box.width) : 0;
+      area.setPointerCapture(event.pointerId);
+      this.bars[bar]?.focus({ preventScroll: true, focusVisible: false });
+      board.isHeld = true;
+      // Taking hold of the bar without moving it must not round a typed threshold to a stop.
+      if (!event.target.closest(".tl-bar")) follow(event);
+    };
+    area.onpointermove = (event) => area.hasPointerCapture(event.pointerId) && follow(event);
+    area.onpointerup = area.onpointercancel = () => board.release();
+  }
+
+  nearestStop(table, x, y) {
+    const [marker] = this.markers;
+    let [nearest, least] = [0, Infinity];
+    for (let index = 0; index < table.length; index++) {
+      const at = this.toPixels(table.value(marker.x, index), table.value(marker.y, index));
+      const distance = Math.hypot(at[0] - x, at[1] - y);
+      if (distance < least) [nearest, least] = [index, distance];
+    }
+    return nearest;
+  }
+
+  // Margins and ranges are fixed, so this needs nothing private of Plotly's.
+  toPixels(x, y, axis = "yaxis") {
+    const { layout } = this.spec.figure;
+    const share = (value, [low, high]) => (value - low) / (high - low);
+    return [share(x, layout.xaxis.range) * this.width, (1 - share(y, layout[axis].range)) * this.height];
+  }
+
+  async draw() {
+    [this.width, this.height] = [this.area.clientWidth, this.area.clientHeight];
+    if (!this.width) return;
+    this.plane?.resize();
+    this.board.paint();
+    const plotly = await plotlyReady;
+    const { data, layout } = this.spec.figure;
+    const size = { width: this.chart.clientWidth, height: this.chart.clientHeight };
+    if (!size.width) return;
+    await plotly.react(this.chart, data, { ...structuredClone(layout), ...size }, { staticPlot: true });
+    this.plotly = plotly;
+    this.board.paint();
+  }
+
+  paint() {
+    const { board, width } = this;
+    if (!width) return;
+    const { row, positions } = board;
+    this.bars.forEach((node, index) => {
+      node.style.transform = `translateX(${positions[index] * width}px)`;
+      if (!node.role) return;
+      node.setAttribute("aria-valuenow", board.rows[index].text("now"));
+      node.setAttribute("aria-valuetext", board.rows[index].text("threshold"));
+    });
+    const edges = [0, ...[...positions].sort((a, b) => a - b), 1];
+    for (const region of this.regions) {
+      const [from, to] = [edges[region.zone], edges[region.zone + 1]];
+      region.veil.style.transform = `translateX(${from * width}px) scaleX(${to - from})`;
+      region.veil.dataset.light = board.lightOf(region.cell);
+      region.caption.style.transform = `translateX(${((from + to) / 2) * width}px) translateX(-50%)`;
+      region.caption.style.opacity = (to - from) * width > 120 ? 1 : 0;
+      setText(region.caption, `${row.text(region.cell)} ${region.label}`);
+    }
+    for (const marker of this.markers) {
+      const [x, y] = this.toPixels(row.value(marker.x), row.value(marker.y), marker.axis);
+      marker.node.style.opacity = Number.isFinite(x + y) ? 1 : 0;
+      marker.node.style.transform = `translate(${x}px, ${y}px)`;
+      this.followSlider(marker);
+    }
+    for (const entry of this.legend) setText(entry.node, board.stepped(entry.label));
+    this.plane?.paint(row);
+  }
+
+  followSlider({ y, trace }) {
+    const [table] = this.board.tables;
+    const { by } = table.columns[y];
+    if (!by || !this.plotly || this.drawnSteps[y] === table.steps[by]) return;
+    this.drawnSteps[y] = table.steps[by];
+    this.plotly.restyle(this.chart, { y: [table.series(y)] }, [trace]);
+  }
+
+  destroy() {
+    this.observer.disconnect();
+    this.plotly?.purge(this.chart);
+  }
+}

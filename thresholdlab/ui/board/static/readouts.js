@@ -1,0 +1,84 @@
+// The sentence, the matrix and the metric tiles.
+import { element, setText, swatch } from "./dom.js";
+
+export class Readouts {
+  constructor(board) {
+    this.board = board;
+    this.sentence = element("p", "tl-sentence");
+    this.explanation = element("p", "tl-explanation");
+    this.cells = [];
+    this.matrix = this.buildMatrix(board.spec.matrix);
+    this.tileParts = board.spec.tiles.map((tile) => this.buildTile(tile));
+    this.tiles = element("div", "tl-tiles", {}, ...this.tileParts.map((tile) => tile.node));
+  }
+
+  buildMatrix({ title, columns, rows }) {
+    const grid = element("div", "tl-matrix", {}, element("span"));
+    grid.style.setProperty("--columns", columns.length);
+    grid.append(...columns.map((name) => element("span", "tl-heading", {}, name)));
+    for (const { name, colour, cells } of rows) {
+      const label = element("span", "tl-class", { title: name }, name);
+      grid.append(element("span", "tl-heading tl-row", {}, swatch(colour, "block"), label));
+      grid.append(...cells.map((cell) => this.buildCell(cell, colour)));
+    }
+    const header = element("header", "", {}, element("b", "", {}, title));
+    return element("section", "tl-card tl-counts", {}, header, grid);
+  }
+
+  buildCell(cell, colour) {
+    const count = element("b", "", { "data-cell": cell.cell });
+    const caption = element("span", "", {}, cell.label);
+    const node = element("button", `tl-cell tl-${cell.tone}`, { type: "button" }, count, caption);
+    node.style.setProperty("--class", colour);
+    if (this.board.spec.listsRows) {
+      node.onclick = () => this.board.send({ cell: this.board.cursor.cell === cell.cell ? "" : cell.cell });
+    }
+    this.pointAt(node, { ...cell, cells: [cell.cell] });
+    this.cells.push({ ...cell, node, count });
+    return node;
+  }
+
+  buildTile(tile) {
+    const label = element("span");
+    const value = element("b", "", { "data-metric": tile.column });
+    const node = element("div", "tl-card tl-tile", { tabindex: 0, role: "group" }, label, value);
+    this.pointAt(node, tile);
+    return { ...tile, node, labelNode: label, value };
+  }
+
+  pointAt(node, subject) {
+    const point = (target) => () => {
+      this.board.pointedAt = target;
+      this.board.paintSoon();
+    };
+    node.onpointerenter = node.onfocus = point(subject);
+    node.onpointerleave = node.onblur = point(null);
+  }
+
+  // A template is a list of plain text and column names by turns.
+  fill(template) {
+    return template.map((part, index) => (index % 2 ? this.board.row.text(part) : part)).join("");
+  }
+
+  paint() {
+    const { board } = this;
+    const { row, pointedAt, cursor, spec } = board;
+    setText(this.sentence, this.fill(spec.sentence));
+    for (const { cell, node, count } of this.cells) {
+      setText(count, row.text(cell));
+      node.dataset.light = board.lightOf(cell);
+      if (spec.listsRows) node.ariaPressed = cursor.cell === cell;
+    }
+    for (const { column, label, labelNode, value } of this.tileParts) {
+      setText(labelNode, board.stepped(label));
+      setText(value, row.text(column));
+    }
+    const note = board.hasMoved ? "" : cursor.note;
+    const isUndefined = (tile) => Number.isNaN(row.value(tile.column));
+    const subject = pointedAt ?? (note ? null : this.tileParts.find(isUndefined));
+    let text = subject ? this.fill(board.stepped(subject.explanation)) : note || spec.hint;
+    if (subject?.column && isUndefined(subject)) text += ` (undefined, as ${row.text("why")})`;
+    this.explanation.classList.toggle("tl-note", Boolean(note) && !subject);
+    setText(this.explanation, text);
+  }
+}

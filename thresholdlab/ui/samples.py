@@ -1,0 +1,37 @@
+"""The data that a visitor can start from. Samples are read once and shared, as none can change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from thresholdlab.io.roles import Roles
+from thresholdlab.ui.server import APP_ROOT
+from thresholdlab.ui.source import Source
+
+DATA = APP_ROOT / "data"
+
+
+def _sample(file: str, about: str, **roles: str) -> Source:
+    return Source(DATA / file, file, Roles(**roles), about=about)  # type: ignore[arg-type]
+
+
+SAMPLES = {
+    "Card fraud": _sample(
+        "fraud.csv", "Simulated payments, with amounts, segments and two models.", score="new_score"
+    ),
+    "Breast cancer": _sample(
+        "breast_cancer.csv",
+        "Real out-of-fold scores on the Wisconsin diagnostic data (Wolberg, Street and Mangasarian).",
+    ),
+    "Guardrail": _sample("guardrail.jsonl", "Simulated prompts, with scores piled at 0 and 1."),
+    "First names": _sample(
+        "first_names.csv",
+        "Two naive Bayes models guess a name's gender, scored out of fold. The names are Faker's.",
+        score="last_letter",
+        positive="female",
+    ),
+}
+
+opening: Callable[[], Source] = partial(SAMPLES.__getitem__, "Card fraud")
+"""What a new visitor sees. `thresholdlab FILE` puts that file here."""

@@ -1,0 +1,53 @@
+"""The frame around every page: navigation, the sidebar, and errors in plain words."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import streamlit as st
+
+from thresholdlab.core.errors import GoalNotMetError, InputError
+from thresholdlab.ui.server import APP_ROOT
+from thresholdlab.ui.sidebar import sidebar
+from thresholdlab.ui.status import data_status, upload_problem
+from thresholdlab.ui.visitor import visitor
+from thresholdlab.ui.widgets import notice
+
+_HERE = Path(__file__).parent
+# File and address, title, icon, and whether the page analyses the loaded scores.
+_PAGES = (
+    ("explore", "Explore", "tune", True),
+    ("decide", "Decide", "flag", True),
+    ("compare", "Compare", "compare_arrows", True),
+    ("calibration", "Calibration", "straighten", True),
+    ("lab", "Imbalance lab", "science", False),
+    ("priors", "Class priors", "balance", False),
+    ("export", "Export", "ios_share", True),
+)
+
+
+def page_path(name: str) -> Path:
+    """For `st.switch_page` and `st.page_link`, which need it absolute."""
+    return APP_ROOT / "pages" / f"{name}.py"
+
+
+def main() -> None:
+    st.set_page_config(page_icon=str(_HERE / "icon.svg"), layout="wide", initial_sidebar_state=270)
+    st.logo(str(_HERE / "logo.svg"), icon_image=str(_HERE / "icon.svg"))
+    st.html(_HERE / "shell.css")
+    pages = [
+        st.Page(page_path(name), title=title, icon=f":material/{icon}:", url_path=name)
+        for name, title, icon, _ in _PAGES
+    ]
+    page = st.navigation(pages)
+    st.set_page_config(page_title=f"{page.title} · ThresholdLab")
+    try:
+        sidebar(visitor())
+        # One container whatever it holds, so that the page below keeps its place and its state.
+        with st.container(gap="xsmall"):
+            upload_problem(visitor())
+            if next(uses_scores for _, title, _, uses_scores in _PAGES if title == page.title):
+                data_status(visitor())
+        page.run()
+    except (InputError, GoalNotMetError) as error:
+        notice(str(error), "error")

@@ -1,0 +1,55 @@
+"""A visitor's data as it came in, and how it is to be read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any
+
+from thresholdlab.io.join import join_labels
+from thresholdlab.io.roles import Roles
+from thresholdlab.io.scores import Scores, to_scores
+from thresholdlab.io.table import Table, read_table
+
+_ROLES = {role.name for role in fields(Roles)}
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    content: Any
+    """An upload's bytes, generated columns, or a path that the server's owner chose."""
+    name: str
+    roles: Roles = field(default_factory=Roles)
+    reading: dict[str, str] = field(default_factory=dict)
+    """Options of `read_table`."""
+    labels: Any = None
+    """A second file, joined on the column `id`."""
+    id: str | None = None
+    about: str = ""
+
+    @cached_property
+    def table(self) -> Table:
+        table = read_table(self.content, name=self.name, **self.reading)
+        if self.labels is None:
+            return table
+        labels = read_table(self.labels, encoding=self.reading.get("encoding"))
+        return join_labels(table, labels, id=self.id)
+
+    @cached_property
+    def scores(self) -> Scores:
+        return to_scores(self.table, self.roles)
+
+    @property
+    def is_read(self) -> bool:
+        return "table" in vars(self)
+
+    def setting(self, **options: Any) -> Source:
+        """The same content, with other roles or options for reading it."""
+        roles = {name: options.pop(name) for name in _ROLES & set(options)}
+        join = {name: options.pop(name) for name in {"labels", "id"} & set(options)}
+        changed = replace(
+            self, roles=replace(self.roles, **roles), reading=self.reading | options, **join
+        )
+        if self.is_read and not (join or options):
+            vars(changed)["table"] = self.table
+        return changed

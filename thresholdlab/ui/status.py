@@ -1,0 +1,63 @@
+"""What is always on show above a page that analyses scores: the data, and how it was read."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from thresholdlab.core.wording import number
+from thresholdlab.io.errors import AmbiguousInputError
+from thresholdlab.ui.visitor import Visitor
+from thresholdlab.ui.widgets import details, notice, say
+
+_MOST_ROWS_LISTED = 1000
+
+
+def upload_problem(visitor: Visitor) -> None:
+    """Why the last file did not load, or the question that stands in its way."""
+    draft, problem = visitor.draft, visitor.problem
+    if draft is None:
+        return
+    if not isinstance(problem, AmbiguousInputError):
+        advice = "Columns, in the sidebar, changes how it is read."
+        kept = f"{visitor.source.name} is still loaded."
+        notice(f"{draft.name} was not loaded. {problem} {advice} {kept}", "error")
+        return
+
+    def answer() -> None:
+        visitor.open(draft.setting(**{problem.option: st.session_state[key]}))
+
+    key = f"answer-{id(draft)}"
+    notice(f"One question about {draft.name}. {problem.question}", "warning")
+    st.selectbox("Your answer", problem.choices, index=None, key=key, on_change=answer, width=360)
+
+
+def data_status(visitor: Visitor) -> None:
+    scores, roles, curve = visitor.scores, visitor.scores.roles, visitor.scores.curve
+    direction = "lower" if roles.lower_is_positive else "higher"
+    facts = [
+        f"{scores.name}: {number(curve.positives.size + curve.negatives.size)} "
+        f"{'cases' if roles.count else 'rows'}",
+        f"positive: {roles.label} = {scores.positive} ({number(curve.sample_prevalence, 'percent')})",
+        f"score: {roles.score}, {direction} is positive",
+        *([f"weighted by {roles.weight}"] if roles.weight else []),
+    ]
+    say(" ".join([" · ".join(facts) + ".", visitor.source.about, *scores.notes]), "small")
+    if scores.left_out:
+        notice(scores.describe_left_out(), "warning")
+        if (panel := details("Rows left out")).open:
+            panel.dataframe(scores.table.rows(scores.left_out.rows[:_MOST_ROWS_LISTED]))
+    if curve.auc < 0.5:
+        _offer_reversal(visitor)
+
+
+def _offer_reversal(visitor: Visitor) -> None:
+    reversed_source = visitor.source.setting(
+        lower_is_positive=not visitor.scores.roles.lower_is_positive
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        notice(
+            f"The AUC is {visitor.scores.curve.auc:.3f}, below chance. The scores may run the other "
+            "way, or belong to the other class.",
+            "warning",
+        )
+        st.button("Reverse the direction", on_click=visitor.open, args=(reversed_source,))

@@ -1,0 +1,70 @@
+"""One visitor's data and choices, which every page shares and nobody else can reach."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import streamlit as st
+
+from thresholdlab.core.curve import Curve
+from thresholdlab.core.errors import InputError
+from thresholdlab.io.scores import Scores
+from thresholdlab.ui import samples
+from thresholdlab.ui.choice import Choice
+from thresholdlab.ui.memory import forget, remember
+from thresholdlab.ui.source import Source
+
+
+@dataclass
+class Visitor:
+    source: Source
+    choice: Choice = field(default_factory=Choice)
+    draft: Source | None = None
+    """Data that could not be loaded as it stands, kept so that its columns can be put right."""
+    problem: InputError | None = None
+    """What is wrong with the draft."""
+    image_format: str = "png"
+
+    @property
+    def scores(self) -> Scores:
+        return self.source.scores
+
+    @property
+    def curve(self) -> Curve:
+        """The data's curve under the plan's costs, prior and prevalence."""
+        scores, plan = self.scores, self.choice.plan
+        priced = remember(
+            "priced", (scores, plan.costs), lambda: plan.price(scores.curve, scores.numbers)
+        )
+        use = priced, plan.prior, plan.prevalence, plan.volume
+        return remember("curve", use, lambda: plan.in_use(priced))
+
+    def open(self, source: Source) -> None:
+        """Switch to other data. If it cannot be read, what is loaded stays as it was."""
+        try:
+            scores = source.scores
+        except InputError as error:
+            self.draft, self.problem = source, error.with_traceback(None)
+            return
+        before, choice = self.scores, self.choice
+        if source.content is not self.source.content:
+            self.choice = Choice()
+        elif scores.table is not before.table or _scale(scores) != _scale(before):
+            plan = (
+                choice.plan if scores.table is before.table else choice.plan.without_cost_columns()
+            )
+            self.choice = Choice(plan, beta=choice.beta)
+        self.source, self.draft, self.problem = source, None, None
+        forget()
+
+
+def visitor() -> Visitor:
+    if "visitor" not in st.session_state:
+        st.session_state["visitor"] = Visitor(samples.opening())
+    return st.session_state["visitor"]
+
+
+def _scale(scores: Scores) -> tuple[object, ...]:
+    """What a threshold depends on for its meaning."""
+    roles = scores.roles
+    return roles.score, roles.element, roles.predicted, roles.lower_is_positive, scores.positive

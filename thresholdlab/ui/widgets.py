@@ -1,0 +1,110 @@
+"""Pieces that several pages share.
+
+Streamlit renders Markdown, images included, in alerts, captions and labels. So text that holds a
+user's class or column names goes through `say`, `notice` or `table`, which keep it text.
+"""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from thresholdlab.charts.style import CONFIG
+from thresholdlab.core.errors import InputError
+from thresholdlab.io.write import csv_bytes
+from thresholdlab.ui.samples import SAMPLES
+from thresholdlab.ui.visitor import visitor
+
+
+def say(text: str, style: Literal["lead", "body", "small"] = "body") -> None:
+    st.html(f'<p class="tl-{style}-text">{html.escape(text)}</p>')
+
+
+def notice(text: str, tone: Literal["info", "warning", "error"] = "info") -> None:
+    role = "status" if tone == "info" else "alert"
+    st.html(f'<p class="tl-notice tl-{tone}" role="{role}">{html.escape(text)}</p>')
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A small table of ready text, with the first column as the rows' names."""
+    head = "".join(f'<th scope="col">{html.escape(name)}</th>' for name in header)
+    body = "".join(
+        f'<tr><th scope="row">{html.escape(name)}</th>'
+        + "".join(f"<td>{html.escape(cell)}</td>" for cell in cells)
+        + "</tr>"
+        for name, *cells in rows
+    )
+    st.html(f'<div class="tl-table" tabindex="0"><table><tr>{head}</tr>{body}</table></div>')
+
+
+def chart(figure: go.Figure, *, key: str, table: Callable[[], Any] | None = None) -> None:
+    """A chart that saves as an image from its toolbar, and as CSV if it is given its `table`."""
+    image = {"format": visitor().image_format, "filename": key, "scale": 2}
+    config = CONFIG | {"toImageButtonOptions": image}
+    alt = html.unescape(figure.layout.title.text or key)
+    st.plotly_chart(figure, key=key, config=config, alt=alt)
+    if table:
+        download_csv("This chart's table", f"{key}.csv", table, type="tertiary")
+
+
+def download_csv(label: str, name: str, make: Callable[[], Any], **options: Any) -> None:
+    """A button for a table that is built only on a click. `make` cannot see session state."""
+    download(label, name, lambda: csv_bytes(make()), "text/csv", **options)
+
+
+def download(
+    label: str, name: str, make: Callable[[], bytes | str], mime: str, **options: Any
+) -> None:
+    icon, key = ":material/download:", f"download {name}"
+    st.download_button(label, make, name, mime, key, on_click="ignore", icon=icon, **options)
+
+
+def details(label: str, *, key: str | None = None, expanded: bool = False) -> Any:
+    """An expander that reports `.open`, so that a closed one costs nothing."""
+    key = key or re.sub(r"\W+", "-", label.lower())
+    return st.expander(label, expanded, key=key, on_change="rerun")
+
+
+def bound(
+    widget: Callable[..., Any],
+    label: str,
+    value: Any,
+    store: Callable[[Any], object],
+    /,
+    *,
+    key: str,
+    **options: Any,
+) -> None:
+    """A widget that shows `value` and hands changes to `store`.
+
+    The value lives elsewhere, so it outlasts a page switch and can be set by an opened record.
+    If `store` refuses a change, the reason shows under the widget.
+    """
+
+    def on_change() -> None:
+        try:
+            store(st.session_state[key])
+        except InputError as error:
+            st.session_state[f"{key} refused"] = str(error)
+
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    widget(label, key=key, on_change=on_change, **options)
+    if refusal := st.session_state.pop(f"{key} refused", None):
+        notice(refusal, "error")
+
+
+def offer_sample(reason: str, name: str) -> None:
+    """Say why a page or section cannot apply to the loaded data, and offer a sample that fits."""
+    notice(reason)
+    st.button(
+        f"Try the {name.lower()} sample",
+        key=f"offer {reason}",
+        on_click=visitor().open,
+        args=(SAMPLES[name],),
+    )
