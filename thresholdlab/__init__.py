@@ -15,7 +15,9 @@ from thresholdlab.core.errors import GoalNotMetError, InputError
 from thresholdlab.core.guarantee import guarantee
 from thresholdlab.core.intervals import Interval, caution, intervals
 from thresholdlab.core.metrics import METRICS, metric
+from thresholdlab.core.multiclass import scorecard
 from thresholdlab.core.point import Point
+from thresholdlab.core.priors import adjust_priors, estimate_priors
 from thresholdlab.core.recommend import recommend
 from thresholdlab.core.selection import best
 from thresholdlab.core.sensitivity import cost_sensitivity, prevalence_sensitivity
@@ -34,6 +36,7 @@ __all__ = [
     "Interval",
     "Point",
     "Zones",
+    "adjust_priors",
     "auc_interval",
     "best",
     "best_zones",
@@ -42,12 +45,14 @@ __all__ = [
     "compare_auc",
     "compare_curves",
     "cost_sensitivity",
+    "estimate_priors",
     "guarantee",
     "intervals",
     "metric",
     "prevalence_sensitivity",
     "read_scores",
     "recommend",
+    "scorecard",
     "sweep",
     "target_zones",
     "zones",
