@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
@@ -14,6 +15,8 @@ from thresholdlab.core.costs import ClassCosts
 from thresholdlab.core.tally import Tally
 
 _BLOCK = 4096
+# A cell this small may have missed the heavy cases by chance.
+_FEW_IN_A_CELL = 20
 
 
 @dataclass(frozen=True)
@@ -45,17 +48,21 @@ class SplitSum:
         given = [np.broadcast_to(column, length) for column in columns if column is not None]
         self._columns = given or [np.broadcast_to(1.0, length)]
         whole = [column[: length - length % _BLOCK].reshape(-1, _BLOCK) for column in self._columns]
-        self._blocks = np.einsum(",".join(["ij"] * len(whole)) + "->i", *whole, dtype=np.float64)
+        sums = np.einsum(",".join(["ij"] * len(whole)) + "->i", *whole, dtype=np.float64)
+        self._blocks = np.append(sums, self._terms(len(sums)).sum())
 
     def at(self, cut: int) -> tuple[float, float]:
         """The sum from the cut upwards, and the sum below it."""
         block, inside = divmod(cut, _BLOCK)
-        near = [column[block * _BLOCK : (block + 1) * _BLOCK] for column in self._columns]
-        terms = np.prod(near, axis=0, dtype=np.float64)
+        terms = self._terms(block)
         return (
             float(terms[inside:].sum() + self._blocks[block + 1 :].sum()),
             float(terms[:inside].sum() + self._blocks[:block].sum()),
         )
+
+    def _terms(self, block: int) -> Floats:
+        near = [column[block * _BLOCK : (block + 1) * _BLOCK] for column in self._columns]
+        return np.prod(near, axis=0, dtype=np.float64)
 
 
 _sums: WeakKeyDictionary[Tally | ClassCosts, dict[tuple[str, ...], SplitSum]] = WeakKeyDictionary()
@@ -84,6 +91,35 @@ def split(tally: Tally, cut: int) -> tuple[Evidence, Evidence]:
 
 def evidence(tally: Tally) -> Evidence:
     return split(tally, 0)[0]
+
+
+def unseen_weights(tally: Tally, other: Tally, key: float) -> tuple[float, float]:
+    """The weight to allow for one more flagged case of a class, and for one more passed.
+
+    A small cell borrows its class's usual weight. It borrows the other class's too if both weigh
+    alike as far out as this class was seen, for then the weights follow the score, not the label.
+    """
+    if tally.weights is None or not tally.size:
+        return (evidence(other).unit,) * 2
+    cells, others = (split(each, int(each.keys.searchsorted(key))) for each in (tally, other))
+    found = []
+    for cell, beside, outermost in zip(cells, others, tally.keys[[-1, 0]], strict=True):
+        usual = evidence(tally).unit
+        if beside.mass and math.isclose(
+            _weight_near(tally, outermost), _weight_near(other, outermost), rel_tol=1e-3
+        ):
+            usual = max(usual, beside.unit)
+        doubt = _FEW_IN_A_CELL / max(_FEW_IN_A_CELL, cell.size)
+        found.append(cell.unit + doubt * max(0.0, usual - cell.unit) if cell.mass else usual)
+    return found[0], found[1]
+
+
+def _weight_near(tally: Tally, key: float) -> float:
+    """Of the cases at the first score from `key` upwards, or failing that at the highest."""
+    nearest = tally.keys[min(int(tally.keys.searchsorted(key)), len(tally.keys) - 1)]
+    start, stop = tally.keys.searchsorted(nearest), tally.keys.searchsorted(nearest, "right")
+    wide, narrow = split(tally, int(start))[0], split(tally, int(stop))[0]
+    return Evidence(wide.mass - narrow.mass, wide.squares - narrow.squares).unit
 
 
 def even_weight(tally: Tally) -> float | None:

@@ -24,6 +24,7 @@ from thresholdlab.core.evidence import (
     share_limits,
     split,
     split_sum,
+    unseen_weights,
 )
 from thresholdlab.core.goals import Constraint
 from thresholdlab.core.metrics import CELLS, STANDARD_KEYS, Counts, Metric, metric
@@ -40,8 +41,6 @@ _SHARES = {
     "flagged_count": (("tp", "fp"), ("fn", "tn")),
 }
 _STRIDES = np.linspace(-1, 1, 17)
-# A cell this small may have missed its class's heavy cases by chance.
-_FEW_IN_A_CELL = 20
 _FEW_IN_A_CLASS = 50
 
 
@@ -148,18 +147,23 @@ class _Matrix:
         return dict(zip(CELLS, (tp, fp, fn, tn), strict=True))
 
     @cached_property
+    def _unseen(self) -> list[tuple[float, float]]:
+        key = self.curve.oriented(self.point.threshold)
+        tallies = self.curve.positives, self.curve.negatives
+        return [unseen_weights(*pair, key) for pair in (tallies, tallies[::-1])]
+
+    @cached_property
     def _limits(self) -> list[Floats]:
         """Recall, FPR and prevalence at each stride."""
         tp, fp, fn, tn = self._cells.values()
         limits = [
-            share_limits(a, b, (_unseen(a, a + b), _unseen(b, a + b)), self.reach, _STRIDES)
-            for a, b in ((tp, fn), (fp, tn))
+            share_limits(tp, fn, self._unseen[0], self.reach, _STRIDES),
+            share_limits(fp, tn, self._unseen[1], self.reach, _STRIDES),
         ]
         if self.curve.prevalence:
             return [*limits, np.full(len(_STRIDES), self.point.positives / self.point.total)]
-        a, b = tp + fn, fp + tn
-        unseen = (a if a.mass else b).unit, (b if b.mass else a).unit
-        return [*limits, share_limits(a, b, unseen, self.reach, _STRIDES)]
+        unseen = max(self._unseen[0]), max(self._unseen[1])
+        return [*limits, share_limits(tp + fn, fp + tn, unseen, self.reach, _STRIDES)]
 
     @cached_property
     def _edge(self) -> Counts:
@@ -184,8 +188,8 @@ class _Matrix:
 
     def _costs(self) -> Floats:
         """Where costs vary by row, the cells' mean costs are a fourth source of error."""
-        tp, fn = _mean_costs(self.curve.costs[0], self._cuts[0], self.reach)
-        fp, tn = _mean_costs(self.curve.costs[1], self._cuts[1], self.reach)
+        tp, fn = _mean_costs(self.curve.costs[0], self._cuts[0], self._unseen[0], self.reach)
+        fp, tn = _mean_costs(self.curve.costs[1], self._cuts[1], self._unseen[1], self.reach)
         lows, means, highs = np.transpose([tp, fp, fn, tn])[:, :, None]
         directions = _directions(4)
         counts = self._towards(directions)
@@ -194,18 +198,12 @@ class _Matrix:
         return (cells * means).sum(axis=0) + directions[3] * np.sqrt((errors**2).sum(axis=0))
 
 
-def _unseen(cell: Evidence, whole: Evidence) -> float:
-    """The weight to allow for one more case in a cell."""
-    if not cell.mass:
-        return whole.unit
-    doubt = min(1.0, _FEW_IN_A_CELL / cell.size)
-    return cell.unit + doubt * max(0.0, whole.unit - cell.unit)
-
-
 _extremes: WeakKeyDictionary[ClassCosts, dict[str, tuple[float, float]]] = WeakKeyDictionary()
 
 
-def _mean_costs(costs: ClassCosts, cut: int, reach: float) -> list[tuple[float, float, float]]:
+def _mean_costs(
+    costs: ClassCosts, cut: int, unseen: tuple[float, float], reach: float
+) -> list[tuple[float, float, float]]:
     """For a class's flagged and its passed cases: the mean cost between its two limits.
 
     Amounts are skewed, so each limit allows for one more case as extreme as any in the class.
@@ -226,7 +224,7 @@ def _mean_costs(costs: ClassCosts, cut: int, reach: float) -> list[tuple[float, 
         linear = split_sum(costs, cut, "weights", "weights", name)[side]
         square = split_sum(costs, cut, "weights", "weights", name, name)[side]
 
-        extreme, unit = np.array(known[name]), _unseen(cell, evidence(costs.tally))
+        extreme, unit = np.array(known[name]), unseen[side]
         moved = (totals[side] + unit * extreme) / (cell.mass + unit)
         scatter = square - 2 * moved * linear + moved**2 * cell.squares
         scatter = np.maximum(scatter, 0) + (unit * (extreme - moved)) ** 2

@@ -1,0 +1,212 @@
+"""Whether the statements of uncertainty come true, on scores whose truth is known.
+
+Run as `python -m benchmarks.coverage`. The tests run the same studies with fewer draws.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+import thresholdlab as tl
+from benchmarks.families import FAMILIES, Family
+from benchmarks.timing import Result, show
+from thresholdlab.core.arrays import Bools, Floats
+from thresholdlab.core.goals import Constraint, Goal
+from thresholdlab.core.metrics import STANDARD_KEYS
+
+MISS = 5.0
+SETTINGS = ("plain", "a set prevalence", "random weights", "weights by score", "costs by row")
+GOALS = ("f1", "youden", "cost")
+BOUNDS = ("fpr<=0.05", "recall>=0.8", "precision>=0.7")
+
+
+def draw(
+    family: Family, size: int, prevalence: float, rng: np.random.Generator
+) -> tuple[Bools, Floats]:
+    """Independent rows, so that the number of positives varies too."""
+    positives = np.clip(rng.binomial(size, prevalence), 2, size - 2)
+    y, scores = family.draw(size, positives / size, rng)
+    return y == 1, scores
+
+
+def interval_coverage(
+    setting: str, family: Family, positives: int, recall: float, draws: int
+) -> dict[str, float]:
+    """By metric, how often its interval holds the truth, where about a tenth are positive."""
+    rng, prevalence = np.random.default_rng([positives, draws]), 0.1
+    threshold = family.grid[np.argmax(family.recall(family.grid) >= recall)]
+    in_use = 0.01 if setting == "a set prevalence" else prevalence
+    truth = family.truth(threshold, in_use, fn=MISS)
+    truth = replace(truth, prior=0.5 if in_use == prevalence else in_use)
+    values, hits = {key: float(truth[key]) for key in STANDARD_KEYS}, defaultdict(list)
+    for _ in range(draws):
+        curve = _sampled(setting, family, round(positives / prevalence), prevalence, rng)
+        curve = curve.with_prevalence(None if in_use == prevalence else in_use, volume=1)
+        for key, found in tl.intervals(curve, threshold).items():
+            if not np.isnan(found.low):
+                hits[key].append(found.low - 1e-12 <= values[key] <= found.high + 1e-12)
+    return {key: float(np.mean(held)) for key, held in hits.items() if len(held) >= draws / 2}
+
+
+def _sampled(
+    setting: str, family: Family, size: int, prevalence: float, rng: np.random.Generator
+) -> tl.Curve:
+    y, scores = draw(family, size, prevalence, rng)
+    weights = rng.lognormal(0, 1, size) if setting == "random weights" else None
+    if setting == "weights by score":
+        # Every high score is labelled, and a fifth of the low ones.
+        y, scores = draw(family, 2 * size, prevalence, rng)
+        weights = np.where(family.fpr(scores) < 0.2, 1.0, 5.0)
+        weights[rng.random(2 * size) > 1 / weights] = 0
+    amounts = rng.lognormal(-0.72, 1.2, size) if setting == "costs by row" else 1.0
+    return tl.sweep(y, scores, sample_weight=weights).with_costs(fn=MISS * amounts)
+
+
+@dataclass(frozen=True)
+class Picks:
+    """Over many samples: what the bootstrap said of the best threshold, and what was true."""
+
+    optimism: float
+    """How much better the pick looks on its own rows than it is."""
+    left: float
+    """The same for the estimate for new rows."""
+    covered: dict[str, float]
+
+    @property
+    def removed(self) -> float:
+        """Overshooting counts against it too."""
+        return 1 - abs(self.left / self.optimism)
+
+
+def picks(
+    families: Sequence[Family], optimize: str, positives: int, draws: int, resamples: int
+) -> Picks:
+    rng, prevalence, goal = np.random.default_rng(positives), 0.2, Goal.parse(optimize)
+    ideals = [
+        each.grid[np.nanargmax(goal.merit(each.truth(each.grid, prevalence, fn=MISS)))]
+        for each in families
+    ]
+    errors, covered = [], defaultdict(list)
+    for seed, (family, ideal) in zip(
+        range(draws), itertools.cycle(zip(families, ideals, strict=True))
+    ):
+        curve = tl.sweep(*draw(family, round(positives / prevalence), prevalence, rng))
+        curve = curve.with_costs(fn=MISS).with_prevalence(None, volume=1)
+        found = tl.bootstrap(curve, optimize, n_resamples=resamples, seed=seed)
+        truth = float(family.truth(found.point.threshold, prevalence, fn=MISS)[optimize])
+        errors.append((found.on_these_rows - truth, found.expected - truth))
+        covered["the best threshold"].append(ideal in found.threshold)
+        covered["the goal's metric at the pick"].append(truth in found.value)
+        covered["AUC, by the bootstrap"].append(family.auc in found.auc)
+        covered["AUC, by DeLong"].append(family.auc in tl.auc_interval(curve))
+    optimism, left = np.mean(errors, axis=0)
+    return Picks(optimism, left, {name: float(np.mean(held)) for name, held in covered.items()})
+
+
+Certify = Callable[[Bools, Floats, Constraint], float | None]
+
+
+def ours(y: Bools, scores: Floats, bound: Constraint) -> float | None:
+    with contextlib.suppress(tl.GoalNotMetError):
+        return tl.guarantee(tl.sweep(y, scores), bound).threshold
+    return None
+
+
+def guarantees(
+    certify: Certify, family: Family, require: str, size: int, draws: int
+) -> tuple[float, float]:
+    """How often the bound fails, and the mean use: recall, or specificity when recall is bound.
+
+    A refusal does not fail, and is of no use.
+    """
+    rng, prevalence, bound = np.random.default_rng(size), 0.25, Constraint.parse(require)
+    failures = use = 0.0
+    for _ in range(draws):
+        threshold = certify(*draw(family, size, prevalence, rng), bound)
+        if threshold is not None:
+            truth = family.truth(threshold, prevalence)
+            failures += bound.shortfall(bound.metric(truth)) > 0
+            use += truth["specificity" if bound.metric.key == "recall" else "recall"]
+    return float(failures / draws), float(use / draws)
+
+
+def _mapie(family: Family) -> Certify:
+    """MAPIE with its defaults. It wants probabilities, so it gets each score's true quantile."""
+    from mapie.risk_control import BinaryClassificationController
+
+    grid = family.grid[:0:-1]
+    quantiles = 1 - (family.recall(grid) + family.fpr(grid)) / 2
+
+    def predict(scores: Floats) -> Floats:
+        share = np.interp(scores, grid, quantiles)
+        return np.column_stack([1 - share, share])
+
+    def certify(y: Bools, scores: Floats, bound: Constraint) -> float | None:
+        controller = BinaryClassificationController(predict, bound.metric.key, bound.bound, 0.95)
+        with warnings.catch_warnings(action="ignore"):
+            found = controller.calibrate(scores, y.astype(int)).best_predict_param
+        return None if found is None else float(np.interp(found, quantiles, grid))
+
+    return certify
+
+
+def _interval_results() -> Iterable[Result]:
+    cases = list(itertools.product((20, 100), (0.3, 0.8, 0.98)))
+    for setting in SETTINGS:
+        found = {
+            f"{key}, {positives} positives, recall {recall:.0%}": covered
+            for (positives, recall), family in zip(cases, FAMILIES[1::2], strict=True)
+            for key, covered in interval_coverage(setting, family, positives, recall, 1000).items()
+        }
+        worst = min(found, key=found.__getitem__)
+        detail = f"lowest for {worst}; mean {np.mean(list(found.values())):.1%}"
+        job = f"95% intervals at a fixed threshold, {setting}: lowest coverage"
+        yield Result(job, 100 * found[worst], "%", 93, detail=detail)
+
+
+def _bootstrap_results() -> Iterable[Result]:
+    for positives, draws in ((20, 1800), (200, 900)):
+        found = {goal: picks(FAMILIES, goal, positives, draws, 200) for goal in GOALS}
+        for goal, each in found.items():
+            detail = f"off by {each.optimism:+.4f} on these rows, and {each.left:+.4f} for new rows"
+            job = f"Optimism removed, {goal}, {positives} positives"
+            yield Result(job, 100 * each.removed, "%", 66.7, detail=detail)
+        for name in found["f1"].covered:
+            covered = np.mean([each.covered[name] for each in found.values()])
+            job = f"95% interval for {name}, {positives} positives: coverage"
+            yield Result(job, float(100 * covered), "%", detail=f"{len(FAMILIES)} families")
+
+
+def _guarantee_results() -> Iterable[Result]:
+    for require, size in itertools.product(BOUNDS, (400, 4000)):
+        job, draws = f"Guarantee of {require} at 95%, {size:,} rows", 400
+        failures = np.mean([guarantees(ours, each, require, size, draws)[0] for each in FAMILIES])
+        detail = f"{draws * len(FAMILIES):,} samples"
+        yield Result(f"{job}: failures", float(100 * failures), "%", 5, True, detail)
+        mine = np.array([guarantees(ours, each, require, size, 15)[1] for each in FAMILIES])
+        peer = np.array([guarantees(_mapie(each), each, require, size, 15)[1] for each in FAMILIES])
+        use = "specificity" if "recall" in require else "recall"
+        detail = (
+            f"{mine.mean():.1%} against {peer.mean():.1%}; "
+            f"lower in {np.count_nonzero(mine < peer)} of {len(FAMILIES)} families"
+        )
+        yield Result(
+            f"{job}: {use} against MAPIE", mine.mean() / peer.mean(), "×", 1, detail=detail
+        )
+
+
+def run() -> Iterable[Result]:
+    yield from _interval_results()
+    yield from _bootstrap_results()
+    yield from _guarantee_results()
+
+
+if __name__ == "__main__":
+    show(run())

@@ -1,0 +1,126 @@
+import math
+from dataclasses import astuple, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import thresholdlab as tl
+from tests.oracles import random_sample
+
+
+def plain_covariance(y, first, second, sample_weight=None, lower_is_positive=False):
+    """DeLong's 2×2 matrix from every pair, with each row's pull on the AUC times its weight."""
+    weights = np.ones(len(y)) if sample_weight is None else sample_weight
+    up, down = weights[y == 1] / weights[y == 1].sum(), weights[y == 0] / weights[y == 0].sum()
+    wins = np.array([np.sign(s[y == 1, None] - s[y == 0]) / 2 for s in (first, second)])
+    wins -= (up @ wins @ down)[:, None, None]
+    pulls = ((wins @ down * up, up), (up @ wins * down, down))
+    return sum(pull @ pull.T / (1 - shares @ shares) for pull, shares in pulls)
+
+
+def test_the_weighted_variance_is_that_of_new_samples():
+    rng, aucs, variances = np.random.default_rng(0), [], []
+    for _ in range(1500):
+        y = rng.random(1500) < 0.3
+        scores = rng.normal(size=1500) + y
+        weights = np.where(scores > 0.5, 1, 6 * (rng.random(1500) < 1 / 6))
+        curve = tl.sweep(y, scores, sample_weight=weights)
+        aucs.append(curve.auc)
+        variances.append(tl.auc_interval(curve).variance)
+    assert np.mean(variances) == pytest.approx(np.var(aucs), rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_against_every_pair(seed):
+    y, first, options = random_sample(seed, 150)
+    second = np.round(first / first.std() + np.random.default_rng(seed).normal(size=150), 1)
+    matrix = plain_covariance(y, first, second, **options)
+    curve = tl.sweep(y, first, **options)
+    assert tl.auc_interval(curve).variance == pytest.approx(matrix[0, 0])
+    found = tl.compare_auc(y, first, second, **options)
+    z = (curve.auc - tl.sweep(y, second, **options).auc) / math.sqrt([1, -1] @ matrix @ [1, -1])
+    assert found.covariance == pytest.approx(matrix[0, 1])
+    assert (found.z, found.p_value) == pytest.approx((z, 2 * stats.norm.sf(abs(z))))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_counts_are_repeated_rows(seed):
+    y, first, _ = random_sample(seed, 80)
+    rng = np.random.default_rng(seed)
+    second, count, weights = rng.normal(size=80), rng.integers(0, 5, 80), rng.random(80)
+    counted = tl.compare_auc(y, first, second, count=count, sample_weight=weights)
+    *rows, weights = (np.repeat(column, count) for column in (y, first, second, weights))
+    assert astuple(counted) == pytest.approx(astuple(tl.compare_auc(*rows, sample_weight=weights)))
+
+
+def test_asah(reference, published):
+    data = pd.read_csv(reference / "asah.csv")
+
+    def interval(score):
+        return tl.auc_interval(tl.sweep(data.outcome, data[score], pos_label="Poor"))
+
+    def paired(a, b, **_):
+        return tl.compare_auc(data.outcome, data[a], data[b], pos_label="Poor")
+
+    def unpaired(a, b, **_):
+        variances = np.array([interval(a).variance, interval(b).variance])
+        statistic = paired(a, b).difference / math.sqrt(variances.sum())
+        freedom = variances.sum() ** 2 / (variances**2 / (len(data) - 1)).sum()
+        return statistic, 2 * stats.t.sf(abs(statistic), freedom)
+
+    measures = {
+        "delong_variance": lambda score: interval(score).variance,
+        "delong_ci95": lambda score: astuple(interval(score))[:2],
+        "delong_covariance": lambda a, b: paired(a, b).covariance,
+        "delong_paired[z,p,diff_lo,diff_hi]": lambda a, b: [
+            getattr(paired(a, b), name) for name in ("z", "p_value", "low", "high")
+        ],
+        "delong_unpaired[D,p]": unpaired,
+    }
+    for name, measure in measures.items():
+        for entry in published("asah.csv", name):
+            expected = pytest.approx(entry["expected"], abs=entry["abs_tol"], rel=0)
+            assert measure(**entry["params"]) == expected
+
+
+def test_large_classes_do_not_overflow():
+    curve = tl.sweep(np.repeat([0, 1], 50_000), np.tile([0.2, 0.8], 50_000))
+    assert curve.auc == 0.5
+    assert math.sqrt(tl.auc_interval(curve).variance) == pytest.approx(0.00158, abs=5e-6)
+
+
+def test_one_positive_gives_no_interval():
+    y, scores = [0, 0, 1, 0], [1, 2, 3, 4]
+    assert np.isnan(astuple(tl.auc_interval(tl.sweep(y, scores)))).all()
+    assert math.isnan(tl.compare_auc(y, scores, scores[::-1]).p_value)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_same_ranking_does_not_differ(seed):
+    y, scores, options = random_sample(seed, 100)
+    found = tl.compare_auc(y, scores, 2 * scores, **options)
+    assert (found.z, found.p_value) == (0, 1)
+
+
+@pytest.mark.parametrize("weights", [None, np.full(50, 0.1)])
+def test_classes_that_do_not_overlap_are_not_taken_for_certainty(weights):
+    y, scores = np.repeat([0, 1], [40, 10]), np.arange(50)
+    found = tl.auc_interval(tl.sweep(y, scores, sample_weight=weights))
+    assert astuple(found) == pytest.approx((0.025**0.1, 1, 0))
+    found = tl.auc_interval(tl.sweep(y, -scores, sample_weight=weights))
+    assert astuple(found) == pytest.approx((0, 1 - 0.025**0.1, 0))
+    against_constant = tl.compare_auc(y, scores, np.zeros(50), sample_weight=weights)
+    assert against_constant.p_value == pytest.approx(2 / 1.5**10)
+    assert 0 < against_constant.low < 0.5 < against_constant.high
+
+
+def test_curves_must_share_their_rows():
+    curve = tl.sweep([0, 1, 0, 1], [1, 2, 3, 4])
+    with pytest.raises(tl.InputError, match="same rows"):
+        tl.compare_curves(curve, tl.sweep([1, 0, 0, 1], [1, 2, 3, 4]))
+    with pytest.raises(tl.InputError, match="both scores of each row"):
+        tl.compare_curves(curve, replace(curve, rows=None))
+    with pytest.raises(tl.InputError, match="score_b has 3 values"):
+        tl.compare_auc([0, 1, 0, 1], [1, 2, 3, 4], [1, 2, 3])
