@@ -58,6 +58,10 @@ SOURCES = {
     "json columns": json.dumps(FRAME.to_dict("list")).encode(),
     "json nested": text(None, '{{"meta": {{"label": {y}}}, "out": {{"score": "{s}"}}}}'),
     "json vector": text(None, '{{"label": {y}, "probs": [{c}, {s}], "tags": ["a"]}}'),
+    "json from a pipeline": text(
+        None,
+        '{{"y": {y}, "out": [{{"label": "NEG", "score": {c}}}, {{"label": "POS", "score": {s}}}]}}',
+    ),
     "json in UTF-16": json.dumps(RECORDS).encode("utf-16"),
     "pandas": FRAME,
     "pandas categories and objects": FRAME.astype({"label": "category", "score": object}),
@@ -198,6 +202,14 @@ def test_a_large_json_file_may_change_shape_late(odd):
     table = read_table("\n".join([*lines, odd]).encode())
     assert table.rows([-1]).index.tolist() == [30_001 + odd.count("\n")]
     assert read_table("\n".join(lines).encode()).rows([-1])["day"].tolist() == ["2026-03-01"]
+
+
+@pytest.mark.parametrize("last", [{"y": 1, "out": {"p": 0.5}}, {"y": "1", "out": {"p": 0.5}}])
+def test_a_large_array_of_records(last):
+    records = [{"y": i % 2, "out": {"p": i / 7}} for i in range(30_000)]
+    scores = read_scores(json.dumps([*records, last], indent=1).encode())
+    assert scores.score.tolist() == [i / 7 for i in range(30_000)] + [0.5]
+    assert scores.y.sum() == 15_001
 
 
 def test_float32_stays_float32():

@@ -44,7 +44,7 @@ def read_numbers(
 
 def _typed_numbers(table: Table, column: str, notes: list[str], *, strict: bool) -> np.ndarray:
     text = as_text(table.data[column])
-    if not matches(text.drop_null(), r"[-0-9.,]*%?").all():
+    if not matches(text.drop_null(), r"[-+0-9.,e]*%?|" + spelling.NO_NUMBER).all():
         text = pc.utf8_normalize(text, "NFKC")
         for pattern, replacement in TRIMMINGS:
             text = pc.replace_substring_regex(text, pattern, replacement)

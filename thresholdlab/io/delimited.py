@@ -74,7 +74,7 @@ def _head(raw: Raw) -> list[bytes]:
 def read_rows(rows: list[Row], decimal: str | None) -> pa.Table:
     """Rows of text, all of one length, with their columns of numbers found."""
     types = _conversions(rows[:HEAD_ROWS], len(rows[0]), decimal)
-    return _parse(to_csv(rows), ",", len(rows[0]), types, any_text=True)
+    return _parse(to_csv(rows), ",", len(rows[0]), types)
 
 
 def to_csv(rows: Iterable[Iterable[object]]) -> bytes:
@@ -135,12 +135,13 @@ def _read_body(
     padded = separator.encode() + b' "' in head or (separator == " " and b"  " in head)
     if not padded and not REMARK.search(head[:200]) and not REMARK.search(raw[-200:]):
         with contextlib.suppress(pa.ArrowInvalid):
-            data = _parse(pa.py_buffer(raw)[offset:], separator, width, types)
+            quotes = raw.find(b'"', offset) >= 0
+            data = _parse(pa.py_buffer(raw)[offset:], separator, width, types, quotes, HEAD_BYTES)
             # A line break in a cell may be a stray quote that has swallowed the rows after it.
-            if not any(map(_has_line_break, data.columns)):
+            if not quotes or not any(map(_has_line_break, data.columns)):
                 return data
     body = to_csv(_even_rows(raw[offset:], separator, width, first_row))
-    return _parse(body, ",", width, types, any_text=True)
+    return _parse(body, ",", width, types)
 
 
 def _parse(
@@ -148,16 +149,15 @@ def _parse(
     separator: str,
     width: int,
     types: pa.csv.ConvertOptions,
-    *,
-    any_text: bool = False,
+    quotes: bool = True,
+    longest_row: int = 32 * HEAD_BYTES,
 ) -> pa.Table:
-    """`any_text` allows for very long cells and for line breaks in them, at a cost in speed."""
-    names, block = [str(j) for j in range(width)], HEAD_BYTES * (32 if any_text else 1)
+    # Unless told to expect them, Arrow loses a row whose quoted line break ends a block.
     return pa.csv.read_csv(
         pa.BufferReader(body),
-        pa.csv.ReadOptions(column_names=names, block_size=block),
+        pa.csv.ReadOptions(column_names=[str(j) for j in range(width)], block_size=longest_row),
         pa.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=any_text, ignore_empty_lines=False
+            delimiter=separator, newlines_in_values=quotes, ignore_empty_lines=False
         ),
         types,
     )

@@ -33,8 +33,8 @@ def _suits(column: Column, role: str) -> bool:
     if role == "amount":
         return names.mentions(column.title, names.AMOUNT) and column.is_numeric
     if role == "split":
-        is_named = not column.is_numeric and not SPLITS.isdisjoint(column.keys)
-        is_named &= len(column.keys.keys() - SPLITS) <= 1
+        values = set() if column.is_numeric else set(column.keys)
+        is_named = bool(values & SPLITS) and len(values - SPLITS) <= 1
     else:
         is_named = names.mentions(column.title, names.FOLD if role == "fold" else names.SEGMENT)
     return is_named and column.is_categorical and _recurs(column)

@@ -12,7 +12,7 @@ from thresholdlab.io.survey import Column, class_columns
 from thresholdlab.io.table import Table
 
 OTHER_ROLES = names.FOLD | names.SPLIT | names.SEGMENT | names.COVARIATE | names.WEIGHT
-OTHER_ROLES |= names.COUNT
+OTHER_ROLES |= names.COUNT | {"positives", "negatives"}
 
 # How much a column looks like the true labels.
 FAINTLY, BINARY, HINTED, PARTLY_NAMED, LABEL, TRUTH = range(6)
@@ -37,10 +37,11 @@ def no_label(table: Table) -> InputError:
 
 def _label_rank(column: Column, columns: Collection[Column]) -> tuple[int, bool] | None:
     """Its name counts first and its values next. None rules it out."""
-    title, keys = column.title, column.keys
+    title = column.title
     is_prediction = names.suggests_score(title) and not names.mentions(title, names.TRUTH)
     if is_prediction or not column.is_categorical:
         return None
+    keys = column.keys
     recurs = column.is_binary or 2 * len(keys) <= keys.total()
     if names.is_just(title, names.TRUTH | names.LABEL):
         if not recurs:  # a `reference` can be an id
@@ -80,16 +81,17 @@ def _is_echoed(column: Column, columns: Iterable[Column]) -> bool:
 
 def hard_predictions(columns: Iterable[Column], classes: Sequence[str], label: str) -> list[Column]:
     """The columns, other than the truth, that are named as labels and hold these classes."""
-    known = class_keys(classes)
-
-    def holds_classes(column: Column) -> bool:
-        inside = sum(size for each, size in column.keys.items() if each in known)
-        return not column.is_fractional and 2 * inside > column.keys.total()
-
-    named = [
+    return [
         column
         for column in columns
         if column.name != label and not names.mentions(column.title, names.TRUTH)
         if names.mentions(column.title, names.PREDICTED | names.LABEL)
+        if holds_classes(column, classes)
     ]
-    return list(filter(holds_classes, named))
+
+
+def holds_classes(column: Column, classes: Sequence[str]) -> bool:
+    if column.is_fractional:
+        return False
+    known = class_keys(classes)
+    return 2 * sum(n for each, n in column.keys.items() if each in known) > column.keys.total()

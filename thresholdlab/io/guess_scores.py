@@ -13,13 +13,14 @@ from thresholdlab.io import names
 from thresholdlab.io.cells import read_numbers
 from thresholdlab.io.classes import read_classes, recode
 from thresholdlab.io.errors import AmbiguousInputError, listed, quoted
-from thresholdlab.io.guess_labels import hard_predictions
+from thresholdlab.io.guess_labels import hard_predictions, holds_classes
 from thresholdlab.io.roles import NONE, Roles
 from thresholdlab.io.survey import Column, class_columns, sum_to_one
 from thresholdlab.io.table import Table
 
 NOT_SCORES = names.WEIGHT | names.FOLD | names.COUNT
-NOT_SCORES |= names.SEGMENT | names.SPLIT | names.LABEL | names.TRUTH
+NOT_SCORES |= names.SEGMENT | names.SPLIT | names.LABEL | names.TRUTH | {"sample"}
+MAX_UNNAMED_MODELS = 20
 
 # How much a column looks like a score.
 UNLIKELY, NUMBER, SHARE, NAMED, NAMED_SHARE, PLAINLY = range(6)
@@ -33,13 +34,17 @@ def score_rank(column: Column) -> int | None:
     if not column.is_numeric:
         # Better to report the text in `score` than to pass on to some other column.
         return NAMED if names.is_just(title, names.PROBABILITY | {"score"}) else None
+    is_plain = names.is_just(title, names.SCORE)
+    if column.is_flag:
+        is_hard = names.mentions(title, names.PREDICTED | names.LABEL)
+        return None if not named else UNLIKELY if is_hard else NAMED
+    if not is_plain and (column.is_id or names.is_just(title, NOT_SCORES, names.FILLER)):
+        return None
+    if names.mentions(title, names.BOOKKEEPING):
+        return UNLIKELY
     if named:
-        return NAMED + column.is_share + names.is_just(title, names.SCORE)
-    if column.is_id or len(column.keys) == 1 or column.keys.keys() <= {"-1", "0", "1"}:
-        return None
-    if names.is_just(title, NOT_SCORES, names.FILLER | {"sample"}):
-        return None
-    if names.mentions(title, names.WEIGHT | names.COVARIATE | names.AMOUNT):
+        return NAMED + column.is_share + is_plain
+    if names.mentions(title, names.WEIGHT | names.COVARIATE | names.AMOUNT) or column.levels == 1:
         return UNLIKELY
     return SHARE if column.is_share else NUMBER
 
@@ -93,7 +98,8 @@ class Candidates:
         others = set()
         for model in self.by_class:
             if own := model.get(positive):
-                complements = [c for c in self.ranks if c.is_numeric and sum_to_one([c, own])]
+                loose = [c for c in self.ranks if c.is_share and len(model) == 1]
+                complements = [column for column in loose if sum_to_one([column, own])]
                 others |= {*model.values(), *complements} - {own}
         return [column for column in self.ranks if column not in others]
 
@@ -127,6 +133,8 @@ class Candidates:
     def models(self, score: Column, positive: int) -> tuple[str, ...]:
         """This column and those that look like other models' scores for the same class."""
         floor = SHARE if self.ranks.get(score, NUMBER) > NUMBER else NUMBER
+        unnamed = sum(rank == SHARE for rank in self.ranks.values())
+        floor = NAMED if unnamed > MAX_UNNAMED_MODELS else floor  # so many are features
         found = [score]
         for column in self.for_class(positive):
             is_like = column.is_numeric and self.ranks[column] >= floor and column is not score
@@ -138,25 +146,35 @@ class Candidates:
 
     def predicted(self, score: Column, positive: int | None) -> str | None:
         """The column of predicted labels in which this score is the confidence, if it is one."""
+        if not score.is_numeric or self.class_of(score) is not None:
+            return None
+        own = set(names.words(score.title))
+        named = names.mentions(score.title, names.CONFIDENCE) or own == {"prediction", "score"}
         usable = [column for column in self.predictions if column is not score]
-        if not usable or score.is_vector or self.class_of(score) is not None:
+        if not usable:
+            self._rule_out_confidence(score, positive)
             return None
         # With several models, a score goes with the prediction whose name is most like its own.
-        own = set(names.words(score.title))
         predicted = max(usable, key=lambda column: len(own & set(names.words(column.title))))
-        named = names.mentions(score.title, names.CONFIDENCE) or own == {"prediction", "score"}
         if positive is None:
             return predicted.name if named or score.is_share else None
         is_confidence = self._is_confidence(score, predicted, positive, named=named)
         if is_confidence is None:
-            raise AmbiguousInputError(
-                f"{quoted(score.name)} could be the score for {quoted(self.classes[positive])} or "
-                "the confidence in a predicted label. Which column's labels is it the confidence "
-                "in, if any?",
-                "predicted",
-                (predicted.name, NONE),
-            )
+            raise _confidence_question(score, [predicted])
         return predicted.name if is_confidence else None
+
+    def _rule_out_confidence(self, score: Column, positive: int | None) -> None:
+        """A probability that is never below a half is suspect beside possible predictions."""
+        if positive is None or not score.is_share or score.values.min(initial=1) < 0.5:
+            return
+        suspects = [
+            column
+            for column in self._free
+            if column is not score and column.is_binary and len(column.keys) == 2
+            if holds_classes(column, self.classes) or names.mentions(column.title, names.PREDICTED)
+        ]
+        if suspects:
+            raise _confidence_question(score, suspects)
 
     def _is_confidence(
         self, score: Column, predicted: Column, positive: int, *, named: bool
@@ -179,6 +197,15 @@ class Candidates:
             return False
         # Under a threshold other than a half, some confidences fall below it.
         return None if named or (score.is_share and np.median(passed) > half) else False
+
+
+def _confidence_question(score: Column, predictions: list[Column]) -> AmbiguousInputError:
+    return AmbiguousInputError(
+        f"{quoted(score.name)} could be the score for the positive class or the confidence in a "
+        "predicted label. Which column's labels is it the confidence in, if any?",
+        "predicted",
+        [*(column.name for column in predictions), NONE],
+    )
 
 
 def confidence_scale(values: np.ndarray) -> int:

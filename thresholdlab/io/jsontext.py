@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -30,47 +30,63 @@ def is_json(raw: Raw) -> bool:
 
 def read_json(raw: Raw, *, decimal: str | None) -> Parsed:
     try:
-        if len(raw) > HEAD_BYTES and (data := _uniform_lines(raw)) is not None:
+        if len(raw) > HEAD_BYTES and (data := _read_uniform(raw)) is not None:
             return Parsed(data=data, decimal=decimal)
-        found = dict(_values(str(raw, "utf-8")))
-        values = list(found.values())
+        found = list(_values(str(raw, "utf-8")))
+        lines, values = [line for line, _ in found], [value for _, value in found]
         records = _records(values[0]) if len(values) == 1 else values
         cells = [dict(_cells(record, number)) for number, record in enumerate(records, 1)]
     except RecursionError:
         raise _too_deep() from None
     names = list(dict.fromkeys(name for record in cells for name in record))
-    limits.check_shape(len(cells), len(names), limits.MAX_CELLS // 5)
+    limits.check_shape(len(cells), len(names), limits.MAX_JSON_CELLS)
     if not names:
         raise InputError("The file has no rows of data.")
     data = read_rows([[record.get(name, "") for name in names] for record in cells], decimal)
-    lines = np.array([position[0] for position in found])
-    parsed = Parsed(data=data.rename_columns(names), decimal=decimal)
-    return replace(parsed, positions=lines) if len(values) > 1 else parsed
+    positions = np.array(lines) if len(lines) > 1 else None
+    return Parsed(data=data.rename_columns(names), positions=positions, decimal=decimal)
 
 
-def _uniform_lines(raw: Raw) -> pa.Table | None:
-    """Arrow's reading, which is much faster, if every line has the shape of the first few."""
-    head = raw[: raw.rfind(b"\n", 0, HEAD_BYTES // 16) + 1]
+def _read_uniform(raw: Raw) -> pa.Table | None:
+    """Arrow's reading, which is much faster, if every record has the shape of the first few.
+
+    Given that shape in advance, Arrow stops at any other, however wide or deep.
+    """
+    head = raw[:HEAD_BYTES].decode(errors="ignore").lstrip()
     try:
-        records = [json.loads(line) for line in head.splitlines()]
-        names = {name for record in records for name, _ in _cells(record, 1)}
-        limits.check_shape(1, len(names))
-        inferred = pa.json.read_json(pa.BufferReader(head)).schema
-        fields = [f.with_type(pa.string()) if pa.types.is_temporal(f.type) else f for f in inferred]
-        options = pa.json.ParseOptions(
-            explicit_schema=pa.schema(fields), unexpected_field_behavior="error"
-        )
-        data = pa.json.read_json(pa.BufferReader(pa.py_buffer(raw)), parse_options=options)
-    except (ValueError, pa.ArrowException):
+        records = [value for _, value in islice(_values(head.removeprefix("[")), 20)]
+        record = pa.struct(_fields(records))
+        if not head.startswith("["):
+            data = _arrow(pa.py_buffer(raw), pa.schema(record), HEAD_BYTES)
+            return data if len(data) == _line_count(raw) else None  # else rows are misnumbered
+        whole = b"".join([b'{"rows":', raw, b"}"])
+        data = _arrow(whole, pa.schema({"rows": pa.list_(record)}), len(whole) + 1)
+        return pa.Table.from_struct_array(data["rows"].chunk(0).flatten())
+    except (ValueError, OverflowError, pa.ArrowException):
         return None
-    blocks = range(0, len(raw) - 1, HEAD_BYTES)
-    breaks = sum(raw[at : min(at + HEAD_BYTES, len(raw) - 1)].count(b"\n") for at in blocks)
-    trailing = raw[-4096:-1][len(raw[-4096:-1].rstrip()) :].count(b"\n")
-    return data if len(data) == breaks - trailing + 1 else None  # else rows are misnumbered
 
 
-def _values(text: str) -> Iterator[tuple[tuple[int, int], Any]]:
-    """Each top-level value, after its line (from 0) and offset."""
+def _fields(records: list[Any]) -> list[pa.Field]:
+    limits.check_shape(1, len({name for record in records for name, _ in _cells(record, 1)}))
+    schema = pa.json.read_json(pa.BufferReader("\n".join(map(json.dumps, records)).encode())).schema
+    if "item: struct" in str(pa.struct(schema)):
+        raise ValueError("lists of objects are spread into columns")
+    return [f.with_type(pa.string()) if pa.types.is_temporal(f.type) else f for f in schema]
+
+
+def _arrow(text: bytes | pa.Buffer, schema: pa.Schema, block: int) -> pa.Table:
+    options = pa.json.ParseOptions(schema, block > HEAD_BYTES, unexpected_field_behavior="error")
+    return pa.json.read_json(pa.BufferReader(text), pa.json.ReadOptions(block_size=block), options)
+
+
+def _line_count(raw: Raw) -> int:
+    breaks = sum(raw[at : at + HEAD_BYTES].count(b"\n") for at in range(0, len(raw), HEAD_BYTES))
+    end = raw[-4096:]
+    return breaks - end[len(end.rstrip()) :].count(b"\n") + 1
+
+
+def _values(text: str) -> Iterator[tuple[int, Any]]:
+    """Each top-level value, after its line from 0."""
     text = REMARK.sub("", text)
     decode = json.JSONDecoder(strict=False).raw_decode
     line = start = end = 0
@@ -84,7 +100,7 @@ def _values(text: str) -> Iterator[tuple[tuple[int, int], Any]]:
                 f"Line {text.count(chr(10), 0, where) + 1:,} is not valid JSON near "
                 f"{quoted(text[max(at, where - 20) : where + 20])}: {getattr(error, 'msg', error)}."
             ) from None
-        yield (line, at), value
+        yield line, value
 
 
 def _records(document: Any) -> list[Any]:
@@ -108,7 +124,7 @@ def _records(document: Any) -> list[Any]:
     if document and all(isinstance(value, dict) for value in document.values()):
         inner = list(dict.fromkeys(name for value in document.values() for name in value))
         if len(inner) > len(document):  # pandas' default: each column maps the index to values
-            limits.check_shape(len(inner), len(document), limits.MAX_CELLS // 5)
+            limits.check_shape(len(inner), len(document), limits.MAX_JSON_CELLS)
             return [{"index": i} | {k: v.get(i) for k, v in document.items()} for i in inner]
         return [{"id": name} | value for name, value in document.items()]
     return [document]
@@ -122,7 +138,8 @@ def _cells(record: Any, number: int, prefix: str = "", depth: int = 1) -> Iterat
         raise InputError(f"Record {number:,} is {quoted(record)}, not an object with fields.")
     if depth > limits.MAX_NESTING:
         raise _too_deep()
-    for name, value in record.items():
+    for name, given in record.items():
+        value = _by_label(given) if isinstance(given, list) else given
         if isinstance(value, dict):
             yield from _cells(value, number, f"{prefix}{name}.", depth + 1)
         elif isinstance(value, list) and depth + _depth(value) > limits.MAX_NESTING:
@@ -131,6 +148,13 @@ def _cells(record: Any, number: int, prefix: str = "", depth: int = 1) -> Iterat
             yield f"{prefix}{name}", json.dumps(value, ensure_ascii=False)
         else:
             yield f"{prefix}{name}", "" if value is None else str(value)
+
+
+def _by_label(items: list[Any]) -> Any:
+    """Hugging Face lists a label and a score for the top class, or for every class."""
+    if not items or not all(isinstance(i, dict) and i.keys() == {"label", "score"} for i in items):
+        return items
+    return items[0] if len(items) == 1 else {str(item["label"]): item["score"] for item in items}
 
 
 def _depth(value: Any) -> int:

@@ -23,7 +23,8 @@ SCORE = PROBABILITY | PREDICTED | CONFIDENCE | _set("score scores logit logits r
 SCORE |= _set("yprob likelihood wahrscheinlichkeit probabilité probabilidad margin propensity")
 FILLER = _set("is the of y class label test val value model")
 
-ID = _set("id ids idx index key uuid guid unnamed rowid rownames row nr no number mrn")
+ID = _set("id ids idx index key uuid guid unnamed rowid rownames row nr number mrn patient subject")
+ID |= _set("participant customer user record")
 PLAIN_COUNT = _set("count counts cnt anzahl")
 COUNT = PLAIN_COUNT | _set("n num freq frequency cases rows total")
 WEIGHT = _set("weight weights wt wgt w")
@@ -31,7 +32,8 @@ AMOUNT = _set("amount amt cost price revenue betrag")
 FOLD = _set("fold folds kfold resample cv")
 SPLIT = _set("split partition subset set")
 SEGMENT = _set("segment group subgroup cohort region country site channel slice language")
-COVARIATE = _set("age sex gender year month day date time timestamp rank threshold epoch seed")
+BOOKKEEPING = _set("time timestamp latency ms seconds version threshold cutoff rank epoch seed")
+COVARIATE = BOOKKEEPING | _set("age sex gender year month day date")
 
 YES = _set("1 + true t yes y pos positive wahr ja vrai oui verdadero si sí")
 NO = _set("0 -1 - false f no n neg negative falsch nein faux non falso")
@@ -58,12 +60,13 @@ def is_just(name: str, vocabulary: frozenset[str], extra: frozenset[str] = FILLE
 
 
 def suggests_score(name: str) -> bool:
-    return mentions(name, SCORE) or bool(re.search("pred|prob|score", name, re.I))
+    return mentions(name, SCORE) or bool(re.search("pred|prob(?!lem|e)|score", name, re.I))
 
 
 def is_id(name: str) -> bool:
     parts = words(name)
-    return bool(parts) and (parts[0] in {"id", "unnamed", "index"} or parts[-1] in ID - {"no"})
+    is_index = parts[-1:] == ("index",) and len(parts) > 1 and suggests_score(name)
+    return bool(parts) and not is_index and (parts[0] in {"id", "unnamed"} or parts[-1] in ID)
 
 
 def is_heading(cell: str) -> bool:

@@ -147,7 +147,7 @@ def _guess_columns(
     for column in plain:
         families.setdefault(names.words(column.title)[:1], []).append(column)
     by_name = [
-        [c for c in columns if c in m.values()]
+        sorted(m.values(), key=columns.index)
         for m in found.by_class
         if len(m) == len(found.classes)
     ]

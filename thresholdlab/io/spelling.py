@@ -59,6 +59,7 @@ def key(text: str) -> str:
     ('yes', '1', '1', '-1')
     """
     text = tidy(unicodedata.normalize("NFKC", text)).casefold().replace("−", "-")
+    text = re.sub(r"^label_(?=[0-9]+$)", "", text)  # Hugging Face's name for a class number
     if re.fullmatch(r"[-+]?[0-9]{1,15}([.,][0-9]+)?(e[-+]?[0-9]+)?", text):
         return repr(float(text.replace(",", ".")) + 0.0).removesuffix(".0")
     return text

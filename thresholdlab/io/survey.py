@@ -23,10 +23,10 @@ class Column:
     table: Table
     name: str
 
-    @property
+    @cached_property
     def title(self) -> str:
-        """The name, if somebody chose it."""
-        return self.name if self.table.has_header else ""
+        """The name, if somebody chose it, without the number that tells two alike apart."""
+        return re.sub(r" \(\d+\)$", "", self.name) if self.table.has_header else ""
 
     @cached_property
     def keys(self) -> Counter[str]:
@@ -65,7 +65,16 @@ class Column:
     def is_whole(self) -> bool:
         return self.is_numeric and bool(np.all(self.values == np.round(self.values)))
 
+    @cached_property
+    def levels(self) -> int:
+        """How many different numbers it holds."""
+        return len(set(self.values.tolist()))
+
     @property
+    def is_flag(self) -> bool:
+        return self.is_whole and bool(np.all(np.abs(self.values) <= 1))
+
+    @cached_property
     def is_share(self) -> bool:
         """Whether the values lie from 0 to 1, give or take a softmax's rounding."""
         return self.is_numeric and bool(np.all(np.abs(self.values - 0.5) < 0.501))
@@ -76,7 +85,7 @@ class Column:
 
     @property
     def is_categorical(self) -> bool:
-        return not self.is_vector and not (self.is_fractional and len(self.keys) > 3)
+        return not self.is_vector and not (self.is_fractional and self.levels > 3)
 
     @property
     def is_binary(self) -> bool:
@@ -89,7 +98,7 @@ class Column:
     def is_id(self) -> bool:
         if self.is_fractional or self.is_vector:
             return False
-        return self.is_id_run or (names.is_id(self.title) and not names.suggests_score(self.title))
+        return names.is_id(self.title) or (self.is_id_run and not names.suggests_score(self.title))
 
     @property
     def is_id_run(self) -> bool:
@@ -100,7 +109,7 @@ class Column:
             or names.mentions(self.title, names.PLAIN_COUNT)
         ):
             return False
-        return len(self.keys) == len(self.values) and bool(np.median(np.diff(self.values)) == 1)
+        return self.levels == len(self.values) and bool(np.median(np.diff(self.values)) == 1)
 
     def correlation(self, other: Column) -> float:
         """Of the ranks. It is negative between the scores of two classes, and 0 when unknown."""
@@ -163,10 +172,12 @@ def _named_class(
     words: tuple[str, ...], spellings: dict[tuple[str, ...], int], classes: int
 ) -> tuple[tuple[str, ...], int] | None:
     """The rest of the name, and the class that it ends or begins with or has inside."""
-    for spelling, index in spellings.items():
+    for spelling in filter(lambda each: each[0] in words, spellings):
+        index = spellings[spelling]
         last = len(words) - len(spelling)
         for at in range(last, -1, -1):
-            if words[at : at + len(spelling)] == spelling:
+            # In true_probability, "true" is no class.
+            if words[at : at + len(spelling)] == spelling and (at or spelling != ("true",)):
                 before, after = words[:at], words[at + len(spelling) :]
                 if before[-1:] not in (("not",), ("non",), ("no",)):
                     return before + after, index
@@ -179,7 +190,8 @@ def _is_by_class(
 ) -> bool:
     """Names alone mislead: score_1 and score_2 may be two models, not two classes."""
     is_scored = stem in ((), ("class",)) or names.suggests_score(" ".join(stem))
-    family = [c for c in columns if c in model or name_words(c.name)[:-1] == stem]
+    own = set(model)
+    family = [c for c in columns if c in own or name_words(c.name)[:-1] == stem]
     if len(model) == classes:
         is_opposed = model[0].correlation(model[1]) < 0 if classes == 2 else is_scored
         return is_opposed or sum_to_one(model) or sum_to_one(family)
@@ -187,4 +199,10 @@ def _is_by_class(
         return is_scored
     # A lone p1 is for class 1, but beside p0 it is only the second of the classes 1 and 2.
     is_alone = all(c in model or not c.name[-1].isdigit() for c in family)
-    return is_alone and classes == 2 and not (names.PROBABILITY | {"class"}).isdisjoint(stem)
+    is_last = model[0].name[-1].isdigit() or set(stem) <= names.SCORE | {"class"}  # not top1_prob
+    return (
+        is_alone
+        and is_last
+        and classes == 2
+        and not (names.PROBABILITY | {"class"}).isdisjoint(stem)
+    )
