@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, distinct, running_total
 from thresholdlab.core.costs import ClassCosts
 from thresholdlab.core.curve import Curve
+from thresholdlab.core.evidence import SplitSum, evidence
 from thresholdlab.core.goals import Goal, Requirements
 from thresholdlab.core.metrics import Counts
 from thresholdlab.core.point import Point
 from thresholdlab.core.selection import best
 from thresholdlab.core.smoothing import smoothed_share
-from thresholdlab.core.tally import Ranking, Tally
+from thresholdlab.core.tally import Ranking
 
 _STANDARD_ERRORS = 3
 _TAIL_KEYS = 64
@@ -107,21 +107,14 @@ def _split(costs: ClassCosts, scale: float, keys: Floats) -> tuple[_Side, _Side]
     cuts = tally.cuts(keys)
     if costs.varies and np.any(gain):
         gains = -np.diff(costs.total(cuts)) * scale
-        squares = _sum_of_squares(tally, gain) * scale**2
+        columns = tally.cases, tally.weights, tally.weights, gain, gain
+        squares = SplitSum(len(tally.keys), *columns).at(0)[0] * scale**2
     else:
         each = scale * np.max(gain)
-        gains, squares = np.diff(tally.flagged(cuts)) * each, _sum_of_squares(tally) * each**2
+        gains, squares = np.diff(tally.flagged(cuts)) * each, evidence(tally).squares * each**2
     whole = gains @ gains or 1.0
     up, down = np.maximum(gains, 0), np.maximum(-gains, 0)
     return _Side(up, squares * (up @ up / whole)), _Side(down, squares * (down @ down / whole))
-
-
-def _sum_of_squares(tally: Tally, amounts: Any = None) -> float:
-    """Over a class's cases, of the weight times the amount."""
-    factors = [each for each in (*[tally.weights, amounts] * 2, tally.cases) if each is not None]
-    if not factors:
-        return tally.size
-    return float(np.einsum(",".join("i" * len(factors)) + "->", *factors))
 
 
 def _are_apart(gains: _Side, losses: _Side) -> bool:
