@@ -49,8 +49,8 @@ def fraud(size: int = 10_000, prevalence: float = 0.05) -> pd.DataFrame:
         {
             "id": np.arange(1, size + 1),
             "label": np.where(is_fraud, "fraud", "genuine"),
-            "new_score": expit(log_odds).round(5),
-            "live_score": expit(older).round(5),
+            "new_score": expit(log_odds).round(7),
+            "live_score": expit(older).round(7),
             "amount": rng.lognormal(3.7 + 0.9 * is_fraud, 1.0).round(2),
             "segment": np.array(["web", "app", "store", "phone"])[segment],
             "split": np.where(np.arange(size) < 0.7 * size, "train", "test"),

@@ -1,1 +1,141 @@
+"""Export: leave with something to deploy, something to show, and a way to check it later."""
 
+import streamlit as st
+
+from thresholdlab.core.errors import InputError
+from thresholdlab.io.monitor import apply
+from thresholdlab.io.record import Record, read_record, to_json
+from thresholdlab.report import summary
+from thresholdlab.report.code import snippets
+from thresholdlab.report.figures import exhibits
+from thresholdlab.report.page import html_report
+from thresholdlab.ui.records import apply_to_loaded, current_record, restore
+from thresholdlab.ui.samples import SAMPLES
+from thresholdlab.ui.visitor import visitor
+from thresholdlab.ui.widgets import (
+    bound,
+    chart,
+    details,
+    download,
+    download_csv,
+    notice,
+    results_table,
+    say,
+)
+
+LANGUAGES = {
+    "python": ("Python", "python"),
+    "sql": ("SQL", "sql"),
+    "sklearn": ("scikit-learn", "python"),
+    "command": ("Command line", "bash"),
+}
+
+
+def export() -> None:
+    left, right = st.columns([3, 2], gap="medium")
+    with left, st.container(gap="small"):
+        waiting_record()
+        with st.container(border=True, gap="xsmall", key="decision"):
+            body = st.container(gap="xsmall")
+            record = current_record(visitor())
+            with body:
+                describe(record)
+        code(record)
+    with right, st.container(gap="xsmall"):
+        downloads(record)
+        open_record()
+    if (panel := details("Charts and their tables")).open:
+        with panel:
+            charts(record)
+
+
+def describe(record: Record) -> None:
+    say(record.rule, "lead")
+    say(f"{record.sentence} {summary.reason(record)}")
+    results_table(summary.results(record))
+    say(" ".join(summary.remarks(record)), "small")
+
+
+def code(record: Record) -> None:
+    st.subheader("Code to copy", anchor=False)
+    tabs = st.tabs([title for title, _ in LANGUAGES.values()])
+    for tab, (name, text) in zip(tabs, snippets(record).items(), strict=True):
+        tab.code(text, LANGUAGES[name][1], wrap_lines=True)
+
+
+def downloads(record: Record) -> None:
+    scores, curve = visitor().scores, visitor().curve
+    wide = {"width": "stretch"}
+    st.subheader("Take it with you", anchor=False)
+    download(
+        "Decision record",
+        "decision.json",
+        lambda: to_json(record),
+        "application/json",
+        type="primary",
+        **wide,
+    )
+    st.caption(
+        "The decision and its evidence, with no rows. In CI, `thresholdlab check decision.json "
+        "new.csv` tells when it stops working."
+    )
+    download("Report", "report.html", lambda: html_report(record, scores), "text/html", **wide)
+    st.caption("One file that works offline and prints well, with a methods paragraph.")
+    download_csv(
+        "Rows with their decisions", "decisions.csv", lambda: apply(record, scores.table), **wide
+    )
+    download_csv("Every threshold's metrics", "thresholds.csv", curve.table, **wide)
+    if not isinstance(visitor().source.content, bytes | str):
+        download_csv("The data itself", scores.name, lambda: scores.table.data, **wide)
+
+
+def open_record() -> None:
+    def on_change() -> None:
+        visitor().record = None
+        if upload := st.session_state["record"]:
+            try:
+                record = read_record(upload.getvalue())
+            except InputError as error:
+                st.session_state["record problem"] = str(error)
+                return
+            samples = [sample for sample in SAMPLES.values() if sample.name == record.data.name]
+            if not restore(visitor(), record, [visitor().source, *samples]):
+                visitor().record = record
+
+    st.subheader("Come back to one", anchor=False)
+    st.file_uploader("Open a decision record", key="record", on_change=on_change, max_upload_size=1)
+    if problem := st.session_state.pop("record problem", None):
+        notice(problem, "error")
+
+
+def waiting_record() -> None:
+    """An opened record whose data is not here."""
+    if not (record := visitor().record):
+        return
+    with st.container(border=True, gap="xsmall", key="opened-record"):
+        notice(
+            f"This record was made on {record.data.name}, and holds no rows. Upload that file in the "
+            "sidebar to carry on from it, or try its thresholds on the loaded data."
+        )
+        describe(record)
+        if st.button("Apply it to the loaded data"):
+            try:
+                apply_to_loaded(visitor(), record)
+                st.rerun()
+            except InputError as error:
+                notice(str(error), "error")
+
+
+def charts(record: Record) -> None:
+    bound(
+        st.segmented_control, "The camera on every chart saves", visitor().image_format,
+        lambda chosen: setattr(visitor(), "image_format", chosen),
+        key="image-format", options=("png", "svg"), format_func=str.upper, required=True,
+    )  # fmt: skip
+    places = [*st.columns(2), *st.columns(2)]
+    for place, exhibit in zip(places, exhibits(record, visitor().curve), strict=True):
+        with place:
+            chart(exhibit.figure, key=exhibit.name, table=exhibit.table)
+
+
+export()

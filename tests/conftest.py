@@ -1,8 +1,11 @@
 import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+
+from thresholdlab.cli.main import main
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +28,19 @@ def published(reference):
         return found
 
     return entries
+
+
+@pytest.fixture
+def command(capfd):
+    """command(*words) runs `thresholdlab` and gives its status, out, err and, if any, json."""
+
+    def run(*words):
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capfd.readouterr()
+        parsed = json.loads(out, parse_constant=pytest.fail) if out.startswith("{") else None
+        return SimpleNamespace(status=status, out=out, err=err, json=parsed)
+
+    return run

@@ -6,16 +6,19 @@
 0.3
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from thresholdlab.core.bootstrap import Bootstrap, bootstrap
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.delong import auc_interval, compare_auc, compare_curves
 from thresholdlab.core.errors import GoalNotMetError, InputError
+from thresholdlab.core.folding import out_of_fold
 from thresholdlab.core.guarantee import guarantee
 from thresholdlab.core.intervals import Interval, caution, intervals
 from thresholdlab.core.metrics import METRICS, metric
 from thresholdlab.core.multiclass import scorecard
+from thresholdlab.core.plan import Plan
 from thresholdlab.core.point import Point
 from thresholdlab.core.priors import adjust_priors, estimate_priors
 from thresholdlab.core.recommend import recommend
@@ -25,7 +28,25 @@ from thresholdlab.core.sweep import sweep
 from thresholdlab.core.zones import Zones, best_zones, target_zones, zones
 
 if TYPE_CHECKING:
+    from thresholdlab import charts
+    from thresholdlab.io.decision import decide
+    from thresholdlab.io.monitor import apply, check
+    from thresholdlab.io.record import Record, read_record
     from thresholdlab.io.scores import read_scores
+    from thresholdlab.report.code import snippets
+    from thresholdlab.report.page import html_report
+
+# Work on arrays should not wait for Arrow or Plotly to load.
+_ON_FIRST_USE = {
+    "Record": "io.record",
+    "apply": "io.monitor",
+    "check": "io.monitor",
+    "decide": "io.decision",
+    "html_report": "report.page",
+    "read_record": "io.record",
+    "read_scores": "io.scores",
+    "snippets": "report.code",
+}
 
 __all__ = [
     "METRICS",
@@ -34,25 +55,35 @@ __all__ = [
     "GoalNotMetError",
     "InputError",
     "Interval",
+    "Plan",
     "Point",
+    "Record",
     "Zones",
     "adjust_priors",
+    "apply",
     "auc_interval",
     "best",
     "best_zones",
     "bootstrap",
     "caution",
+    "charts",
+    "check",
     "compare_auc",
     "compare_curves",
     "cost_sensitivity",
+    "decide",
     "estimate_priors",
     "guarantee",
+    "html_report",
     "intervals",
     "metric",
+    "out_of_fold",
     "prevalence_sensitivity",
+    "read_record",
     "read_scores",
     "recommend",
     "scorecard",
+    "snippets",
     "sweep",
     "target_zones",
     "zones",
@@ -60,9 +91,12 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """The reader loads on first use, so that work on arrays does not wait for Arrow."""
-    if name == "read_scores":
-        from thresholdlab.io.scores import read_scores
-
-        return read_scores
+    if name == "charts":
+        return import_module("thresholdlab.charts")
+    if name in _ON_FIRST_USE:
+        return getattr(import_module(f"thresholdlab.{_ON_FIRST_USE[name]}"), name)
     raise AttributeError(f"module 'thresholdlab' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -14,6 +14,7 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 COMMAND = [sys.executable, "-m", "thresholdlab"]
+PAGES = ("Explore", "Decide", "Compare", "Calibration", "Imbalance lab", "Class priors", "Export")
 PATIENCE_MS = 60_000
 SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
     && document.querySelector('.tl-notice, .tl-board, .tl-small-text, h1, h2, h3')

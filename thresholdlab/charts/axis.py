@@ -66,7 +66,7 @@ def _linear(curve: Curve) -> ScoreAxis:
     low, high = curve.score_range
     if curve.is_probability and high - low > 0.5:
         low, high = min(low, 0.0), max(high, 1.0)
-    if low == high:
+    if high - low < 1e-305:
         low, high = low - max(1, abs(low)), high + max(1, abs(high))
     rough = high / _TICKS - low / _TICKS
     steps = 10.0 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])

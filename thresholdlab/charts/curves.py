@@ -87,7 +87,7 @@ def metrics(
         )
         traces.append(trace | {"yaxis": "y2" if on_right else "y"})
     left, right = ([t["y"] for t in traces if t["yaxis"] == side] for side in ("y", "y2"))
-    axes = {"yaxis": {"range": _range([*left, np.array([0.0, 1.0] if has_bounded else [])])}}
+    axes: dict[str, Any] = {"yaxis": {"range": _range([*left, np.array([0.0, 1.0] if has_bounded else [])])}}
     if right:
         axes["yaxis2"] = {
             "range": _range(right),

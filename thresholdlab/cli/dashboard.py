@@ -42,7 +42,9 @@ def streamlit_options(args: argparse.Namespace) -> list[str]:
     host = args.host or "127.0.0.1"
     try:
         family, *_, address = socket.getaddrinfo(host, None)[0]
-        socket.create_server((str(address[0]), args.port or 0), family=family).close()
+        with socket.socket(family) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind((address[0], args.port or 0))
     except (OSError, OverflowError, UnicodeError) as error:
         raise InputError(f"Cannot listen on {host}, port {args.port or 'any'}: {error}") from None
     settings = {
@@ -68,7 +70,8 @@ def _open_on(args: argparse.Namespace) -> None:
     @lru_cache(maxsize=1)
     def read(_state: object) -> Source:
         name = "standard input" if args.file == "-" else Path(args.file).name
-        return Source(args.file, name, roles_from(args), reading_from(args), args.labels, args.id)
+        source = Source(args.file, name, roles_from(args), reading_from(args))
+        return source.setting(labels=args.labels, labels_name=args.labels, id=args.id)
 
     def opening() -> Source:
         found = (path.stat() for path in paths if path.is_file())

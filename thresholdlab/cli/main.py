@@ -19,6 +19,9 @@ DONE, GOAL_NOT_MET, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 COMMANDS = {
     "evaluate": "counts and metrics at a threshold",
     "choose": "find the threshold that fits a goal",
+    "check": "test a saved decision on new labelled data",
+    "apply": "write rows with their decisions",
+    "report": "write the decision as one HTML file",
 }
 
 
@@ -36,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     command.configure(parser)
     try:
-        status = command.run(parser.parse_args(words))
+        status = command.run(parser.parse_intermixed_args(words))
         sys.stdout.flush()
         return status
     except (InputError, GoalNotMetError) as error:

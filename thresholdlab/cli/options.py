@@ -4,20 +4,32 @@ from __future__ import annotations
 
 import argparse
 import math
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
-from thresholdlab.cli.inputs import add_data_options, load_scores
+from thresholdlab.cli.inputs import add_data_options, load_scores, load_table, roles_from
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.plan import METHODS, Plan
-from thresholdlab.core.wording import read_threshold
-from thresholdlab.io.record import Record
+from thresholdlab.core.wording import read_capacity, read_threshold
+from thresholdlab.io.record import Record, read_record
+from thresholdlab.io.roles import Roles
 from thresholdlab.io.scores import Scores
+from thresholdlab.io.table import Table
 
 
 def add_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="labels and scores, or - for standard input")
     add_data_options(parser)
+
+
+def add_record_and_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("record", metavar="RECORD", help="a decision saved by choose --save")
+    add_file(parser)
+
+
+def add_output(parser: argparse.ArgumentParser, what: str, default: str = "-") -> None:
+    meaning = f"where to write {what}; - is standard output (default: {default})"
+    parser.add_argument("-o", "--output", metavar="FILE", default=default, help=meaning)
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +68,12 @@ def add_methods(parser: argparse.ArgumentParser) -> None:
     add("--confidence", metavar="C", type=amount, help="guarantee the constraints on new data")
     add("--resamples", metavar="N", type=int, help="for the estimate on new rows; 0 skips it")
     add = parser.add_argument_group("two thresholds: pass, review, flag").add_argument
-    add("--capacity", metavar="N", type=amount, help="cases that can be reviewed; below 1, a share")
+    add(
+        "--capacity",
+        metavar="N",
+        type=_capacity,
+        help="cases that can be reviewed; below 1, a share",
+    )
     add("--review-cost", metavar="X", type=amount, help="the cost of one review")
     add("--rule-out", metavar="RULE", help="the lower threshold's target, such as 'recall>=0.95'")
     add("--rule-in", metavar="RULE", help="the upper one's, such as 'specificity>=0.9'")
@@ -70,6 +87,13 @@ def amount(text: str) -> float:
     if value is None or not math.isfinite(value):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number such as 0.05, 5% or 1e6")
     return value
+
+
+def _capacity(text: str) -> float:
+    try:
+        return read_capacity(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def plan_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -92,6 +116,21 @@ def scores_from(args: argparse.Namespace) -> Scores:
     """Check the plan before reading what may be a large file."""
     Plan(**plan_options(args))
     return load_scores(args.file, args)
+
+
+def record_and_table_from(args: argparse.Namespace) -> tuple[Record, Table, Roles]:
+    """A record, new rows, and the recorded roles, with any that the options name differently."""
+    from thresholdlab.io.monitor import roles_of
+
+    record = read_record(args.record)
+    if args.lower_is_positive and not record.lower_is_positive:
+        raise InputError("The record flags high scores, so --lower-is-positive cannot apply.")
+    given = {
+        role: value
+        for role, value in vars(roles_from(args)).items()
+        if value is not None and value is not False
+    }
+    return record, load_table(args.file, args), replace(roles_of(record), **given)
 
 
 def decide_from(args: argparse.Namespace, scores: Scores) -> Record:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import argparse
 import sys
 import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 from thresholdlab.cli.inputs import printable
+from thresholdlab.cli.options import inputs_of
 from thresholdlab.io.record import Record, to_json
+from thresholdlab.io.write import write_file
 from thresholdlab.report import summary
 
 _WIDTH = 100
@@ -21,6 +24,15 @@ def print_json(value: Any) -> None:
 def print_bytes(data: bytes) -> None:
     sys.stdout.flush()
     sys.stdout.buffer.write(data)
+
+
+def write_output(args: argparse.Namespace, data: bytes) -> None:
+    """To standard output, or atomically to the file of `--output`, which may not be an input."""
+    if args.output == "-":
+        print_bytes(data)
+    else:
+        write_file(args.output, data, inputs=inputs_of(args))
+        print(f"Wrote {printable(args.output)}.", file=sys.stderr)
 
 
 def print_text(*sentences: str) -> None:

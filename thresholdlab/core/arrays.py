@@ -71,6 +71,13 @@ def as_counts(values: ArrayLike, name: str, length: int) -> Ints:
     return counts.astype(np.int64)
 
 
+def as_money(values: ArrayLike, name: str, length: int | None = None) -> Floats:
+    """Amounts small enough that their sums and squares stay finite."""
+    amounts = as_numbers(values, name, length).astype(np.float64, copy=False)
+    refuse_rows(np.abs(amounts) > 1e50, amounts, name, "is too large")
+    return amounts
+
+
 def as_share(value: float, name: str) -> float:
     """A number strictly between 0 and 1."""
     if not 0 < value < 1:
@@ -84,7 +91,8 @@ def refuse_rows(bad: Bools, values: NDArray[Any], name: str, problem: str) -> No
         row, total = int(bad.argmax()), np.count_nonzero(bad)
         others = f" ({total:,} rows in all)" if total > 1 else ""
         value = values[row : row + 1].tolist()[0]
-        raise InputError(f"{name} at row {row} (from 0) {problem}: {value!r}{others}.")
+        where = f" at row {row} (from 0)" if len(values) > 1 else ""
+        raise InputError(f"{name}{where} {problem}: {value!r}{others}.")
 
 
 def running_total(values: Numbers) -> Numbers:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thresholdlab.core.arrays import Floats, Ints, Numbers, as_numbers, as_share
+from thresholdlab.core.arrays import Floats, Ints, Numbers, as_money, as_share
 from thresholdlab.core.costs import ClassCosts
 from thresholdlab.core.decimals import separates, shortest_between
 from thresholdlab.core.errors import InputError
@@ -196,10 +196,10 @@ class Curve:
     def _cost(self, cell: str, cost: Any) -> float | Floats:
         name = f"The cost of {cell}"
         if np.ndim(cost) == 0:
-            return float(as_numbers([cost], name)[0])
+            return float(as_money([cost], name)[0])
         rows = self._rows("give each its own cost")
-        values = as_numbers(cost, name, len(rows.keys))
-        return values[rows.order(positive=cell in ("tp", "fn"))].astype(np.float64, copy=False)
+        values = as_money(cost, name, len(rows.keys))
+        return values[rows.order(positive=cell in ("tp", "fn"))]
 
     def _rows(self, purpose: str) -> Rows:
         if self.rows is None:

@@ -60,8 +60,11 @@ class Plan:
             "require": tuple(map(str, goal.constraints)),
         }
         for name, cost in self.costs.items():
-            if isinstance(cost, str) and re.fullmatch(_NUMBER, cost.strip()):
+            if not isinstance(cost, str) or re.fullmatch(_NUMBER, cost.strip()):
                 tidied[f"cost_{name}"] = float(cost)
+        for name in ("confidence", "prevalence", "volume", "prior", "capacity", "review_cost"):
+            if getattr(self, name) is not None:
+                tidied[name] = float(getattr(self, name))
         for name in ("rule_out", "rule_in"):
             if getattr(self, name) is not None:
                 tidied[name] = str(Constraint.parse(getattr(self, name)))

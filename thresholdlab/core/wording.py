@@ -77,6 +77,18 @@ def read_threshold(text: str) -> float | None:
     raise InputError(f"{text!r} is not a threshold. Type a number, or “{FLAG_NOTHING}”.")
 
 
+def read_capacity(text: str) -> float:
+    """A number of cases, such as `1,500`, or a share, such as `5%` or `0.05`."""
+    is_grouped = re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text.strip())
+    try:
+        value = read_threshold(text.replace(",", "") if is_grouped else text)
+    except InputError:
+        value = None
+    if value is None or not 0 <= value < (1 if "%" in text else math.inf):
+        raise InputError(f"{text!r} is no capacity. Give a number of cases, or a share below 100%.")
+    return value
+
+
 def rule_text(threshold: float, *, lower_is_positive: bool, score: str = "score") -> str:
     if math.isinf(threshold):
         return FLAG_NOTHING.capitalize()

@@ -24,7 +24,11 @@ def shown_span(ends: tuple[Number, Number], style: Style) -> str:
 
 
 def reason(record: Record) -> str:
-    return "Set by hand." if record.by_hand else f"The {record.plan.describe()}."
+    return (
+        "The threshold was given, not searched for on these rows."
+        if record.by_hand
+        else f"The {record.plan.describe()}."
+    )
 
 
 def matrix(record: Record) -> TextTable:
@@ -56,18 +60,45 @@ def key_results(record: Record, *, everything: bool = False) -> list[tuple[Cut, 
     """The metrics that matter to this decision: each with its cut, and what to add to its label."""
     plan = record.plan
     if record.review:
+        names = ("rule-out", "rule-in") if plan.rule_out else ("reviewed or flagged", "flagged")
         sides = (
-            (record.review, plan.rule_out, ("recall", "npv"), " (rule-out)"),
-            (record, plan.rule_in, ("specificity", "precision"), " (rule-in)"),
+            (record.review, plan.rule_out, ("recall", "npv"), names[0]),
+            (record, plan.rule_in, ("specificity", "precision"), names[1]),
         )
+        more = ("recall", "specificity", "precision", "npv", "lr_plus", "lr_minus") * everything
         return [
-            (cut, key, suffix)
-            for cut, target, usual, suffix in sides
-            for key in dict.fromkeys([*_keys(filter(None, [target])), *usual])
+            (cut, key, f" ({name})")
+            for cut, target, usual, name in sides
+            for key in dict.fromkeys([*_keys(filter(None, [target])), *usual, *more])
         ]
     usual_keys = ("precision", "recall", "fpr", *(("npv",) if plan.prevalence else ()))
     keys = [plan.optimize, *_keys(plan.require), *(record.metrics if everything else usual_keys)]
     return [(record, key, "") for key in dict.fromkeys(keys)]
+
+
+def change(then: Record, now: Record) -> TextTable:
+    """The same thresholds' results on other data, beside the recorded ones."""
+    table = [["", "Recorded", "Now", "Change", "95% interval now"]]
+    rows: list[tuple[str, Style, Number, Number, tuple[Number, Number]]] = [
+        (
+            metric(key).label + suffix,
+            metric(key).style,
+            old.metrics.get(key),
+            new.metrics[key],
+            new.intervals[key],
+        )
+        for (old, key, suffix), (new, _, _) in zip(key_results(then), key_results(now), strict=True)
+    ]
+    for label, style, before, after, ends in [
+        *rows,
+        ("AUC", "score", then.auc, now.auc, now.auc_interval),
+    ]:
+        step = math.nan if before is None or after is None else after - before
+        moved = ("+" if step > 0 else "") + number(step, style).replace("%", " points")
+        table.append(
+            [label, shown(before, style), shown(after, style), moved, shown_span(ends, style)]
+        )
+    return table
 
 
 def remarks(record: Record) -> list[str]:
@@ -119,7 +150,7 @@ def methods(record: Record) -> str:
 def _how_chosen(record: Record) -> str:
     plan = record.plan
     if record.by_hand:
-        return f"The threshold was set by hand to {' and '.join(map(threshold_text, record.thresholds))}."
+        return f"The threshold was given beforehand or set by hand, at {' and '.join(map(threshold_text, record.thresholds))}."
     if plan.confidence is not None:
         how = "among the thresholds certified by exact binomial tests that stay valid under the search"
     elif plan.method == "stable":

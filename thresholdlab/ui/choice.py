@@ -18,6 +18,26 @@ F_BETA = "fbeta"
 """Stands, in menus, for the F-beta at whatever beta the slider is on."""
 
 
+@dataclass(frozen=True, eq=False)
+class Answer:
+    curve: Curve
+    plan: Plan
+    points: tuple[Point, ...]
+    """As `Plan.choose` gives them. If there is a problem, the nearest point or none."""
+    problem: str = ""
+
+    @property
+    def sentence(self) -> str:
+        if self.plan.has_zones:
+            return ""
+        [point], goal = self.points, self.plan.goal
+        value = number(point[goal.metric.key], goal.metric.style)
+        found = f"The {self.plan.describe()}: {value} on these rows."
+        return " ".join(
+            filter(None, [found, gain_over_default(self.curve, point, goal), *point.notes])
+        )
+
+
 @dataclass
 class Choice:
     plan: Plan = field(default_factory=Plan)
@@ -30,9 +50,7 @@ class Choice:
     """The cell of the matrix whose rows are listed."""
     note: str = ""
     origin: Literal["start", "hand", "plan"] = "start"
-    is_met: bool = True
-    """Whether the plan's goal could be met when it last placed the threshold."""
-    _placed_for: tuple[Curve, Plan] | None = None
+    _answer: Answer | None = None
 
     @property
     def goal(self) -> str:
@@ -52,12 +70,12 @@ class Choice:
     def follow_plan(self, **changes: Any) -> None:
         """Let the plan place the threshold, now and whenever the prevalence or costs change."""
         self.revise(**changes)
-        self.origin, self.note, self._placed_for = "plan", "", None
+        self.origin = "plan"
 
     def point(self, curve: Curve) -> Point:
         """The current point. It starts at 0.5 for probabilities, and else at the best F-beta."""
-        if self.origin == "plan" and self._placed_for != (curve, self.plan):
-            self._place(curve)
+        if self.origin == "plan":
+            self._place(self.answer(curve))
         if self.threshold is None:
             start = 0.5 if curve.is_probability else best(curve, self.key_of(F_BETA)).threshold
             self.threshold = start
@@ -88,20 +106,22 @@ class Choice:
                 self.plan = self.plan.without_zones()
                 self.follow_plan()
         except InputError as error:
-            self.note = str(error)
+            self.origin, self.note = "hand", str(error)
 
-    def _place(self, curve: Curve) -> None:
-        self._placed_for, self.is_met = (curve, self.plan), True
-        try:
-            point, *review = self.plan.choose(curve)
-        except (GoalNotMetError, InputError) as error:
-            self.note, self.is_met = str(error), False
-            if nearest := getattr(error, "nearest", None):
-                self.threshold = nearest.threshold
-            return
-        self.threshold = point.threshold
-        self.review_from = review[0].threshold if review else None
-        aim = self.plan.goal.metric
-        found = f"The {self.plan.describe()}: {number(point[aim.key], aim.style)} on these rows."
-        sentences = [found, gain_over_default(curve, point, self.plan.goal), *point.notes]
-        self.note = "" if review else " ".join(filter(None, sentences))
+    def answer(self, curve: Curve) -> Answer:
+        """What the plan picks, wherever the threshold stands."""
+        if self._answer is None or (self._answer.curve, self._answer.plan) != (curve, self.plan):
+            try:
+                self._answer = Answer(curve, self.plan, self.plan.choose(curve))
+            except (GoalNotMetError, InputError) as error:
+                nearest = None if self.plan.has_zones else getattr(error, "nearest", None)
+                self._answer = Answer(curve, self.plan, (nearest,) if nearest else (), str(error))
+        return self._answer
+
+    def _place(self, answer: Answer) -> None:
+        self.note = answer.problem or answer.sentence
+        if answer.points:
+            self.threshold, self.review_from = (
+                answer.points[0].threshold,
+                answer.points[-1].threshold,
+            )

@@ -73,7 +73,8 @@ def _more(visitor: Visitor, source: Source) -> None:
 
     def join() -> None:
         upload = st.session_state["labels"]
-        visitor.open(source.setting(labels=upload and upload.getvalue(), id=None))
+        labels, name = (upload.getvalue(), upload.name) if upload else (None, None)
+        visitor.open(source.setting(labels=labels, labels_name=name, id=None))
 
     st.file_uploader("Labels in a second file", key="labels", on_change=join)
     if source.labels:

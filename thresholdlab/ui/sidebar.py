@@ -8,6 +8,7 @@ import streamlit as st
 
 from thresholdlab.simulate.scores import MOST_ROWS, gaussian_scores
 from thresholdlab.ui.columns import column_controls
+from thresholdlab.ui.records import restore
 from thresholdlab.ui.samples import DATA, SAMPLES
 from thresholdlab.ui.source import Source
 from thresholdlab.ui.visitor import Visitor
@@ -28,7 +29,9 @@ def sidebar(visitor: Visitor) -> None:
 def _upload(visitor: Visitor) -> None:
     def on_change() -> None:
         if upload := st.session_state["upload"]:
-            visitor.open(Source(upload.getvalue(), upload.name))
+            source = Source(upload.getvalue(), upload.name)
+            if not (visitor.record and restore(visitor, visitor.record, [source])):
+                visitor.open(source)
         else:
             visitor.draft = visitor.problem = None
 
@@ -47,7 +50,7 @@ def _samples(visitor: Visitor) -> None:
     content = visitor.source.content
     loaded = next((name for name, sample in SAMPLES.items() if sample.content is content), None)
     bound(
-        st.selectbox, "Or try a sample", loaded, lambda name: name and visitor.open(SAMPLES[name]),
+        st.selectbox, "Or try a sample", loaded, lambda name: visitor.open(SAMPLES[name]),
         key="sample", options=list(SAMPLES), placeholder="Choose a sample",
     )  # fmt: skip
 
@@ -57,7 +60,7 @@ def _generator(visitor: Visitor) -> None:
         size, percent, separation, seed = (st.session_state[f"generate-{n}"] for n in range(4))
         columns = gaussian_scores(size, prevalence=percent / 100, separation=separation, seed=seed)
         about = f"Two unit normals {separation:g} apart; the score is the true probability."
-        visitor.open(Source(columns, "Gaussian scores", about=about))
+        visitor.open(Source(columns, "gaussian_scores.csv", about=about))
 
     if not (panel := details("Or generate scores")).open:
         return

@@ -26,6 +26,7 @@ class Source:
     """A second file, joined on the column `id`."""
     id: str | None = None
     about: str = ""
+    labels_name: str | None = None
 
     @cached_property
     def table(self) -> Table:
@@ -43,10 +44,19 @@ class Source:
     def is_read(self) -> bool:
         return "table" in vars(self)
 
+    @property
+    def options(self) -> dict[str, str]:
+        """What a command needs, beyond the roles that were found, to read this the same way."""
+        declined = {
+            role: "none" for role in ("count", "predicted") if getattr(self.roles, role) == ""
+        }
+        joined = {"labels": self.labels_name, "id": self.id}
+        return self.reading | declined | {name: value for name, value in joined.items() if value}
+
     def setting(self, **options: Any) -> Source:
         """The same content, with other roles or options for reading it."""
         roles = {name: options.pop(name) for name in _ROLES & set(options)}
-        join = {name: options.pop(name) for name in {"labels", "id"} & set(options)}
+        join = {name: options.pop(name) for name in {"labels", "labels_name", "id"} & set(options)}
         changed = replace(
             self, roles=replace(self.roles, **roles), reading=self.reading | options, **join
         )

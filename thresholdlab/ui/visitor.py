@@ -8,6 +8,8 @@ import streamlit as st
 
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.plan import Plan
+from thresholdlab.io.record import Record
 from thresholdlab.io.scores import Scores
 from thresholdlab.ui import samples
 from thresholdlab.ui.choice import Choice
@@ -23,6 +25,8 @@ class Visitor:
     """Data that could not be loaded as it stands, kept so that its columns can be put right."""
     problem: InputError | None = None
     """What is wrong with the draft."""
+    record: Record | None = None
+    """An opened record that is waiting for its data."""
     image_format: str = "png"
 
     @property
@@ -32,12 +36,16 @@ class Visitor:
     @property
     def curve(self) -> Curve:
         """The data's curve under the plan's costs, prior and prevalence."""
-        scores, plan = self.scores, self.choice.plan
-        priced = remember(
-            "priced", (scores, plan.costs), lambda: plan.price(scores.curve, scores.numbers)
-        )
+        plan = self.choice.plan
+        priced = self.priced(plan)
         use = priced, plan.prior, plan.prevalence, plan.volume
         return remember("curve", use, lambda: plan.in_use(priced))
+
+    def priced(self, plan: Plan) -> Curve:
+        scores = self.scores
+        return remember(
+            "priced", (scores, plan.costs), lambda: plan.price(scores.curve, scores.numbers)
+        )
 
     def open(self, source: Source) -> None:
         """Switch to other data. If it cannot be read, what is loaded stays as it was."""

@@ -17,6 +17,7 @@ import streamlit as st
 from thresholdlab.charts.style import CONFIG
 from thresholdlab.core.errors import InputError
 from thresholdlab.io.write import csv_bytes
+from thresholdlab.report.markup import html_table
 from thresholdlab.ui.samples import SAMPLES
 from thresholdlab.ui.visitor import visitor
 
@@ -32,14 +33,11 @@ def notice(text: str, tone: Literal["info", "warning", "error"] = "info") -> Non
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """A small table of ready text, with the first column as the rows' names."""
-    head = "".join(f'<th scope="col">{html.escape(name)}</th>' for name in header)
-    body = "".join(
-        f'<tr><th scope="row">{html.escape(name)}</th>'
-        + "".join(f"<td>{html.escape(cell)}</td>" for cell in cells)
-        + "</tr>"
-        for name, *cells in rows
-    )
-    st.html(f'<div class="tl-table" tabindex="0"><table><tr>{head}</tr>{body}</table></div>')
+    results_table([header, *rows])
+
+
+def results_table(rows: Sequence[Sequence[str]]) -> None:
+    st.html(f'<div class="tl-table" tabindex="0">{html_table(rows)}</div>')
 
 
 def chart(figure: go.Figure, *, key: str, table: Callable[[], Any] | None = None) -> None:

@@ -23,6 +23,7 @@ from thresholdlab.core.metrics import STANDARD_KEYS, metric
 from thresholdlab.core.point import Point
 from thresholdlab.core.wording import SENTENCE, ZONES_SENTENCE
 from thresholdlab.ui.board import content, panels, zoned
+from thresholdlab.ui.board.panels import Plane
 from thresholdlab.ui.board.table import plotted
 from thresholdlab.ui.choice import F_BETA, Choice
 from thresholdlab.ui.memory import remember
@@ -46,7 +47,7 @@ class View:
     lines: tuple[str, ...] = LINES
     tiles: tuple[str, ...] = TILES
     scale: str = "auto"
-    plane: panels.Plane | None = None
+    plane: Plane | None = None
     has_goal_controls: bool = True
     has_zones: bool = False
     """Whether there is a second bar, at the choice's `review_from`."""

@@ -1,0 +1,93 @@
+import io
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.driver import PAGES
+from tests.paths import SAVED
+
+AT_HALF = (7, 4, 3, 26)
+
+
+@pytest.mark.parametrize(
+    "name", ["excel_german.csv", "excel_unicode.txt", "pycaret.csv", "guardrail.jsonl"]
+)
+def test_files_as_tools_save_them(visit, name):
+    page = visit()
+    page.upload(SAVED / name)
+    assert page.counts() == AT_HALF
+    expect(page.main).to_contain_text("AUC 0.857")
+    if name == "excel_german.csv":
+        expect(page.sidebar.get_by_role("columnheader", name="Prüfer")).to_be_attached()
+
+
+def test_a_question_is_asked_and_a_failed_upload_loses_nothing(visit):
+    page = visit()
+    page.upload(SAVED / "headerless.tsv")
+    expect(page.main).to_contain_text("One question about headerless.tsv")
+    page.select("Your answer", "1")
+    assert page.counts() == AT_HALF
+    page.type("Threshold, typed", 0.3)
+    before = page.counts()
+    page.upload(("bad.csv", b"label,score\n1,0.9\n0,0.2\n1,high\n0,0.4\n"))
+    expect(page.page.get_by_role("alert")).to_contain_text("Row 4 has 'high'")
+    assert page.counts() == before
+
+
+def test_the_guess_can_be_changed_and_rows_left_out_seen(visit):
+    page = visit()
+    page.upload(SAVED / "r_write_csv.csv")
+    expect(page.main).to_contain_text("Left out 1 row")
+    page.click("Rows left out")
+    expect(page.main.get_by_test_id("glide-cell-0-0")).to_have_text("42")
+    page.select("Score", ".pred_ok")
+    page.select("Positive class", "ok")
+    assert page.counts() == AT_HALF[::-1]
+    assert page.download("Template CSV").startswith(b"label,score")
+
+
+def test_a_workbook_sheet_and_labels_from_a_second_file(visit):
+    data = pd.read_csv(SAVED / "clean.csv").rename_axis("id").reset_index()
+    with pd.ExcelWriter(book := io.BytesIO()) as writer:
+        data[:10].to_excel(writer, sheet_name="Pilot", index=False)
+        data.to_excel(writer, sheet_name="Main", index=False)
+    page = visit()
+    page.upload(("study.xlsx", book.getvalue()))
+    page.select("Sheet", "Main")
+    assert page.counts() == AT_HALF
+    page.select("Or try a sample", "Guardrail")
+    page.upload(("scores.csv", data[["id", "score"]].to_csv(index=False).encode()))
+    page.click("More options")
+    truth = data[["id", "label"]][::-1].to_csv(index=False).encode()
+    page.upload(("truth.csv", truth), page.sidebar.locator(".st-key-labels"))
+    assert page.counts() == AT_HALF
+
+
+def test_users_text_stays_text_on_every_page(visit):
+    page = visit()
+    page.upload(SAVED / "markup_names.csv")
+    for title in PAGES:
+        page.go(title)
+        assert not page.page.locator('img[src*="x.png"]').count()
+        assert not page.page.locator("b, strong, tspan").get_by_text("bad", exact=True).count()
+        assert not page.page.locator("b, strong").get_by_text("ok", exact=True).count()
+        if title not in ("Imbalance lab", "Class priors"):
+            expect(page.main).to_contain_text("<b>bad</b> ![x](x.png)")
+    page.click("Charts and their tables")
+    expect(page.main.locator(".legendtext").get_by_text("__ok__ %{y}")).to_be_visible()
+    assert b"'=1+0" in page.download("Rows with their decisions")
+    assert not [url for url in page.requests if "x.png" in url]
+
+
+def test_two_visitors_with_files_of_one_name_each_see_their_own(visit):
+    rows = "label,score\n" + "1,0.9\n0,0.1\n" * 30_000
+    first, second = visit(), visit()
+    first.upload(("scores.csv", f"{rows}1,0.8\n".encode()))
+    assert sum(second.counts()) == 10_000
+    second.upload(("scores.csv", f"{rows}0,0.8\n".encode()))
+    first.go("Decide")
+    first.go("Explore")
+    assert (first.counts(), second.counts()) == ((30_001, 0, 0, 30_000), (30_000, 1, 0, 30_000))
+    second.upload(("scores.csv", f"{rows}0,0.2\n".encode()))
+    assert second.counts() == (30_000, 0, 0, 30_001)

@@ -1,0 +1,94 @@
+"""Each generated snippet is run, and must give the recorded counts."""
+
+import shlex
+import sqlite3
+from contextlib import closing
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+
+import thresholdlab as tl
+from thresholdlab.io.record import to_json
+
+COLUMN = 'it\'s "the" score; -- {x} \\ $(ü)'
+PLANS = {
+    "f1": {},
+    "nothing": {"optimize": "flagged"},
+    "by hand": {"threshold": 0.7},
+    "zones": {"rule_out": "recall>=0.97", "rule_in": "specificity>=0.97"},
+    "guarantee": {"require": ["fpr<=0.1"], "confidence": 0.9, "cost_tp": -2, "seed": 3},
+}
+
+
+@pytest.fixture(
+    params=[(d, lower) for d in (np.float64, np.float32) for lower in (False, True)], ids=str
+)
+def case(request):
+    """A fitted model, its features, and its scores as a frame and as read."""
+    dtype, lower = request.param
+    rng = np.random.default_rng(0)
+    label = np.where(rng.random(3000) < 0.3, "-bad one", "ok")
+    features = (rng.normal(size=(3000, 2)) + (label != "ok")[:, None]).astype(dtype)
+    model = LogisticRegression().fit(features, label)
+    frame = pd.DataFrame({"label": label, COLUMN: model.predict_proba(features)[:, int(lower)]})
+    assert frame[COLUMN].dtype == dtype
+    roles = {"score": COLUMN, "positive": "-bad one", "lower_is_positive": lower}
+    return model, features, frame, tl.read_scores(frame, **roles)
+
+
+def assert_counts(record, labels, decisions):
+    is_positive, decisions = np.asarray(labels) == record.positive, np.asarray(decisions)
+    for cut, names in zip(record.cuts, (["flag"], ["flag", "review"]), strict=False):
+        taken = np.isin(decisions, names)
+        assert ((taken & is_positive).sum(), (taken & ~is_positive).sum()) == (
+            cut.counts.tp,
+            cut.counts.fp,
+        )
+
+
+@pytest.mark.parametrize("plan", PLANS.values(), ids=PLANS)
+def test_snippets_give_the_recorded_counts(case, plan, command, tmp_path):
+    model, features, frame, scores = case
+    record = tl.decide(scores, n_resamples=0, **plan)
+    code, names = tl.snippets(record), {"model": model}
+    assert_counts(record, frame.label, tl.apply(record, frame)["decision"])
+
+    exec(code["python"], names)
+    assert_counts(record, frame.label, names["decide"](frame))
+    assert_counts(record, frame.label, names["decide"](pl.from_pandas(frame)))
+
+    with duckdb.connect() as engine:
+        decided = engine.register("scores", frame).sql(code["sql"]).df()
+    assert_counts(record, decided.label, decided.decision)
+    with closing(sqlite3.connect(":memory:")) as engine:
+        frame.to_sql("scores", engine, index=False)
+        labels, _, decisions = zip(*engine.execute(code["sql"]), strict=True)
+    assert_counts(record, labels, decisions)
+
+    exec(code["sklearn"], names)
+    flag, review = (
+        names.get(name, names["classifier"]).predict(features) == record.positive
+        for name in ("classifier", "review_or_flag")
+    )
+    assert_counts(record, frame.label, np.select([flag, review], ["flag", "review"], "pass"))
+
+    frame.to_parquet(tmp_path / "scores.parquet")
+    _, verb, _, *options = shlex.split(code["command"])
+    again = command(verb, tmp_path / "scores.parquet", *options, "--resamples", 0, "--json")
+    assert again.out == to_json(record).decode().replace(scores.name, "scores.parquet")
+
+
+def test_margins_use_the_decision_function():
+    rng = np.random.default_rng(0)
+    label = rng.integers(0, 2, 400)
+    features = rng.normal(size=(400, 2)) + label[:, None]
+    names = {"model": LinearSVC().fit(features, label)}
+    scores = tl.read_scores({"label": label, "score": names["model"].decision_function(features)})
+    record = tl.decide(scores, n_resamples=0)
+    exec(tl.snippets(record)["sklearn"], names)
+    assert names["classifier"].predict(features).sum() == record.matrix.flagged

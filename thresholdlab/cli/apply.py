@@ -1,0 +1,26 @@
+"""Write each row with its decision: pass, review or flag. No labels are needed."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+
+from thresholdlab.cli import options
+from thresholdlab.cli.inputs import print_notes
+from thresholdlab.cli.output import write_output
+from thresholdlab.io.monitor import apply
+from thresholdlab.io.write import csv_bytes
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_record_and_file(parser)
+    options.add_output(parser, "the CSV")
+
+
+def run(args: argparse.Namespace) -> int:
+    record, table, roles = options.record_and_table_from(args)
+    decided = apply(replace(record, columns=roles), table)
+    if missing := decided.columns[-1].null_count:
+        print_notes([f"Rows with no score, and so no decision: {missing:,}."])
+    write_output(args, csv_bytes(decided))
+    return 0

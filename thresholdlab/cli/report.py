@@ -1,0 +1,34 @@
+"""Write a decision as one HTML file: from a saved record, or made now with the options of choose."""
+
+from __future__ import annotations
+
+import argparse
+
+from thresholdlab.cli import options
+from thresholdlab.cli.choose import add_decision_options
+from thresholdlab.cli.output import write_output
+from thresholdlab.core.errors import InputError
+from thresholdlab.io.monitor import check
+from thresholdlab.io.scores import to_scores
+from thresholdlab.report.page import html_report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("record", metavar="RECORD", nargs="?", help="a saved decision")
+    options.add_output(parser, "the report", default="report.html")
+    add_decision_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if not args.record:
+        scores = options.scores_from(args)
+        record = options.decide_from(args, scores)
+    elif options.plan_options(args) or args.threshold:
+        raise InputError("A record brings its own threshold, goal and costs. Drop those options.")
+    else:
+        record, table, roles = options.record_and_table_from(args)
+        scores = to_scores(table, roles)
+        if scores.digest != record.data.digest:
+            record = check(record, scores).now
+    write_output(args, html_report(record, scores).encode())
+    return 0

@@ -1,0 +1,62 @@
+"""The charts of a decision, each with the table behind it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from thresholdlab.charts import curves
+from thresholdlab.charts.stops import Stops, stops_of
+from thresholdlab.core.curve import Curve
+from thresholdlab.core.metrics import CELLS
+from thresholdlab.io.record import Record
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    name: str
+    figure: go.Figure
+    table: Callable[[], pd.DataFrame]
+
+
+def exhibits(record: Record, curve: Curve) -> list[Exhibit]:
+    """The curve must have had the record's plan applied."""
+    stops, plan, bars = stops_of(curve), record.plan, record.thresholds
+    goal = plan.goal
+    if record.review:
+        keys = ["recall", "specificity"]
+        by_threshold = curves.metrics(stops, bars, keys)
+    else:
+        keys = [goal.metric.key, *(each.metric.key for each in goal.constraints)]
+        by_threshold = curves.goal(stops, bars, plan.optimize, require=plan.require)
+    return [
+        Exhibit("scores", curves.distribution(stops, bars), lambda: _histogram(stops)),
+        Exhibit("metrics", by_threshold, lambda: _drawn(stops, *keys)),
+        Exhibit("roc", curves.roc(stops, bars[0]), lambda: _drawn(stops, "fpr", "recall")),
+        Exhibit(
+            "precision-recall",
+            curves.precision_recall(stops, bars[0]),
+            lambda: _drawn(stops, "recall", "precision"),
+        ),
+    ]
+
+
+def _drawn(stops: Stops, *keys: str) -> pd.DataFrame:
+    counts = stops.counts
+    columns = {key: counts[key] for key in keys} | {cell: getattr(counts, cell) for cell in CELLS}
+    return pd.DataFrame({"threshold": stops.thresholds, **columns})
+
+
+def _histogram(stops: Stops) -> pd.DataFrame:
+    edges, (positives, negatives) = curves.histogram(stops)
+    return pd.DataFrame(
+        {
+            "from": edges[:-1],
+            "to": edges[1:],
+            "share_of_positives": positives,
+            "share_of_negatives": negatives,
+        }
+    )

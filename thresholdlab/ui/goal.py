@@ -1,0 +1,240 @@
+"""The controls in which a goal is stated. Each change lets the plan place the threshold again."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.goals import Constraint
+from thresholdlab.core.metrics import METRICS, metric
+from thresholdlab.core.wording import read_capacity, read_threshold, threshold_text
+from thresholdlab.ui.board import GOALS
+from thresholdlab.ui.choice import F_BETA, Choice
+from thresholdlab.ui.memory import remember
+from thresholdlab.ui.visitor import Visitor
+from thresholdlab.ui.widgets import bound, details, say
+
+_ONE, _TWO = "One threshold", "Two thresholds"
+_BY_TARGETS, _BY_CAPACITY = "Rule-out and rule-in targets", "Review capacity and costs"
+_SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
+_FIRST_TRIES = ("recall>=0.9", "fpr<=0.01", "precision>=0.8", "flagged_count<=100")
+_RULE_OUT = ("recall>=0.95", "npv>=0.99")
+_RULE_IN = ("specificity>=0.95", "precision>=0.9")
+_COSTS = {"fn": "A miss", "fp": "A false alarm", "tp": "A catch", "tn": "A right pass"}
+_METHODS = {"exact": "Exact", "stable": "Stable", "guaranteed": "Guaranteed"}
+
+
+def goal_controls(visitor: Visitor) -> None:
+    choice = visitor.choice
+
+    def switch(kind: str) -> None:
+        choice.plan = replace(
+            choice.plan.without_zones(), require=(), method="exact", confidence=None
+        )
+        choice.follow_plan(
+            **({"rule_out": _RULE_OUT[0], "rule_in": _RULE_IN[0]} if kind == _TWO else {})
+        )
+
+    bound(
+        st.segmented_control, "Thresholds", _TWO if choice.plan.has_zones else _ONE, switch,
+        key="zones", options=(_ONE, _TWO), required=True, label_visibility="collapsed", width="stretch",
+    )  # fmt: skip
+    if choice.plan.has_zones:
+        _two_thresholds(visitor)
+        return
+    _metric(choice)
+    if choice.goal == "cost":
+        _costs(visitor)
+    _constraints(choice)
+    _method(visitor)
+    if choice.goal != "cost" and (panel := details("Costs")).open:
+        with panel:
+            _costs(visitor)
+
+
+def _metric(choice: Choice) -> None:
+    def aim_at(goal: str, beta: float | None = None) -> None:
+        choice.aim_at(goal, beta=beta)
+        choice.follow_plan()
+
+    labels = GOALS | {"cost": "Cost (money)"}
+    labels.setdefault(choice.goal, metric(choice.plan.optimize).label)
+    with st.container(horizontal=True, wrap=False, gap="xsmall"):
+        bound(
+            st.selectbox, "Optimise", choice.goal, aim_at, key="optimize", options=labels,
+            format_func=labels.__getitem__,
+        )  # fmt: skip
+        if choice.goal == F_BETA:
+            bound(
+                st.number_input, "Beta", float(choice.beta), partial(aim_at, F_BETA),
+                key="beta", min_value=0.000001, step=0.25, format="%g", width=80,
+            )  # fmt: skip
+    say(metric(choice.plan.optimize).meaning, "small")
+
+
+def _constraints(choice: Choice) -> None:
+    require = choice.plan.require
+
+    def put(index: int, *texts: str) -> None:
+        revised = (*require[:index], *texts, *require[index + 1 :])
+        choice.follow_plan(require=revised, confidence=choice.plan.confidence if revised else None)
+
+    usual = [f"{key}{'>=' if each.higher_is_better else '<='}" for key, each in METRICS.items()]
+    for index, text in enumerate(require):
+        with st.container(horizontal=True, wrap=False, gap="xsmall", vertical_alignment="bottom"):
+            _bound_editor(
+                f"Constraint {index + 1}",
+                text,
+                [*usual, "flagged>=", "flagged_count>="],
+                partial(put, index),
+            )
+            st.button(
+                ":material/close:", key=f"remove-{index}", help="Remove this constraint",
+                on_click=put, args=(index,), type="tertiary",
+            )  # fmt: skip
+    used = {Constraint.parse(text).metric.key for text in require} | {choice.plan.optimize}
+    fresh = (text for text in _FIRST_TRIES if Constraint.parse(text).metric.key not in used)
+    new = next(fresh, _FIRST_TRIES[0])
+    st.button("Add a constraint", icon=":material/add:", on_click=put, args=(len(require), new))
+
+
+def _bound_editor(label: str, text: str, kinds: list[str], store: partial[None]) -> None:
+    """A menu of kinds of bound, such as `recall>=`, beside a field for the number."""
+    current = Constraint.parse(text)
+    kind, is_percent = current.metric.key + current.sign, current.metric.style == "percent"
+
+    def name(option: str) -> str:
+        key = option.rstrip("<>=")
+        return f"{metric(key).label} {_SIGNS[option[len(key) :]]}"
+
+    def change_kind(option: str) -> None:
+        known = (text for text in (*_FIRST_TRIES, *_RULE_OUT, *_RULE_IN) if text.startswith(option))
+        is_share = metric(option.rstrip("<>=")).bounds[1] == 1
+        store(next(known, option + (("0.9" if ">" in option else "0.1") if is_share else "10")))
+
+    def change_number(typed: str) -> None:
+        if is_percent and "%" not in typed:
+            value = read_threshold(typed) or 0
+            if 0 < value <= 1:
+                raise InputError(
+                    f"Is that {100 * value:g}% or {value:g}%? Type it with its % sign."
+                )
+            typed += "%"
+        store(kind + typed)
+
+    bound(
+        st.selectbox, label, kind, change_kind, key=f"kind {label}",
+        options=list(dict.fromkeys([*kinds, kind])), format_func=name,
+    )  # fmt: skip
+    bound(
+        st.text_input, f"{label} bound", current.describe().rpartition(" ")[2], change_number,
+        key=f"number {label}", label_visibility="collapsed", width=70,
+    )  # fmt: skip
+
+
+def _method(visitor: Visitor) -> None:
+    choice, curve = visitor.choice, visitor.curve
+    plan = choice.plan
+
+    def change(method: str) -> None:
+        if method != "guaranteed":
+            choice.follow_plan(method=method, confidence=None)
+        else:
+            choice.follow_plan(
+                method="exact", confidence=0.95, require=plan.require or (_FIRST_TRIES[1],)
+            )
+
+    def pick_of(method: str) -> str:
+        answer = Choice(replace(plan, method=method, confidence=None)).answer(curve)
+        return "" if answer.problem else f": {threshold_text(answer.points[0].threshold)}"
+
+    exact, stable = remember(
+        "picks", (curve, plan.goal.describe()), lambda: (pick_of("exact"), pick_of("stable"))
+    )
+    captions = (
+        f"Best on these rows{exact}",
+        f"Expected to do best on new rows{stable}",
+        "The constraints hold on new rows",
+    )
+    bound(
+        st.radio, "Way of choosing", "guaranteed" if plan.confidence else plan.method, change,
+        key="method", options=_METHODS, format_func=_METHODS.__getitem__, captions=captions,
+    )  # fmt: skip
+    if plan.confidence:
+        bound(
+            st.number_input, "Confidence, %", 100 * plan.confidence,
+            lambda percent: choice.follow_plan(confidence=round(percent / 100, 12)),
+            key="confidence", step=1.0, format="%g",
+        )  # fmt: skip
+
+
+def _two_thresholds(visitor: Visitor) -> None:
+    choice = visitor.choice
+    plan = choice.plan
+
+    def switch(way: str) -> None:
+        choice.plan = plan.without_zones()
+        if way == _BY_TARGETS:
+            choice.follow_plan(rule_out=_RULE_OUT[0], rule_in=_RULE_IN[0])
+        else:
+            choice.follow_plan(optimize="cost", capacity=0.05, review_cost=0.0)
+
+    def target(field: str, text: str) -> None:
+        choice.follow_plan(**{field: text})
+
+    say("Cases between the two thresholds go to review.", "small")
+    way = _BY_TARGETS if plan.rule_out else _BY_CAPACITY
+    bound(st.radio, "Find them from", way, switch, key="way", options=(_BY_TARGETS, _BY_CAPACITY))
+    if plan.rule_out and plan.rule_in:
+        for label, field, usual in (
+            ("Rule out", "rule_out", _RULE_OUT),
+            ("Rule in", "rule_in", _RULE_IN),
+        ):
+            with st.container(
+                horizontal=True, wrap=False, gap="xsmall", vertical_alignment="bottom"
+            ):
+                kinds = [text.rstrip("0123456789.") for text in usual]
+                _bound_editor(label, getattr(plan, field), kinds, partial(target, field))
+        return
+    _review(choice)
+    _costs(visitor)
+
+
+def _review(choice: Choice) -> None:
+    plan = choice.plan
+    room = plan.capacity
+    shown = "" if room is None else f"{100 * room:g}%" if 0 < room < 1 else f"{room:.15g}"
+    left, right = st.columns(2, gap="xsmall")
+    with left:
+        bound(
+            st.text_input, "Review capacity", shown,
+            lambda typed: choice.follow_plan(capacity=read_capacity(typed) if typed.strip() else None, review_cost=plan.review_cost or 0.0),
+            key="capacity", placeholder="No limit", help="A number of cases, or a share such as 5%.",
+        )  # fmt: skip
+    with right:
+        bound(
+            st.number_input, "A review costs", float(plan.review_cost or 0),
+            lambda cost: choice.follow_plan(review_cost=cost), key="review-cost", min_value=0.0, step=1.0, format="%g",
+        )  # fmt: skip
+
+
+def _costs(visitor: Visitor) -> None:
+    choice, scores = visitor.choice, visitor.scores
+
+    def change(cell: str, typed: str) -> None:
+        plan = replace(choice.plan, **{f"cost_{cell}": typed.strip() or 0.0})  # type: ignore[arg-type]
+        visitor.priced(plan)  # A column that cannot be used is refused here, under its field.
+        choice.plan = plan
+        choice.follow_plan()
+
+    places = [*st.columns(2, gap="xsmall"), *st.columns(2, gap="xsmall")]
+    for place, (cell, label) in zip(places, _COSTS.items(), strict=True):
+        cost = choice.plan.costs[cell]
+        with place:
+            shown = cost if isinstance(cost, str) else f"{cost:.15g}"
+            bound(st.text_input, f"{label} costs", shown, partial(change, cell), key=f"cost-{cell}")
+    column = scores.roles.amount or "amount"
+    say(f"A number, a column such as {column}, or 0.02*{column}. A gain is negative.", "small")

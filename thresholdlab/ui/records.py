@@ -1,0 +1,85 @@
+"""Between what is on screen and a decision record, in both directions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from thresholdlab.core.errors import InputError
+from thresholdlab.io.decision import record_of
+from thresholdlab.io.monitor import roles_of
+from thresholdlab.io.record import Record
+from thresholdlab.ui.choice import F_BETA, Choice
+from thresholdlab.ui.memory import in_background, remember
+from thresholdlab.ui.source import Source
+from thresholdlab.ui.visitor import Visitor
+
+_READING = ("sheet", "encoding", "header", "decimal")
+
+
+def answer_record(visitor: Visitor) -> Record:
+    """The record of what the plan picks. Its estimate for new rows joins it when ready."""
+    curve, plan = visitor.curve, visitor.choice.plan
+    answer = visitor.choice.answer(curve)
+    resampled = in_background(
+        "resamples",
+        answer,
+        lambda progress: plan.resample(curve, progress=progress),
+        label="Repeating the choice on resamples",
+    )
+    scores, points, reading = visitor.scores, answer.points, visitor.source.options
+    return remember(
+        "answer record",
+        (answer, resampled),
+        lambda: record_of(
+            scores, curve, plan, points, resampled or (), by_hand=False, reading=reading
+        ),
+    )
+
+
+def is_at_answer(visitor: Visitor) -> bool:
+    choice = visitor.choice
+    return choice.origin == "plan" and not choice.answer(visitor.curve).problem
+
+
+def current_record(visitor: Visitor) -> Record:
+    """The record of where the bars stand."""
+    if is_at_answer(visitor):
+        return answer_record(visitor)
+    curve, choice = visitor.curve, visitor.choice
+    points = [curve.at(bar) for bar in choice.bars(curve)]
+    reading = visitor.source.options
+    return record_of(visitor.scores, curve, choice.plan, points, by_hand=True, reading=reading)
+
+
+def restore(visitor: Visitor, record: Record, candidates: Iterable[Source]) -> bool:
+    """Bring a decision back, if one of the candidates is the data that it was made on."""
+    reading = {name: value for name, value in record.data.reading.items() if name in _READING}
+    for candidate in candidates:
+        source = replace(candidate.setting(**reading), roles=record.columns)
+        with suppress(InputError):
+            if source.scores.digest == record.data.digest:
+                _adopt(visitor, record, source)
+                return True
+    return False
+
+
+def apply_to_loaded(visitor: Visitor, record: Record) -> None:
+    """Put a decision's thresholds and plan on other data with the same columns."""
+    _adopt(visitor, record, visitor.source.setting(**vars(roles_of(record))))
+
+
+def _adopt(visitor: Visitor, record: Record, source: Source) -> None:
+    record.plan.apply(
+        source.scores.curve, source.scores.numbers
+    )  # Refuses before anything is lost.
+    visitor.open(source)
+    choice = Choice(record.plan, record.thresholds[0], record.thresholds[-1], origin="hand")
+    if choice.goal == F_BETA:
+        choice.beta = float(record.plan.optimize[1:])
+    visitor.choice, visitor.record = choice, None
+    # The plan takes over only where it lands on the recorded thresholds, so that they never move.
+    found = tuple(point.threshold for point in choice.answer(visitor.curve).points)
+    if not record.by_hand and found == record.thresholds:
+        choice.origin = "plan"
