@@ -1,1 +1,37 @@
+"""Imbalance lab: why 0.5 is the wrong cut, on data whose truth is known."""
 
+import streamlit as st
+
+from thresholdlab.ui.lab import sections
+from thresholdlab.ui.lab.controls import lesson_card, lesson_picker, main_controls, section
+from thresholdlab.ui.lab.handover import handover
+from thresholdlab.ui.lab.picture import picture, row_picker
+from thresholdlab.ui.lab.scene import scene_of
+from thresholdlab.ui.lab.state import visitors_lab
+
+
+@st.fragment
+def imbalance_lab() -> None:
+    lab = visitors_lab()
+    scene = scene_of(lab.values, lab.choice)
+    setup = scene.trial.setup
+
+    # One container whatever it holds, so that the board below keeps its place.
+    with st.container(gap="xsmall"):
+        lesson_picker(lab)
+        lesson_card(lab, scene)
+    with st.container(gap="xsmall"):
+        main_controls(lab)
+        picture(lab, scene)
+    row_picker(lab, scene)
+
+    with st.container():
+        sections.before_and_after(scene)
+    section(lab, "remedies", "Remedies side by side", lambda: sections.remedies(scene))
+    section(lab, "repeat", "Repeat 100 times", lambda: sections.repeats(setup))
+    section(lab, "imbalance", "Accuracy against imbalance", lambda: sections.imbalance(setup))
+    section(lab, "validation", "Cross-validation", lambda: sections.validation(lab, scene))
+    handover(scene)
+
+
+imbalance_lab()

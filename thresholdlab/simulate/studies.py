@@ -1,0 +1,134 @@
+"""Experiments that take many fits or many test sets."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, fields, replace
+from functools import lru_cache
+
+import numpy as np
+
+from thresholdlab.core.arrays import Floats
+from thresholdlab.core.bootstrap import Progress
+from thresholdlab.core.curve import Curve
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.multiclass import Scorecard
+from thresholdlab.core.selection import best
+from thresholdlab.simulate.gaussians import require
+from thresholdlab.simulate.trial import Marks, Setup, Trial, curve_of
+
+RATIOS = (1, 2, 4, 9, 20, 50, 100, 300, 1000)
+_POOL = 20_000
+# Draws take turns, so a room that starts the same study together computes it once.
+_TURN = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Each of `Marks`' fields for every fresh draw, before and after prior correction."""
+
+    before: dict[str, Floats]
+    after: dict[str, Floats]
+
+
+def repeat(setup: Setup, draws: int = 100, *, progress: Progress | None = None) -> Draws:
+    """Run the experiment again on the seeds that follow its own."""
+    found = []
+    for draw in range(draws):
+        with _TURN:
+            found.append(_before_and_after(replace(setup, seed=setup.seed + draw)))
+        if progress:
+            progress((draw + 1) / draws)
+    names = [field.name for field in fields(Marks)]
+    return Draws(*(dict(zip(names, side.T, strict=True)) for side in np.swapaxes(found, 0, 1)))
+
+
+def by_imbalance(
+    setup: Setup, draws: int = 10, *, progress: Progress | None = None
+) -> dict[float, Draws]:
+    """`repeat` at each imbalance that the training size can hold, keyed by the true ratio."""
+    setups = {}
+    for each in (replace(setup, ratio=ratio) for ratio in RATIOS):
+        setups[each.train_counts[0] / each.train_counts[-1]] = each
+    found = {}
+    for step, ratio in enumerate(sorted(setups)):
+        found[ratio] = repeat(setups[ratio], draws, progress=_part(progress, step, len(setups)))
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """The last class against the rest, on the training rows."""
+
+    fold_aucs: Floats
+    """NaN for a fold that lacks either side."""
+    training: Curve
+    out_of_fold: Curve
+
+    @property
+    def mean_auc(self) -> float:
+        return float(np.nanmean(self.fold_aucs))
+
+
+def cross_validate(
+    trial: Trial, remedy: str = "none", folds: int = 5, *, progress: Progress | None = None
+) -> Validation:
+    """Stratified k-fold. The remedy is applied inside each fold, so held-out rows never leak."""
+    train = trial.train
+    require("The number of folds", folds, 2, 10)
+    if train.counts.min() < 2:
+        raise InputError(
+            "A class has only one training row, so the model that holds it out would never see "
+            "that class. Raise the training size or lower the imbalance."
+        )
+    # The rows come class by class, so dealing them out in turn stratifies them.
+    fold_of = np.arange(len(train.labels)) % folds
+    proba, aucs = np.empty((len(fold_of), trial.setup.classes)), []
+    for fold in range(folds):
+        held, kept = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
+        card = Trial(trial.setup, train.take(kept)).scorecard(remedy, train.take(held))
+        proba[held] = card.proba
+        aucs.append(curve_of(card).auc)
+        if progress:
+            progress((fold + 1) / folds)
+    training = curve_of(trial.scorecard(remedy, train))
+    return Validation(np.array(aucs), training, curve_of(Scorecard(train.labels, proba)))
+
+
+@dataclass(frozen=True, eq=False)
+class Retuning:
+    """The best threshold of one model on each of many samples."""
+
+    thresholds: Floats
+    apparent: Floats
+    """The metric on the sample that chose the threshold."""
+    actual: Floats
+    """The metric at that threshold on a great many other rows."""
+
+
+def retune(
+    trial: Trial, remedy: str, counts: Sequence[int], optimize: str = "f1", samples: int = 100
+) -> Retuning:
+    """Choose the best threshold again on fresh samples of so many negatives and positives."""
+    gaussians, seed = trial.setup.gaussians, trial.setup.seed
+    pool, others = (
+        trial.scorecard(remedy, gaussians.draw((_POOL, _POOL), (seed, stream))) for stream in (2, 3)
+    )
+    judge = curve_of(others).with_prevalence(counts[1] / sum(counts))
+    rng, found = np.random.default_rng(seed), []
+    for _ in range(samples):
+        rows = rng.integers(_POOL, size=sum(counts)) + np.repeat([0, _POOL], counts)
+        point = best(curve_of(Scorecard(pool.labels[rows], pool.proba[rows])), optimize)
+        found.append((point.threshold, point[optimize], judge.at(point.threshold)[optimize]))
+    return Retuning(*np.transpose(found))
+
+
+@lru_cache(maxsize=4096)
+def _before_and_after(setup: Setup) -> tuple[tuple[float, ...], ...]:
+    trial = Trial(setup)
+    return astuple(trial.marks("none")), astuple(trial.marks("priors"))
+
+
+def _part(progress: Progress | None, step: int, steps: int) -> Progress | None:
+    return progress and (lambda share: progress((step + share) / steps))

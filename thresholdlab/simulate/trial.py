@@ -1,0 +1,144 @@
+"""One experiment: draw training and test rows, fit a model, and score it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from thresholdlab.core.arrays import Floats
+from thresholdlab.core.curve import Curve
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.metrics import Counts, f_beta
+from thresholdlab.core.multiclass import Scorecard
+from thresholdlab.core.sweep import sweep_rows
+from thresholdlab.simulate.gaussians import Gaussians, Sample, class_counts, require
+from thresholdlab.simulate.models import MODELS, REMEDIES, Predictor, corrected, fit
+
+TARGETS = {"test": "The test set's priors", "equal": "Equal priors"}
+MOST_ROWS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """All that decides an experiment. The last class is the positive one.
+
+    The defaults are the classic experiment: 180 negatives and 20 positives, tested on 500 of each.
+    """
+
+    gaussians: Gaussians = field(default_factory=Gaussians)
+    size: int = 200
+    ratio: float = 9
+    """How many training rows the first class has for each of the last."""
+    test_size: int = 1000
+    prevalence: float = 0.5
+    """The last class's share of the test rows that belong to the first or the last."""
+    model: str = "network"
+    target: str = "test"
+    """The priors that prior correction moves to."""
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require("The training size", self.size, 20, MOST_ROWS)
+        require("The test size", self.test_size, 20, MOST_ROWS)
+        require("The imbalance", self.ratio, 1, 1000)
+        require("The test prevalence", self.prevalence, 0.001, 0.999)
+        require("The seed", self.seed, 0, 2**32)
+        _require_among("model", self.model, MODELS)
+        _require_among("target", self.target, TARGETS)
+
+    @property
+    def classes(self) -> int:
+        return self.gaussians.classes
+
+    @property
+    def train_counts(self) -> tuple[int, ...]:
+        return class_counts(self.size, self.ratio, self.classes)
+
+    @property
+    def test_counts(self) -> tuple[int, ...]:
+        return class_counts(self.test_size, 1 / self.prevalence - 1, self.classes)
+
+    @property
+    def target_prior(self) -> tuple[int, ...]:
+        return self.test_counts if self.target == "test" else (1,) * self.classes
+
+
+@dataclass(frozen=True)
+class Marks:
+    """How well a rule does. With more than two classes, F-beta and AUC are means over them."""
+
+    accuracy: float
+    balanced_accuracy: float
+    f_beta: float
+    auc: float
+
+    @classmethod
+    def of(cls, counts: Counts, auc: float, beta: float) -> Marks:
+        """For a two-class matrix, or the best of each over an array of them."""
+        keys = "accuracy", "balanced_accuracy", f_beta(beta).key
+        accuracy, balanced, f = (float(np.max(counts[key])) for key in keys)
+        return cls(accuracy, balanced, f, auc)
+
+
+class Trial:
+    """A setup's rows, and its models, each fitted when it is first needed.
+
+    >>> trial = Trial(Setup(model="logistic"))
+    >>> trial.marks("priors").accuracy > trial.marks("none").accuracy + 0.05
+    True
+    """
+
+    def __init__(self, setup: Setup, train: Sample | None = None) -> None:
+        self.setup = setup
+        self.train = train or setup.gaussians.draw(setup.train_counts, (setup.seed, 0))
+        self.test = setup.gaussians.draw(setup.test_counts, (setup.seed, 1))
+        self._fitted: dict[str, Predictor] = {}
+
+    def predictor(self, remedy: str) -> Predictor:
+        _require_among("remedy", remedy, REMEDIES)
+        setup = self.setup
+        if remedy == "priors":
+            return corrected(self.predictor("none"), self.train.counts, setup.target_prior)
+        if remedy not in self._fitted:
+            self._fitted[remedy] = fit(setup.model, self.train, setup.gaussians, remedy, setup.seed)
+        return self._fitted[remedy]
+
+    def scorecard(self, remedy: str, rows: Sample | None = None) -> Scorecard:
+        """The probabilities for some rows, by default the test rows, beside their labels."""
+        rows = rows or self.test
+        return Scorecard(rows.labels, self.predictor(remedy)(rows.points))
+
+    def marks(self, remedy: str, beta: float = 1.0) -> Marks:
+        return marks_of(self.scorecard(remedy), beta)
+
+
+shared_trial = lru_cache(maxsize=64)(Trial)
+"""A trial follows from its setup alone, so a room that opens one link can share it."""
+
+
+def curve_of(card: Scorecard) -> Curve:
+    """The last class against the rest."""
+    is_positive = card.labels == card.proba.shape[1] - 1
+    return sweep_rows(is_positive, card.proba[:, -1].copy()).with_classes("positives", "negatives")
+
+
+def marks_of(card: Scorecard, beta: float = 1.0) -> Marks:
+    """At the usual cut: 0.5 with two classes, and with more the most probable one."""
+    if card.proba.shape[1] > 2:
+        f = card.macro(f_beta(beta).key)
+        return Marks(card.accuracy, card.balanced_accuracy, f, card.macro_auc)
+    curve = curve_of(card)
+    return Marks.of(curve.at(0.5), curve.auc, beta)
+
+
+def majority(trial: Trial, rows: Sample) -> Scorecard:
+    """Always saying the class that was commonest in training."""
+    answer: Floats = np.eye(trial.setup.classes)[trial.train.counts.argmax()]
+    return Scorecard(rows.labels, np.tile(answer, (len(rows.labels), 1)))
+
+
+def _require_among(name: str, value: str, options: dict[str, str]) -> None:
+    if value not in options:
+        raise InputError(f"There is no {name} {value!r}. Choose from {', '.join(options)}.")

@@ -1,0 +1,80 @@
+"""The middle of the lab's page: the board, or with more classes the plane and its matrix."""
+
+from __future__ import annotations
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from thresholdlab.charts import lab as charts
+from thresholdlab.core.wording import number
+from thresholdlab.simulate.terrain import shown_rows, terrain
+from thresholdlab.ui.board import Plane, View, board
+from thresholdlab.ui.board.content import PRIOR_ADJUSTED
+from thresholdlab.ui.choice import F_BETA
+from thresholdlab.ui.lab.controls import control
+from thresholdlab.ui.lab.handover import score_columns
+from thresholdlab.ui.lab.scene import Scene
+from thresholdlab.ui.lab.state import Lab
+from thresholdlab.ui.memory import remember
+from thresholdlab.ui.widgets import chart, say, table
+
+_TILES = ("accuracy", "balanced_accuracy", PRIOR_ADJUSTED, "precision", "recall", F_BETA)
+
+
+def picture(lab: Lab, scene: Scene) -> None:
+    plane = remember("lab plane", scene.card, lambda: _plane(scene))
+    if scene.has_bar:
+        costs = ["cost"] if scene.miss_cost != 1 else []
+        tiles = tuple(dict.fromkeys([*_TILES, *costs, scene.choice.goal]))
+        view = View(plane=plane, panels=("roc", lab.lesson.panel), tiles=tiles)
+        board(scene.curve, scene.choice, view, key="lab")
+    else:
+        _many_classes(scene, plane.figure)
+
+
+def row_picker(lab: Lab, scene: Scene) -> None:
+    def listed(counts: tuple[int, ...]) -> str:
+        parts = [f"{count:,} {name}" for count, name in zip(counts, scene.names, strict=True)]
+        return f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+    setup = scene.trial.setup
+    with st.container(horizontal=True, vertical_alignment="center"):
+        control(lab, "rows", widget=st.segmented_control, required=True, label_visibility="collapsed")
+        say(f"Trained on {listed(setup.train_counts)} rows; tested on {listed(setup.test_counts)}.")
+
+
+def _plane(scene: Scene) -> Plane:
+    land, rows, shown = terrain(scene.trial, scene.remedy), scene.rows, shown_rows(scene.rows)
+    some = f"{len(shown):,} of " if len(shown) < len(rows.labels) else ""
+    title = f"{some}{len(rows.labels):,} {scene.rows_name} rows"
+    figure = charts.plane(land, rows.take(shown), scene.names, title)
+    scores, is_positive = scene.card.proba[:, -1], rows.labels == len(scene.names) - 1
+    return Plane(
+        figure, land.axis, land.axis, land.proba[..., -1], rows.points, scores, is_positive, shown
+    )
+
+
+def _many_classes(scene: Scene, figure: go.Figure) -> None:
+    card, names = scene.card, scene.names
+    say(
+        f"Gets {number(card.accuracy, 'percent')} of the rows right, and "
+        f"{number(card.recall[-1], 'percent')} of class {names[-1]}.",
+        "lead",
+    )
+    left, right = st.columns([3, 2])
+    with left:
+        chart(figure, key="lab-plane", table=lambda: score_columns(card, scene.rows))
+    with right:
+        st.subheader("Confusion matrix", anchor=False)
+        table(
+            ["True class", *(f"Says {name}" for name in names), "Recall"],
+            (
+                [name, *map(number, counts.tolist()), number(recall, "percent")]
+                for name, counts, recall in zip(names, card.matrix, card.recall, strict=True)
+            ),
+        )
+        say(
+            "With more than two classes there is no single threshold: each row gets its most "
+            "probable class. Try each remedy and watch the rare classes' recall.",
+            "small",
+        )

@@ -1,0 +1,116 @@
+"""The one table of the lab's settings. The controls, the lessons and the link all read it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from thresholdlab.simulate.gaussians import MOST_CLASSES, Gaussians
+from thresholdlab.simulate.models import MODELS, REMEDIES
+from thresholdlab.simulate.trial import TARGETS, Setup
+
+Values = dict[str, Any]
+MOST_SEED = 999_999
+
+
+@dataclass(frozen=True)
+class Setting:
+    label: str
+    default: Any
+    options: Sequence[Any]
+    text: Callable[[Any], str] = "{:,}".format
+    help: str | None = None
+
+    def read(self, typed: str) -> Any:
+        """The option that a link names, or the nearest number. ValueError if there is none."""
+        if isinstance(self.default, str):
+            return self.options[self.options.index(typed)]
+        wanted = within(typed, self.options[0], self.options[-1])
+        if isinstance(self.options, range):
+            return round(wanted)
+        return min(self.options, key=lambda option: abs(option - wanted))
+
+
+def within(typed: str, low: float, high: float) -> float:
+    if math.isnan(value := float(typed)):
+        raise ValueError(typed)
+    return min(max(value, low), high)
+
+
+def _menu(label: str, default: str, names: Mapping[str, str], help: str | None = None) -> Setting:
+    return Setting(label, default, list(names), names.__getitem__, help)
+
+
+def _tenths(low: int, high: int) -> list[float]:
+    return [step / 10 for step in range(low, high + 1)]
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:g}%"
+
+
+_CLASSIC = Setup()
+_SIZES = (20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000)
+_YES_OR_NO = {"no": "No", "yes": "Yes"}
+SECTIONS = ("remedies", "repeat", "imbalance", "validation")
+
+# fmt: off
+SETTINGS = {
+    "model": _menu("Model", _CLASSIC.model, MODELS),
+    "remedy": _menu(
+        "Remedy", "none", REMEDIES,
+        "Prior correction rescales the model's probabilities, without retraining. The others "
+        "train it again as if the classes were equally common."),
+    "ratio": Setting(
+        "Training imbalance", _CLASSIC.ratio, (1, 2, 3, 4, 9, 19, 49, 99, 200, 500, 1000),
+        "1:{}".format, "Rows of the rarest class to rows of the commonest. Each class keeps at "
+        "least one row."),
+    "prevalence": Setting(
+        "Test prevalence", _CLASSIC.prevalence,
+        (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9), _percent,
+        "The positives' share of the test rows. With more classes, the last one's share of the "
+        "first and last together."),
+    "classes": Setting("Classes", _CLASSIC.classes, range(2, MOST_CLASSES + 1)),
+    "size": Setting("Training rows", _CLASSIC.size, _SIZES),
+    "test_size": Setting("Test rows", _CLASSIC.test_size, _SIZES),
+    "separation": Setting(
+        "Separation", _CLASSIC.gaussians.separation, _tenths(0, 60),
+        help="The distance between neighbouring classes' centres."),
+    "noise": Setting(
+        "Label noise", 0.0, (0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4), _percent,
+        "The share of each class's rows, in training and test, that belong to another class."),
+    "miss_cost": Setting(
+        "Cost of a miss", 1, (0.1, 0.2, 0.5, 1, 2, 3, 5, 9, 19, 49, 99),
+        help="A false alarm costs 1."),
+    "target": _menu(
+        "Correct towards", _CLASSIC.target, TARGETS,
+        "The priors for prior correction and the Bayes-optimal boundary. The test set's are best "
+        "for accuracy, and equal ones for balanced accuracy."),
+    "seed": Setting("Seed", _CLASSIC.seed, range(MOST_SEED + 1)),
+    **{f"spread{k}": Setting("Spread", 1.0, _tenths(5, 25)) for k in range(MOST_CLASSES)},
+    **{f"correlation{k}": Setting("Correlation", 0.0, _tenths(-9, 9)) for k in range(MOST_CLASSES)},
+    "rows": _menu("Rows on show", "test", {"test": "Test rows", "training": "Training rows"}),
+    "folds": Setting("Folds", 5, range(2, 11)),
+    "answer": _menu("Show the answer", "no", _YES_OR_NO),
+    **{section: _menu(f"Open {section}", "no", _YES_OR_NO) for section in SECTIONS},
+}
+# fmt: on
+DEFAULTS = {name: setting.default for name, setting in SETTINGS.items()}
+
+
+def setup_of(values: Values) -> Setup:
+    labels = range(values["classes"])
+    gaussians = Gaussians(
+        separation=values["separation"],
+        spreads=tuple(values[f"spread{k}"] for k in labels),
+        correlations=tuple(values[f"correlation{k}"] for k in labels),
+        noise=values["noise"],
+    )
+    names = "size", "ratio", "test_size", "prevalence", "model", "target", "seed"
+    return Setup(gaussians=gaussians, **{name: values[name] for name in names})
+
+
+def class_names(classes: int) -> tuple[str, ...]:
+    return ("negative", "positive") if classes == 2 else tuple("ABCDE"[:classes])
