@@ -23,7 +23,7 @@ def run() -> list[Result]:
     words = pa.array(["ok", "fraud"]).take(label)
     files = {
         "labels 0 and 1": {"label": label, "score": score},
-        "labels as words, with ids": {"id": np.arange(ROWS), "label": words, "score": score},
+        "ids and quoted labels": {"id": np.arange(ROWS), "label": words, "score": score},
     }
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "scores.csv"

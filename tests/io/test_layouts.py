@@ -51,6 +51,7 @@ LAYOUTS = {
     "a row number sign": text("#,label,score", "{i},{y},{s}"),
     "export details": b"Model,v2\nRows,40\nSeed,1\n\n" + text("diagnosis,marker", "{w},{s}"),
     "a title and no header": b"Scores of March\n" + text(None, "{y},{s}"),
+    "a title over tabs": b"March scores\n" + text(None, "a{i}\t{s}\t{y}"),
     "units": text("label,score\n-,points", "{y},{s}"),
     "two header rows": text("Patient,Result,\nid,label,score", "{i},{y},{s}"),
     "separator after data only": text("label,score", "{y},{s},"),

@@ -71,6 +71,13 @@ def test_two_classes_in_any_layout(name):
     np.testing.assert_allclose(found.values, np.c_[1 - S, S])
 
 
+def test_two_nameless_columns_must_be_put_in_order():
+    table = read_table(SAVED / "headerless.tsv")
+    with pytest.raises(InputError, match="in the order '0' and '1'"):
+        to_probabilities(table)
+    assert to_probabilities(table, columns=["2", "1"]).values[:, 1].tolist() == S.tolist()
+
+
 def test_rows_with_a_gap_are_left_out():
     found = to_probabilities(read_table(SAVED / "r_write_csv.csv"))
     assert (found.values.shape, found.left_out.by_class) == ((40, 2), {"ok": 1})

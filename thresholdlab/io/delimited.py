@@ -109,7 +109,10 @@ def _plausibility(lines: list[bytes], separator: str) -> tuple[bool, ...]:
     layout = find_layout([row[: limits.MAX_COLUMNS] for row in rows])
     if (layout.width > 1) == is_whole or (separator == " " and not layout.has_numbers):
         return ()
-    return layout.has_numbers, layout.header is not None and (layout.has_numbers or not is_whole)
+    # Among tab-separated rows, a title's words would pass for a header split at spaces.
+    is_tabbed = separator == " " and b"\t" in lines[len(rows) // 2]
+    has_header = layout.header is not None and (layout.has_numbers or not is_whole)
+    return layout.has_numbers, has_header and not is_tabbed
 
 
 def _conversions(sample: list[Row], width: int, decimal: str | None) -> pa.csv.ConvertOptions:

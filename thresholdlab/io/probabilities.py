@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import chain, groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -140,36 +141,50 @@ def _count_notes(columns: Collection[Column], label: str | None, score: str) -> 
 def _guess_columns(
     table: Table, columns: list[Column], label: str | None, truth: Classes | None
 ) -> list[Column]:
+    """The columns with every class's scores, or none where two classes share one score."""
     found = Candidates(table, columns, truth.names if truth else (), Roles(label=label))
     ranks = {c: rank for c, rank in found.ranks.items() if c.is_vector or not c.is_whole}
     plain = [column for column in ranks if not column.is_vector]
-    families: dict[tuple[str, ...], list[Column]] = {}
-    for column in plain:
-        families.setdefault(names.words(column.title)[:1], []).append(column)
-    by_name = [
-        sorted(m.values(), key=columns.index)
-        for m in found.by_class
-        if len(m) == len(found.classes)
-    ]
-    # The columns may cover a class that has no row in this file, so sums count before names.
-    groups = [*by_name, *families.values(), [c for c in plain if ranks[c] >= SHARE]]
-    groups = [group for group in groups if len(group) > 1]
-    whole = next((group for group in groups if sum_to_one(group)), by_name[0] if by_name else None)
-    if whole:
+    is_binary = truth is not None and len(truth) == 2
+    if whole := _whole_set(found, plain):
+        if is_binary and not table.has_header:
+            raise InputError(
+                f"Nothing says which of the columns {listed(c.name for c in whole)} is for which "
+                f"class. Name the columns in the order {listed(found.classes)}."
+            )
         return whole
     best = max(ranks, key=ranks.__getitem__, default=None)
     if best is not None and best.is_vector:
         return [best]
-    if truth is not None and len(truth) == 2:
+    if is_binary:
         return []
-    family = families.get(names.words(best.title)[:1], []) if best else []
-    if len(family) > 1 and not all(column.is_share for column in family):
-        return family  # logits
-    if len(plain) > 1 and not any(ranks[c] >= SHARE for c in plain):
-        return plain
-    if best is None or truth is not None or sum(r == ranks[best] for r in ranks.values()) > 1:
+    if best is None:
+        raise _no_columns(table)
+    logits = plain if ranks[best] < SHARE else [c for c in plain if _family(c) == _family(best)]
+    if len(logits) > 1 and not all(column.is_share for column in logits):
+        return logits
+    if truth is not None or list(ranks.values()).count(ranks[best]) > 1:
         raise _no_columns(table)
     return [best]
+
+
+def _whole_set(found: Candidates, plain: list[Column]) -> list[Column]:
+    """Columns that add up to 1, perhaps with a class that has no rows, or one for each class."""
+    by_name = [
+        sorted(model.values(), key=list(found.columns).index)
+        for model in found.by_class
+        if len(model) == len(found.classes)
+    ]
+    families = [list(group) for _, group in groupby(sorted(plain, key=_family), _family)]
+    shares = [column for column in plain if found.ranks[column] >= SHARE]
+    sums = (
+        group for group in (*by_name, *families, shares) if len(group) > 1 and sum_to_one(group)
+    )
+    return next(chain(sums, (group for group in by_name if len(group) > 1)), [])
+
+
+def _family(column: Column) -> tuple[str, ...]:
+    return names.words(column.title)[:1]
 
 
 def _no_columns(table: Table) -> InputError:
