@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from thresholdlab.ui.server import middleware, routes
+from thresholdlab.ui.server import lifespan, middleware, routes
 from thresholdlab.ui.shell import main
 
-app = st.App(main, routes=routes(), middleware=middleware())
+app = st.App(main, routes=routes(), middleware=middleware(), lifespan=lifespan)

@@ -91,7 +91,7 @@ def downloads(record: Record) -> None:
 
 def open_record() -> None:
     def on_change() -> None:
-        visitor().record = None
+        visitor().record = st.session_state["record problem"] = None
         if upload := st.session_state["record"]:
             try:
                 record = read_record(upload.getvalue())
@@ -104,7 +104,7 @@ def open_record() -> None:
 
     st.subheader("Come back to one", anchor=False)
     st.file_uploader("Open a decision record", key="record", on_change=on_change, max_upload_size=1)
-    if problem := st.session_state.pop("record problem", None):
+    if st.session_state["record"] and (problem := st.session_state.get("record problem")):
         notice(problem, "error")
 
 

@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 COMMAND = [sys.executable, "-m", "thresholdlab"]
 PAGES = ("Explore", "Decide", "Compare", "Calibration", "Imbalance lab", "Class priors", "Export")
-PATIENCE_MS = 60_000
+PATIENCE_MS = 30_000
 SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
     && document.querySelector('.tl-notice, .tl-board, .tl-small-text, h1, h2, h3')
     && !document.querySelector('.tl-board:not([data-settled="true"]), [data-stale="true"]')
@@ -30,15 +30,17 @@ def free_port():
 
 
 @contextlib.contextmanager
-def serve(*arguments, command=COMMAND, cwd=None, env=None):
+def serve(*arguments, command=COMMAND, cwd=None, env=None, host="127.0.0.1"):
     """A dashboard on a port of its own. Yields its process, with `.url` and `.log()`."""
     port = free_port()
-    words = [*command, *map(str, arguments), "--no-browser", "--port", str(port)]
+    is_plain = "streamlit" in command
+    quiet = ["--server.headless=true", "--server.port"] if is_plain else ["--no-browser", "--port"]
+    words = [*command, *map(str, arguments), *quiet, str(port)]
     with tempfile.TemporaryDirectory() as folder, (Path(folder) / "log").open("w") as log:
         server = subprocess.Popen(
             words, stdout=log, stderr=log, cwd=cwd, env=os.environ | (env or {})
         )
-        server.url, server.log = f"http://127.0.0.1:{port}", (Path(folder) / "log").read_text
+        server.url, server.log = f"http://{host}:{port}", (Path(folder) / "log").read_text
         try:
             _wait_for(server)
             yield server

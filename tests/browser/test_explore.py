@@ -142,7 +142,7 @@ def test_a_metric_lights_its_cells_and_a_cell_lists_its_rows(visit):
     expected = FRAUD[~IS_FRAUD & (FRAUD.new_score >= 0.5)].sort_values("new_score")
     expect(page.page.get_by_test_id("glide-cell-1-0")).to_have_text(str(expected.id.iloc[0]))
     listed = page.download("All of them as CSV").decode().splitlines()
-    assert [line.split(",")[0] for line in listed[1:]] == expected.id.astype(str).tolist()
+    assert [line.split(",")[1] for line in listed[1:]] == expected.id.astype(str).tolist()
 
 
 def test_generated_scores_and_a_prevalence_reach_every_page(visit):

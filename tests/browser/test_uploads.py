@@ -19,7 +19,7 @@ def test_files_as_tools_save_them(visit, name):
     assert page.counts() == AT_HALF
     expect(page.main).to_contain_text("AUC 0.857")
     if name == "excel_german.csv":
-        expect(page.sidebar.get_by_role("columnheader", name="Prüfer")).to_be_attached()
+        expect(page.sidebar.get_by_role("columnheader", name="Prüfer")).to_be_visible()
 
 
 def test_a_question_is_asked_and_a_failed_upload_loses_nothing(visit):
@@ -54,6 +54,10 @@ def test_a_workbook_sheet_and_labels_from_a_second_file(visit):
         data.to_excel(writer, sheet_name="Main", index=False)
     page = visit()
     page.upload(("study.xlsx", book.getvalue()))
+    page.select("Your answer", "Main")
+    assert page.counts() == AT_HALF
+    page.select("Sheet", "Pilot")
+    assert sum(page.counts()) == 10
     page.select("Sheet", "Main")
     assert page.counts() == AT_HALF
     page.select("Or try a sample", "Guardrail")

@@ -64,8 +64,8 @@ def test_the_goal_chart_shades_what_is_feasible_and_near_the_best():
     curve = tl.sweep([0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6])
     _, feasible, near = tl.charts.goal(curve, 3, "f1", require="recall>=1").data
     at = score_axis(curve).position
-    assert (min(feasible.x[:4]), max(feasible.x[:4])) == (at(1), at(3))
-    assert set(near.x[:4]) == {float(at(3))}
+    assert (min(feasible.x[:4]), max(feasible.x[:4])) == (0, at(3))
+    assert set(near.x[:4]) == {float(at(2)), float(at(3))}
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_the_goal_chart_shades_what_is_feasible_and_near_the_best():
 @pytest.mark.parametrize("scale", SCALES)
 def test_awkward_scores_still_draw(scores, scale):
     stops = stops_of(tl.sweep([0, 1], scores), scale)
-    assert np.isfinite(stops.positions).all()
+    assert np.isfinite(stops.reaches).all()
     assert np.isfinite(tl.charts.distribution(stops).data[0].x).all()
 
 

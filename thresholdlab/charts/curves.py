@@ -82,12 +82,13 @@ def metrics(
     traces: list[dict[str, Any]] = []
     for index, each in enumerate(chosen):
         on_right = has_bounded and not np.isfinite(each.bounds[1])
-        trace = _line(
-            stops, stops.positions, each(stops.counts), each.label, style.series_line(index)
-        )
+        steps = style.series_line(index) | {"shape": "vh"}
+        trace = _line(stops, stops.ends, each(stops.counts), each.label, steps)
         traces.append(trace | {"yaxis": "y2" if on_right else "y"})
     left, right = ([t["y"] for t in traces if t["yaxis"] == side] for side in ("y", "y2"))
-    axes: dict[str, Any] = {"yaxis": {"range": _range([*left, np.array([0.0, 1.0] if has_bounded else [])])}}
+    axes: dict[str, Any] = {
+        "yaxis": {"range": _range([*left, np.array([0.0, 1.0] if has_bounded else [])])}
+    }
     if right:
         axes["yaxis2"] = {
             "range": _range(right),
@@ -120,7 +121,7 @@ def goal(
         ranges.insert(0, ("Feasible", style.NEUTRAL, 0.2, aim.shortfall(stops.counts) == 0))
     low, high = chart.layout.yaxis.range
     for name, colour, opacity, inside in ranges:
-        x, y = _bands(stops.positions, inside, low, high)
+        x, y = _bands(stops, inside, low, high)
         fill = style.translucent(colour, opacity)
         chart.add_scatter(
             x=x, y=y, name=name, mode="lines", line={"width": 1, "color": fill},
@@ -143,7 +144,8 @@ def precision_recall(curve: Curve | Stops, threshold: float | None = None) -> go
         stops, threshold, metric("recall"), metric("precision"), title, (prevalence, prevalence)
     )
     # Steps, because the area under them is the average precision; a straight line flatters.
-    return chart.update_traces(line_shape="vh", selector=0)
+    first, *rest = chart.data[0].y[1:]
+    return chart.update_traces(y=np.array([first, first, *rest]), line_shape="vh", selector=0)
 
 
 def _trade_off(
@@ -194,15 +196,13 @@ def _bars(stops: Stops, threshold: Thresholds) -> list[dict[str, Any]]:
     ]
 
 
-def _bands(
-    positions: Floats, inside: Bools, low: float, high: float
-) -> tuple[list[Any], list[Any]]:
+def _bands(stops: Stops, inside: Bools, low: float, high: float) -> tuple[list[Any], list[Any]]:
     """The outlines of a rectangle over each run of stops that are inside."""
     starts = run_starts(inside)
     x: list[Any] = []
     for start, stop in zip(starts, [*starts[1:], len(inside)], strict=True):
         if inside[start]:
-            left, right = positions[start], positions[stop - 1]
+            left, right = stops.reaches[start], stops.ends[stop - 1]
             x += [left, left, right, right, None]
     return x, [low, high, high, low, None] * (len(x) // 5)
 

@@ -38,13 +38,14 @@ class Stops:
         return self.curve.counts(self.keys)
 
     @cached_property
-    def positions(self) -> Floats:
-        return self.axis.position(self.thresholds)
-
-    @property
     def reaches(self) -> Floats:
         """Where along the axis each stop's last flagged score lies."""
         return self.axis.position(self.curve.oriented(self.keys))
+
+    @cached_property
+    def ends(self) -> Floats:
+        """Where along the axis each stop gives way to the next."""
+        return np.append(self.reaches[1:], 1 - self.reaches[0])
 
 
 def stops_of(curve: Curve | Stops, scale: str = "auto") -> Stops:

@@ -10,7 +10,7 @@ from thresholdlab.io.roles import Roles
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.source import Source
 from thresholdlab.ui.visitor import Visitor
-from thresholdlab.ui.widgets import bound, details
+from thresholdlab.ui.widgets import bound, details, table
 
 _OPTIONAL = {
     "weight": ("Weight", "Sampling weights, such as for downsampled negatives."),
@@ -21,7 +21,7 @@ _OPTIONAL = {
     "fold": ("Fold", "Cross-validation folds."),
     "split": ("Split", "Which rows to tune on, and which to report on."),
 }
-_PREVIEW_ROWS = 5
+_PREVIEW_ROWS, _PREVIEW_COLUMNS = 3, 30
 
 
 def column_controls(visitor: Visitor) -> None:
@@ -33,21 +33,30 @@ def column_controls(visitor: Visitor) -> None:
         return
     with panel, st.container(gap="xsmall"):
         if source.is_read:
+            _preview(source)
             _main_roles(visitor, source)
-            st.dataframe(
-                source.table.rows(slice(_PREVIEW_ROWS)), hide_index=True, alt="The first rows"
-            )
         if (more := details("More options")).open:
             with more:
                 _more(visitor, source)
 
 
+def _preview(source: Source) -> None:
+    first = source.table.data.slice(0, _PREVIEW_ROWS)
+    first = first.select(range(min(first.num_columns, _PREVIEW_COLUMNS)))
+    cells = (
+        ["" if cell is None else str(cell)[:24] for cell in row.values()]
+        for row in first.to_pylist()
+    )
+    with st.container(key="preview"):
+        table(first.column_names, cells)
+
+
 def _main_roles(visitor: Visitor, source: Source) -> None:
-    table, roles = source.table, _roles(visitor)
-    if len(table.sheets) > 1:
-        _choose(visitor, "Sheet", "sheet", source.reading.get("sheet"), table.sheets, reset=True)
-    _choose(visitor, "Label", "label", roles.label, table.columns, positive=None)
-    _choose(visitor, "Score", "score", roles.score, table.columns, element=None, predicted=None)
+    columns, sheets, roles = source.table.columns, source.table.sheets, _roles(visitor)
+    if len(sheets) > 1:
+        _choose(visitor, "Sheet", "sheet", source.reading.get("sheet"), sheets, reset=True)
+    _choose(visitor, "Label", "label", roles.label, columns, positive=None)
+    _choose(visitor, "Score", "score", roles.score, columns, element=None, predicted=None)
     if not visitor.draft:
         scores = visitor.scores
         names = sorted([scores.positive, scores.negative])

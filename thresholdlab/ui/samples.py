@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
-
 from thresholdlab.io.roles import Roles
 from thresholdlab.ui.server import APP_ROOT
 from thresholdlab.ui.source import Source
@@ -33,5 +30,9 @@ SAMPLES = {
     ),
 }
 
-opening: Callable[[], Source] = partial(SAMPLES.__getitem__, "Card fraud")
-"""What a new visitor sees. `thresholdlab FILE` puts that file here."""
+FIRST = SAMPLES["Card fraud"]
+
+
+def opening() -> Source:
+    """What a new visitor sees. `thresholdlab FILE` replaces this function."""
+    return FIRST

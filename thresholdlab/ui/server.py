@@ -1,16 +1,22 @@
-"""What the web server needs beyond Streamlit: where the app's files are, and who may ask."""
+"""What the web server needs beyond Streamlit: the app's files, who may ask, and tidying up."""
 
 from __future__ import annotations
 
+import asyncio
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.resources import files
 from pathlib import Path
 
+import pyarrow as pa
 import streamlit as st
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import FileResponse
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
+from streamlit.runtime import get_instance
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries a copy of the top level's app.py, pages and samples; a checkout has them beside it.
@@ -26,6 +32,28 @@ def routes() -> list[BaseRoute]:
         Route("/thresholdlab/plotly.min.js", lambda _: FileResponse(plotly)),
         Mount(STATIC_URL, StaticFiles(directory=STATIC)),
     ]
+
+
+@asynccontextmanager
+async def lifespan(_app: object) -> AsyncIterator[None]:
+    task = asyncio.create_task(_release_departed_visitors())
+    yield
+    task.cancel()
+
+
+async def _release_departed_visitors() -> None:
+    """Streamlit drops an expired session only when another ends, so a quiet server would keep it.
+
+    Listing the sessions makes it look. That has no public name; a browser test covers it.
+    """
+    known: set[str] = set()
+    while True:
+        await asyncio.sleep(min(15, max(1, st.get_option("server.disconnectedSessionTTL"))))
+        sessions = get_instance()._session_mgr.list_sessions
+        before, known = known, {each.session.id for each in sessions()}
+        if before - known:
+            gc.collect()
+            pa.default_memory_pool().release_unused()
 
 
 def middleware() -> list[Middleware]:

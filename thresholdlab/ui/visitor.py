@@ -68,7 +68,8 @@ class Visitor:
 
 def visitor() -> Visitor:
     if "visitor" not in st.session_state:
-        st.session_state["visitor"] = Visitor(samples.opening())
+        st.session_state["visitor"] = newcomer = Visitor(samples.FIRST)
+        newcomer.open(samples.opening())
     return st.session_state["visitor"]
 
 

@@ -81,19 +81,20 @@ def bound(
     """A widget that shows `value` and hands changes to `store`.
 
     The value lives elsewhere, so it outlasts a page switch and can be set by an opened record.
-    If `store` refuses a change, the reason shows under the widget.
+    If `store` refuses a change, the reason shows under the widget until the next change.
     """
 
     def on_change() -> None:
+        st.session_state.pop("refusal", None)
         try:
             store(st.session_state[key])
         except InputError as error:
-            st.session_state[f"{key} refused"] = str(error)
+            st.session_state["refusal"] = {key: str(error)}
 
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
     widget(label, key=key, on_change=on_change, **options)
-    if refusal := st.session_state.pop(f"{key} refused", None):
+    if refusal := st.session_state.get("refusal", {}).get(key):
         notice(refusal, "error")
 
 

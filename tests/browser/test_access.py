@@ -1,0 +1,55 @@
+"""Every page can be read and worked: by keyboard, by screen reader, in the dark and on a phone."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from tests.browser.driver import PAGES
+
+OURS = ".tl-board, .tl-table, .tl-notice, .tl-lead-text, .tl-body-text, .tl-small-text"
+CLIPPED = """() => [...document.querySelectorAll(
+        '[data-testid=stMain], .tl-cell, .tl-tile, .tl-card header, .tl-controls, .tl-matrix')]
+    .filter((node) => node.scrollWidth > node.clientWidth + 1
+        || (node.matches('.tl-cell, .tl-matrix') && node.scrollHeight > node.clientHeight + 1))
+    .map((node) => node.className + ': ' + node.innerText.slice(0, 40))"""
+PATHS = ("", "decide", "compare", "calibration", "lab", "priors", "export")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_axe_finds_nothing_serious(visit, scheme):
+    page = visit(color_scheme=scheme)
+    for title in PAGES:
+        page.go(title)
+        found = Axe().run(page.page, context=OURS).response
+        assert found["passes"]
+        serious = [
+            each for each in found["violations"] if each["impact"] in ("serious", "critical")
+        ]
+        assert [(title, each["id"], each["nodes"][0]["html"]) for each in serious] == []
+
+
+@pytest.mark.parametrize(("width", "height"), [(1440, 900), (1280, 720), (390, 844)])
+def test_nothing_is_clipped(visit, server, width, height):
+    page = visit(width=width, height=height)
+    for path in PATHS:
+        page.page.goto(f"{server.url}/{path}")
+        page.settle()
+        assert page.page.evaluate(CLIPPED) == [], path
+
+
+def test_the_board_works_from_the_keyboard_alone(visit):
+    page = visit()
+    keyboard, before = page.page.keyboard, page.counts()
+    page.page.get_by_label("Threshold, typed").focus()
+    for _ in range(4):
+        keyboard.press("Tab")
+    keyboard.press("Enter")
+    page.settle()
+    at_best = page.counts()
+    keyboard.press("Tab")
+    keyboard.press("PageUp")
+    page.settle()
+    assert sum(before[:2]) != sum(at_best[:2]) > sum(page.counts()[:2])
+    keyboard.press("Tab")
+    keyboard.press("Space")
+    page.settle()
+    assert "False negatives" in page.main.locator(".st-key-cell-rows").inner_text()

@@ -1,0 +1,149 @@
+"""An adjustment of priors as sentences and tables, for the terminal and the page."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from thresholdlab.core.arrays import Floats, Ints
+from thresholdlab.core.multiclass import MEASURES, Scorecard
+from thresholdlab.core.wording import number
+from thresholdlab.io.errors import counted, listed, quoted
+from thresholdlab.io.priors import Adjustment, Predictions
+from thresholdlab.report.summary import TextTable, shown_change
+
+MOST_CLASSES = 20
+"""Tables and charts show no more. Downloads and JSON hold them all."""
+
+
+def about(predictions: Predictions) -> str:
+    """The data, and how it was read."""
+    scores, columns = predictions.scores, predictions.scores.columns
+    used = listed(columns) if len(columns) < 5 else f"{quoted(columns[0])} to {quoted(columns[-1])}"
+    truth = f"true labels in {quoted(scores.label)}" if scores.label else "no true labels"
+    return (
+        f"{scores.name}: {counted(len(predictions.proba), 'row')} and {len(scores.classes):,} "
+        f"classes, with scores in {used} and {truth}."
+    )
+
+
+def sentence(adjustment: Adjustment) -> str:
+    before, after = adjustment.before.card, adjustment.after.card
+    changed, rows = int(adjustment.changed.sum()), len(adjustment.changed)
+    opening = (
+        f"Adjusting the priors changes {f'{changed:,}' if changed else 'none'} of "
+        f"{counted(rows, 'prediction')}"
+    )
+    if before is None or after is None or not changed:
+        return f"{opening}."
+    return (
+        f"{opening}. Accuracy {_movement(before.accuracy, after.accuracy)}, and balanced accuracy "
+        f"{_movement(before.balanced_accuracy, after.balanced_accuracy)}."
+    )
+
+
+def results(before: Scorecard, after: Scorecard) -> TextTable:
+    table = [["", "Before", "After", "Change"]]
+    for key, measure in MEASURES.items():
+        values = getattr(before, key), getattr(after, key)
+        shown = [number(value, measure.style) for value in values]
+        table.append([measure.label, *shown, shown_change(*values, measure.style)])
+    return table
+
+
+def shown_classes(adjustment: Adjustment) -> Ints:
+    """All the classes, or of many, those that gain or lose the most predictions."""
+    return _largest(np.abs(adjustment.after.sizes - adjustment.before.sizes))
+
+
+def omission(adjustment: Adjustment) -> str:
+    total = len(adjustment.classes)
+    if total <= MOST_CLASSES:
+        return ""
+    return f"Of {total:,} classes, the {MOST_CLASSES} that are affected most are shown."
+
+
+def class_columns(adjustment: Adjustment) -> dict[str, Any]:
+    """What is known of every class."""
+    sides = {"before": adjustment.before, "after": adjustment.after}
+    columns: dict[str, Any] = {
+        "class": list(adjustment.classes),
+        "train_prior": adjustment.train,
+        "target_prior": adjustment.target,
+    }
+    columns |= {f"predicted_{when}": side.sizes for when, side in sides.items()}
+    return columns | {f"recall_{when}": s.card.recall for when, s in sides.items() if s.card}
+
+
+def by_class(adjustment: Adjustment) -> TextTable:
+    columns = class_columns(adjustment)
+    names = columns.pop("class")
+    header = [key.replace("train", "training").replace("_", " ").capitalize() for key in columns]
+    return [
+        ["Class", *header],
+        *(
+            [names[k], *(_cell(values[k]) for values in columns.values())]
+            for k in shown_classes(adjustment)
+        ),
+    ]
+
+
+def matrix(card: Scorecard, adjustment: Adjustment, title: str) -> TextTable:
+    shown = shown_classes(adjustment)
+    names = [adjustment.classes[k] for k in shown]
+    counts = card.matrix[np.ix_(shown, shown)].tolist()
+    return [
+        [title, *names],
+        *([name, *map(number, row)] for name, row in zip(names, counts, strict=True)),
+    ]
+
+
+def row_sentence(adjustment: Adjustment, row_number: int) -> str:
+    row, labels = adjustment.before.position(row_number), adjustment.before.scores.labels
+    was, now = (
+        quoted(adjustment.classes[side.predicted[row]])
+        for side in (adjustment.before, adjustment.after)
+    )
+    move = f"stays class {now}" if was == now else f"moves from class {was} to class {now}"
+    truth = (
+        "" if labels is None else f" Its true class is {quoted(adjustment.classes[labels[row]])}."
+    )
+    return f"In row {row_number:,} the prediction {move}.{truth}"
+
+
+def arithmetic(adjustment: Adjustment, row_number: int) -> TextTable:
+    steps = adjustment.arithmetic(row_number)
+    columns = {
+        "Output": steps["output"],
+        "÷ training prior": adjustment.train,
+        "= ratio": steps["ratio"],
+        "× target prior": adjustment.target,
+        "= product": steps["product"],
+        "Adjusted": steps["adjusted"],
+    }
+    rows = [
+        [adjustment.classes[k], *(_figure(values[k]) for values in columns.values())]
+        for k in _largest(np.maximum(steps["output"], steps["adjusted"]))
+    ]
+    return [["Class", *columns], *rows]
+
+
+def _largest(sizes: Floats | Ints) -> Ints:
+    return np.sort(np.argsort(-sizes, kind="stable")[:MOST_CLASSES])
+
+
+def _movement(before: float, after: float) -> str:
+    old, new = number(before, "percent"), number(after, "percent")
+    if old == new:
+        return f"stays at {new}"
+    return f"{'rises' if after > before else 'falls'} from {old} to {new}"
+
+
+def _cell(value: Any) -> str:
+    return number(value, "amount" if isinstance(value, np.integer) else "percent")
+
+
+def _figure(value: float) -> str:
+    """Three significant digits, so that the arithmetic can be followed by hand."""
+    return repr(float(f"{value:.3g}"))
