@@ -51,13 +51,15 @@ def _bootstraps() -> Iterable[Result]:
 
     def youden() -> tuple[float, ...]:
         found = tl.bootstrap(tl.sweep(y, scores), "youden")
-        return found.value.low, found.on_these_rows, found.value.high
+        # Only our lower end allows for the optimism of the search, so that is put back.
+        optimism = found.on_these_rows - found.expected
+        return found.value.low + optimism, found.on_these_rows, found.value.high
 
     job = "1,000 bootstraps at 100k rows"
     yield _race(f"{job}: AUC", "rapidstats", 30, auc, lambda: peer.roc_auc(y, scores), 0.001)
-    # The greatest Youden's J is the KS statistic. Only our interval allows for the optimism.
+    # The greatest Youden's J is the KS statistic.
     yield _race(
-        f"{job}: best threshold", "rapidstats", 5, youden, lambda: peer.max_ks(y, scores), 0.005
+        f"{job}: best threshold", "rapidstats", 5, youden, lambda: peer.max_ks(y, scores), 0.003
     )
 
 

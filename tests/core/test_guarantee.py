@@ -92,6 +92,12 @@ def test_bounds_that_tied_scores_just_miss(require, weight, prevalence):
     assert failures <= 0.2 * 300
 
 
+def test_most_recall_means_on_new_rows():
+    curve = tl.sweep([0] * 500 + [1] * 50, range(550))
+    assert tl.guarantee(curve, "fpr<=0.01", optimize="tpr") == tl.guarantee(curve, "fpr<=0.01")
+    assert tl.guarantee(curve, "fpr<=0.01").fp == 1
+
+
 def test_one_percent_takes_299_negatives():
     def curve(negatives):
         y = ["ok"] * negatives + ["fraud"] * 5

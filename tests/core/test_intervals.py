@@ -42,11 +42,15 @@ def test_shares_get_clopper_and_pearsons_limits(cells, confidence):
         assert ends(found[key]) == pytest.approx(tuple(exact), abs=1e-9), key
 
 
-def test_large_samples_agree_with_the_spread_of_new_samples():
+@pytest.mark.parametrize("weights", [None, np.array([1, 2, 6, 10])])
+def test_large_samples_agree_with_the_spread_of_new_samples(weights):
     cells = np.array([4000, 3000, 1000, 42_000])
-    tp, fp, fn, tn = np.random.default_rng(0).multinomial(50_000, cells / 50_000, 100_000).T
+    mass = np.random.default_rng(0).multinomial(50_000, cells / 50_000, 100_000)
+    if weights is not None:
+        mass = mass * weights * (cells @ weights) / (mass @ weights)[:, None]
+    tp, fp, fn, tn = mass.T
     draws = Counts(tp, fp, fn, tn, 4 * fn + fp - 2 * tp)
-    curve = matrix(*cells).with_costs(fn=4, tp=-2)
+    curve = matrix(*cells, sample_weight=weights).with_costs(fn=4, tp=-2)
     for key, found in tl.intervals(curve, 1, [*tl.METRICS, "f2"]).items():
         low, high = np.quantile(draws[key], [0.025, 0.975])
         assert ends(found) == pytest.approx((low, high), abs=0.025 * (high - low)), key

@@ -86,12 +86,13 @@ def guarantee(
     spans = _certified(sample, ceilings, risk)
     if not spans:
         raise _refusal(sample, goal, ceilings, risk, f"{wanted} with {sure}")
-    if optimize:
-        point = _best_within(curve, goal, spans)
-    elif [each.key for each in ceilings] == ["fnr"]:
-        point = curve.point(spans[0][1])
-    else:
+    if [each.key for each in ceilings] == ["fnr"]:
+        point = _best_within(curve, goal, spans) if optimize else curve.point(spans[0][1])
+    elif goal.metric.key == "recall":
+        # Lower thresholds may catch no more of these positives, but do catch more new ones.
         point = curve.point(min(low for low, _ in spans))
+    else:
+        point = _best_within(curve, goal, spans)
     return replace(point, notes=(f"With {sure}, {wanted} on new data drawn like these rows.",))
 
 

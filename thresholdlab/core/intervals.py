@@ -163,7 +163,10 @@ class _Matrix:
         if self.curve.prevalence:
             return [*limits, np.full(len(_STRIDES), self.point.positives / self.point.total)]
         unseen = max(self._unseen[0]), max(self._unseen[1])
-        return [*limits, share_limits(tp + fn, fp + tn, unseen, self.reach, _STRIDES)]
+        return [
+            *limits,
+            share_limits(_pooled(tp, fn), _pooled(fp, tn), unseen, self.reach, _STRIDES),
+        ]
 
     @cached_property
     def _edge(self) -> Counts:
@@ -174,9 +177,27 @@ class _Matrix:
             np.interp(strides, _STRIDES, limits)
             for strides, limits in zip(directions, self._limits, strict=False)
         )
-        positives, negatives = self.point.total * prevalence, self.point.total * (1 - prevalence)
+        positives, negatives = prevalence, 1 - prevalence
+        if self.curve.is_weighted and not self.curve.prevalence:
+            positives = positives * self._growth(0, recall)
+            negatives = negatives * self._growth(1, fpr)
+        scale = self.point.total / (positives + negatives)
+        positives, negatives = positives * scale, negatives * scale
         tp, fp = positives * recall, negatives * fpr
         return Counts(tp, fp, positives - tp, negatives - fp, prior=self.point.prior)
+
+    def _growth(self, side: int, flagged: Floats) -> Floats | float:
+        """How a class's mass changes with its flagged share, where one cell's cases weigh more."""
+        cells = [self._cells[name] for name in (("tp", "fn"), ("fp", "tn"))[side]]
+        mass = cells[0].mass + cells[1].mass
+        if not mass:
+            return 1.0
+        above, below = (
+            (cell + Evidence(unseen, unseen**2)).unit
+            for cell, unseen in zip(cells, self._unseen[side], strict=True)
+        )
+        seen = (cells[0].mass / above + cells[1].mass / below) / mass
+        return seen / (flagged / above + (1 - flagged) / below)
 
     def _plain_share(self, measure: Metric) -> Floats:
         part, rest = (
@@ -196,6 +217,12 @@ class _Matrix:
         cells = np.stack([getattr(counts, cell) for cell in CELLS])
         errors = cells * np.where(directions[3] > 0, highs - means, means - lows)
         return (cells * means).sum(axis=0) + directions[3] * np.sqrt((errors**2).sum(axis=0))
+
+
+def _pooled(flagged: Evidence, passed: Evidence) -> Evidence:
+    """A class's mass, with only the error that its flagged share does not explain."""
+    mass = flagged.mass + passed.mass
+    return Evidence(mass, mass**2 / (flagged.size + passed.size) if mass else 0.0)
 
 
 _extremes: WeakKeyDictionary[ClassCosts, dict[str, tuple[float, float]]] = WeakKeyDictionary()

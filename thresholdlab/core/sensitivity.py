@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # From a tenth to ten times what was assumed, with the assumption itself in the middle.
-_FACTORS = 10.0 ** (np.arange(-8, 9) / 8)
+_FACTORS = 10.0 ** (np.arange(-6, 7) / 6)
 
 
 def cost_sensitivity(
