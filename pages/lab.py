@@ -20,8 +20,8 @@ def imbalance_lab() -> None:
     with st.container(gap="xsmall"):
         lesson_picker(lab)
         lesson_card(lab, scene)
+    main_controls(lab)
     with st.container(gap="xsmall"):
-        main_controls(lab)
         picture(lab, scene)
     row_picker(lab, scene)
 

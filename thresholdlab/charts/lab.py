@@ -17,11 +17,12 @@ from thresholdlab.simulate.gaussians import Sample
 from thresholdlab.simulate.studies import Draws, Validation
 from thresholdlab.simulate.terrain import Terrain
 
+Rule = dict[str, Any]
 _SYMBOLS = ("circle", "triangle-up", "square", "diamond", "cross")
 # Each rule looks the same in every chart.
-_DEFAULT = {"name": "Default", "line": {"color": style.NEUTRAL, "dash": "solid"}}
-_CORRECTED = {"name": "Prior-corrected", "line": {"color": style.ACCENT, "dash": "dash"}}
-_OPTIMAL = {"name": "Bayes-optimal", "line": {"color": style.GOOD, "dash": "dot"}}
+_DEFAULT: Rule = {"name": "Default", "line": {"color": style.NEUTRAL, "dash": "solid"}}
+_CORRECTED: Rule = {"name": "Prior-corrected", "line": {"color": style.ACCENT, "dash": "dash"}}
+_OPTIMAL: Rule = {"name": "Bayes-optimal", "line": {"color": style.GOOD, "dash": "dot"}}
 
 
 def class_colours(classes: int) -> tuple[str, ...]:
@@ -42,12 +43,12 @@ def plane(terrain: Terrain, points: Sample, names: Sequence[str], title: str) ->
     lines = (terrain.default, terrain.corrected, terrain.optimal)
     for rule, line in zip((_DEFAULT, _CORRECTED, _OPTIMAL), lines, strict=True):
         x, y = line.T.astype(np.float32)
-        traces.append(_line(rule, x, y, width=3))
-    frame = {"range": (axis[0], axis[-1]), "showgrid": False}
+        traces.append(_line(rule, x, y, width=3 if len(names) == 2 else 2))
+    frame = {"range": (axis[0], axis[-1]), "showgrid": False, "ticks": ""}
     return style.figure(
         traces,
         title=title,
-        height=520,
+        height=500,
         xaxis=style.axis("Feature 1", **frame),
         yaxis=style.axis("Feature 2", **frame),
     )
@@ -57,13 +58,13 @@ def spread(draws: Draws, limit: float) -> go.Figure:
     """Each draw's accuracy before and after prior correction."""
     traces = []
     for rule, marks in ((_DEFAULT, draws.before), (_CORRECTED, draws.after)):
-        accuracy = marks["accuracy"]
+        accuracy, colour = marks["accuracy"], rule["line"]["color"]
         traces.append(
             {
                 "type": "box", "x": accuracy, "name": rule["name"], "boxpoints": "all",
-                "pointpos": 0, "jitter": 0.8, "line": {"color": rule["line"]["color"], "width": 1.5},
+                "pointpos": 0, "jitter": 0.8, "line": {"color": colour, "width": 1.5},
                 "marker": {"size": 6, "opacity": 0.7}, "hoveron": "points",
-                "fillcolor": style.translucent(rule["line"]["color"], 0.12),
+                "fillcolor": style.translucent(colour, 0.12),
             }
         )  # fmt: skip
     label = {"text": "Best possible", "textposition": "end", "textangle": 0, "yanchor": "bottom"}
@@ -91,7 +92,7 @@ def imbalance(by_ratio: dict[float, Draws], key: str, limit: float) -> go.Figure
         }  # fmt: skip
         traces += [band, _line(rule, ratios, values.mean(axis=1)) | {"mode": "lines+markers"}]
     traces.append(_line(_OPTIMAL, ratios, [limit] * len(ratios)) | {"name": "Best possible"})
-    ticks = {"tickvals": ratios, "ticktext": [f"1:{number(ratio)}" for ratio in ratios]}
+    ticks = {"tickvals": ratios, "ticktext": [f"1:{number(round(ratio, 1))}" for ratio in ratios]}
     return style.figure(
         traces,
         title=f"{metric(key).label} by imbalance",
@@ -111,7 +112,7 @@ def fold_aucs(validation: Validation) -> go.Figure:
         title="AUC by fold",
         height=380,
         xaxis=style.axis("Fold", tickvals=folds, showgrid=False),
-        yaxis=style.axis("AUC", range=(min(0.5, np.nanmin(aucs)) - 0.02, 1.02)),
+        yaxis=style.axis("AUC", range=(np.nanmin(aucs, initial=0.5) - 0.02, 1.02)),
     )
 
 
@@ -121,7 +122,10 @@ def overfit(validation: Validation) -> go.Figure:
     curves = {"Out of fold": validation.out_of_fold, "Training": validation.training}
     for index, (name, curve) in enumerate(curves.items()):
         counts = stops_of(curve).counts
-        rule = {"name": f"{name}, AUC {number(curve.auc, 'score')}", "line": style.series_line(index)}
+        rule = {
+            "name": f"{name}, AUC {number(curve.auc, 'score')}",
+            "line": style.series_line(index),
+        }
         traces.append(_line(rule, counts["fpr"], counts["recall"]))
     return style.figure(
         traces,
@@ -132,7 +136,7 @@ def overfit(validation: Validation) -> go.Figure:
     )
 
 
-def _line(rule: dict[str, Any], x: Floats | list[float], y: Any, width: float = 2) -> dict[str, Any]:
+def _line(rule: Rule, x: Floats | list[float], y: Any, width: float = 2) -> dict[str, Any]:
     return rule | {"x": x, "y": y, "mode": "lines", "line": rule["line"] | {"width": width}}
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from thresholdlab.core.arrays import Floats, Ints
-from thresholdlab.core.priors import adjust_priors
+from thresholdlab.core.arrays import Floats
 from thresholdlab.simulate.gaussians import Gaussians, Sample
 
 MODELS = {
@@ -35,7 +34,9 @@ Predictor = Callable[[Floats], Floats]
 _SOLVER = threading.Lock()
 
 
-def fit(model: str, train: Sample, truth: Gaussians, remedy: str = "none", seed: int = 0) -> Predictor:
+def fit(
+    model: str, train: Sample, truth: Gaussians, remedy: str = "none", seed: int = 0
+) -> Predictor:
     """Fit a model, with classes made equal first if the remedy is to weigh or resample them."""
     if model == "bayes":
         priors = train.counts if remedy == "none" else [1.0] * truth.classes
@@ -49,10 +50,6 @@ def fit(model: str, train: Sample, truth: Gaussians, remedy: str = "none", seed:
     else:
         estimator.fit(train.points, train.labels, sample_weight=weights)
     return estimator.predict_proba
-
-
-def corrected(predict: Predictor, train_prior: Ints, target_prior: Sequence[int]) -> Predictor:
-    return lambda points: adjust_priors(predict(points), train_prior, target_prior)
 
 
 def resampled(train: Sample, remedy: str, seed: int) -> Sample:

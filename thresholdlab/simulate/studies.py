@@ -112,9 +112,8 @@ def retune(
 ) -> Retuning:
     """Choose the best threshold again on fresh samples of so many negatives and positives."""
     gaussians, seed = trial.setup.gaussians, trial.setup.seed
-    pool, others = (
-        trial.scorecard(remedy, gaussians.draw((_POOL, _POOL), (seed, stream))) for stream in (2, 3)
-    )
+    fresh = (gaussians.draw((_POOL, _POOL), (seed, stream)) for stream in (2, 3))
+    pool, others = (Scorecard(rows.labels, trial.predict(remedy, rows.points)) for rows in fresh)
     judge = curve_of(others).with_prevalence(counts[1] / sum(counts))
     rng, found = np.random.default_rng(seed), []
     for _ in range(samples):

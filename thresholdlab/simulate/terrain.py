@@ -33,10 +33,12 @@ def terrain(trial: Trial, remedy: str) -> Terrain:
     # Whole units, so that small changes move the points and not the frame.
     axis = np.ceil(gaussians.reach(_DEVIATIONS) - 0.25) * np.linspace(-1, 1, _STEPS)
     points, shape = lattice(axis), (_STEPS, _STEPS, -1)
-    found = {name: trial.predictor(name)(points).reshape(shape) for name in {"none", "priors", remedy}}
-    ideal = gaussians.posterior(points, trial.setup.target_prior).reshape(shape)
-    lines = (boundary(axis, proba) for proba in (found["none"], found["priors"], ideal))
-    return Terrain(axis, found[remedy], *lines)
+    default = trial.predict("none", points)
+    known = {"none": default, "priors": trial.correct(default)}
+    chosen = known[remedy] if remedy in known else trial.predict(remedy, points)
+    ideal = gaussians.posterior(points, trial.setup.target_prior)
+    lines = (boundary(axis, proba.reshape(shape)) for proba in (*known.values(), ideal))
+    return Terrain(axis, chosen.reshape(shape), *lines)
 
 
 def boundary(axis: Floats, proba: Floats) -> Floats:
@@ -46,7 +48,9 @@ def boundary(axis: Floats, proba: Floats) -> Floats:
     logs, winner = np.log(np.maximum(proba, 1e-6)), proba.argmax(axis=2)
     pieces = [np.empty((0, 2))]
     for label in range(proba.shape[2] - 1):
-        lead = np.ma.array(logs[..., label] - logs[..., label + 1 :].max(axis=2), mask=winner < label)
+        lead = np.ma.array(
+            logs[..., label] - logs[..., label + 1 :].max(axis=2), mask=winner < label
+        )
         for line in contour_generator(axis, axis, lead).lines(0):
             pieces += [np.asarray(line), np.full((1, 2), np.nan)]
     return np.concatenate(pieces)

@@ -12,9 +12,10 @@ from thresholdlab.core.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.metrics import Counts, f_beta
 from thresholdlab.core.multiclass import Scorecard
+from thresholdlab.core.priors import adjust_priors
 from thresholdlab.core.sweep import sweep_rows
 from thresholdlab.simulate.gaussians import Gaussians, Sample, class_counts, require
-from thresholdlab.simulate.models import MODELS, REMEDIES, Predictor, corrected, fit
+from thresholdlab.simulate.models import MODELS, REMEDIES, Predictor, fit
 
 TARGETS = {"test": "The test set's priors", "equal": "Equal priors"}
 MOST_ROWS = 100_000
@@ -37,7 +38,7 @@ class Setup:
     model: str = "network"
     target: str = "test"
     """The priors that prior correction moves to."""
-    seed: int = 0
+    seed: int = 42
 
     def __post_init__(self) -> None:
         require("The training size", self.size, 20, MOST_ROWS)
@@ -63,6 +64,12 @@ class Setup:
     @property
     def target_prior(self) -> tuple[int, ...]:
         return self.test_counts if self.target == "test" else (1,) * self.classes
+
+    def prior_under(self, remedy: str) -> float:
+        """The last class's prior that a remedy's probabilities carry."""
+        known = {"none": self.train_counts, "priors": self.target_prior}
+        counts = known.get(remedy, (1,) * self.classes)
+        return counts[-1] / sum(counts)
 
 
 @dataclass(frozen=True)
@@ -95,23 +102,34 @@ class Trial:
         self.train = train or setup.gaussians.draw(setup.train_counts, (setup.seed, 0))
         self.test = setup.gaussians.draw(setup.test_counts, (setup.seed, 1))
         self._fitted: dict[str, Predictor] = {}
+        self._cards: dict[tuple[str, Sample], Scorecard] = {}
 
-    def predictor(self, remedy: str) -> Predictor:
+    def predict(self, remedy: str, points: Floats) -> Floats:
+        """Each point's probability for every class."""
         _require_among("remedy", remedy, REMEDIES)
         setup = self.setup
         if remedy == "priors":
-            return corrected(self.predictor("none"), self.train.counts, setup.target_prior)
+            return self.correct(self.predict("none", points))
         if remedy not in self._fitted:
             self._fitted[remedy] = fit(setup.model, self.train, setup.gaussians, remedy, setup.seed)
-        return self._fitted[remedy]
+        return self._fitted[remedy](points)
+
+    def correct(self, proba: Floats) -> Floats:
+        return adjust_priors(proba, self.train.counts, self.setup.target_prior)
 
     def scorecard(self, remedy: str, rows: Sample | None = None) -> Scorecard:
-        """The probabilities for some rows, by default the test rows, beside their labels."""
+        """The probabilities for the test rows, or for others, beside their labels. It is kept."""
         rows = rows or self.test
-        return Scorecard(rows.labels, self.predictor(remedy)(rows.points))
+        if (remedy, rows) not in self._cards:
+            if remedy == "priors":
+                proba = self.correct(self.scorecard("none", rows).proba)
+            else:
+                proba = self.predict(remedy, rows.points)
+            self._cards[remedy, rows] = Scorecard(rows.labels, proba)
+        return self._cards[remedy, rows]
 
-    def marks(self, remedy: str, beta: float = 1.0) -> Marks:
-        return marks_of(self.scorecard(remedy), beta)
+    def marks(self, remedy: str, rows: Sample | None = None, beta: float = 1.0) -> Marks:
+        return marks_of(self.scorecard(remedy, rows), beta)
 
 
 shared_trial = lru_cache(maxsize=64)(Trial)

@@ -53,7 +53,9 @@ def ideal_roc(gaussians: Gaussians) -> tuple[Floats, Floats]:
 
 def _masses(gaussians: Gaussians) -> Floats:
     """Each class's share in each cell of a fine grid."""
-    densities = gaussians.densities(lattice(gaussians.reach(_DEVIATIONS) * np.linspace(-1, 1, _STEPS)))
+    densities = gaussians.densities(
+        lattice(gaussians.reach(_DEVIATIONS) * np.linspace(-1, 1, _STEPS))
+    )
     return densities / densities.sum(axis=0)
 
 

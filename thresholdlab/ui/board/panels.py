@@ -26,7 +26,7 @@ class Plane:
     """Two features, over which the decision boundary follows the bar. Higher scores are positive."""
 
     figure: go.Figure
-    """The backdrop, with fixed ranges on both axes. Its named traces make the legend."""
+    """The backdrop, with fixed ranges on both axes. Its lines make the legend."""
     grid_x: Floats
     grid_y: Floats
     surface: Floats
@@ -69,7 +69,7 @@ def goal(stops: Stops, aim: Goal) -> Panel:
     chart = curves.goal(stops, optimize=aim.metric.key, require=aim.constraints)
     legend = [_key(trace) | {"dash": "block"} for trace in chart.data[1:]]
     markers = [_marker(chart, 0, "position", aim.metric.key)]
-    return _panel("metrics", chart, bars=True, markers=markers, legend=legend)
+    return _panel("goal", chart, isTop=True, bars=True, markers=markers, legend=legend)
 
 
 def roc(stops: Stops) -> Panel:
@@ -93,8 +93,8 @@ def plane(view: Plane) -> Panel:
         "isPositive": pack(view.is_positive[view.shown], np.uint8),
         "ranks": pack(ranks[view.shown], np.uint32),
     }
-    named = [trace for trace in view.figure.data if trace.name and trace.showlegend is not False]
-    legend = [{"label": "Threshold", "colour": "inherit"}, *map(_key, named)]
+    lines = [trace for trace in view.figure.data if getattr(trace, "mode", None) == "lines"]
+    legend = [{"label": "Threshold", "colour": "var(--st-text-color)"}, *map(_key, lines)]
     return _panel("plane", view.figure, isTop=True, plane=geometry, legend=legend)
 
 
@@ -105,8 +105,6 @@ def _marker(chart: go.Figure, index: int, x: str, y: str) -> dict[str, Any]:
 
 
 def _key(trace: Any) -> dict[str, Any]:
-    if getattr(trace, "mode", None) == "markers":
-        return {"label": trace.name, "colour": trace.marker.color, "dash": "block"}
     return {"label": trace.name, "colour": trace.line.color, "dash": trace.line.dash or "solid"}
 
 

@@ -22,7 +22,7 @@ _MORE = (
 
 def lesson_picker(lab: Lab) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        bound(
+        steady(
             st.pills, "Lesson", lab.lesson_key, lab.start, key="lab-lesson", options=list(LESSONS),
             format_func=lambda key: LESSONS[key].title, required=True, label_visibility="collapsed",
         )  # fmt: skip
@@ -31,7 +31,7 @@ def lesson_picker(lab: Lab) -> None:
             icon=":material/restart_alt:",
         )  # fmt: skip
     if lab.ignored:
-        notice(f"The link's {', '.join(lab.ignored)} made no sense, so the default is used.")
+        notice(f"Left out of the link, as they could not be read: {', '.join(lab.ignored)}.")
         lab.ignored = ()
 
 
@@ -42,13 +42,14 @@ def lesson_card(lab: Lab, scene: Scene) -> None:
     if lesson.needs_bar and not scene.has_bar:
         notice("This lesson needs a threshold, and so two classes. Reset brings them back.")
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        with st.container(gap=None, width="stretch", key="lab-question"):
-            say(lesson.question, "lead")
-            say(lesson.task)
+    left, right = st.columns([4, 1], vertical_alignment="center")
+    with left.container(gap=None):
+        say(lesson.question, "lead")
+        say(lesson.task)
+    with right.container(horizontal_alignment="right"):
         is_shown = lab.values["answer"] == "yes"
         store = partial(_switch, lab, "answer")
-        bound(st.toggle, SETTINGS["answer"].label, is_shown, store, key="lab-answer")
+        steady(st.toggle, SETTINGS["answer"].label, is_shown, store, key="lab-answer")
     if is_shown:
         notice(lesson.answer(scene))
 
@@ -57,7 +58,7 @@ def main_controls(lab: Lab) -> None:
     def draw_again() -> None:
         lab.values["seed"] = (lab.values["seed"] + 1) % (MOST_SEED + 1)
 
-    with st.container(horizontal=True, vertical_alignment="center", key="lab-controls"):
+    with st.container(horizontal=True, vertical_alignment="center"):
         for name in lab.lesson.controls:
             control(lab, name)
         st.button("New draw", on_click=draw_again, icon=":material/casino:")
@@ -75,7 +76,21 @@ def control(lab: Lab, name: str, label: str = "", widget: Any = None, **options:
         options |= {"options": setting.options, "format_func": setting.text}
     store = partial(lab.values.__setitem__, name)
     label = label or setting.label
-    bound(widget, label, lab.values[name], store, key=f"lab-{name}", help=setting.help, **options)
+    steady(widget, label, lab.values[name], store, key=f"lab-{name}", help=setting.help, **options)
+
+
+def steady(widget: Any, label: str, value: Any, store: Any, *, key: str, **options: Any) -> None:
+    """`bound`, with the value also as the widget's default.
+
+    Streamlit sends a value that was set only once. If a second run overtakes the first before the
+    browser has drawn the widget, it would show its default, and later report that as a change.
+    """
+    if st.session_state.get(key) == value:
+        if widget == st.selectbox:
+            options["index"] = options["options"].index(value)
+        else:
+            options["default" if widget in (st.pills, st.segmented_control) else "value"] = value
+    bound(widget, label, value, store, key=key, **options)
 
 
 def section(lab: Lab, name: str, label: str, draw: Callable[[], None]) -> None:
@@ -91,16 +106,16 @@ def section(lab: Lab, name: str, label: str, draw: Callable[[], None]) -> None:
 
 
 def _more_controls(lab: Lab) -> None:
-    names = [(name, "") for name in _MORE if name not in lab.lesson.controls]
-    for label, title in enumerate(class_names(lab.values["classes"])):
-        names += [
-            (f"{shape}{label}", f"{shape.capitalize()}, {title}")
-            for shape in ("spread", "correlation")
-        ]
+    hidden = {*lab.lesson.controls, *(["miss_cost"] if lab.values["classes"] > 2 else [])}
+    names = [name for name in _MORE if name not in hidden]
     for start in range(0, len(names), 2):
-        for column, (name, title) in zip(st.columns(2), names[start : start + 2], strict=False):
+        for column, name in zip(st.columns(2), names[start : start + 2], strict=False):
             with column:
-                control(lab, name, title)
+                control(lab, name)
+    for label, title in enumerate(class_names(lab.values["classes"])):
+        for column, shape in zip(st.columns(2), ("spread", "correlation"), strict=True):
+            with column:
+                control(lab, f"{shape}{label}", f"{shape.capitalize()}, {title}")
 
 
 def _switch(lab: Lab, name: str, is_on: bool) -> None:

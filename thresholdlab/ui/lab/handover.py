@@ -29,7 +29,9 @@ def handover(scene: Scene) -> None:
                 visitor().choice.threshold = scene.point.threshold
             st.switch_page(page_path("explore"))
         download_csv("Data", "lab_data.csv", lambda: data_columns(trial))
-        download_csv("Test scores", "lab_scores.csv", lambda: score_columns(trial.scorecard(remedy)))
+        download_csv(
+            "Test scores", "lab_scores.csv", lambda: score_columns(trial.scorecard(remedy))
+        )
 
 
 def data_columns(trial: Trial) -> dict[str, Any]:

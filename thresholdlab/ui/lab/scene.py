@@ -8,7 +8,7 @@ from thresholdlab.core.curve import Curve
 from thresholdlab.core.multiclass import Scorecard
 from thresholdlab.core.point import Point
 from thresholdlab.simulate.gaussians import Sample
-from thresholdlab.simulate.trial import Marks, Trial, curve_of, marks_of, shared_trial
+from thresholdlab.simulate.trial import Marks, Trial, curve_of, shared_trial
 from thresholdlab.simulate.truth import best_possible
 from thresholdlab.ui.choice import Choice
 from thresholdlab.ui.lab.settings import Values, class_names, setup_of
@@ -49,12 +49,7 @@ class Scene:
 
     def marks(self, remedy: str) -> Marks:
         """How a remedy does on these rows, at the usual cut."""
-        beta = self.choice.beta
-        return remember(
-            f"lab marks {remedy}",
-            (self.rows, beta),
-            lambda: marks_of(self.trial.scorecard(remedy, self.rows), beta),
-        )
+        return self.trial.marks(remedy, self.rows, self.choice.beta)
 
 
 def scene_of(values: Values, choice: Choice) -> Scene:
@@ -62,7 +57,7 @@ def scene_of(values: Values, choice: Choice) -> Scene:
     # Kept here too, so that a busy server never drops the models from under a visitor.
     trial = remember("lab trial", setup, lambda: shared_trial(setup))
     rows = trial.test if values["rows"] == "test" else trial.train
-    card = remember("lab card", (rows, remedy), lambda: trial.scorecard(remedy, rows))
+    card = trial.scorecard(remedy, rows)
     priced = remember("lab priced", (card, cost), lambda: curve_of(card).with_costs(fn=cost))
     prior = choice.plan.prior
     curve = remember("lab curve", (priced, prior), lambda: priced.with_prior(prior))

@@ -59,17 +59,21 @@ def remedies(scene: Scene) -> None:
 
 def repeats(setup: Setup) -> None:
     draws = in_background(
-        "lab repeat", setup, lambda report: repeat(setup, progress=report), label="Fitting 100 models"
+        "lab repeat",
+        setup,
+        lambda report: repeat(setup, progress=report),
+        label="Fitting 100 models",
     )
     if draws is None:
         return
     before, after = draws.before["accuracy"], draws.after["accuracy"]
-    middles = (span(*np.quantile(each, [0.05, 0.95]), "percent") for each in (before, after))
+    ends = np.quantile([before, after], [0.05, 0.95], axis=1).T
+    middles = [span(low, high, "percent") for low, high in ends]
     say(
         f"Over {len(before)} draws, prior correction takes the mean accuracy from "
         f"{number(before.mean(), 'percent')} to {number(after.mean(), 'percent')}, and raises it "
-        f"in {(after > before).sum()}. Nine in ten lie from {next(middles)} before, and from "
-        f"{next(middles)} after. The mean AUC is {number(draws.before['auc'].mean(), 'score')} "
+        f"in {(after > before).sum()} of them. Nine in ten lie from {middles[0]} before, and "
+        f"from {middles[1]} after. The mean AUC is {number(draws.before['auc'].mean(), 'score')} "
         f"before and {number(draws.after['auc'].mean(), 'score')} after."
     )
     limit = best_possible(setup.gaussians, setup.test_counts).accuracy
@@ -156,7 +160,9 @@ def _marks_table(heading: str, rules: dict[str, Marks], scene: Scene) -> None:
 
 
 def _draw_columns(setup: Setup, runs: list[Draws]) -> dict[str, Any]:
-    columns = {"seed": np.concatenate([setup.seed + np.arange(len(run.after["auc"])) for run in runs])}
+    columns = {
+        "seed": np.concatenate([setup.seed + np.arange(len(run.after["auc"])) for run in runs])
+    }
     for key in ("accuracy", "balanced_accuracy", "auc"):
         columns[f"{key}_before"] = np.concatenate([run.before[key] for run in runs])
         columns[f"{key}_after"] = np.concatenate([run.after[key] for run in runs])

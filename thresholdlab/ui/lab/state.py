@@ -44,7 +44,7 @@ class Lab:
 
     @classmethod
     def opened(cls, link: Mapping[str, str]) -> Lab:
-        """The lab that a link describes. A number that is not on offer gives the nearest that is."""
+        """The lab that a link describes. Numbers move to the nearest on offer."""
         lab = cls()
         lab.start(link["lesson"] if link.get("lesson") in LESSONS else FREE_PLAY)
         for name, text in link.items():

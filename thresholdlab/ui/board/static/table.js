@@ -1,6 +1,9 @@
 // Looks up what Python computed. The format is described in table.py.
 export function unpack(base64, Type) {
-  return new Type(Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0)).buffer);
+  const letters = atob(base64);
+  const bytes = new Uint8Array(letters.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = letters.charCodeAt(index);
+  return new Type(bytes.buffer);
 }
 
 export class Table {

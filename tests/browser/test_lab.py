@@ -1,0 +1,148 @@
+import io
+from urllib.parse import parse_qsl, urlsplit
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.driver import serve
+from thresholdlab.simulate.trial import Setup, Trial, curve_of
+from thresholdlab.ui.lab.lessons import LESSONS
+
+# Where the thick line crosses the top of the plane, which no point reaches, in the plane's units.
+BOUNDARY_X = """() => {
+    const canvas = document.querySelector('.tl-plane');
+    const { data } = canvas.getContext('2d').getImageData(0, 2, canvas.width, 1);
+    const inked = [...Array(canvas.width).keys()].filter((x) => data[4 * x + 3] > 200);
+    return (8 * (inked[0] + inked.at(-1) + 1)) / 2 / canvas.width - 4;
+}"""
+
+
+def link(lab):
+    return dict(parse_qsl(urlsplit(lab.page.url).query))
+
+
+def counts(trial, threshold, remedy="none"):
+    point = curve_of(trial.scorecard(remedy)).at(threshold)
+    return point.tp, point.fp, point.fn, point.tn
+
+
+def slider(lab, name):
+    return lab.page.get_by_role("slider", name=name)
+
+
+def test_everything_moves_before_the_bar_is_released(visit):
+    lab, trial = visit("lab?model=bayes"), Trial(Setup(model="bayes"))
+    marker, places = lab.page.locator(".tl-panel-roc .tl-marker"), set()
+    lab.hold()
+    for share in (0.8, 0.3, 0.08):
+        lab.drag_to(share)
+        cut = lab.threshold()
+        # The Bayes rule's log odds are 2x − ln 9.
+        expected = np.log(9 * cut / (1 - cut)) / 2
+        assert lab.page.evaluate(BOUNDARY_X) == pytest.approx(expected, abs=0.04)
+        _, fp, fn, _ = shown = lab.counts()
+        assert shown == counts(trial, cut)
+        assert f" {fp + fn:.0f} misclassified" in lab.page.locator(".tl-plane").get_attribute(
+            "aria-label"
+        )
+        places.add(marker.bounding_box()["y"])
+        assert link(lab) == {"model": "bayes"}
+    assert len(places) == 3
+    lab.release()
+    assert float(link(lab)["threshold"]) == cut
+
+
+def test_a_lesson_link_opens_on_a_cold_server(visit):
+    with serve() as cold:
+        lab = visit("lab?lesson=priors&remedy=priors&threshold=0.4&beta=2&answer=yes", at=cold)
+        trial = Trial(Setup())
+        assert lab.counts() == counts(trial, 0.4, "priors")
+        expect(lab.main).to_contain_text(LESSONS["priors"].question)
+        expect(lab.main).to_contain_text(f"from {trial.marks('none').accuracy:.1%} to")
+        expect(lab.page.locator(".tl-tiles")).to_contain_text("F2")
+        assert "Traceback" not in cold.log()
+
+
+def test_the_address_gives_another_visitor_the_same_picture(visit):
+    lab = visit("lab")
+    lab.click("Costs")
+    lab.select("Model", "Random forest")
+    lab.click("New draw")
+    lab.click("More")
+    slider(lab, "Spread, positive").press("ArrowRight")
+    lab.settle()
+    lab.page.keyboard.press("Escape")
+    for name in ("Beta", "Prior"):
+        lab.page.get_by_role("slider", name=name, exact=True).press("ArrowRight")
+        lab.settle()
+    lab.type("Threshold, typed", 0.125)
+    lab.click("Show the answer")
+    lab.click("Remedies side by side")
+    assert link(lab) == {
+        "lesson": "costs", "model": "forest", "seed": "43", "spread1": "1.1", "beta": "1.25",
+        "prior": "0.55", "threshold": "0.125", "answer": "yes", "remedies": "yes",
+    }  # fmt: skip
+    other = visit(f"lab?{urlsplit(lab.page.url).query}")
+    for part in (".tl-table", ".tl-notice", ".tl-tiles", ".tl-counts"):
+        texts = [each.page.locator(part).all_inner_texts() for each in (lab, other)]
+        assert texts[0] == texts[1] != []
+
+
+def test_back_undoes_a_change_and_another_page_does_not(visit):
+    lab = visit("lab")
+    start = lab.counts()
+    lab.select("Remedy", "Prior correction")
+    corrected = lab.counts()
+    assert corrected == counts(Trial(Setup()), 0.5, "priors")
+    lab.page.go_back()
+    expect(lab.page.locator("[data-cell=tp]")).to_have_text(f"{start[0]:.0f}")
+    lab.select("Remedy", "Prior correction")
+    lab.go("Explore")
+    lab.go("Imbalance lab")
+    assert (lab.counts(), link(lab)) == (corrected, {"remedy": "priors"})
+    lab.click("Reset")
+    assert (lab.counts(), link(lab)) == (start, {})
+
+
+@pytest.mark.parametrize(("width", "height"), [(1440, 900), (1280, 720)])
+def test_the_first_view_of_every_lesson_is_whole(visit, width, height):
+    lab = visit("lab", width=width, height=height)
+    for lesson in LESSONS.values():
+        lab.click(lesson.title)
+        for part in (".tl-panel-plane", ".tl-panel-roc", ".tl-counts", ".tl-tiles"):
+            box = lab.page.locator(part).bounding_box()
+            assert box["y"] + box["height"] <= height, (lesson.title, part)
+
+
+def test_the_studies_run_and_the_controls_keep_their_values(visit):
+    lab = visit("lab?classes=5&model=logistic&validation=yes&imbalance=yes")
+    lab.click("Repeat 100 times")
+    for text in ("Over 100 draws", "Accuracy by imbalance", "AUC by fold", "Says E"):
+        expect(lab.main).to_contain_text(text)
+    expect(slider(lab, "Training imbalance")).to_have_attribute("aria-valuetext", "1:9")
+    lab.click("New draw")
+    assert set(link(lab)) == {"classes", "model", "validation", "imbalance", "repeat", "seed"}
+    for button in lab.page.get_by_role("button", name="This chart's table").all():
+        with lab.page.expect_download() as started:
+            button.click()
+        assert len(pd.read_csv(started.value.path())) >= 5
+
+
+def test_the_scores_download_and_go_to_explore(visit):
+    lab = visit("lab?threshold=0.2&remedy=weights")
+    shown = lab.counts()
+    data, scores = (pd.read_csv(io.BytesIO(lab.download(name))) for name in ("Data", "Test scores"))
+    assert data.value_counts(["split", "label"]).sort_values().tolist() == [20, 180, 500, 500]
+    assert ((scores.score >= 0.2) & (scores.label == "positive")).sum() == shown[0]
+    lab.click("Use these scores")
+    expect(lab.page).to_have_title("Explore · ThresholdLab")
+    lab.settle()
+    assert lab.counts() == shown
+
+
+def test_the_rarest_of_many_classes_goes_to_explore(visit):
+    lab = visit("lab?classes=4")
+    lab.click("Use these scores")
+    expect(lab.main).to_contain_text("positive: label = D (25.0%)")
