@@ -42,8 +42,9 @@ def test_the_guess_can_be_changed_and_rows_left_out_seen(visit):
     page.click("Rows left out")
     expect(page.main.get_by_test_id("glide-cell-0-0")).to_have_text("42")
     page.select("Score", ".pred_ok")
-    page.select("Positive class", "ok")
     assert page.counts() == AT_HALF[::-1]
+    page.select("Positive class", "fraud")
+    assert page.counts() == (3, 26, 7, 4)
     assert page.download("Template CSV").startswith(b"label,score")
 
 

@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 from thresholdlab.core.arrays import Bools, as_vector, refuse_rows
 from thresholdlab.core.errors import InputError
 
-_YES = re.compile(r"\+?1(\.0*)?|true|t|yes|y|positive|pos|\+|wahr|ja|vrai|oui|s[ií]|verdadero")
-_NO = re.compile(r"0(\.0*)?|[-−]1(\.0*)?|false|no|negative|neg|-|falsch|nein|faux|non|falso")
+YES = frozenset(["1", "+", "true", "t", "yes", "y", "pos", "positive"])
+YES |= {"wahr", "ja", "vrai", "oui", "verdadero", "si", "sí"}
+NO = frozenset(["0", "-1", "-", "false", "f", "no", "n", "neg", "negative"])
+NO |= {"falsch", "nein", "faux", "non", "falso"}
 _NEGATION = r"(not?|non|kein)[ _-]?"
 _USUAL = re.compile(r"ok|normal|good|legit\w*|genuine|benign|healthy|control|safe|ham|clean|pass")
-_TWO = re.compile(r"2(\.0*)?")
 
 
 def default_positive(classes: Sequence[Any], sizes: Sequence[float]) -> int:
@@ -25,20 +26,26 @@ def default_positive(classes: Sequence[Any], sizes: Sequence[float]) -> int:
     >>> default_positive(["ok", "fraud"], [2, 2]), default_positive([0, 1], [1, 9])
     (1, 1)
     """
-    names = [str(label).strip().casefold() for label in classes]
+    names = [_spelt_plainly(label) for label in classes]
     # Beside a 2, a 1 is only the first of two codes.
-    is_coded = any(_TWO.fullmatch(name) for name in names)
+    is_coded = "2" in names
 
     def is_negation(name: str) -> bool:
         return any(re.fullmatch(_NEGATION + re.escape(other), name) for other in names)
 
     def rank(index: int) -> tuple[Any, ...]:
         name = names[index]
-        is_yes = bool(_YES.fullmatch(name)) and not is_coded
-        is_no = bool(_NO.fullmatch(name)) or is_negation(name)
+        is_yes = name in YES and not is_coded
+        # Alone, F and N may as well be female and north.
+        is_no = name in NO - {"f", "n"} or is_negation(name)
         return is_yes, not is_no, -sizes[index], not _USUAL.fullmatch(name), name
 
     return max(range(len(names)), key=rank)
+
+
+def _spelt_plainly(label: Any) -> str:
+    text = str(label).strip().casefold().replace("−", "-")
+    return re.sub(r"^\+?(-?\d+)(\.0*)?$", r"\1", text)
 
 
 def split_classes(

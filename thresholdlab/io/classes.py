@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.labels import NO, YES
 from thresholdlab.core.sorting import both
-from thresholdlab.io import limits, names
+from thresholdlab.io import limits
 from thresholdlab.io.arrays import as_text, distinct, to_mask
 from thresholdlab.io.errors import quoted
 from thresholdlab.io.spelling import MISSING, PLAIN, key, tidy
@@ -84,7 +85,7 @@ def _sort_key(each: str, name: str) -> tuple[float, str]:
 
 
 def _is_yes_and_no(keys: set[str]) -> bool:
-    return len(keys) == 2 and len(keys & names.YES) == 1 == len(keys & names.NO)
+    return len(keys) == 2 and len(keys & YES) == 1 == len(keys & NO)
 
 
 def _too_many(column: str, found: int) -> InputError:
@@ -99,8 +100,8 @@ def class_keys(classes: Sequence[str]) -> dict[str, int]:
     keys = {key(name): index for index, name in enumerate(classes)}
     if not _is_yes_and_no(set(keys)):
         return keys
-    yes = next(index for each, index in keys.items() if each in names.YES)
-    return dict.fromkeys(names.YES, yes) | dict.fromkeys(names.NO, 1 - yes)
+    yes = next(index for each, index in keys.items() if each in YES)
+    return dict.fromkeys(YES, yes) | dict.fromkeys(NO, 1 - yes)
 
 
 def find_class(classes: Sequence[str], value: object) -> int | None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.labels import NO, YES
 from thresholdlab.io.cells import holds_vectors, read_numbers, read_vectors
 from thresholdlab.io.classes import read_classes
 from thresholdlab.io.errors import listed, quoted
 from thresholdlab.io.guess_scores import confidence_scale
-from thresholdlab.io.names import NO, YES
 from thresholdlab.io.roles import Roles
 from thresholdlab.io.spelling import key
 from thresholdlab.io.table import Table

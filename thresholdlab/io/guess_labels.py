@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.labels import NO
 from thresholdlab.io import names
 from thresholdlab.io.classes import class_keys
 from thresholdlab.io.errors import AmbiguousInputError, listed
@@ -60,7 +61,7 @@ def _label_rank(column: Column, columns: Collection[Column]) -> tuple[int, bool]
         return None
     if len(keys) == 1:  # a sample can miss a few rare positives
         is_sampled = column.table.sample is not column.table
-        return (FAINTLY, False) if is_sampled and keys.keys() <= names.NO else None
+        return (FAINTLY, False) if is_sampled and keys.keys() <= NO else None
     is_hinted = names.mentions(title, names.EVENT) or _is_echoed(column, columns)
     return HINTED if is_hinted else BINARY, True
 

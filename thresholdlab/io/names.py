@@ -6,6 +6,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from thresholdlab.core.labels import YES
+
 
 def _set(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -34,9 +36,6 @@ SPLIT = _set("split partition subset set")
 SEGMENT = _set("segment group subgroup cohort region country site channel slice language")
 BOOKKEEPING = _set("time timestamp latency ms seconds version threshold cutoff rank epoch seed")
 COVARIATE = BOOKKEEPING | _set("age sex gender year month day date")
-
-YES = _set("1 + true t yes y pos positive wahr ja vrai oui verdadero si sí")
-NO = _set("0 -1 - false f no n neg negative falsch nein faux non falso")
 
 
 @lru_cache(maxsize=2**14)

@@ -17,6 +17,8 @@ from starlette.responses import FileResponse
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from streamlit.runtime import get_instance
+from streamlit.runtime.app_session import AppSession
+from streamlit.runtime.state import SessionState
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries a copy of the top level's app.py, pages and samples; a checkout has them beside it.
@@ -42,16 +44,22 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
 
 
 async def _release_departed_visitors() -> None:
-    """Streamlit drops an expired session only when another ends, so a quiet server would keep it.
+    """Streamlit holds on to an expired session until others come and go, so empty it here.
 
-    Listing the sessions makes it look. That has no public name; a browser test covers it.
+    Its sessions have no public name; a browser test covers this.
     """
-    known: set[str] = set()
+    known: dict[str, AppSession] = {}
     while True:
         await asyncio.sleep(min(15, max(1, st.get_option("server.disconnectedSessionTTL"))))
-        sessions = get_instance()._session_mgr.list_sessions
-        before, known = known, {each.session.id for each in sessions()}
-        if before - known:
+        before = known
+        known = {
+            each.session.id: each.session for each in get_instance()._session_mgr.list_sessions()
+        }
+        for departed in (gone := before.keys() - known.keys()):
+            before[departed].shutdown()
+            before[departed]._session_state = SessionState()
+            before[departed]._fragment_storage.clear()
+        if gone:
             gc.collect()
             pa.default_memory_pool().release_unused()
 
