@@ -8,6 +8,7 @@ step of that slider.
 from __future__ import annotations
 
 import base64
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from thresholdlab.core.wording import number
 
 Column = dict[str, Any]
 _MOST_CODES = 2**16
+# Rounded values recur from table to table, and wording them is most of a table's cost.
+_text = lru_cache(maxsize=2**14)(number)
 
 
 def pack(values: ArrayLike, dtype: DTypeLike = np.float32) -> str:
@@ -39,7 +42,7 @@ def measured(values: ArrayLike, style: Style = "amount", *, by: str | None = Non
     different, codes = np.unique(_as_shown(np.ravel(values), style), return_inverse=True)
     assert len(different) <= _MOST_CODES
     return {
-        "texts": [number(value, style) for value in different.tolist()],
+        "texts": [_text(value, style) for value in different.tolist()],
         "values": pack(different),
         "codes": pack(codes, np.uint16),
         "by": by,
