@@ -1,1 +1,39 @@
+"""Compare: models, folds, held-out data and segments, all under the current goal."""
 
+import streamlit as st
+
+from thresholdlab.ui.compare.flips import flips_tab
+from thresholdlab.ui.compare.lineup import choose_models, tabs
+from thresholdlab.ui.compare.models import models_tab
+from thresholdlab.ui.compare.segments import segments_tab
+from thresholdlab.ui.compare.validation import folds_tab, held_out_tab
+from thresholdlab.ui.goal import goal_controls
+from thresholdlab.ui.samples import SAMPLES
+from thresholdlab.ui.visitor import visitor
+from thresholdlab.ui.widgets import notice, say
+
+example = SAMPLES["First names"]
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    lineup = choose_models(visitor())
+    with (panel := st.popover("Change the goal", key="goal", on_change="rerun")):
+        if panel.open:
+            goal_controls(visitor())
+    if visitor().source.content is not example.content:
+        st.button(
+            "Worked example", on_click=visitor().open, args=(example,),
+            help="Load a sample in which two models guess a first name's gender, over ten folds.",
+        )  # fmt: skip
+say(f"The goal is the {lineup.plan.describe()}.", "small")
+if dropped := max(0, len(visitor().scores) - len(lineup.scores)):
+    notice(f"Rows left out because not every model scores them: {dropped:,}.", "warning")
+
+tabs(
+    "compare",
+    {
+        "Models": lambda: models_tab(lineup),
+        "Folds": lambda: folds_tab(lineup),
+        "Held-out data": lambda: held_out_tab(lineup),
+        "Segments": lambda: segments_tab(visitor()),
+        "Flipped rows": lambda: flips_tab(visitor(), lineup),
+    },
+)

@@ -19,9 +19,13 @@ DONE, GOAL_NOT_MET, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 COMMANDS = {
     "evaluate": "counts and metrics at a threshold",
     "choose": "find the threshold that fits a goal",
+    "compare": "compare models, folds and segments, and check calibration",
     "check": "test a saved decision on new labelled data",
     "apply": "write rows with their decisions",
     "report": "write the decision as one HTML file",
+    "adjust": "move probabilities to other class priors",
+    "summarize": "reduce files of any size to a table of counts",
+    "otf": "OptimalThresholdFinder's commands",
 }
 
 

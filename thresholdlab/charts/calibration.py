@@ -1,0 +1,95 @@
+"""The reliability diagram and the decision curve."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from thresholdlab.charts import style
+from thresholdlab.core.calibration import Calibration
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def reliability(results: Calibration | Mapping[str, Calibration]) -> go.Figure:
+    """The observed share of positives against the predicted, bin by bin, with 95% intervals."""
+    named = {"Scores": results} if isinstance(results, Calibration) else results
+    traces: list[dict[str, Any]] = []
+    for index, (name, found) in enumerate(named.items()):
+        x, y, low, high, cases = np.transpose(
+            [
+                (b.predicted, b.observed, b.interval.low, b.interval.high, b.cases)
+                for b in found.bins
+            ]
+        )
+        line, sizes = style.series_line(index), 6 + 10 * np.sqrt(cases / cases.max())
+        bars = {"color": style.translucent(line["color"], 0.55), "width": 0, "thickness": 1.5}
+        traces.append(
+            {
+                "x": x, "y": y, "name": style.plain(name), "mode": "lines+markers", "line": line,
+                "marker": {"size": sizes, "opacity": 1, "line": {"width": 0}},
+                "error_y": bars | {"array": high - y, "arrayminus": y - low}, "customdata": cases,
+                "hovertemplate": "%{customdata:,} cases: %{x:.3~%} predicted, %{y:.3~%} observed",
+            }
+        )  # fmt: skip
+    # Scores for a rare class may all be small.
+    top = max(max(trace["x"].max(), trace["y"].max()) for trace in traces)
+    top = 1.0 if not 0 < top < 0.4 else 1.25 * top
+    ends = {"range": (-0.03 * top, 1.03 * top), "tickformat": ".3~%"}
+    perfect = {"x": (0, 1), "y": (0, 1), "mode": "lines", "line": style.GUIDE, "name": "Perfect"}
+    return style.figure(
+        [*traces, perfect],
+        title="Reliability diagram",
+        height=430,
+        showlegend=True,
+        xaxis=style.axis("Predicted chance", **ends),
+        yaxis=style.axis("Observed share of positives", **ends),
+    )
+
+
+def decision_curve(
+    results: pd.DataFrame | Mapping[str, pd.DataFrame], threshold: float | None = None
+) -> go.Figure:
+    """Tables from `net_benefit`, against treating all and treating none."""
+    named = results if isinstance(results, Mapping) else {"Scores": results}
+    first = next(iter(named.values()))
+    lines = [
+        (style.plain(name), table["net_benefit"], style.series_line(index))
+        for index, (name, table) in enumerate(named.items())
+    ]
+    lines += [
+        ("Treat all", first["treat_all"], {"color": style.NEUTRAL, "dash": "dash", "width": 1.5}),
+        ("Treat none", first["treat_none"], {"color": style.NEUTRAL, "width": 1.5}),
+    ]
+    x, top = first["threshold"].to_numpy(), max(values.max() for _, values, _ in lines) or 0.01
+    marks = [threshold] if threshold is not None and x.min() <= threshold <= x.max() else []
+    return style.figure(
+        [
+            {"x": x, "y": values.to_numpy(), "name": name, "mode": "lines", "line": line}
+            for name, values, line in lines
+        ],
+        title="Decision curve",
+        height=400,
+        showlegend=True,
+        hovermode="x unified",
+        xaxis=style.axis("Chance from which you would act", tickformat=".3~%"),
+        yaxis=style.axis(
+            "Net benefit per case", range=(-0.25 * top, 1.08 * top), hoverformat=".4f"
+        ),
+        shapes=[
+            {
+                "type": "line",
+                "x0": at,
+                "x1": at,
+                "y0": 0,
+                "y1": 1,
+                "yref": "paper",
+                "line": style.GUIDE,
+            }
+            for at in marks
+        ],
+    )

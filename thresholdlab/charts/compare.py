@@ -1,0 +1,204 @@
+"""Several models on one chart, and results by fold and by segment."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from thresholdlab.charts import style
+from thresholdlab.charts.stops import Stops, stops_of
+from thresholdlab.core.curve import Curve
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.metrics import metric
+from thresholdlab.core.parts import comparable, comparable_label
+from thresholdlab.core.segments import SegmentResults
+from thresholdlab.core.validation import FoldResults
+
+Models = Mapping[str, Curve | Stops]
+Marks = Mapping[str, float] | None
+
+TRADE_OFFS = {
+    "roc": ("ROC curves", "fpr", "recall"),
+    "precision_recall": ("Precision-recall", "recall", "precision"),
+    "gain": ("Gain: positives caught", "flagged", "recall"),
+    "lift": ("Lift over chance", "flagged", "lift"),
+}
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star")
+_LONGEST_NAME = 28
+
+
+def overlay(models: Models, kind: str = "roc", thresholds: Marks = None) -> go.Figure:
+    """Named curves on one chart: "roc", "precision_recall", "gain" or "lift"."""
+    if kind not in TRADE_OFFS:
+        raise InputError(f"There is no {kind!r} chart. Choose from {', '.join(TRADE_OFFS)}.")
+    title, x, y = TRADE_OFFS[kind]
+    stops, traces = {name: stops_of(curve) for name, curve in models.items()}, []
+    for index, (name, each) in enumerate(stops.items()):
+        line = _line(index, name, each, each.counts[x], each.counts[y])
+        # Steps, because the area under them is the average precision; a straight line flatters.
+        line["line"]["shape"] = "vh" if kind == "precision_recall" else "linear"
+        traces.append(line)
+        if thresholds and name in thresholds:
+            point = each.curve.at(thresholds[name])
+            traces.append(_mark(index, name, point[x], point[y]))
+    everything = float(next(iter(stops.values())).counts[y][-1])
+    chance = (0 if y == "recall" else everything, everything)
+    guide = {"x": (0, 1), "y": chance, "mode": "lines", "line": style.GUIDE, "name": "Chance"}
+    return style.figure(
+        [*traces, guide | {"showlegend": False}],
+        title=title,
+        showlegend=True,
+        xaxis=style.share_axis("Share flagged" if x == "flagged" else metric(x).label),
+        yaxis=style.axis("Lift", rangemode="tozero")
+        if y == "lift"
+        else style.share_axis(metric(y).label),
+    )
+
+
+def overlay_metric(models: Models, key: str = "f1", thresholds: Marks = None) -> go.Figure:
+    """One metric against the threshold. Unlike scales get the share flagged as a common axis."""
+    measure, traces = metric(key), []
+    stops = {name: stops_of(curve) for name, curve in models.items()}
+    ranges = np.array([each.curve.score_range for each in stops.values()])
+    is_alike = all(each.curve.is_probability for each in stops.values()) or (
+        ranges[:, 1].min() - ranges[:, 0].max() >= np.ptp(ranges) / 5
+    )
+    for index, (name, each) in enumerate(stops.items()):
+        x = each.thresholds if is_alike else each.counts["flagged"]
+        traces.append(_line(index, name, each, x, measure(each.counts)))
+        if thresholds and name in thresholds:
+            point = each.curve.at(thresholds[name])
+            at = point.threshold if is_alike else point["flagged"]
+            traces.append(_mark(index, name, at, point[key]))
+    unlike = style.share_axis("Share flagged (the scores' scales differ)")
+    return style.figure(
+        traces,
+        title=f"{measure.label} by threshold",
+        showlegend=True,
+        xaxis=style.axis("Threshold") if is_alike else unlike,
+        yaxis=_value_axis(measure.label, key),
+    )
+
+
+def overlay_table(models: Models, *keys: str) -> dict[str, Any]:
+    """The points of an overlay, as columns."""
+    stops = {name: stops_of(curve) for name, curve in models.items()}
+    return {
+        "model": [name for name, each in stops.items() for _ in each.keys],
+        "threshold": np.concatenate([each.thresholds for each in stops.values()]),
+    } | {key: np.concatenate([each.counts[key] for each in stops.values()]) for key in keys}
+
+
+def folds(results: Mapping[str, FoldResults]) -> go.Figure:
+    """Each named model's AUC by fold, with its mean as a line."""
+    names, traces = [fold.name for fold in next(iter(results.values())).folds], []
+    places = np.arange(len(names))
+    for index, (name, found) in enumerate(results.items()):
+        shift = 0.4 * (index - (len(results) - 1) / 2) / len(results)
+        dots = _mark(index, name, places + shift, [fold.auc for fold in found.folds])
+        dots |= {"showlegend": True, "hovertemplate": "AUC %{y:.3f}"}
+        mean = {
+            "x": (-0.5, len(names) - 0.5),
+            "y": (found.mean_auc, found.mean_auc),
+            "mode": "lines",
+            "line": style.series_line(index) | {"width": 1.5},
+            "hovertemplate": "Mean AUC %{y:.3f}",
+        }
+        traces += [dots, mean | _grouped(index, name) | {"showlegend": False}]
+    step = 1 + len(names) // 25
+    ticks = {"tickvals": places[::step], "ticktext": [_short(name) for name in names[::step]]}
+    return style.figure(
+        traces,
+        title="AUC by fold, with the mean",
+        showlegend=True,
+        xaxis=style.axis("Fold", showgrid=False, **ticks),
+        yaxis=style.axis("AUC"),
+    )
+
+
+def segments(found: SegmentResults, key: str | None = None) -> go.Figure:
+    """A metric by segment with its intervals: by default the goal's, beside each one's own best."""
+    measure, rows = metric(key or found.plan.optimize), found.segments
+    if measure.key not in rows[0].values:
+        raise InputError(f"Segments have results for {', '.join(rows[0].values)}, not {key}.")
+    values = np.array([each.values[measure.key] for each in rows])
+    lows, highs = np.transpose([[*vars(each.intervals[measure.key]).values()] for each in rows])
+    places, is_marked = np.arange(len(rows)), np.array([bool(each.mark) for each in rows])
+    names = np.array([style.plain(each.name) for each in rows])
+    hover = "%{text}: %{x:.4g}<extra></extra>"
+    traces: list[dict[str, Any]] = [
+        {
+            "x": values[chosen], "y": places[chosen], "text": names[chosen], "name": name,
+            "mode": "markers", "marker": {"size": 9, "color": colour, "symbol": symbol},
+            "error_x": {"array": (highs - values)[chosen], "arrayminus": (values - lows)[chosen],
+                        "color": colour, "width": 0, "thickness": 1.5},
+            "hovertemplate": hover,
+        }
+        for name, chosen, colour, symbol in (
+            ("Shared threshold, 95% interval", ~is_marked, style.ACCENT, "circle"),
+            ("Too few cases", is_marked, style.NEUTRAL, "circle-open"),
+        )
+        if chosen.any()
+    ]  # fmt: skip
+    if measure.key == found.plan.optimize:
+        own = {"x": [comparable(measure, each.best) for each in rows], "y": places, "text": names}
+        marker = {"size": 9, "color": style.GOOD, "symbol": "diamond-open", "line": {"width": 1.5}}
+        about = {"name": "Own best threshold", "mode": "markers", "hovertemplate": hover}
+        traces.append(own | about | {"marker": marker})
+    overall, ends = comparable(measure, found.overall), (len(rows) - 0.5, -0.5)
+    traces.append(
+        {
+            "x": (overall, overall),
+            "y": ends,
+            "mode": "lines",
+            "line": style.GUIDE,
+            "name": "All rows",
+        }
+    )
+    return style.figure(
+        traces,
+        title=f"{comparable_label(measure)} by segment",
+        height=170 + max(100, 20 * len(rows)),
+        showlegend=True,
+        xaxis=_value_axis(comparable_label(measure), measure.key),
+        yaxis={"range": ends, "tickvals": places, "ticktext": [_short(each.name) for each in rows]},
+    )
+
+
+def _line(index: int, name: str, stops: Stops, x: Any, y: Any) -> dict[str, Any]:
+    return _grouped(index, name) | {
+        "x": x if x is stops.thresholds else x.astype(np.float32),
+        "y": y.astype(np.float32),
+        "mode": "lines",
+        "line": style.series_line(index),
+        "customdata": stops.thresholds,
+        "hovertemplate": "%{y:.4g} at threshold %{customdata}",
+    }
+
+
+def _mark(index: int, name: str, x: Any, y: Any) -> dict[str, Any]:
+    colour, symbol = style.series_line(index)["color"], _SYMBOLS[index % len(_SYMBOLS)]
+    return _grouped(index, name) | {
+        "x": np.atleast_1d(x),
+        "y": np.atleast_1d(y),
+        "mode": "markers",
+        "marker": {"size": 10, "color": colour, "symbol": symbol},
+        "showlegend": False,
+    }
+
+
+def _grouped(index: int, name: str) -> dict[str, Any]:
+    return {"name": _short(name), "legendgroup": str(index)}
+
+
+def _short(name: str) -> str:
+    """Long names lose their middle, as they tend to differ at one end."""
+    half = _LONGEST_NAME // 2
+    return style.plain(name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}")
+
+
+def _value_axis(title: str, key: str) -> dict[str, Any]:
+    return style.axis(title, tickformat=".3~%" if metric(key).style == "percent" else "")

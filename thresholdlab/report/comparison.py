@@ -1,0 +1,292 @@
+"""Comparisons as sentences and tables of plain text, for the terminal and the page.
+
+Of each list of sentences, the first is the result and the rest qualify it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+from thresholdlab.core.comparison import Duel, Flips, ModelComparison
+from thresholdlab.core.intervals import Interval
+from thresholdlab.core.metrics import Counts, Metric, Style, metric
+from thresholdlab.core.parts import comparable, comparable_label, per_cases
+from thresholdlab.core.point import Point
+from thresholdlab.core.segments import FEWEST_CASES, SegmentResults
+from thresholdlab.core.validation import FoldResults, HeldOut
+from thresholdlab.core.wording import DASH, in_prose, noun, number, span, threshold_text
+from thresholdlab.report.summary import TextTable
+
+_CHANCE = 0.05
+
+
+def duel_sentences(found: ModelComparison, *duels: Duel) -> list[str]:
+    problems = [f"{s.name}: {s.problem}" for s in found.standings.values() if s.problem]
+    flattery = "Each threshold was tuned on these same rows, which flatters every model."
+    if len(found.standings) > 2:
+        flattery += " A test is of one pair, and does not allow for picking it out of many."
+    verdicts = [text for duel in duels for text in (_goal_verdict(found, duel), _auc_verdict(duel))]
+    return [*verdicts, *problems, flattery]
+
+
+def _goal_verdict(found: ModelComparison, duel: Duel) -> str:
+    measure = found.plan.goal.metric
+    if math.isnan(duel.difference):
+        able = [name for name in (duel.a, duel.b) if found.standings[name].point]
+        if able:
+            return f"Of {duel.a} and {duel.b}, only {able[0]} can meet the goal."
+        return f"Neither {duel.a} nor {duel.b} can meet the goal."
+    a_leads = (duel.difference >= 0) == measure.higher_is_better or not duel.difference
+    names = (duel.a, duel.b) if a_leads else (duel.b, duel.a)
+    values = [_value(measure, found.standings[name].point) for name in names]
+    if not duel.difference:
+        return f"{duel.a} and {duel.b} tie on {in_prose(measure)}, at {values[0]}."
+    start = f"{names[0]} {'beats' if duel.is_clear else 'is ahead of'} {names[1]} on "
+    start += f"{in_prose(measure)}, {values[0]} against {values[1]}"
+    if math.isnan(duel.interval.low):
+        return f"{start}, but there are too few cases to tell that from noise."
+    lead = _lead(duel.difference, duel.interval, measure.style)
+    verdict = ": more than noise" if duel.is_clear else ", but that could be noise"
+    return f"{start}{verdict} (95% interval for the lead: {lead})."
+
+
+def _auc_verdict(duel: Duel) -> str:
+    test = duel.auc
+    start = f"The AUC is {test.auc_a:.3f} for {duel.a} and {test.auc_b:.3f} for {duel.b}"
+    if math.isnan(test.p_value):
+        return f"{start}; a test needs two cases of each class."
+    verdict = "is more than noise" if test.p_value < _CHANCE else "could be noise"
+    lead = _lead(test.difference, Interval(test.low, test.high), "score")
+    return f"{start}. That gap {verdict} (95% interval {lead}; paired DeLong {_p(test.p_value)})."
+
+
+def model_table(found: ModelComparison) -> TextTable:
+    measure, standings = found.plan.goal.metric, found.standings.values()
+    rates = [metric(key) for key in ("precision", "recall", "fpr") if key != measure.key]
+    table = [
+        ["Model", "Best threshold", measure.label, f"{measure.label} at 0.5"]
+        + [each.label for each in rates]
+        + ["AUC (95% interval)", "Average precision"]
+        + [f"Partial AUC to {100 * found.max_fpr:g}% FPR (standardised)"]
+    ]
+    for each in standings:
+        point, usual = each.point, _value(measure, each.default)
+        if each.default and point and found.plan.goal.shortfall(each.default) != 0:
+            usual += " (misses a constraint)"
+        table.append(
+            [each.name, _threshold(point), _value(measure, point), usual]
+            + [_value(rate, point) for rate in rates]
+            + [_with_interval(each.auc, each.auc_interval, "score")]
+            + [number(each.average_precision, "score")]
+            + [f"{each.partial_auc:.3g} ({each.standardised_partial_auc:.3f})"]
+        )
+    return _without_empty_columns(table)
+
+
+def fold_sentences(found: Mapping[str, FoldResults]) -> list[str]:
+    first = next(iter(found.values()))
+    measure, folds = first.plan.goal.metric, first.folds
+    aucs = _listed([f"{number(f.mean_auc, 'score')} for {name}" for name, f in found.items()])
+    sentences = [f"Over {len(folds)} folds, the mean AUC is {aucs}."]
+    if math.isnan(first.mean_auc):
+        sentences = [f"None of the {len(folds)} folds has both classes, so none has an AUC."]
+    elif lacking := [fold.name for fold in folds if math.isnan(fold.auc)]:
+        sentences.append(f"Left out of the means, for having one class: fold {_listed(lacking)}.")
+    for name, each in found.items():
+        if each.pooled is None:
+            fold = next(fold for fold in each.folds if fold.point is None)
+            sentences.append(f"{name} gets no threshold for fold {fold.name}. {fold.problem}")
+            continue
+        broken = sum(bool(fold.missed) for fold in each.folds)
+        sentences.append(
+            f"With each fold's threshold tuned on the others, {name} gives {in_prose(measure)} "
+            f"{_value(measure, each.pooled)}, against {_value(measure, each.tuned)} when tuned and "
+            "scored on the same rows."
+            + (f" A constraint fails in {broken} of {len(folds)} folds." if broken else "")
+        )
+    return sentences
+
+
+def fold_summary(found: Mapping[str, FoldResults]) -> TextTable:
+    measure = next(iter(found.values())).plan.goal.metric
+    table = [
+        ["Model", "Mean AUC ± SD", "Best threshold", "Range over folds"]
+        + [f"{measure.label} {how}" for how in ("on the same rows", "out of fold", "at 0.5")]
+    ]
+    for name, each in found.items():
+        picks = sorted(fold.point.threshold for fold in each.folds if fold.point)
+        ends = " to ".join(dict.fromkeys(map(threshold_text, picks[:1] + picks[-1:]))) or DASH
+        auc = f"{number(each.mean_auc, 'score')} ± {number(each.auc_deviation, 'score')}"
+        values = (_value(measure, counts) for counts in (each.tuned, each.pooled, each.default))
+        table.append([name, auc, _threshold(each.tuned), ends, *values])
+    return _without_empty_columns(table)
+
+
+def fold_table(found: FoldResults, model: str) -> TextTable:
+    measure = found.plan.goal.metric
+    head = [f"Fold of {model}", "Positives", "Negatives", "AUC", "Threshold from the others"]
+    table = [[*head, comparable_label(measure), "Note"]]
+    for fold in found.folds:
+        table.append(
+            [
+                fold.name,
+                number(fold.positives),
+                number(fold.negatives),
+                number(fold.auc, "score"),
+                _threshold(fold.point),
+                number(fold.value, measure.style),
+                fold.problem or _misses(fold.missed),
+            ]
+        )
+    means = number(found.mean_auc, "score"), "", number(found.mean_value, measure.style)
+    return _without_empty_columns([*table, ["Mean", "", "", *means, ""]])
+
+
+def held_out_sentences(found: Mapping[str, HeldOut], tuning: str, reporting: str) -> list[str]:
+    sentences = []
+    for name, each in found.items():
+        measure = each.plan.goal.metric
+        if each.reported is None:
+            sentences.append(f"{name} gets no threshold on {tuning}. {each.problem}")
+            continue
+        before, after = (_share(measure, point) for point in (each.tuned, each.reported))
+        label = in_prose(measure) + comparable_label(measure).removeprefix(measure.label)
+        sentences.append(
+            f"Tuned on {tuning}, the threshold for {name} is {_threshold(each.reported)}. On "
+            f"{reporting} it gives {label} {after}, against {before} where it was tuned."
+            + (f" It misses {_listed(list(each.missed))} there." if each.missed else "")
+        )
+    return sentences
+
+
+def held_out_table(found: Mapping[str, HeldOut], tuning: str, reporting: str) -> TextTable:
+    table = [["", f"Tuned on {tuning}", f"Reported on {reporting}", "95% interval"]]
+    for name, each in found.items():
+        prefix = f"{name}: " if len(found) > 1 else ""
+        for key, ends in each.intervals.items():
+            measure = metric(key)
+            factor = per_cases(measure, each.reported) if each.reported else 1
+            table.append(
+                [prefix + comparable_label(measure)]
+                + [_share(measure, point) for point in (each.tuned, each.reported)]
+                + [span(ends.low * factor, ends.high * factor, measure.style)]
+            )
+        aucs = (number(auc, "score") for auc in (each.tuned_auc, each.reported_auc))
+        table.append([f"{prefix}AUC", *aucs, ""])
+    return table
+
+
+def segment_sentences(found: SegmentResults) -> list[str]:
+    measure, at = found.plan.goal.metric, f"At threshold {threshold_text(found.overall.threshold)}"
+    ranked = [s for s in found.segments if not s.mark and not math.isnan(s.values[measure.key])]
+    label = in_prose(measure) + comparable_label(measure).removeprefix(measure.label)
+    if len(ranked) < 2:
+        sentences = [f"{at}, fewer than two segments have the cases to be compared on {label}."]
+    else:
+        worst, best = (
+            f"{number(each.values[measure.key], measure.style)} for {each.name}"
+            for each in (ranked[0], ranked[-1])
+        )
+        sentences = [f"{at}, {label} runs from {worst}, the worst, to {best}."]
+    for key, gap in found.gaps.items():
+        name = {"recall": "recall (TPR)", "fpr": "FPR", "flagged": "the share flagged"}[key]
+        size = number(gap.size, "percent").replace("%", " points")
+        verdict = "more than noise" if gap.p_value < _CHANCE else "which could be noise"
+        sentences.append(
+            f"The gap in {name} is {size}, from {gap.lowest} up to {gap.highest}, {verdict} "
+            f"({_p(gap.p_value)})."
+            if gap.size
+            else f"There is no gap in {name}."
+        )
+    if marked := sum(bool(each.mark) for each in found.segments):
+        sentences.append(
+            f"Marked and left out of the gaps, for having fewer than {FEWEST_CASES} cases of a "
+            f"class: {marked} of {len(found.segments)} segments."
+        )
+    return sentences
+
+
+def segment_table(found: SegmentResults) -> TextTable:
+    goal = found.plan.goal.metric
+    measures = [metric(key) for key in dict.fromkeys([goal.key, "recall", "fpr", "flagged"])]
+    table = [
+        [
+            "Segment",
+            "Caught",
+            "False alarms",
+            *map(comparable_label, measures),
+            "Own best threshold",
+            f"{comparable_label(goal)} there",
+            "Note",
+        ]
+    ]
+    for each in found.segments:
+        point = each.point
+        table.append(
+            [each.name, f"{number(point.tp)} of {number(point.positives)}"]
+            + [f"{number(point.fp)} of {number(point.negatives)}"]
+            + [_with_interval(each.values[m.key], each.intervals[m.key], m.style) for m in measures]
+            + [_threshold(each.best), _share(goal, each.best)]
+            + ["; ".join(filter(None, [each.mark, _misses(each.missed)]))]
+        )
+    return _without_empty_columns(table)
+
+
+def flip_sentences(found: Flips, positive: str, negative: str) -> list[str]:
+    if not (size := len(found.rows)):
+        return ["Both rules decide every row alike."]
+    return [
+        f"{size:,} {'row is' if size == 1 else 'rows are'} decided differently.",
+        f"The second rule catches {number(found.newly_caught)} {noun(positive)} that the first "
+        f"misses, and misses {number(found.newly_missed)} that the first catches.",
+        f"It wrongly flags {number(found.new_false_alarms)} {noun(negative)} that the first "
+        f"passes, and clears {number(found.cleared_false_alarms)} that the first flags.",
+    ]
+
+
+def _value(measure: Metric, counts: Counts | None) -> str:
+    return DASH if counts is None else number(float(measure(counts)), measure.style)
+
+
+def _share(measure: Metric, counts: Counts | None) -> str:
+    return number(comparable(measure, counts), measure.style)
+
+
+def _threshold(point: Point | None) -> str:
+    return DASH if point is None else threshold_text(point.threshold)
+
+
+def _with_interval(value: float, ends: Interval, style: Style) -> str:
+    if math.isnan(ends.low):
+        return number(value, style)
+    # Unbreakable spaces, so that a narrow column wraps before the bracket.
+    within = span(ends.low, ends.high, style).replace(" ", "\N{NO-BREAK SPACE}")
+    return f"{number(value, style)} ({within})"
+
+
+def _lead(difference: float, ends: Interval, style: Style) -> str:
+    """A difference's interval, seen from the side that is ahead."""
+    low, high = (ends.low, ends.high) if difference >= 0 else (-ends.high, -ends.low)
+    return span(low, high, style).replace("%", "").replace("-", "−") + " points" * (
+        style == "percent"
+    )
+
+
+def _p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.{3 if value < 0.1 else 2}f}"
+
+
+def _misses(constraints: tuple[str, ...]) -> str:
+    return f"misses {_listed(list(constraints))}" if constraints else ""
+
+
+def _listed(texts: list[str]) -> str:
+    if len(texts) > 12:
+        texts = [*texts[:10], f"{len(texts) - 10} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+
+
+def _without_empty_columns(table: TextTable) -> TextTable:
+    kept = [i for i, cells in enumerate(zip(*table[1:], strict=True)) if {*cells} - {"", DASH}]
+    return [[row[i] for i in dict.fromkeys([0, *kept])] for row in table]

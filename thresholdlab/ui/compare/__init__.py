@@ -1,0 +1,1 @@
+"""The parts of the Compare and Calibration pages, one file a tab."""

@@ -1,0 +1,120 @@
+"""Whether a tuned threshold holds on rows that had no part in the tuning."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+import streamlit as st
+
+from thresholdlab.charts.compare import folds
+from thresholdlab.core.curve import Curve
+from thresholdlab.core.parts import Grouping
+from thresholdlab.core.validation import FoldResults, by_fold, by_split, held_out, split_roles
+from thresholdlab.io.models import curves_of, read_again, shared
+from thresholdlab.io.table import read_table
+from thresholdlab.report import comparison as words
+from thresholdlab.ui.compare.lineup import Lineup, conclude, group_column, menu, settings
+from thresholdlab.ui.memory import Progress, in_background, remember
+from thresholdlab.ui.widgets import chart, details, notice, offer_sample, results_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Result = TypeVar("Result")
+
+
+def folds_tab(lineup: Lineup) -> None:
+    scores = lineup.scores
+    if not (column := group_column(scores, "Fold column", scores.roles.fold)):
+        offer_sample("This needs a column with each row's cross-validation fold.", "First names")
+        return
+    groups = remember("fold codes", (scores, column), lambda: scores.groups(column))
+    found = _for_each(lineup, "folds", column, lambda _, curve: by_fold(curve, groups, lineup.plan))
+    if found is None:
+        return
+    conclude(words.fold_sentences(found))
+    results_table(words.fold_summary(found))
+    chart(folds(found), key="folds", table=lambda: _every_fold(found))
+    if (panel := details("Fold by fold")).open:
+        with panel:
+            for name, each in found.items():
+                results_table(words.fold_table(each, name))
+
+
+def held_out_tab(lineup: Lineup) -> None:
+    scores, plan, kept = lineup.scores, lineup.plan, settings()
+    controls = st.container(horizontal=True, vertical_alignment="bottom")
+    if second := kept.get("second file"):
+        controls.button("Drop the second file", on_click=kept.pop, args=("second file",))
+        names = scores.name, second[0]
+        later = remember(
+            "second models",
+            (lineup.models, second),
+            lambda: read_again(lineup.models, read_table(second[1], name=second[0])),
+        )
+        if left_out := shared(later).describe_left_out():
+            notice(f"{second[0]}: {left_out}", "warning")
+        curves = remember("second curves", (later, plan), lambda: curves_of(later, plan))
+        found = _for_each(lineup, "held out", later, lambda n, c: held_out(c, curves[n], plan))
+    else:
+        with controls:
+            split = _split(lineup)
+            _second_file()
+        if split is None:
+            reason = "This needs a column that splits the rows, such as into train and test, or a "
+            offer_sample(f"{reason}second file with the same columns.", "Card fraud")
+            return
+        column, groups, names = split
+        found = _for_each(
+            lineup, "held out", (column, names),
+            lambda _, curve: by_split(curve, groups, plan, tune_on=names[0], report_on=names[1]),
+        )  # fmt: skip
+    if found is not None:
+        conclude(words.held_out_sentences(found, *names))
+        results_table(words.held_out_table(found, *names))
+
+
+def _split(lineup: Lineup) -> tuple[str, Grouping, tuple[str, str]] | None:
+    scores = lineup.scores
+    if not (column := group_column(scores, "Split column", scores.roles.split)):
+        return None
+    groups = remember("split codes", (scores, column), lambda: scores.groups(column))
+    parts = groups[1]
+    tune_on = menu("Tune on", parts, split_roles(parts)[0], width=160)
+    others = [part for part in parts if part != tune_on]
+    report_on = menu("Report on", others, split_roles(parts, tune_on)[1], width=160)
+    return column, groups, (tune_on, report_on)
+
+
+def _second_file() -> None:
+    kept = settings()
+
+    def keep() -> None:
+        if upload := st.session_state["second-file"]:
+            kept["second file"] = upload.name, upload.getvalue()
+
+    st.file_uploader(
+        "Or report on a second file", key="second-file", on_change=keep, width=300,
+        help="The threshold is tuned on all of the loaded data and scored on this file.",
+    )  # fmt: skip
+
+
+def _for_each(
+    lineup: Lineup, name: str, key: object, judge: Callable[[str, Curve], Result]
+) -> dict[str, Result] | None:
+    def work(progress: Progress) -> dict[str, Result]:
+        found = {}
+        for model, curve in lineup.curves.items():
+            found[model] = judge(model, curve)
+            progress(len(found) / len(lineup.curves))
+        return found
+
+    return in_background(name, (lineup, key), work, label="Tuning the thresholds")
+
+
+def _every_fold(found: dict[str, FoldResults]) -> pd.DataFrame:
+    import pandas as pd
+
+    tables = pd.concat({name: each.table() for name, each in found.items()}, names=["model"])
+    return tables.reset_index("model").reset_index(drop=True)
