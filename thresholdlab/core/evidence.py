@@ -66,6 +66,7 @@ class SplitSum:
 
 
 _sums: WeakKeyDictionary[Tally | ClassCosts, dict[tuple[str, ...], SplitSum]] = WeakKeyDictionary()
+_heaviest: WeakKeyDictionary[Tally, float] = WeakKeyDictionary()
 
 
 def split_sum(source: Tally | ClassCosts, cut: int, *columns: str) -> tuple[float, float]:
@@ -96,21 +97,23 @@ def evidence(tally: Tally) -> Evidence:
 def unseen_weights(tally: Tally, other: Tally, key: float) -> tuple[float, float]:
     """The weight to allow for one more flagged case of a class, and for one more passed.
 
-    A small cell borrows its class's usual weight. It borrows the other class's too if both weigh
-    alike as far out as this class was seen, for then the weights follow the score, not the label.
+    A small cell borrows its class's heaviest weight. It borrows from the other class too if both
+    weigh alike as far out as this one was seen, for then weights follow the score, not the label.
     """
     if tally.weights is None or not tally.size:
         return (evidence(other).unit,) * 2
     cells, others = (split(each, int(each.keys.searchsorted(key))) for each in (tally, other))
+    if tally not in _heaviest:
+        _heaviest[tally] = float(tally.weights.max())
     found = []
     for cell, beside, outermost in zip(cells, others, tally.keys[[-1, 0]], strict=True):
-        usual = evidence(tally).unit
+        heavy = _heaviest[tally]
         if beside.mass and math.isclose(
             _weight_near(tally, outermost), _weight_near(other, outermost), rel_tol=1e-3
         ):
-            usual = max(usual, beside.unit)
+            heavy = max(heavy, beside.unit)
         doubt = _FEW_IN_A_CELL / max(_FEW_IN_A_CELL, cell.size)
-        found.append(cell.unit + doubt * max(0.0, usual - cell.unit) if cell.mass else usual)
+        found.append(cell.unit + doubt * max(0.0, heavy - cell.unit) if cell.mass else heavy)
     return found[0], found[1]
 
 
