@@ -191,25 +191,19 @@ def _paired_rows(a: Curve, b: Curve) -> tuple[Rows, Rows]:
 def _paired_variance(a: Curve, b: Curve, rows_a: Rows, rows_b: Rows) -> tuple[float, float]:
     """The variance of the difference, and the sum of the two AUCs' own variances."""
 
-    def by_row(curve: Curve, rows: Rows) -> tuple[Floats, float]:
-        deviations, variance = np.zeros(len(rows.keys)), 0.0
-        for runs, positive in zip(_placements(curve), (True, False), strict=True):
-            deviations[rows.order(positive=positive)] = runs.by_entry()
-            variance += runs.variance()
-        return deviations, variance
+    def placed(curve: Curve, rows: Rows) -> list[tuple[_Runs, Ints]]:
+        orders = rows.order(positive=True), rows.order(positive=False)
+        return list(zip(_placements(curve), orders, strict=True))
 
-    (differences, first), (others, second) = both(
-        lambda: by_row(a, rows_a), lambda: by_row(b, rows_b), size=len(rows_a.keys)
+    first, second = both(
+        lambda: placed(a, rows_a), lambda: placed(b, rows_b), size=len(rows_a.keys)
     )
-    differences -= others
-    variance = 0.0
-    for tally, positive in ((a.positives, True), (a.negatives, False)):
-        squares = _squares(tally)
-        # Without weights the order does not matter, and a mask is the faster way in.
-        members = rows_a.positives if positive else rows_a.negatives
-        chosen = members if squares is None else rows_a.order(positive=positive)
-        variance += _variance(tally, squares, differences[chosen])
-    return variance, first + second
+    by_row, variance = np.empty(len(rows_a.keys)), 0.0
+    for (ours, our_order), (theirs, their_order) in zip(first, second, strict=True):
+        by_row[their_order] = theirs.by_entry()
+        differences = ours.by_entry() - by_row[our_order]
+        variance += _variance(ours.tally, _squares(ours.tally), differences)
+    return variance, sum(runs.variance() for runs, _ in first + second)
 
 
 def _separate_pairs(curve: Curve) -> float:
