@@ -44,7 +44,7 @@ def plane(terrain: Terrain, points: Sample, names: Sequence[str], title: str) ->
     for rule, line in zip((_DEFAULT, _CORRECTED, _OPTIMAL), lines, strict=True):
         x, y = line.T.astype(np.float32)
         traces.append(_line(rule, x, y, width=3 if len(names) == 2 else 2))
-    frame = {"range": (axis[0], axis[-1]), "showgrid": False, "ticks": ""}
+    frame = {"range": (axis[0], axis[-1]), "showgrid": False, "ticks": "outside"}
     return style.figure(
         traces,
         title=title,

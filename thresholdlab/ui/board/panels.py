@@ -23,7 +23,7 @@ Panel = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Plane:
-    """Two features, over which the decision boundary follows the bar. Higher scores are positive."""
+    """Two features, over which the boundary follows the bar. Higher scores are positive."""
 
     figure: go.Figure
     """The backdrop, with fixed ranges on both axes. Its lines make the legend."""
