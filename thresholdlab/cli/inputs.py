@@ -21,6 +21,15 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "reading the file", "Roles are guessed unless given. COL is a name, or a position from 0."
     )
+    add_role_options(group)
+    add = group.add_argument
+    add("--element", metavar="N", type=int, help="the score's position, from 0, in a vector")
+    add("--labels", metavar="FILE", help="a second file that holds the labels")
+    add("--id", metavar="COL", help="the column that joins the two files, or OURS=THEIRS")
+    add_format_options(group)
+
+
+def add_role_options(group: argparse._ArgumentGroup) -> None:
     add = group.add_argument
     add("--label", metavar="COL", help="the true labels")
     add("--score", metavar="COL", help="the scores")
@@ -30,9 +39,10 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add("--weight", metavar="COL", help="sampling weights, which are never applied unasked")
     add("--count", metavar="COL", help="how many cases each row stands for, or 'none'")
     add("--predicted", metavar="COL", help="labels that the score is the confidence in, or 'none'")
-    add("--element", metavar="N", type=int, help="the score's position, from 0, in a vector")
-    add("--labels", metavar="FILE", help="a second file that holds the labels")
-    add("--id", metavar="COL", help="the column that joins the two files, or OURS=THEIRS")
+
+
+def add_format_options(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--encoding", metavar="NAME", help="a text encoding other than UTF-8, UTF-16 or cp1252")
     add("--header", choices=("yes", "no"), help="whether the table begins with a header")

@@ -108,8 +108,8 @@ def reading_from(args: argparse.Namespace) -> dict[str, str]:
 
 def inputs_of(args: argparse.Namespace) -> list[str]:
     """The files that a command reads, and so must not write over."""
-    paths = (getattr(args, name, None) for name in ("file", "labels", "record"))
-    return [path for path in paths if path]
+    paths = (getattr(args, name, None) for name in ("file", "labels", "record", "train_labels"))
+    return [path for path in (*paths, *getattr(args, "files", ())) if path]
 
 
 def scores_from(args: argparse.Namespace) -> Scores:
@@ -136,8 +136,9 @@ def record_and_table_from(args: argparse.Namespace) -> tuple[Record, Table, Role
 def decide_from(args: argparse.Namespace, scores: Scores) -> Record:
     from thresholdlab.io.decision import decide
 
+    nothing = scores.curve.at(None).threshold
     bars = {
-        name: scores.curve.at(read_threshold(text)).threshold
+        name: nothing if (bar := read_threshold(text)) is None else bar
         for name in ("threshold", "review_from")
         if (text := getattr(args, name)) is not None
     }

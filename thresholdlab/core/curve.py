@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Floats, Ints, Numbers, as_money, as_share
+from thresholdlab.core.bins import Bins
 from thresholdlab.core.costs import ClassCosts
 from thresholdlab.core.decimals import separates, shortest_between
 from thresholdlab.core.errors import InputError
@@ -19,6 +20,7 @@ from thresholdlab.core.metrics import CELLS, STANDARD_KEYS, Counts, metric
 from thresholdlab.core.point import Point
 from thresholdlab.core.rows import Rows
 from thresholdlab.core.tally import Ranking, Tally
+from thresholdlab.core.wording import threshold_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +42,8 @@ class Curve:
     given_costs: tuple[ClassCosts, ClassCosts] | None = None
     auc_error: float = 0.0
     """How far the AUC can be off, where scores were grouped into bins."""
+    bins: Bins | None = None
+    """Those bins, as keys. A bin's entries all stand at its lowest key."""
 
     @property
     def positives(self) -> Tally:
@@ -121,15 +125,21 @@ class Curve:
         return replace(self, given_costs=(positives, negatives))
 
     def at(self, threshold: float | None) -> Point:
-        """The counts at a threshold. None, like infinity, flags nothing."""
+        """The counts at a threshold. None, like infinity, flags nothing.
+
+        A threshold inside a bin, where the counts are unknown, is moved past it, with a note.
+        """
         key = np.array([np.inf if threshold is None else self.oriented(_as_threshold(threshold))])
         below, above = self.ranking.neighbours(key)
-        if not separates(key, below, self.dtype)[0]:
-            # Narrowed to float32 this threshold would flag more, so give one that cannot.
-            key = shortest_between(below, above, self.dtype)
+        is_in_a_bin = key[0] <= self._top(below)[0] > below[0]
+        if not separates(key, self._top(below), self.dtype)[0]:
+            # In a bin, or narrowed to float32, it would flag more, so give one that cannot.
+            key = self.shortest(below, above)
         counts = self.counts(key)
         values = {name: getattr(counts, name).item() for name in (*CELLS, "cost")}
-        return Point(threshold=self.oriented(key.item()), prior=self.prior, **values)
+        used = self.oriented(key.item())
+        notes = (_moved(_as_threshold(threshold), used),) if is_in_a_bin else ()
+        return Point(threshold=used, prior=self.prior, notes=notes, **values)
 
     def table(self, metrics: Iterable[str] | str = STANDARD_KEYS) -> pd.DataFrame:
         """One row a threshold, from "flag nothing" to "flag everything".
@@ -140,7 +150,7 @@ class Curve:
 
         keys = self.ranking.keys
         counts = self.counts(keys[::-1])
-        thresholds = shortest_between(np.append(keys[1:], -np.inf), keys, self.dtype)
+        thresholds = self.shortest(np.append(keys[1:], -np.inf), keys)
         columns = {"threshold": self.oriented(thresholds), "score": self.oriented(keys)}
         names = [*CELLS, *([metrics] if isinstance(metrics, str) else metrics)]
         for key in (metric(name).key for name in names):
@@ -164,7 +174,11 @@ class Curve:
 
     def thresholds(self, keys: Floats) -> Floats:
         """The shortest decimals, in the user's units, that flag the same rows as the keys."""
-        return self.oriented(shortest_between(*self.ranking.neighbours(keys), self.dtype))
+        return self.oriented(self.shortest(*self.ranking.neighbours(keys)))
+
+    def shortest(self, below: Floats, above: Floats) -> Floats:
+        """The shortest decimals, as keys, that flag the keys `above` and pass those `below`."""
+        return shortest_between(self._top(below), above, self.dtype)
 
     def point(self, key: float) -> Point:
         """The point that a key stands for, under its shortest threshold."""
@@ -186,6 +200,9 @@ class Curve:
             self.costs[0].extremes(cuts[0])[:, None],
             self.costs[1].extremes(cuts[1])[None, :],
         )
+
+    def _top(self, keys: Floats) -> Floats:
+        return keys if self.bins is None else self.bins.top(keys)
 
     def _scaled(self, tp: Numbers, fp: Numbers, *class_costs: Floats) -> Counts:
         up, down = self.scale
@@ -213,6 +230,13 @@ class Curve:
             f"{self.negatives.size:,} negatives ({self.negative!r}){direction}, "
             f"auc={self.auc:.4f}, average_precision={self.average_precision:.4f})"
         )
+
+
+def _moved(asked: float, used: float) -> str:
+    return (
+        f"The scores were grouped into bins, and {threshold_text(asked)} lies inside one. These "
+        f"are the exact counts for the next threshold, {threshold_text(used)}."
+    )
 
 
 def _as_threshold(value: Any) -> float:

@@ -14,7 +14,6 @@ import numpy as np
 from thresholdlab.core.arrays import Floats, Ints, Numbers, distinct, run_starts
 from thresholdlab.core.costs import ClassCosts
 from thresholdlab.core.curve import Curve
-from thresholdlab.core.decimals import shortest_between
 from thresholdlab.core.evidence import even_weight
 from thresholdlab.core.metrics import Counts
 from thresholdlab.core.tally import Ranking
@@ -183,7 +182,7 @@ class Resamples:
         same = (flagged <= np.take_along_axis(flagged, candidates[:, None], axis=1)).sum(axis=1)
         below = np.append(source.tops[::-1], -np.inf)[same - 1]
         above = np.append(np.inf, source.edges[::-1])[candidates]
-        return shortest_between(below, above, source.curve.dtype)
+        return source.curve.shortest(below, above)
 
     def curve(self, row: int) -> Curve:
         """One resample as a curve, under the assumptions of the original."""

@@ -141,7 +141,7 @@ def _notes(
         for each in plan.goal.constraints
         if not each.is_met(points[0])
     ]
-    notes += points[0].notes
+    notes += dict.fromkeys(note for point in points for note in point.notes)
     if not by_hand and not plan.has_zones:
         notes.append(gain_over_default(curve, points[0], plan.goal))
     if resampled and plan.require and plan.confidence is None and resampled[0].held < 0.9:

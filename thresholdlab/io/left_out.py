@@ -39,14 +39,19 @@ class LeftOut:
     @property
     def sentence(self) -> str:
         """What was left out, or nothing if every row was used."""
-        parts = ", ".join(
-            f"{size:,} with no label" if name == NO_LABEL else f"{size:,} of class {quoted(name)}"
-            for name, size in self.by_class.items()
-        )
-        return parts and f"Left out {counted(len(self), 'row')} lacking a score or label: {parts}."
+        return describe_left_out(self.by_class)
 
     def __str__(self) -> str:
         return self.sentence
+
+
+def describe_left_out(by_class: dict[str, int]) -> str:
+    parts = ", ".join(
+        f"{size:,} with no label" if name == NO_LABEL else f"{size:,} of class {quoted(name)}"
+        for name, size in by_class.items()
+    )
+    rows = counted(sum(by_class.values()), "row")
+    return parts and f"Left out {rows} lacking a score or label: {parts}."
 
 
 def read_amounts(table: Table, column: str, left_out: LeftOut) -> np.ndarray:

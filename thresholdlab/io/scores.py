@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.summary import sweep_bins
 from thresholdlab.core.sweep import sweep
+from thresholdlab.io import counts
 from thresholdlab.io.classes import read_classes
 from thresholdlab.io.decode import decode_scores
 from thresholdlab.io.errors import counted, quoted
@@ -46,6 +48,8 @@ class Scores:
     notes: tuple[str, ...]
     left_out: LeftOut
     models: tuple[str, ...]
+    up_to: np.ndarray | None = None
+    """In a table from `summarize`, the highest score of each row's bin."""
     _others: dict[str, Scores] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -63,6 +67,11 @@ class Scores:
 
     @cached_property
     def curve(self) -> Curve:
+        if self.up_to is not None:
+            return sweep_bins(
+                self.y, self.score, self.up_to, self.count, self.weight,
+                lower_is_positive=self.roles.lower_is_positive, dtype=self.up_to.dtype,
+            ).with_classes(self.positive, self.negative)  # fmt: skip
         curve = sweep(
             self.y,
             self.score,
@@ -127,7 +136,15 @@ class Scores:
 
 def to_scores(table: Table, roles: Roles = GUESS) -> Scores:
     """Guess the roles that are not given, and check every row."""
-    return _build(table, roles)
+    if not counts.is_count_table(table):
+        return _build(table, roles)
+    scores = _build(table, counts.count_table_roles(table, roles))
+    if scores.roles.score != counts.SCORE:
+        return scores
+    up_to = counts.read_bin_ends(table, scores.score, scores.left_out)
+    binned = replace(scores, up_to=up_to, models=(counts.SCORE,))
+    note = counts.binning_note(binned.curve)
+    return replace(binned, notes=(*scores.notes, note)) if note else binned
 
 
 def read_scores(

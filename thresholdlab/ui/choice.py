@@ -98,7 +98,9 @@ class Choice:
             self.note = ""
             for bar in ("threshold", "review_from"):
                 if bar in change:
-                    setattr(self, bar, curve.at(read_threshold(change[bar])).threshold)
+                    point = curve.at(read_threshold(change[bar]))
+                    setattr(self, bar, point.threshold)
+                    self.note = " ".join(point.notes)
             self.origin = "hand"
             self.aim_at(change.get("goal", self.goal), beta=change.get("beta"))
             self.revise(prior=change.get("prior", self.plan.prior))

@@ -1,0 +1,227 @@
+"""`sweep_frame` on each engine, against the same rows in memory."""
+
+import os
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import dask.dataframe as dd
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import thresholdlab as tl
+from tests.binned import SHAPES, assert_exact, counts_on_rows, draw
+
+# Spark's own warnings: on the version of pandas, and on the sockets it leaves to be collected.
+SPARKS = pytest.mark.filterwarnings(
+    "ignore::FutureWarning:pyspark", "ignore:unclosed:ResourceWarning"
+)
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    is_there = find_spec("pyspark") and (shutil.which("java") or os.environ.get("JAVA_HOME"))
+    if not is_there and not os.environ.get("THRESHOLDLAB_REQUIRE_SPARK"):
+        pytest.skip("needs pyspark and Java")
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.master": "local[2]",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        with SparkSession.builder.config(map=settings).getOrCreate() as session:
+            yield session
+
+
+@pytest.fixture(params=["duckdb", "polars", "dask", pytest.param("spark", marks=SPARKS)])
+def frame_of(request, tmp_path):
+    """frame_of(column=values, ...) is a lazy frame over a Parquet file."""
+    readers = {
+        "duckdb": duckdb.connect().read_parquet,
+        "polars": pl.scan_parquet,
+        "dask": lambda path: dd.read_parquet(path, split_row_groups=True),
+        "spark": lambda path: request.getfixturevalue("spark").read.parquet(path),
+    }
+
+    def make(**columns):
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.parquet"
+        pq.write_table(pa.table(columns), path, row_group_size=200_000)
+        return readers[request.param](str(path))
+
+    return make
+
+
+def binned(y, score, **options):
+    return tl.sweep_frame(pl.LazyFrame({"y": y, "s": score}), label="y", score="s", **options)
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_few_distinct_scores_give_the_curve_of_sweep(frame_of, lower):
+    y, score = draw("float32", 3000)
+    labels, count = np.where(y, "fraud", "ok"), np.random.default_rng(0).integers(0, 4, len(y))
+    frame = frame_of(**{"true label": labels, "model.score": score, "label": count})
+    options = {"label": "true label", "score": "model.score", "count": "label"}
+    ours = tl.sweep_frame(frame, lower_is_positive=lower, **options)
+    exact = tl.sweep(labels, score, count=count, lower_is_positive=lower)
+    pd.testing.assert_frame_equal(ours.table(), exact.table(), check_exact=True)
+    assert (ours.positive, ours.negative, ours.auc_error, ours.rows) == ("fraud", "ok", 0, None)
+
+
+def test_bins_are_exact_at_every_threshold_on_every_engine(frame_of):
+    y, score = draw("piled at 0 and 1")
+    weight = np.random.default_rng(0).exponential(size=len(y))
+    frame = frame_of(y=y.astype(int), s=score, w=weight)
+    curve = tl.sweep_frame(frame, label="y", score="s", sample_weight="w")
+    assert curve.auc_error > 0
+    assert_exact(curve, y, score, weight=weight)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"s": [0.1, None, 0.9]}, "1 row with no score"),
+        ({"s": np.array([0.1, np.nan, 0.9])}, "1 row with no score"),
+        ({"y": ["a", None, "b"]}, "1 row with no score in 's' or no label"),
+        ({"y": np.array([0, np.nan, 1])}, "or no label"),
+        ({"s": [0.1, np.inf, 0.9]}, "In 1 row, 's' is not a number"),
+        ({"s": [1, 2**60, 3]}, "In 1 row, 's' is not a number"),
+        ({"s": ["a", "b", "c"]}, "must hold numbers"),
+        ({"y": [0, 1, 2]}, "two classes, but the column 'y' has '0', '1' and '2'"),
+        ({"y": [0, 0, 0]}, "two classes"),
+        ({"w": [-1.0, 1, 2]}, "In 1 row, 'w' is not a weight"),
+        ({"w": [None, 1.0, 2]}, "In 1 row, 'w' is not a weight"),
+        ({"w": [0.0, 1, 2]}, "No row of class '0'"),
+    ],
+)
+def test_bad_rows_are_refused(frame_of, columns, message):
+    frame = frame_of(**{"y": [0, 1, 1], "s": [0.1, 0.5, 0.9], "w": [1.0, 1, 1]} | columns)
+    with pytest.raises(tl.InputError, match=message):
+        tl.sweep_frame(frame, label="y", score="s", sample_weight="w")
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_any_shape_of_scores_keeps_its_counts_and_its_bound(shape):
+    y, score = draw(shape)
+    lower = len(shape) % 2 == 1
+    curve = binned(y, score, lower_is_positive=lower)
+    exact = assert_exact(curve, y, score)
+    assert (curve.bins is None) == (shape == "few values")
+    # Rule for rule, the thresholds are those that the rows themselves would give.
+    assert curve.table(()).threshold.isin(exact.table(()).threshold).all()
+    assert curve.average_precision == pytest.approx(exact.average_precision, abs=1e-3)
+
+
+@pytest.fixture(scope="module", params=[False, True])
+def many(request):
+    y, score = draw("float32")
+    score = -score if request.param else score
+    return y, score, binned(y, score, lower_is_positive=request.param)
+
+
+def assert_on_rows(points, y, score, curve):
+    thresholds = [point.threshold for point in points]
+    found = counts_on_rows(y, score, thresholds, lower=curve.lower_is_positive)
+    assert found.T.tolist() == [[point.tp, point.fp] for point in points]
+
+
+def test_every_way_of_choosing_gives_a_threshold_between_bins(many):
+    curve = many[2]
+    zones = tl.target_zones(curve, rule_out="recall>=0.95", rule_in="specificity>=0.95")
+    points = [
+        tl.best(curve, "f1"),
+        tl.best(curve, "recall", require=["flagged_count<=20000"]),
+        tl.recommend(curve, "mcc"),
+        tl.guarantee(curve, "fpr<=0.01"),
+        zones.lower,
+        zones.upper,
+    ]
+    assert_on_rows(points, *many)
+    assert not any("inside" in note for point in points for note in point.notes)
+
+
+def test_a_threshold_inside_a_bin_is_moved_and_says_so(many):
+    _, score, curve = many
+    asked = score[:300].tolist()
+    points = [curve.at(threshold) for threshold in asked]
+    assert_on_rows(points, *many)
+    moved = [point.threshold != t for point, t in zip(points, asked, strict=True)]
+    assert [bool(point.notes) for point in points] == moved
+    assert sum(moved) > 100
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_round_thresholds_are_never_inside_a_bin(lower):
+    y, score = draw("probabilities")
+    score = score.round(6)
+    curve, asked = binned(y, score, lower_is_positive=lower), [k / 1000 for k in range(1001)]
+    points = [curve.at(threshold) for threshold in asked]
+    assert [point.threshold for point in points] == asked
+    assert_on_rows(points, y, score, curve)
+
+
+def test_bins_stay_fine_in_both_tails():
+    table = binned(*draw("raw units")).table(())
+    for passed, flagged in (("fn", "tp"), ("tn", "fp")):
+        tail = np.minimum(table[flagged][:-1].to_numpy(), table[passed][1:].to_numpy())
+        assert (np.diff(table[flagged]) <= 0.021 * (tail + 50) + 1).all()
+
+
+def test_rare_positives_are_all_kept_apart():
+    y, score = draw("probabilities", prevalence=0.002)
+    curve, exact = binned(y, score), tl.sweep(y, score)
+    assert curve.auc_error == 0
+    assert tl.best(curve, "f1").as_dict() == tl.best(exact, "f1").as_dict()
+
+
+def test_uneven_weights_keep_intervals_as_wide_as_on_the_rows():
+    y, score = draw("probabilities", 20_000)
+    score, weight = score.round(1), np.random.default_rng(0).lognormal(size=len(y))
+    frame = pl.LazyFrame({"y": y, "s": score, "w": weight})
+    curves = (
+        tl.sweep_frame(frame, label="y", score="s", sample_weight="w"),
+        tl.sweep(y, score, sample_weight=weight),
+    )
+    ours, exact = ([tl.auc_interval(c).low, tl.intervals(c, 0.3)["recall"].low] for c in curves)
+    # With each group's mean weight alone, these would be off by over 0.003.
+    assert ours == pytest.approx(exact, abs=2e-4)
+
+
+def test_categories_and_a_chosen_positive_class():
+    frame = pd.DataFrame({"y": pd.Categorical(["a", "b", "b"], ["a", "b", "c"]), "s": [1, 2, 3]})
+    for native in (frame, pl.from_pandas(frame), duckdb.from_df(frame), dd.from_pandas(frame)):
+        assert tl.sweep_frame(native, label="y", score="s").auc == 0
+        assert tl.sweep_frame(native, label="y", score="s", pos_label="b").auc == 1
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        ("scores.csv", "Cannot sweep a str"),
+        (pl.LazyFrame({"y": [0, 1]}), "no column 's'"),
+        (pl.LazyFrame({"y": [0], "s": [0.5]}).head(0), "no rows"),
+        (pl.LazyFrame({"y": range(5000), "s": range(5000)}), "over 1,000 different values"),
+        (duckdb.sql("SELECT random() < 0.5 y, random() s FROM range(900000)"), "other rows"),
+    ],
+)
+def test_a_frame_that_cannot_be_swept_is_refused(frame, message):
+    with pytest.raises(tl.InputError, match=message):
+        tl.sweep_frame(frame, label="y", score="s")
+
+
+def test_the_package_loads_without_any_engine():
+    code = "import sys, thresholdlab; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"narwhals", "duckdb", "polars", "pyarrow"} & set(loaded)

@@ -1,0 +1,57 @@
+"""Reduce files of any size to a small table of counts, which every other command opens.
+
+Reads Parquet, CSV or JSON Lines with DuckDB. Counts stay exact at every threshold offered.
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+
+from thresholdlab.cli import options
+from thresholdlab.cli.inputs import add_role_options, print_notes, roles_from
+from thresholdlab.cli.output import write_output
+from thresholdlab.io.counts import WEIGHT, CountTable, binning_note
+from thresholdlab.io.embedded import count_files, find_files
+from thresholdlab.io.errors import counted, quoted
+from thresholdlab.io.left_out import describe_left_out
+from thresholdlab.io.roles import Roles
+from thresholdlab.io.write import csv_bytes
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", metavar="FILE", nargs="+", help="a file, a folder, or a pattern with * or **")
+    options.add_output(parser, "the counts")
+    add("--memory", metavar="SIZE", type=_size, default="1GB", help="for DuckDB (default: 1GB)")
+    about = "Roles are guessed unless given. COL is a name, or a position from 0."
+    add_role_options(parser.add_argument_group("reading the files", about))
+
+
+def run(args: argparse.Namespace) -> int:
+    args.files = find_files(args.files)
+    counts, roles = count_files(args.files, roles_from(args), memory=args.memory)
+    print_notes(_notes(counts, roles, len(args.files)))
+    write_output(args, csv_bytes(counts.columns()))
+    return 0
+
+
+def _notes(counts: CountTable, roles: Roles, files: int) -> list[str]:
+    curve = counts.curve()
+    unrecorded = [f"--weight {WEIGHT}"] * bool(roles.weight)
+    unrecorded += ["--lower-is-positive"] * roles.lower_is_positive
+    return [
+        f"{counted(int(counts.count.sum()), 'case')} in {counted(files, 'file')}; score: "
+        f"{quoted(roles.score)}; positive: {quoted(roles.label)} = {quoted(counts.positive)} "
+        f"({curve.positives.size:,}).",
+        f"Each row stands for as many cases as {quoted(roles.count)} says." if roles.count else "",
+        describe_left_out(counts.left_out),
+        binning_note(curve) or "Every distinct score is kept, so all results are exact.",
+        f"Open the counts with {' '.join(unrecorded)}." if unrecorded else "",
+    ]
+
+
+def _size(text: str) -> str:
+    if not re.fullmatch(r"\d+(\.\d+)? ?[MGT]i?B", text, re.IGNORECASE):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 500MB or 4GB")
+    return text

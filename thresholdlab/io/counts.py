@@ -1,0 +1,95 @@
+"""The table of counts that `thresholdlab summarize` writes, and how the reader knows it again."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, Context
+from typing import Any
+
+import numpy as np
+
+from thresholdlab.core.arrays import Bools, Floats, Ints
+from thresholdlab.core.curve import Curve
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.summary import sweep_bins
+from thresholdlab.io.cells import read_numbers
+from thresholdlab.io.classes import read_classes
+from thresholdlab.io.left_out import LeftOut, read_amounts
+from thresholdlab.io.roles import Roles
+from thresholdlab.io.table import Table
+
+HEADER = SCORE, LABEL, COUNT, UP_TO, IS_POSITIVE = "score", "label", "count", "up_to", "is_positive"
+WEIGHT = "weight"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CountTable:
+    """Each entry is `count` cases of one class, with scores from `score` to `up_to`."""
+
+    is_positive: Bools
+    score: Floats
+    up_to: Floats
+    count: Ints
+    weight: Floats | None
+    dtype: type[np.floating[Any]]
+    positive: str
+    negative: str
+    left_out: dict[str, int]
+    """The rows without a score or label, by class."""
+
+    def curve(self, *, lower_is_positive: bool = False) -> Curve:
+        curve = sweep_bins(
+            self.is_positive, self.score, self.up_to, self.count, self.weight,
+            lower_is_positive=lower_is_positive, dtype=self.dtype,
+        )  # fmt: skip
+        return replace(curve, rows=None).with_classes(self.positive, self.negative)
+
+    def columns(self) -> dict[str, Any]:
+        labels = np.array([self.negative, self.positive], dtype=object)
+        sides = self.is_positive.astype(np.int8)
+        values = self.score, labels[sides], self.count, self.up_to, sides
+        weights = {} if self.weight is None else {WEIGHT: self.weight}
+        order = np.lexsort([sides, self.score])
+        columns = dict(zip(HEADER, values, strict=True)) | weights
+        return {name: column[order] for name, column in columns.items()}
+
+
+def is_count_table(table: Table) -> bool:
+    return set(HEADER) <= set(table.columns)
+
+
+def count_table_roles(table: Table, given: Roles) -> Roles:
+    """The roles that the file records, where the user gives no others."""
+    given = given.located(table)
+    if given.score == UP_TO:
+        raise InputError(f"{UP_TO!r} only says where each bin ends. The scores are in {SCORE!r}.")
+    if given.score not in (None, SCORE):
+        return given
+    label, positive = given.label or LABEL, given.positive
+    if positive is None and label == LABEL:
+        classes = read_classes(table, LABEL)
+        marked = set(classes.codes[read_numbers(table, IS_POSITIVE) == 1].tolist()) - {-1}
+        positive = classes.names[marked.pop()] if len(marked) == 1 else None
+    count = COUNT if given.count is None else given.count
+    return replace(given, label=label, score=SCORE, count=count, positive=positive, predicted="")
+
+
+def read_bin_ends(table: Table, score: Floats, left_out: LeftOut) -> Floats:
+    """Each bin's highest score. It is float32 if the scores may have been, for safe thresholds."""
+    up_to = read_amounts(table, UP_TO, left_out)
+    if (is_backwards := up_to < score).any():
+        row = left_out.dropped_from(np.arange(len(table)))[is_backwards.argmax()]
+        raise InputError(f"{table.describe_cell(UP_TO, row)}, which is below its score.")
+    with np.errstate(over="ignore"):
+        is_narrow = all((ends.astype(np.float32) == ends).all() for ends in (score, up_to))
+    return up_to.astype(np.float32) if is_narrow else up_to
+
+
+def binning_note(curve: Curve) -> str:
+    if curve.bins is None:
+        return ""
+    bound = Context(prec=2, rounding=ROUND_CEILING).create_decimal(curve.auc_error)
+    return (
+        f"The scores are grouped into {len(curve.bins):,} bins. Counts are exact at every "
+        f"threshold offered, and {f'the AUC is within {bound:f}' if bound else 'so is the AUC'}."
+    )
