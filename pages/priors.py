@@ -1,1 +1,91 @@
+"""Class priors: move a model's probabilities from its training priors to those in use."""
 
+import streamlit as st
+
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.priors import EM
+from thresholdlab.io.priors import Adjustment
+from thresholdlab.report import priors as report
+from thresholdlab.ui.priors import controls, results
+from thresholdlab.ui.priors.state import Priors, priors
+from thresholdlab.ui.widgets import notice, say
+
+
+def class_priors(state: Priors) -> None:
+    headline = st.container(gap="xsmall")
+    try:
+        before = state.predictions
+    except InputError as problem:
+        with headline:
+            controls.reading_problem(state, problem)
+        controls.file_controls(state, None)
+        return
+    with headline:
+        notes = [state.source.about, *before.scores.notes, *before.notes]
+        say(" ".join([report.about(before), *notes]), "small")
+        if before.scores.left_out:
+            notice(before.scores.left_out.sentence, "warning")
+        adjustment = verdict(state)
+    controls.file_controls(state, before.scores)
+    controls.prior_controls(state, before.scores)
+    if adjustment:
+        if state.target == EM:
+            say(f"Estimated from the scores: {report.shares_text(adjustment)}.", "small")
+        before_and_after(adjustment)
+        with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+            results.download(adjustment)
+            if before.card:
+                results.send_to_explore(adjustment)
+        how_it_works(state, adjustment)
+
+
+def verdict(state: Priors) -> Adjustment | None:
+    if not state.train.strip():
+        say("How many of each class did the model learn from?", "lead")
+        say("Type the training priors below, or count them from a file of labels.")
+        return None
+    try:
+        adjustment = state.adjustment
+    except InputError as problem:
+        notice(str(problem), "error")
+        return None
+    say(report.sentence(adjustment), "lead")
+    if omission := report.omission(adjustment):
+        say(f"{omission} The downloads hold them all.", "small")
+    return adjustment
+
+
+def before_and_after(adjustment: Adjustment) -> None:
+    before, after = adjustment.before, adjustment.after
+    if not (before.card and after.card):
+        rows = len(adjustment.changed)
+        predicted = {"Before": before.sizes / rows, "After": after.sizes / rows}
+        results.shares(adjustment, "Predictions by class", predicted)
+        say("With a column of true labels, accuracy and the confusion matrix show too.", "small")
+        return
+    left, right = st.columns(2, gap="medium")
+    with left:
+        results.metrics(before.card, after.card)
+    with right:
+        recalls = {"Before": before.card.recall, "After": after.card.recall}
+        results.shares(adjustment, "Recall by class", recalls)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        results.matrix(adjustment, before.card, "Confusion matrix before")
+    with right:
+        results.matrix(adjustment, after.card, "Confusion matrix after")
+
+
+def how_it_works(state: Priors, adjustment: Adjustment) -> None:
+    st.subheader("How it works", anchor=False)
+    say(
+        "A model favours the classes that it saw most in training. Dividing each probability by "
+        "its class's share in training, and multiplying by its share in use, takes that lean out "
+        "without training again."
+    )
+    shares = {"Training": adjustment.train, "Target": adjustment.target}
+    results.shares(adjustment, "Priors by class", shares)
+    results.arithmetic(state, adjustment)
+
+
+class_priors(priors())

@@ -183,7 +183,9 @@ def positions(labels: Sequence[Any], classes: Sequence[str], subject: str) -> li
     columns = {name: position for position, name in enumerate(classes)}
 
     def position(label: Any) -> int:
-        is_whole = isinstance(label, int | float | np.number | np.bool_) and label % 1 == 0
+        is_whole = (
+            isinstance(label, int | float | np.number | np.bool_) and float(label).is_integer()
+        )
         for spelling in (label, int(label), float(label)) if is_whole else (label,):
             if str(spelling) in columns:
                 return columns[str(spelling)]
@@ -210,8 +212,8 @@ def _sums_to_one(values: Floats) -> bool:
 
 def _checked(values: Floats) -> Floats:
     if not are_probabilities(values):
-        refuse_rows(np.isnan(values).any(axis=1), values, "proba", "has a missing value")
-        outside = ((values < -_ROUNDING) | (values > 1 + _ROUNDING)).any(axis=1)
+        refuse_rows(np.isnan(values.min(axis=1)), values, "proba", "has a missing value")
+        outside = (values.min(axis=1) < -_ROUNDING) | (values.max(axis=1) > 1 + _ROUNDING)
         refuse_rows(outside, values, "proba", "is outside 0 to 1 (for logits, pass logits=True)")
     if values.min() < 0:
         values = values.clip(0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -77,8 +78,8 @@ def training_prior(prior: Any, classes: Sequence[str]) -> Floats:
     shares = _as_shares(prior, classes, "training prior")
     if shares.min() < 1e-300:
         raise InputError(
-            f"The training prior of class {classes[shares.argmin()]!r} is 0, and a probability "
-            "cannot be divided by 0. Give the count that the model was trained on."
+            f"The training prior of class {classes[int(shares.argmin())]!r} is 0, and a "
+            "probability cannot be divided by 0. Give the count that the model was trained on."
         )
     return shares
 
@@ -160,7 +161,7 @@ def _most_likely_prior(proba: Floats, train: Floats) -> Floats:
         change, bend = first - prior, second - 2 * first + prior
         if np.abs(change).max() < _EM_TOLERANCE:
             break
-        stride = np.linalg.norm(change) / max(np.linalg.norm(bend), 1e-14)
+        stride = math.hypot(*change) / max(math.hypot(*bend), 1e-14)
         start, prior = prior, second
         while stride > 1:
             # A share that reached 0 could never grow again.

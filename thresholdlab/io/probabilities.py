@@ -41,7 +41,7 @@ class ClassScores:
     values: np.ndarray
     classes: tuple[str, ...]
     labels: np.ndarray | None
-    """Each row's true class as a position in `classes`, if the file has labels."""
+    """Each row's true class as a position in `classes`, or -1, if the file has labels."""
     label: str | None
     columns: tuple[str, ...]
     notes: tuple[str, ...]
@@ -88,7 +88,7 @@ def to_probabilities(
     notes += _count_notes(every.values(), label, used[0])
     codes = _codes(table, label, truth, classes) if label and truth else None
     unusable = np.asarray(np.isnan(values).any(axis=1))
-    left_out = LeftOut.of(unusable if codes is None else unusable | (codes < 0), codes, classes)
+    left_out = LeftOut.of(unusable, codes, classes)
     if len(left_out) == len(table):
         raise InputError(f"No row can be used. {left_out.sentence}")
     return ClassScores(

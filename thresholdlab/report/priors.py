@@ -22,6 +22,8 @@ def about(predictions: Predictions) -> str:
     scores, columns = predictions.scores, predictions.scores.columns
     used = listed(columns) if len(columns) < 5 else f"{quoted(columns[0])} to {quoted(columns[-1])}"
     truth = f"true labels in {quoted(scores.label)}" if scores.label else "no true labels"
+    if predictions.card and (labelled := len(predictions.card.labels)) < len(predictions.proba):
+        truth += f" for {labelled:,} of them"
     return (
         f"{scores.name}: {counted(len(predictions.proba), 'row')} and {len(scores.classes):,} "
         f"classes, with scores in {used} and {truth}."
@@ -41,6 +43,12 @@ def sentence(adjustment: Adjustment) -> str:
         f"{opening}. Accuracy {_movement(before.accuracy, after.accuracy)}, and balanced accuracy "
         f"{_movement(before.balanced_accuracy, after.balanced_accuracy)}."
     )
+
+
+def shares_text(adjustment: Adjustment) -> str:
+    """The target priors, by class."""
+    shares = ((adjustment.classes[k], adjustment.target[k]) for k in _largest(adjustment.target))
+    return " · ".join(f"{quoted(name)} {number(share, 'percent')}" for name, share in shares)
 
 
 def results(before: Scorecard, after: Scorecard) -> TextTable:
@@ -106,9 +114,8 @@ def row_sentence(adjustment: Adjustment, row_number: int) -> str:
         for side in (adjustment.before, adjustment.after)
     )
     move = f"stays class {now}" if was == now else f"moves from class {was} to class {now}"
-    truth = (
-        "" if labels is None else f" Its true class is {quoted(adjustment.classes[labels[row]])}."
-    )
+    label = -1 if labels is None else labels[row]
+    truth = "" if label < 0 else f" Its true class is {quoted(adjustment.classes[label])}."
     return f"In row {row_number:,} the prediction {move}.{truth}"
 
 
@@ -122,11 +129,14 @@ def arithmetic(adjustment: Adjustment, row_number: int) -> TextTable:
         "= product": steps["product"],
         "Adjusted": steps["adjusted"],
     }
+    row = adjustment.before.position(row_number)
+    was, now = adjustment.before.predicted[row], adjustment.after.predicted[row]
+    picks = {was: "before", now: "both" if was == now else "after"}
     rows = [
-        [adjustment.classes[k], *(_figure(values[k]) for values in columns.values())]
+        [adjustment.classes[k], *(_figure(each[k]) for each in columns.values()), picks.get(k, "")]
         for k in _largest(np.maximum(steps["output"], steps["adjusted"]))
     ]
-    return [["Class", *columns], *rows]
+    return [["Class", *columns, "Predicted"], *rows]
 
 
 def _largest(sizes: Floats | Ints) -> Ints:

@@ -23,6 +23,11 @@ def shown_span(ends: tuple[Number, Number], style: Style) -> str:
     return DASH if low is None else span(low, math.inf if high is None else high, style)
 
 
+def shown_change(before: Number, after: Number, style: Style) -> str:
+    step = math.nan if before is None or after is None else after - before
+    return ("+" if step > 0 else "") + number(step, style).replace("%", " points")
+
+
 def reason(record: Record) -> str:
     return (
         "The threshold was given, not searched for on these rows."
@@ -93,8 +98,7 @@ def change(then: Record, now: Record) -> TextTable:
         *rows,
         ("AUC", "score", then.auc, now.auc, now.auc_interval),
     ]:
-        step = math.nan if before is None or after is None else after - before
-        moved = ("+" if step > 0 else "") + number(step, style).replace("%", " points")
+        moved = shown_change(before, after, style)
         table.append(
             [label, shown(before, style), shown(after, style), moved, shown_span(ends, style)]
         )

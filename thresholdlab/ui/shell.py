@@ -45,7 +45,7 @@ def main() -> None:
         sidebar(visitor())
         # One container whatever it holds, so that the page below keeps its place and its state.
         with st.container(gap="xsmall"):
-            upload_problem(visitor())
+            upload_problem(visitor(), page, next(p for p in pages if p.url_path == "priors"))
             if next(uses_scores for _, title, _, uses_scores in _PAGES if title == page.title):
                 data_status(visitor())
         page.run()

@@ -6,17 +6,24 @@ import streamlit as st
 
 from thresholdlab.core.wording import number
 from thresholdlab.io.errors import AmbiguousInputError
+from thresholdlab.ui.priors.state import class_scores, has_class_scores
 from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import details, notice, say
 
 _MOST_ROWS_LISTED = 1000
 
 
-def upload_problem(visitor: Visitor) -> None:
+def upload_problem(visitor: Visitor, page: st.Page, priors_page: st.Page) -> None:
     """Why the last file did not load, or the question that stands in its way."""
     draft, problem = visitor.draft, visitor.problem
     if draft is None:
         return
+    if has_class_scores(draft):
+        if page.title == priors_page.title:
+            return
+        if len(class_scores(draft).columns) > 1 or len(class_scores(draft).classes) > 2:
+            label = "This file has a score for each class: open it in Class priors"
+            st.page_link(priors_page, label=label)
     if not isinstance(problem, AmbiguousInputError):
         advice = "Columns, in the sidebar, changes how it is read."
         kept = f"{visitor.source.name} is still loaded."

@@ -1,0 +1,120 @@
+"""Move a model's probabilities from the priors it was trained with to those in use.
+
+Writes every row with its adjusted probabilities and prediction, and says what changed. While the
+rows take standard output, the account of them goes to standard error.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from contextlib import redirect_stdout
+from typing import Any
+
+from thresholdlab.cli import options
+from thresholdlab.cli.inputs import add_format_options, load_table, print_notes
+from thresholdlab.cli.output import print_json, print_table, print_text, write_output
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.priors import EM, EQUAL
+from thresholdlab.io.priors import Adjustment, adjust, in_class_order, read_priors, to_predictions
+from thresholdlab.io.probabilities import count_labels, to_probabilities
+from thresholdlab.io.table import read_table
+from thresholdlab.io.write import csv_bytes
+from thresholdlab.report import priors as report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a score for each class, or - for standard input")
+    options.add_output(parser, "the CSV")
+    add("--json", action="store_true", help="print one JSON object, and no rows without -o")
+    add("--row", metavar="N", type=int, help="show this row's arithmetic (the first that changes)")
+    group = parser.add_argument_group(
+        "the priors", "PRIORS are counts or shares, such as 100,400,500 or 'cat=10%,dog=90%'."
+    )
+    training = group.add_mutually_exclusive_group(required=True).add_argument
+    training("--train-prior", metavar="PRIORS", help="the classes' sizes in training")
+    training("--train-labels", metavar="FILE", help="the training labels, to count")
+    add = group.add_argument
+    add("--train-label", metavar="COL", help="the column of labels in that file")
+    meaning = f"in use: {EQUAL} (default), {EM} to estimate them from the scores, or PRIORS"
+    add("--target-prior", metavar="PRIORS", default=EQUAL, help=meaning)
+    reading = parser.add_argument_group("reading the file", "Columns are guessed unless given.")
+    add = reading.add_argument
+    add("--label", metavar="COL", help="the true labels, or 'none'")
+    add("--score", metavar="COL", action="append", help="one class's scores; repeat for each")
+    add("--logits", action="store_true", help="the scores are logits")
+    add_format_options(reading)
+
+
+def run(args: argparse.Namespace) -> int:
+    scores = to_probabilities(load_table(args.file, args), label=args.label, columns=args.score)
+    before = to_predictions(scores, logits=args.logits)
+    print_notes([*scores.notes, *before.notes, scores.left_out.sentence])
+    target = args.target_prior.casefold()
+    adjustment = adjust(
+        before,
+        _training_sizes(args, scores.classes),
+        target if target in (EQUAL, EM) else read_priors(args.target_prior, scores.classes),
+    )
+    row = adjustment.example if args.row is None else args.row
+    before.position(row)  # refuse a wrong row before anything is written
+    has_file = args.output != "-"
+    if has_file or not args.json:
+        write_output(args, csv_bytes(adjustment.rows()))
+    if args.json:
+        print_json(_as_dict(adjustment, row))
+    else:
+        sys.stdout.flush()
+        with redirect_stdout(sys.stdout if has_file else sys.stderr):
+            _print_account(adjustment, row)
+    return 0
+
+
+def _training_sizes(args: argparse.Namespace, classes: tuple[str, ...]) -> list[float]:
+    if args.train_labels is None:
+        if args.train_label is not None:
+            raise InputError("--train-label names a column of --train-labels: give that too.")
+        return read_priors(args.train_prior, classes)
+    table = read_table(args.train_labels, encoding=args.encoding)
+    try:
+        counts = count_labels(table, label=args.train_label)
+    except InputError as error:
+        raise InputError(str(error).replace("--label", "--train-label")) from None
+    return in_class_order(counts.items(), classes)
+
+
+def _print_account(adjustment: Adjustment, row: int) -> None:
+    print_text(report.about(adjustment.before), "", report.sentence(adjustment))
+    before, after = adjustment.before.card, adjustment.after.card
+    if before and after:
+        print_table(report.results(before, after))
+    print_table(report.by_class(adjustment))
+    if before and after:
+        print_table(report.matrix(before, adjustment, "Before: true ↓, predicted →"))
+        print_table(report.matrix(after, adjustment, "After:  true ↓, predicted →"))
+    print_text("", report.row_sentence(adjustment, row))
+    print_table(report.arithmetic(adjustment, row))
+    print_notes([report.omission(adjustment)])
+
+
+def _as_dict(adjustment: Adjustment, row: int) -> dict[str, Any]:
+    result: dict[str, Any] = {
+        "classes": adjustment.classes,
+        "train_prior": adjustment.train,
+        "target_prior": adjustment.target,
+        "rows": len(adjustment.changed),
+        "left_out": len(adjustment.before.scores.left_out),
+        "changed": adjustment.changed.sum(),
+    }
+    example: dict[str, Any] = {"row": row, **adjustment.arithmetic(row)}
+    for when, side in (("before", adjustment.before), ("after", adjustment.after)):
+        example[when] = adjustment.classes[side.predicted[adjustment.before.position(row)]]
+        result[when] = {"predicted": side.sizes}
+        if card := side.card:
+            result[when] |= {
+                "metrics": card.metrics(),
+                "recall": card.recall,
+                "matrix": card.matrix,
+            }
+    return result | {"example": example}

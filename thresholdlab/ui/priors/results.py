@@ -1,0 +1,91 @@
+"""What adjusting the priors did."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from thresholdlab.charts.priors import confusion, paired_shares
+from thresholdlab.core.arrays import Floats
+from thresholdlab.core.multiclass import MEASURES, Scorecard
+from thresholdlab.io.priors import Adjustment
+from thresholdlab.io.roles import Roles
+from thresholdlab.report import priors as report
+from thresholdlab.ui.priors.state import Priors
+from thresholdlab.ui.shell import page_path
+from thresholdlab.ui.source import Source
+from thresholdlab.ui.visitor import visitor
+from thresholdlab.ui.widgets import bound, chart, details, download_csv, results_table, say
+
+
+def metrics(before: Scorecard, after: Scorecard) -> None:
+    with st.container(gap="xsmall"):
+        results_table(report.results(before, after))
+        if (panel := details("What these mean")).open:
+            with panel, st.container(gap="xsmall"):
+                for measure in MEASURES.values():
+                    say(f"{measure.label}: {measure.meaning}", "small")
+
+
+def shares(adjustment: Adjustment, title: str, series: Mapping[str, Floats]) -> None:
+    shown = report.shown_classes(adjustment)
+    names = [adjustment.classes[k] for k in shown]
+    figure = paired_shares(names, {name: each[shown] for name, each in series.items()}, title=title)
+    with st.container(gap=None):
+        chart(figure, key=_key(title), table=partial(report.class_columns, adjustment))
+
+
+def matrix(adjustment: Adjustment, card: Scorecard, title: str) -> None:
+    classes, shown = adjustment.classes, report.shown_classes(adjustment)
+    counts, totals = card.matrix[np.ix_(shown, shown)], card.matrix.sum(axis=1)[shown]
+
+    def table() -> dict[str, Any]:
+        predicted = zip(classes, card.matrix.T, strict=True)
+        return {"true class": list(classes)} | {f"predicted {name}": n for name, n in predicted}
+
+    figure = confusion([classes[k] for k in shown], counts, totals, title=title)
+    with st.container(gap=None):
+        chart(figure, key=_key(title), table=table)
+
+
+def arithmetic(state: Priors, adjustment: Adjustment) -> None:
+    def choose(row: int) -> None:
+        adjustment.before.position(row)
+        state.row = row
+
+    row = state.row
+    if row is None or row not in adjustment.before.row_numbers:
+        row = adjustment.example
+    with st.container(gap="xsmall"):
+        bound(st.number_input, "Row of the file", row, choose, key="row", step=1, width=160)
+        say(report.row_sentence(adjustment, row))
+        results_table(report.arithmetic(adjustment, row))
+        say("Each adjusted probability is its product divided by the sum of the products.", "small")
+
+
+def download(adjustment: Adjustment) -> None:
+    name = f"{PurePath(adjustment.before.scores.name).stem}_adjusted.csv"
+    download_csv("Adjusted predictions", name, adjustment.rows, type="primary")
+
+
+def send_to_explore(adjustment: Adjustment) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+        name = st.selectbox(
+            "One class against the rest", adjustment.classes, int(adjustment.train.argmin()),
+            width=220,
+        )  # fmt: skip
+        is_asked = st.button("Open in Explore")
+    if is_asked:
+        roles = Roles(label="label", score="adjusted_score", positive=name, rest=True)
+        title = f"{adjustment.before.scores.name}, adjusted"
+        visitor().open(Source(adjustment.one_against_rest(name), title, roles))
+        st.switch_page(page_path("explore"))
+
+
+def _key(title: str) -> str:
+    return title.lower().replace(" ", "_")
