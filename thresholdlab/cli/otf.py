@@ -1,0 +1,227 @@
+"""OptimalThresholdFinder's commands, on headerless tab-separated text.
+
+Metrics: thr (the threshold), prc (precision), tpr (recall), fms (F-measure), tnr, npv, fdr, fpr
+and acc. Tied scores move together, and a printed threshold gives exactly the printed result.
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from thresholdlab.cli.inputs import print_notes
+from thresholdlab.cli.options import amount
+from thresholdlab.cli.output import print_bytes
+from thresholdlab.core.arrays import Floats
+from thresholdlab.core.curve import Curve
+from thresholdlab.core.decimals import shortest_between
+from thresholdlab.core.errors import GoalNotMetError, InputError
+from thresholdlab.core.goals import Constraint, Goal
+from thresholdlab.core.metrics import Counts, Metric, f_beta, metric
+from thresholdlab.core.sweep import sweep_rows
+from thresholdlab.core.wording import threshold_text
+from thresholdlab.io.cells import read_numbers
+from thresholdlab.io.errors import counted, quoted
+from thresholdlab.io.left_out import LeftOut
+from thresholdlab.io.tsv import has_label, numbers_in, read_columns
+from thresholdlab.io.write import write_file
+
+LETTERS = {"T": "thr", "p": "prc", "d": "fdr", "r": "tpr", "t": "tnr"}
+LETTERS |= {"f": "fpr", "a": "acc", "n": "npv", "F": "fms"}
+FORMAT = ":".join(f"%{letter}" for letter in LETTERS)
+_DEFAULT_BOUND = 0.95
+_NEGLIGIBLE_ALPHA = 1e-11
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    names = list(LETTERS.values())
+    add = parser.add_argument_group("the input").add_argument
+    add("-I", dest="file", default="-", help="the file to read (default: standard input)")
+    add("-A", dest="label", metavar="N", type=_whole, required=True, help="label column, from 0")
+    add("-P", dest="score", metavar="N", type=_whole, required=True, help="score column, from 0")
+    add("-q", dest="positive", metavar="LABEL", default="1", help="the positive label (1)")
+    add("-w", dest="negative", metavar="LABEL", default="0", help="the negative label (0)")
+    add("-C", dest="above", metavar="V", type=amount, help="instead, labels above V are positive")
+    add("-a", dest="alpha", type=amount, default=0.5, help="F = 1/(α/P + (1−α)/R) (0.5)")
+    add = parser.add_argument_group("the search: maximise X subject to Z >= V").add_argument
+    add("-t", "--target", metavar="X", choices=names, help="the metric to maximise")
+    add("-Y", "--argument", metavar="Z", choices=names, help="the metric to keep up")
+    add("-M", "--argval", metavar="V", type=amount, help=f"its least value ({_DEFAULT_BOUND})")
+    add("--auc", action="store_true", help="print the area under the ROC curve")
+    add = parser.add_argument_group("files to write; - is standard output").add_argument
+    add("-p", dest="plot", metavar="FILE", help="the points of a curve, sorted by x")
+    add("-x", metavar="METRIC", choices=names, default="fpr", help="its first column (fpr)")
+    add("-y", metavar="METRIC", choices=names, default="tpr", help="its second column (tpr)")
+    add("-n", dest="points", metavar="N", type=_whole, default=10_000, help="at most (10,000)")
+    add("-O", dest="table", metavar="FILE", help="the metrics at every distinct score")
+    add("-F", dest="format", default=FORMAT, help=f"its columns ({FORMAT.replace('%', '%%')})")
+
+
+def run(args: argparse.Namespace) -> int:
+    _check(args)
+    table = _Metrics(_read(args), args.alpha)
+    if args.table:
+        _write(args.table, table.lines(args.format, np.arange(len(table.keys))[:0:-1]), args)
+    if args.plot:
+        _write(args.plot, table.curve_points(args.x, args.y, args.points), args)
+    if args.auc:
+        print(f"AUC = {table.curve.auc:.6g}")
+    if args.target:
+        bound = _DEFAULT_BOUND if args.argval is None else args.argval
+        print(table.optimum(args.target, args.argument, bound))
+    return 0
+
+
+@dataclass(frozen=True)
+class _Metrics:
+    """The metrics under their old names, at every threshold from "flag nothing" down."""
+
+    curve: Curve
+    alpha: float
+
+    @property
+    def keys(self) -> Floats:
+        return self.curve.ranking.keys
+
+    @cached_property
+    def counts(self) -> Counts:
+        return self.curve.counts(self.keys)
+
+    def values(self, name: str) -> Floats:
+        if name == "thr":
+            return self.keys
+        if name != "fms":
+            return self.counts["precision" if name == "prc" else name]
+        if min(self.alpha, 1 - self.alpha) < _NEGLIGIBLE_ALPHA:
+            return metric("precision" if self.alpha > 0.5 else "recall")(self.counts)
+        return f_beta(math.sqrt((1 - self.alpha) / self.alpha))(self.counts)
+
+    def texts(self, name: str, rows: np.ndarray, least: float = -math.inf) -> list[str]:
+        """Six digits, or for a threshold the shortest decimal, from `least`, that does the same."""
+        if name != "thr":
+            return [f"{value:.6g}" for value in self.values(name)[rows].tolist()]
+        below, above = self.curve.ranking.neighbours(self.keys[rows])
+        floor = np.nextafter(least, -np.inf)
+        thresholds = shortest_between(np.where(above >= least, below.clip(floor), below), above)
+        return ["inf" if each == math.inf else threshold_text(each) for each in thresholds.tolist()]
+
+    def optimum(self, target: str, argument: str | None, bound: float) -> str:
+        merit = self.values(target)
+        limits = (Constraint(_given(self.values(argument)), ">=", bound),) if argument else ()
+        # Were infinity a threshold to aim for, it would win whenever it is allowed.
+        goal = Goal(_given(np.where(np.isinf(merit), np.nan, merit)), limits)
+        winner = np.flatnonzero(goal.winners(self.counts))[:1]
+        if not len(winner):
+            raise GoalNotMetError(f"No threshold gives both {target} and {argument} a value.")
+        least = bound if argument == "thr" else -math.inf
+        fields = {"Optimal threshold": "thr", "Target function": target, "Argument": argument}
+        shown = {name: self.texts(name, winner, least)[0] for name in fields.values() if name}
+        if argument and goal.shortfall(self.counts)[winner] > 0:
+            raise GoalNotMetError(
+                f"No threshold gives {argument} >= {bound:g}. The nearest is {shown['thr']}, with "
+                f"{argument} {shown[argument]}."
+            )
+        if winner == 0:
+            print_notes(["The threshold inf means: flag nothing."])
+        return "\t".join(f"{title} = {shown[name]}" for title, name in fields.items() if name)
+
+    def lines(self, layout: str, rows: np.ndarray) -> str:
+        """The rows in a layout such as `%T:%p`, where a colon is a tab."""
+        columns = [
+            self.texts(LETTERS[part[1]], rows) if _is_field(part) else [_literal(part)] * len(rows)
+            for part in filter(None, re.split("(%.?)", layout + "\n"))
+        ]
+        return "".join(map("".join, zip(*columns, strict=True)))
+
+    def curve_points(self, x: str, y: str, most: int) -> str:
+        xs = self.values(x)
+        rows = np.flatnonzero(np.isfinite(xs) & np.isfinite(self.values(y)))
+        if len(rows) and xs[rows[0]] > xs[rows[-1]]:
+            rows = rows[::-1]  # so that points with the same x follow the curve
+        rows = rows[np.argsort(xs[rows], kind="stable")]
+        rows = rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
+        letters = {name: letter for letter, name in LETTERS.items()}
+        return self.lines(f"%{letters[x]}:%{letters[y]}", rows)
+
+
+def _check(args: argparse.Namespace) -> None:
+    fields = [part for part in re.findall("%.?", args.format) if part != "%%"]
+    outputs = [Path(name).resolve() for name in (args.plot, args.table) if name and name != "-"]
+    problems = {
+        "Nothing is asked for. Give --target, --auc, -p or -O.": not (
+            args.target or args.auc or args.plot or args.table
+        ),
+        "--argument needs a --target to maximise.": args.argument and not args.target,
+        "--argval needs an --argument to bound.": args.argval is not None and not args.argument,
+        "-A and -P name the same column.": args.label == args.score,
+        "-a is alpha, not beta, and runs from 0 to 1.": not 0 <= args.alpha <= 1,
+        "-n must be at least 1.": args.points < 1,
+        "-p and -O name the same file.": len(set(outputs)) < len(outputs),
+        f"-F takes {FORMAT.replace(':', ' ')} and %%.": not (
+            fields and all(map(_is_field, fields))
+        ),
+    }
+    for problem, is_present in problems.items():
+        if is_present:
+            raise InputError(problem)
+
+
+def _read(args: argparse.Namespace) -> Curve:
+    table, label = read_columns(args.file, [args.label, args.score]), str(args.label)
+    if args.above is None:
+        names = [args.negative, args.positive]
+        sides = [has_label(table, label, name) for name in names]
+    else:
+        names, labels = (
+            [f"up to {args.above:g}", f"above {args.above:g}"],
+            read_numbers(table, label),
+        )
+        sides = [labels <= args.above, labels > args.above]
+    if (sides[0] & sides[1]).any():
+        raise InputError("-q and -w name the same label.")
+    rows = sides[0] | sides[1]
+    scores, is_positive = numbers_in(table, str(args.score), rows), sides[1][rows]
+    left_out = LeftOut.of(np.isnan(scores), is_positive, names)
+    scores, is_positive = left_out.dropped_from(scores), left_out.dropped_from(is_positive)
+    for name, is_absent in zip(names, (is_positive.all(), not is_positive.any()), strict=True):
+        if is_absent:
+            raise InputError(
+                f"No row has a score and the label {quoted(name)} in column {label}, and a "
+                "threshold needs two classes. Check -A, and -q and -w or -C."
+            )
+    ignored = int((~rows).sum())
+    print_notes([f"Ignored {counted(ignored, 'row')} with another label." * bool(ignored)])
+    print_notes([left_out.sentence])
+    return sweep_rows(is_positive, scores)
+
+
+def _write(name: str, text: str, args: argparse.Namespace) -> None:
+    if name == "-":
+        print_bytes(text.encode())
+    else:
+        write_file(name, text.encode(), inputs=[args.file])
+
+
+def _given(values: Floats) -> Metric:
+    """Values that are already worked out, as a metric to maximise."""
+    return Metric("", "", "", "", lambda _: values)
+
+
+def _is_field(part: str) -> bool:
+    return part[:1] == "%" and part[1:] in LETTERS
+
+
+def _literal(part: str) -> str:
+    return "%" if part == "%%" else part.replace(":", "\t")
+
+
+def _whole(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0")
+    return int(text)
