@@ -12,18 +12,30 @@ from thresholdlab.ui.samples import SAMPLES
 from thresholdlab.ui.visitor import visitor
 from thresholdlab.ui.widgets import notice, say
 
-example = SAMPLES["First names"]
+EXAMPLE = SAMPLES["First names"]
+
+
+def open_example() -> None:
+    visitor().open(EXAMPLE)
+    st.session_state["compare"] = "Folds"
+
+
 with st.container(horizontal=True, vertical_alignment="bottom"):
     lineup = choose_models(visitor())
-    with (panel := st.popover("Change the goal", key="goal", on_change="rerun")):
+    # The description holds metrics and numbers only, so it is safe in a label.
+    with (
+        panel := st.popover(
+            "Change the goal", icon=":material/flag:", key="goal", on_change="rerun"
+        )
+    ):
         if panel.open:
             goal_controls(visitor())
-    if visitor().source.content is not example.content:
+    if visitor().source.content is not EXAMPLE.content:
         st.button(
-            "Worked example", on_click=visitor().open, args=(example,),
+            "Worked example", on_click=open_example,
             help="Load a sample in which two models guess a first name's gender, over ten folds.",
         )  # fmt: skip
-say(f"The goal is the {lineup.plan.describe()}.", "small")
+    say(f"The goal is the {lineup.plan.describe()}.", "small")
 if dropped := max(0, len(visitor().scores) - len(lineup.scores)):
     notice(f"Rows left out because not every model scores them: {dropped:,}.", "warning")
 
@@ -33,7 +45,7 @@ tabs(
         "Models": lambda: models_tab(lineup),
         "Folds": lambda: folds_tab(lineup),
         "Held-out data": lambda: held_out_tab(lineup),
-        "Segments": lambda: segments_tab(visitor()),
+        "Segments": lambda: segments_tab(visitor(), lineup),
         "Flipped rows": lambda: flips_tab(visitor(), lineup),
     },
 )

@@ -191,8 +191,8 @@ class _Job:
                 for name, curve in self.curves.items()
             }
         result = {"tuned_on": names[0], "reported_on": names[1], "models": found}
-        table = words.held_out_table(found, *names)
-        return Section("held_out", result, words.held_out_sentences(found, *names), [table])
+        tables = [words.held_out_table(each, name, *names) for name, each in found.items()]
+        return Section("held_out", result, words.held_out_sentences(found, *names), tables)
 
     def _flips(self) -> Section:
         scores, names = shared(self.models), list(self.curves)[:2]

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thresholdlab.core.arrays import Floats, as_numbers, distinct, refuse_rows
+from thresholdlab.core.arrays import Floats, Numbers, as_numbers, distinct, refuse_rows
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.evidence import Evidence, evidence, normal_reach, share_limits
@@ -155,11 +155,14 @@ class _Class:
         weights = scale * (ones if tally.weights is None else tally.weights)
         mass, right = cases * weights, chance if positive else 1 - chance
 
-        def by_bin(values: Floats) -> Floats:
+        def by_bin(values: Numbers) -> Floats:
             return np.array([values[start:stop].sum() for start, stop in pairwise(cuts)], float)
 
         return cls(
-            *map(by_bin, (cases, mass, mass * weights, mass * chance)),
+            cases=by_bin(cases),
+            mass=by_bin(mass),
+            squares=by_bin(mass * weights),
+            chances=by_bin(mass * chance),
             unit=scale * evidence(tally).unit,
             brier=(mass * (1 - right) ** 2).sum(),
             log_loss=-(mass * np.log(right.clip(_LEAST_CHANCE))).sum(),

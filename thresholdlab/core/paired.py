@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thresholdlab.core.arrays import Floats, Ints, distinct
+from thresholdlab.core.arrays import Floats, Ints, Numbers, distinct
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.evidence import Evidence, evidence, tail_of
 from thresholdlab.core.goals import Goal
@@ -79,7 +79,7 @@ class _Cells:
         cell = _first_to_flag(curves[0], edges[0], side) * width + by_row[orders[0]]
         used = np.flatnonzero(np.bincount(cell))
 
-        def total(values: float | Floats) -> Floats:
+        def total(values: float | Floats) -> Numbers:
             if not isinstance(values, np.ndarray):
                 return values * np.bincount(cell, tally.mass)[used].astype(np.float64)
             return np.bincount(cell, values if tally.mass is None else values * tally.mass)[used]
@@ -96,7 +96,7 @@ class _Cells:
             known = Evidence(total(stakes), total(stakes**2 * weights))
         else:
             known = Evidence(mass, mass if tally.weights is None else total(weights))
-        is_flagged = [
+        is_flagged: list[Floats] = [
             (first[:, None] <= np.arange(len(keys))).astype(np.float64)
             for first, keys in zip(np.divmod(used, width), edges, strict=True)
         ]

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Floats, Ints, as_numbers
-from thresholdlab.core.calibration import chances
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.tally import Ranking, Tally
@@ -61,8 +60,8 @@ def recalibrate(
 ) -> Recalibration:
     """Fit chances to a curve's scores, at its weights and the prevalence in use.
 
-    "platt" is a logistic curve, in the log-odds if the scores are probabilities. "isotonic" is any
-    rising curve, and needs more data.
+    "platt" is a logistic curve in the score or, if that fits better, in a probability's log-odds.
+    "isotonic" is any rising curve, and needs more data.
 
     >>> from thresholdlab import sweep
     >>> curve = sweep([1, 0, 1, 0], [700, 700, 300, 300], count=[30, 10, 10, 30])
@@ -101,19 +100,24 @@ class _Platt:
     curve: Curve
     slope: float = 1.0
     intercept: float = 0.0
-    margin: float = 0.0
-    """For probabilities: how far a 0 or a 1 is moved in, to have finite log-odds."""
+    floors: tuple[float, float] | None = None
+    """For probabilities: what stands in for a score of 0, and for one less a score of 1."""
 
     @classmethod
     def fit(cls, curve: Curve, keys: Floats, y: Ints, mass: Floats) -> _Platt:
+        forms = [cls(curve)]
+        if curve.is_probability:
+            scores = curve.oriented(keys)
+            low, high = (float(room[room > 0].min(initial=0.02)) for room in (scores, 1 - scores))
+            forms.append(cls(curve, floors=(max(low / 2, 1e-300), high / 2)))
+        # Log-odds usually fit better, but a few confident mistakes can overturn their slope.
+        fits = [form._fitted(keys, y, mass) for form in forms]
+        return min(fits, key=lambda fit: float((mass * (fit(keys) - y) ** 2).sum()))
+
+    def _fitted(self, keys: Floats, y: Ints, mass: Floats) -> _Platt:
         from sklearn.linear_model import LogisticRegression
 
-        plain = cls(curve)
-        if curve.is_probability:
-            given = chances(curve, keys)
-            room = np.minimum(given, 1 - given)
-            plain = cls(curve, margin=max(float(room[room > 0].min(initial=0.02)) / 2, 1e-15))
-        x = plain._log_odds(keys)
+        x = self._log_odds(keys)
         reach = float(np.abs(x).max()) or 1.0
         centre = float(np.average(x / reach, weights=mass))
         width = float(np.sqrt(np.average((x / reach - centre) ** 2, weights=mass)))
@@ -122,7 +126,7 @@ class _Platt:
         model.fit(((x / reach - centre) / width)[:, None], y, sample_weight=mass)
         slope = model.coef_.item() / width
         return replace(
-            plain, slope=slope / reach, intercept=model.intercept_.item() - slope * centre
+            self, slope=slope / reach, intercept=model.intercept_.item() - slope * centre
         )
 
     def __call__(self, keys: Floats) -> Floats:
@@ -131,17 +135,19 @@ class _Platt:
         return expit(self._log_odds(keys))
 
     def _log_odds(self, keys: Floats) -> Floats:
-        if self.margin:
-            given = chances(self.curve, keys).clip(self.margin, 1 - self.margin)
-            keys = np.log(given / (1 - given))
+        if self.floors:
+            scores, (low, high) = self.curve.oriented(keys), self.floors
+            keys = self.curve.oriented(np.log(scores.clip(low)) - np.log((1 - scores).clip(high)))
         return self.slope * keys + self.intercept
 
     @property
     def formula(self) -> str:
         slope = -self.slope if self.curve.lower_is_positive else self.slope
         line = f"{slope:.8g} * x {'-' if self.intercept < 0 else '+'} {abs(self.intercept):.8g}"
-        x = f"ln(score / (1 - score)), the score kept {self.margin:.8g} from 0 and 1"
-        return f"chance = 1 / (1 + exp(-({line}))), where x is {x if self.margin else 'the score'}"
+        x = "score"
+        if self.floors:
+            x = "ln(max(score, {:.8g}) / max(1 - score, {:.8g}))".format(*self.floors)
+        return f"chance = 1 / (1 + exp(-({line}))), where x = {x}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -160,5 +160,5 @@ def _gap(segments: Sequence[Segment], key: str) -> Gap:
     sizes = np.array([each._sizes[key] for each in segments])
     shared = np.average(rates, weights=sizes)
     scatter = (sizes * (rates - shared) ** 2).sum() / max(shared * (1 - shared), 1e-12)
-    highest, lowest = segments[rates.argmax()].name, segments[rates.argmin()].name
+    highest, lowest = (segments[int(at)].name for at in (rates.argmax(), rates.argmin()))
     return Gap(float(np.ptp(rates)), highest, lowest, float(chdtrc(len(rates) - 1, scatter)))

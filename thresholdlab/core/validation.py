@@ -13,6 +13,7 @@ import numpy as np
 
 from thresholdlab.core.comparison import point_columns
 from thresholdlab.core.curve import Curve
+from thresholdlab.core.delong import auc_interval
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.goals import Requirements
 from thresholdlab.core.intervals import Interval, intervals
@@ -135,6 +136,7 @@ class HeldOut:
     """The constraints that did not hold there."""
     tuned_auc: float
     reported_auc: float
+    auc_interval: Interval
     problem: str
 
 
@@ -161,8 +163,9 @@ def held_out(
         raise InputError(f"The rows to report on have {absent}. Choose others.")
     plan, volume = as_plan(optimize, require), volume or tuning.at(None).total
     pick, problem = tune(tuning, plan, volume)
+    aucs = tuning.auc, reporting.auc, auc_interval(reporting)
     if pick is None:
-        return HeldOut(plan, None, None, {}, (), tuning.auc, reporting.auc, problem)
+        return HeldOut(plan, None, None, {}, (), *aucs, problem)
     point = reporting.at(pick.threshold)
     bounded = (each.metric.key for each in plan.goal.constraints)
     ranges = intervals(
@@ -171,7 +174,7 @@ def held_out(
         [plan.optimize, *bounded, "precision", "recall", "fpr", "flagged"],
     )
     broken = missed(plan.goal, point, volume)
-    return HeldOut(plan, pick, point, ranges, broken, tuning.auc, reporting.auc, "")
+    return HeldOut(plan, pick, point, ranges, broken, *aucs, "")
 
 
 def by_split(

@@ -109,7 +109,7 @@ def recalibration_table(given: Calibration | None, judged: Mapping[str, Calibrat
 
 def benefit_sentence(table: pd.DataFrame) -> str:
     """The widest range of thresholds in which the scores beat both plain policies."""
-    rival = np.maximum(table["treat_all"], table["treat_none"]).to_numpy()
+    rival = table[["treat_all", "treat_none"]].to_numpy().max(axis=1)
     wins = table["net_benefit"].to_numpy() > rival + 1e-12
     if not wins.any():
         return "At no threshold shown do the scores beat both treating all and treating none."

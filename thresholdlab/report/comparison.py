@@ -26,29 +26,33 @@ def duel_sentences(found: ModelComparison, *duels: Duel) -> list[str]:
     flattery = "Each threshold was tuned on these same rows, which flatters every model."
     if len(found.standings) > 2:
         flattery += " A test is of one pair, and does not allow for picking it out of many."
-    verdicts = [text for duel in duels for text in (_goal_verdict(found, duel), _auc_verdict(duel))]
+    verdicts = [
+        text for duel in duels for text in (*_goal_verdict(found, duel), _auc_verdict(duel))
+    ]
     return [*verdicts, *problems, flattery]
 
 
-def _goal_verdict(found: ModelComparison, duel: Duel) -> str:
+def _goal_verdict(found: ModelComparison, duel: Duel) -> list[str]:
     measure = found.plan.goal.metric
     if math.isnan(duel.difference):
         able = [name for name in (duel.a, duel.b) if found.standings[name].point]
         if able:
-            return f"Of {duel.a} and {duel.b}, only {able[0]} can meet the goal."
-        return f"Neither {duel.a} nor {duel.b} can meet the goal."
-    a_leads = (duel.difference >= 0) == measure.higher_is_better or not duel.difference
-    names = (duel.a, duel.b) if a_leads else (duel.b, duel.a)
+            return [f"Of {duel.a} and {duel.b}, only {able[0]} can meet the goal."]
+        return [f"Neither {duel.a} nor {duel.b} can meet the goal."]
+    names = (
+        (duel.a, duel.b) if (duel.difference > 0) == measure.higher_is_better else (duel.b, duel.a)
+    )
     values = [_value(measure, found.standings[name].point) for name in names]
-    if not duel.difference:
-        return f"{duel.a} and {duel.b} tie on {in_prose(measure)}, at {values[0]}."
+    if abs(duel.difference) < 1e-12:
+        return [f"{duel.a} and {duel.b} tie on {in_prose(measure)}, at {values[0]}."]
     start = f"{names[0]} {'beats' if duel.is_clear else 'is ahead of'} {names[1]} on "
     start += f"{in_prose(measure)}, {values[0]} against {values[1]}"
     if math.isnan(duel.interval.low):
-        return f"{start}, but there are too few cases to tell that from noise."
-    lead = _lead(duel.difference, duel.interval, measure.style)
-    verdict = ": more than noise" if duel.is_clear else ", but that could be noise"
-    return f"{start}{verdict} (95% interval for the lead: {lead})."
+        return [f"{start}, but there are too few cases to tell that from noise."]
+    return [
+        f"{start}, {'and that is more than' if duel.is_clear else 'but that could be'} noise.",
+        f"The lead's 95% interval is {_lead(duel.difference, duel.interval, measure.style)}.",
+    ]
 
 
 def _auc_verdict(duel: Duel) -> str:
@@ -79,7 +83,7 @@ def model_table(found: ModelComparison) -> TextTable:
             + [_value(rate, point) for rate in rates]
             + [_with_interval(each.auc, each.auc_interval, "score")]
             + [number(each.average_precision, "score")]
-            + [f"{each.partial_auc:.3g} ({each.standardised_partial_auc:.3f})"]
+            + [f"{each.partial_auc:.3g}\N{NO-BREAK SPACE}({each.standardised_partial_auc:.3f})"]
         )
     return _without_empty_columns(table)
 
@@ -93,18 +97,18 @@ def fold_sentences(found: Mapping[str, FoldResults]) -> list[str]:
         sentences = [f"None of the {len(folds)} folds has both classes, so none has an AUC."]
     elif lacking := [fold.name for fold in folds if math.isnan(fold.auc)]:
         sentences.append(f"Left out of the means, for having one class: fold {_listed(lacking)}.")
+    if values := [
+        f"{_value(measure, each.pooled)} for {name} ({_value(measure, each.tuned)} in sample)"
+        for name, each in found.items()
+        if each.pooled
+    ]:
+        how = "With each fold's threshold tuned on the other folds"
+        sentences.append(f"{how}, {in_prose(measure)} is {_listed(values)}.")
     for name, each in found.items():
-        if each.pooled is None:
-            fold = next(fold for fold in each.folds if fold.point is None)
+        if fold := next((fold for fold in each.folds if fold.point is None), None):
             sentences.append(f"{name} gets no threshold for fold {fold.name}. {fold.problem}")
-            continue
-        broken = sum(bool(fold.missed) for fold in each.folds)
-        sentences.append(
-            f"With each fold's threshold tuned on the others, {name} gives {in_prose(measure)} "
-            f"{_value(measure, each.pooled)}, against {_value(measure, each.tuned)} when tuned and "
-            "scored on the same rows."
-            + (f" A constraint fails in {broken} of {len(folds)} folds." if broken else "")
-        )
+        if broken := sum(bool(fold.missed) for fold in each.folds):
+            sentences.append(f"{name} misses a constraint in {broken} of {len(folds)} folds.")
     return sentences
 
 
@@ -151,7 +155,7 @@ def held_out_sentences(found: Mapping[str, HeldOut], tuning: str, reporting: str
             sentences.append(f"{name} gets no threshold on {tuning}. {each.problem}")
             continue
         before, after = (_share(measure, point) for point in (each.tuned, each.reported))
-        label = in_prose(measure) + comparable_label(measure).removeprefix(measure.label)
+        label = _label_in_prose(measure)
         sentences.append(
             f"Tuned on {tuning}, the threshold for {name} is {_threshold(each.reported)}. On "
             f"{reporting} it gives {label} {after}, against {before} where it was tuned."
@@ -160,27 +164,24 @@ def held_out_sentences(found: Mapping[str, HeldOut], tuning: str, reporting: str
     return sentences
 
 
-def held_out_table(found: Mapping[str, HeldOut], tuning: str, reporting: str) -> TextTable:
-    table = [["", f"Tuned on {tuning}", f"Reported on {reporting}", "95% interval"]]
-    for name, each in found.items():
-        prefix = f"{name}: " if len(found) > 1 else ""
-        for key, ends in each.intervals.items():
-            measure = metric(key)
-            factor = per_cases(measure, each.reported) if each.reported else 1
-            table.append(
-                [prefix + comparable_label(measure)]
-                + [_share(measure, point) for point in (each.tuned, each.reported)]
-                + [span(ends.low * factor, ends.high * factor, measure.style)]
-            )
-        aucs = (number(auc, "score") for auc in (each.tuned_auc, each.reported_auc))
-        table.append([f"{prefix}AUC", *aucs, ""])
-    return table
+def held_out_table(found: HeldOut, model: str, tuning: str, reporting: str) -> TextTable:
+    table = [[model, f"Tuned on {tuning}", f"Reported on {reporting}", "95% interval"]]
+    for key, ends in found.intervals.items():
+        measure = metric(key)
+        factor = per_cases(measure, found.reported) if found.reported else 1
+        table.append(
+            [comparable_label(measure)]
+            + [_share(measure, point) for point in (found.tuned, found.reported)]
+            + [span(ends.low * factor, ends.high * factor, measure.style)]
+        )
+    aucs = (number(auc, "score") for auc in (found.tuned_auc, found.reported_auc))
+    return [*table, ["AUC", *aucs, span(found.auc_interval.low, found.auc_interval.high, "score")]]
 
 
 def segment_sentences(found: SegmentResults) -> list[str]:
     measure, at = found.plan.goal.metric, f"At threshold {threshold_text(found.overall.threshold)}"
     ranked = [s for s in found.segments if not s.mark and not math.isnan(s.values[measure.key])]
-    label = in_prose(measure) + comparable_label(measure).removeprefix(measure.label)
+    label = _label_in_prose(measure)
     if len(ranked) < 2:
         sentences = [f"{at}, fewer than two segments have the cases to be compared on {label}."]
     else:
@@ -224,8 +225,8 @@ def segment_table(found: SegmentResults) -> TextTable:
     for each in found.segments:
         point = each.point
         table.append(
-            [each.name, f"{number(point.tp)} of {number(point.positives)}"]
-            + [f"{number(point.fp)} of {number(point.negatives)}"]
+            [each.name, _unbroken(f"{number(point.tp)} of {number(point.positives)}")]
+            + [_unbroken(f"{number(point.fp)} of {number(point.negatives)}")]
             + [_with_interval(each.values[m.key], each.intervals[m.key], m.style) for m in measures]
             + [_threshold(each.best), _share(goal, each.best)]
             + ["; ".join(filter(None, [each.mark, _misses(each.missed)]))]
@@ -245,6 +246,10 @@ def flip_sentences(found: Flips, positive: str, negative: str) -> list[str]:
     ]
 
 
+def _label_in_prose(measure: Metric) -> str:
+    return in_prose(measure) + comparable_label(measure).removeprefix(measure.label)
+
+
 def _value(measure: Metric, counts: Counts | None) -> str:
     return DASH if counts is None else number(float(measure(counts)), measure.style)
 
@@ -260,9 +265,12 @@ def _threshold(point: Point | None) -> str:
 def _with_interval(value: float, ends: Interval, style: Style) -> str:
     if math.isnan(ends.low):
         return number(value, style)
-    # Unbreakable spaces, so that a narrow column wraps before the bracket.
-    within = span(ends.low, ends.high, style).replace(" ", "\N{NO-BREAK SPACE}")
-    return f"{number(value, style)} ({within})"
+    return f"{number(value, style)} ({_unbroken(span(ends.low, ends.high, style))})"
+
+
+def _unbroken(text: str) -> str:
+    """Text that a narrow column does not wrap."""
+    return text.replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _lead(difference: float, ends: Interval, style: Style) -> str:

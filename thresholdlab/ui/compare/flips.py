@@ -46,7 +46,7 @@ def flips_tab(visitor: Visitor, lineup: Lineup) -> None:
 
 def _best(lineup: Lineup, name: str) -> float | None:
     point = ranked(lineup).standings[name].point
-    return point and point.threshold
+    return point.threshold if point else None
 
 
 def _threshold(lineup: Lineup, label: str, model: str, usual: float | None) -> float | None:

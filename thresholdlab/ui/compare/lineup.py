@@ -42,7 +42,7 @@ def choose_models(visitor: Visitor) -> Lineup:
         kept["models"] = columns
 
     chosen = kept.setdefault("models", usual_models(scores))
-    with st.container(gap="xsmall"):
+    with st.container(gap="xsmall", width=440):
         bound(
             st.multiselect, "Models", chosen, store, key="models", options=options,
             max_selections=MOST_MODELS, placeholder="Choose score columns",

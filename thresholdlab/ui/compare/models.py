@@ -37,27 +37,27 @@ def models_tab(lineup: Lineup) -> None:
         reason = "Comparing models takes two or more score columns for the same rows."
         offer_sample(f"{reason} If this data has another, add it under Models.", "First names")
         return
-    found, verdict = ranked(lineup), st.container()
+    found = ranked(lineup)
+    a, b = _pair(found)
+    conclude(duel_sentences(found, remember("duel", (lineup, a, b), lambda: found.duel(a, b))))
     for name, each in found.standings.items():
         if each.auc < 0.5:
             notice(f"{name} is below chance. Its scores may run the other way.", "warning")
     results_table(model_table(found))
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        a, b = _pair(found)
-        _partial_limit(found.max_fpr)
-        download_csv("This table", "models.csv", found.table, type="tertiary")
-    with verdict:
-        conclude(duel_sentences(found, remember("duel", (lineup, a, b), lambda: found.duel(a, b))))
     _charts(lineup, found)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        _partial_limit(found.max_fpr)
+        download_csv("The table of models", "models.csv", found.table, type="tertiary")
 
 
 def _pair(found: ModelComparison) -> tuple[str, str]:
     names = list(found.standings)
     if len(names) == 2:
         return names[0], names[1]
-    a = menu("Test", names, names[0])
-    others = [name for name in names if name != a]
-    return a, menu("Against", others, others[0])
+    with st.container(horizontal=True):
+        a = menu("Test", names, names[0])
+        others = [name for name in names if name != a]
+        return a, menu("Against", others, others[0])
 
 
 def _partial_limit(limit: float) -> None:

@@ -5,31 +5,31 @@ from __future__ import annotations
 import streamlit as st
 
 from thresholdlab.charts.compare import segments
+from thresholdlab.core.curve import Curve
+from thresholdlab.core.errors import InputError
 from thresholdlab.core.metrics import metric
 from thresholdlab.core.segments import GAPS, by_segment
+from thresholdlab.io.scores import Scores
 from thresholdlab.report.comparison import segment_sentences, segment_table
-from thresholdlab.ui.compare.lineup import conclude, group_column, menu
+from thresholdlab.ui.compare.lineup import Lineup, conclude, group_column, menu
+from thresholdlab.ui.compare.models import ranked
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import chart, offer_sample, results_table, say
 
 
-def segments_tab(visitor: Visitor) -> None:
-    scores, curve, plan = visitor.scores, visitor.curve, visitor.choice.plan
+def segments_tab(visitor: Visitor, lineup: Lineup) -> None:
     controls = st.container(horizontal=True, vertical_alignment="bottom")
     with controls:
-        column = group_column(scores, "Segment column", scores.roles.segment)
+        column = group_column(visitor.scores, "Segment column", visitor.scores.roles.segment)
     if not column:
         offer_sample("This needs a column of groups, such as regions or channels.", "Card fraud")
         return
+    plan = lineup.plan
     keys = list(dict.fromkeys([plan.optimize, *GAPS, "precision"]))
-    threshold = visitor.choice.point(curve).threshold
     with controls:
-        key = menu("Chart", keys, keys[0], format_func=lambda key: metric(key).label)
-        st.button(
-            "Go to the best threshold", on_click=visitor.choice.follow_plan,
-            disabled=visitor.choice.origin == "plan", help="This moves it on every page.",
-        )  # fmt: skip
+        key = menu("Chart", keys, keys[0], format_func=lambda key: metric(key).label, width=160)
+        scores, curve, threshold = _rule(visitor, lineup)
     with st.spinner("Working through the segments"):
         found = remember(
             "segments",
@@ -40,7 +40,23 @@ def segments_tab(visitor: Visitor) -> None:
     chart(segments(found, key), key="segments", table=found.table)
     results_table(segment_table(found))
     say(
-        f"The scores are {scores.roles.score}, and brackets hold 95% intervals. A segment's own "
-        "best threshold is tuned on its own rows, which flatters it, and a small one most of all.",
+        "Brackets hold 95% intervals. A segment's own best threshold is tuned on its own rows, "
+        "which flatters it, and a small segment most of all.",
         "small",
     )
+
+
+def _rule(visitor: Visitor, lineup: Lineup) -> tuple[Scores, Curve, float]:
+    """The score in use at the threshold that the pages share, or another model at its best."""
+    names = list(dict.fromkeys([str(visitor.scores.roles.score), *lineup.curves]))
+    name = menu("Segments of", names, names[0]) if len(names) > 1 else names[0]
+    if name == names[0]:
+        st.button(
+            "Go to the best threshold", on_click=visitor.choice.follow_plan,
+            disabled=visitor.choice.origin == "plan", help="This moves it on every page.",
+        )  # fmt: skip
+        return visitor.scores, visitor.curve, visitor.choice.point(visitor.curve).threshold
+    standing = ranked(lineup).standings[name]
+    if standing.point is None:
+        raise InputError(standing.problem)
+    return lineup.models[name], lineup.curves[name], standing.point.threshold

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import cycle
 from typing import TYPE_CHECKING, TypeVar
 
 import streamlit as st
@@ -16,7 +17,7 @@ from thresholdlab.io.table import read_table
 from thresholdlab.report import comparison as words
 from thresholdlab.ui.compare.lineup import Lineup, conclude, group_column, menu, settings
 from thresholdlab.ui.memory import Progress, in_background, remember
-from thresholdlab.ui.widgets import chart, details, notice, offer_sample, results_table
+from thresholdlab.ui.widgets import chart, details, notice, offer_sample, results_table, say
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,7 +73,10 @@ def held_out_tab(lineup: Lineup) -> None:
         )  # fmt: skip
     if found is not None:
         conclude(words.held_out_sentences(found, *names))
-        results_table(words.held_out_table(found, *names))
+        places = st.columns(min(2, len(found)), gap="large")
+        for place, (name, each) in zip(cycle(places), found.items()):
+            with place:
+                results_table(words.held_out_table(each, name, *names))
 
 
 def _split(lineup: Lineup) -> tuple[str, Grouping, tuple[str, str]] | None:
@@ -94,10 +98,9 @@ def _second_file() -> None:
         if upload := st.session_state["second-file"]:
             kept["second file"] = upload.name, upload.getvalue()
 
-    st.file_uploader(
-        "Or report on a second file", key="second-file", on_change=keep, width=300,
-        help="The threshold is tuned on all of the loaded data and scored on this file.",
-    )  # fmt: skip
+    with st.popover("Use a second file"):
+        say("The threshold is tuned on all of the loaded data and scored on this file.", "small")
+        st.file_uploader("Second file", key="second-file", on_change=keep)
 
 
 def _for_each(

@@ -1,0 +1,121 @@
+"""The Compare and Calibration pages."""
+
+import io
+
+import numpy as np
+import pandas as pd
+from playwright.sync_api import expect
+from scipy.special import expit
+from sklearn.metrics import brier_score_loss, roc_auc_score
+
+import thresholdlab as tl
+from tests.oracles import counts_at
+from tests.paths import DATA
+
+
+def tab(visitor, name):
+    visitor.page.get_by_role("tab", name=name).click()
+    visitor.settle()
+
+
+def lead(visitor):
+    return visitor.main.locator(".tl-lead-text").first
+
+
+def row(visitor, name):
+    return visitor.main.locator("tr", has=visitor.page.get_by_role("rowheader", name=name)).first
+
+
+def as_file(frame, name="scores.csv"):
+    return name, frame.to_csv(index=False).encode()
+
+
+def test_two_models_their_segments_and_flips(visit):
+    visitor, fraud = visit("compare"), pd.read_csv(DATA / "fraud.csv")
+    y = fraud.label == "fraud"
+    expect(lead(visitor)).to_contain_text("new_score beats live_score on F1")
+    best = {
+        name: tl.best(tl.sweep(y, fraud[name])).threshold for name in ("new_score", "live_score")
+    }
+    for name, threshold in best.items():
+        expect(row(visitor, name)).to_contain_text(f"{roc_auc_score(y, fraud[name]):.3f}")
+        expect(row(visitor, name)).to_contain_text(str(threshold))
+    visitor.click("Gain, lift and other metrics")
+    expect(visitor.main.get_by_test_id("stPlotlyChart")).to_have_count(6)
+
+    tab(visitor, "Segments")
+    expect(lead(visitor)).to_contain_text("At threshold 0.5")
+    visitor.click("Go to the best threshold")
+    for name in best:
+        visitor.select("Segments of", name)
+        phone = fraud.segment == "phone"
+        tp, _, fn, _ = counts_at(y[phone], fraud[name][phone], best[name])
+        expect(row(visitor, "phone")).to_contain_text(f"{tp:.0f} of {tp + fn:.0f}")
+    visitor.select("Segment column", "id")
+    expect(visitor.main.get_by_role("alert")).to_contain_text("10,000 different values")
+
+    tab(visitor, "Flipped rows")
+    visitor.type("First threshold", 0.9)
+    flipped = (fraud.live_score >= 0.9) != (fraud.new_score >= best["new_score"])
+    listed = pd.read_csv(io.BytesIO(visitor.download("All of them as CSV")))
+    assert listed.id.tolist() == fraud.id[flipped].tolist()
+
+
+def test_the_worked_example_by_fold_and_under_another_goal(visit):
+    visitor, names = visit("compare"), pd.read_csv(DATA / "first_names.csv")
+    visitor.click("Worked example")
+    for model in ("last_letter", "three_letters"):
+        aucs = [roc_auc_score(f.label == "female", f[model]) for _, f in names.groupby("fold")]
+        expect(lead(visitor)).to_contain_text(f"{np.mean(aucs):.3f} for {model}")
+    assert len(pd.read_csv(io.BytesIO(visitor.download("This chart's table")))) == 20
+    visitor.click("Change the goal")
+    visitor.select("Optimise", "MCC")
+    curve = tl.sweep(names.label, names.three_letters, pos_label="female")
+    expect(row(visitor, "three_letters")).to_contain_text(f"{tl.best(curve, 'mcc')['mcc']:.3f}")
+    visitor.click("Add a constraint")
+    expect(visitor.main.get_by_text("highest MCC with recall ≥ 90%")).to_be_visible()
+
+
+def test_held_out_data_from_a_split_or_a_second_file(visit):
+    visitor, fraud = visit("compare"), pd.read_csv(DATA / "fraud.csv")
+    tab(visitor, "Held-out data")
+    expect(lead(visitor)).to_contain_text("Tuned on train")
+    later = fraud[["label", "new_score", "live_score"]][:2000]
+    visitor.click("Use a second file")
+    visitor.upload(as_file(later, "later.csv"), visitor.page.get_by_test_id("stPopoverBody"))
+    threshold = tl.best(tl.sweep(fraud.label, fraud.new_score)).threshold
+    f1 = tl.sweep(later.label, later.new_score).at(threshold)["f1"]
+    expect(lead(visitor)).to_contain_text(f"On later.csv it gives F1 {f1:.3f}")
+
+
+def test_names_stay_text_and_what_cannot_apply_offers_a_sample(visit):
+    visitor, rng = visit("compare"), np.random.default_rng(0)
+    markup, y = "![x](/none.png) <b>b</b>", np.arange(200) % 2
+    columns = {"label": y, f"score {markup}": rng.random(200) + y, "score": rng.random(200) + y / 2}
+    visitor.upload(as_file(pd.DataFrame(columns | {"segment": np.repeat([markup, "b"], 100)})))
+    expect(lead(visitor)).to_contain_text(markup)
+    tab(visitor, "Segments")
+    expect(row(visitor, markup)).to_be_visible()
+    assert not [url for url in visitor.requests if "none.png" in url]
+    tab(visitor, "Folds")
+    visitor.click("Try the first names sample")
+    expect(lead(visitor)).to_contain_text("Over 10 folds")
+
+
+def test_recalibrating_an_overconfident_model_and_raw_scores(visit):
+    visitor, rng = visit("calibration"), np.random.default_rng(0)
+    log_odds = rng.normal(size=2000)
+    y, scores = rng.random(2000) < expit(log_odds), expit(5 * log_odds)
+    visitor.upload(as_file(pd.DataFrame({"label": y, "score": scores})))
+    expect(lead(visitor)).to_contain_text("more than noise")
+    expect(row(visitor, "Brier score")).to_contain_text(f"{brier_score_loss(y, scores):.3f}")
+    tab(visitor, "Recalibrate")
+    expect(lead(visitor)).to_contain_text("Platt recalibration lowers the Brier score")
+    chances = pd.read_csv(io.BytesIO(visitor.download("Recalibrated scores"))).chance
+    assert np.abs(chances - expit(log_odds)).max() < 0.04
+    tab(visitor, "Decision curve")
+    expect(lead(visitor)).to_contain_text("beats both treating all and treating none")
+
+    visitor.upload(as_file(pd.DataFrame({"label": y, "score": 600 + 40 * log_odds}), "raw.csv"))
+    expect(visitor.main.get_by_text("they are not probabilities")).to_be_visible()
+    expect(lead(visitor)).to_contain_text("turns the scores into chances")
