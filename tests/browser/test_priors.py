@@ -72,6 +72,10 @@ def test_a_file_from_the_sidebar_is_linked_to_and_its_names_stay_text(visit):
     expect(lead(visitor)).to_contain_text("How many of each class")
     visitor.settle()
     expect(visitor.main).not_to_contain_text("One question")
+    visitor.click("Count training labels")
+    visitor.click("Count the labels beside the scores")
+    visitor.page.keyboard.press("Escape")
+    expect(visitor.page.get_by_role("textbox", name="Training priors")).to_have_value("2, 1, 1")
     labels = "label\n" + "cat\n" + f"{IMAGE}\n" * 4 + "owl\n" * 5
     upload_in(visitor, "Count training labels", ("train.csv", labels.encode()))
     expect(visitor.page.get_by_role("textbox", name="Training priors")).to_have_value("5, 1, 4")

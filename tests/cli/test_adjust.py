@@ -87,6 +87,7 @@ def test_every_row_comes_back_in_place_and_text_stays_text(adjust):
     ("text", "words", "message"),
     [
         ("p0,p1,p2\n0,.6,.4\n.2,.4,.4\n", ["0,.5,.5"], "training prior of class '0' is 0"),
+        ("score,label,count,up_to,is_positive\n.1,0,5,.2,0\n.3,1,5,.4,1\n", ["1,1"], "of counts"),
         (PETS, ["1,2"], "Give 3 counts or shares"),
         (PETS, ["1,2,x"], "'x' is not a count"),
         (PETS, ["cat=1,dog=1,eel=1"], "prior for 'eel'"),

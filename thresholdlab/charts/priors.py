@@ -50,13 +50,14 @@ def confusion(classes: Sequence[str], matrix: Ints, totals: Ints, *, title: str)
     is_right = np.eye(len(classes), dtype=bool)
     true, predicted = np.nonzero(matrix)
     names = [style.plain(label) for label in classes]
+    texts = [_compact(count) for count in matrix[true, predicted].tolist()]
     counts = {
         "type": "scatter",
         "mode": "text",
         "x": predicted,
         "y": true,
-        "text": [_compact(count) for count in matrix[true, predicted].tolist()],
-        "textfont": {"size": 13 if len(classes) <= 10 and matrix.max() < 1000 else 10},
+        "text": texts,
+        "textfont": {"size": 13 if len(classes) * max(map(len, texts), default=0) <= 32 else 10},
         "customdata": [
             [names[i], names[j], matrix[i, j], shares[i, j]]
             for i, j in zip(true, predicted, strict=True)
@@ -98,7 +99,7 @@ def _shading(strength: Floats, colour: str) -> dict[str, Any]:
 
 
 def _class_axis(title: str, classes: Sequence[str]) -> dict[str, Any]:
-    ticks = [n if len(n) <= _LONGEST_TICK else n[: _LONGEST_TICK - 1] + "…" for n in classes]
+    ticks = [n if len(n) <= _LONGEST_TICK else f"{n[:7]}…{n[-6:]}" for n in classes]
     return style.axis(
         title,
         tickvals=list(range(len(classes))),

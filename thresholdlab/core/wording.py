@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from decimal import Decimal
+from decimal import ROUND_CEILING, Context, Decimal
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,15 @@ def span(low: float, high: float, style: Style = "amount") -> str:
     if math.isnan(low) or math.isnan(high):
         return DASH
     return f"{number(low, style)} {'or more' if high == math.inf else f'to {number(high, style)}'}"
+
+
+def bound_text(bound: float) -> str:
+    """An upper bound to two digits, rounded up so that it still holds.
+
+    >>> bound_text(1.241e-5)
+    '0.000013'
+    """
+    return f"{Context(prec=2, rounding=ROUND_CEILING).create_decimal(repr(bound)):f}"
 
 
 def threshold_text(threshold: float) -> str:

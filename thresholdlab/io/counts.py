@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.summary import sweep_bins
+from thresholdlab.core.wording import bound_text
 from thresholdlab.io.cells import read_numbers
 from thresholdlab.io.classes import read_classes
 from thresholdlab.io.left_out import LeftOut, read_amounts
@@ -88,8 +88,8 @@ def read_bin_ends(table: Table, score: Floats, left_out: LeftOut) -> Floats:
 def binning_note(curve: Curve) -> str:
     if curve.bins is None:
         return ""
-    bound = Context(prec=2, rounding=ROUND_CEILING).create_decimal(curve.auc_error)
+    auc = f"the AUC is within {bound_text(curve.auc_error)}" if curve.auc_error else "so is the AUC"
     return (
         f"The scores are grouped into {len(curve.bins):,} bins. Counts are exact at every "
-        f"threshold offered, and {f'the AUC is within {bound:f}' if bound else 'so is the AUC'}."
+        f"threshold offered, and {auc}."
     )

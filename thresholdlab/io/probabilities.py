@@ -14,6 +14,7 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.io import limits, names
 from thresholdlab.io.cells import read_numbers, read_vectors
 from thresholdlab.io.classes import Classes, read_classes, recode
+from thresholdlab.io.counts import is_count_table
 from thresholdlab.io.decode import decode_scores, refuse_infinite
 from thresholdlab.io.errors import AmbiguousInputError, listed, quoted
 from thresholdlab.io.guess_extras import guess_count
@@ -69,6 +70,8 @@ def to_probabilities(
     >>> found.classes, found.labels.tolist()
     (('low', 'high'), [0, 1])
     """
+    if is_count_table(table):
+        raise InputError("This is a table of counts. Priors need a row for each case.")
     every = survey(table)
     chosen = [every[table.find(column)] for column in columns or ()]
     if label is None:

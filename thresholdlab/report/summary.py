@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from thresholdlab.core.goals import Constraint
 from thresholdlab.core.metrics import Style, metric
-from thresholdlab.core.wording import DASH, number, span, threshold_text, why_undefined
+from thresholdlab.core.wording import DASH, bound_text, number, span, threshold_text, why_undefined
 from thresholdlab.io.record import Cut, Number, Record
 
 TextTable = list[list[str]]
@@ -107,7 +107,8 @@ def change(then: Record, now: Record) -> TextTable:
 
 def remarks(record: Record) -> list[str]:
     """Sentences on the ranking as a whole, the threshold's own spread, and any cautions."""
-    binned = f", within {record.auc_error:.1g} as scores were binned" if record.auc_error else ""
+    error = bound_text(record.auc_error)
+    binned = f", within {error} as scores were binned" if record.auc_error else ""
     sentences = [
         f"AUC {shown(record.auc, 'score')} (95% interval {shown_span(record.auc_interval, 'score')}"
         f"{binned}); average precision {shown(record.average_precision, 'score')}."

@@ -50,7 +50,7 @@ def file_controls(state: Priors, scores: ClassScores | None) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         with st.popover("Upload class scores", icon=":material/upload:"):
             _upload_scores(state)
-        refusal = _count_labels(state, scores) if scores else ""
+        refusal = _count_labels(state) if scores else ""
         if state.source.is_read:
             with st.popover("Columns and logits", icon=":material/view_column:"):
                 _columns(state, scores)
@@ -87,7 +87,7 @@ def _upload_scores(state: Priors) -> None:
     st.file_uploader("Class scores", key="class-scores", on_change=on_change, width=340)
 
 
-def _count_labels(state: Priors, scores: ClassScores) -> str:
+def _count_labels(state: Priors) -> str:
     """Fill in the training priors from a file of labels. Returns why that failed, if it did."""
 
     def on_change() -> None:
@@ -104,11 +104,11 @@ def _count_labels(state: Priors, scores: ClassScores) -> str:
     with st.popover("Count training labels", icon=":material/tag:"):
         say("A file with each training row's label, or with a count for each class.")
         st.file_uploader("Training labels", key="training-labels", on_change=on_change, width=340)
-        if scores.label:
+        if card := state.predictions.card:
             st.button(
                 "Count the labels beside the scores",
-                on_click=state.count,
-                args=(scores.table, scores.label),
+                on_click=state.train_on,
+                args=(card.by_class.positives,),
                 help="Only if these rows have the same class shares as the training rows had.",
             )
     return st.session_state.pop("training-labels refused", "")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -79,9 +80,11 @@ class Priors:
     def open_sample(self) -> None:
         vars(self).update(vars(replace(_sample(), followed=self.followed)))
 
-    def count(self, labels: Table, column: str | None = None) -> None:
-        counts = count_labels(labels, label=column)
-        self.train = ", ".join(map(str, in_class_order(counts.items(), self.scores.classes)))
+    def count(self, labels: Table) -> None:
+        self.train_on(in_class_order(count_labels(labels).items(), self.scores.classes))
+
+    def train_on(self, counts: Iterable[float]) -> None:
+        self.train = ", ".join(map(str, counts))
 
     def aim_at(self, target: str) -> None:
         self.target = target
@@ -94,7 +97,11 @@ def priors() -> Priors:
         st.session_state["priors"] = replace(_sample())
     state, latest = st.session_state["priors"], visitor().draft or visitor().source
     is_sample = any(latest.content is sample.content for sample in SAMPLES.values())
-    if isinstance(latest.content, bytes | Path) and not is_sample and latest is not state.followed:
+    if (
+        isinstance(latest.content, bytes | str | Path)
+        and not is_sample
+        and latest is not state.followed
+    ):
         state.open(latest)
         state.followed = latest
     return state
