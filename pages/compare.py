@@ -3,7 +3,7 @@
 import streamlit as st
 
 from thresholdlab.ui.compare.flips import flips_tab
-from thresholdlab.ui.compare.lineup import choose_models, tabs
+from thresholdlab.ui.compare.lineup import choose_models, prime_charts, tabs
 from thresholdlab.ui.compare.models import models_tab
 from thresholdlab.ui.compare.segments import segments_tab
 from thresholdlab.ui.compare.validation import folds_tab, held_out_tab
@@ -20,22 +20,20 @@ def open_example() -> None:
     st.session_state["compare"] = "Folds"
 
 
+primer = prime_charts()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     lineup = choose_models(visitor())
-    # The description holds metrics and numbers only, so it is safe in a label.
-    with (
-        panel := st.popover(
-            "Change the goal", icon=":material/flag:", key="goal", on_change="rerun"
-        )
-    ):
-        if panel.open:
-            goal_controls(visitor())
+    with st.container(horizontal=True, vertical_alignment="center", width="content"):
+        if (panel := st.popover("Change the goal", key="goal", on_change="rerun")).open:
+            with panel:
+                goal_controls(visitor())
+        say(f"The {lineup.plan.describe()}", "small")
     if visitor().source.content is not EXAMPLE.content:
+        st.space("stretch")
         st.button(
             "Worked example", on_click=open_example,
             help="Load a sample in which two models guess a first name's gender, over ten folds.",
         )  # fmt: skip
-    say(f"The goal is the {lineup.plan.describe()}.", "small")
 if dropped := max(0, len(visitor().scores) - len(lineup.scores)):
     notice(f"Rows left out because not every model scores them: {dropped:,}.", "warning")
 
@@ -49,3 +47,4 @@ tabs(
         "Flipped rows": lambda: flips_tab(visitor(), lineup),
     },
 )
+primer.empty()

@@ -118,4 +118,4 @@ def test_recalibrating_an_overconfident_model_and_raw_scores(visit):
 
     visitor.upload(as_file(pd.DataFrame({"label": y, "score": 600 + 40 * log_odds}), "raw.csv"))
     expect(visitor.main.get_by_text("they are not probabilities")).to_be_visible()
-    expect(lead(visitor)).to_contain_text("turns the scores into chances")
+    expect(lead(visitor)).to_contain_text("recalibration gives chances")

@@ -143,3 +143,9 @@ def test_platts_formula_gives_its_chances_and_survives_confident_mistakes(is_low
     assert tl.sweep(y != is_lower, fit(scores), pos_label=True).auc == pytest.approx(
         curve.auc, abs=1e-3
     )
+
+
+@pytest.mark.parametrize("method", ["platt", "isotonic"])
+def test_recalibration_never_reverses_the_direction(method):
+    fit = tl.recalibrate(tl.sweep([1, 0, 0, 0] * 10, [0.1, 0.7, 0.8, 0.9] * 10), method)
+    assert fit([0.1, 0.9]) == pytest.approx([0.25, 0.25])

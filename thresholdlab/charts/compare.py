@@ -23,11 +23,12 @@ Marks = Mapping[str, float] | None
 TRADE_OFFS = {
     "roc": ("ROC curves", "fpr", "recall"),
     "precision_recall": ("Precision-recall", "recall", "precision"),
-    "gain": ("Gain: positives caught", "flagged", "recall"),
-    "lift": ("Lift over chance", "flagged", "lift"),
+    "gain": ("Gain", "flagged", "recall"),
+    "lift": ("Lift", "flagged", "lift"),
 }
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star")
 _LONGEST_NAME = 28
+_MOST_POINTS = 600
 
 
 def overlay(models: Models, kind: str = "roc", thresholds: Marks = None) -> go.Figure:
@@ -76,7 +77,7 @@ def overlay_metric(models: Models, key: str = "f1", thresholds: Marks = None) ->
     unlike = style.share_axis("Share flagged (the scores' scales differ)")
     return style.figure(
         traces,
-        title=f"{measure.label} by threshold",
+        title=f"{measure.label} by {'threshold' if is_alike else 'share flagged'}",
         showlegend=True,
         xaxis=style.axis("Threshold") if is_alike else unlike,
         yaxis=_value_axis(measure.label, key),
@@ -169,12 +170,14 @@ def segments(found: SegmentResults, key: str | None = None) -> go.Figure:
 
 
 def _line(index: int, name: str, stops: Stops, x: Any, y: Any) -> dict[str, Any]:
+    size = len(stops.keys)
+    drawn = np.linspace(0, size - 1, min(size, _MOST_POINTS)).round().astype(int)
     return _grouped(index, name) | {
-        "x": x if x is stops.thresholds else x.astype(np.float32),
-        "y": y.astype(np.float32),
+        "x": x[drawn].astype(np.float64 if x is stops.thresholds else np.float32),
+        "y": y[drawn].astype(np.float32),
         "mode": "lines",
         "line": style.series_line(index),
-        "customdata": stops.thresholds,
+        "customdata": stops.thresholds[drawn],
         "hovertemplate": "%{y:.4g} at threshold %{customdata}",
     }
 

@@ -24,7 +24,7 @@ from thresholdlab.core.recalibration import METHODS as RECALIBRATIONS
 from thresholdlab.core.recalibration import recalibrate
 from thresholdlab.core.segments import by_segment
 from thresholdlab.core.validation import by_fold, by_split, held_out, split_roles
-from thresholdlab.core.wording import read_threshold, setting
+from thresholdlab.core.wording import read_threshold, setting, threshold_text
 from thresholdlab.io.models import (
     Models,
     curves_of,
@@ -74,7 +74,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--recalibration",
         choices=RECALIBRATIONS,
-        help="by default the one with the lower Brier score",
+        help="by default Platt, unless isotonic does better",
     )
     options.add_goal(parser)
     add = parser.add_argument_group("the way of choosing").add_argument
@@ -107,7 +107,8 @@ def run(args: argparse.Namespace) -> int:
         print_json({"positive": scores.positive, "plan": plan} | results)
     else:
         print_text(
-            f"{scores.name}: positive: {scores.roles.label} = {scores.positive}. "
+            f"{scores.name}: positive: {scores.roles.label} = {scores.positive}; "
+            f"first model: {next(iter(models))}. "
             f"{setting(plan.prevalence, plan.volume)}The goal is the {plan.describe()}."
         )
         for each in sections:
@@ -163,9 +164,9 @@ class _Job:
     def _first(self) -> Curve:
         return next(iter(self.curves.values()))
 
-    def _threshold(self) -> float | None:
+    def _threshold(self) -> float:
         if self.args.threshold is not None:
-            return read_threshold(self.args.threshold)
+            return self._first.at(read_threshold(self.args.threshold)).threshold
         return self.plan.choose(self._first)[0].threshold
 
     def _models(self) -> Section:
@@ -202,7 +203,11 @@ class _Job:
         self._write(self.args.flips, flipped_rows(scores, found))
         rules = list(zip((names[0], names[-1]), thresholds, strict=True))
         result = {name: value for name, value in vars(found).items() if isinstance(value, float)}
-        sentences = words.flip_sentences(found, scores.positive, scores.negative)
+        first, second = (f"{name} at {threshold_text(at)}" for name, at in rules)
+        sentences = [
+            f"The first rule is {first}, and the second {second}.",
+            *words.flip_sentences(found, scores.positive, scores.negative),
+        ]
         return Section("flips", result | {"rows": len(found.rows), "rules": rules}, sentences)
 
     def _calibration(self) -> Section:

@@ -125,6 +125,8 @@ class _Platt:
         model = LogisticRegression(C=_INVERSE_PENALTY, tol=1e-10, max_iter=1000)
         model.fit(((x / reach - centre) / width)[:, None], y, sample_weight=mass)
         slope = model.coef_.item() / width
+        if slope < 0:  # The direction is the user's to reverse, so the best rising curve is flat.
+            return replace(self, slope=0.0, intercept=float(np.log(mass @ y / (mass @ (1 - y)))))
         return replace(
             self, slope=slope / reach, intercept=model.intercept_.item() - slope * centre
         )

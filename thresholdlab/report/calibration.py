@@ -74,26 +74,29 @@ def bins_table(found: Calibration) -> TextTable:
 
 
 def best_method(judged: Mapping[str, Calibration]) -> str:
-    return min(judged, key=lambda method: judged[method].brier)
+    """Platt, which keeps the ranking, unless isotonic does better on both scores."""
+    platt, isotonic = judged["platt"], judged["isotonic"]
+    wins = isotonic.brier < platt.brier and isotonic.log_loss < platt.log_loss
+    return "isotonic" if wins else "platt"
 
 
 def recalibration_sentences(
     given: Calibration | None, judged: Mapping[str, Calibration]
 ) -> list[str]:
     method = best_method(judged)
-    name, after = f"{METHOD_NAMES[method]} recalibration", judged[method]
+    name, after = METHOD_NAMES[method], judged[method]
     if given is None:
-        lead = f"{name} turns the scores into chances, with a Brier score of {_loss(after.brier)}."
+        lead = f"{name} recalibration gives chances with a Brier score of {_loss(after.brier)}."
     elif after.brier < 0.99 * given.brier:
         lead = (
-            f"{name} lowers the Brier score from {_loss(given.brier)} to {_loss(after.brier)}; the "
-            f"calibration error goes from {_percent(given.calibration_error)} to "
-            f"{_percent(after.calibration_error)}."
+            f"{name} recalibration lowers the Brier score from {_loss(given.brier)} to "
+            f"{_loss(after.brier)}; the calibration error goes from "
+            f"{_percent(given.calibration_error)} to {_percent(after.calibration_error)}."
         )
     else:
         lead = (
             f"Recalibration gains little or nothing: the Brier score is {_loss(given.brier)} as "
-            f"given, and {_loss(after.brier)} at best after it."
+            f"given, and {_loss(after.brier)} with the {name} fit."
         )
     how = f"Judged out of fold: each of {FOLDS} folds gets its chances from a fit to the others."
     return [lead, how]

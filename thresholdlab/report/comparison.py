@@ -24,6 +24,8 @@ _CHANCE = 0.05
 def duel_sentences(found: ModelComparison, *duels: Duel) -> list[str]:
     problems = [f"{s.name}: {s.problem}" for s in found.standings.values() if s.problem]
     flattery = "Each threshold was tuned on these same rows, which flatters every model."
+    if not duels:
+        flattery = "There is one model, whose threshold is flattered by being tuned on these rows."
     if len(found.standings) > 2:
         flattery += " A test is of one pair, and does not allow for picking it out of many."
     verdicts = [

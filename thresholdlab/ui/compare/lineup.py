@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import streamlit as st
 
+from thresholdlab.charts import style
 from thresholdlab.core.comparison import MOST_MODELS
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.errors import InputError
@@ -42,7 +43,7 @@ def choose_models(visitor: Visitor) -> Lineup:
         kept["models"] = columns
 
     chosen = kept.setdefault("models", usual_models(scores))
-    with st.container(gap="xsmall", width=440):
+    with st.container(gap="xsmall", width=480):
         bound(
             st.multiselect, "Models", chosen, store, key="models", options=options,
             max_selections=MOST_MODELS, placeholder="Choose score columns",
@@ -91,6 +92,17 @@ def tabs(key: str, draw: Mapping[str, Callable[[], None]]) -> None:
                     content()
                 except InputError as error:
                     notice(str(error), "error")
+
+
+def prime_charts() -> Any:
+    """A place that briefly holds a blank chart, so that Plotly loads while the models are swept."""
+    place = st.empty()
+    if not st.session_state.get("has charts"):
+        st.session_state["has charts"] = True
+        hidden = {"visible": False}
+        blank = style.figure([{"x": []}], height=10, xaxis=hidden, yaxis=hidden)
+        place.plotly_chart(blank, config={"staticPlot": True})
+    return place
 
 
 def conclude(sentences: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ from thresholdlab.core.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.metrics import metric
 from thresholdlab.core.segments import GAPS, by_segment
+from thresholdlab.core.wording import setting
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.comparison import segment_sentences, segment_table
 from thresholdlab.ui.compare.lineup import Lineup, conclude, group_column, menu
@@ -38,6 +39,8 @@ def segments_tab(visitor: Visitor, lineup: Lineup) -> None:
         )
     conclude(segment_sentences(found))
     chart(segments(found, key), key="segments", table=found.table)
+    if scaled := setting(plan.prevalence, plan.volume):
+        say(f"{scaled}each class is scaled alike in every segment.", "small")
     results_table(segment_table(found))
     say(
         "Brackets hold 95% intervals. A segment's own best threshold is tuned on its own rows, "
