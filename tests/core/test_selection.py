@@ -152,3 +152,13 @@ def test_constraints_as_people_type_them(text, read):
 def test_bad_constraints_are_explained(text, message):
     with pytest.raises(tl.InputError, match=message):
         Constraint.parse(text)
+
+
+def test_a_single_threshold_is_shortened_like_many():
+    scores = np.sort(np.random.default_rng(0).normal(size=300).astype(np.float32)).astype(float)
+    pairs = np.append(-np.inf, scores), np.append(scores, np.inf)
+    singly = [
+        shortest_between(*np.array(pair)[:, None], np.float32).item()
+        for pair in zip(*pairs, strict=True)
+    ]
+    assert singly == shortest_between(*pairs, np.float32).tolist()

@@ -97,7 +97,10 @@ class Curve:
     @cached_property
     def costs(self) -> tuple[ClassCosts, ClassCosts]:
         """The positives' and the negatives' costs."""
-        return self.given_costs or self.with_costs().costs
+        return self.given_costs or (
+            ClassCosts(self.positives, flagged=0.0, passed=1.0),
+            ClassCosts(self.negatives, flagged=1.0, passed=0.0),
+        )
 
     def with_classes(self, positive: str, negative: str) -> Curve:
         return replace(self, positive=positive, negative=negative)
@@ -135,11 +138,8 @@ class Curve:
         if not separates(key, self._top(below), self.dtype)[0]:
             # In a bin, or narrowed to float32, it would flag more, so give one that cannot.
             key = self.shortest(below, above)
-        counts = self.counts(key)
-        values = {name: getattr(counts, name).item() for name in (*CELLS, "cost")}
         used = self.oriented(key.item())
-        notes = (_moved(_as_threshold(threshold), used),) if is_in_a_bin else ()
-        return Point(threshold=used, prior=self.prior, notes=notes, **values)
+        return self._point(key[0], (_moved(_as_threshold(threshold), used),) if is_in_a_bin else ())
 
     def table(self, metrics: Iterable[str] | str = STANDARD_KEYS) -> pd.DataFrame:
         """One row a threshold, from "flag nothing" to "flag everything".
@@ -182,7 +182,7 @@ class Curve:
 
     def point(self, key: float) -> Point:
         """The point that a key stands for, under its shortest threshold."""
-        return self.at(self.thresholds(np.array([key], dtype=np.float64)).item())
+        return self._point(self.shortest(*self.ranking.neighbours(np.array([key], dtype=float)))[0])
 
     def counts(self, keys: Floats) -> Counts:
         """The counts at many thresholds, given as keys."""
@@ -200,6 +200,11 @@ class Curve:
             self.costs[0].extremes(cuts[0])[:, None],
             self.costs[1].extremes(cuts[1])[None, :],
         )
+
+    def _point(self, key: Any, notes: tuple[str, ...] = ()) -> Point:
+        counts = self.counts(key)
+        values = {name: getattr(counts, name).item() for name in (*CELLS, "cost")}
+        return Point(threshold=self.oriented(key.item()), prior=self.prior, notes=notes, **values)
 
     def _top(self, keys: Floats) -> Floats:
         return keys if self.bins is None else self.bins.top(keys)

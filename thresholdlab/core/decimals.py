@@ -12,6 +12,7 @@ from thresholdlab.core.arrays import Bools, Floats
 # Up to these, digits and powers of ten are exact as floats, so their quotient is correctly rounded.
 _EXACT_DIGITS = 15
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
+_FLOORING = [Context(prec=digits, rounding=ROUND_FLOOR) for digits in range(1, 17)]
 
 
 def shortest_between(below: Floats, above: Floats, dtype: DTypeLike = np.float64) -> Floats:
@@ -20,6 +21,8 @@ def shortest_between(below: Floats, above: Floats, dtype: DTypeLike = np.float64
     >>> shortest_between(np.array([0.7, 0.7151]), np.array([0.71606768, 0.7158])).tolist()
     [0.71, 0.7158]
     """
+    if len(above) == 1:
+        return np.array([_shortest(below.item(), above.item(), np.dtype(dtype).type)])
     shortest = above + 0.0
     pending = np.flatnonzero(np.isfinite(above) & (above != 0))
     for digits in range(1, 17):
@@ -38,6 +41,17 @@ def separates(thresholds: Floats, below: Floats, dtype: DTypeLike) -> Bools:
         return thresholds.astype(dtype, copy=False) > below
 
 
+def _shortest(below: float, above: float, kind: type) -> float:
+    """For a single threshold, where NumPy's overhead would outweigh a small sweep."""
+    with np.errstate(over="ignore"):
+        floors = (_floor(digits, above) for digits in range(1, 17))
+        return next((floor for floor in floors if float(kind(floor)) > below), above) + 0.0
+
+
+def _floor(digits: int, value: float) -> float:
+    return float(_FLOORING[digits - 1].create_decimal(repr(value)))
+
+
 def _floor_to(digits: int, values: Floats) -> Floats:
     """The highest decimals of so many significant digits that don't read as more than `values`."""
     logarithm = np.log10(np.abs(values))
@@ -49,6 +63,5 @@ def _floor_to(digits: int, values: Floats) -> Floats:
         floored = (nearest - (nearest * down / up > values)) * down / up
     beside_a_power = np.abs(logarithm - np.rint(logarithm)) < 1e-12
     inexact = (np.abs(shift) >= len(_POWERS_OF_TEN)) | beside_a_power | (digits > _EXACT_DIGITS)
-    context = Context(prec=digits, rounding=ROUND_FLOOR)
-    floored[inexact] = [float(context.create_decimal(repr(v))) for v in values[inexact].tolist()]
+    floored[inexact] = [_floor(digits, value) for value in values[inexact].tolist()]
     return floored

@@ -67,6 +67,8 @@ class Metric:
     style: Style = "percent"
     bounds: tuple[float, float] = (0.0, 1.0)
     synonyms: tuple[str, ...] = ()
+    peaks_at_positives: bool = False
+    """Whether any further false alarm does harm, so that only positives' scores can be best."""
 
     @property
     def cells(self) -> tuple[str, ...]:
@@ -95,6 +97,7 @@ def f_beta(beta: float) -> Metric:
         f"{hits} / ({hits} + {misses} + {{fp}})",
         lambda c: hit * c.tp / (hit * c.tp + miss * c.fn + c.fp),
         style="score",
+        peaks_at_positives=True,
     )
 
 
@@ -138,10 +141,11 @@ _STANDARD = (
     Metric("fdr", "FDR", "False discovery rate: the share of flagged rows that are false alarms.",
            "{fp} / ({tp} + {fp})", lambda c: c.fp / c.flagged, False),
     Metric("accuracy", "Accuracy", "The share of all rows that get the right decision.",
-           f"({{tp}} + {{tn}}) / {_ALL}", lambda c: (c.tp + c.tn) / c.total, synonyms=("acc",)),
+           f"({{tp}} + {{tn}}) / {_ALL}", lambda c: (c.tp + c.tn) / c.total,
+           synonyms=("acc",), peaks_at_positives=True),
     Metric("balanced_accuracy", "Balanced accuracy", "The mean of recall and specificity.",
            f"({_RECALL} + {_SPECIFICITY}) / 2",
-           lambda c: (c.tp / c.positives + c.tn / c.negatives) / 2),
+           lambda c: (c.tp / c.positives + c.tn / c.negatives) / 2, peaks_at_positives=True),
     Metric("prior_adjusted_accuracy", "Prior-adjusted accuracy",
            "Accuracy if the positives' share were the prior.",
            f"{{prior}} × {_RECALL} + (1 − {{prior}}) × {_SPECIFICITY}",
@@ -159,7 +163,8 @@ _STANDARD = (
     Metric("youden", "Youden's J", "Recall minus FPR: the ROC point's height above chance.",
            f"{_RECALL} − {{fp}} / ({{fp}} + {{tn}})",
            lambda c: _determinant(c) / (c.positives * c.negatives),
-           style="score", bounds=(-1.0, 1.0), synonyms=("j", "youden_j", "informedness")),
+           style="score", bounds=(-1.0, 1.0), synonyms=("j", "youden_j", "informedness"),
+           peaks_at_positives=True),
     Metric("flagged", "Flagged", "The share of all rows that are flagged.",
            f"({{tp}} + {{fp}}) / {_ALL}", lambda c: c.flagged / c.total, False,
            synonyms=("flagged_share",)),
@@ -195,6 +200,8 @@ _BY_NAME = {name: entry for entry in METRICS.values() for name in (entry.key, *e
 
 def metric(name: str) -> Metric:
     """Look a metric up by key or synonym. Any F-beta is written like `f2` or `f0.5`."""
+    if isinstance(name, str) and name in _BY_NAME:
+        return _BY_NAME[name]
     key = re.sub(r"(?<=\w)[ -](?=\w)", "_", str(name).strip().casefold())
     if key in _BY_NAME:
         return _BY_NAME[key]

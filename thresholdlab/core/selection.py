@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thresholdlab.core.arrays import Bools, Floats, distinct
+from thresholdlab.core.arrays import Bools, Floats, distinct, run_starts
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.errors import GoalNotMetError
 from thresholdlab.core.goals import ROUNDING, Constraint, Goal, Requirements
@@ -16,6 +16,7 @@ from thresholdlab.core.wording import in_prose, number, threshold_text
 
 _CORNERS = (0, 1)
 _NEAR = 0.02
+_FEW = 5000
 
 
 def best(curve: Curve, optimize: str = "f1", *, require: Requirements = ()) -> Point:
@@ -32,9 +33,10 @@ def best(curve: Curve, optimize: str = "f1", *, require: Requirements = ()) -> P
     point = nearest(curve, goal)
     if point is None:
         raise GoalNotMetError(f"The {goal.describe()} is undefined at every threshold.")
-    if goal.shortfall(point) > 0:
+    if goal.constraints and goal.shortfall(point) > 0:
         raise GoalNotMetError(_out_of_reach(curve, goal, point), point)
-    return replace(point, notes=(*_tie_note(point), *_capacity_note(curve, goal, point)))
+    notes = (*_tie_note(point), *_capacity_note(curve, goal, point))
+    return replace(point, notes=notes) if notes else point
 
 
 def nearest(curve: Curve, goal: Goal) -> Point | None:
@@ -77,6 +79,9 @@ def _contenders(curve: Curve, goal: Goal) -> Floats:
 
     This is branch and bound, so the result is that of trying every score.
     """
+    positives = curve.positives.keys
+    if goal.metric.peaks_at_positives and not goal.constraints and 0 < len(positives) < _FEW:
+        return np.append(positives[run_starts(positives)], np.inf)[::-1]
     marks = curve.ranking.landmarks
     if curve.ranking.is_small:
         return marks

@@ -65,7 +65,7 @@ def sweep_rows(
     def tally(positive: bool) -> Tally:
         if weights is None and cases is None:
             # Sorting bare values is several times as fast as finding their order.
-            keys = rows.keys[rows.positives if positive else rows.negatives]
+            keys = rows.keys.compress(rows.positives if positive else rows.negatives)
             sort_in_place(keys)
             return Tally(keys.astype(np.float64, copy=False))
         keys, order = rows.sort(positive=positive), rows.order(positive=positive)

@@ -41,7 +41,7 @@ class Tally:
 
     @cached_property
     def total(self) -> float:
-        return self.flagged(np.asarray(0)).item()
+        return len(self.keys) if self._from_top is None else self._from_top[-1].item()
 
     def cuts(self, keys: Floats) -> Ints:
         return self.keys.searchsorted(keys)
@@ -107,9 +107,8 @@ class Ranking:
         for tally in (self.positives, self.negatives):
             if last := len(tally.keys):
                 cuts = tally.cuts(keys)
-                below = np.where(cuts > 0, np.maximum(below, tally.keys[cuts - 1]), below)
-                lowest = tally.keys.take(cuts, mode="clip")
-                above = np.where(cuts < last, np.minimum(above, lowest), above)
+                np.maximum(below, tally.keys[cuts - 1], out=below, where=cuts > 0)
+                np.minimum(above, tally.keys.take(cuts, mode="clip"), out=above, where=cuts < last)
         return below, above
 
     @cached_property

@@ -114,8 +114,8 @@ def _choose(
     bound(
         st.selectbox, label, value if value in choices else None,
         lambda chosen: _set(visitor, **cleared | {option: chosen or ("" if meaning else None)}),
-        key=f"role-{option}", options=choices, help=meaning, index=None if meaning else 0,
-        placeholder="None" if meaning else "Choose",
+        key=f"role-{option}", options=choices, help=meaning,
+        **({"placeholder": "None", "index": None} if meaning else {"placeholder": "Choose"}),
     )  # fmt: skip
 
 

@@ -84,7 +84,7 @@ def _prevalence(visitor: Visitor) -> None:
     bound(
         st.toggle, "Prevalence in use", is_on, switch, key="has-prevalence",
         help="Positives may be rarer in use than in this data. This rescales every count, "
-        "predictive value, cost and best threshold, on every page.",
+        "predictive value, cost and best threshold, on every page that uses this data.",
     )  # fmt: skip
     if not is_on:
         return
@@ -99,5 +99,5 @@ def _prevalence(visitor: Visitor) -> None:
         bound(
             st.number_input, "Volume", plan.volume and int(plan.volume),
             lambda volume: choice.revise(volume=volume),
-            key="volume", min_value=1, max_value=10**15, placeholder="cases",
+            key="volume", min_value=1, max_value=10**15, placeholder="cases", value=None,
         )  # fmt: skip

@@ -93,9 +93,22 @@ def bound(
 
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
+    else:
+        # Streamlit sends a value that was set only once. If a second run overtook that one, the
+        # widget would show its default, and later report that as a change.
+        options = _as_default(widget, value, options) | options
     widget(label, key=key, on_change=on_change, **options)
     if refusal := st.session_state.get("refusal", {}).get(key):
         notice(refusal, "error")
+
+
+def _as_default(widget: Any, value: Any, options: dict[str, Any]) -> dict[str, Any]:
+    if widget in (st.selectbox, st.radio):
+        return {"index": None if value is None else list(options["options"]).index(value)}
+    if widget in (st.pills, st.segmented_control, st.multiselect):
+        return {"default": value}
+    inputs = (st.select_slider, st.slider, st.number_input, st.text_input, st.toggle, st.checkbox)
+    return {"value": value} if widget in inputs else {}
 
 
 def offer_sample(reason: str, name: str) -> None:

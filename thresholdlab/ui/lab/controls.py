@@ -22,7 +22,7 @@ _MORE = (
 
 def lesson_picker(lab: Lab) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        steady(
+        bound(
             st.pills, "Lesson", lab.lesson_key, lab.start, key="lab-lesson", options=list(LESSONS),
             format_func=lambda key: LESSONS[key].title, required=True, label_visibility="collapsed",
         )  # fmt: skip
@@ -49,7 +49,7 @@ def lesson_card(lab: Lab, scene: Scene) -> None:
     with right.container(horizontal_alignment="right"):
         is_shown = lab.values["answer"] == "yes"
         store = partial(_switch, lab, "answer")
-        steady(st.toggle, SETTINGS["answer"].label, is_shown, store, key="lab-answer")
+        bound(st.toggle, SETTINGS["answer"].label, is_shown, store, key="lab-answer")
     if is_shown:
         notice(lesson.answer(scene))
 
@@ -76,21 +76,7 @@ def control(lab: Lab, name: str, label: str = "", widget: Any = None, **options:
         options |= {"options": setting.options, "format_func": setting.text}
     store = partial(lab.values.__setitem__, name)
     label = label or setting.label
-    steady(widget, label, lab.values[name], store, key=f"lab-{name}", help=setting.help, **options)
-
-
-def steady(widget: Any, label: str, value: Any, store: Any, *, key: str, **options: Any) -> None:
-    """`bound`, with the value also as the widget's default.
-
-    Streamlit sends a value that was set only once. If a second run overtakes the first before the
-    browser has drawn the widget, it would show its default, and later report that as a change.
-    """
-    if st.session_state.get(key) == value:
-        if widget == st.selectbox:
-            options["index"] = options["options"].index(value)
-        else:
-            options["default" if widget in (st.pills, st.segmented_control) else "value"] = value
-    bound(widget, label, value, store, key=key, **options)
+    bound(widget, label, lab.values[name], store, key=f"lab-{name}", help=setting.help, **options)
 
 
 def section(lab: Lab, name: str, label: str, draw: Callable[[], None]) -> None:

@@ -11,12 +11,12 @@ from thresholdlab.simulate.terrain import shown_rows, terrain
 from thresholdlab.ui.board import Plane, View, board
 from thresholdlab.ui.board.content import PRIOR_ADJUSTED
 from thresholdlab.ui.choice import F_BETA
-from thresholdlab.ui.lab.controls import control, steady
+from thresholdlab.ui.lab.controls import control
 from thresholdlab.ui.lab.handover import score_columns
 from thresholdlab.ui.lab.scene import Scene
 from thresholdlab.ui.lab.state import Lab
 from thresholdlab.ui.memory import remember
-from thresholdlab.ui.widgets import chart, say, table
+from thresholdlab.ui.widgets import bound, chart, say, table
 
 _TILES = ("accuracy", PRIOR_ADJUSTED, "precision", "recall", F_BETA)
 
@@ -88,7 +88,7 @@ def _many_classes(scene: Scene, figure: go.Figure) -> None:
             "small",
         )
         choice = scene.choice
-        steady(
+        bound(
             st.select_slider, "β, for macro F-beta below", choice.beta,
             lambda beta: choice.aim_at(choice.goal, beta=beta), key="lab-beta",
             options=sorted({0.25, 0.5, 1.0, 2.0, 4.0, choice.beta}), format_func="{:g}".format,
