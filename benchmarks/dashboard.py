@@ -17,10 +17,13 @@ from tests.browser.driver import Visit, chromium, serve
 # which it is idle again. Work that goes on behind a progress bar does not count.
 STOPWATCH = """() => {
     const isIdle = () => document.querySelector('[data-test-script-state="notRunning"]')
-        && !document.querySelector('.tl-board:not([data-settled="true"]), [data-testid="stSkeleton"]');
+        && !document.querySelector('.tl-board:not([data-settled="true"])')
+        && !document.querySelector('[data-testid="stSkeleton"]');
     const watch = (window.watch = {});
-    const start = () => Object.assign(watch, { from: performance.now(), wasBusy: false, taken: null });
-    for (const type of ["pointerup", "keyup"]) addEventListener(type, () => watch.wasBusy || start(), true);
+    const start = () =>
+        Object.assign(watch, { from: performance.now(), wasBusy: false, taken: null });
+    for (const type of ["pointerup", "keyup"])
+        addEventListener(type, () => watch.wasBusy || start(), true);
     const send = XMLHttpRequest.prototype.send;
     XMLHttpRequest.prototype.send = function (body) {
         this.addEventListener("load", start);
@@ -36,12 +39,14 @@ STOPWATCH = """() => {
 }"""
 # Moves the held bar once a frame, across the axis and back, and gives each frame's length.
 DRAG = """async () => {
-    const area = document.querySelector(".tl-panel-scores .tl-area"), box = area.getBoundingClientRect();
+    const area = document.querySelector(".tl-panel-scores .tl-area");
+    const box = area.getBoundingClientRect();
     const frames = [], seen = new Set();
     let last = await new Promise(requestAnimationFrame);
     for (let step = 0; step < 240; step++) {
         const clientX = box.x + box.width * (0.5 + 0.4 * Math.sin(step / 20));
-        area.dispatchEvent(new PointerEvent("pointermove", { pointerId: 1, clientX, clientY: box.y }));
+        const place = { pointerId: 1, clientX, clientY: box.y };
+        area.dispatchEvent(new PointerEvent("pointermove", place));
         const now = await new Promise(requestAnimationFrame);
         frames.push(now - last);
         seen.add(document.querySelector(".tl-sentence").textContent);
@@ -163,7 +168,8 @@ def run() -> Iterator[Result]:
         for size, controls in found.pop(page).items():
             slowest = sorted(controls, key=controls.get, reverse=True)
             listed = ", ".join(f"{name} {controls[name]:,.0f}" for name in slowest[:4])
-            detail = f"median of {len(controls)}: {statistics.median(controls.values()):.0f}; slowest: {listed}"
+            median = statistics.median(controls.values())
+            detail = f"median of {len(controls)}: {median:.0f}; slowest: {listed}"
             yield Result(
                 f"Slowest control on {page}: {size} rows",
                 controls[slowest[0]],

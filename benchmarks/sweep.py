@@ -5,6 +5,7 @@ from __future__ import annotations
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -84,7 +85,7 @@ def race(
         # Some peers sum in single precision or drop the last step of the average precision.
         if not np.allclose(peer(*data), expected, atol=1e-3, rtol=0):
             raise AssertionError(f"{name} gives {peer(*data)}, and we give {expected}")
-    repeats = int(np.clip(5e6 / len(data[0]), 3, 60))
+    repeats = 3 if len(data[0]) > 10**6 else 7
     own, *others = side_by_side(
         *(partial(each, *data) for each in (mine, *peers.values())), repeats=repeats
     )
@@ -124,10 +125,10 @@ def run() -> Iterator[Result]:
         "AUC alone: 1M rows", 3, lambda y, s: tl.sweep(y, s).auc, areas, labels.astype(bool), scores
     )
 
-    for prevalence in (0.05, 0.5):
-        data = sample(10**6, prevalence)
+    for millions, prevalence in product((1, 10), (0.05, 0.5)):
+        data = sample(millions * 10**6, prevalence)
         yield Result(
-            f"Peak memory above the inputs: {prevalence:.0%} positives",
+            f"Peak memory above the inputs: {millions}M rows, {prevalence:.0%} positives",
             peak_bytes_a_row(ours, *data),
             "bytes a row",
             32,
@@ -139,8 +140,6 @@ def run() -> Iterator[Result]:
     yield Result(
         "Growth in time from 1M to 10M rows", more / less, "×", 11.7, True, "the target is n log n"
     )
-    growth = 10 * peak_bytes_a_row(ours, *large) / peak_bytes_a_row(ours, *small)
-    yield Result("Growth in memory from 1M to 10M rows", round(growth, 1), "×", 10, at_most=True)
 
 
 if __name__ == "__main__":

@@ -37,13 +37,18 @@ class Result:
 
 def side_by_side(*jobs: Callable[[], object], repeats: int = 5) -> list[float]:
     """Each job's median seconds. After a warm-up they take turns, so noise hits all alike."""
-    times: list[list[float]] = [[] for _ in jobs]
-    for _ in range(repeats + 1):
-        for job, taken in zip(jobs, times, strict=True):
-            start = time.perf_counter()
-            job()
-            taken.append(time.perf_counter() - start)
-    return [statistics.median(taken[1:]) for taken in times]
+    turns = [[_turn(job) for job in jobs] for _ in range(repeats + 1)]
+    return [statistics.median(taken) for taken in zip(*turns[1:], strict=True)]
+
+
+def _turn(job: Callable[[], object]) -> float:
+    """A short job runs several times, so that it does not pay for the caches its rival emptied."""
+    times: list[float] = []
+    while sum(times) < 0.1:
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
 
 
 def duration(seconds: float) -> str:

@@ -114,8 +114,8 @@ def waiting_record() -> None:
         return
     with st.container(border=True, gap="xsmall", key="opened-record"):
         notice(
-            f"This record was made on {record.data.name}, and holds no rows. Upload that file in the "
-            "sidebar to carry on from it, or try its thresholds on the loaded data."
+            f"This record was made on {record.data.name}, and holds no rows. Upload that file in "
+            "the sidebar to carry on from it, or try its thresholds on the loaded data."
         )
         describe(record)
         if st.button("Apply it to the loaded data"):

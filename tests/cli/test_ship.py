@@ -83,7 +83,8 @@ def test_other_files_are_refused(content, message):
 @pytest.mark.parametrize("new_size", [300, 2000, 30_000])
 @pytest.mark.parametrize(
     "plan",
-    [{"optimize": "precision", "require": ["recall>=0.9"]}, {"optimize": "recall", "require": ["precision>=0.8"]},
+    [{"optimize": "precision", "require": ["recall>=0.9"]},
+     {"optimize": "recall", "require": ["precision>=0.8"]},
      {"optimize": "recall", "require": ["flagged_count<=200"]}, {"capacity": 100},
      {"rule_out": "recall>=0.95", "rule_in": "specificity>=0.95"}],
     ids=["recall", "precision", "count", "capacity", "targets"],

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from thresholdlab.core.sorting import search, sort_in_place, sorted_with_order
+from thresholdlab.core.sorting import search, sorted_members, sorted_with_order
 
 KINDS = {
     "normal": lambda x: x,
@@ -23,6 +23,6 @@ def test_every_trick_agrees_with_numpy(kind, size):
     assert np.array_equal(original[order], expected)
     assert np.array_equal(np.sort(order), np.arange(size))
     assert np.array_equal(values, original)
-    sort_in_place(values)
-    assert np.array_equal(values, expected)
+    for is_member in (np.arange(size) % 2 == 1, values > expected[size // 9], values == values[0]):
+        assert np.array_equal(sorted_members(values, is_member), np.sort(values[is_member]))
     assert np.array_equal(search(expected[::3], expected), expected[::3].searchsorted(expected))

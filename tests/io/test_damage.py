@@ -26,7 +26,13 @@ FILES = [
     FRAME.to_json().encode(),
     BOOK,
 ]
-JUNK = [*(bytes([byte]) for byte in b'",;\t|\n\r \0\xff#[]{}%-.e\\'), b"nan", b"inf", b"1e999", b"NA"]
+JUNK = [
+    *(bytes([byte]) for byte in b'",;\t|\n\r \0\xff#[]{}%-.e\\'),
+    b"nan",
+    b"inf",
+    b"1e999",
+    b"NA",
+]
 
 
 def damage(data, rng):

@@ -37,7 +37,9 @@ def test_a_second_file_is_joined_and_its_name_cannot_steer_the_terminal(tmp_path
     assert "\x1b" not in printed
 
 
-@pytest.mark.parametrize(("words", "cause"), [(["--id", "a"], "--labels"), (["--labels", "-"], "one")])
+@pytest.mark.parametrize(
+    ("words", "cause"), [(["--id", "a"], "--labels"), (["--labels", "-"], "one")]
+)
 def test_options_that_do_not_go_together(words, cause):
     with pytest.raises(InputError, match=cause):
         load_scores("-", parse(*words))

@@ -87,7 +87,10 @@ def test_a_first_row_of_0_and_1_is_a_question_unless_the_rest_shows():
         (CSV + b"1,0,5\n", "Row 42 has 3 cells"),
         (text("label,score", german("{y},{s}")), "Row 2 has 3 cells"),
         (text("a,label,score", lambda i, y, s, **_: '"' * (i == 9) + f"x,{y},{s}"), "Row 11"),
-        (text("label,score,a", lambda i, y, s, **_: f"{y},{s}," + '"' * (i in (9, 30)) + "x"), "11"),
+        (
+            text("label,score,a", lambda i, y, s, **_: f"{y},{s}," + '"' * (i in (9, 30)) + "x"),
+            "11",
+        ),
         (b"1,about 0.5\n" + text(None, "{y},{s}"), "Row 1 has 'about 0.5'"),
         (text("label,score\nfraud,high", "{w},{s}"), "Row 2 has 'high'"),
         (text("id label score", "a {y} {s}") + b"1 0.5\n", "Row 42 has 2 cells"),
@@ -109,7 +112,7 @@ def test_every_column_gets_a_name_of_its_own():
     table = read_table(text(", score ,score,Label", "{i},{s},{c},{y}"))
     assert table.columns == ["Unnamed: 0", "score", "score (2)", "Label"]
     assert [table.find(name) for name in ("label", 2, "2")] == ["Label", "score (2)", "score (2)"]
-    with pytest.raises(InputError, match="no column 'risk'.*'Label'"):
+    with pytest.raises(InputError, match=r"no column 'risk'.*'Label'"):
         table.find("risk")
 
 
@@ -129,7 +132,9 @@ def test_one_column(data, cells):
 @pytest.mark.parametrize("shift", [0, 8])
 def test_line_breaks_in_cells_deep_in_a_large_file(shift):
     plain = b"1,0.5,a\n0,0.2,b\n" * (2**16 - 1)  # the cell falls across the end of a block
-    data = b"label,score,text\n0,0.1," + b"x" * shift + b"\n" + plain + b'1,0.7,"c\n0,0.3,d"\n' + plain
+    data = (
+        b"label,score,text\n0,0.1," + b"x" * shift + b"\n" + plain + b'1,0.7,"c\n0,0.3,d"\n' + plain
+    )
     table = read_table(data)
     assert len(table) == 2**18 - 2
     assert table.data["text"][2**17 - 1].as_py() == "c\n0,0.3,d"

@@ -97,7 +97,7 @@ def test_the_positive_class_is_not_chosen_by_sort_order():
     data = {"y": ["fraud", "fraud", "ok", "ok"], "s": [0.9, 0.8, 0.2, 0.1]}
     assert (read_scores(data).positive, read_scores(data).curve.auc) == ("fraud", 1)
     assert read_scores(data, positive="OK").curve.auc == 0
-    with pytest.raises(InputError, match="'spam'.*'fraud' and 'ok'"):
+    with pytest.raises(InputError, match=r"'spam'.*'fraud' and 'ok'"):
         read_scores(data, positive="spam")
 
 
@@ -166,7 +166,7 @@ def test_text_in_the_score_column_does_not_pass_the_role_on():
 def test_a_stray_third_label_is_named_even_with_a_positive_class():
     data = text("label,score", "{w},{s}") + b"frau,0.5\n"
     for options in ({}, {"positive": "fraud"}):
-        with pytest.raises(InputError, match="Row 42 has 'frau'.*third label"):
+        with pytest.raises(InputError, match=r"Row 42 has 'frau'.*third label"):
             read_scores(data, **options)
     scores = read_scores(data, positive="fraud", rest=True)
     assert (scores.y.sum(), len(scores), scores.negative) == (10, 41, "not fraud")

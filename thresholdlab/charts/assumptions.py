@@ -15,27 +15,39 @@ if TYPE_CHECKING:
 
 
 def sensitivity(table: pd.DataFrame, optimize: str = "cost") -> go.Figure:
-    """The chosen threshold beside the best one, from `cost_sensitivity` or `prevalence_sensitivity`."""
+    """A threshold beside the best, from `cost_sensitivity` or `prevalence_sensitivity`."""
     about, is_cost = metric(optimize), "factor" in table
     x = table["factor" if is_cost else "prevalence"]
     missed = ~table["met"]
     traces = [
         {
-            "x": x, "y": table["best_value"], "mode": "lines", "name": "Best threshold for that case",
-            "line": style.series_line(1), "customdata": table["best_threshold"],
+            "x": x,
+            "y": table["best_value"],
+            "mode": "lines",
+            "name": "Best threshold for that case",
+            "line": style.series_line(1),
+            "customdata": table["best_threshold"],
             "hovertemplate": "%{y:.4g} at threshold %{customdata}",
         },
         {
-            "x": x, "y": table["value"], "mode": "lines", "name": "Your threshold",
-            "line": style.series_line(0), "customdata": table["loss"],
-            "fill": "tonexty", "fillcolor": style.translucent(style.ACCENT, 0.15),
+            "x": x,
+            "y": table["value"],
+            "mode": "lines",
+            "name": "Your threshold",
+            "line": style.series_line(0),
+            "customdata": table["loss"],
+            "fill": "tonexty",
+            "fillcolor": style.translucent(style.ACCENT, 0.15),
             "hovertemplate": "%{y:.4g}, a loss of %{customdata:.3g}",
         },
         {
-            "x": x[missed], "y": table["value"][missed], "mode": "markers", "name": "Constraint missed",
+            "x": x[missed],
+            "y": table["value"][missed],
+            "mode": "markers",
+            "name": "Constraint missed",
             "marker": {"symbol": "x", "color": style.NEUTRAL, "size": 8},
         },
-    ]  # fmt: skip
+    ]
     ticks = x.iloc[:: max(1, len(x) // 4)]
     texts = [f"×{tick:.2g}" if is_cost else f"{100 * tick:.3g}%" for tick in ticks]
     subject = "a miss's cost" if is_cost else "the prevalence"

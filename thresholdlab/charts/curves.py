@@ -35,7 +35,7 @@ def distribution(curve: Curve | Stops, threshold: Thresholds = None) -> go.Figur
             "width": np.diff(positions) * 0.9,
             "marker": {"color": colour, "line": {"width": 0}},
             "customdata": np.column_stack([edges[:-1], edges[1:], share]),
-            "hovertemplate": "%{customdata[2]:.1%} from %{customdata[0]:.4g} to %{customdata[1]:.4g}",
+            "hovertemplate": "%{customdata[2]:.1%} in %{customdata[0]:.4g} – %{customdata[1]:.4g}",
         }
         for name, colour, side, share in zip(
             (curve.positive, curve.negative),

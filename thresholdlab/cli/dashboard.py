@@ -8,8 +8,7 @@ from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
-from thresholdlab.cli.inputs import add_data_options, roles_from
-from thresholdlab.cli.options import reading_from
+from thresholdlab.cli.inputs import add_data_options, reading_from, roles_from
 from thresholdlab.core.errors import InputError
 
 

@@ -7,14 +7,11 @@ import sys
 from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from thresholdlab.core.errors import InputError
+from thresholdlab.io.join import read_joined
 from thresholdlab.io.roles import Roles
-
-if TYPE_CHECKING:
-    from thresholdlab.io.scores import Scores
-    from thresholdlab.io.table import Table
+from thresholdlab.io.scores import Scores, to_scores
+from thresholdlab.io.table import READING_OPTIONS, Table
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
@@ -50,20 +47,12 @@ def add_format_options(group: argparse._ArgumentGroup) -> None:
 
 
 def load_table(path: str | Path, args: argparse.Namespace) -> Table:
-    from thresholdlab.io.join import join_labels
-    from thresholdlab.io.table import read_table
-
     given = vars(args)
-    options = {name: given.get(name) for name in ("sheet", "encoding", "header", "decimal")}
-    labels = given.get("labels")
-    if labels is None and given.get("id") is not None:
-        raise InputError("--id joins a second file of labels: give that too, with --labels.")
-    if path == "-" == labels:
-        raise InputError("Only one of the two files can come from standard input.")
-    table = read_table(path, **options)
-    if labels is None:
-        return table
-    return join_labels(table, read_table(labels, encoding=options["encoding"]), id=given.get("id"))
+    return read_joined(path, given.get("labels"), id=given.get("id"), **reading_from(args))
+
+
+def reading_from(args: argparse.Namespace) -> dict[str, str]:
+    return {name: value for name in READING_OPTIONS if (value := getattr(args, name, None))}
 
 
 def roles_from(args: argparse.Namespace) -> Roles:
@@ -74,8 +63,6 @@ def roles_from(args: argparse.Namespace) -> Roles:
 
 def load_scores(path: str | Path, args: argparse.Namespace) -> Scores:
     """Read the scores, and say on standard error how they were read."""
-    from thresholdlab.io.scores import to_scores
-
     scores = to_scores(load_table(path, args), roles_from(args))
     print_notes([*scores.notes, scores.describe_left_out()])
     return scores

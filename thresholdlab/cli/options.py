@@ -7,7 +7,13 @@ import math
 from dataclasses import fields, replace
 from typing import Any
 
-from thresholdlab.cli.inputs import add_data_options, load_scores, load_table, roles_from
+from thresholdlab.cli.inputs import (
+    add_data_options,
+    load_scores,
+    load_table,
+    reading_from,
+    roles_from,
+)
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.plan import METHODS, Plan
 from thresholdlab.core.wording import read_capacity, read_threshold
@@ -99,11 +105,6 @@ def _capacity(text: str) -> float:
 def plan_options(args: argparse.Namespace) -> dict[str, Any]:
     given = ((field.name, getattr(args, field.name, None)) for field in fields(Plan))
     return {name: value for name, value in given if value is not None}
-
-
-def reading_from(args: argparse.Namespace) -> dict[str, str]:
-    names = ("sheet", "encoding", "header", "decimal")
-    return {name: getattr(args, name) for name in names if getattr(args, name)}
 
 
 def inputs_of(args: argparse.Namespace) -> list[str]:

@@ -1,4 +1,4 @@
-"""Write a decision as one HTML file: from a saved record, or made now with the options of choose."""
+"""Write a decision as one HTML file, from a saved record or from the options of choose."""
 
 from __future__ import annotations
 

@@ -28,7 +28,10 @@ class ClassCosts:
         if self.varies:
             return self._by_cut[cuts]
         flagged = self.tally.flagged(cuts)
-        return flagged * self.flagged + (self.tally.total - flagged) * self.passed
+        if not self.passed:
+            return flagged * self.flagged
+        passed = (self.tally.total - flagged) * self.passed
+        return passed + flagged * self.flagged if self.flagged else passed
 
     def extremes(self, cuts: Ints) -> Floats:
         """The least and the greatest total between each two neighbours of descending cuts."""

@@ -212,6 +212,8 @@ class Curve:
     def _scaled(self, tp: Numbers, fp: Numbers, *class_costs: Floats) -> Counts:
         up, down = self.scale
         fn, tn = self.positives.total - tp, self.negatives.total - fp
+        if self.prevalence is None and self.volume is None:
+            return Counts(tp, fp, fn, tn, class_costs[0] + class_costs[1], self.prior)
         cost = class_costs[0] * up + class_costs[1] * down
         return Counts(tp * up, fp * down, fn * up, tn * down, cost, self.prior)
 

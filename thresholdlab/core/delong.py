@@ -21,7 +21,7 @@ from thresholdlab.core.evidence import evidence, normal_reach, tail_of
 from thresholdlab.core.intervals import Interval
 from thresholdlab.core.rows import Rows
 from thresholdlab.core.sorting import both, search
-from thresholdlab.core.sweep import sweep
+from thresholdlab.core.sweep import sweep_models
 from thresholdlab.core.tally import Tally
 
 
@@ -49,6 +49,7 @@ def auc_interval(curve: Curve, *, confidence: float = 0.95) -> AucInterval:
 
     Where the classes do not overlap, DeLong's variance is 0, so an exact bound is given instead.
 
+    >>> from thresholdlab import sweep
     >>> found = auc_interval(sweep([0, 0, 0, 1, 0, 1, 1, 1], range(8)))
     >>> round(found.low, 3), found.high
     (0.764, 1.0)
@@ -82,17 +83,7 @@ def compare_auc(
     """
     first = as_numbers(score_a, "score_a")
     second = as_numbers(score_b, "score_b", len(first))
-    a, b = (
-        sweep(
-            y_true,
-            scores,
-            pos_label=pos_label,
-            sample_weight=sample_weight,
-            count=count,
-            lower_is_positive=lower_is_positive,
-        )
-        for scores in (first, second)
-    )
+    a, b = sweep_models(y_true, [first, second], pos_label, sample_weight, count, lower_is_positive)
     return compare_curves(a, b, confidence=confidence)
 
 
@@ -191,19 +182,24 @@ def _paired_rows(a: Curve, b: Curve) -> tuple[Rows, Rows]:
 def _paired_variance(a: Curve, b: Curve, rows_a: Rows, rows_b: Rows) -> tuple[float, float]:
     """The variance of the difference, and the sum of the two AUCs' own variances."""
 
-    def placed(curve: Curve, rows: Rows) -> list[tuple[_Runs, Ints]]:
-        orders = rows.order(positive=True), rows.order(positive=False)
-        return list(zip(_placements(curve), orders, strict=True))
+    def placed(curve: Curve, rows: Rows) -> tuple[Floats, float]:
+        by_row, variance = np.zeros(len(rows.keys)), 0.0
+        for runs, positive in zip(_placements(curve), (True, False), strict=True):
+            by_row[rows.order(positive=positive)] = runs.by_entry()
+            variance += runs.variance()
+        return by_row, variance
 
-    first, second = both(
+    (differences, first), (theirs, second) = both(
         lambda: placed(a, rows_a), lambda: placed(b, rows_b), size=len(rows_a.keys)
     )
-    by_row, variance = np.empty(len(rows_a.keys)), 0.0
-    for (ours, our_order), (theirs, their_order) in zip(first, second, strict=True):
-        by_row[their_order] = theirs.by_entry()
-        differences = ours.by_entry() - by_row[our_order]
-        variance += _variance(ours.tally, _squares(ours.tally), differences)
-    return variance, sum(runs.variance() for runs, _ in first + second)
+    differences -= theirs
+    variance = 0.0
+    for tally, positive in ((a.positives, True), (a.negatives, False)):
+        # Without weights the order is of no account, and a mask is read faster.
+        members = rows_a.positives if positive else rows_a.negatives
+        entries = members if tally.mass is None else rows_a.order(positive=positive)
+        variance += _variance(tally, _squares(tally), differences[entries])
+    return variance, first + second
 
 
 def _separate_pairs(curve: Curve) -> float:

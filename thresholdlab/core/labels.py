@@ -26,6 +26,8 @@ def default_positive(classes: Sequence[Any], sizes: Sequence[float]) -> int:
     >>> default_positive(["ok", "fraud"], [2, 2]), default_positive([0, 1], [1, 9])
     (1, 1)
     """
+    if list(classes) in ([0, 1], [1, 0]):
+        return list(classes).index(1)
     names = [_spelt_plainly(label) for label in classes]
     # Beside a 2, a 1 is only the first of two codes.
     is_coded = "2" in names

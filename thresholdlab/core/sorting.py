@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from thresholdlab.core.arrays import Floats, Ints
+from thresholdlab.core.arrays import Bools, Floats, Ints
 
 First = TypeVar("First")
 Second = TypeVar("Second")
@@ -29,13 +29,24 @@ def both(
         return first(), pending.result()
 
 
-def sort_in_place(values: Floats) -> None:
-    if len(values) < THREADED_FROM:
-        values.sort()
-        return
-    middle = len(values) // 2
-    values.partition(middle)
-    both(values[:middle].sort, values[middle:].sort, size=len(values))
+def sorted_members(values: Floats, is_member: Bools) -> Floats:
+    """The chosen values, ascending. Of many, those below and above a pivot get a thread each."""
+    ordered = np.empty(np.count_nonzero(is_member), dtype=values.dtype)
+
+    def fill(part: Floats, is_taken: Bools) -> None:
+        # Faster than indexing by the mask, whose branches are mispredicted when classes are even.
+        values.take(is_taken.nonzero()[0], out=part, mode="clip").sort()
+
+    if len(ordered) < THREADED_FROM:
+        fill(ordered, is_member)
+        return ordered
+    stride = len(ordered) // 499
+    sample = np.sort(np.append(values[::stride][is_member[::stride]], values[0]))
+    is_low = values < sample[len(sample) // 2]
+    is_low &= is_member
+    low, high = np.split(ordered, [np.count_nonzero(is_low)])
+    both(lambda: fill(low, is_low), lambda: fill(high, is_member ^ is_low), size=len(ordered))
+    return ordered
 
 
 def sorted_with_order(values: Floats) -> tuple[Floats, Ints]:

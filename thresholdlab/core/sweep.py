@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from thresholdlab.core.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.labels import split_classes
 from thresholdlab.core.rows import Rows
-from thresholdlab.core.sorting import both, sort_in_place
+from thresholdlab.core.sorting import both, sorted_members
 from thresholdlab.core.tally import Ranking, Tally
 
 
@@ -35,16 +37,35 @@ def sweep(
     >>> curve.auc, curve.at(0.35).tp
     (0.75, 2)
     """
-    scores = as_numbers(y_score, "y_score")
-    size = len(scores)
+    models = [as_numbers(y_score, "y_score")]
+    return sweep_models(y_true, models, pos_label, sample_weight, count, lower_is_positive)[0]
+
+
+def sweep_models(
+    y_true: ArrayLike,
+    models: Sequence[Floats],
+    pos_label: Any,
+    sample_weight: ArrayLike | None,
+    count: ArrayLike | None,
+    lower_is_positive: bool,
+) -> list[Curve]:
+    """A curve for each of one or two models' checked scores. Two are made ready to be paired."""
+    size = len(models[0])
     weights = None if sample_weight is None else as_weights(sample_weight, "sample_weight", size)
     cases = None if count is None else as_counts(count, "count", size)
     is_positive, *classes = split_classes(y_true, pos_label, cases, length=size)
-    curve = sweep_rows(is_positive, scores, weights, cases, lower_is_positive=lower_is_positive)
-    for name, tally in zip(classes, (curve.positives, curve.negatives), strict=True):
+    sweep_one = partial(
+        sweep_rows, is_positive, weights=weights, cases=cases, lower_is_positive=lower_is_positive
+    )
+    if len(models) == 1:
+        curves = [sweep_one(models[0])]
+    else:
+        first, second = (partial(sweep_one, scores, with_order=True) for scores in models)
+        curves = list(both(first, second, size=size))
+    for name, tally in zip(classes, (curves[0].positives, curves[0].negatives), strict=True):
         if not tally.size:
             raise InputError(f"Every row of class {name!r} weighs nothing, which leaves one class.")
-    return curve.with_classes(*classes)
+    return [curve.with_classes(*classes) for curve in curves]
 
 
 def sweep_rows(
@@ -54,6 +75,7 @@ def sweep_rows(
     cases: Ints | None = None,
     *,
     lower_is_positive: bool = False,
+    with_order: bool = False,
 ) -> Curve:
     """The sweep of arrays that are already checked. A class may be empty, as in a segment."""
     members = [is_positive, ~is_positive]
@@ -63,10 +85,9 @@ def sweep_rows(
     rows = Rows(-scores if lower_is_positive else scores, members[0], members[1])
 
     def tally(positive: bool) -> Tally:
-        if weights is None and cases is None:
+        if weights is None and cases is None and not with_order:
             # Sorting bare values is several times as fast as finding their order.
-            keys = rows.keys.compress(rows.positives if positive else rows.negatives)
-            sort_in_place(keys)
+            keys = sorted_members(rows.keys, rows.positives if positive else rows.negatives)
             return Tally(keys.astype(np.float64, copy=False))
         keys, order = rows.sort(positive=positive), rows.order(positive=positive)
         return Tally(

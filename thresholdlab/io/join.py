@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,19 @@ from thresholdlab.io.arrays import as_text, distinct, matches, to_arrow, to_mask
 from thresholdlab.io.errors import AmbiguousInputError, counted, listed, quoted
 from thresholdlab.io.spelling import key
 from thresholdlab.io.survey import Column
-from thresholdlab.io.table import Table, unique_names
+from thresholdlab.io.table import Table, read_table, unique_names
+
+
+def read_joined(source: Any, labels: Any = None, *, id: str | None = None, **reading: Any) -> Table:
+    """Read a table, and any second source of labels into it. The keywords are `read_table`'s."""
+    if labels is None and id is not None:
+        raise InputError("An id joins a second file of labels: give that too, with --labels.")
+    if isinstance(labels, str) and isinstance(source, str) and source == "-" == labels:
+        raise InputError("Only one of the two files can come from standard input.")
+    table = read_table(source, **reading)
+    if labels is None:
+        return table
+    return join_labels(table, read_table(labels, encoding=reading.get("encoding")), id=id)
 
 
 def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:

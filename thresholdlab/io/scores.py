@@ -17,11 +17,11 @@ from thresholdlab.io import counts
 from thresholdlab.io.classes import read_classes
 from thresholdlab.io.decode import decode_scores
 from thresholdlab.io.errors import counted, quoted
-from thresholdlab.io.join import join_labels
+from thresholdlab.io.join import read_joined
 from thresholdlab.io.left_out import LeftOut, read_amounts, read_sizes
 from thresholdlab.io.resolve import resolve
 from thresholdlab.io.roles import Roles
-from thresholdlab.io.table import Table, pick, read_table
+from thresholdlab.io.table import Table, pick
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -167,11 +167,8 @@ def read_scores(
     >>> scores.positive, scores.roles.score, scores.curve.auc
     ('fraud', 'risk', 1.0)
     """
-    table = read_table(source, sheet=sheet, encoding=encoding, header=header, decimal=decimal)
-    if labels is not None:
-        table = join_labels(table, read_table(labels, encoding=encoding), id=id)
-    elif id is not None:
-        raise InputError("An id joins a second file of labels: give that too, with --labels.")
+    reading = {"sheet": sheet, "encoding": encoding, "header": header, "decimal": decimal}
+    table = read_joined(source, labels, id=id, **reading)
     return to_scores(table, Roles(**roles))
 
 

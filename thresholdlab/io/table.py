@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike
 
+READING_OPTIONS = ("sheet", "encoding", "header", "decimal")
 SAMPLE_RUNS = 20
 SAMPLE_RUN = 50
 

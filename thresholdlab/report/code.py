@@ -50,9 +50,8 @@ def python(record: Record) -> str:
 
 def sql(record: Record) -> str:
     column = '"' + _column(record).replace('"', '""') + '"'
-    # With an exponent the literal is a double, as the scores are, and not a decimal.
     cases = [
-        f"        WHEN {column} {_sign(record)} {value!r}{'' if 'e' in repr(value) else 'e0'} THEN '{name}'"
+        f"        WHEN {column} {_sign(record)} {_double(value)} THEN '{name}'"
         for name, value in zip(("flag", "review"), record.thresholds, strict=False)
         if math.isfinite(value)
     ]
@@ -137,6 +136,11 @@ def _sign(record: Record) -> str:
 
 def _float(value: float) -> str:
     return repr(value) if math.isfinite(value) else f'float("{value}")'
+
+
+def _double(value: float) -> str:
+    """With an exponent, SQL reads a number as a double, like the scores, and not as a decimal."""
+    return repr(value) if "e" in repr(value) else f"{value!r}e0"
 
 
 def _label(name: str) -> str | int | bool:

@@ -12,8 +12,10 @@ def html_table(table: Sequence[Sequence[str]]) -> str:
     head = "".join(
         f'<th scope="col">{escape(name)}</th>' if name else "<td></td>" for name in header
     )
-    body = "".join(
-        f'<tr><th scope="row">{escape(name)}</th>{"".join(f"<td>{escape(cell)}</td>" for cell in cells)}</tr>'
-        for name, *cells in rows
-    )
+    body = "".join(_row(*row) for row in rows)
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _row(name: str, *cells: str) -> str:
+    values = "".join(f"<td>{escape(cell)}</td>" for cell in cells)
+    return f'<tr><th scope="row">{escape(name)}</th>{values}</tr>'

@@ -41,9 +41,10 @@ def html_report(record: Record, scores: Scores) -> str:
 
 def _figure(exhibit: Exhibit) -> str:
     table = _link(f"{exhibit.name}.csv", "text/csv", csv_bytes(exhibit.table()), "CSV")
+    figure = escape(to_json_plotly(exhibit.figure))
     return (
-        f'<figure><div id="{exhibit.name}" data-figure="{escape(to_json_plotly(exhibit.figure))}"></div>'
-        f"<figcaption>Save as <button>PNG</button> <button>SVG</button> {table}</figcaption></figure>"
+        f'<figure><div id="{exhibit.name}" data-figure="{figure}"></div><figcaption>'
+        f"Save as <button>PNG</button> <button>SVG</button> {table}</figcaption></figure>"
     )
 
 

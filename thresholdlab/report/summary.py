@@ -135,8 +135,9 @@ def methods(record: Record) -> str:
         f"The scores in “{columns.score}” were analysed for {data.positives + data.negatives:,} "
         f"cases, of which {data.positives:,} were of the positive class, “{record.positive}”.",
         data.left_out and f"Rows without a score or label ({data.left_out:,}) were left out.",
-        columns.weight and f"Cases were weighted by “{columns.weight}”, and intervals use effective sample sizes.",
-        f"A case was flagged when its score was {sign} the threshold; tied scores were kept together.",
+        columns.weight and f"Cases were weighted by “{columns.weight}”, and intervals use "
+        "effective sample sizes.",
+        f"A case was flagged when its score was {sign} the threshold.",
         plan.prevalence and f"Counts and predictive values were rescaled to a prevalence of "
         f"{number(plan.prevalence, 'percent')}, taken as known.",
         plan.volume and f"Counts are given per {number(plan.volume)} cases.",
@@ -144,10 +145,11 @@ def methods(record: Record) -> str:
         plan.review_cost and f"A review cost {plan.review_cost:g}.",
         record.review and "Reviewed cases were taken to be decided rightly.",
         _how_chosen(record),
-        "The 95% intervals of the metrics treat the threshold as fixed; that of the AUC is DeLong's.",
-        record.expected and f"Performance on new rows was estimated by repeating the whole choice on "
-        f"{record.resamples:,} bootstrap resamples (seed {plan.seed}) and scoring each pick on the "
-        "cases left out.",
+        "The metrics' 95% intervals treat the threshold as fixed. They are Clopper and Pearson's "
+        "for shares, and derived from those for other metrics. The AUC's is DeLong's.",
+        record.expected and f"Performance on new rows was estimated by repeating the whole "
+        f"choice on {record.resamples:,} bootstrap resamples (seed {plan.seed}) and scoring each "
+        "pick on the cases left out.",
     ]  # fmt: skip
     return " ".join(text for text in sentences if isinstance(text, str) and text)
 
@@ -155,9 +157,10 @@ def methods(record: Record) -> str:
 def _how_chosen(record: Record) -> str:
     plan = record.plan
     if record.by_hand:
-        return f"The threshold was given beforehand or set by hand, at {' and '.join(map(threshold_text, record.thresholds))}."
+        given = " and ".join(map(threshold_text, record.thresholds))
+        return f"The threshold was given beforehand or set by hand, at {given}."
     if plan.confidence is not None:
-        how = "among the thresholds certified by exact binomial tests that stay valid under the search"
+        how = "among the thresholds certified by exact binomial tests"
     elif plan.method == "stable":
         how = "under a smooth model of the chance of a positive at each rank"
     else:

@@ -40,7 +40,8 @@ def goal_controls(visitor: Visitor) -> None:
 
     bound(
         st.segmented_control, "Thresholds", _TWO if choice.plan.has_zones else _ONE, switch,
-        key="zones", options=(_ONE, _TWO), required=True, label_visibility="collapsed", width="stretch",
+        key="zones", options=(_ONE, _TWO), required=True, label_visibility="collapsed",
+        width="stretch",
     )  # fmt: skip
     if choice.plan.has_zones:
         _two_thresholds(visitor)
@@ -207,17 +208,22 @@ def _review(choice: Choice) -> None:
     plan = choice.plan
     room = plan.capacity
     shown = "" if room is None else f"{100 * room:g}%" if 0 < room < 1 else f"{room:.15g}"
+
+    def set_capacity(typed: str) -> None:
+        capacity = read_capacity(typed) if typed.strip() else None
+        choice.follow_plan(capacity=capacity, review_cost=plan.review_cost or 0.0)
+
     left, right = st.columns(2, gap="xsmall")
     with left:
         bound(
-            st.text_input, "Review capacity", shown,
-            lambda typed: choice.follow_plan(capacity=read_capacity(typed) if typed.strip() else None, review_cost=plan.review_cost or 0.0),
-            key="capacity", placeholder="No limit", help="A number of cases, or a share such as 5%.",
+            st.text_input, "Review capacity", shown, set_capacity, key="capacity",
+            placeholder="No limit", help="A number of cases, or a share such as 5%.",
         )  # fmt: skip
     with right:
         bound(
             st.number_input, "A review costs", float(plan.review_cost or 0),
-            lambda cost: choice.follow_plan(review_cost=cost), key="review-cost", min_value=0.0, step=1.0, format="%g",
+            lambda cost: choice.follow_plan(review_cost=cost), key="review-cost",
+            min_value=0.0, step=1.0, format="%g",
         )  # fmt: skip
 
 

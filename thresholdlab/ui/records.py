@@ -10,12 +10,11 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.io.decision import record_of
 from thresholdlab.io.monitor import roles_of
 from thresholdlab.io.record import Record
+from thresholdlab.io.table import READING_OPTIONS
 from thresholdlab.ui.choice import F_BETA, Choice
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.source import Source
 from thresholdlab.ui.visitor import Visitor
-
-_READING = ("sheet", "encoding", "header", "decimal")
 
 
 def answer_record(visitor: Visitor) -> Record:
@@ -55,7 +54,9 @@ def current_record(visitor: Visitor) -> Record:
 
 def restore(visitor: Visitor, record: Record, candidates: Iterable[Source]) -> bool:
     """Bring a decision back, if one of the candidates is the data that it was made on."""
-    reading = {name: value for name, value in record.data.reading.items() if name in _READING}
+    reading = {
+        name: value for name, value in record.data.reading.items() if name in READING_OPTIONS
+    }
     for candidate in candidates:
         source = replace(candidate.setting(**reading), roles=record.columns)
         with suppress(InputError):

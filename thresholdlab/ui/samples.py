@@ -19,7 +19,7 @@ SAMPLES = {
     ),
     "Breast cancer": _sample(
         "breast_cancer.csv",
-        "Real out-of-fold scores on the Wisconsin diagnostic data (Wolberg, Street and Mangasarian).",
+        "Real out-of-fold scores on the Wisconsin data of Wolberg, Street and Mangasarian.",
     ),
     "Guardrail": _sample("guardrail.jsonl", "Simulated prompts, with scores piled at 0 and 1."),
     "First names": _sample(

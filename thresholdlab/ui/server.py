@@ -21,7 +21,7 @@ from streamlit.runtime.app_session import AppSession
 from streamlit.runtime.state import SessionState
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-# A wheel carries a copy of the top level's app.py, pages and samples; a checkout has them beside it.
+# A wheel carries a copy of app.py, the pages and the samples; a checkout has them at its top.
 APP_ROOT = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
 STATIC = _PACKAGE / "ui" / "board" / "static"
 STATIC_URL = "/thresholdlab/board"

@@ -88,10 +88,11 @@ def _prevalence(visitor: Visitor) -> None:
     )  # fmt: skip
     if not is_on:
         return
+    prevalence = plan.prevalence or visitor.curve.sample_prevalence
     left, right = st.columns(2, gap="xsmall")
     with left:
         bound(
-            st.number_input, "Positives, %", 100 * (plan.prevalence or visitor.curve.sample_prevalence),
+            st.number_input, "Positives, %", 100 * prevalence,
             lambda percent: choice.revise(prevalence=float(f"{percent / 100:.12g}")),
             key="prevalence", step=0.1, format="%g",
         )  # fmt: skip

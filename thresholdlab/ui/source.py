@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
-from thresholdlab.io.join import join_labels
+from thresholdlab.io.join import read_joined
 from thresholdlab.io.roles import Roles
 from thresholdlab.io.scores import Scores, to_scores
-from thresholdlab.io.table import Table, read_table
+from thresholdlab.io.table import Table
 
 _ROLES = {role.name for role in fields(Roles)}
 
@@ -30,11 +30,7 @@ class Source:
 
     @cached_property
     def table(self) -> Table:
-        table = read_table(self.content, name=self.name, **self.reading)
-        if self.labels is None:
-            return table
-        labels = read_table(self.labels, encoding=self.reading.get("encoding"))
-        return join_labels(table, labels, id=self.id)
+        return read_joined(self.content, self.labels, id=self.id, name=self.name, **self.reading)
 
     @cached_property
     def scores(self) -> Scores:

@@ -41,10 +41,11 @@ def upload_problem(visitor: Visitor, page: st.Page, priors_page: st.Page) -> Non
 def data_status(visitor: Visitor) -> None:
     scores, roles, curve = visitor.scores, visitor.scores.roles, visitor.scores.curve
     direction = "lower" if roles.lower_is_positive else "higher"
+    share = number(curve.sample_prevalence, "percent")
     facts = [
         f"{scores.name}: {number(curve.positives.size + curve.negatives.size)} "
         f"{'cases' if roles.count else 'rows'}",
-        f"positive: {roles.label} = {scores.positive} ({number(curve.sample_prevalence, 'percent')})",
+        f"positive: {roles.label} = {scores.positive} ({share})",
         f"score: {roles.score}, {direction} is positive",
         *([f"weighted by {roles.weight}"] if roles.weight else []),
     ]
@@ -63,8 +64,8 @@ def _offer_reversal(visitor: Visitor) -> None:
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         notice(
-            f"The AUC is {visitor.scores.curve.auc:.3f}, below chance. The scores may run the other "
-            "way, or belong to the other class.",
+            f"The AUC is {visitor.scores.curve.auc:.3f}, below chance. The scores may run the "
+            "other way, or belong to the other class.",
             "warning",
         )
         st.button("Reverse the direction", on_click=visitor.open, args=(reversed_source,))

@@ -48,7 +48,7 @@ class Sliders:
         prior = {
             "key": "prior", "name": "Prior", "label": "Prior", "values": self.priors,
             "texts": [f"{100 * prior:.4g}%" for prior in self.priors],
-            "help": "The positives' share for prior-adjusted accuracy. A prevalence in use sets it.",
+            "help": "The positives' share for prior-adjusted accuracy. A prevalence sets it.",
         }  # fmt: skip
         return [beta, prior]
 
