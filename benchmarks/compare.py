@@ -22,7 +22,7 @@ from tests.browser.driver import Visit, chromium, serve
 ROWS, MODELS, SEGMENTS = 1_000_000, 5, 50
 VISITS = 3
 DRAWN = """([charts, marks, selector]) =>
-    [...document.querySelectorAll('[data-testid="stPlotlyChart"]')]
+    [...document.querySelectorAll('.tl-figure')]
         .filter((chart) => chart.querySelectorAll(selector).length >= marks).length >= charts"""
 
 

@@ -14,15 +14,15 @@ from benchmarks.timing import Result, show
 from tests.browser.driver import Visit, chromium, serve
 
 # From the last input, or the end of an upload, to the first frame after the page has been busy in
-# which it is idle again. Work that goes on behind a progress bar does not count.
+# which it is idle again and stays so for 100 ms. Work behind a progress bar does not count.
 STOPWATCH = """() => {
     const isIdle = () => document.querySelector('[data-test-script-state="notRunning"]')
         && !document.querySelector('.tl-board:not([data-settled="true"])')
-        && !document.querySelector('[data-testid="stSkeleton"]');
+        && !document.querySelector('[data-testid="stSkeleton"], [data-drawn="false"]');
     const watch = (window.watch = {});
     const start = () =>
         Object.assign(watch, { from: performance.now(), wasBusy: false, taken: null });
-    for (const type of ["pointerup", "keyup"])
+    for (const type of ["pointerup", "keydown"])
         addEventListener(type, () => watch.wasBusy || start(), true);
     const send = XMLHttpRequest.prototype.send;
     XMLHttpRequest.prototype.send = function (body) {
@@ -30,11 +30,11 @@ STOPWATCH = """() => {
         return send.call(this, body);
     };
     new MutationObserver(() => {
-        if (!watch.from || watch.taken) return;
-        if (!isIdle()) watch.wasBusy = true;
-        else if (watch.wasBusy) requestAnimationFrame(() => {
-            if (isIdle()) watch.taken ??= performance.now() - watch.from;
-        });
+        const elapsed = () => performance.now() - watch.from;
+        if (!watch.from || (watch.taken && elapsed() > watch.taken + 100)) return;
+        if (!isIdle()) Object.assign(watch, { wasBusy: true, taken: null });
+        else if (watch.wasBusy)
+            requestAnimationFrame(() => isIdle() && (watch.taken ??= elapsed()));
     }).observe(document.body, { subtree: true, childList: true, attributes: true });
 }"""
 # Moves the held bar once a frame, across the axis and back, and gives each frame's length.
@@ -60,7 +60,7 @@ DRAG = """async () => {
 def timed(visit: Visit, action: Callable[[], object]) -> float:
     visit.page.evaluate("Object.assign(watch, { from: null, wasBusy: false, taken: null })")
     action()
-    visit.page.wait_for_function("watch.taken")
+    visit.page.wait_for_function("watch.taken", timeout=20_000)
     visit.settle()
     return visit.page.evaluate("watch.taken")
 

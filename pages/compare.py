@@ -3,7 +3,7 @@
 import streamlit as st
 
 from thresholdlab.ui.compare.flips import flips_tab
-from thresholdlab.ui.compare.lineup import choose_models, prime_charts, tabs
+from thresholdlab.ui.compare.lineup import choose_models, tabs
 from thresholdlab.ui.compare.models import models_tab
 from thresholdlab.ui.compare.segments import segments_tab
 from thresholdlab.ui.compare.validation import folds_tab, held_out_tab
@@ -20,7 +20,6 @@ def open_example() -> None:
     st.session_state["compare"] = "Folds"
 
 
-primer = prime_charts()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     lineup = choose_models(visitor())
     with st.container(horizontal=True, vertical_alignment="center", width="content"):
@@ -47,4 +46,3 @@ tabs(
         "Flipped rows": lambda: flips_tab(visitor(), lineup),
     },
 )
-primer.empty()

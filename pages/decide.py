@@ -9,7 +9,7 @@ from thresholdlab.io.record import Record
 from thresholdlab.report import summary
 from thresholdlab.ui.board import View, board
 from thresholdlab.ui.goal import goal_controls
-from thresholdlab.ui.memory import remember
+from thresholdlab.ui.memory import in_background
 from thresholdlab.ui.records import answer_record, current_record, is_at_answer
 from thresholdlab.ui.rows import cell_rows
 from thresholdlab.ui.visitor import visitor
@@ -91,14 +91,18 @@ def live_board() -> None:
 def if_wrong() -> None:
     curve, plan = visitor().curve, visitor().choice.plan
     threshold = visitor().choice.point(curve).threshold
-    costs, prevalences = remember(
+    tables = in_background(
         "sensitivity",
         (curve, plan, threshold),
-        lambda: (
+        lambda _progress: (
             cost_sensitivity(curve, threshold, require=plan.require),
             prevalence_sensitivity(curve, threshold, plan.optimize, require=plan.require),
         ),
+        label="Choosing again under other assumptions",
     )
+    if tables is None:
+        return
+    costs, prevalences = tables
     say(
         "The gap between the lines is what you lose by keeping this threshold, in cost on the left "
         f"and in {in_prose(plan.goal.metric)} on the right."

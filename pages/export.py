@@ -13,7 +13,6 @@ from thresholdlab.ui.records import apply_to_loaded, current_record, restore
 from thresholdlab.ui.samples import SAMPLES
 from thresholdlab.ui.visitor import visitor
 from thresholdlab.ui.widgets import (
-    bound,
     chart,
     details,
     download,
@@ -21,6 +20,7 @@ from thresholdlab.ui.widgets import (
     notice,
     results_table,
     say,
+    uploader,
 )
 
 LANGUAGES = {
@@ -90,22 +90,14 @@ def downloads(record: Record) -> None:
 
 
 def open_record() -> None:
-    def on_change() -> None:
-        visitor().record = st.session_state["record problem"] = None
-        if upload := st.session_state["record"]:
-            try:
-                record = read_record(upload.getvalue())
-            except InputError as error:
-                st.session_state["record problem"] = str(error)
-                return
-            samples = [sample for sample in SAMPLES.values() if sample.name == record.data.name]
-            if not restore(visitor(), record, [visitor().source, *samples]):
-                visitor().record = record
+    def receive(content: bytes, _name: str) -> None:
+        record = read_record(content)
+        samples = [sample for sample in SAMPLES.values() if sample.name == record.data.name]
+        if not restore(visitor(), record, [visitor().source, *samples]):
+            visitor().record = record
 
     st.subheader("Come back to one", anchor=False)
-    st.file_uploader("Open a decision record", key="record", on_change=on_change, max_upload_size=1)
-    if st.session_state["record"] and (problem := st.session_state.get("record problem")):
-        notice(problem, "error")
+    uploader("Open a decision record", receive, key="record", max_upload_size=1)
 
 
 def waiting_record() -> None:
@@ -127,11 +119,7 @@ def waiting_record() -> None:
 
 
 def charts(record: Record) -> None:
-    bound(
-        st.segmented_control, "The camera on every chart saves", visitor().image_format,
-        lambda chosen: setattr(visitor(), "image_format", chosen),
-        key="image-format", options=("png", "svg"), format_func=str.upper, required=True,
-    )  # fmt: skip
+    say("Point at a chart to save it as PNG or SVG.", "small")
     places = [*st.columns(2), *st.columns(2)]
     for place, exhibit in zip(places, exhibits(record, visitor().curve), strict=True):
         with place:

@@ -19,6 +19,7 @@ PATIENCE_MS = 30_000
 SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
     && document.querySelector('.tl-notice, .tl-board, .tl-small-text, h1, h2, h3')
     && !document.querySelector('.tl-board:not([data-settled="true"]), [data-stale="true"]')
+    && !document.querySelector('[data-drawn="false"]')
     && !document.querySelector('[data-testid="stSkeleton"], [data-testid="stProgress"]')"""
 
 expect.set_options(timeout=PATIENCE_MS / 2)

@@ -41,7 +41,7 @@ def test_two_models_their_segments_and_flips(visit):
         expect(row(visitor, name)).to_contain_text(f"{roc_auc_score(y, fraud[name]):.3f}")
         expect(row(visitor, name)).to_contain_text(str(threshold))
     visitor.click("Gain, lift and other metrics")
-    expect(visitor.main.get_by_test_id("stPlotlyChart")).to_have_count(6)
+    expect(visitor.main.get_by_role("figure")).to_have_count(6)
 
     tab(visitor, "Segments")
     expect(lead(visitor)).to_contain_text("At threshold 0.5")

@@ -106,7 +106,7 @@ def test_the_fraud_job(visit, command, tmp_path, monkeypatch):
     cheapest = totals[totals.weight <= 3000].change.idxmin()
     assert page.counts() == counts_at(is_fraud, data.new_score, cheapest, data.weight)
     page.click("If I am wrong about costs or prevalence")
-    expect(page.main.get_by_test_id("stPlotlyChart")).to_have_count(2)
+    expect(page.main.get_by_role("figure")).to_have_count(2)
     threshold, counts = page.threshold(), page.counts()
 
     page.go("Compare")

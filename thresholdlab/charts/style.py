@@ -19,7 +19,6 @@ SERIES_COLOURS = (ACCENT, GOOD, "#CC6FA3", "#B39400", NEUTRAL, "#2AA8B8", "#A067
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 SHARE_RANGE = (-0.03, 1.03)
 GUIDE = {"color": NEUTRAL, "width": 1, "dash": "dot"}
-CONFIG = {"displaylogo": False, "showSendToCloud": False, "responsive": True}
 
 _AXIS = {
     "gridcolor": "rgba(134,140,152,0.18)",

@@ -10,6 +10,7 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +23,7 @@ from thresholdlab.core.intervals import Interval
 from thresholdlab.core.rows import Rows
 from thresholdlab.core.sorting import both, search
 from thresholdlab.core.sweep import sweep_models
-from thresholdlab.core.tally import Tally
+from thresholdlab.core.tally import Ranking, Tally
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class AucComparison:
     covariance: float
 
 
+# Costs and prevalence do not touch it, and the page asks again after every change to them.
+_variances: WeakKeyDictionary[Ranking, float] = WeakKeyDictionary()
+
+
 def auc_interval(curve: Curve, *, confidence: float = 0.95) -> AucInterval:
     """DeLong's interval for the AUC. It is undefined with fewer than two cases of a class.
 
@@ -57,7 +62,9 @@ def auc_interval(curve: Curve, *, confidence: float = 0.95) -> AucInterval:
     reach = normal_reach(confidence)
     if min(curve.positives.size, curve.negatives.size) < 2:
         return AucInterval(math.nan, math.nan, math.nan)
-    variance = sum(runs.variance() for runs in _placements(curve))
+    if curve.ranking not in _variances:
+        _variances[curve.ranking] = sum(runs.variance() for runs in _placements(curve))
+    variance = _variances[curve.ranking]
     if variance < 1e-30 and abs(curve.auc - 0.5) > 0.25:
         return AucInterval(*_without_scatter(curve, curve.auc, 0, confidence), 0.0)
     margin = reach * math.sqrt(variance) + curve.auc_error

@@ -88,6 +88,11 @@ class Plan:
     def has_zones(self) -> bool:
         return (self.capacity, self.review_cost, self.rule_out) != (None, None, None)
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether this is the plain search for one best threshold."""
+        return self.method == "exact" and self.confidence is None and not self.has_zones
+
     def changes(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""
         values = ((field, getattr(self, field.name)) for field in fields(self))
@@ -125,7 +130,6 @@ class Plan:
         self, curve: Curve, *, n_resamples: int | None = None, progress: Progress | None = None
     ) -> tuple[Bootstrap, ...]:
         """For each point of `choose`, how it fares when the whole choice is made again."""
-        is_exact = self.method == "exact" and self.confidence is None and not self.has_zones
         bars = 1 + self.has_zones
 
         def repeat(bar: int) -> Bootstrap:
@@ -133,9 +137,9 @@ class Plan:
                 curve,
                 self.optimize,
                 require=self.require,
-                n_resamples=n_resamples or (1000 if is_exact else 200),
+                n_resamples=n_resamples or (1000 if self.is_exact else 200),
                 seed=self.seed,
-                select=None if is_exact else lambda resample: self.choose(resample)[bar],
+                select=None if self.is_exact else lambda resample: self.choose(resample)[bar],
                 progress=progress and (lambda share: progress((bar + share) / bars)),
             )
 

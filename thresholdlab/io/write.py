@@ -7,6 +7,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.io.arrays import as_text, is_text, matches, to_arrow
 from thresholdlab.io.columnar import plain_columns, read_frame
 
+_ROWS_A_PART = 100_000
 FORMULA = r"(?s)[\t\r].*|\s*[-+=@＝＋－＠].*"
 SIGNED_NUMBER = r"\s*[-+](?:[0-9][0-9.,]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?%?\s*"
 
@@ -35,10 +37,16 @@ def csv_bytes(frame: Any) -> bytes:
     data = plain_columns(read_frame(frame).data)
     names = _defused(pa.chunked_array([data.column_names], pa.string())).to_pylist()
     safe = pa.table([_cells(column) for column in data.columns], names=names)
-    body = pa.BufferOutputStream()
-    body.write(",".join(map(_heading, names)).encode() + b"\n")
-    pa.csv.write_csv(safe, body, pa.csv.WriteOptions(include_header=False, batch_size=2**16))
-    return bytes(body.getvalue().to_pybytes())
+    parts = (safe.slice(start, _ROWS_A_PART) for start in range(0, len(safe), _ROWS_A_PART))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        heading = ",".join(map(_heading, names)).encode() + b"\n"
+        return b"".join([heading, *pool.map(_lines, parts)])
+
+
+def _lines(rows: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    pa.csv.write_csv(rows, sink, pa.csv.WriteOptions(include_header=False))
+    return sink.getvalue()
 
 
 def _heading(name: str) -> str:

@@ -10,7 +10,7 @@ from thresholdlab.io.roles import Roles
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.source import Source
 from thresholdlab.ui.visitor import Visitor
-from thresholdlab.ui.widgets import bound, details, table
+from thresholdlab.ui.widgets import bound, details, table, uploader
 
 _OPTIONAL = {
     "weight": ("Weight", "Sampling weights, such as for downsampled negatives."),
@@ -80,12 +80,10 @@ def _more(visitor: Visitor, source: Source) -> None:
         return
     _type(visitor, "Text encoding", "encoding", source.reading.get("encoding"))
 
-    def join() -> None:
-        upload = st.session_state["labels"]
-        labels, name = (upload.getvalue(), upload.name) if upload else (None, None)
-        visitor.open(source.setting(labels=labels, labels_name=name, id=None))
+    def join(content: bytes, name: str) -> None:
+        _set(visitor, labels=content, labels_name=name, id=None)
 
-    st.file_uploader("Labels in a second file", key="labels", on_change=join)
+    uploader("Labels in a second file", join, key="labels")
     if source.labels:
         _type(visitor, "Join on the column", "id", source.id)
 

@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 Progress = Callable[[float], None]
 
 _PATIENCE_SECONDS = 0.08
+_HEAD_START_SECONDS = 0.25
 _POLL_SECONDS = 0.4
 
 
@@ -37,13 +38,14 @@ def forget() -> None:
 
 
 def in_background(
-    name: str, key: Any, compute: Callable[[Progress], Result], *, label: str
+    name: str, key: Any, compute: Callable[[Progress], Result], *, label: str, is_slow: bool = False
 ) -> Result | None:
     """Like `remember`, for long work: until it ends this shows its progress and returns None.
 
     The page stays live meanwhile. `compute` runs in a thread, so it must not call Streamlit.
+    Work that `is_slow` for sure is not waited for, and lets the page be drawn first.
     """
-    job = remember(name, key, lambda: _Job(compute))
+    job = remember(name, key, lambda: _Job(compute, is_slow))
     if job.future.done():
         return job.future.result()
 
@@ -59,15 +61,18 @@ def in_background(
 
 
 class _Job(Generic[Result]):
-    def __init__(self, compute: Callable[[Progress], Result]) -> None:
+    def __init__(self, compute: Callable[[Progress], Result], is_slow: bool) -> None:
         self.future: Future[Result] = Future()
         self.share = 0.0
         self.is_wanted = True
-        threading.Thread(target=self._run, args=[compute], daemon=True).start()
-        wait([self.future], _PATIENCE_SECONDS)
+        thread = threading.Timer(_HEAD_START_SECONDS * is_slow, self._run, [compute])
+        thread.daemon = True
+        thread.start()
+        wait([self.future], 0 if is_slow else _PATIENCE_SECONDS)
 
     def _run(self, compute: Callable[[Progress], Result]) -> None:
         try:
+            self._report(0)
             self.future.set_result(compute(self._report))
         except Exception as error:
             self.future.set_exception(error)

@@ -26,6 +26,7 @@ def answer_record(visitor: Visitor) -> Record:
         answer,
         lambda progress: plan.resample(curve, progress=progress),
         label="Repeating the choice on resamples",
+        is_slow=len(visitor.scores) > 20_000 or not plan.is_exact,
     )
     scores, points, reading = visitor.scores, answer.points, visitor.source.options
     return remember(

@@ -23,12 +23,12 @@ from streamlit.runtime.state import SessionState
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries a copy of app.py, the pages and the samples; a checkout has them at its top.
 APP_ROOT = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
-STATIC = _PACKAGE / "ui" / "board" / "static"
-STATIC_URL = "/thresholdlab/board"
+STATIC = _PACKAGE / "ui" / "static"
+STATIC_URL = "/thresholdlab/static"
 
 
 def routes() -> list[BaseRoute]:
-    """The board's scripts, and Plotly from its Python package, so that no other host is asked."""
+    """Our scripts, and Plotly from its Python package, so that no other host is asked."""
     plotly = str(files("plotly") / "package_data" / "plotly.min.js")
     return [
         Route("/thresholdlab/plotly.min.js", lambda _: FileResponse(plotly)),

@@ -7,13 +7,12 @@ from pathlib import Path
 import streamlit as st
 
 from thresholdlab.core.errors import GoalNotMetError, InputError
-from thresholdlab.ui.server import APP_ROOT
+from thresholdlab.ui.server import APP_ROOT, STATIC
 from thresholdlab.ui.sidebar import sidebar
 from thresholdlab.ui.status import data_status, upload_problem
 from thresholdlab.ui.visitor import visitor
 from thresholdlab.ui.widgets import notice
 
-_HERE = Path(__file__).parent
 # File and address, title, icon, and whether the page analyses the loaded scores.
 _PAGES = (
     ("explore", "Explore", "tune", True),
@@ -32,9 +31,10 @@ def page_path(name: str) -> Path:
 
 
 def main() -> None:
-    st.set_page_config(page_icon=str(_HERE / "icon.svg"), layout="wide", initial_sidebar_state=270)
-    st.logo(str(_HERE / "logo.svg"), icon_image=str(_HERE / "icon.svg"))
-    st.html(_HERE / "shell.css")
+    st.set_page_config(page_icon=str(STATIC / "icon.svg"), layout="wide", initial_sidebar_state=270)
+    st.logo(str(STATIC / "logo.svg"), icon_image=str(STATIC / "icon.svg"))
+    st.html(STATIC / "shell.css")
+    st.html(STATIC / "board.css")
     pages = [
         st.Page(page_path(name), title=title, icon=f":material/{icon}:", url_path=name)
         for name, title, icon, _ in _PAGES

@@ -12,7 +12,7 @@ from thresholdlab.ui.records import restore
 from thresholdlab.ui.samples import DATA, SAMPLES
 from thresholdlab.ui.source import Source
 from thresholdlab.ui.visitor import Visitor
-from thresholdlab.ui.widgets import bound, details, download
+from thresholdlab.ui.widgets import bound, details, download, uploader
 
 _SIZES = (100, 200, 500, 1_000, 2_000, 5_000, 10_000, 100_000, 1_000_000, MOST_ROWS)
 
@@ -27,18 +27,15 @@ def sidebar(visitor: Visitor) -> None:
 
 
 def _upload(visitor: Visitor) -> None:
-    def on_change() -> None:
-        if upload := st.session_state["upload"]:
-            source = Source(upload.getvalue(), upload.name)
-            if not (visitor.record and restore(visitor, visitor.record, [source])):
-                visitor.open(source)
-        else:
-            visitor.draft = visitor.problem = None
+    def receive(content: bytes, name: str) -> None:
+        source = Source(content, name)
+        if not (visitor.record and restore(visitor, visitor.record, [source])):
+            visitor.open(source)
 
-    st.file_uploader(
+    uploader(
         "Upload scores",
+        receive,
         key="upload",
-        on_change=on_change,
         help="A true label and a score in each row: CSV or other delimited text, xlsx, Parquet or "
         "JSON. The file goes no further than the machine that runs this dashboard.",
     )

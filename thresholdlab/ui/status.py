@@ -27,7 +27,9 @@ def upload_problem(visitor: Visitor, page: st.Page, priors_page: st.Page) -> Non
     if not isinstance(problem, AmbiguousInputError):
         advice = "Columns, in the sidebar, changes how it is read."
         kept = f"{visitor.source.name} is still loaded."
-        notice(f"{draft.name} was not loaded. {problem} {advice} {kept}", "error")
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+            notice(f"{draft.name} was not loaded. {problem} {advice} {kept}", "error")
+            st.button("Dismiss", on_click=visitor.dismiss, type="tertiary")
         return
 
     def answer() -> None:

@@ -27,7 +27,6 @@ class Visitor:
     """What is wrong with the draft."""
     record: Record | None = None
     """An opened record that is waiting for its data."""
-    image_format: str = "png"
 
     @property
     def scores(self) -> Scores:
@@ -46,6 +45,9 @@ class Visitor:
         return remember(
             "priced", (scores, plan.costs), lambda: plan.price(scores.curve, scores.numbers)
         )
+
+    def dismiss(self) -> None:
+        self.draft = self.problem = None
 
     def open(self, source: Source) -> None:
         """Switch to other data. If it cannot be read, what is loaded stays as it was."""

@@ -9,15 +9,19 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import plotly.graph_objects as go
 import streamlit as st
+from plotly.io.json import to_json_plotly
+from streamlit.runtime import get_instance
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from thresholdlab.charts.style import CONFIG
 from thresholdlab.core.errors import InputError
 from thresholdlab.io.write import csv_bytes
 from thresholdlab.report.markup import html_table
+from thresholdlab.ui.components import component
 from thresholdlab.ui.samples import SAMPLES
 from thresholdlab.ui.visitor import visitor
 
@@ -41,13 +45,36 @@ def results_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def chart(figure: go.Figure, *, key: str, table: Callable[[], Any] | None = None) -> None:
-    """A chart that saves as an image from its toolbar, and as CSV if it is given its `table`."""
-    image = {"format": visitor().image_format, "filename": key, "scale": 2}
-    config = CONFIG | {"toImageButtonOptions": image}
-    alt = html.unescape(figure.layout.title.text or key)
-    st.plotly_chart(figure, key=key, config=config, alt=alt)
+    """A chart that saves as PNG or SVG from its toolbar, and as CSV if it is given its `table`."""
+    title = html.unescape(figure.layout.title.text or key)
+    data = {"figure": to_json_plotly(figure, engine="json"), "name": key, "title": title}
+    component("chart", "showChart")(data=data, key=key)
     if table:
         download_csv("This chart's table", f"{key}.csv", table, type="tertiary")
+
+
+def uploader(
+    label: str, receive: Callable[[bytes, str], object], *, key: str, **options: Any
+) -> None:
+    """A place to drop a file, which hands its bytes and name to `receive` and is then empty again.
+
+    Streamlit would copy a file that stayed in the widget on every run, and never let go of it.
+    If `receive` refuses the file, the reason shows under the widget.
+    """
+    turn = st.session_state.get(f"{key} turn", 0)
+
+    def on_change() -> None:
+        upload, context = st.session_state[f"{key}-{turn}"], get_script_run_ctx()
+        if upload is None or context is None:
+            return
+        st.session_state[f"{key} turn"] = turn + 1
+        files = cast(MemoryUploadedFileManager, get_instance().uploaded_file_mgr)
+        files.remove_file(context.session_id, upload.file_id)
+        _attempt(key, lambda: receive(upload.getvalue(), upload.name))
+
+    with st.container(key=key, gap="xsmall"):
+        st.file_uploader(label, key=f"{key}-{turn}", on_change=on_change, **options)
+        _show_refusal(key)
 
 
 def download_csv(label: str, name: str, make: Callable[[], Any], **options: Any) -> None:
@@ -85,11 +112,7 @@ def bound(
     """
 
     def on_change() -> None:
-        st.session_state.pop("refusal", None)
-        try:
-            store(st.session_state[key])
-        except InputError as error:
-            st.session_state["refusal"] = {key: str(error)}
+        _attempt(key, lambda: store(st.session_state[key]))
 
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
@@ -98,6 +121,18 @@ def bound(
         # widget would show its default, and later report that as a change.
         options = _as_default(widget, value, options) | options
     widget(label, key=key, on_change=on_change, **options)
+    _show_refusal(key)
+
+
+def _attempt(key: str, change: Callable[[], object]) -> None:
+    st.session_state.pop("refusal", None)
+    try:
+        change()
+    except InputError as error:
+        st.session_state["refusal"] = {key: str(error)}
+
+
+def _show_refusal(key: str) -> None:
     if refusal := st.session_state.get("refusal", {}).get(key):
         notice(refusal, "error")
 

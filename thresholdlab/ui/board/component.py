@@ -9,7 +9,6 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -26,8 +25,8 @@ from thresholdlab.ui.board import content, panels, zoned
 from thresholdlab.ui.board.panels import Plane
 from thresholdlab.ui.board.table import plotted
 from thresholdlab.ui.choice import F_BETA, Choice
+from thresholdlab.ui.components import component
 from thresholdlab.ui.memory import remember
-from thresholdlab.ui.server import STATIC, STATIC_URL
 
 GOALS = {
     (F_BETA if key == "f1" else key): "F-beta" if key == "f1" else metric(key).label
@@ -84,8 +83,8 @@ def board(curve: Curve, choice: Choice, view: View, *, key: str) -> Point:
     }
     with st.container(gap=None):
         scene = {"key": key, "version": version, "layout": layout, "tables": tables}
-        _component("showBoard")(data=scene, key=key, on_change_change=on_change)
-        _component("showCursor")(data=cursor | parts.cursor(bars), key=f"{key}-cursor")
+        component("board", "showBoard")(data=scene, key=key, on_change_change=on_change)
+        component("board", "showCursor")(data=cursor | parts.cursor(bars), key=f"{key}-cursor")
     return point
 
 
@@ -190,19 +189,3 @@ class _Parts:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _component(function: str) -> Any:
-    # Declared on every run: a declaration lasts only as long as the runtime that received it.
-    return st.components.v2.component(
-        f"thresholdlab_{function}",
-        js=f'const board = await import(location.origin + "{STATIC_URL}/board.js");\n'
-        f"export default board.{function};",
-        css=_stylesheet() if function == "showBoard" else None,
-        isolate_styles=False,
-    )
-
-
-@cache
-def _stylesheet() -> str:
-    return (STATIC / "board.css").read_text(encoding="utf-8")

@@ -9,7 +9,6 @@ from typing import Any
 import pyarrow as pa
 import streamlit as st
 
-from thresholdlab.charts import style
 from thresholdlab.core.comparison import MOST_MODELS
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.errors import InputError
@@ -92,17 +91,6 @@ def tabs(key: str, draw: Mapping[str, Callable[[], None]]) -> None:
                     content()
                 except InputError as error:
                     notice(str(error), "error")
-
-
-def prime_charts() -> Any:
-    """A place that briefly holds a blank chart, so that Plotly loads while the models are swept."""
-    place = st.empty()
-    if not st.session_state.get("has charts"):
-        st.session_state["has charts"] = True
-        hidden = {"visible": False}
-        blank = style.figure([{"x": []}], height=10, xaxis=hidden, yaxis=hidden)
-        place.plotly_chart(blank, config={"staticPlot": True})
-    return place
 
 
 def conclude(sentences: Sequence[str]) -> None:

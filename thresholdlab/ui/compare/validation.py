@@ -17,7 +17,15 @@ from thresholdlab.io.table import read_table
 from thresholdlab.report import comparison as words
 from thresholdlab.ui.compare.lineup import Lineup, conclude, group_column, menu, settings
 from thresholdlab.ui.memory import Progress, in_background, remember
-from thresholdlab.ui.widgets import chart, details, notice, offer_sample, results_table, say
+from thresholdlab.ui.widgets import (
+    chart,
+    details,
+    notice,
+    offer_sample,
+    results_table,
+    say,
+    uploader,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,13 +102,12 @@ def _split(lineup: Lineup) -> tuple[str, Grouping, tuple[str, str]] | None:
 def _second_file() -> None:
     kept = settings()
 
-    def keep() -> None:
-        if upload := st.session_state["second-file"]:
-            kept["second file"] = upload.name, upload.getvalue()
+    def keep(content: bytes, name: str) -> None:
+        kept["second file"] = name, content
 
     with st.popover("Use a second file"):
         say("The threshold is tuned on all of the loaded data and scored on this file.", "small")
-        st.file_uploader("Second file", key="second-file", on_change=keep)
+        uploader("Second file", keep, key="second-file")
 
 
 def _for_each(

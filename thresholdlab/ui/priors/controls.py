@@ -13,7 +13,7 @@ from thresholdlab.io.roles import NONE
 from thresholdlab.io.table import read_table
 from thresholdlab.ui.priors.state import DIGITS, TARGETS, TYPED, Priors
 from thresholdlab.ui.source import Source
-from thresholdlab.ui.widgets import bound, notice, say
+from thresholdlab.ui.widgets import bound, notice, say, uploader
 
 _HOW_TO_TYPE = (
     "Counts or shares with commas between them, in the order of the classes, such as "
@@ -50,14 +50,13 @@ def file_controls(state: Priors, scores: ClassScores | None) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         with st.popover("Upload class scores", icon=":material/upload:"):
             _upload_scores(state)
-        refusal = _count_labels(state) if scores else ""
+        if scores:
+            _count_labels(state)
         if state.source.is_read:
             with st.popover("Columns and logits", icon=":material/view_column:"):
                 _columns(state, scores)
         if state.source.content is not DIGITS.content:
             st.button("Try the digits sample", on_click=state.open_sample, type="tertiary")
-    if refusal:
-        notice(refusal, "error")
 
 
 def reading_problem(state: Priors, problem: InputError) -> None:
@@ -79,31 +78,26 @@ def reading_problem(state: Priors, problem: InputError) -> None:
 
 
 def _upload_scores(state: Priors) -> None:
-    def on_change() -> None:
-        if upload := st.session_state["class-scores"]:
-            state.open(Source(upload.getvalue(), upload.name))
-
     say("A column of probabilities for each class, named after it. True labels are optional.")
-    st.file_uploader("Class scores", key="class-scores", on_change=on_change, width=340)
+    uploader("Class scores", lambda *file: state.open(Source(*file)), key="class-scores", width=340)
 
 
-def _count_labels(state: Priors) -> str:
-    """Fill in the training priors from a file of labels. Returns why that failed, if it did."""
+def _count_labels(state: Priors) -> None:
+    """Fill in the training priors from a file of labels."""
 
-    def on_change() -> None:
+    def receive(content: bytes, name: str) -> None:
         try:
-            if upload := st.session_state["training-labels"]:
-                state.count(read_table(upload.getvalue(), name=upload.name))
+            state.count(read_table(content, name=name))
         except InputError as error:
             reason = getattr(error, "question", str(error)).split(" Name one of ")[0]
-            st.session_state["training-labels refused"] = (
+            raise InputError(
                 f"The training labels were not counted. {reason} A file with one column, or with "
                 "a column called label, will do."
-            )
+            ) from None
 
     with st.popover("Count training labels", icon=":material/tag:"):
         say("A file with each training row's label, or with a count for each class.")
-        st.file_uploader("Training labels", key="training-labels", on_change=on_change, width=340)
+        uploader("Training labels", receive, key="training-labels", width=340)
         if card := state.predictions.card:
             st.button(
                 "Count the labels beside the scores",
@@ -111,7 +105,6 @@ def _count_labels(state: Priors) -> str:
                 args=(card.by_class.positives,),
                 help="Only if these rows have the same class shares as the training rows had.",
             )
-    return st.session_state.pop("training-labels refused", "")
 
 
 def _columns(state: Priors, scores: ClassScores | None) -> None:

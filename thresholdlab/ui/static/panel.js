@@ -1,13 +1,7 @@
 // A Plotly chart, drawn once, under an overlay that moves. Redrawing Plotly would drop frames.
 import { element, setText, swatch } from "./dom.js";
 import { Plane } from "./plane.js";
-
-const plotlyReady = new Promise((resolve, reject) => {
-  const script = element("script", "", { src: new URL("../plotly.min.js", import.meta.url) });
-  script.onload = () => resolve(window.Plotly);
-  script.onerror = reject;
-  document.head.append(script);
-});
+import { plotlyReady } from "./plotly.js";
 
 export class Panel {
   constructor(spec, board) {
