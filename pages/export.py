@@ -2,7 +2,9 @@
 
 import streamlit as st
 
+from thresholdlab.charts.stops import stops_of
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.metrics import STANDARD_KEYS
 from thresholdlab.io.monitor import apply
 from thresholdlab.io.record import Record, read_record, to_json
 from thresholdlab.report import summary
@@ -23,6 +25,8 @@ from thresholdlab.ui.widgets import (
     uploader,
 )
 
+# Beyond this the full table runs to gigabytes.
+MOST_ROWS_FOR_EVERY_THRESHOLD = 1_000_000
 LANGUAGES = {
     "python": ("Python", "python"),
     "sql": ("SQL", "sql"),
@@ -84,7 +88,11 @@ def downloads(record: Record) -> None:
     download_csv(
         "Rows with their decisions", "decisions.csv", lambda: apply(record, scores.table), **wide
     )
-    download_csv("Every threshold's metrics", "thresholds.csv", curve.table, **wide)
+    if len(scores) <= MOST_ROWS_FOR_EVERY_THRESHOLD:
+        download_csv("Metrics at every threshold", "thresholds.csv", curve.table, **wide)
+    else:
+        label = "Metrics at the board's thresholds"
+        download_csv(label, "thresholds.csv", lambda: stops_of(curve).table(*STANDARD_KEYS), **wide)
     if not isinstance(visitor().source.content, bytes | str):
         download_csv("The data itself", scores.name, lambda: scores.table.data, **wide)
 

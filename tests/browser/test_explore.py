@@ -140,7 +140,9 @@ def test_a_metric_lights_its_cells_and_a_cell_lists_its_rows(visit):
     page.page.locator("[data-cell=fp]").click()
     page.settle()
     expected = FRAUD[~IS_FRAUD & (FRAUD.new_score >= 0.5)].sort_values("new_score")
-    expect(page.page.get_by_test_id("glide-cell-1-0")).to_have_text(str(expected.id.iloc[0]))
+    expect(page.main.locator(".st-key-cell-rows tbody td").first).to_have_text(
+        str(expected.id.iloc[0])
+    )
     listed = page.download("All of them as CSV").decode().splitlines()
     assert [line.split(",")[1] for line in listed[1:]] == expected.id.astype(str).tolist()
 

@@ -150,7 +150,7 @@ def test_the_guardrail_job(visit, command, tmp_path):
 
     page.page.locator("[data-cell=fp]").click()
     wrong = data[~is_unsafe & (data.score >= page.threshold())]
-    expect(page.main.get_by_test_id("glide-cell-1-0")).to_have_text(
+    expect(page.main.locator(".st-key-cell-rows tbody td").first).to_have_text(
         wrong.text[wrong.score.idxmin()]
     )
 

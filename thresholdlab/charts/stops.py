@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from thresholdlab.charts.axis import ScoreAxis, score_axis
 from thresholdlab.core.arrays import Floats, distinct
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.decimals import shortest_between
-from thresholdlab.core.metrics import Counts
+from thresholdlab.core.metrics import CELLS, Counts
 
 EVERY_SCORE_UP_TO = 2500
 PIXELS = 1200
@@ -46,6 +47,10 @@ class Stops:
     def ends(self) -> Floats:
         """Where along the axis each stop gives way to the next."""
         return np.append(self.reaches[1:], 1 - self.reaches[0])
+
+    def table(self, *metrics: str) -> dict[str, Any]:
+        cells = {cell: getattr(self.counts, cell) for cell in CELLS}
+        return {"threshold": self.thresholds, **cells, **{key: self.counts[key] for key in metrics}}
 
 
 def stops_of(curve: Curve | Stops, scale: str = "auto") -> Stops:

@@ -74,7 +74,8 @@ def as_counts(values: ArrayLike, name: str, length: int) -> Ints:
 def as_money(values: ArrayLike, name: str, length: int | None = None) -> Floats:
     """Amounts small enough that their sums and squares stay finite."""
     amounts = as_numbers(values, name, length).astype(np.float64, copy=False)
-    refuse_rows(np.abs(amounts) > 1e50, amounts, name, "is too large")
+    if max(amounts.max(), -amounts.min()) > 1e50:
+        refuse_rows(np.abs(amounts) > 1e50, amounts, name, "is too large")
     return amounts
 
 

@@ -202,4 +202,5 @@ def _cost(cost: float | str, columns: Columns | None) -> float | Floats:
     if columns is None or parts is None:
         raise InputError(f"The cost {cost!r} is no number, and no column of the data.")
     factor = float(parts["factor"] or (-1 if parts["minus"] else 1))
-    return factor * columns(parts["column"])
+    values = columns(parts["column"])
+    return values if factor == 1 else factor * values

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -11,7 +12,6 @@ import plotly.graph_objects as go
 from thresholdlab.charts import curves
 from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.core.curve import Curve
-from thresholdlab.core.metrics import CELLS
 from thresholdlab.io.record import Record
 
 
@@ -19,7 +19,7 @@ from thresholdlab.io.record import Record
 class Exhibit:
     name: str
     figure: go.Figure
-    table: Callable[[], pd.DataFrame]
+    table: Callable[[], Any]
 
 
 def exhibits(record: Record, curve: Curve) -> list[Exhibit]:
@@ -34,20 +34,14 @@ def exhibits(record: Record, curve: Curve) -> list[Exhibit]:
         by_threshold = curves.goal(stops, bars, plan.optimize, require=plan.require)
     return [
         Exhibit("scores", curves.distribution(stops, bars), lambda: _histogram(stops)),
-        Exhibit("metrics", by_threshold, lambda: _drawn(stops, *keys)),
-        Exhibit("roc", curves.roc(stops, bars[0]), lambda: _drawn(stops, "fpr", "recall")),
+        Exhibit("metrics", by_threshold, lambda: stops.table(*keys)),
+        Exhibit("roc", curves.roc(stops, bars[0]), lambda: stops.table("fpr", "recall")),
         Exhibit(
             "precision-recall",
             curves.precision_recall(stops, bars[0]),
-            lambda: _drawn(stops, "recall", "precision"),
+            lambda: stops.table("recall", "precision"),
         ),
     ]
-
-
-def _drawn(stops: Stops, *keys: str) -> pd.DataFrame:
-    counts = stops.counts
-    columns = {key: counts[key] for key in keys} | {cell: getattr(counts, cell) for cell in CELLS}
-    return pd.DataFrame({"threshold": stops.thresholds, **columns})
 
 
 def _histogram(stops: Stops) -> pd.DataFrame:

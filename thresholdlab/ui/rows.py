@@ -7,9 +7,9 @@ import streamlit as st
 from thresholdlab.core.metrics import CELLS, metric
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.visitor import Visitor
-from thresholdlab.ui.widgets import download_csv, say
+from thresholdlab.ui.widgets import download_csv, say, table
 
-_SHOWN = 1000
+_MOST_ROWS, _MOST_CELLS, _LONGEST_CELL = 200, 10_000, 600
 
 
 def cell_rows(visitor: Visitor) -> None:
@@ -18,18 +18,21 @@ def cell_rows(visitor: Visitor) -> None:
     if cell not in CELLS or threshold is None:
         return
     curve = scores.curve
+    limit = min(_MOST_ROWS, _MOST_CELLS // len(scores.table.columns))
     rows = remember(
         "cell rows",
         (scores, cell, threshold),
-        lambda: scores.rows(curve.rows_in(cell, threshold, limit=_SHOWN)),
+        lambda: scores.rows(curve.rows_in(cell, threshold, limit=limit)),
     )
-    which = f"The {_SHOWN:,} nearest" if len(rows) == _SHOWN else f"All {len(rows):,}, nearest"
+    which = f"The {limit} nearest the threshold." if len(rows) == limit else "Nearest first."
     with st.container(key="cell-rows", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            say(f"{metric(cell).label}. {which} the threshold first.", "lead")
+            say(f"{metric(cell).label}. {which}", "lead")
             download_csv(
                 "All of them as CSV",
                 f"{cell}.csv",
                 lambda: scores.rows(curve.rows_in(cell, threshold, limit=len(scores))),
             )
-        st.dataframe(rows, alt=metric(cell).label)
+        cells = rows.reset_index(names="Row", allow_duplicates=True).astype(object)
+        texts = cells.where(cells.notna(), "").map(lambda value: str(value)[:_LONGEST_CELL])
+        table(list(texts.columns), texts.to_numpy().tolist())
