@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import streamlit as st
 
 from thresholdlab.core.wording import number
@@ -11,6 +13,19 @@ from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import details, notice, say
 
 _MOST_ROWS_LISTED = 1000
+_CONTROLS = {
+    "labels": "Labels in a second file",
+    "label": "Label",
+    "score": "Score",
+    "positive": "Positive class",
+    "lower-is-positive": "Lower is positive",
+    "one-vs-rest": "One class against the rest",
+    "weight": "Weight",
+    "predicted": "Predicted label",
+    "encoding": "Text encoding",
+    "id": "Join on the column",
+}
+_OPTION = re.compile(rf"(?<=[ (])--({'|'.join(_CONTROLS)})\b")
 
 
 def upload_problem(visitor: Visitor, page: st.Page, priors_page: st.Page) -> None:
@@ -28,7 +43,10 @@ def upload_problem(visitor: Visitor, page: st.Page, priors_page: st.Page) -> Non
         advice = "Columns, in the sidebar, changes how it is read."
         kept = f"{visitor.source.name} is still loaded."
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-            notice(f"{draft.name} was not loaded. {problem} {advice} {kept}", "error")
+            notice(
+                f"{draft.name} was not loaded. {_for_the_page(str(problem))} {advice} {kept}",
+                "error",
+            )
             st.button("Dismiss", on_click=visitor.dismiss, type="tertiary")
         return
 
@@ -51,13 +69,23 @@ def data_status(visitor: Visitor) -> None:
         f"score: {roles.score}, {direction} is positive",
         *([f"weighted by {roles.weight}"] if roles.weight else []),
     ]
-    say(" ".join([" · ".join(facts) + ".", visitor.source.about, *scores.notes]), "small")
+    say(
+        " ".join(
+            [" · ".join(facts) + ".", visitor.source.about, *map(_for_the_page, scores.notes)]
+        ),
+        "small",
+    )
     if scores.left_out:
         notice(scores.describe_left_out(), "warning")
         if (panel := details("Rows left out")).open:
             panel.dataframe(scores.table.rows(scores.left_out.rows[:_MOST_ROWS_LISTED]))
     if curve.auc < 0.5:
         _offer_reversal(visitor)
+
+
+def _for_the_page(message: str) -> str:
+    """The reader's messages name command-line options. Here they are controls under Columns."""
+    return _OPTION.sub(lambda found: f"“{_CONTROLS[found[1]]}”", message)
 
 
 def _offer_reversal(visitor: Visitor) -> None:

@@ -20,7 +20,7 @@ from thresholdlab.ui.choice import F_BETA, Choice
 PRIOR_ADJUSTED = "prior_adjusted_accuracy"
 _BETAS = (0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9, 1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 5, 7, 10)
 _PRIORS = (0.001, 0.005, 0.01, 0.02, *(step / 20 for step in range(1, 20)), 0.99)
-_CELL_NAMES = {"tp": "caught", "fn": "missed", "fp": "false alarms", "tn": "rightly passed"}
+_CELL_NAMES = {"tp": "caught", "fn": "missed", "fp": "wrongly flagged", "tn": "rightly passed"}
 
 
 @dataclass(frozen=True)

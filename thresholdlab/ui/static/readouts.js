@@ -78,6 +78,7 @@ export class Readouts {
     const subject = pointedAt ?? (note ? null : this.tileParts.find(isUndefined));
     let text = subject ? this.fill(board.stepped(subject.explanation)) : note || spec.hint;
     if (subject?.column && isUndefined(subject)) text += ` (undefined, as ${row.text("why")})`;
+    if (cursor.cell && subject?.cell === cursor.cell) text += " Their rows are listed below the board.";
     this.explanation.classList.toggle("tl-note", Boolean(note) && !subject);
     setText(this.explanation, text);
   }
