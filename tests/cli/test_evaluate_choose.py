@@ -149,3 +149,9 @@ def test_standard_input_and_a_light_start():
     out = subprocess.check_output(words, input=(SAVED / "clean.csv").read_bytes()).decode()
     assert "Catches 7 of 10" in out
     assert not {"streamlit", "plotly", "sklearn", "pandas", "scipy.stats"} & set(out.split())
+
+
+def test_output_survives_a_narrow_encoding(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    words = [sys.executable, "-m", "thresholdlab", "choose", SAVED / "clean.csv"]
+    assert "Flag when score ≥" in subprocess.check_output(words).decode()

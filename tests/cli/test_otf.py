@@ -154,3 +154,8 @@ def test_bad_input_is_refused(otf, text, words, message):
 def test_the_input_is_never_written_over(otf, tmp_path):
     assert otf(SMALL, "-O", tmp_path / "in.tsv").status == 2
     assert (tmp_path / "in.tsv").read_text() == SMALL
+
+
+def test_quoted_cells(command, tmp_path):
+    (tmp_path / "in.tsv").write_text('"a"\t"0.9"\t"1"\nb"\t0.2\t0\n"c"\t"0.95"\t"0"\n')
+    assert command("otf", "-I", tmp_path / "in.tsv", "-A", 2, "-P", 1, "--auc").out == "AUC = 0.5\n"

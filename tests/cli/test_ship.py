@@ -80,6 +80,12 @@ def test_other_files_are_refused(content, message):
         tl.read_record(content)
 
 
+@pytest.mark.parametrize("lost", [None, float("nan"), float("inf")])
+def test_a_lost_threshold_is_not_taken_for_flag_nothing(saved, lost):
+    with pytest.raises(tl.InputError, match="threshold is missing"):
+        tl.read_record(json.dumps(json.loads(saved.read_text()) | {"threshold": lost}).encode())
+
+
 @pytest.mark.parametrize("new_size", [300, 2000, 30_000])
 @pytest.mark.parametrize(
     "plan",

@@ -139,12 +139,12 @@ def read_record(source: bytes | str | os.PathLike[str]) -> Record:
         if len(source) > LARGEST_RECORD:
             raise InputError("This is no decision record: it is larger than 1 MB.")
         # The standard library also takes the byte-order marks and UTF-16 that editors leave.
-        fields = json.loads(source, parse_constant=lambda _: None)
+        fields = json.loads(source)
         if not isinstance(fields, dict) or fields.get("format") != FORMAT:
             raise InputError("This is no decision record. `thresholdlab choose --save` writes one.")
-        if fields.get("version") != VERSION:
+        if isinstance(version := fields.get("version"), int) and version > VERSION:
             raise InputError(
-                f"This record has format version {fields.get('version')!r}, and this release reads "
+                f"This record has format version {version}, and this release reads "
                 f"version {VERSION}. Upgrade ThresholdLab."
             )
         return _checked(msgspec.convert(fields, Record))
@@ -165,6 +165,8 @@ def to_json(value: Any) -> bytes:
 def _checked(record: Record) -> Record:
     wanted = {record.plan.optimize, *(each.metric.key for each in record.plan.goal.constraints)}
     for cut in record.cuts:
+        if not (cut.matrix.flagged == 0 if cut.threshold is None else math.isfinite(cut.threshold)):
+            raise InputError("This record is damaged: its threshold is missing.")
         if missing := (wanted | {metric(key).key for key in cut.metrics}) - set(
             cut.intervals
         ).intersection(cut.metrics):

@@ -45,6 +45,8 @@ def read_columns(source: str, positions: list[int]) -> Table:
             f"column {max(positions)}. Columns are counted from 0."
         )
     cells = {str(at): pc.list_flatten(pc.list_slice(rows, at, at + 1)) for at in positions}
+    # Quotes bind nothing here, as names may hold stray ones, but some tools put them round cells.
+    cells = {name: pc.utf8_trim(column, '"') for name, column in cells.items()}
     return Table(name=source, data=pa.table(cells), first_row=1, positions=filled)
 
 

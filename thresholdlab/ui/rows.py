@@ -24,7 +24,11 @@ def cell_rows(visitor: Visitor) -> None:
         (scores, cell, threshold),
         lambda: scores.rows(curve.rows_in(cell, threshold, limit=limit)),
     )
-    which = f"The {limit} nearest the threshold." if len(rows) == limit else "Nearest the threshold first."
+    which = (
+        f"The {limit} nearest the threshold."
+        if len(rows) == limit
+        else "Nearest the threshold first."
+    )
     with st.container(key="cell-rows", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
             say(f"{metric(cell).label}. {which}", "lead")
