@@ -77,6 +77,8 @@ def test_the_goal_chart_shades_what_is_feasible_and_near_the_best():
         [1e-300, 2e-300],
         [1, 1 + 2e-16],
         [0, 5e-324],
+        [-1e-310, 1e-310],
+        [-1.5e308, 1.5e308],
         [1e15, 1e15 + 1],
     ],
 )

@@ -133,6 +133,8 @@ def test_two_thresholds(command):
         (["choose", FRAUD, "--seed", -1], "seed"),
         (["choose", FRAUD, "--resamples", -1], "resamples"),
         (["choose", FRAUD, "--save", FRAUD], "input"),
+        (["choose", FRAUD, "--save", "-"], "file's name"),
+        (["choose", FRAUD, "--optimize", "recall", "--capacity", 2], "not from a metric"),
         (["nowhere.csv"], "nowhere.csv"),
         (["--port", 99999], "Cannot listen"),
     ],

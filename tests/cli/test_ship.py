@@ -149,3 +149,45 @@ def test_report_from_a_record_or_from_options(saved, command, tmp_path):
     assert tl.read_record(saved).sentence in from_record
     assert "1,000 bootstrap resamples (seed 0)" in from_record
     assert command("report", saved, SAVED / "clean.csv", "-o", saved).status == 2
+
+
+@pytest.mark.parametrize(
+    ("rows", "decisions"),
+    [
+        ("name,score\nAnn Lee,0.9\nBo Chan,0.01\nCy Dunn,\n", ["flag", "pass", ""]),
+        ("phone,version,score\n+4912345,1.10,0.9\n+331,1.2,0.01\n", ["flag", "pass"]),
+        ("zip,score\n" + "10001,0.01\n" * 400 + "00501,0.9\n", ["pass"] * 400 + ["flag"]),
+        ("id,score\n" + "1,0.01\n" * 400 + "12345678901234567890,0.9\n", ["pass"] * 400 + ["flag"]),
+    ],
+    ids=["last row", "signs and zeros", "late code", "long id"],
+)
+def test_apply_returns_every_row_as_it_came(saved, command, tmp_path, rows, decisions):
+    (tmp_path / "new.csv").write_text(rows)
+    given, written = (
+        pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False)
+        for text in (rows, command("apply", saved, tmp_path / "new.csv").out)
+    )
+    pd.testing.assert_frame_equal(written, given.assign(decision=decisions))
+
+
+def test_new_files_are_read_as_the_recorded_one_was(command, tmp_path):
+    data, record = tmp_path / "old.csv", tmp_path / "d.json"
+    data.write_bytes("класс;score\n0;1.200\n0;2.300\n1;3.400\n1;4.500\n".encode("cp1251"))
+    tl.decide(tl.read_scores(data, decimal="comma", encoding="cp1251")).save(record)
+    assert "--encoding cp1251 --decimal comma" in tl.snippets(tl.read_record(record))["command"]
+    new = data.rename(tmp_path / "new.csv")
+    assert command("check", record, new, "--json").json["counts"]["tp"] == 2
+    decided = tl.apply(tl.read_record(record), new)
+    assert decided.column_names[0] == "класс"
+    assert decided["decision"].to_pylist() == ["pass", "pass", "flag", "flag"]
+
+
+def test_the_library_never_saves_over_its_data(tmp_path):
+    (tmp_path / "a.csv").write_text("label,score\n1,2\n0,1\n")
+    with pytest.raises(tl.InputError, match="input"):
+        tl.decide(tl.read_scores(tmp_path / "a.csv")).save(tmp_path / "a.csv")
+
+
+def test_a_report_counts_an_edited_threshold_afresh(saved, command):
+    saved.write_text(json.dumps(json.loads(saved.read_text()) | {"threshold": 0.5}))
+    assert "Catches 7 of 10" in command("report", saved, SAVED / "clean.csv", "-o", "-").out

@@ -144,3 +144,10 @@ def test_without_duckdb_it_says_what_to_install(summarize, monkeypatch):
     monkeypatch.setitem(sys.modules, "duckdb", None)
     result = summarize(DATA / "fraud.csv")
     assert result.status == 2 and "thresholdlab[duckdb]" in result.err
+
+
+@pytest.mark.parametrize("texts", [("'tis", "b", "boys'", "d", "e"), ("#1", "#2", "3", "4", "5")])
+def test_apostrophes_and_hashes_drop_no_rows(command, tmp_path, texts):
+    rows = "".join(f"{text},{i % 2},0.{i}\n" for i, text in enumerate(texts))
+    (tmp_path / "in.csv").write_text("text,label,score\n" + rows)
+    assert "5 cases" in command("summarize", tmp_path / "in.csv").err

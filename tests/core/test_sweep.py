@@ -123,6 +123,7 @@ def test_default_positive_class(labels, positive):
         ([1, 0], [0.2, 0.5], {"sample_weight": [0, 1]}, "weighs nothing"),
         ([1, 0], [0.2, 0.5], {"count": [1.5, 1]}, "whole number"),
         ([0, 1, 2], [1, 2, 3], {}, "row 2 .* third label"),
+        (["a", math.nan, "a"], [1, 2, 3], {}, "row 1 .* missing"),
         ([0, None, 0], [1, 2, 3], {}, "row 1 .* missing"),
         ([math.nan, 1, 0], [1, 2, 3], {}, "row 0 .* missing"),
         (pd.array(["a", None, "b"], dtype="string"), [1, 2, 3], {}, "row 1 .* missing"),

@@ -217,11 +217,3 @@ def test_float32_stays_float32():
     pq.write_table(pa.table({"label": Y, "score": S.astype(np.float32)}), saved)
     assert read_scores(saved.getvalue()).score.dtype == np.float32
     assert read_scores({"y": Y, "p": np.c_[1 - S, S].astype(np.float32)}).score.dtype == np.float32
-
-
-def test_the_digest_sees_one_changed_cell_among_many():
-    values = np.arange(600_000.0)
-    first = read_table({"a": values.copy()})
-    assert read_table({"a": values.copy()}, name="other").digest == first.digest
-    values[345_678] += 1
-    assert read_table({"a": values}).digest != first.digest

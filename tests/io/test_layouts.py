@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import thresholdlab as tl
 from tests.io.cases import S, Y, assert_read, text
 from thresholdlab import InputError, read_scores
 from thresholdlab.io.errors import AmbiguousInputError
@@ -138,3 +139,25 @@ def test_line_breaks_in_cells_deep_in_a_large_file(shift):
     table = read_table(data)
     assert len(table) == 2**18 - 2
     assert table.data["text"][2**17 - 1].as_py() == "c\n0,0.3,d"
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_two_stray_quotes_swallow_no_rows(separator):
+    rows = [
+        "label,score,text",
+        "0,0.1,a",
+        '1,0.9,"I said',
+        "0,0.2,b",
+        "1,0.8,c",
+        '0,0.3,no"',
+        "1,0.7,d",
+    ]
+    with pytest.raises(tl.InputError, match=r"Row 3 .* the next 3 rows"):
+        tl.read_scores("\n".join(rows).replace(",", separator).encode())
+
+
+def test_a_censored_first_value_is_no_row_of_units():
+    with pytest.raises(tl.InputError, match=r"Row 2 has '<0\.01'"):
+        tl.read_scores(
+            b"label,score\nweak,<0.01\na,0.5\nb,0.1\na,0.7\nb,0.2\n", rest=True, positive="a"
+        )

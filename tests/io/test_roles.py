@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import thresholdlab as tl
 from tests.io.cases import S, Y, assert_read, text
 from thresholdlab import InputError, read_scores
 from thresholdlab.io.errors import AmbiguousInputError
@@ -237,3 +238,15 @@ def test_weights_are_suggested_and_the_other_roles_are_filled_in():
     assert (roles.amount, roles.segment, roles.fold) == ("amount", "region", "fold")
     assert (roles.split, roles.weight, scores.models) == ("part", None, ("score",))
     assert "--weight" in scores.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("classes", "columns"),
+    [("01", ["prob_fold_0"]), ("01", ["prob_seed_0"]), ("01", ["p_model_0"]),
+     (("no", "yes"), ["prob_no_smote", "prob_smote"]),
+     (("no", "yes"), ["score_with_age", "score_no_age"])],
+)  # fmt: skip
+def test_a_stray_word_or_digit_names_no_class(classes, columns):
+    data = {"label": [classes[i] for i in (0, 0, 1, 0, 1)]}
+    scores = tl.read_scores(data | {name: [0.1, 0.2, 0.8, 0.3, 0.6] for name in columns})
+    assert (scores.positive, scores.models) == (classes[1], tuple(columns))

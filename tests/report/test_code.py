@@ -92,3 +92,14 @@ def test_margins_use_the_decision_function():
     record = tl.decide(scores, n_resamples=0)
     exec(tl.snippets(record)["sklearn"], names)
     assert names["classifier"].predict(features).sum() == record.matrix.flagged
+
+
+def test_sql_gives_no_decision_without_a_score():
+    record = tl.decide(tl.read_scores({"label": [0, 1], "score": [0.1, 0.9]}))
+    with duckdb.connect() as engine:
+        engine.sql("CREATE TABLE scores AS SELECT unnest(['nan', NULL, '0.9']::DOUBLE[]) AS score")
+        assert [row[1] for row in engine.sql(tl.snippets(record)["sql"]).fetchall()] == [
+            None,
+            None,
+            "flag",
+        ]

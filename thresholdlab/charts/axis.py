@@ -63,10 +63,10 @@ def score_axis(curve: Curve, scale: str = "auto") -> ScoreAxis:
 
 
 def _linear(curve: Curve) -> ScoreAxis:
-    low, high = curve.score_range
+    low, high = _drawable(np.array(curve.score_range)).tolist()
     if curve.is_probability and high - low > 0.5:
         low, high = min(low, 0.0), max(high, 1.0)
-    if high - low < 1e-305:
+    if low == high:
         low, high = low - max(1, abs(low)), high + max(1, abs(high))
     rough = high / _TICKS - low / _TICKS
     steps = 10.0 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
@@ -109,7 +109,12 @@ def _through(scale: str, scores: Floats, spacing: Floats, ticks: Floats) -> Scor
 
 def _class_quantiles(curve: Curve) -> list[Floats]:
     tallies = [tally for tally in (curve.positives, curve.negatives) if len(tally.keys)]
-    return [tally.quantiles(np.linspace(0, 1, 41)) for tally in tallies]
+    return [_drawable(tally.quantiles(np.linspace(0, 1, 41))) for tally in tallies]
+
+
+def _drawable(scores: Floats) -> Floats:
+    """Within the range where steps between them neither overflow nor vanish."""
+    return np.where(np.abs(scores) < 1e-290, 0.0, scores.clip(-1e300, 1e300))
 
 
 def _is_piled_up(curve: Curve, axis: ScoreAxis) -> bool:

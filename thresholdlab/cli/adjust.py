@@ -16,6 +16,7 @@ from thresholdlab.cli.inputs import add_format_options, load_table, print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text, write_output
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.priors import EM, EQUAL
+from thresholdlab.io.errors import listed
 from thresholdlab.io.priors import Adjustment, adjust, in_class_order, read_priors, to_predictions
 from thresholdlab.io.probabilities import count_labels, to_probabilities
 from thresholdlab.io.table import read_table
@@ -75,6 +76,8 @@ def _training_sizes(args: argparse.Namespace, classes: tuple[str, ...]) -> list[
     if args.train_labels is None:
         if args.train_label is not None:
             raise InputError("--train-label names a column of --train-labels: give that too.")
+        if "=" not in args.train_prior:
+            print_notes([f"The priors are taken in the order {listed(classes)}."])
         return read_priors(args.train_prior, classes)
     table = read_table(args.train_labels, encoding=args.encoding)
     try:

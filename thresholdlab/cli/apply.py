@@ -19,8 +19,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     record, table, roles = options.record_and_table_from(args)
-    decided = apply(replace(record, columns=roles), table)
+    notes: list[str] = []
+    decided = apply(replace(record, columns=roles), table, notes=notes)
     if missing := decided.columns[-1].null_count:
-        print_notes([f"Rows with no score, and so no decision: {missing:,}."])
+        notes.append(f"Rows with no score, and so no decision: {missing:,}.")
+    print_notes(notes)
     write_output(args, csv_bytes(decided))
     return 0

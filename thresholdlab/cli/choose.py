@@ -7,6 +7,7 @@ import argparse
 from thresholdlab.cli import options
 from thresholdlab.cli.output import print_json, print_record
 from thresholdlab.core.errors import GoalNotMetError
+from thresholdlab.io.monitor import check
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,8 +40,4 @@ def run(args: argparse.Namespace) -> int:
         print_json(record)
     else:
         print_record(record, everything=False)
-    limits = record.plan.goal.constraints
-    values = (record.metrics[each.metric.key] for each in limits)
-    return int(
-        any(v is None or each.shortfall(v) > 0 for each, v in zip(limits, values, strict=True))
-    )
+    return int(record.by_hand and not check(record, scores, strict=True).passed)

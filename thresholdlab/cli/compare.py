@@ -126,6 +126,8 @@ def _check(args: argparse.Namespace) -> None:
         raise InputError("--tune-on and --report-on name parts of a column: give it with --split.")
     if args.threshold is not None and not (args.segment or args.flips):
         raise InputError("--threshold applies to --segment and --flips: give one of them.")
+    if args.flips and args.flips == args.recalibrated:
+        raise InputError("Give --flips and --recalibrated a file each.")
     if args.second and args.labels:
         raise InputError("A second file must hold its own labels, so it cannot go with --labels.")
 

@@ -70,7 +70,7 @@ def _open_on(args: argparse.Namespace) -> None:
     def read(_state: object) -> Source:
         name = "standard input" if args.file == "-" else Path(args.file).name
         source = Source(args.file, name, roles_from(args), reading_from(args))
-        return source.setting(labels=args.labels, labels_name=args.labels, id=args.id)
+        return source.setting(labels=args.labels, id=args.id)
 
     def opening() -> Source:
         found = (path.stat() for path in paths if path.is_file())

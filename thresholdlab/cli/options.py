@@ -10,7 +10,6 @@ from typing import Any
 from thresholdlab.cli.inputs import (
     add_data_options,
     load_scores,
-    load_table,
     reading_from,
     roles_from,
 )
@@ -121,7 +120,7 @@ def scores_from(args: argparse.Namespace) -> Scores:
 
 def record_and_table_from(args: argparse.Namespace) -> tuple[Record, Table, Roles]:
     """A record, new rows, and the recorded roles, with any that the options name differently."""
-    from thresholdlab.io.monitor import roles_of
+    from thresholdlab.io.monitor import read_as_recorded, roles_of
 
     record = read_record(args.record)
     if args.lower_is_positive and not record.lower_is_positive:
@@ -131,7 +130,8 @@ def record_and_table_from(args: argparse.Namespace) -> tuple[Record, Table, Role
         for role, value in vars(roles_from(args)).items()
         if value is not None and value is not False
     }
-    return record, load_table(args.file, args), replace(roles_of(record), **given)
+    table = read_as_recorded(record, args.file, args.labels, id=args.id, **reading_from(args))
+    return record, table, replace(roles_of(record), **given)
 
 
 def decide_from(args: argparse.Namespace, scores: Scores) -> Record:
@@ -143,7 +143,6 @@ def decide_from(args: argparse.Namespace, scores: Scores) -> Record:
         for name in ("threshold", "review_from")
         if (text := getattr(args, name)) is not None
     }
-    joined = {name: getattr(args, name) for name in ("labels", "id") if getattr(args, name)}
     resamples = getattr(args, "resamples", None)
     options = plan_options(args) | bars
-    return decide(scores, n_resamples=resamples, reading=reading_from(args) | joined, **options)
+    return decide(scores, n_resamples=resamples, **options)

@@ -28,7 +28,10 @@ def run(args: argparse.Namespace) -> int:
     else:
         record, table, roles = options.record_and_table_from(args)
         scores = to_scores(table, roles)
-        if scores.digest != record.data.digest:
-            record = check(record, scores).now
+        now = check(record, scores).now
+        was, is_now = (
+            [each.data.digest, *(cut.counts for cut in each.cuts)] for each in (record, now)
+        )
+        record = record if was == is_now else now
     write_output(args, html_report(record, scores).encode())
     return 0

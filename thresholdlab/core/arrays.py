@@ -25,6 +25,8 @@ def as_vector(values: ArrayLike, name: str, length: int | None = None) -> NDArra
         array = np.asarray(values)
     except ValueError as error:
         raise InputError(f"{name} must hold one value a row: {error}") from None
+    if array.dtype.kind == "U" and isinstance(values, list | tuple):
+        array = np.asarray(values, dtype=object)  # Or a NaN among words would become "nan".
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:

@@ -54,7 +54,8 @@ class Plan:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        goal = Goal.parse(self.optimize or self._default_metric(), self.require)
+        optimize = self._default_metric() if self.has_zones or not self.optimize else self.optimize
+        goal = Goal.parse(optimize, self.require)
         tidied: dict[str, Any] = {
             "optimize": goal.metric.key,
             "require": tuple(map(str, goal.constraints)),
@@ -169,7 +170,9 @@ class Plan:
         return self.goal.describe() + (" to expect on new rows" if self.method == "stable" else "")
 
     def _default_metric(self) -> str:
-        if self.has_costs or (self.has_zones and not self.rule_out):
+        if self.has_zones:
+            return "f1" if self.rule_out else "cost"
+        if self.has_costs:
             return "cost"
         if self.confidence is None:
             return "f1"

@@ -61,4 +61,5 @@ def _repeats_header(data: pa.Table) -> np.ndarray:
 def _is_footnote(data: pa.Table, at: int) -> bool:
     text = data[0][at].as_py()
     is_phrase = data.num_columns > 1 and isinstance(text, str) and " " in text.strip()
-    return is_phrase and int(_equals(data[0], text).sum()) <= 1
+    # Where the first case begins with a phrase too, as with names, this is one more case.
+    return is_phrase and not matches(data[0][: min(at, 20)], r"(?s).*\S \S.*").any()

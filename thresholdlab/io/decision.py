@@ -15,7 +15,7 @@ from thresholdlab.core.delong import auc_interval
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.goals import Constraint
 from thresholdlab.core.intervals import caution, intervals
-from thresholdlab.core.metrics import CELLS
+from thresholdlab.core.metrics import CELLS, metric
 from thresholdlab.core.plan import Plan
 from thresholdlab.core.point import Point
 from thresholdlab.core.selection import gain_over_default
@@ -31,7 +31,6 @@ def decide(
     threshold: float | None = None,
     review_from: float | None = None,
     n_resamples: int | None = None,
-    reading: dict[str, str] | None = None,
     **plan: Any,
 ) -> Record:
     """Choose a threshold, say how far to trust it, and return the record of that.
@@ -46,17 +45,19 @@ def decide(
     if review_from is not None and threshold is None:
         raise InputError("A threshold to review from needs a threshold to flag from too.")
     aim = Plan(**plan)
+    if aim.has_zones and metric(plan.get("optimize") or aim.optimize).key != aim.optimize:
+        raise InputError(
+            "Two thresholds follow from targets or costs, not from a metric to optimize."
+        )
     if review_from is not None and not aim.has_zones:
         aim = replace(aim, review_cost=0.0)
     curve = aim.apply(scores.curve, scores.numbers)
     if threshold is not None:
         bars = [threshold, threshold if review_from is None else review_from][: 1 + aim.has_zones]
-        return record_of(
-            scores, curve, aim, [curve.at(bar) for bar in bars], by_hand=True, reading=reading
-        )
+        return record_of(scores, curve, aim, [curve.at(bar) for bar in bars], by_hand=True)
     points = aim.choose(curve)
     resampled = () if n_resamples == 0 else aim.resample(curve, n_resamples=n_resamples)
-    return record_of(scores, curve, aim, points, resampled, by_hand=False, reading=reading)
+    return record_of(scores, curve, aim, points, resampled, by_hand=False)
 
 
 def record_of(
@@ -67,7 +68,6 @@ def record_of(
     resampled: Sequence[Bootstrap] = (),
     *,
     by_hand: bool,
-    reading: dict[str, str] | None = None,
 ) -> Record:
     """The record of points on a curve to which the plan has been applied."""
     flag, *review = (
@@ -94,7 +94,7 @@ def record_of(
         else 0,
         plan=plan,
         columns=scores.roles,
-        data=_data(scores, reading or {}),
+        data=_data(scores),
         notes=_notes(curve, plan, points, resampled, by_hand),
     )
 
@@ -116,7 +116,7 @@ def _cut(curve: Curve, plan: Plan, point: Point, resampled: Bootstrap | None) ->
     )
 
 
-def _data(scores: Scores, reading: dict[str, str]) -> Data:
+def _data(scores: Scores) -> Data:
     curve, roles = scores.curve, scores.roles
     column = scores.table.data[roles.score].type
     is_number = pa.types.is_floating(column) or pa.types.is_integer(column)
@@ -129,7 +129,7 @@ def _data(scores: Scores, reading: dict[str, str]) -> Data:
         score_type=curve.dtype.name,  # type: ignore[arg-type]
         is_probability=curve.is_probability,
         is_decoded=not is_number or bool(roles.predicted and not roles.correctness),
-        reading=reading,
+        reading=scores.table.reading,
     )
 
 

@@ -7,6 +7,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 
 import pyarrow as pa
@@ -53,9 +54,11 @@ def read_delimited(
     decimal = decimal or spelling.decimal_mark(cell for row in sample[:50] for cell in row)
     offset = sum(map(len, lines[: ends[layout.start - 1]])) if layout.start else 0
     types = _conversions(sample, len(names), decimal)
-    data = _read_body(raw, offset, separator, len(names), layout.start + 1, types)
+    body = partial(_read_body, raw, offset, separator, len(names), layout.start + 1)
+    as_text = pa.csv.ConvertOptions(column_types={str(j): pa.string() for j in range(len(names))})
     parsed = Parsed(
-        data=data.rename_columns(names),
+        data=body(types).rename_columns(names),
+        as_text=partial(body, as_text),
         first_row=layout.start + 1,
         notes=tuple(_notes(rows, layout, decimal)),
         has_header=layout.header is not None,
@@ -180,12 +183,34 @@ def _even_rows(body: bytes, separator: str, width: int, first_row: int) -> Itera
             if len(row) != width or separator == " " or number == first_row:
                 limits.check_shape(number, width)
                 row = _evened(row, number, separator, width)
+            _refuse_swallowed_rows(row, number, separator)
             yield row
     except csv.Error as error:
         raise InputError(
             f"Row {number + 1:,} has a quotation mark that does not close its cell ({error}). "
             'Remove it, or write it as "" inside a quoted cell.'
         ) from None
+
+
+def _refuse_swallowed_rows(row: Row, number: int, separator: str) -> None:
+    """Two stray quotes make one cell of all the rows between them."""
+    if "\n" in (text := separator.join(row)):
+        spanned = text.split("\n")
+        lines = [line.split(separator) for line in spanned]
+        # Quoting is usual in CSV, so there two lines alone are given the benefit of the doubt.
+        if len(lines) > 1 + (separator != "\t") and _are_alike(lines, len(row)):
+            raise InputError(
+                f"Row {number:,} has a quotation mark that seems to take the next "
+                f"{counted(len(lines) - 1, 'row')} into its cell. Remove it, or write it as "
+                '"" inside a quoted cell.'
+            )
+
+
+def _are_alike(lines: list[Row], width: int) -> bool:
+    """Whether each is a full row, with a number in the same column."""
+    return all(len(line) >= width for line in lines) and any(
+        all(spelling.is_numeric(line[j].strip()) for line in lines) for j in range(width)
+    )
 
 
 def _evened(row: Row, number: int, separator: str, width: int) -> Row:

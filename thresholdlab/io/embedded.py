@@ -85,7 +85,11 @@ def _relation(engine: DuckDBPyConnection, files: list[Path]) -> DuckDBPyRelation
         return engine.read_json(names, union_by_name=True, sample_size=-1)
     # A column that begins with whole numbers would otherwise have its later fractions rounded.
     kinds = ["DOUBLE", "VARCHAR"]
-    return engine.read_csv(names, union_by_name=True, na_values=_EMPTY, auto_type_candidates=kinds)
+    # Left to guess, DuckDB takes ' for a quote and # for a comment, and so drops rows.
+    dialect: dict[str, Any] = {"quotechar": '"', "escapechar": '"', "comment": ""}
+    return engine.read_csv(
+        names, union_by_name=True, na_values=_EMPTY, auto_type_candidates=kinds, **dialect
+    )
 
 
 def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> tuple[CountTable, Roles]:

@@ -40,7 +40,7 @@ def score_rank(column: Column) -> int | None:
         return None if not named else UNLIKELY if is_hard else NAMED
     if not is_plain and (column.is_id or names.is_just(title, NOT_SCORES, names.FILLER)):
         return None
-    if names.mentions(title, names.BOOKKEEPING):
+    if names.mentions(title, names.BOOKKEEPING) and not (named and title[-1].isdigit()):
         return UNLIKELY
     if named:
         return NAMED + column.is_share + is_plain

@@ -18,7 +18,14 @@ from thresholdlab.io.survey import Column
 from thresholdlab.io.table import Table, read_table, unique_names
 
 
-def read_joined(source: Any, labels: Any = None, *, id: str | None = None, **reading: Any) -> Table:
+def read_joined(
+    source: Any,
+    labels: Any = None,
+    *,
+    id: str | None = None,
+    labels_name: str | None = None,
+    **reading: Any,
+) -> Table:
     """Read a table, and any second source of labels into it. The keywords are `read_table`'s."""
     if labels is None and id is not None:
         raise InputError("An id joins a second file of labels: give that too, with --labels.")
@@ -27,7 +34,10 @@ def read_joined(source: Any, labels: Any = None, *, id: str | None = None, **rea
     table = read_table(source, **reading)
     if labels is None:
         return table
-    return join_labels(table, read_table(labels, encoding=reading.get("encoding")), id=id)
+    name = labels_name or (labels if isinstance(labels, str) and labels != "-" else None)
+    return join_labels(
+        table, read_table(labels, name=name, encoding=reading.get("encoding")), id=id
+    )
 
 
 def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
@@ -59,7 +69,9 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
     own = [f"predicted {name}" if name in clashes else name for name in table.columns]
     every = unique_names(own + added.column_names)
     data = pa.table(table.data.columns + added.columns, names=every)
-    return replace(table, data=data, notes=(*table.notes, *notes), joined=tuple(every[len(own) :]))
+    reading = table.reading | {"labels": labels.name} | ({} if id is None else {"id": str(id)})
+    joined = tuple(every[len(own) :])
+    return replace(table, data=data, notes=(*table.notes, *notes), joined=joined, reading=reading)
 
 
 def _named_ids(table: Table, labels: Table, id: str) -> tuple[str, str]:

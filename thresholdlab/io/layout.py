@@ -133,7 +133,8 @@ def find_layout(rows: list[Row], header: str | None = None) -> Layout:
     start = at + 1
     below = next((i for i in used if i > at), None)
     if below is not None and columns.misfits(rows[below]) and columns.is_words(rows[below]):
-        start = below + 1  # a row of units
+        is_censored = any(re.fullmatch(r"[<>≤≥]=? ?[\d.,]+", cell) for cell in rows[below])
+        start = start if is_censored else below + 1  # a row of units
     return Layout(at, start, columns.width, bool(columns.numeric))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,11 @@ from thresholdlab.core.intervals import fails_beyond_noise, intervals
 from thresholdlab.core.metrics import metric
 from thresholdlab.io.decision import record_of
 from thresholdlab.io.decode import decode_scores
+from thresholdlab.io.join import read_joined
 from thresholdlab.io.record import Cut, Record
 from thresholdlab.io.roles import Roles
 from thresholdlab.io.scores import Scores, to_scores
-from thresholdlab.io.table import Table, read_table, unique_names
+from thresholdlab.io.table import Table, unique_names
 
 DECISIONS = ("pass", "review", "flag")
 
@@ -49,6 +51,22 @@ def roles_of(record: Record) -> Roles:
     return replace(record.columns, amount="", segment="", fold="", split="")
 
 
+def read_as_recorded(record: Record, source: Any, labels: Any = None, **options: Any) -> Table:
+    """Read new data with the options that the record's data needed, unless others are given.
+
+    Its sheet and its file of labels are reused only for a file of the same name.
+    """
+    is_namesake = isinstance(source, str | Path) and Path(source).name == record.data.name
+    kept = {
+        name: value
+        for name, value in record.data.reading.items()
+        if name in (("sheet", "id") if is_namesake else ()) + ("encoding", "header", "decimal")
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    labels = record.data.reading.get("labels") if labels is None and is_namesake else labels
+    return read_joined(source, labels, **kept | given)
+
+
 def check(record: Record, source: Any, *, strict: bool = False) -> Check:
     """Score a record's thresholds on new labelled data, and test its constraints.
 
@@ -56,7 +74,9 @@ def check(record: Record, source: Any, *, strict: bool = False) -> Check:
     all. Bounds on counts and costs are held against data rescaled to the recorded size.
     """
     scores = (
-        source if isinstance(source, Scores) else to_scores(read_table(source), roles_of(record))
+        source
+        if isinstance(source, Scores)
+        else to_scores(read_as_recorded(record, source), roles_of(record))
     )
     if scores.roles.lower_is_positive != record.lower_is_positive:
         raise InputError("These scores were read in the other direction than the record's.")
@@ -76,16 +96,23 @@ def check(record: Record, source: Any, *, strict: bool = False) -> Check:
     return Check(not any(verdict.fails for verdict in verdicts), tuple(verdicts), now)
 
 
-def apply(record: Record, source: Any) -> pa.Table:
-    """Every row, with a last column `decision`: pass, review or flag, or empty with no score."""
-    table: Table = read_table(source)
-    scores = decode_scores(table, roles_of(record)).astype(np.float64, copy=False)
+def apply(record: Record, source: Any, *, notes: list[str] | None = None) -> pa.Table:
+    """Every row, with a last column `decision`: pass, review or flag, or empty with no score.
+
+    What the reader skipped or decoded is added to `notes`.
+    """
+    table = read_as_recorded(record, source)
+    notes = [] if notes is None else notes
+    notes += table.notes
+    scores = decode_scores(table, roles_of(record), notes=notes).astype(np.float64, copy=False)
     side = -1 if record.lower_is_positive else 1
     zone = np.zeros(len(scores), dtype=np.int8)
     for code, threshold in reversed(list(zip((2, 1), record.thresholds, strict=False))):
         zone[side * scores >= side * threshold] = code
     decisions = pa.array(DECISIONS).take(pa.array(zone, mask=np.isnan(scores)))
-    return table.data.append_column(unique_names([*table.columns, "decision"])[-1], decisions)
+    return table.as_typed(but=record.columns.score).append_column(
+        unique_names([*table.columns, "decision"])[-1], decisions
+    )
 
 
 def _verdict(record: Record, bar: int, wanted: Constraint, curve: Curve, strict: bool) -> Verdict:

@@ -35,6 +35,7 @@ FOLD = _set("fold folds kfold resample cv")
 SPLIT = _set("split partition subset set")
 SEGMENT = _set("segment group subgroup cohort region country site channel slice language")
 BOOKKEEPING = _set("time timestamp latency ms seconds version threshold cutoff rank epoch seed")
+NUMBERED = BOOKKEEPING | FOLD | SPLIT | _set("run model trial rep repeat iter step layer v exp")
 COVARIATE = BOOKKEEPING | _set("age sex gender year month day date")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,3 +18,4 @@ class Parsed:
     sheets: tuple[str, ...] = ()
     has_header: bool = True
     decimal: str | None = None  # "point" or "comma", where the file shows it or the user says
+    as_text: Callable[[], pa.Table] | None = None  # parses a text file again, keeping every cell

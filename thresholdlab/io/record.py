@@ -124,6 +124,8 @@ class Record(Cut):
     def save(self, path: str | os.PathLike[str], *, inputs: Iterable[str | Path] = ()) -> None:
         from thresholdlab.io.write import write_file
 
+        if Path(path).name in (self.data.name, Path(self.data.reading.get("labels", "")).name):
+            raise InputError(f"{str(path)!r} is named like an input. Write to another file.")
         write_file(Path(path), to_json(self), inputs=inputs)
 
     def __repr__(self) -> str:

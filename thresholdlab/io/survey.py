@@ -179,10 +179,19 @@ def _named_class(
             # In true_probability, "true" is no class.
             if words[at : at + len(spelling)] == spelling and (at or spelling != ("true",)):
                 before, after = words[:at], words[at + len(spelling) :]
+                if _is_incidental(before, spelling, after):
+                    continue
                 if before[-1:] not in (("not",), ("non",), ("no",)):
                     return before + after, index
                 return (before[:-1] + after, 1 - index) if classes == 2 else None
     return None
+
+
+def _is_incidental(before: tuple[str, ...], found: tuple[str, ...], after: tuple[str, ...]) -> bool:
+    """The 0 in prob_fold_0 and the no in prob_no_smote name no class."""
+    if found[0].isdigit():
+        return bool(before) and before[-1] in names.NUMBERED
+    return found in (("no",), ("non",), ("false",)) and not names.SCORE.issuperset(after)
 
 
 def _is_by_class(

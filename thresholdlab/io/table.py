@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import csv
-import hashlib
 import io
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.io import limits
-from thresholdlab.io.arrays import to_arrow
+from thresholdlab.io.arrays import is_text, to_arrow
 from thresholdlab.io.columnar import plain_columns, read_frame, read_parquet
 from thresholdlab.io.delimited import read_delimited
 from thresholdlab.io.errors import listed, quoted
@@ -40,6 +40,7 @@ class Table(Parsed):
 
     name: str
     joined: tuple[str, ...] = ()  # the columns that came from a file of labels
+    reading: dict[str, str] = field(default_factory=dict)  # the options that it was read with
 
     def __len__(self) -> int:
         return len(self.data)
@@ -82,6 +83,24 @@ class Table(Parsed):
         frame = self.data.take(to_arrow(at)).to_pandas()
         return frame.set_axis(self.row_numbers(at)).rename_axis("row")
 
+    def as_typed(self, but: str | None = None) -> pa.Table:
+        """The data, with the original text in any column that lost some in becoming numbers.
+
+        So +4912345, 1.10 and 00501 are written out as they came in.
+        """
+        data = self.data
+        if self.as_text is None:
+            return data
+        typed = self.as_text()
+        typed = typed if self.positions is None else typed.take(to_arrow(self.positions))
+        for at, (name, text) in enumerate(zip(self.columns, typed.columns, strict=False)):
+            is_converted = self.decimal == "comma" and pa.types.is_floating(data[at].type)
+            if name == but or is_converted or is_text(data[at].type):
+                continue
+            if not pc.all(pc.equal(pc.fill_null(data[at].cast(pa.string()), ""), text)).as_py():
+                data = data.set_column(at, name, text)
+        return data
+
     @cached_property
     def sample(self) -> Table:
         """Runs of rows from all through the table, to guess from."""
@@ -96,28 +115,6 @@ class Table(Parsed):
             positions=self.row_numbers(np.add.outer(starts, np.arange(SAMPLE_RUN)).ravel()),
             decimal=self.decimal,
         )
-
-    @cached_property
-    def digest(self) -> str:
-        """SHA-256 of every name, cell and row number, for use as a cache key."""
-        sink = _HashingSink()
-        with pa.ipc.new_stream(sink, self.data.schema) as writer:
-            writer.write_table(self.data)
-        sink.write(repr((self.first_row, self.has_header, self.decimal, self.joined)).encode())
-        sink.write(b"" if self.positions is None else self.positions.tobytes())
-        return sink.hash.hexdigest()
-
-
-class _HashingSink(io.RawIOBase):
-    def __init__(self) -> None:
-        self.hash = hashlib.sha256()
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self.hash.update(data)
-        return len(data)
 
 
 def pick(indices: ArrayLike | slice, size: int) -> np.ndarray:
@@ -175,7 +172,11 @@ def read_table(
         raise InputError("The file has no rows of data.")
     data = data.rename_columns(unique_names(data.column_names))
     fields: dict[str, Any] = vars(parsed) | {"data": data, "decimal": decimal or parsed.decimal}
-    return Table(name=name or "the data", **fields)
+    given = zip(READING_OPTIONS, (sheet, encoding, header, decimal), strict=True)
+    reading = {option: str(value) for option, value in given if value is not None}
+    return Table(
+        name=(name or "the data").encode(errors="replace").decode(), reading=reading, **fields
+    )
 
 
 def _parse(

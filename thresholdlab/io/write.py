@@ -71,6 +71,8 @@ def _defused(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def write_file(path: str | Path, data: bytes, *, inputs: Iterable[str | Path | None] = ()) -> None:
     """Write all of `data` or nothing, and never over one of `inputs` under any of its names."""
+    if str(path) == "-":
+        raise InputError("This cannot go to standard output. Give a file's name.")
     try:
         target = Path(path).expanduser()
         if target.is_file() and any(_is_input(target, source) for source in inputs):

@@ -11,6 +11,7 @@ import numpy as np
 
 from thresholdlab.core.wording import threshold_text
 from thresholdlab.io.record import Record
+from thresholdlab.io.roles import NONE
 
 _DECODED = "The file's column had to be decoded, so this expects a plain numeric column `score`."
 
@@ -59,7 +60,7 @@ def sql(record: Record) -> str:
         record.data.is_decoded and f"-- {_DECODED}",
         "SELECT *,",
         "    CASE",
-        f"        WHEN {column} IS NULL THEN NULL",
+        f"        WHEN {column} IS NULL OR NOT ABS({column}) < 1.79e308 THEN NULL  -- or NaN",
         *cases,
         "        ELSE 'pass'",
         "    END AS decision",
@@ -105,12 +106,16 @@ def command(record: Record) -> str:
         ("positive", roles.positive),
         ("lower_is_positive", roles.lower_is_positive),
         ("one_vs_rest", roles.rest),
-        *((name, getattr(roles, name) or None) for name in ("weight", "count", "predicted")),
+        ("weight", roles.weight or None),
+        ("count", NONE if roles.count == "" else roles.count),
+        ("predicted", NONE if roles.predicted == "" else roles.predicted),
         ("element", roles.element),
         *record.data.reading.items(),
         *(("require", text) for text in plan.pop("require", ())),
         *plan.items(),
     ]
+    if record.review:
+        options.remove(("optimize", record.plan.optimize))
     if record.by_hand:
         texts = ("none" if math.isinf(value) else value for value in record.thresholds)
         options += zip(("threshold", "review_from"), texts, strict=False)

@@ -102,10 +102,11 @@ class Choice:
                     setattr(self, bar, point.threshold)
                     self.note = " ".join(point.notes)
             self.origin = "hand"
+            if change.keys() & {"goal", "beta", "best"}:
+                self.plan = self.plan.without_zones()
             self.aim_at(change.get("goal", self.goal), beta=change.get("beta"))
             self.revise(prior=change.get("prior", self.plan.prior))
             if change.get("best"):
-                self.plan = self.plan.without_zones()
                 self.follow_plan()
         except InputError as error:
             self.origin, self.note = "hand", str(error)

@@ -28,13 +28,11 @@ def answer_record(visitor: Visitor) -> Record:
         label="Repeating the choice on resamples",
         is_slow=len(visitor.scores) > 20_000 or not plan.is_exact,
     )
-    scores, points, reading = visitor.scores, answer.points, visitor.source.options
+    scores, points = visitor.scores, answer.points
     return remember(
         "answer record",
         (answer, resampled),
-        lambda: record_of(
-            scores, curve, plan, points, resampled or (), by_hand=False, reading=reading
-        ),
+        lambda: record_of(scores, curve, plan, points, resampled or (), by_hand=False),
     )
 
 
@@ -49,8 +47,7 @@ def current_record(visitor: Visitor) -> Record:
         return answer_record(visitor)
     curve, choice = visitor.curve, visitor.choice
     points = [curve.at(bar) for bar in choice.bars(curve)]
-    reading = visitor.source.options
-    return record_of(visitor.scores, curve, choice.plan, points, by_hand=True, reading=reading)
+    return record_of(visitor.scores, curve, choice.plan, points, by_hand=True)
 
 
 def restore(visitor: Visitor, record: Record, candidates: Iterable[Source]) -> bool:

@@ -30,7 +30,14 @@ class Source:
 
     @cached_property
     def table(self) -> Table:
-        return read_joined(self.content, self.labels, id=self.id, name=self.name, **self.reading)
+        return read_joined(
+            self.content,
+            self.labels,
+            id=self.id,
+            labels_name=self.labels_name,
+            name=self.name,
+            **self.reading,
+        )
 
     @cached_property
     def scores(self) -> Scores:
@@ -39,15 +46,6 @@ class Source:
     @property
     def is_read(self) -> bool:
         return "table" in vars(self)
-
-    @property
-    def options(self) -> dict[str, str]:
-        """What a command needs, beyond the roles that were found, to read this the same way."""
-        declined = {
-            role: "none" for role in ("count", "predicted") if getattr(self.roles, role) == ""
-        }
-        joined = {"labels": self.labels_name, "id": self.id}
-        return self.reading | declined | {name: value for name, value in joined.items() if value}
 
     def setting(self, **options: Any) -> Source:
         """The same content, with other roles or options for reading it."""
