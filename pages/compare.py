@@ -33,6 +33,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
             "Worked example", on_click=open_example,
             help="Load a sample in which two models guess a first name's gender, over ten folds.",
         )  # fmt: skip
+if visitor().choice.plan.has_zones:
+    notice("Decide has two thresholds. Models and segments are compared at one.")
 if dropped := max(0, len(visitor().scores) - len(lineup.scores)):
     notice(f"Rows left out because not every model scores them: {dropped:,}.", "warning")
 

@@ -13,10 +13,11 @@ from thresholdlab.ui.memory import in_background
 from thresholdlab.ui.records import answer_record, current_record, is_at_answer
 from thresholdlab.ui.rows import cell_rows
 from thresholdlab.ui.visitor import visitor
-from thresholdlab.ui.widgets import chart, details, notice, results_table, say
+from thresholdlab.ui.widgets import chart, details, notice, plainly, results_table, say
 
 
 @st.fragment
+@plainly
 def decide() -> None:
     choice = visitor().choice
     if choice.origin == "start":
@@ -28,7 +29,7 @@ def decide() -> None:
         with st.container(border=True, gap="xsmall", key="answer"):
             record = answer()
         live_board()
-        cell_rows(visitor())
+        cell_rows(visitor(), has_zones=choice.plan.has_zones)
         if (panel := details("If I am wrong about costs or prevalence")).open:
             with panel:
                 if_wrong()
@@ -83,7 +84,7 @@ def live_board() -> None:
         scale=st.session_state.get("scale") or "auto",
         has_goal_controls=False,
         has_zones=plan.has_zones,
-        lists_rows=not plan.has_zones,
+        lists_rows=True,
     )
     board(visitor().curve, choice, view, key="decide")
 

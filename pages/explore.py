@@ -10,10 +10,11 @@ from thresholdlab.core.wording import number, span, why_undefined
 from thresholdlab.ui.board import GOALS, LINES, TILES, View, board
 from thresholdlab.ui.rows import cell_rows
 from thresholdlab.ui.visitor import visitor
-from thresholdlab.ui.widgets import details, table
+from thresholdlab.ui.widgets import details, notice, plainly, table
 
 
 @st.fragment
+@plainly
 def explore() -> None:
     choice = visitor().choice
     place = st.container()
@@ -24,6 +25,8 @@ def explore() -> None:
     with place:
         point = board(visitor().curve, choice, view, key="explore")
         cell_rows(visitor())
+    if choice.plan.has_zones:
+        notice("Decide has two thresholds. This bar is the one to flag from.")
     if (panel := details("All metrics, with formulas and intervals")).open:
         with panel:
             all_metrics(point)

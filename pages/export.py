@@ -11,7 +11,7 @@ from thresholdlab.report import summary
 from thresholdlab.report.code import snippets
 from thresholdlab.report.figures import exhibits
 from thresholdlab.report.page import html_report
-from thresholdlab.ui.records import apply_to_loaded, current_record, restore
+from thresholdlab.ui.records import apply_to_loaded, current_record, goal_problem, restore
 from thresholdlab.ui.samples import SAMPLES
 from thresholdlab.ui.visitor import visitor
 from thresholdlab.ui.widgets import (
@@ -39,6 +39,10 @@ def export() -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left, st.container(gap="small"):
         waiting_record()
+        if problem := goal_problem(visitor()):
+            notice(
+                f"The goal is out of reach, so what follows does not meet it. {problem}", "warning"
+            )
         with st.container(border=True, gap="xsmall", key="decision"):
             body = st.container(gap="xsmall")
             record = current_record(visitor())
@@ -118,12 +122,14 @@ def waiting_record() -> None:
             "the sidebar to carry on from it, or try its thresholds on the loaded data."
         )
         describe(record)
-        if st.button("Apply it to the loaded data"):
+        row = st.container(horizontal=True)
+        if row.button("Apply it to the loaded data"):
             try:
                 apply_to_loaded(visitor(), record)
                 st.rerun()
             except InputError as error:
                 notice(str(error), "error")
+        row.button("Dismiss", on_click=setattr, args=(visitor(), "record", None), type="tertiary")
 
 
 def charts(record: Record) -> None:

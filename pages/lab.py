@@ -8,9 +8,11 @@ from thresholdlab.ui.lab.handover import handover
 from thresholdlab.ui.lab.picture import picture, row_picker
 from thresholdlab.ui.lab.scene import scene_of
 from thresholdlab.ui.lab.state import visitors_lab
+from thresholdlab.ui.widgets import plainly
 
 
 @st.fragment
+@plainly
 def imbalance_lab() -> None:
     lab = visitors_lab()
     scene = scene_of(lab.values, lab.choice)

@@ -35,7 +35,7 @@ def test_small_data_stops_at_every_score():
 @pytest.mark.parametrize(
     ("make", "scale"),
     [(lambda x: 100 + 15 * x, "linear"), (expit, "linear"), (lambda x: expit(12 * x - 6), "logit"),
-     (lambda x: np.exp(3 * x), "quantile")],
+     (lambda x: np.exp(3 * x), "quantile"), (lambda x: 50 * np.exp(x), "quantile")],
 )  # fmt: skip
 def test_piled_up_scores_get_room(make, scale):
     rng = np.random.default_rng(0)

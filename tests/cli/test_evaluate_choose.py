@@ -135,6 +135,7 @@ def test_two_thresholds(command):
         (["choose", FRAUD, "--save", FRAUD], "input"),
         (["choose", FRAUD, "--save", "-"], "file's name"),
         (["choose", FRAUD, "--optimize", "recall", "--capacity", 2], "not from a metric"),
+        (["choose", FRAUD, "--cost-fn", "1,000"], "without commas"),
         (["nowhere.csv"], "nowhere.csv"),
         (["--port", 99999], "Cannot listen"),
     ],

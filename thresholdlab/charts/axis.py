@@ -55,7 +55,10 @@ def score_axis(curve: Curve, scale: str = "auto") -> ScoreAxis:
     if scale != "auto":
         return _BUILDERS[scale](curve)
     linear = _linear(curve)
-    if not _is_piled_up(curve, linear):
+    # Raw units with a long tail, as of a blood marker, leave most rows in a corner.
+    middles = linear.position(curve.oriented(np.median(_class_quantiles(curve), axis=1)))
+    is_skewed = not curve.is_probability and np.abs(middles.mean() - 0.5) > 0.36
+    if not (is_skewed or _is_piled_up(curve, linear)):
         return linear
     if curve.is_probability and not _is_piled_up(curve, logit := _logit(curve)):
         return logit

@@ -25,6 +25,7 @@ Columns = Callable[[str], Floats]
 """Gives a named column's value for every row."""
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_MONEY = " $€£¥"
 _SCALED_COLUMN = re.compile(
     rf"(?:(?P<factor>{_NUMBER})\s*[*×]|(?P<minus>-))?\s*(?P<column>.+)", re.S
 )
@@ -61,8 +62,12 @@ class Plan:
             "require": tuple(map(str, goal.constraints)),
         }
         for name, cost in self.costs.items():
-            if not isinstance(cost, str) or re.fullmatch(_NUMBER, cost.strip()):
-                tidied[f"cost_{name}"] = float(cost)
+            if not isinstance(cost, str) or re.fullmatch(_NUMBER, cost.strip(_MONEY)):
+                tidied[f"cost_{name}"] = float(
+                    cost.strip(_MONEY) if isinstance(cost, str) else cost
+                )
+            elif re.fullmatch(r"[-+]?\d[\d,.]*", cost.strip(_MONEY)):
+                raise InputError(f"Write the cost {cost!r} without commas, such as 1000 or 2.5.")
         for name in ("confidence", "prevalence", "volume", "prior", "capacity", "review_cost"):
             if getattr(self, name) is not None:
                 tidied[name] = float(getattr(self, name))
@@ -93,6 +98,12 @@ class Plan:
     def is_exact(self) -> bool:
         """Whether this is the plain search for one best threshold."""
         return self.method == "exact" and self.confidence is None and not self.has_zones
+
+    @property
+    def targets(self) -> list[tuple[int, Constraint]]:
+        """Every constraint and target, with the bar that it binds: 0 flags and 1 reviews."""
+        texts = [*((0, text) for text in (*self.require, self.rule_in)), (1, self.rule_out)]
+        return [(bar, Constraint.parse(text)) for bar, text in texts if text]
 
     def changes(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""
@@ -184,6 +195,9 @@ class Plan:
             raise InputError(f"The method is 'exact' or 'stable', not {self.method!r}.")
         if not isinstance(self.seed, int) or self.seed < 0:
             raise InputError(f"The seed must be a whole number from 0, but it is {self.seed!r}.")
+        as_share(self.prior, "The prior")
+        if self.prevalence is not None:
+            as_share(self.prevalence, "The prevalence")
         if self.confidence is not None:
             as_share(self.confidence, "The confidence")
             if not self.require:

@@ -13,7 +13,6 @@ from thresholdlab.core.bootstrap import Bootstrap
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.delong import auc_interval
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.goals import Constraint
 from thresholdlab.core.intervals import caution, intervals
 from thresholdlab.core.metrics import CELLS, metric
 from thresholdlab.core.plan import Plan
@@ -100,10 +99,7 @@ def record_of(
 
 
 def _cut(curve: Curve, plan: Plan, point: Point, resampled: Bootstrap | None) -> Cut:
-    targets = [*plan.require, *filter(None, [plan.rule_out, plan.rule_in])]
-    metrics = point.metrics(
-        [plan.optimize, *(Constraint.parse(text).metric.key for text in targets)]
-    )
+    metrics = point.metrics([plan.optimize, *(each.metric.key for _, each in plan.targets)])
     ranges = intervals(curve, point.threshold, metrics)
     spread = resampled and (resampled.threshold.low, resampled.threshold.high)
     return Cut(
@@ -138,9 +134,14 @@ def _notes(
 ) -> tuple[str, ...]:
     notes: list[str | None] = [
         f"This threshold does not give {each.describe()}."
-        for each in plan.goal.constraints
-        if not each.is_met(points[0])
+        for bar, each in plan.targets
+        if not each.is_met(points[bar])
     ]
+    reviewed, room = points[-1].flagged - points[0].flagged, plan.capacity
+    if room is not None and reviewed > (1 + 1e-9) * room * (points[0].total if room < 1 else 1):
+        notes.append(f"Reviewing {number(reviewed)} cases exceeds the capacity.")
+    if by_hand and plan.confidence is not None:
+        notes.append("Nothing is guaranteed for this threshold on these rows.")
     notes += dict.fromkeys(note for point in points for note in point.notes)
     if not by_hand and not plan.has_zones:
         notes.append(gain_over_default(curve, points[0], plan.goal))

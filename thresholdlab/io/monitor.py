@@ -83,12 +83,7 @@ def check(record: Record, source: Any, *, strict: bool = False) -> Check:
     plan = record.plan
     curve = plan.apply(scores.curve, scores.numbers)
     at_recorded_size = curve.with_prevalence(plan.prevalence, volume=record.matrix.total)
-    targets = [(0, text) for text in (*plan.require, plan.rule_in)] + [(1, plan.rule_out)]
-    verdicts = [
-        _verdict(record, bar, Constraint.parse(text), at_recorded_size, strict)
-        for bar, text in targets
-        if text
-    ]
+    verdicts = [_verdict(record, *target, at_recorded_size, strict) for target in plan.targets]
     if plan.capacity is not None:
         verdicts.append(_capacity_verdict(record, plan.capacity, at_recorded_size, strict))
     points = [curve.at(threshold) for threshold in record.thresholds]

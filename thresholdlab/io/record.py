@@ -109,7 +109,7 @@ class Record(Cut):
         score = "the score" if self.data.is_decoded else str(self.columns.score)
         flag, *review = (
             wording.rule_text(threshold, lower_is_positive=self.lower_is_positive, score=score)
-            for threshold in self.thresholds
+            for threshold in dict.fromkeys(self.thresholds)
         )
         return "; otherwise ".join([flag, *(text.replace("Flag", "review", 1) for text in review)])
 

@@ -239,8 +239,11 @@ def segment_table(found: SegmentResults) -> TextTable:
 def flip_sentences(found: Flips, positive: str, negative: str) -> list[str]:
     if not (size := len(found.rows)):
         return ["Both rules decide every row alike."]
+    cases = found.newly_caught + found.newly_missed
+    cases += found.new_false_alarms + found.cleared_false_alarms
+    standing_for = "" if cases == size else f", standing for {number(cases)} cases"
     return [
-        f"{size:,} {'row is' if size == 1 else 'rows are'} decided differently.",
+        f"{size:,} {'row is' if size == 1 else 'rows are'} decided differently{standing_for}.",
         f"The second rule catches {number(found.newly_caught)} {noun(positive)} that the first "
         f"misses, and misses {number(found.newly_missed)} that the first catches.",
         f"It wrongly flags {number(found.new_false_alarms)} {noun(negative)} that the first "

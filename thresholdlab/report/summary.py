@@ -30,7 +30,7 @@ def shown_change(before: Number, after: Number, style: Style) -> str:
 
 def reason(record: Record) -> str:
     return (
-        "The threshold was given, not searched for on these rows."
+        "This threshold was set, not picked by the goal."
         if record.by_hand
         else f"The {record.plan.describe()}."
     )
@@ -118,6 +118,10 @@ def remarks(record: Record) -> list[str]:
         if cut.threshold_interval:
             low, high = (_roughly(end) for end in cut.threshold_interval)
             sentences.append(f"On resamples the {name} falls between {low} and {high} (95%).")
+    if record.auc_interval[0] is None or (
+        record.expected and record.expected.get(record.plan.optimize) is None
+    ):
+        sentences.append("A dash stands where there are too few cases to tell.")
     if record.zones and not record.plan.rule_out:
         sentences.append(f"The total cost, reviews included, is {shown(record.zones.get('cost'))}.")
     return [*sentences, *record.notes]

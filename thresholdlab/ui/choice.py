@@ -16,6 +16,12 @@ from thresholdlab.core.wording import number, read_threshold
 
 F_BETA = "fbeta"
 """Stands, in menus, for the F-beta at whatever beta the slider is on."""
+_ONE_THRESHOLD: dict[str, Any] = {
+    "optimize": "",
+    "require": (),
+    "method": "exact",
+    "confidence": None,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +57,7 @@ class Choice:
     note: str = ""
     origin: Literal["start", "hand", "plan"] = "start"
     _answer: Answer | None = None
+    _set_aside: dict[str, Any] = field(default_factory=dict)
 
     @property
     def goal(self) -> str:
@@ -71,6 +78,17 @@ class Choice:
         """Let the plan place the threshold, now and whenever the prevalence or costs change."""
         self.revise(**changes)
         self.origin = "plan"
+
+    def enter_zones(self, **targets: Any) -> None:
+        """Use two thresholds. The goal for one is set aside until `leave_zones`."""
+        if not self.plan.has_zones:
+            self._set_aside = {name: getattr(self.plan, name) for name in _ONE_THRESHOLD}
+        self.plan = replace(self.plan.without_zones(), **_ONE_THRESHOLD)
+        self.follow_plan(**targets)
+
+    def leave_zones(self) -> None:
+        self.plan = replace(self.plan.without_zones(), **self._set_aside)
+        self._set_aside = {}
 
     def point(self, curve: Curve) -> Point:
         """The current point. It starts at 0.5 for probabilities, and else at the best F-beta."""
@@ -101,13 +119,19 @@ class Choice:
                     point = curve.at(read_threshold(change[bar]))
                     setattr(self, bar, point.threshold)
                     self.note = " ".join(point.notes)
-            self.origin = "hand"
+                    self.origin = "hand"
             if change.keys() & {"goal", "beta", "best"}:
-                self.plan = self.plan.without_zones()
+                self.leave_zones()
             self.aim_at(change.get("goal", self.goal), beta=change.get("beta"))
             self.revise(prior=change.get("prior", self.plan.prior))
             if change.get("best"):
                 self.follow_plan()
+            elif self.origin == "plan":
+                # Only "Go to best" moves the bar. It stays the plan's pick while it still is one.
+                picked = self.answer(self.plan.in_use(curve)).points[:1]
+                self.origin = (
+                    "plan" if [p.threshold for p in picked] == [self.threshold] else "hand"
+                )
         except InputError as error:
             self.origin, self.note = "hand", str(error)
 

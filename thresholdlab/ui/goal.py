@@ -15,7 +15,7 @@ from thresholdlab.ui.board import GOALS
 from thresholdlab.ui.choice import F_BETA, Choice
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.visitor import Visitor
-from thresholdlab.ui.widgets import bound, details, say
+from thresholdlab.ui.widgets import bound, details, say, share_of
 
 _ONE, _TWO = "One threshold", "Two thresholds"
 _BY_TARGETS, _BY_CAPACITY = "Rule-out and rule-in targets", "Review capacity and costs"
@@ -31,12 +31,11 @@ def goal_controls(visitor: Visitor) -> None:
     choice = visitor.choice
 
     def switch(kind: str) -> None:
-        choice.plan = replace(
-            choice.plan.without_zones(), require=(), method="exact", confidence=None
-        )
-        choice.follow_plan(
-            **({"rule_out": _RULE_OUT[0], "rule_in": _RULE_IN[0]} if kind == _TWO else {})
-        )
+        if kind == _TWO:
+            choice.enter_zones(rule_out=_RULE_OUT[0], rule_in=_RULE_IN[0])
+        else:
+            choice.leave_zones()
+            choice.follow_plan()
 
     bound(
         st.segmented_control, "Thresholds", _TWO if choice.plan.has_zones else _ONE, switch,
@@ -167,7 +166,7 @@ def _method(visitor: Visitor) -> None:
     if plan.confidence:
         bound(
             st.number_input, "Confidence, %", 100 * plan.confidence,
-            lambda percent: choice.follow_plan(confidence=round(percent / 100, 12)),
+            lambda percent: choice.follow_plan(confidence=share_of(percent, above=50)),
             key="confidence", step=1.0, format="%g",
         )  # fmt: skip
 
@@ -177,11 +176,10 @@ def _two_thresholds(visitor: Visitor) -> None:
     plan = choice.plan
 
     def switch(way: str) -> None:
-        choice.plan = plan.without_zones()
         if way == _BY_TARGETS:
-            choice.follow_plan(rule_out=_RULE_OUT[0], rule_in=_RULE_IN[0])
+            choice.enter_zones(rule_out=_RULE_OUT[0], rule_in=_RULE_IN[0])
         else:
-            choice.follow_plan(optimize="cost", capacity=0.05, review_cost=0.0)
+            choice.enter_zones(capacity=0.05, review_cost=0.0)
 
     def target(field: str, text: str) -> None:
         choice.follow_plan(**{field: text})

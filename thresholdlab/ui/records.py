@@ -36,9 +36,14 @@ def answer_record(visitor: Visitor) -> Record:
     )
 
 
-def is_at_answer(visitor: Visitor) -> bool:
+def goal_problem(visitor: Visitor) -> str:
+    """Why the plan, which was to place the threshold, could not."""
     choice = visitor.choice
-    return choice.origin == "plan" and not choice.answer(visitor.curve).problem
+    return choice.answer(visitor.curve).problem if choice.origin == "plan" else ""
+
+
+def is_at_answer(visitor: Visitor) -> bool:
+    return visitor.choice.origin == "plan" and not goal_problem(visitor)
 
 
 def current_record(visitor: Visitor) -> Record:
@@ -47,7 +52,9 @@ def current_record(visitor: Visitor) -> Record:
         return answer_record(visitor)
     curve, choice = visitor.curve, visitor.choice
     points = [curve.at(bar) for bar in choice.bars(curve)]
-    return record_of(visitor.scores, curve, choice.plan, points, by_hand=True)
+    record = record_of(visitor.scores, curve, choice.plan, points, by_hand=True)
+    problem = goal_problem(visitor)
+    return replace(record, notes=(problem, *record.notes)) if problem else record
 
 
 def restore(visitor: Visitor, record: Record, candidates: Iterable[Source]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pandas as pd
 import streamlit as st
 
 from thresholdlab.core.metrics import CELLS, metric
@@ -10,20 +11,28 @@ from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import download_csv, say, table
 
 _MOST_ROWS, _MOST_CELLS, _LONGEST_CELL = 200, 10_000, 600
+_REVIEWED = {
+    "review_positives": ("Positives to review", "tp"),
+    "review_negatives": ("Negatives to review", "fp"),
+}
 
 
-def cell_rows(visitor: Visitor) -> None:
-    """List the chosen cell's rows, nearest the threshold first."""
-    scores, cell, threshold = visitor.scores, visitor.choice.cell, visitor.choice.threshold
-    if cell not in CELLS or threshold is None:
+def cell_rows(visitor: Visitor, *, has_zones: bool = False) -> None:
+    """List the chosen cell's rows, nearest its threshold first."""
+    scores, cell = visitor.scores, visitor.choice.cell
+    if cell not in CELLS and not (has_zones and cell in _REVIEWED):
         return
-    curve = scores.curve
+    curve, bars = scores.curve, visitor.choice.bars(visitor.curve)[: 1 + has_zones]
+    title, counted_as = _REVIEWED.get(cell) or (metric(cell).label, cell)
+
+    def nearest(limit: int) -> pd.DataFrame:
+        rows = curve.rows_in(counted_as, bars[0 if cell in ("tp", "fp") else -1], limit=limit)
+        if cell in _REVIEWED:
+            rows = rows[curve.oriented(scores.score[rows].astype(float)) < curve.oriented(bars[0])]
+        return scores.rows(rows)
+
     limit = min(_MOST_ROWS, _MOST_CELLS // len(scores.table.columns))
-    rows = remember(
-        "cell rows",
-        (scores, cell, threshold),
-        lambda: scores.rows(curve.rows_in(cell, threshold, limit=limit)),
-    )
+    rows = remember("cell rows", (scores, cell, bars), lambda: nearest(limit))
     which = (
         f"The {limit} nearest the threshold."
         if len(rows) == limit
@@ -31,12 +40,8 @@ def cell_rows(visitor: Visitor) -> None:
     )
     with st.container(key="cell-rows", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            say(f"{metric(cell).label}. {which}", "lead")
-            download_csv(
-                "All of them as CSV",
-                f"{cell}.csv",
-                lambda: scores.rows(curve.rows_in(cell, threshold, limit=len(scores))),
-            )
+            say(f"{title}. {which}", "lead")
+            download_csv("All of them as CSV", f"{cell}.csv", lambda: nearest(len(scores)))
         cells = rows.reset_index(names="Row", allow_duplicates=True).astype(object)
         texts = cells.where(cells.notna(), "").map(lambda value: str(value)[:_LONGEST_CELL])
         table(list(texts.columns), texts.to_numpy().tolist())

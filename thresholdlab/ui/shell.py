@@ -6,12 +6,11 @@ from pathlib import Path
 
 import streamlit as st
 
-from thresholdlab.core.errors import GoalNotMetError, InputError
 from thresholdlab.ui.server import APP_ROOT, STATIC
 from thresholdlab.ui.sidebar import sidebar
 from thresholdlab.ui.status import data_status, upload_problem
 from thresholdlab.ui.visitor import visitor
-from thresholdlab.ui.widgets import notice
+from thresholdlab.ui.widgets import plainly
 
 # File and address, title, icon, and whether the page analyses the loaded scores.
 _PAGES = (
@@ -36,18 +35,29 @@ def main() -> None:
     st.html(STATIC / "shell.css")
     st.html(STATIC / "board.css")
     pages = [
-        st.Page(page_path(name), title=title, icon=f":material/{icon}:", url_path=name)
+        st.Page(
+            page_path(name),
+            title=title,
+            icon=f":material/{icon}:",
+            url_path="home" if name == "explore" else name,
+        )
         for name, title, icon, _ in _PAGES
     ]
-    page = st.navigation(pages)
+    # The first page answers only at the root, but people will guess its name from the others'.
+    alias = st.Page(
+        lambda: st.switch_page(pages[0]), title="Opening", url_path="explore", visibility="hidden"
+    )
+    page = st.navigation([*pages, alias])
     st.set_page_config(page_title=f"{page.title} · ThresholdLab")
-    try:
+
+    @plainly
+    def draw() -> None:
         sidebar(visitor())
         # One container whatever it holds, so that the page below keeps its place and its state.
         with st.container(gap="xsmall"):
             upload_problem(visitor(), page, next(p for p in pages if p.url_path == "priors"))
-            if next(uses_scores for _, title, _, uses_scores in _PAGES if title == page.title):
+            if any(uses_scores for _, title, _, uses_scores in _PAGES if title == page.title):
                 data_status(visitor())
         page.run()
-    except (InputError, GoalNotMetError) as error:
-        notice(str(error), "error")
+
+    draw()

@@ -12,7 +12,7 @@ from thresholdlab.ui.records import restore
 from thresholdlab.ui.samples import DATA, SAMPLES
 from thresholdlab.ui.source import Source
 from thresholdlab.ui.visitor import Visitor
-from thresholdlab.ui.widgets import bound, details, download, uploader
+from thresholdlab.ui.widgets import bound, details, download, share_of, uploader
 
 _SIZES = (100, 200, 500, 1_000, 2_000, 5_000, 10_000, 100_000, 1_000_000, MOST_ROWS)
 
@@ -74,7 +74,7 @@ def _prevalence(visitor: Visitor) -> None:
     choice, plan = visitor.choice, visitor.choice.plan
 
     def switch(is_on: bool) -> None:
-        observed = min(0.999, float(f"{visitor.curve.sample_prevalence:.3g}"))
+        observed = min(0.999, float(f"{visitor.scores.curve.sample_prevalence:.3g}"))
         choice.revise(prevalence=observed if is_on else None, volume=None)
 
     is_on = (plan.prevalence, plan.volume) != (None, None)
@@ -85,12 +85,12 @@ def _prevalence(visitor: Visitor) -> None:
     )  # fmt: skip
     if not is_on:
         return
-    prevalence = plan.prevalence or visitor.curve.sample_prevalence
+    prevalence = plan.prevalence or visitor.scores.curve.sample_prevalence
     left, right = st.columns(2, gap="xsmall")
     with left:
         bound(
             st.number_input, "Positives, %", 100 * prevalence,
-            lambda percent: choice.revise(prevalence=float(f"{percent / 100:.12g}")),
+            lambda percent: choice.revise(prevalence=share_of(percent)),
             key="prevalence", step=0.1, format="%g",
         )  # fmt: skip
     with right:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Literal
 
 import streamlit as st
 
@@ -42,19 +43,15 @@ def upload_problem(visitor: Visitor, page: st.Page, priors_page: st.Page) -> Non
     if not isinstance(problem, AmbiguousInputError):
         advice = "Columns, in the sidebar, changes how it is read."
         kept = f"{visitor.source.name} is still loaded."
-        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-            notice(
-                f"{draft.name} was not loaded. {_for_the_page(str(problem))} {advice} {kept}",
-                "error",
-            )
-            st.button("Dismiss", on_click=visitor.dismiss, type="tertiary")
+        reason = _for_the_page(str(problem))
+        _dismissable(visitor, f"{draft.name} was not loaded. {reason} {advice} {kept}", "error")
         return
 
     def answer() -> None:
         visitor.open(draft.setting(**{problem.option: st.session_state[key]}))
 
     key = f"answer-{id(draft)}"
-    notice(f"One question about {draft.name}. {problem.question}", "warning")
+    _dismissable(visitor, f"One question about {draft.name}. {problem.question}", "warning")
     st.selectbox("Your answer", problem.choices, index=None, key=key, on_change=answer, width=360)
 
 
@@ -81,6 +78,12 @@ def data_status(visitor: Visitor) -> None:
             panel.dataframe(scores.table.rows(scores.left_out.rows[:_MOST_ROWS_LISTED]))
     if curve.auc < 0.5:
         _offer_reversal(visitor)
+
+
+def _dismissable(visitor: Visitor, text: str, tone: Literal["warning", "error"]) -> None:
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        notice(text, tone)
+        st.button("Dismiss", on_click=visitor.dismiss, type="tertiary")
 
 
 def _for_the_page(message: str) -> str:

@@ -25,6 +25,8 @@ class Visitor:
     """Data that could not be loaded as it stands, kept so that its columns can be put right."""
     problem: InputError | None = None
     """What is wrong with the draft."""
+    second_file: tuple[str, bytes] | None = None
+    """The name and content of held-out data that goes with the loaded file."""
     record: Record | None = None
     """An opened record that is waiting for its data."""
 
@@ -58,7 +60,7 @@ class Visitor:
             return
         before, choice = self.scores, self.choice
         if source.content is not self.source.content:
-            self.choice = Choice()
+            self.choice, self.second_file = Choice(), None
         elif scores.table is not before.table or _scale(scores) != _scale(before):
             plan = (
                 choice.plan if scores.table is before.table else choice.plan.without_cost_columns()

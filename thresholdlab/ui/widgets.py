@@ -9,6 +9,7 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
 from typing import Any, Literal, cast
 
 import plotly.graph_objects as go
@@ -18,12 +19,31 @@ from streamlit.runtime import get_instance
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import GoalNotMetError, InputError
 from thresholdlab.io.write import csv_bytes
 from thresholdlab.report.markup import html_table
 from thresholdlab.ui.components import component
 from thresholdlab.ui.samples import SAMPLES
 from thresholdlab.ui.visitor import visitor
+
+
+def plainly(draw: Callable[[], None]) -> Callable[[], None]:
+    """`draw`, with our own errors shown as messages. A fragment needs this for itself."""
+
+    @wraps(draw)
+    def guarded() -> None:
+        try:
+            draw()
+        except (InputError, GoalNotMetError) as error:
+            notice(str(error), "error")
+
+    return guarded
+
+
+def share_of(percent: float, *, above: float = 0) -> float:
+    if not above < percent < 100:
+        raise InputError(f"Give a percentage above {above:g} and below 100.")
+    return float(f"{percent / 100:.12g}")
 
 
 def say(text: str, style: Literal["lead", "body", "small"] = "body") -> None:

@@ -15,8 +15,9 @@ from thresholdlab.core.validation import FoldResults, by_fold, by_split, held_ou
 from thresholdlab.io.models import curves_of, read_again, shared
 from thresholdlab.io.table import read_table
 from thresholdlab.report import comparison as words
-from thresholdlab.ui.compare.lineup import Lineup, conclude, group_column, menu, settings
+from thresholdlab.ui.compare.lineup import Lineup, conclude, group_column, menu
 from thresholdlab.ui.memory import Progress, in_background, remember
+from thresholdlab.ui.visitor import visitor
 from thresholdlab.ui.widgets import (
     chart,
     details,
@@ -52,15 +53,18 @@ def folds_tab(lineup: Lineup) -> None:
 
 
 def held_out_tab(lineup: Lineup) -> None:
-    scores, plan, kept = lineup.scores, lineup.plan, settings()
+    scores, plan = lineup.scores, lineup.plan
     controls = st.container(horizontal=True, vertical_alignment="bottom")
-    if second := kept.get("second file"):
-        controls.button("Drop the second file", on_click=kept.pop, args=("second file",))
+    if second := visitor().second_file:
+        controls.button(
+            "Drop the second file", on_click=setattr, args=(visitor(), "second_file", None)
+        )
         names = scores.name, second[0]
+        reading = {name: scores.table.reading.get(name) for name in ("encoding", "decimal")}
         later = remember(
             "second models",
             (lineup.models, second),
-            lambda: read_again(lineup.models, read_table(second[1], name=second[0])),
+            lambda: read_again(lineup.models, read_table(second[1], name=second[0], **reading)),
         )
         if left_out := shared(later).describe_left_out():
             notice(f"{second[0]}: {left_out}", "warning")
@@ -100,10 +104,8 @@ def _split(lineup: Lineup) -> tuple[str, Grouping, tuple[str, str]] | None:
 
 
 def _second_file() -> None:
-    kept = settings()
-
     def keep(content: bytes, name: str) -> None:
-        kept["second file"] = name, content
+        visitor().second_file = name, content
 
     with st.popover("Use a second file"):
         say("The threshold is tuned on all of the loaded data and scored on this file.", "small")

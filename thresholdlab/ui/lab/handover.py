@@ -27,6 +27,7 @@ def handover(scene: Scene) -> None:
             visitor().open(_source(scene))
             if scene.has_bar:
                 visitor().choice.threshold = scene.point.threshold
+                visitor().choice.origin = "hand"
             st.switch_page(page_path("explore"))
         download_csv("Data", "lab_data.csv", lambda: data_columns(trial))
         download_csv(

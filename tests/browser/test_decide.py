@@ -1,0 +1,81 @@
+"""The goal, the bar and the export stay in step, in whatever order they are touched."""
+
+import json
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from tests.paths import DATA
+
+
+def guaranteed(page, bound):
+    page.select("Or try a sample", "Guardrail")
+    page.select("Optimise", "Recall")
+    page.click("Guaranteed")
+    page.type("Constraint 1 bound", bound)
+
+
+def test_percentages_out_of_range_are_refused_and_break_nothing(visit):
+    page = visit("decide")
+    page.click("Prevalence in use")
+    before = page.counts()
+    for percent in (0, 100):
+        page.type("Positives, %", percent)
+        expect(page.sidebar.get_by_role("alert")).to_contain_text("above 0 and below 100")
+        assert page.counts() == before
+    page.click("Guaranteed")
+    page.type("Confidence, %", 0.95)
+    expect(page.main.get_by_role("alert")).to_contain_text("above 50")
+
+
+def test_a_failed_guarantee_is_not_exported_as_one(visit):
+    page = visit("decide")
+    guaranteed(page, "0.01%")
+    page.go("Export")
+    expect(page.main.get_by_role("alert")).to_contain_text("out of reach")
+    notes = json.loads(page.download("Decision record"))["notes"]
+    assert any("Nothing is guaranteed" in note for note in notes)
+
+
+def test_a_guarantee_outlasts_the_prior_slider_and_a_look_at_two_thresholds(visit):
+    page = visit("decide")
+    guaranteed(page, "0.1%")
+    threshold = page.threshold()
+    page.click("Two thresholds")
+    page.click("Review capacity and costs")
+    page.click("One threshold")
+    page.go("Explore")
+    page.page.get_by_role("slider", name="Prior").press("ArrowRight")
+    page.settle()
+    page.go("Export")
+    record = json.loads(page.download("Decision record"))
+    assert (record["threshold"], record["by_hand"]) == (threshold, False)
+    assert (record["plan"]["confidence"], record["plan"]["prior"]) == (0.95, 0.55)
+
+
+def test_each_zone_lists_its_own_rows_and_a_missed_target_is_said(visit):
+    page = visit("decide")
+    page.click("Two thresholds")
+    for cell in ("fn", "review_positives", "fp"):
+        count = page.page.locator(f"[data-cell={cell}]")
+        count.click()
+        page.settle()
+        listed = page.download("All of them as CSV").splitlines()
+        assert len(listed) - 1 == int(count.inner_text())
+    page.type("Review threshold, typed", page.threshold())
+    page.go("Export")
+    expect(page.main).to_contain_text("does not give recall ≥ 95%")
+
+
+def test_a_threshold_from_the_lab_stays_put(visit):
+    page = visit("lab")
+    page.type("Threshold, typed", 0.188)
+    page.click("Use these scores")
+    page.go("Decide")
+    assert page.threshold() == 0.188
+
+
+def test_explore_answers_to_its_name(visit):
+    page = visit("explore")
+    assert sum(page.counts()) == len(pd.read_csv(DATA / "fraud.csv"))
+    assert not page.page.get_by_role("dialog").count()
