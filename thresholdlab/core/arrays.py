@@ -117,9 +117,10 @@ def running_total(values: Numbers) -> Numbers:
 
 def run_starts(ordered: Numbers) -> Ints:
     """Where each run of equal values begins."""
-    is_new = np.ones(len(ordered), dtype=bool)
+    is_new = np.empty(len(ordered), dtype=bool)
+    is_new[:1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
-    return np.flatnonzero(is_new)
+    return is_new.nonzero()[0]
 
 
 def distinct(*arrays: Floats) -> Floats:

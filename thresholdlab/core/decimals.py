@@ -43,9 +43,13 @@ def separates(thresholds: Floats, below: Floats, dtype: DTypeLike) -> Bools:
 
 def _shortest(below: float, above: float, kind: type) -> float:
     """For a single threshold, where NumPy's overhead would outweigh a small sweep."""
-    with np.errstate(over="ignore"):
-        floors = (_floor(digits, above) for digits in range(1, 17))
-        return next((floor for floor in floors if float(kind(floor)) > below), above) + 0.0
+    for digits in range(1, 17):
+        floor = _floor(digits, above)
+        if floor > below and (
+            kind is np.float64 or separates(np.array(floor), np.array(below), kind)
+        ):
+            return floor + 0.0
+    return above + 0.0
 
 
 def _floor(digits: int, value: float) -> float:

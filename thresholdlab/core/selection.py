@@ -81,7 +81,7 @@ def _contenders(curve: Curve, goal: Goal) -> Floats:
     """
     positives = curve.positives.keys
     if goal.metric.peaks_at_positives and not goal.constraints and 0 < len(positives) < _FEW:
-        return np.append(positives[run_starts(positives)], np.inf)[::-1]
+        return np.concatenate([positives[run_starts(positives)], [np.inf]])[::-1]
     marks = curve.ranking.landmarks
     if curve.ranking.is_small:
         return marks

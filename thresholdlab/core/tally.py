@@ -125,8 +125,10 @@ class Ranking:
         gain = tp.copy()
         gain[:-1] -= tp[1:]
         cuts = search(negatives.keys, keys)
-        tied = np.flatnonzero(negatives.keys.take(cuts, mode="clip") == keys)
+        [tied] = (negatives.keys.take(cuts, mode="clip") == keys).nonzero()
         fp = negatives.flagged(cuts)
+        if not len(tied):
+            return gain, tp, fp, 0.0
         above = negatives.flagged(negatives.keys.searchsorted(keys[tied], side="right"))
         return gain, tp, fp, _dot(gain[tied], fp[tied] - above)
 

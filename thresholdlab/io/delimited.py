@@ -10,12 +10,12 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.io import limits, spelling
-from thresholdlab.io.arrays import is_text
 from thresholdlab.io.clutter import without_clutter
 from thresholdlab.io.errors import counted, quoted
 from thresholdlab.io.layout import Layout, Row, find_layout, header_names, is_remark, is_rule
@@ -141,13 +141,12 @@ def _read_body(
     padded = separator.encode() + b' "' in head or (separator == " " and b"  " in head)
     if not padded and not REMARK.search(head[:200]) and not REMARK.search(raw[-200:]):
         with contextlib.suppress(pa.ArrowInvalid):
-            quotes = raw.find(b'"', offset) >= 0
-            data = _parse(pa.py_buffer(raw)[offset:], separator, width, types, quotes, HEAD_BYTES)
+            body = pa.py_buffer(raw)[offset:]
+            data = _parse(body, separator, width, types, False, HEAD_BYTES)
             # A line break in a cell may be a stray quote that has swallowed the rows after it.
-            if not quotes or not any(map(_has_line_break, data.columns)):
+            if raw.find(b'"', offset) < 0 or len(data) == _count_lines(body):
                 return data
-    body = to_csv(_even_rows(raw[offset:], separator, width, first_row))
-    return _parse(body, ",", width, types)
+    return _parse(to_csv(_even_rows(raw[offset:], separator, width, first_row)), ",", width, types)
 
 
 def _parse(
@@ -169,9 +168,10 @@ def _parse(
     )
 
 
-def _has_line_break(column: pa.ChunkedArray) -> bool:
-    texts = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks if is_text(chunk.type))
-    return any(b"\n" in text or b"\r" in text for text in texts)
+def _count_lines(body: pa.Buffer) -> int:
+    text = np.frombuffer(body, np.uint8)
+    blocks = np.array_split(text[:-1], len(text) // HEAD_BYTES + 1)
+    return 1 + sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
 
 
 def _even_rows(body: bytes, separator: str, width: int, first_row: int) -> Iterator[Row]:

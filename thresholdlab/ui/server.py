@@ -16,6 +16,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import FileResponse
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit.runtime import get_instance
 from streamlit.runtime.app_session import AppSession
 from streamlit.runtime.state import SessionState
@@ -67,4 +68,15 @@ async def _release_departed_visitors() -> None:
 def middleware() -> list[Middleware]:
     """Streamlit checks the Host of WebSockets only; this applies the same list to every request."""
     hosts = st.get_option("server.allowedHosts") or ["*"]
-    return [Middleware(TrustedHostMiddleware, allowed_hosts=hosts)]
+    return [Middleware(TrustedHostMiddleware, allowed_hosts=hosts), Middleware(_plain_downloads)]
+
+
+def _plain_downloads(app: ASGIApp) -> ASGIApp:
+    """Compressing a large CSV takes ten times as long as making it, so downloads go as they are."""
+
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path", "").startswith("/media/"):
+            scope["headers"] = [pair for pair in scope["headers"] if pair[0] != b"accept-encoding"]
+        await app(scope, receive, send)
+
+    return handle
