@@ -143,7 +143,7 @@ def test_an_input_is_never_written_over(summarize, tmp_path):
 def test_without_duckdb_it_says_what_to_install(summarize, monkeypatch):
     monkeypatch.setitem(sys.modules, "duckdb", None)
     result = summarize(DATA / "fraud.csv")
-    assert result.status == 2 and "thresholdlab[duckdb]" in result.err
+    assert result.status == 2 and "pip install duckdb" in result.err
 
 
 @pytest.mark.parametrize("texts", [("'tis", "b", "boys'", "d", "e"), ("#1", "#2", "3", "4", "5")])

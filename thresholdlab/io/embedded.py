@@ -53,7 +53,7 @@ def count_files(files: list[Path], given: Roles, *, memory: str) -> tuple[CountT
         import duckdb
     except ImportError:
         raise InputError(
-            "Summarizing needs DuckDB. Install it with: pip install 'thresholdlab[duckdb]'"
+            "Summarizing needs DuckDB. Install it with: pip install duckdb"
         ) from None
     with tempfile.TemporaryDirectory() as scratch:
         config: dict[str, Any] = {

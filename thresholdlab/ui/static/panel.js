@@ -111,7 +111,12 @@ export class Panel {
     const { data, layout } = this.spec.figure;
     const size = { width: this.chart.clientWidth, height: this.chart.clientHeight };
     if (!size.width) return;
-    await plotly.react(this.chart, data, { ...structuredClone(layout), ...size }, { staticPlot: true });
+    const sized = { ...structuredClone(layout), ...size };
+    const { ticktext } = sized.xaxis;
+    if (ticktext && this.width < 7 * ticktext.join("  ").length) {
+      sized.xaxis.ticktext = ticktext.map((text, index) => (index % 2 ? text : ""));
+    }
+    await plotly.react(this.chart, data, sized, { staticPlot: true });
     this.plotly = plotly;
     this.board.paint();
   }
