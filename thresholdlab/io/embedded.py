@@ -52,9 +52,7 @@ def count_files(files: list[Path], given: Roles, *, memory: str) -> tuple[CountT
     try:
         import duckdb
     except ImportError:
-        raise InputError(
-            "Summarizing needs DuckDB. Install it with: pip install duckdb"
-        ) from None
+        raise InputError("Summarizing needs DuckDB. Install it with: pip install duckdb") from None
     with tempfile.TemporaryDirectory() as scratch:
         config: dict[str, Any] = {
             "memory_limit": memory,
