@@ -8,6 +8,7 @@ from thresholdlab.core.metrics import CELLS, STANDARD_KEYS, metric
 from thresholdlab.core.point import Point
 from thresholdlab.core.wording import number, span, why_undefined
 from thresholdlab.ui.board import GOALS, LINES, TILES, View, board
+from thresholdlab.ui.choice import F_BETA
 from thresholdlab.ui.rows import cell_rows
 from thresholdlab.ui.visitor import visitor
 from thresholdlab.ui.widgets import details, notice, plainly, table
@@ -51,7 +52,7 @@ def chart_options() -> tuple[tuple[str, ...], str]:
 
 
 def all_metrics(point: Point) -> None:
-    keys = list(dict.fromkeys([*STANDARD_KEYS, visitor().choice.key_of("fbeta")]))
+    keys = list(dict.fromkeys([*STANDARD_KEYS, visitor().choice.key_of(F_BETA)]))
     ranges = intervals(visitor().curve, point.threshold, keys)
     numbers = {cell: number(getattr(point, cell)) for cell in CELLS} | {"prior": f"{point.prior:g}"}
     rows = []

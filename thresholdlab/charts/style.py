@@ -13,7 +13,6 @@ NEGATIVE = "#2B87C8"
 ACCENT = "#7C66E0"
 GOOD = "#109C74"
 NEUTRAL = "#868C98"
-CLASS_COLOURS = (NEGATIVE, POSITIVE, GOOD, "#CC6FA3", "#B39400", ACCENT, NEUTRAL)
 SERIES_COLOURS = (ACCENT, GOOD, "#CC6FA3", "#B39400", NEUTRAL, "#2AA8B8", "#A0674B")
 """For metrics and models, which must not be mistaken for classes."""
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash")

@@ -116,13 +116,18 @@ def best_zones(curve: Curve, *, capacity: float | None = None, review_cost: floa
     if capacity is not None and not capacity >= 0:
         raise InputError(f"The capacity must be a share or a number of cases, but is {capacity}.")
     total = curve.at(None).total
-    room = total if capacity is None else capacity * total if capacity < 1 else capacity
+    room = total if capacity is None else in_cases(capacity, total)
     room += ROUNDING * total
     ledger = _Ledger.of(curve, curve.ranking.landmarks)
     if not curve.ranking.is_small:
         ledger = _Ledger.of(curve, _contenders(curve, ledger, room, review_cost))
     thresholds = curve.thresholds(ledger.keys[list(ledger.cheapest(room, review_cost))])
     return zones(curve, thresholds[0], thresholds[1], review_cost=review_cost)
+
+
+def in_cases(capacity: float, total: float) -> float:
+    """A capacity below 1 is a share of the total, and any other a number of cases."""
+    return capacity * total if capacity < 1 else capacity
 
 
 def target_zones(curve: Curve, *, rule_out: Requirements, rule_in: Requirements) -> Zones:

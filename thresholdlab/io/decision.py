@@ -19,8 +19,8 @@ from thresholdlab.core.plan import Plan
 from thresholdlab.core.point import Point
 from thresholdlab.core.selection import gain_over_default
 from thresholdlab.core.wording import number
-from thresholdlab.core.zones import zones
-from thresholdlab.io.record import Cells, Cut, Data, Number, Record
+from thresholdlab.core.zones import in_cases, zones
+from thresholdlab.io.record import Cells, Cut, Data, Record
 from thresholdlab.io.scores import Scores
 
 
@@ -138,7 +138,7 @@ def _notes(
         if not each.is_met(points[bar])
     ]
     reviewed, room = points[-1].flagged - points[0].flagged, plan.capacity
-    if room is not None and reviewed > (1 + 1e-9) * room * (points[0].total if room < 1 else 1):
+    if room is not None and reviewed > (1 + 1e-9) * in_cases(room, points[0].total):
         notes.append(f"Reviewing {number(reviewed)} cases exceeds the capacity.")
     if by_hand and plan.confidence is not None:
         notes.append("Nothing is guaranteed for this threshold on these rows.")
@@ -159,5 +159,4 @@ def _finite(value: Any) -> Any:
         return {key: _finite(item) for key, item in value.items()}
     if isinstance(value, tuple):
         return tuple(map(_finite, value))
-    number: Number = float(value) if value is not None and math.isfinite(value) else None
-    return number
+    return float(value) if value is not None and math.isfinite(value) else None

@@ -195,8 +195,7 @@ def _even_rows(body: bytes, separator: str, width: int, first_row: int) -> Itera
 def _refuse_swallowed_rows(row: Row, number: int, separator: str) -> None:
     """Two stray quotes make one cell of all the rows between them."""
     if "\n" in (text := separator.join(row)):
-        spanned = text.split("\n")
-        lines = [line.split(separator) for line in spanned]
+        lines = [line.split(separator) for line in text.split("\n")]
         # Quoting is usual in CSV, so there two lines alone are given the benefit of the doubt.
         if len(lines) > 1 + (separator != "\t") and _are_alike(lines, len(row)):
             raise InputError(

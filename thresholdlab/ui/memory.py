@@ -14,8 +14,9 @@ from typing import Any, Generic, TypeVar
 
 import streamlit as st
 
+from thresholdlab.core.bootstrap import Progress
+
 Result = TypeVar("Result")
-Progress = Callable[[float], None]
 
 _PATIENCE_SECONDS = 0.08
 _HEAD_START_SECONDS = 0.25

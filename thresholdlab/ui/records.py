@@ -63,7 +63,7 @@ def restore(visitor: Visitor, record: Record, candidates: Iterable[Source]) -> b
         name: value for name, value in record.data.reading.items() if name in READING_OPTIONS
     }
     for candidate in candidates:
-        source = replace(candidate.setting(**reading), roles=record.columns)
+        source = candidate.setting(**reading, **vars(record.columns))
         with suppress(InputError):
             if source.scores.digest == record.data.digest:
                 _adopt(visitor, record, source)
@@ -77,9 +77,8 @@ def apply_to_loaded(visitor: Visitor, record: Record) -> None:
 
 
 def _adopt(visitor: Visitor, record: Record, source: Source) -> None:
-    record.plan.apply(
-        source.scores.curve, source.scores.numbers
-    )  # Refuses before anything is lost.
+    # A plan that does not fit is refused here, before anything is lost.
+    record.plan.apply(source.scores.curve, source.scores.numbers)
     visitor.open(source)
     choice = Choice(record.plan, record.thresholds[0], record.thresholds[-1], origin="hand")
     if choice.goal == F_BETA:

@@ -9,6 +9,7 @@ import numpy as np
 import streamlit as st
 
 from thresholdlab.charts.calibration import decision_curve, reliability
+from thresholdlab.core.bootstrap import Progress
 from thresholdlab.core.calibration import (
     MOST_BINS,
     Calibration,
@@ -23,7 +24,7 @@ from thresholdlab.io.models import with_column
 from thresholdlab.io.scores import Scores
 from thresholdlab.report import calibration as words
 from thresholdlab.ui.compare.lineup import conclude, menu
-from thresholdlab.ui.memory import Progress, in_background, remember
+from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import chart, details, download_csv, results_table, say
 

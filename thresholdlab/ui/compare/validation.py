@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 import streamlit as st
 
 from thresholdlab.charts.compare import folds
+from thresholdlab.core.bootstrap import Progress
 from thresholdlab.core.curve import Curve
 from thresholdlab.core.parts import Grouping
 from thresholdlab.core.validation import FoldResults, by_fold, by_split, held_out, split_roles
@@ -16,7 +17,7 @@ from thresholdlab.io.models import curves_of, read_again, shared
 from thresholdlab.io.table import read_table
 from thresholdlab.report import comparison as words
 from thresholdlab.ui.compare.lineup import Lineup, conclude, group_column, menu
-from thresholdlab.ui.memory import Progress, in_background, remember
+from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.visitor import visitor
 from thresholdlab.ui.widgets import (
     chart,
