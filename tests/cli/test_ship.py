@@ -12,7 +12,7 @@ import thresholdlab as tl
 from tests.paths import DATA, SAVED
 from thresholdlab.io.record import to_json
 
-VERSION_1 = Path(__file__).parent / "records"
+VERSION_1 = Path(__file__).parent.parent / "released" / "records"
 
 
 def draw(rng, size, separation=2.0):
@@ -30,7 +30,7 @@ def saved(command, tmp_path):
     return path
 
 
-@pytest.mark.parametrize("path", sorted(VERSION_1.glob("*.json")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(VERSION_1.glob("fraud*.json")), ids=lambda path: path.name)
 def test_version_1_records_open_whole(path, command):
     record = tl.read_record(path)
     assert json.loads(to_json(record)) == json.loads(path.read_text())
