@@ -18,8 +18,8 @@ import thresholdlab as tl
 from benchmarks.families import FAMILIES, Family
 from benchmarks.timing import Result, show
 from thresholdlab.core.arrays import Bools, Floats
-from thresholdlab.core.goals import Constraint, Goal
-from thresholdlab.core.metrics import STANDARD_KEYS
+from thresholdlab.core.curve.metrics import STANDARD_KEYS
+from thresholdlab.core.selection.goals import Constraint, Goal
 
 MISS = 5.0
 SETTINGS = ("plain", "a set prevalence", "random weights", "weights by score", "costs by row")

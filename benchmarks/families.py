@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from thresholdlab.core.arrays import Floats, Ints
-from thresholdlab.core.metrics import Counts
+from thresholdlab.core.curve.metrics import Counts
 
 
 @dataclass(frozen=True)

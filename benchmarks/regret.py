@@ -13,8 +13,8 @@ import thresholdlab as tl
 from benchmarks.families import HELD_OUT, SHARP, TUNED, Family
 from benchmarks.timing import Result, show, side_by_side
 from thresholdlab.core.arrays import Floats, Ints
-from thresholdlab.core.goals import Goal
-from thresholdlab.core.metrics import Counts
+from thresholdlab.core.curve.metrics import Counts
+from thresholdlab.core.selection.goals import Goal
 
 SIZES = (200, 1000, 5000)
 PREVALENCES = (0.1, 0.3)

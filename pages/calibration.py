@@ -1,6 +1,6 @@
 """Calibration: whether scores are honest chances, how to make them so, and their net benefit."""
 
-from thresholdlab.core.calibration import not_probabilities
+from thresholdlab.core.calibration.reliability import not_probabilities
 from thresholdlab.ui.compare.calibration import (
     choose_subject,
     decision_tab,

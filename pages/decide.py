@@ -3,9 +3,9 @@
 import streamlit as st
 
 from thresholdlab.charts.assumptions import sensitivity
-from thresholdlab.core.sensitivity import cost_sensitivity, prevalence_sensitivity
-from thresholdlab.core.wording import in_prose
-from thresholdlab.io.record import Record
+from thresholdlab.core.curve.wording import in_prose
+from thresholdlab.core.selection.sensitivity import cost_sensitivity, prevalence_sensitivity
+from thresholdlab.decision.record import Record
 from thresholdlab.report import summary
 from thresholdlab.ui.board import View, board
 from thresholdlab.ui.goal import goal_controls
@@ -52,7 +52,7 @@ def answer() -> Record | None:
     record = answer_record(visitor())
     rows = summary.results(record)
     with heading:
-        say(record.rule, "lead")
+        say(str(record.rule), "lead")
         if not is_at_answer(visitor()):
             st.button("Move the bar there", on_click=choice.follow_plan, size="small")
             moved = summary.results(current_record(visitor()))

@@ -3,10 +3,11 @@
 import streamlit as st
 
 from thresholdlab.charts.axis import SCALES
-from thresholdlab.core.intervals import intervals
-from thresholdlab.core.metrics import CELLS, STANDARD_KEYS, metric
-from thresholdlab.core.point import Point
-from thresholdlab.core.wording import number, span, why_undefined
+from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, metric
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.wording import why_undefined
+from thresholdlab.core.numbers import number, span
+from thresholdlab.core.uncertainty.intervals import intervals
 from thresholdlab.ui.board import GOALS, LINES, TILES, View, board
 from thresholdlab.ui.choice import F_BETA
 from thresholdlab.ui.rows import cell_rows

@@ -3,10 +3,12 @@
 import streamlit as st
 
 from thresholdlab.charts.stops import stops_of
+from thresholdlab.core.curve.metrics import STANDARD_KEYS
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.metrics import STANDARD_KEYS
-from thresholdlab.io.monitor import apply
-from thresholdlab.io.record import Record, read_record, to_json
+from thresholdlab.decision.apply import apply
+from thresholdlab.decision.record import Record
+from thresholdlab.decision.storage import read_record
+from thresholdlab.io.formats.write import to_json
 from thresholdlab.report import summary
 from thresholdlab.report.code import snippets
 from thresholdlab.report.figures import exhibits
@@ -58,7 +60,7 @@ def export() -> None:
 
 
 def describe(record: Record) -> None:
-    say(record.rule, "lead")
+    say(str(record.rule), "lead")
     say(f"{record.sentence} {summary.reason(record)}")
     results_table(summary.results(record))
     say(" ".join(summary.remarks(record)), "small")
@@ -78,7 +80,7 @@ def downloads(record: Record) -> None:
     download(
         "Decision record",
         "decision.json",
-        lambda: to_json(record),
+        lambda: to_json(record.as_dict()),
         "application/json",
         type="primary",
         **wide,

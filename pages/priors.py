@@ -3,7 +3,7 @@
 import streamlit as st
 
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.priors import EM
+from thresholdlab.core.multiclass.priors import EM
 from thresholdlab.io.priors import Adjustment
 from thresholdlab.report import priors as report
 from thresholdlab.ui.priors import controls, results

@@ -9,50 +9,53 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from thresholdlab.core.bootstrap import Bootstrap, bootstrap
-from thresholdlab.core.calibration import calibration, net_benefit
-from thresholdlab.core.comparison import compare_models, flips, partial_auc
-from thresholdlab.core.curve import Curve
-from thresholdlab.core.delong import auc_interval, compare_auc, compare_curves
-from thresholdlab.core.errors import GoalNotMetError, InputError
-from thresholdlab.core.folding import out_of_fold
-from thresholdlab.core.guarantee import guarantee
-from thresholdlab.core.intervals import Interval, caution, intervals
-from thresholdlab.core.metrics import METRICS, metric
-from thresholdlab.core.multiclass import scorecard
-from thresholdlab.core.plan import Plan
-from thresholdlab.core.point import Point
-from thresholdlab.core.priors import adjust_priors, estimate_priors
-from thresholdlab.core.recalibration import recalibrate
-from thresholdlab.core.recommend import recommend
-from thresholdlab.core.segments import by_segment
-from thresholdlab.core.selection import best
-from thresholdlab.core.sensitivity import cost_sensitivity, prevalence_sensitivity
-from thresholdlab.core.sweep import sweep
-from thresholdlab.core.validation import by_fold, by_split, held_out
-from thresholdlab.core.zones import Zones, best_zones, target_zones, zones
+from thresholdlab.core.calibration.recalibration import recalibrate
+from thresholdlab.core.calibration.reliability import calibration, net_benefit
+from thresholdlab.core.comparison.models import compare_models, flips, partial_auc
+from thresholdlab.core.comparison.out_of_fold import out_of_fold
+from thresholdlab.core.comparison.segments import by_segment
+from thresholdlab.core.comparison.validation import by_fold, by_split, held_out
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import METRICS, metric
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.sweep import sweep
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.multiclass.priors import adjust_priors, estimate_priors
+from thresholdlab.core.multiclass.scorecard import scorecard
+from thresholdlab.core.selection.exact import best
+from thresholdlab.core.selection.goals import GoalNotMetError
+from thresholdlab.core.selection.guarantee import guarantee
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.selection.sensitivity import cost_sensitivity, prevalence_sensitivity
+from thresholdlab.core.selection.stable import recommend
+from thresholdlab.core.selection.zones import Zones, best_zones, target_zones, zones
+from thresholdlab.core.uncertainty.bootstrap import Bootstrap, bootstrap
+from thresholdlab.core.uncertainty.delong import auc_interval, compare_auc, compare_curves
+from thresholdlab.core.uncertainty.intervals import Interval, caution, intervals
 
 if TYPE_CHECKING:
     from thresholdlab import charts
-    from thresholdlab.io.decision import decide
-    from thresholdlab.io.frames import sweep_frame
-    from thresholdlab.io.monitor import apply, check
-    from thresholdlab.io.record import Record, read_record
+    from thresholdlab.decision.apply import apply
+    from thresholdlab.decision.check import check
+    from thresholdlab.decision.decide import decide
+    from thresholdlab.decision.record import Record
+    from thresholdlab.decision.storage import read_record
+    from thresholdlab.io.engines.frames import sweep_frame
     from thresholdlab.io.scores import read_scores
     from thresholdlab.report.code import snippets
     from thresholdlab.report.page import html_report
 
 # Work on arrays should not wait for Arrow or Plotly to load.
 _ON_FIRST_USE = {
-    "Record": "io.record",
-    "apply": "io.monitor",
-    "check": "io.monitor",
-    "decide": "io.decision",
+    "Record": "decision.record",
+    "apply": "decision.apply",
+    "check": "decision.check",
+    "decide": "decision.decide",
     "html_report": "report.page",
-    "read_record": "io.record",
+    "read_record": "decision.storage",
     "read_scores": "io.scores",
     "snippets": "report.code",
-    "sweep_frame": "io.frames",
+    "sweep_frame": "io.engines.frames",
 }
 
 __all__ = [

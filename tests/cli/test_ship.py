@@ -10,7 +10,7 @@ import pytest
 
 import thresholdlab as tl
 from tests.paths import DATA, SAVED
-from thresholdlab.io.record import to_json
+from thresholdlab.io.formats.write import to_json
 
 VERSION_1 = Path(__file__).parent.parent / "released" / "records"
 
@@ -33,7 +33,7 @@ def saved(command, tmp_path):
 @pytest.mark.parametrize("path", sorted(VERSION_1.glob("fraud*.json")), ids=lambda path: path.name)
 def test_version_1_records_open_whole(path, command):
     record = tl.read_record(path)
-    assert json.loads(to_json(record)) == json.loads(path.read_text())
+    assert json.loads(to_json(record.as_dict())) == json.loads(path.read_text())
     result = command("check", path, DATA / record.data.name, "--strict", "--json")
     assert result.status == 0
     assert result.json["counts"] == pytest.approx(vars(record.counts))

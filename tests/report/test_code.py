@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 import thresholdlab as tl
-from thresholdlab.io.record import to_json
+from thresholdlab.io.formats.write import to_json
 
 COLUMN = 'it\'s "the" score; -- {x} \\ $(ü)'
 PLANS = {
@@ -42,8 +42,8 @@ def case(request):
 
 
 def assert_counts(record, labels, decisions):
-    is_positive, decisions = np.asarray(labels) == record.positive, np.asarray(decisions)
-    for cut, names in zip(record.cuts, (["flag"], ["flag", "review"]), strict=False):
+    is_positive, decisions = np.asarray(labels) == record.rule.positive, np.asarray(decisions)
+    for cut, names in zip(record.evidence, (["flag"], ["flag", "review"]), strict=False):
         taken = np.isin(decisions, names)
         assert ((taken & is_positive).sum(), (taken & ~is_positive).sum()) == (
             cut.counts.tp,
@@ -72,7 +72,7 @@ def test_snippets_give_the_recorded_counts(case, plan, command, tmp_path):
 
     exec(code["sklearn"], names)
     flag, review = (
-        names.get(name, names["classifier"]).predict(features) == record.positive
+        names.get(name, names["classifier"]).predict(features) == record.rule.positive
         for name in ("classifier", "review_or_flag")
     )
     assert_counts(record, frame.label, np.select([flag, review], ["flag", "review"], "pass"))
@@ -80,7 +80,7 @@ def test_snippets_give_the_recorded_counts(case, plan, command, tmp_path):
     frame.to_parquet(tmp_path / "scores.parquet")
     _, verb, _, *options = shlex.split(code["command"])
     again = command(verb, tmp_path / "scores.parquet", *options, "--resamples", 0, "--json")
-    assert again.out == to_json(record).decode().replace(scores.name, "scores.parquet")
+    assert again.out == to_json(record.as_dict()).decode().replace(scores.name, "scores.parquet")
 
 
 def test_margins_use_the_decision_function():

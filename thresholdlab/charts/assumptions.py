@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import plotly.graph_objects as go
 
 from thresholdlab.charts import style
-from thresholdlab.core.metrics import metric
-from thresholdlab.core.wording import in_prose
+from thresholdlab.core.curve.metrics import metric
+from thresholdlab.core.curve.wording import in_prose
 
 if TYPE_CHECKING:
     import pandas as pd

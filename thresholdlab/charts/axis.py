@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.core.arrays import Floats, distinct
-from thresholdlab.core.curve import Curve
-from thresholdlab.core.decimals import shortest_between
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.decimals import shortest_between
 from thresholdlab.core.errors import InputError
 
 SCALES = ("auto", "linear", "logit", "quantile")

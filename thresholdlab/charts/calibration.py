@@ -9,7 +9,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from thresholdlab.charts import style
-from thresholdlab.core.calibration import Calibration
+from thresholdlab.core.calibration.reliability import Calibration
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,11 +11,11 @@ import plotly.graph_objects as go
 from thresholdlab.charts import style
 from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.core.arrays import Bools, Floats, run_starts
-from thresholdlab.core.curve import Curve
-from thresholdlab.core.goals import Goal, Requirements
-from thresholdlab.core.metrics import Metric, metric
-from thresholdlab.core.selection import near_best
-from thresholdlab.core.wording import number
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import Metric, metric
+from thresholdlab.core.numbers import number
+from thresholdlab.core.selection.exact import near_best
+from thresholdlab.core.selection.goals import Goal, Requirements
 
 Thresholds = float | Sequence[float] | None
 

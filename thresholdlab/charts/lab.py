@@ -11,8 +11,8 @@ import plotly.graph_objects as go
 from thresholdlab.charts import style
 from thresholdlab.charts.stops import stops_of
 from thresholdlab.core.arrays import Floats
-from thresholdlab.core.metrics import metric
-from thresholdlab.core.wording import number
+from thresholdlab.core.curve.metrics import metric
+from thresholdlab.core.numbers import number
 from thresholdlab.simulate.gaussians import Sample
 from thresholdlab.simulate.studies import Draws, Validation
 from thresholdlab.simulate.terrain import Terrain

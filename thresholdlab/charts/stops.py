@@ -10,9 +10,9 @@ import numpy as np
 
 from thresholdlab.charts.axis import ScoreAxis, score_axis
 from thresholdlab.core.arrays import Floats, distinct
-from thresholdlab.core.curve import Curve
-from thresholdlab.core.decimals import shortest_between
-from thresholdlab.core.metrics import CELLS, Counts
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.decimals import shortest_between
+from thresholdlab.core.curve.metrics import CELLS, Counts
 
 EVERY_SCORE_UP_TO = 2500
 PIXELS = 1200

@@ -15,12 +15,12 @@ from thresholdlab.cli import options
 from thresholdlab.cli.inputs import add_format_options, load_table, print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text, write_output
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.priors import EM, EQUAL
-from thresholdlab.io.errors import listed
+from thresholdlab.core.multiclass.priors import EM, EQUAL
+from thresholdlab.core.text import listed
+from thresholdlab.io.formats.write import csv_bytes
 from thresholdlab.io.priors import Adjustment, adjust, in_class_order, read_priors, to_predictions
 from thresholdlab.io.probabilities import count_labels, to_probabilities
 from thresholdlab.io.table import read_table
-from thresholdlab.io.write import csv_bytes
 from thresholdlab.report import priors as report
 
 

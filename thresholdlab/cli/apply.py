@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import replace
 
 from thresholdlab.cli import options
 from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import write_output
-from thresholdlab.io.monitor import apply
-from thresholdlab.io.write import csv_bytes
+from thresholdlab.decision.apply import apply
+from thresholdlab.io.formats.write import csv_bytes
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,9 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    record, table, roles = options.record_and_table_from(args)
+    record, table = options.record_and_table_from(args)
     notes: list[str] = []
-    decided = apply(replace(record, columns=roles), table, notes=notes)
+    decided = apply(record, table, notes=notes)
     if missing := decided.columns[-1].null_count:
         notes.append(f"Rows with no score, and so no decision: {missing:,}.")
     print_notes(notes)

@@ -7,8 +7,8 @@ import argparse
 from thresholdlab.cli import options
 from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
-from thresholdlab.io.monitor import Check, Verdict, check
-from thresholdlab.io.record import Record
+from thresholdlab.decision.check import Check, Verdict, check
+from thresholdlab.decision.record import Record
 from thresholdlab.io.scores import to_scores
 from thresholdlab.report.summary import change
 
@@ -22,12 +22,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    record, table, roles = options.record_and_table_from(args)
-    scores = to_scores(table, roles)
+    record, table = options.record_and_table_from(args)
+    scores = to_scores(table, record.rule.roles)
     print_notes([*scores.notes, scores.describe_left_out()])
     result = check(record, scores, strict=args.strict)
     if args.json:
-        print_json(vars(result.now) | {"passed": result.passed, "constraints": result.verdicts})
+        print_json(result.now.as_dict() | {"passed": result.passed, "constraints": result.verdicts})
     else:
         _print(record, result)
     return 0 if result.passed else 1

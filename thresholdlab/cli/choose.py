@@ -6,8 +6,8 @@ import argparse
 
 from thresholdlab.cli import options
 from thresholdlab.cli.output import print_json, print_record
-from thresholdlab.core.errors import GoalNotMetError
-from thresholdlab.io.monitor import check
+from thresholdlab.core.selection.goals import GoalNotMetError
+from thresholdlab.decision.check import check
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     if args.save:
         record.save(args.save, inputs=options.inputs_of(args))
     if args.json:
-        print_json(record)
+        print_json(record.as_dict())
     else:
         print_record(record, everything=False)
     return int(record.by_hand and not check(record, scores, strict=True).passed)

@@ -13,19 +13,25 @@ from typing import Any
 from thresholdlab.cli import options
 from thresholdlab.cli.inputs import load_table, print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
-from thresholdlab.core.calibration import BINNINGS, calibration, net_benefit, not_probabilities
-from thresholdlab.core.comparison import compare_models, flips
-from thresholdlab.core.curve import Curve
+from thresholdlab.core.calibration.recalibration import METHODS as RECALIBRATIONS
+from thresholdlab.core.calibration.recalibration import recalibrate
+from thresholdlab.core.calibration.reliability import (
+    BINNINGS,
+    calibration,
+    net_benefit,
+    not_probabilities,
+)
+from thresholdlab.core.comparison.models import compare_models, flips
+from thresholdlab.core.comparison.segments import by_segment
+from thresholdlab.core.comparison.validation import by_fold, by_split, held_out, split_roles
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.wording import setting
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.metrics import CELLS, STANDARD_KEYS, Counts
-from thresholdlab.core.plan import METHODS, Plan
-from thresholdlab.core.point import Point
-from thresholdlab.core.recalibration import METHODS as RECALIBRATIONS
-from thresholdlab.core.recalibration import recalibrate
-from thresholdlab.core.segments import by_segment
-from thresholdlab.core.validation import by_fold, by_split, held_out, split_roles
-from thresholdlab.core.wording import read_threshold, setting, threshold_text
-from thresholdlab.io.models import (
+from thresholdlab.core.numbers import read_threshold, threshold_text
+from thresholdlab.core.selection.plan import METHODS, Plan
+from thresholdlab.decision.compare import (
     Models,
     curves_of,
     flipped_rows,
@@ -35,7 +41,7 @@ from thresholdlab.io.models import (
     usual_models,
     with_column,
 )
-from thresholdlab.io.write import csv_bytes, write_file
+from thresholdlab.io.formats.write import csv_bytes, write_file
 from thresholdlab.report import calibration as calibration_words
 from thresholdlab.report import comparison as words
 from thresholdlab.report.summary import TextTable
@@ -169,7 +175,7 @@ class _Job:
     def _threshold(self) -> float:
         if self.args.threshold is not None:
             return self._first.at(read_threshold(self.args.threshold)).threshold
-        return self.plan.choose(self._first)[0].threshold
+        return self.plan.choose(self._first).flag.threshold
 
     def _models(self) -> Section:
         found = compare_models(self.curves, self.plan, max_fpr=self.args.max_fpr)
@@ -200,7 +206,7 @@ class _Job:
     def _flips(self) -> Section:
         scores, names = shared(self.models), list(self.curves)[:2]
         other = self.curves[names[-1]]
-        thresholds = self._threshold(), self.plan.choose(other)[0].threshold
+        thresholds = self._threshold(), self.plan.choose(other).flag.threshold
         found = flips(self._first, thresholds[0], other, thresholds[1])
         self._write(self.args.flips, flipped_rows(scores, found))
         rules = list(zip((names[0], names[-1]), thresholds, strict=True))

@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     record = options.decide_from(args, options.scores_from(args))
     if args.json:
-        print_json(record)
+        print_json(record.as_dict())
     else:
         print_record(record, everything=True)
     return 0

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 import sys
 from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 
+from thresholdlab.core.errors import Option, worded
+from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.roles import Roles
 from thresholdlab.io.scores import Scores, to_scores
 from thresholdlab.io.table import READING_OPTIONS, Table
 
@@ -70,7 +72,16 @@ def load_scores(path: str | Path, args: argparse.Namespace) -> Scores:
 
 def print_notes(notes: Iterable[str]) -> None:
     for note in filter(None, notes):
-        print(f"note: {printable(note)}", file=sys.stderr)
+        print(f"note: {for_terminal(note)}", file=sys.stderr)
+
+
+def for_terminal(message: str | Exception) -> str:
+    return printable(worded(message, _as_flag))
+
+
+def _as_flag(option: Option) -> str:
+    flag = "--one-vs-rest" if option.name == "rest" else "--" + option.name.replace("_", "-")
+    return flag if option.value is None else f"{flag} {shlex.quote(option.value)}"
 
 
 def printable(text: str) -> str:

@@ -13,8 +13,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from thresholdlab.cli.inputs import printable
-from thresholdlab.core.errors import GoalNotMetError, InputError
+from thresholdlab.cli.inputs import for_terminal
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.selection.goals import GoalNotMetError
 
 DONE, GOAL_NOT_MET, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 COMMANDS = {
@@ -52,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return status
     except (InputError, GoalNotMetError) as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+        print(f"error: {for_terminal(error)}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError) else GOAL_NOT_MET
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import argparse
-import math
+from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
-from thresholdlab.cli.inputs import (
-    add_data_options,
-    load_scores,
-    reading_from,
-    roles_from,
-)
+from thresholdlab.cli.inputs import add_data_options, load_scores, reading_from, roles_from
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.plan import METHODS, Plan
-from thresholdlab.core.wording import read_capacity, read_threshold
-from thresholdlab.io.record import Record, read_record
-from thresholdlab.io.roles import Roles
+from thresholdlab.core.numbers import read_capacity, read_number, read_threshold
+from thresholdlab.core.selection.plan import METHODS, Plan
+from thresholdlab.decision.apply import read_as_recorded
+from thresholdlab.decision.decide import decide
+from thresholdlab.decision.record import Record
+from thresholdlab.decision.storage import read_record
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import Table
 
@@ -84,21 +81,19 @@ def add_methods(parser: argparse.ArgumentParser) -> None:
     add("--rule-in", metavar="RULE", help="the upper one's, such as 'specificity>=0.9'")
 
 
-def amount(text: str) -> float:
-    try:
-        value = read_threshold(text)
-    except InputError:
-        value = None
-    if value is None or not math.isfinite(value):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number such as 0.05, 5% or 1e6")
-    return value
+def _typed(read: Callable[[str], float]) -> Callable[[str], float]:
+    """argparse shows the message of its own kind of error only."""
+
+    def convert(text: str) -> float:
+        try:
+            return read(text)
+        except InputError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
 
 
-def _capacity(text: str) -> float:
-    try:
-        return read_capacity(text)
-    except InputError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+amount, _capacity = _typed(read_number), _typed(read_capacity)
 
 
 def plan_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -118,12 +113,10 @@ def scores_from(args: argparse.Namespace) -> Scores:
     return load_scores(args.file, args)
 
 
-def record_and_table_from(args: argparse.Namespace) -> tuple[Record, Table, Roles]:
-    """A record, new rows, and the recorded roles, with any that the options name differently."""
-    from thresholdlab.io.monitor import read_as_recorded, roles_of
-
+def record_and_table_from(args: argparse.Namespace) -> tuple[Record, Table]:
+    """A record and new rows. Options name the columns that the new file calls otherwise."""
     record = read_record(args.record)
-    if args.lower_is_positive and not record.lower_is_positive:
+    if args.lower_is_positive and not record.rule.lower_is_positive:
         raise InputError("The record flags high scores, so --lower-is-positive cannot apply.")
     given = {
         role: value
@@ -131,12 +124,10 @@ def record_and_table_from(args: argparse.Namespace) -> tuple[Record, Table, Role
         if value is not None and value is not False
     }
     table = read_as_recorded(record, args.file, args.labels, id=args.id, **reading_from(args))
-    return record, table, replace(roles_of(record), **given)
+    return replace(record, rule=record.rule.with_roles(**given)), table
 
 
 def decide_from(args: argparse.Namespace, scores: Scores) -> Record:
-    from thresholdlab.io.decision import decide
-
     nothing = scores.curve.at(None).threshold
     bars = {
         name: nothing if (bar := read_threshold(text)) is None else bar
@@ -144,5 +135,5 @@ def decide_from(args: argparse.Namespace, scores: Scores) -> Record:
         if (text := getattr(args, name)) is not None
     }
     resamples = getattr(args, "resamples", None)
-    options = plan_options(args) | bars
+    options: dict[str, Any] = plan_options(args) | bars
     return decide(scores, n_resamples=resamples, **options)

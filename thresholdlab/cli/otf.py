@@ -19,18 +19,18 @@ from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.options import amount
 from thresholdlab.cli.output import print_bytes
 from thresholdlab.core.arrays import Floats
-from thresholdlab.core.curve import Curve
-from thresholdlab.core.decimals import shortest_between
-from thresholdlab.core.errors import GoalNotMetError, InputError
-from thresholdlab.core.goals import Constraint, Goal
-from thresholdlab.core.metrics import Counts, Metric, f_beta, metric
-from thresholdlab.core.sweep import sweep_rows
-from thresholdlab.core.wording import threshold_text
-from thresholdlab.io.cells import read_numbers
-from thresholdlab.io.errors import counted, quoted
-from thresholdlab.io.left_out import LeftOut
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.decimals import shortest_between
+from thresholdlab.core.curve.metrics import Counts, Metric, f_beta, metric
+from thresholdlab.core.curve.sweep import sweep_rows
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.numbers import threshold_text
+from thresholdlab.core.selection.goals import Constraint, Goal, GoalNotMetError
+from thresholdlab.core.text import counted, quoted
+from thresholdlab.io.columns.cells import read_numbers
+from thresholdlab.io.columns.left_out import LeftOut
+from thresholdlab.io.formats.write import write_file
 from thresholdlab.io.tsv import has_label, numbers_in, read_columns
-from thresholdlab.io.write import write_file
 
 LETTERS = {"T": "thr", "p": "prc", "d": "fdr", "r": "tpr", "t": "tnr"}
 LETTERS |= {"f": "fpr", "a": "acc", "n": "npv", "F": "fms"}

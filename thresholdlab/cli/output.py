@@ -10,8 +10,8 @@ from typing import Any
 
 from thresholdlab.cli.inputs import printable
 from thresholdlab.cli.options import inputs_of
-from thresholdlab.io.record import Record, to_json
-from thresholdlab.io.write import write_file
+from thresholdlab.decision.record import Record
+from thresholdlab.io.formats.write import to_json, write_file
 from thresholdlab.report import summary
 
 _WIDTH = 100
@@ -55,10 +55,10 @@ def print_table(table: Sequence[Sequence[str]]) -> None:
 
 
 def print_record(record: Record, *, everything: bool) -> None:
-    data, columns = record.data, record.columns
+    data, columns = record.data, record.rule.columns
     print_text(
         f"{data.name}: {data.positives + data.negatives:,} cases; positive: {columns.label} = "
-        f"{record.positive} ({data.positives:,})."
+        f"{record.rule.positive} ({data.positives:,})."
     )
     print()
     print_text(
@@ -69,7 +69,7 @@ def print_record(record: Record, *, everything: bool) -> None:
     print_table(summary.results(record, everything=everything))
     print()
     print_text(*summary.remarks(record))
-    if record.auc is not None and record.auc < 0.5 and not record.lower_is_positive:
+    if record.auc is not None and record.auc < 0.5 and not record.rule.lower_is_positive:
         print_text(
             "The AUC is below chance. If lower scores mean positive, add --lower-is-positive."
         )

@@ -8,7 +8,7 @@ from thresholdlab.cli import options
 from thresholdlab.cli.choose import add_decision_options
 from thresholdlab.cli.output import write_output
 from thresholdlab.core.errors import InputError
-from thresholdlab.io.monitor import check
+from thresholdlab.decision.check import check
 from thresholdlab.io.scores import to_scores
 from thresholdlab.report.page import html_report
 
@@ -26,11 +26,11 @@ def run(args: argparse.Namespace) -> int:
     elif options.plan_options(args) or args.threshold:
         raise InputError("A record brings its own threshold, goal and costs. Drop those options.")
     else:
-        record, table, roles = options.record_and_table_from(args)
-        scores = to_scores(table, roles)
+        record, table = options.record_and_table_from(args)
+        scores = to_scores(table, record.rule.roles)
         now = check(record, scores).now
         was, is_now = (
-            [each.data.digest, *(cut.counts for cut in each.cuts)] for each in (record, now)
+            [each.data.digest, *(cut.counts for cut in each.evidence)] for each in (record, now)
         )
         record = record if was == is_now else now
     write_output(args, html_report(record, scores).encode())

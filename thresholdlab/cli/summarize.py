@@ -11,12 +11,12 @@ import re
 from thresholdlab.cli import options
 from thresholdlab.cli.inputs import add_role_options, print_notes, roles_from
 from thresholdlab.cli.output import write_output
+from thresholdlab.core.text import counted, quoted
+from thresholdlab.io.columns.left_out import describe_left_out
+from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.counts import WEIGHT, CountTable, binning_note
-from thresholdlab.io.embedded import count_files, find_files
-from thresholdlab.io.errors import counted, quoted
-from thresholdlab.io.left_out import describe_left_out
-from thresholdlab.io.roles import Roles
-from thresholdlab.io.write import csv_bytes
+from thresholdlab.io.engines.embedded import count_files, find_files
+from thresholdlab.io.formats.write import csv_bytes
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

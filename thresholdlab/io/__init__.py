@@ -1,1 +1,1 @@
-"""A file or frame in, validated scores out; the decision record."""
+"""A file or frame in, a data set out."""

@@ -60,7 +60,7 @@ def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
     return to_mask(pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True))
 
 
-def distinct(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.ChunkedArray]:
+def factorize(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.ChunkedArray]:
     """Each row's position among the column's distinct values, and those values (null too)."""
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
         column = as_text(column)

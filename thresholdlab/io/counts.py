@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, Ints
-from thresholdlab.core.curve import Curve
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.summary import sweep_bins
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.summary import sweep_bins
-from thresholdlab.core.wording import bound_text
-from thresholdlab.io.cells import read_numbers
-from thresholdlab.io.classes import read_classes
-from thresholdlab.io.left_out import LeftOut, read_amounts
-from thresholdlab.io.roles import Roles
+from thresholdlab.core.numbers import bound_text
+from thresholdlab.io.columns.cells import read_numbers
+from thresholdlab.io.columns.classes import read_classes
+from thresholdlab.io.columns.left_out import LeftOut, read_amounts
+from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.table import Table
 
 HEADER = SCORE, LABEL, COUNT, UP_TO, IS_POSITIVE = "score", "label", "count", "up_to", "is_positive"

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import AmbiguousInputError, InputError
+from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import names
-from thresholdlab.io.arrays import as_text, distinct, matches, to_arrow, to_mask, to_numpy
-from thresholdlab.io.errors import AmbiguousInputError, counted, listed, quoted
+from thresholdlab.io.arrays import as_text, factorize, matches, to_arrow, to_mask, to_numpy
+from thresholdlab.io.columns.survey import Column
 from thresholdlab.io.spelling import key
-from thresholdlab.io.survey import Column
 from thresholdlab.io.table import Table, read_table, unique_names
 
 
@@ -123,7 +123,7 @@ def _id_text(ids: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _require_unique(labels: Table, column: str, ids: pa.ChunkedArray) -> None:
-    codes, values = distinct(ids)
+    codes, values = factorize(ids)
     if len(values) < len(ids):
         again = int(np.argmax(codes != np.arange(len(codes))))  # codes count up until one repeats
         raise InputError(

@@ -14,13 +14,13 @@ import pyarrow as pa
 
 from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.multiclass import Scorecard, are_probabilities, as_probabilities
-from thresholdlab.core.priors import adjust_priors, target_for, training_prior
-from thresholdlab.core.wording import read_threshold
+from thresholdlab.core.multiclass.priors import adjust_priors, target_for, training_prior
+from thresholdlab.core.multiclass.scorecard import Scorecard, are_probabilities, as_probabilities
+from thresholdlab.core.numbers import read_threshold
+from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.arrays import to_arrow
-from thresholdlab.io.cells import holds_vectors, read_numbers
-from thresholdlab.io.classes import find_class
-from thresholdlab.io.errors import listed, quoted
+from thresholdlab.io.columns.cells import holds_vectors, read_numbers
+from thresholdlab.io.columns.classes import find_class
 from thresholdlab.io.probabilities import ClassScores
 from thresholdlab.io.table import unique_names
 

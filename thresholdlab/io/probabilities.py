@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import AmbiguousInputError, InputError
+from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import limits, names
-from thresholdlab.io.cells import read_numbers, read_vectors
-from thresholdlab.io.classes import Classes, read_classes, recode
+from thresholdlab.io.columns.cells import read_numbers, read_vectors
+from thresholdlab.io.columns.classes import Classes, read_classes, recode
+from thresholdlab.io.columns.decode import decode_scores, refuse_infinite
+from thresholdlab.io.columns.guess_extras import guess_count
+from thresholdlab.io.columns.guess_labels import guess_label, no_label
+from thresholdlab.io.columns.guess_scores import SHARE, Candidates
+from thresholdlab.io.columns.left_out import LeftOut, read_sizes
+from thresholdlab.io.columns.resolve import resolve
+from thresholdlab.io.columns.roles import NONE, Roles
+from thresholdlab.io.columns.survey import Column, columns_by_class, sum_to_one, survey
 from thresholdlab.io.counts import is_count_table
-from thresholdlab.io.decode import decode_scores, refuse_infinite
-from thresholdlab.io.errors import AmbiguousInputError, listed, quoted
-from thresholdlab.io.guess_extras import guess_count
-from thresholdlab.io.guess_labels import guess_label, no_label
-from thresholdlab.io.guess_scores import SHARE, Candidates
-from thresholdlab.io.left_out import LeftOut, read_sizes
-from thresholdlab.io.resolve import resolve
-from thresholdlab.io.roles import NONE, Roles
 from thresholdlab.io.spelling import key
-from thresholdlab.io.survey import Column, class_columns, sum_to_one, survey
 from thresholdlab.io.table import Table, pick
 
 if TYPE_CHECKING:
@@ -207,7 +207,7 @@ def _from_columns(columns: list[Column], truth: Classes | None, notes: list[str]
     if not table.has_header:
         classes = [str(position) for position in range(len(columns))]
     if truth is not None:
-        models = class_columns(columns, truth.names)
+        models = columns_by_class(columns, truth.names)
         named = {c: truth.names[i] for i, c in max(models, key=len, default={}).items()}
         if len(named) == len(truth):
             classes = [

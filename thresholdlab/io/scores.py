@@ -5,29 +5,29 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from thresholdlab.core.curve.summary import sweep_bins
+from thresholdlab.core.curve.sweep import sweep
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.summary import sweep_bins
-from thresholdlab.core.sweep import sweep
+from thresholdlab.core.text import counted, quoted
 from thresholdlab.io import counts
-from thresholdlab.io.classes import read_classes
-from thresholdlab.io.decode import decode_scores
-from thresholdlab.io.errors import counted, quoted
+from thresholdlab.io.columns.classes import read_classes
+from thresholdlab.io.columns.decode import decode_scores
+from thresholdlab.io.columns.left_out import LeftOut, read_amounts, read_sizes
+from thresholdlab.io.columns.resolve import resolve
+from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.left_out import LeftOut, read_amounts, read_sizes
-from thresholdlab.io.resolve import resolve
-from thresholdlab.io.roles import Roles
 from thresholdlab.io.table import Table, pick
 
 if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike
 
-    from thresholdlab.core.curve import Curve
+    from thresholdlab.core.curve.curve import Curve
 
 NO_GROUP = "(missing)"
 GUESS = Roles()
@@ -80,7 +80,8 @@ class Scores:
             count=self.count,
             lower_is_positive=self.roles.lower_is_positive,
         )
-        return curve.with_classes(self.positive, self.negative)
+        column = partial(read_amounts, self.table, left_out=self.left_out)
+        return replace(curve, positive=self.positive, negative=self.negative, column=column)
 
     @cached_property
     def digest(self) -> str:
@@ -117,7 +118,7 @@ class Scores:
 
     def numbers(self, column: str) -> np.ndarray:
         """A column of amounts. Every row must have one."""
-        return read_amounts(self.table, self.table.find(column), self.left_out)
+        return read_amounts(self.table, column, self.left_out)
 
     def groups(self, column: str) -> tuple[np.ndarray, list[str]]:
         """Each row's code, and the names that the codes index. Empty cells are a group too."""
@@ -145,6 +146,11 @@ def to_scores(table: Table, roles: Roles = GUESS) -> Scores:
     binned = replace(scores, up_to=up_to, models=(counts.SCORE,))
     note = counts.binning_note(binned.curve)
     return replace(binned, notes=(*scores.notes, note)) if note else binned
+
+
+def as_scores(source: Any) -> Scores:
+    """Scores as they are, or else read with their roles guessed."""
+    return source if isinstance(source, Scores) else read_scores(source)
 
 
 def read_scores(

@@ -15,14 +15,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import limits
 from thresholdlab.io.arrays import is_text, to_arrow
-from thresholdlab.io.columnar import plain_columns, read_frame, read_parquet
-from thresholdlab.io.delimited import read_delimited
-from thresholdlab.io.errors import listed, quoted
-from thresholdlab.io.jsontext import is_json, read_json
-from thresholdlab.io.parsed import Parsed
-from thresholdlab.io.source import ZIP, Raw, read_bytes, read_stream, to_utf8, unpack
+from thresholdlab.io.formats.columnar import plain_columns, read_frame, read_parquet
+from thresholdlab.io.formats.delimited import read_delimited
+from thresholdlab.io.formats.jsontext import is_json, read_json
+from thresholdlab.io.formats.parsed import Parsed
+from thresholdlab.io.formats.source import ZIP, Raw, read_bytes, read_stream, to_utf8, unpack
 from thresholdlab.io.spelling import key, tidy
 
 if TYPE_CHECKING:
@@ -183,7 +183,7 @@ def _parse(
     raw: Raw, sheet: str | None, encoding: str | None, header: str | None, decimal: str | None
 ) -> Parsed:
     if raw[:4] == ZIP:
-        from thresholdlab.io.workbook import read_workbook
+        from thresholdlab.io.formats.workbook import read_workbook
 
         sheet = None if sheet is None else str(sheet)
         return read_workbook(raw, sheet=sheet, header=header, decimal=decimal)

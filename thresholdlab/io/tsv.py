@@ -11,12 +11,12 @@ import pyarrow.csv
 
 from thresholdlab.core.arrays import Bools
 from thresholdlab.core.errors import InputError
-from thresholdlab.io.arrays import distinct, to_arrow, to_mask, to_numpy
-from thresholdlab.io.cells import read_numbers
-from thresholdlab.io.decode import refuse_infinite
-from thresholdlab.io.delimited import HEAD_BYTES, ONE_COLUMN
-from thresholdlab.io.errors import counted, quoted
-from thresholdlab.io.source import read_bytes, to_utf8, unpack
+from thresholdlab.core.text import counted, quoted
+from thresholdlab.io.arrays import factorize, to_arrow, to_mask, to_numpy
+from thresholdlab.io.columns.cells import read_numbers
+from thresholdlab.io.columns.decode import refuse_infinite
+from thresholdlab.io.formats.delimited import HEAD_BYTES, ONE_COLUMN
+from thresholdlab.io.formats.source import read_bytes, to_utf8, unpack
 from thresholdlab.io.spelling import key
 from thresholdlab.io.table import Table
 
@@ -52,7 +52,7 @@ def read_columns(source: str, positions: list[int]) -> Table:
 
 def has_label(table: Table, column: str, label: str) -> Bools:
     """Which rows have this label, however it is spelt."""
-    codes, values = distinct(table.data[column])
+    codes, values = factorize(table.data[column])
     return np.array([key(value) == key(label) for value in values.to_pylist()])[codes]
 
 

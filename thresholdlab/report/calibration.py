@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from thresholdlab.core.arrays import run_starts
-from thresholdlab.core.calibration import Calibration
-from thresholdlab.core.curve import Curve
-from thresholdlab.core.recalibration import FOLDS
-from thresholdlab.core.wording import noun, number, span
+from thresholdlab.core.calibration.recalibration import FOLDS
+from thresholdlab.core.calibration.reliability import Calibration
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.wording import noun
+from thresholdlab.core.numbers import number, span
 from thresholdlab.report.summary import TextTable
 
 if TYPE_CHECKING:

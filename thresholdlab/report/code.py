@@ -9,55 +9,75 @@ from typing import Any
 
 import numpy as np
 
-from thresholdlab.core.wording import threshold_text
-from thresholdlab.io.record import Record
-from thresholdlab.io.roles import NONE
+from thresholdlab.core.numbers import threshold_text
+from thresholdlab.decision.record import Record
+from thresholdlab.decision.rule import Rule
+from thresholdlab.decision.storage import RecordSource, read_record
+from thresholdlab.io.columns.roles import NONE
 
 _DECODED = "The file's column had to be decoded, so this expects a plain numeric column `score`."
 
 
-def snippets(record: Record) -> dict[str, str]:
-    """The decision as "python", "sql", "sklearn" and "command"."""
+_CONSTANTS = {"flag": "THRESHOLD", "review": "REVIEW_FROM"}
+
+
+def snippets(record: RecordSource) -> dict[str, str]:
+    """Code that makes a record's decisions elsewhere.
+
+    Parameters
+    ----------
+    record : Record or path
+        The decision.
+
+    Returns
+    -------
+    dict
+        Source text under "python", "sql", "sklearn" and "command".
+
+    Examples
+    --------
+    >>> from thresholdlab import decide
+    >>> record = decide({"label": [0, 0, 1, 1], "score": [0.1, 0.4, 0.35, 0.8]})
+    >>> "THRESHOLD = 0.3" in snippets(record)["python"]
+    True
+    """
+    record = read_record(record)
     return {
-        "python": python(record),
-        "sql": sql(record),
-        "sklearn": sklearn(record),
+        "python": python(record.rule),
+        "sql": sql(record.rule),
+        "sklearn": sklearn(record.rule),
         "command": command(record),
     }
 
 
-def python(record: Record) -> str:
-    sign = _sign(record)
-    names = ("THRESHOLD", "REVIEW_FROM")[: len(record.cuts)]
-    tests = ", ".join(f"score {sign} {name}" for name in names)
-    choices = '"flag", "review"' if record.review else '"flag"'
+def python(rule: Rule) -> str:
+    thresholds = rule.thresholds.items()
+    tests = ", ".join(f"score {_sign(rule)} {_CONSTANTS[action]}" for action, _ in thresholds)
+    choices = ", ".join(f'"{action}"' for action, _ in thresholds)
     return _lines(
         "import numpy as np",
         "",
-        *(
-            f"{name} = {_float(value)}"
-            for name, value in zip(names, record.thresholds, strict=True)
-        ),
+        *(f"{_CONSTANTS[action]} = {_float(value)}" for action, value in thresholds),
         "",
         "",
         "def decide(rows):",
         '    """Each row\'s decision, which is empty where the score is missing."""',
-        record.data.is_decoded and f"    # {_DECODED}",
-        f"    score = np.asarray(rows[{_column(record)!r}], dtype=float)",
+        rule.is_decoded and f"    # {_DECODED}",
+        f"    score = np.asarray(rows[{_column(rule)!r}], dtype=float)",
         f"    cases = [np.isnan(score), {tests}]",
         f'    return np.select(cases, ["", {choices}], "pass")',
     )
 
 
-def sql(record: Record) -> str:
-    column = '"' + _column(record).replace('"', '""') + '"'
+def sql(rule: Rule) -> str:
+    column = '"' + _column(rule).replace('"', '""') + '"'
     cases = [
-        f"        WHEN {column} {_sign(record)} {_double(value)} THEN '{name}'"
-        for name, value in zip(("flag", "review"), record.thresholds, strict=False)
+        f"        WHEN {column} {_sign(rule)} {_double(value)} THEN '{name}'"
+        for name, value in rule.thresholds.items()
         if math.isfinite(value)
     ]
     return _lines(
-        record.data.is_decoded and f"-- {_DECODED}",
+        rule.is_decoded and f"-- {_DECODED}",
         "SELECT *,",
         "    CASE",
         f"        WHEN {column} IS NULL OR NOT ABS({column}) < 1.79e308 THEN NULL  -- or NaN",
@@ -68,14 +88,14 @@ def sql(record: Record) -> str:
     )
 
 
-def sklearn(record: Record) -> str:
-    method = "predict_proba" if record.data.is_probability else "decision_function"
-    label, thresholds = record.positive, record.thresholds
-    if record.lower_is_positive:
+def sklearn(rule: Rule) -> str:
+    method = "predict_proba" if rule.is_probability else "decision_function"
+    label, thresholds = rule.positive, rule.thresholds
+    if rule.lower_is_positive:
         # scikit-learn only knows >=, so the other class begins just above the threshold.
-        kind = np.dtype(record.data.score_type).type
-        label = record.negative
-        thresholds = tuple(float(np.nextafter(kind(value), kind(np.inf))) for value in thresholds)
+        kind = np.dtype(rule.score_type).type
+        label = rule.negative
+        thresholds = thresholds.map(lambda value: float(np.nextafter(kind(value), kind(np.inf))))
     lines = [
         line
         for name, value in zip(("classifier", "review_or_flag"), thresholds, strict=False)
@@ -99,7 +119,7 @@ def sklearn(record: Record) -> str:
 
 def command(record: Record) -> str:
     """The `thresholdlab choose` line that gives this record again."""
-    roles, plan = record.columns, record.plan.changes()
+    roles, plan = record.rule.columns, record.plan.changes()
     options: list[tuple[str, Any]] = [
         ("label", roles.label),
         ("score", roles.score),
@@ -110,14 +130,14 @@ def command(record: Record) -> str:
         ("count", NONE if roles.count == "" else roles.count),
         ("predicted", NONE if roles.predicted == "" else roles.predicted),
         ("element", roles.element),
-        *record.data.reading.items(),
+        *record.rule.reading.items(),
         *(("require", text) for text in plan.pop("require", ())),
         *plan.items(),
     ]
     if record.review:
         options.remove(("optimize", record.plan.optimize))
     if record.by_hand:
-        texts = ("none" if math.isinf(value) else value for value in record.thresholds)
+        texts = ("none" if math.isinf(value) else value for value in record.rule.thresholds)
         options += zip(("threshold", "review_from"), texts, strict=False)
     name = record.data.name
     words = ["-" if name == "standard input" else f"./{name}" if name.startswith("-") else name]
@@ -131,12 +151,12 @@ def command(record: Record) -> str:
     return shlex.join(["thresholdlab", "choose", *words])
 
 
-def _column(record: Record) -> str:
-    return "score" if record.data.is_decoded else str(record.columns.score)
+def _column(rule: Rule) -> str:
+    return "score" if rule.is_decoded else str(rule.columns.score)
 
 
-def _sign(record: Record) -> str:
-    return "<=" if record.lower_is_positive else ">="
+def _sign(rule: Rule) -> str:
+    return "<=" if rule.lower_is_positive else ">="
 
 
 def _float(value: float) -> str:

@@ -8,14 +8,15 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 
-from thresholdlab.core.comparison import Duel, Flips, ModelComparison
-from thresholdlab.core.intervals import Interval
-from thresholdlab.core.metrics import Counts, Metric, Style, metric
-from thresholdlab.core.parts import comparable, comparable_label, per_cases
-from thresholdlab.core.point import Point
-from thresholdlab.core.segments import FEWEST_CASES, SegmentResults
-from thresholdlab.core.validation import FoldResults, HeldOut
-from thresholdlab.core.wording import DASH, in_prose, noun, number, span, threshold_text
+from thresholdlab.core.comparison.models import Duel, Flips, ModelComparison
+from thresholdlab.core.comparison.parts import comparable, comparable_label, per_cases
+from thresholdlab.core.comparison.segments import FEWEST_CASES, SegmentResults
+from thresholdlab.core.comparison.validation import FoldResults, HeldOut
+from thresholdlab.core.curve.metrics import Counts, Metric, metric
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.wording import in_prose, noun
+from thresholdlab.core.numbers import DASH, Style, number, span, threshold_text
+from thresholdlab.core.uncertainty.intervals import Interval
 from thresholdlab.report.summary import TextTable
 
 _CHANCE = 0.05

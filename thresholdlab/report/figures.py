@@ -11,8 +11,8 @@ import plotly.graph_objects as go
 
 from thresholdlab.charts import curves
 from thresholdlab.charts.stops import Stops, stops_of
-from thresholdlab.core.curve import Curve
-from thresholdlab.io.record import Record
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.decision.record import Record
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Exhibit:
 
 def exhibits(record: Record, curve: Curve) -> list[Exhibit]:
     """The curve must have had the record's plan applied."""
-    stops, plan, bars = stops_of(curve), record.plan, record.thresholds
+    stops, plan, bars = stops_of(curve), record.plan, tuple(record.rule.thresholds)
     goal = plan.goal
     if record.review:
         keys = ["recall", "specificity"]

@@ -10,9 +10,9 @@ from string import Template
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
-from thresholdlab.io.record import Record, to_json
+from thresholdlab.decision.record import Record
+from thresholdlab.io.formats.write import csv_bytes, to_json
 from thresholdlab.io.scores import Scores
-from thresholdlab.io.write import csv_bytes
 from thresholdlab.report import code, summary
 from thresholdlab.report.figures import Exhibit, exhibits
 from thresholdlab.report.markup import html_table
@@ -20,11 +20,11 @@ from thresholdlab.report.markup import html_table
 
 def html_report(record: Record, scores: Scores) -> str:
     """The decision, its evidence and its method, for the scores that it was made on."""
-    shown = exhibits(record, record.plan.apply(scores.curve, scores.numbers))
+    shown = exhibits(record, record.plan.apply(scores.curve))
     template = Template((files(__package__) / "report.html").read_text(encoding="utf-8"))
     return template.substitute(
         name=escape(record.data.name),
-        rule=escape(record.rule),
+        rule=escape(str(record.rule)),
         sentence=escape(record.sentence),
         reason=escape(summary.reason(record)),
         matrix=html_table(summary.matrix(record)),
@@ -34,7 +34,9 @@ def html_report(record: Record, scores: Scores) -> str:
         methods=escape(summary.methods(record)),
         command=escape(code.command(record)),
         digest=escape(record.data.digest),
-        record=_link("decision.json", "application/json", to_json(record), "decision record"),
+        record=_link(
+            "decision.json", "application/json", to_json(record.as_dict()), "decision record"
+        ),
         plotly=get_plotlyjs(),
     )
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.core.arrays import Floats, Ints
-from thresholdlab.core.multiclass import MEASURES, Scorecard
-from thresholdlab.core.wording import number
-from thresholdlab.io.errors import counted, listed, quoted
+from thresholdlab.core.multiclass.scorecard import MEASURES, Scorecard
+from thresholdlab.core.numbers import number
+from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.priors import Adjustment, Predictions
 from thresholdlab.report.summary import TextTable, shown_change
 
@@ -72,7 +72,7 @@ def omission(adjustment: Adjustment) -> str:
     return f"Of {total:,} classes, the {MOST_CLASSES} that are affected most are shown."
 
 
-def class_columns(adjustment: Adjustment) -> dict[str, Any]:
+def class_results(adjustment: Adjustment) -> dict[str, Any]:
     """What is known of every class."""
     sides = {"before": adjustment.before, "after": adjustment.after}
     columns: dict[str, Any] = {
@@ -85,7 +85,7 @@ def class_columns(adjustment: Adjustment) -> dict[str, Any]:
 
 
 def by_class(adjustment: Adjustment) -> TextTable:
-    columns = class_columns(adjustment)
+    columns = class_results(adjustment)
     names = columns.pop("class")
     header = [key.replace("train", "training").replace("_", " ").capitalize() for key in columns]
     return [

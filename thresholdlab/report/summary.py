@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
-from thresholdlab.core.goals import Constraint
-from thresholdlab.core.metrics import Style, metric
-from thresholdlab.core.wording import DASH, bound_text, number, span, threshold_text, why_undefined
-from thresholdlab.io.record import Cut, Number, Record
+from thresholdlab.core.curve.metrics import metric
+from thresholdlab.core.curve.wording import why_undefined
+from thresholdlab.core.numbers import DASH, Style, bound_text, number, span, threshold_text
+from thresholdlab.core.selection.goals import Constraint
+from thresholdlab.decision.record import Evidence, Number, Record
 
 TextTable = list[list[str]]
 """The first row is the header, and the first column names the rows."""
@@ -37,10 +38,10 @@ def reason(record: Record) -> str:
 
 
 def matrix(record: Record) -> TextTable:
-    upper, lower = record.counts, record.cuts[-1].counts
+    upper, lower = record.counts, record.evidence.outer.counts
     rows: list[tuple[str, float, float, float]] = [
-        (record.positive, upper.tp, lower.tp - upper.tp, lower.fn),
-        (record.negative, upper.fp, lower.fp - upper.fp, lower.tn),
+        (record.rule.positive, upper.tp, lower.tp - upper.tp, lower.fn),
+        (record.rule.negative, upper.fp, lower.fp - upper.fp, lower.tn),
     ]
     table = [
         ["", "Flagged", "Reviewed", "Passed"],
@@ -61,7 +62,7 @@ def results(record: Record, *, everything: bool = False) -> TextTable:
     return table if record.expected else [row[:-1] for row in table]
 
 
-def key_results(record: Record, *, everything: bool = False) -> list[tuple[Cut, str, str]]:
+def key_results(record: Record, *, everything: bool = False) -> list[tuple[Evidence, str, str]]:
     """The metrics that matter to this decision: each with its cut, and what to add to its label."""
     plan = record.plan
     if record.review:
@@ -114,7 +115,7 @@ def remarks(record: Record) -> list[str]:
         f"{binned}); average precision {shown(record.average_precision, 'score')}."
     ]
     names = ("flag threshold", "review threshold") if record.review else ("threshold",)
-    for cut, name in zip(record.cuts, names, strict=True):
+    for cut, name in zip(record.evidence, names, strict=True):
         if cut.threshold_interval:
             low, high = (_roughly(end) for end in cut.threshold_interval)
             sentences.append(f"On resamples the {name} falls between {low} and {high} (95%).")
@@ -129,15 +130,15 @@ def remarks(record: Record) -> list[str]:
 
 def methods(record: Record) -> str:
     """A paragraph, fit for a paper, that says what was done and nothing else."""
-    plan, data, columns = record.plan, record.data, record.columns
-    sign = "at or below" if record.lower_is_positive else "at or above"
+    plan, data, columns = record.plan, record.data, record.rule.columns
+    sign = "at or below" if record.rule.lower_is_positive else "at or above"
     costs = ", ".join(
         f"{cell.upper()} {cost if isinstance(cost, str) else f'{cost:g}'}"
         for cell, cost in plan.costs.items()
     )
     sentences = [
         f"The scores in “{columns.score}” were analysed for {data.positives + data.negatives:,} "
-        f"cases, of which {data.positives:,} were of the positive class, “{record.positive}”.",
+        f"cases, of which {data.positives:,} were of the positive class, “{record.rule.positive}”.",
         data.left_out and f"Rows without a score or label ({data.left_out:,}) were left out.",
         columns.weight and f"Cases were weighted by “{columns.weight}”, and intervals use "
         "effective sample sizes.",
@@ -161,7 +162,7 @@ def methods(record: Record) -> str:
 def _how_chosen(record: Record) -> str:
     plan = record.plan
     if record.by_hand:
-        given = " and ".join(map(threshold_text, record.thresholds))
+        given = " and ".join(map(threshold_text, record.rule.thresholds))
         return f"The threshold was given beforehand or set by hand, at {given}."
     if plan.confidence is not None:
         how = "among the thresholds certified by exact binomial tests"

@@ -10,11 +10,11 @@ from functools import lru_cache
 import numpy as np
 
 from thresholdlab.core.arrays import Floats
-from thresholdlab.core.bootstrap import Progress
-from thresholdlab.core.curve import Curve
+from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.multiclass import Scorecard
-from thresholdlab.core.selection import best
+from thresholdlab.core.multiclass.scorecard import Scorecard
+from thresholdlab.core.selection.exact import best
+from thresholdlab.core.uncertainty.bootstrap import Progress
 from thresholdlab.simulate.gaussians import require
 from thresholdlab.simulate.trial import Marks, Setup, Trial, curve_of
 

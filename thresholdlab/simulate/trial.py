@@ -8,12 +8,12 @@ from functools import lru_cache
 import numpy as np
 
 from thresholdlab.core.arrays import Floats
-from thresholdlab.core.curve import Curve
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import Counts, f_beta
+from thresholdlab.core.curve.sweep import sweep_rows
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.metrics import Counts, f_beta
-from thresholdlab.core.multiclass import Scorecard
-from thresholdlab.core.priors import adjust_priors
-from thresholdlab.core.sweep import sweep_rows
+from thresholdlab.core.multiclass.priors import adjust_priors
+from thresholdlab.core.multiclass.scorecard import Scorecard
 from thresholdlab.simulate.gaussians import Gaussians, Sample, class_counts, require
 from thresholdlab.simulate.models import MODELS, REMEDIES, Predictor, fit
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from thresholdlab.core.arrays import Floats, running_total
-from thresholdlab.core.metrics import Counts
+from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.simulate.gaussians import Gaussians, lattice
 from thresholdlab.simulate.trial import Marks
 

@@ -6,13 +6,15 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from thresholdlab.core.curve import Curve
-from thresholdlab.core.errors import GoalNotMetError, InputError
-from thresholdlab.core.metrics import f_beta
-from thresholdlab.core.plan import Plan
-from thresholdlab.core.point import Point
-from thresholdlab.core.selection import best, gain_over_default
-from thresholdlab.core.wording import number, read_threshold
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import f_beta
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.numbers import number, read_threshold
+from thresholdlab.core.selection.exact import best, gain_over_default
+from thresholdlab.core.selection.goals import GoalNotMetError
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.selection.thresholds import PerThreshold, Thresholds
 
 F_BETA = "fbeta"
 """Stands, in menus, for the F-beta at whatever beta the slider is on."""
@@ -28,15 +30,15 @@ _ONE_THRESHOLD: dict[str, Any] = {
 class Answer:
     curve: Curve
     plan: Plan
-    points: tuple[Point, ...]
-    """As `Plan.choose` gives them. If there is a problem, the nearest point or none."""
+    points: PerThreshold[Point] | None
+    """If there is a problem, the nearest point or none."""
     problem: str = ""
 
     @property
     def sentence(self) -> str:
-        if self.plan.has_zones:
+        if self.points is None or self.points.review:
             return ""
-        [point], goal = self.points, self.plan.goal
+        point, goal = self.points.flag, self.plan.goal
         value = number(point[goal.metric.key], goal.metric.style)
         found = f"The {self.plan.describe()}: {value} on these rows."
         return " ".join(
@@ -99,13 +101,13 @@ class Choice:
             self.threshold = start
         return curve.at(self.threshold)
 
-    def bars(self, curve: Curve) -> tuple[float, ...]:
+    def thresholds(self, curve: Curve) -> Thresholds:
         """The threshold and, with zones, the one for review, which never lies beyond it."""
         threshold = self.point(curve).threshold
         if not self.plan.has_zones:
-            return (threshold,)
+            return PerThreshold(threshold)
         review_from = threshold if self.review_from is None else self.review_from
-        return threshold, min(threshold, review_from, key=curve.oriented)
+        return PerThreshold(threshold, min(threshold, review_from, key=curve.oriented))
 
     def handle(self, change: dict[str, Any], curve: Curve) -> None:
         """Act on what the board reports."""
@@ -128,10 +130,9 @@ class Choice:
                 self.follow_plan()
             elif self.origin == "plan":
                 # Only "Go to best" moves the bar. It stays the plan's pick while it still is one.
-                picked = self.answer(self.plan.in_use(curve)).points[:1]
-                self.origin = (
-                    "plan" if [p.threshold for p in picked] == [self.threshold] else "hand"
-                )
+                picked = self.answer(self.plan.apply(curve.with_prior(self.plan.prior))).points
+                if picked is None or picked.flag.threshold != self.threshold:
+                    self.origin = "hand"
         except InputError as error:
             self.origin, self.note = "hand", str(error)
 
@@ -142,13 +143,15 @@ class Choice:
                 self._answer = Answer(curve, self.plan, self.plan.choose(curve))
             except (GoalNotMetError, InputError) as error:
                 nearest = None if self.plan.has_zones else getattr(error, "nearest", None)
-                self._answer = Answer(curve, self.plan, (nearest,) if nearest else (), str(error))
+                self._answer = Answer(
+                    curve, self.plan, nearest and PerThreshold(nearest), str(error)
+                )
         return self._answer
 
     def _place(self, answer: Answer) -> None:
         self.note = answer.problem or answer.sentence
         if answer.points:
             self.threshold, self.review_from = (
-                answer.points[0].threshold,
-                answer.points[-1].threshold,
+                answer.points.flag.threshold,
+                answer.points.outer.threshold,
             )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from thresholdlab.io.roles import Roles
+from thresholdlab.io.columns.roles import Roles
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.source import Source
 from thresholdlab.ui.visitor import Visitor

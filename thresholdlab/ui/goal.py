@@ -7,10 +7,10 @@ from functools import partial
 
 import streamlit as st
 
+from thresholdlab.core.curve.metrics import METRICS, metric
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.goals import Constraint
-from thresholdlab.core.metrics import METRICS, metric
-from thresholdlab.core.wording import read_capacity, read_threshold, threshold_text
+from thresholdlab.core.numbers import read_capacity, read_threshold, threshold_text
+from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.ui.board import GOALS
 from thresholdlab.ui.choice import F_BETA, Choice
 from thresholdlab.ui.memory import remember
@@ -149,7 +149,9 @@ def _method(visitor: Visitor) -> None:
 
     def pick_of(method: str) -> str:
         answer = Choice(replace(plan, method=method, confidence=None)).answer(curve)
-        return "" if answer.problem else f": {threshold_text(answer.points[0].threshold)}"
+        if answer.problem or answer.points is None:
+            return ""
+        return f": {threshold_text(answer.points.flag.threshold)}"
 
     exact, stable = remember(
         "picks", (curve, plan.goal.describe()), lambda: (pick_of("exact"), pick_of("stable"))

@@ -14,7 +14,7 @@ from typing import Any, Generic, TypeVar
 
 import streamlit as st
 
-from thresholdlab.core.bootstrap import Progress
+from thresholdlab.core.uncertainty.bootstrap import Progress
 
 Result = TypeVar("Result")
 

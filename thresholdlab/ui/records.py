@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from thresholdlab.core.errors import InputError
-from thresholdlab.io.decision import record_of
-from thresholdlab.io.monitor import roles_of
-from thresholdlab.io.record import Record
+from thresholdlab.core.selection.goals import GoalNotMetError
+from thresholdlab.decision.decide import record_of, resample
+from thresholdlab.decision.record import Record
 from thresholdlab.io.table import READING_OPTIONS
 from thresholdlab.ui.choice import F_BETA, Choice
 from thresholdlab.ui.memory import in_background, remember
@@ -24,15 +24,17 @@ def answer_record(visitor: Visitor) -> Record:
     resampled = in_background(
         "resamples",
         answer,
-        lambda progress: plan.resample(curve, progress=progress),
+        lambda progress: resample(curve, plan, progress=progress),
         label="Repeating the choice on resamples",
         is_slow=len(visitor.scores) > 20_000 or not plan.is_exact,
     )
     scores, points = visitor.scores, answer.points
+    if points is None:
+        raise GoalNotMetError(answer.problem)
     return remember(
         "answer record",
         (answer, resampled),
-        lambda: record_of(scores, curve, plan, points, resampled or (), by_hand=False),
+        lambda: record_of(scores, curve, plan, points, resampled, by_hand=False),
     )
 
 
@@ -51,7 +53,7 @@ def current_record(visitor: Visitor) -> Record:
     if is_at_answer(visitor):
         return answer_record(visitor)
     curve, choice = visitor.curve, visitor.choice
-    points = [curve.at(bar) for bar in choice.bars(curve)]
+    points = choice.thresholds(curve).map(curve.at)
     record = record_of(visitor.scores, curve, choice.plan, points, by_hand=True)
     problem = goal_problem(visitor)
     return replace(record, notes=(problem, *record.notes)) if problem else record
@@ -60,10 +62,10 @@ def current_record(visitor: Visitor) -> Record:
 def restore(visitor: Visitor, record: Record, candidates: Iterable[Source]) -> bool:
     """Bring a decision back, if one of the candidates is the data that it was made on."""
     reading = {
-        name: value for name, value in record.data.reading.items() if name in READING_OPTIONS
+        name: value for name, value in record.rule.reading.items() if name in READING_OPTIONS
     }
     for candidate in candidates:
-        source = candidate.setting(**reading, **vars(record.columns))
+        source = candidate.setting(**reading, **vars(record.rule.columns))
         with suppress(InputError):
             if source.scores.digest == record.data.digest:
                 _adopt(visitor, record, source)
@@ -73,18 +75,22 @@ def restore(visitor: Visitor, record: Record, candidates: Iterable[Source]) -> b
 
 def apply_to_loaded(visitor: Visitor, record: Record) -> None:
     """Put a decision's thresholds and plan on other data with the same columns."""
-    _adopt(visitor, record, visitor.source.setting(**vars(roles_of(record))))
+    _adopt(visitor, record, visitor.source.setting(**vars(record.rule.roles)))
 
 
 def _adopt(visitor: Visitor, record: Record, source: Source) -> None:
     # A plan that does not fit is refused here, before anything is lost.
-    record.plan.apply(source.scores.curve, source.scores.numbers)
+    record.plan.apply(source.scores.curve)
     visitor.open(source)
-    choice = Choice(record.plan, record.thresholds[0], record.thresholds[-1], origin="hand")
+    choice = Choice(record.plan, record.threshold, record.rule.thresholds.outer, origin="hand")
     if choice.goal == F_BETA:
         choice.beta = float(record.plan.optimize[1:])
     visitor.choice, visitor.record = choice, None
     # The plan takes over only where it lands on the recorded thresholds, so that they never move.
-    found = tuple(point.threshold for point in choice.answer(visitor.curve).points)
-    if not record.by_hand and found == record.thresholds:
+    found = choice.answer(visitor.curve).points
+    if (
+        not record.by_hand
+        and found
+        and found.map(lambda point: point.threshold) == record.rule.thresholds
+    ):
         choice.origin = "plan"

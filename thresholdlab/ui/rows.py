@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 import streamlit as st
 
-from thresholdlab.core.metrics import CELLS, metric
+from thresholdlab.core.curve.metrics import CELLS, metric
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import download_csv, say, table
@@ -22,7 +22,7 @@ def cell_rows(visitor: Visitor, *, has_zones: bool = False) -> None:
     scores, cell = visitor.scores, visitor.choice.cell
     if cell not in CELLS and not (has_zones and cell in _REVIEWED):
         return
-    curve, bars = scores.curve, visitor.choice.bars(visitor.curve)[: 1 + has_zones]
+    curve, bars = scores.curve, tuple(visitor.choice.thresholds(visitor.curve))[: 1 + has_zones]
     title, counted_as = _REVIEWED.get(cell) or (metric(cell).label, cell)
 
     def nearest(limit: int) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from thresholdlab.io.roles import Roles
+from thresholdlab.io.columns.roles import Roles
 from thresholdlab.ui.server import APP_ROOT
 from thresholdlab.ui.source import Source
 

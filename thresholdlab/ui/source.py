@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
+from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.roles import Roles
 from thresholdlab.io.scores import Scores, to_scores
 from thresholdlab.io.table import Table
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 import streamlit as st
 
-from thresholdlab.core.wording import number
-from thresholdlab.io.errors import AmbiguousInputError
+from thresholdlab.core.errors import AmbiguousInputError
+from thresholdlab.core.numbers import number
 from thresholdlab.ui.priors.state import class_scores, has_class_scores
 from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import details, notice, say

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
-from thresholdlab.core.curve import Curve
+from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.plan import Plan
-from thresholdlab.io.record import Record
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.decision.record import Record
 from thresholdlab.io.scores import Scores
 from thresholdlab.ui import samples
 from thresholdlab.ui.choice import Choice
@@ -40,13 +40,11 @@ class Visitor:
         plan = self.choice.plan
         priced = self.priced(plan)
         use = priced, plan.prior, plan.prevalence, plan.volume
-        return remember("curve", use, lambda: plan.in_use(priced))
+        return remember("curve", use, lambda: plan.apply(priced))
 
     def priced(self, plan: Plan) -> Curve:
         scores = self.scores
-        return remember(
-            "priced", (scores, plan.costs), lambda: plan.price(scores.curve, scores.numbers)
-        )
+        return remember("priced", (scores, plan.costs), lambda: plan.price(scores.curve))
 
     def dismiss(self) -> None:
         self.draft = self.problem = None

@@ -19,8 +19,9 @@ from streamlit.runtime import get_instance
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from thresholdlab.core.errors import GoalNotMetError, InputError
-from thresholdlab.io.write import csv_bytes
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.selection.goals import GoalNotMetError
+from thresholdlab.io.formats.write import csv_bytes
 from thresholdlab.report.markup import html_table
 from thresholdlab.ui.components import component
 from thresholdlab.ui.samples import SAMPLES

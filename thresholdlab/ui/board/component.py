@@ -16,11 +16,11 @@ import streamlit as st
 from plotly.io.json import to_json_plotly
 
 from thresholdlab.charts.stops import Stops, stops_of
-from thresholdlab.core.curve import Curve
-from thresholdlab.core.goals import Goal
-from thresholdlab.core.metrics import STANDARD_KEYS, metric
-from thresholdlab.core.point import Point
-from thresholdlab.core.wording import SENTENCE, ZONES_SENTENCE
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import STANDARD_KEYS, metric
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.wording import SENTENCE, ZONES_SENTENCE
+from thresholdlab.core.selection.goals import Goal
 from thresholdlab.ui.board import content, panels, zoned
 from thresholdlab.ui.board.panels import Plane
 from thresholdlab.ui.board.table import plotted
@@ -62,7 +62,7 @@ def board(curve: Curve, choice: Choice, view: View, *, key: str) -> Point:
     stops = remember(f"{key} stops", (data, view.scale), lambda: stops_of(curve, view.scale))
     parts = _Parts(stops, view, sliders, choice.plan.goal if "goal" in view.panels else _NO_GOAL)
     layout = remember(f"{key} layout", parts, parts.layout)
-    bars = choice.bars(curve)[: 1 + view.has_zones]
+    bars = tuple(choice.thresholds(curve))[: 1 + view.has_zones]
     pinned = bars if view.has_zones else ()
     tables = remember(f"{key} tables", (parts, pinned), lambda: parts.tables(bars))
     version = remember(f"{key} version", (layout, tables), lambda: _digest(layout + tables))

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.charts import style
-from thresholdlab.core import wording
-from thresholdlab.core.curve import Curve
-from thresholdlab.core.metrics import CELLS, Counts, Metric, f_beta, metric
+from thresholdlab.core.curve import wording
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import CELLS, Counts, Metric, f_beta, metric
 from thresholdlab.ui.board.table import Column, measured, worded
 from thresholdlab.ui.choice import F_BETA, Choice
 

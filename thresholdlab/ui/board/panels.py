@@ -12,8 +12,8 @@ import plotly.graph_objects as go
 from thresholdlab.charts import curves, style
 from thresholdlab.charts.stops import Stops
 from thresholdlab.core.arrays import Bools, Floats, Ints
-from thresholdlab.core.goals import Goal
-from thresholdlab.core.metrics import f_beta
+from thresholdlab.core.curve.metrics import f_beta
+from thresholdlab.core.selection.goals import Goal
 from thresholdlab.ui.board import content
 from thresholdlab.ui.board.table import pack
 from thresholdlab.ui.choice import F_BETA

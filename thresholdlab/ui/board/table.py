@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from thresholdlab.core.metrics import Style
-from thresholdlab.core.wording import number
+from thresholdlab.core.numbers import Style, number
 
 Column = dict[str, Any]
 _MOST_CODES = 2**16

@@ -9,18 +9,18 @@ import numpy as np
 import streamlit as st
 
 from thresholdlab.charts.calibration import decision_curve, reliability
-from thresholdlab.core.bootstrap import Progress
-from thresholdlab.core.calibration import (
+from thresholdlab.core.calibration.recalibration import METHODS, Recalibration, recalibrate
+from thresholdlab.core.calibration.reliability import (
     MOST_BINS,
     Calibration,
     break_even,
     calibration,
     net_benefit,
 )
-from thresholdlab.core.curve import Curve
-from thresholdlab.core.recalibration import METHODS, Recalibration, recalibrate
-from thresholdlab.core.wording import number, threshold_text
-from thresholdlab.io.models import with_column
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.numbers import number, threshold_text
+from thresholdlab.core.uncertainty.bootstrap import Progress
+from thresholdlab.decision.compare import with_column
 from thresholdlab.io.scores import Scores
 from thresholdlab.report import calibration as words
 from thresholdlab.ui.compare.lineup import conclude, menu
@@ -59,9 +59,7 @@ def choose_subject(visitor: Visitor) -> Subject:
             help="Equal numbers of cases suit scores that are piled up, as for a rare class.",
         )  # fmt: skip
     if scores is not visitor.scores:
-        curve = remember(
-            "subject", (scores, plan), lambda: plan.apply(scores.curve, scores.numbers)
-        )
+        curve = remember("subject", (scores, plan), lambda: plan.apply(scores.curve))
         if scores.left_out:
             say(scores.describe_left_out(), "small")
     return Subject(scores, curve, {"bins": bins, "binning": binning})

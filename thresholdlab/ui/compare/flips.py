@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import streamlit as st
 
-from thresholdlab.core.comparison import flips
-from thresholdlab.core.wording import read_threshold, threshold_text
-from thresholdlab.io.models import flipped_rows
+from thresholdlab.core.comparison.models import flips
+from thresholdlab.core.numbers import read_threshold, threshold_text
+from thresholdlab.decision.compare import flipped_rows
 from thresholdlab.report.comparison import flip_sentences
 from thresholdlab.ui.compare.lineup import Lineup, conclude, menu, settings
 from thresholdlab.ui.compare.models import ranked

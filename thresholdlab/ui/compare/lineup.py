@@ -9,11 +9,11 @@ from typing import Any
 import pyarrow as pa
 import streamlit as st
 
-from thresholdlab.core.comparison import MOST_MODELS
-from thresholdlab.core.curve import Curve
+from thresholdlab.core.comparison.models import MOST_MODELS
+from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.plan import Plan
-from thresholdlab.io.models import Models, curves_of, read_models, shared, usual_models
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.decision.compare import Models, curves_of, read_models, shared, usual_models
 from thresholdlab.io.scores import Scores
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.visitor import Visitor

@@ -8,8 +8,8 @@ import streamlit as st
 
 from thresholdlab.charts.compare import TRADE_OFFS, overlay, overlay_metric, overlay_table
 from thresholdlab.charts.stops import Stops, stops_of
-from thresholdlab.core.comparison import ModelComparison, compare_models
-from thresholdlab.core.metrics import STANDARD_KEYS, metric
+from thresholdlab.core.comparison.models import ModelComparison, compare_models
+from thresholdlab.core.curve.metrics import STANDARD_KEYS, metric
 from thresholdlab.report.comparison import duel_sentences, model_table
 from thresholdlab.ui.compare.lineup import Lineup, conclude, menu, settings
 from thresholdlab.ui.memory import remember

@@ -5,11 +5,11 @@ from __future__ import annotations
 import streamlit as st
 
 from thresholdlab.charts.compare import segments
-from thresholdlab.core.curve import Curve
+from thresholdlab.core.comparison.segments import GAPS, by_segment
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import metric
+from thresholdlab.core.curve.wording import setting
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.metrics import metric
-from thresholdlab.core.segments import GAPS, by_segment
-from thresholdlab.core.wording import setting
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.comparison import segment_sentences, segment_table
 from thresholdlab.ui.compare.lineup import Lineup, conclude, group_column, menu

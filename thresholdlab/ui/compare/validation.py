@@ -9,11 +9,17 @@ from typing import TYPE_CHECKING, TypeVar
 import streamlit as st
 
 from thresholdlab.charts.compare import folds
-from thresholdlab.core.bootstrap import Progress
-from thresholdlab.core.curve import Curve
-from thresholdlab.core.parts import Grouping
-from thresholdlab.core.validation import FoldResults, by_fold, by_split, held_out, split_roles
-from thresholdlab.io.models import curves_of, read_again, shared
+from thresholdlab.core.comparison.parts import Grouping
+from thresholdlab.core.comparison.validation import (
+    FoldResults,
+    by_fold,
+    by_split,
+    held_out,
+    split_roles,
+)
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.uncertainty.bootstrap import Progress
+from thresholdlab.decision.compare import curves_of, read_again, shared
 from thresholdlab.io.table import read_table
 from thresholdlab.report import comparison as words
 from thresholdlab.ui.compare.lineup import Lineup, conclude, group_column, menu

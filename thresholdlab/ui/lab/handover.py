@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from thresholdlab.core.multiclass import Scorecard
-from thresholdlab.io.roles import Roles
+from thresholdlab.core.multiclass.scorecard import Scorecard
+from thresholdlab.io.columns.roles import Roles
 from thresholdlab.simulate.gaussians import Sample
 from thresholdlab.simulate.models import MODELS, REMEDIES
 from thresholdlab.simulate.trial import Trial

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from thresholdlab.core.metrics import f_beta
-from thresholdlab.core.point import Point
-from thresholdlab.core.selection import best
-from thresholdlab.core.wording import number, threshold_text
+from thresholdlab.core.curve.metrics import f_beta
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.numbers import number, threshold_text
+from thresholdlab.core.selection.exact import best
 from thresholdlab.simulate.studies import retune
 from thresholdlab.ui.choice import F_BETA
 from thresholdlab.ui.lab.scene import Scene

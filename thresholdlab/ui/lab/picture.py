@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from thresholdlab.charts import lab as charts
-from thresholdlab.core.wording import number
+from thresholdlab.core.numbers import number
 from thresholdlab.simulate.terrain import shown_rows, terrain
 from thresholdlab.ui.board import Plane, View, board
 from thresholdlab.ui.board.content import PRIOR_ADJUSTED

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from thresholdlab.core.curve import Curve
-from thresholdlab.core.multiclass import Scorecard
-from thresholdlab.core.point import Point
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.multiclass.scorecard import Scorecard
 from thresholdlab.simulate.gaussians import Sample
 from thresholdlab.simulate.trial import Marks, Trial, curve_of, shared_trial
 from thresholdlab.simulate.truth import best_possible

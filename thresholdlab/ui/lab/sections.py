@@ -9,9 +9,9 @@ import numpy as np
 import streamlit as st
 
 from thresholdlab.charts import lab as charts
+from thresholdlab.core.curve.metrics import f_beta
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.metrics import f_beta
-from thresholdlab.core.wording import number, span, threshold_text
+from thresholdlab.core.numbers import number, span, threshold_text
 from thresholdlab.simulate.models import REMEDIES
 from thresholdlab.simulate.studies import Draws, Validation, by_imbalance, cross_validate, repeat
 from thresholdlab.simulate.trial import Marks, Setup, majority, marks_of

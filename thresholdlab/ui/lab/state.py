@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.wording import read_threshold, threshold_text
+from thresholdlab.core.numbers import read_threshold, threshold_text
 from thresholdlab.ui.board import GOALS
 from thresholdlab.ui.choice import Choice
 from thresholdlab.ui.lab.lessons import FREE_PLAY, LESSONS, Lesson

@@ -6,10 +6,10 @@ from functools import partial
 
 import streamlit as st
 
-from thresholdlab.core.errors import InputError
-from thresholdlab.io.errors import AmbiguousInputError, listed
+from thresholdlab.core.errors import AmbiguousInputError, InputError
+from thresholdlab.core.text import listed
+from thresholdlab.io.columns.roles import NONE
 from thresholdlab.io.probabilities import ClassScores
-from thresholdlab.io.roles import NONE
 from thresholdlab.io.table import read_table
 from thresholdlab.ui.priors.state import DIGITS, TARGETS, TYPED, Priors
 from thresholdlab.ui.source import Source

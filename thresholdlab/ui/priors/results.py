@@ -12,9 +12,9 @@ import streamlit as st
 
 from thresholdlab.charts.priors import confusion, paired_shares
 from thresholdlab.core.arrays import Floats
-from thresholdlab.core.multiclass import MEASURES, Scorecard
+from thresholdlab.core.multiclass.scorecard import MEASURES, Scorecard
+from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.priors import Adjustment
-from thresholdlab.io.roles import Roles
 from thresholdlab.report import priors as report
 from thresholdlab.ui.priors.state import Priors
 from thresholdlab.ui.shell import page_path
@@ -37,7 +37,7 @@ def shares(adjustment: Adjustment, title: str, series: Mapping[str, Floats]) -> 
     names = [adjustment.classes[k] for k in shown]
     figure = paired_shares(names, {name: each[shown] for name, each in series.items()}, title=title)
     with st.container(gap=None):
-        chart(figure, key=_key(title), table=partial(report.class_columns, adjustment))
+        chart(figure, key=_key(title), table=partial(report.class_results, adjustment))
 
 
 def matrix(adjustment: Adjustment, card: Scorecard, title: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import streamlit as st
 
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.priors import EM, EQUAL
+from thresholdlab.core.multiclass.priors import EM, EQUAL
 from thresholdlab.io.priors import (
     Adjustment,
     Predictions,

@@ -1,0 +1,158 @@
+import contextlib
+import math
+import re
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import thresholdlab as tl
+from tests.oracles import cells, random_sample
+from thresholdlab.core.curve.metrics import Counts
+from thresholdlab.core.selection.certificates import cases_needed, fdr_spans
+from thresholdlab.core.selection.goals import Constraint
+from thresholdlab.core.selection.guarantee import _sample
+
+
+def normal(size, shift=2.5, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.random(size) < 0.3
+    return y, rng.normal(size=size) + shift * y
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_rates_against_a_binomial_test_of_every_threshold(seed):
+    y, scores, options = random_sample(seed, 900)
+    curve = tl.sweep(y, scores, lower_is_positive=options["lower_is_positive"])
+    table = curve.table()[1:]
+    cases = {
+        "specificity>=0.8": (table.fp, table.fp + table.tn, -1),
+        "flagged<=0.2": (table.tp + table.fp, 900, -1),
+        "recall>=0.8": (table.fn, table.tp + table.fn, 0),
+    }
+    for require, (errors, size, end) in cases.items():
+        certified = table.threshold[stats.binom.cdf(errors, size, 0.2) <= 0.1]
+        if certified.empty:
+            with pytest.raises(tl.GoalNotMetError):
+                tl.guarantee(curve, require, confidence=0.9)
+            continue
+        assert tl.guarantee(curve, require, confidence=0.9).threshold == certified.iloc[end]
+        best = tl.guarantee(curve, require, confidence=0.9, optimize="f1")
+        assert best.threshold == table.threshold[table.f1[certified.index].idxmax()]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_precision_against_a_plain_walk(seed):
+    y, scores, options = random_sample(seed, 5000)
+    curve = tl.sweep(y, scores, lower_is_positive=options["lower_is_positive"])
+    table, rate = curve.table()[1:], (0.1, 0.3, 0.6)[seed // 3 % 3]
+    fp, depth = table.fp.to_numpy(), (table.tp + table.fp).to_numpy()
+    count = math.floor(math.log2(5000 / cases_needed(rate, 0.05))) + 1
+    starts = cases_needed(rate, 0.05 / count) * 2 ** np.arange(count)
+    certified = np.zeros(len(table), dtype=bool)
+    for start in starts:
+        size = np.maximum(depth, start)
+        shares = ((starts >= start) & (starts <= size[:, None])).sum(axis=1)
+        passes = stats.binom.cdf(fp, size, rate) <= shares * 0.05 / count
+        certified |= np.logical_and.accumulate(passes) & (depth >= start)
+    keys, found = curve.ranking.keys[1:], np.zeros(len(table), dtype=bool)
+    for low, high in fdr_spans(_sample(curve), rate, 0.05):
+        found |= (low <= keys) & (keys <= high)
+    assert found.tolist() == certified.tolist()
+
+
+@pytest.mark.parametrize(
+    ("require", "weight", "prevalence"),
+    [
+        (["precision>=0.6"], 1, None),
+        (["precision>=0.334"], 3, None),
+        (["precision>=0.2"], 1, 0.1),
+        (["fpr<=0.25", "recall>=0.47"], 3, None),
+        (["flagged<=0.3"], 1, 0.1),
+        (["flagged<=0.3"], 3, None),
+    ],
+)
+def test_bounds_that_tied_scores_just_miss(require, weight, prevalence):
+    """Precision is just under its bound at each of 40 tied scores, so every search is tempted."""
+    rng, bounds, failures = np.random.default_rng(0), [*map(Constraint.parse, require)], 0
+    positives = np.append(0.001, np.full(40, 0.599 / 40 * 0.5))
+    negatives = np.append(0.499, np.full(40, 0.401 / 40 * 0.5))
+    share = prevalence or positives.sum() / (positives.sum() + weight * negatives.sum())
+    y, scores = np.repeat([1, 0], 41), np.tile(np.arange(41), 2)
+    for _ in range(300):
+        count = rng.multinomial(2000, np.append(positives, negatives))
+        curve = tl.sweep(y, scores, count=count, sample_weight=np.where(y, 1, weight))
+        with contextlib.suppress(tl.GoalNotMetError):
+            point = tl.guarantee(curve.with_prevalence(prevalence), require, confidence=0.8)
+            flagged = np.arange(41) >= point.threshold
+            tp = share * positives[flagged].sum() / positives.sum()
+            fp = (1 - share) * negatives[flagged].sum() / negatives.sum()
+            truth = Counts(tp, fp, share - tp, 1 - share - fp)
+            failures += not all(bound.is_met(truth) for bound in bounds)
+    assert failures <= 0.2 * 300
+
+
+def test_most_recall_means_on_new_rows():
+    curve = tl.sweep([0] * 500 + [1] * 50, range(550))
+    assert tl.guarantee(curve, "fpr<=0.01", optimize="tpr") == tl.guarantee(curve, "fpr<=0.01")
+    assert tl.guarantee(curve, "fpr<=0.01").fp == 1
+
+
+def test_one_percent_takes_299_negatives():
+    def curve(negatives):
+        y = ["ok"] * negatives + ["fraud"] * 5
+        return tl.sweep(y, range(len(y)))
+
+    point = tl.guarantee(curve(299), "fpr<=1%")
+    assert cells(point) == (5, 0, 0, 299)
+    assert point.notes == ("With 95% confidence, FPR ≤ 1% on new data drawn like these rows.",)
+    with pytest.raises(tl.GoalNotMetError, match="at least 299 ok, which is 1 more") as error:
+        tl.guarantee(curve(298), "fpr<=1%")
+    assert error.value.nearest.tp == 5
+
+
+@pytest.mark.parametrize("require", ["precision>=0.95", ["recall>=0.85", "fpr<=0.12"]])
+def test_the_labels_asked_for_would_do(require):
+    y, scores = normal(150)
+    with pytest.raises(tl.GoalNotMetError, match="more labels") as error:
+        tl.guarantee(tl.sweep(y, scores), require)
+    more = int(re.search(r"about ([\d,]+)", str(error.value))[1].replace(",", ""))
+    times = 1 + more / 150
+    tl.guarantee(tl.sweep(y, scores, count=np.full(150, math.ceil(1.1 * times))), require)
+    with pytest.raises(tl.GoalNotMetError):
+        tl.guarantee(tl.sweep(y, scores, count=np.full(150, max(1, int(0.8 * times)))), require)
+
+
+def test_goals_out_of_reach():
+    with pytest.raises(tl.GoalNotMetError, match="No threshold gives precision"):
+        tl.guarantee(tl.sweep([1, 0], [0.2, 0.8]), "precision>=0.9")
+    piled = tl.sweep([0, 0, 1], [0, 1, 1], count=[900, 100, 50])
+    with pytest.raises(tl.GoalNotMetError, match="would not help"):
+        tl.guarantee(piled, "fpr<=0.05")
+    with pytest.raises(tl.GoalNotMetError, match="No number of labels"):
+        tl.guarantee(piled, "recall>=1")
+
+
+def test_weights():
+    y, scores = normal(2000)
+    plain, by_class = tl.sweep(y, scores), tl.sweep(y, scores, sample_weight=np.where(y, 1, 10))
+    for curve in (by_class, plain.with_prevalence(0.04)):
+        for require in ("fpr<=0.02", "recall>=0.9"):
+            assert tl.guarantee(curve, require).threshold == tl.guarantee(plain, require).threshold
+        point = tl.guarantee(curve, "precision>=0.5")
+        assert 0.5 < point["precision"] < 0.75
+    with pytest.raises(tl.InputError, match="weights vary within class"):
+        tl.guarantee(tl.sweep(y, scores, sample_weight=1 + np.arange(2000) % 2), "fpr<=0.1")
+
+
+def test_joint_bounds_share_the_risk_and_repeats_do_not():
+    curve = tl.sweep(*normal(2000))
+    joint = tl.guarantee(curve, ["fpr<=0.2", "recall>=0.7"])
+    assert joint.threshold == tl.guarantee(curve, "fpr<=0.2", confidence=0.975).threshold
+    assert tl.guarantee(curve, ["specificity>=0.5", "fpr<=0.2"]) == tl.guarantee(curve, "fpr<=0.2")
+
+
+@pytest.mark.parametrize("require", ["f1>=0.5", "fpr>=0.1", "recall<=0.5", "recall>=0", []])
+def test_what_cannot_be_guaranteed_is_refused(require):
+    with pytest.raises(tl.InputError):
+        tl.guarantee(tl.sweep(*normal(500)), require)

@@ -1,0 +1,58 @@
+import pytest
+
+from tests.io.cases import assert_read, text
+from thresholdlab import InputError, read_scores
+from thresholdlab.core.errors import AmbiguousInputError
+
+SCORES = text("id,score", "{i},{s}")
+LABELS = text("id,label", "{i},{y}")
+
+
+def backwards(data):
+    header, *rows = data.splitlines()
+    return b"\n".join([header, *reversed(rows)])
+
+
+@pytest.mark.parametrize(
+    ("scores", "labels", "id"),
+    [
+        (SCORES, LABELS, None),
+        (SCORES, text("ID;Label", "{i}.0;{w}"), None),
+        (text("file,score", "a{i} ,{s}"), text("file,kind", "a{i},{w}"), None),
+        (SCORES, text("case,label", "{i},{y}"), "id=case"),
+        (text("id,label,score", "{i},{h},{m}"), LABELS, None),
+        (text(",id,p", "{i},x{i},{s}"), text(",id,y", "{i},x{i},{y}"), None),
+        (text("id,p", "1234567890123456789{i},{s}"), text("id,y", "1234567890123456789{i},{y}"), 0),
+    ],
+    ids=range(7),
+)
+def test_labels_are_matched_by_id_not_by_position(scores, labels, id):
+    assert_read(read_scores(scores, labels=backwards(labels), id=id))
+
+
+@pytest.mark.parametrize(
+    ("scores", "labels", "message"),
+    [
+        (SCORES + b"77,0.5\n", LABELS, "Row 42 has '77'.*not in"),
+        (SCORES + b",0.5\n", LABELS, "Row 42 has nothing.*an id"),
+        (SCORES, LABELS + b"3,1\n", "Row 42 has '3'.*as row 5 does"),
+        (SCORES, text("case,label", "{i},{y}"), "--id"),
+        (SCORES, text("id", "{i}"), "no column of labels"),
+    ],
+    ids=range(5),
+)
+def test_ids_that_do_not_pair_off_are_named(scores, labels, message):
+    with pytest.raises(InputError, match=message):
+        read_scores(scores, labels=labels)
+
+
+def test_labels_without_a_score_are_reported():
+    scores = read_scores(SCORES, labels=LABELS + b"99,1\n")
+    assert_read(scores)
+    assert "Row 42 has '99'" in scores.notes[-1]
+
+
+def test_two_shared_ids_are_a_question():
+    scores = text("a_id,b_id,score", "{i},{i},{s}")
+    with pytest.raises(AmbiguousInputError, match="--id: 'a_id' or 'b_id'"):
+        read_scores(scores, labels=text("a_id,b_id,label", "{i},{i},{y}"))

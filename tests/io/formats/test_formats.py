@@ -1,0 +1,219 @@
+import bz2
+import datetime
+import decimal
+import gzip
+import io
+import json
+import lzma
+import zipfile
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.io.cases import ROWS, S, Y, assert_read, text, workbook
+from thresholdlab import InputError, read_scores
+from thresholdlab.core.errors import AmbiguousInputError
+from thresholdlab.io.table import read_table
+
+CSV = text("label,score", "{y},{s}")
+FRAME = pd.DataFrame({"label": Y, "score": S})
+SHEET = [("label", "score"), *ROWS]
+RECORDS = FRAME.to_dict("records")
+
+
+def zipped(**members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return packed.getvalue()
+
+
+SOURCES = {
+    "gzip": gzip.compress(CSV),
+    "gzip in two members": gzip.compress(CSV[:100]) + gzip.compress(CSV[100:]),
+    "bzip2": bz2.compress(CSV),
+    "xz": lzma.compress(CSV),
+    "zip": zipped(scores=CSV),
+    "parquet": FRAME.to_parquet(),
+    "xlsx": workbook(Data=SHEET),
+    "xlsx under titles, beside notes": workbook(
+        About=[["Read me"], ["Scores of March"], ["Ask first"]],
+        Empty=[],
+        Data=[[], [None, "Export"], [], *[(None, *row) for row in SHEET]],
+    ),
+    "xlsx of booleans and text": workbook(
+        Data=[SHEET[0], *[(bool(y), str(s).replace(".", ",")) for y, s in ROWS]]
+    ),
+    "json lines, gzipped": gzip.compress(FRAME.to_json(orient="records", lines=True).encode()),
+    **{
+        f"json {orient}": FRAME.to_json(orient=orient).encode()
+        for orient in ("records", "columns", "index", "split", "values")
+    },
+    "json indented, in an object": json.dumps({"run": 3, "rows": RECORDS}, indent=2).encode(),
+    "json columns": json.dumps(FRAME.to_dict("list")).encode(),
+    "json nested": text(None, '{{"meta": {{"label": {y}}}, "out": {{"score": "{s}"}}}}'),
+    "json vector": text(None, '{{"label": {y}, "probs": [{c}, {s}], "tags": ["a"]}}'),
+    "json from a pipeline": text(
+        None,
+        '{{"y": {y}, "out": [{{"label": "NEG", "score": {c}}}, {{"label": "POS", "score": {s}}}]}}',
+    ),
+    "json in UTF-16": json.dumps(RECORDS).encode("utf-16"),
+    "pandas": FRAME,
+    "pandas categories and objects": FRAME.astype({"label": "category", "score": object}),
+    "pandas nullable": FRAME.astype({"label": "boolean", "score": "Float64"}),
+    "polars": pl.DataFrame({"label": np.where(Y, "yes", "no"), "score": S}),
+    "polars categories": pl.DataFrame(
+        {"label": pl.Series(np.where(Y, "yes", "no"), dtype=pl.Categorical), "score": S}
+    ),
+    "arrow decimals": pa.table({"label": Y, "score": [decimal.Decimal(str(s)) for s in S]}),
+    "spark vector": pa.table(
+        {"label": Y, "probability": [{"type": 1, "values": [1 - s, s]} for s in S]}
+    ),
+    "dict": {"label": Y.tolist(), "score": S},
+    "dict with a matrix": {"y": Y, "proba": np.c_[1 - S, S]},
+    "records": RECORDS,
+    "matrix": np.c_[Y, S],
+}
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_every_format_gives_the_same_rows(name):
+    assert_read(read_scores(SOURCES[name]))
+
+
+def test_the_content_decides_the_format(tmp_path):
+    path = tmp_path / "scores.csv"
+    path.write_bytes(SOURCES["parquet"])
+    assert_read(read_scores(path))
+    with path.open("rb") as file:
+        assert_read(read_scores(file))
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(SOURCES["gzip"])))
+    scores = read_scores("-")
+    assert_read(scores)
+    assert scores.name == "standard input"
+
+
+def test_an_upload_is_never_a_path(tmp_path):
+    path = tmp_path / "secret.csv"
+    path.write_bytes(CSV)
+    with pytest.raises(InputError, match="no rows"):
+        read_table(bytes(path), name=str(path))
+
+
+@pytest.mark.parametrize("name", ["absent.csv", ".", "nul\0.csv"])
+def test_a_path_that_cannot_be_opened(tmp_path, name):
+    with pytest.raises(InputError, match="Cannot open"):
+        read_table(f"{tmp_path}/{name}")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["Prüfer", "é", "Größe €", "São João", "œuf – naïve"])
+def test_western_text_in_each_encoding(encoding, word):
+    table = read_table(f"{word},label,score\n{word},1,0.9\nx,0,0.1\n".encode(encoding))
+    assert table.columns[0] == table.data[0][0].as_py() == word
+
+
+@pytest.mark.parametrize("word", ["兵看尔懂兵", "Губа", "👨\u200d🔬"])
+def test_valid_utf8_is_never_taken_for_anything_else(word):
+    data = text("note,label,score", lambda i, y, s, **_: f"{'x' if i else word},{y},{s}")
+    assert read_table(data).data[0][0].as_py() == word
+
+
+def test_another_encoding_can_be_named():
+    data = "label,score\nда,0.9\nнет,0.1\nнет,0.2\n".encode("cp1251")
+    assert read_scores(data, encoding="cp1251").positive == "да"
+    assert "--encoding" in read_table(data).notes[0]
+    for wrong in ("utf-8", "klingon", "hex"):
+        with pytest.raises(InputError, match="--encoding"):
+            read_table(data, encoding=wrong)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "no rows"),
+        (b"label,score\n", "no rows"),
+        (b"[]", "no rows"),
+        (CSV.decode().encode("utf-16-le"), "--encoding"),
+        (b"\xd0\xcf\x11\xe0" + bytes(500), "xls"),
+        (SOURCES["gzip"][:-20], "cut short"),
+        (SOURCES["parquet"][:-20], "cut short"),
+        (SOURCES["xlsx"][:-200], "cut short"),
+        (zipped(a=CSV, b=CSV), "'a' and 'b'"),
+        (b'{"label": 1, "score": 0.2}\n{"label": 0, "score": }\n', "Line 2"),
+        (b'{"label": [1, 0], "score": [0.2]}', "differ in length"),
+        ({"label": [1, 0], "score": [0.2]}, "differ in length"),
+        (3.5, "Cannot read a float"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_is_no_table_is_refused_with_its_cause(data, message):
+    with pytest.raises(InputError, match=message):
+        read_table(data)
+
+
+def test_two_sheets_of_data_are_a_question():
+    data = workbook(March=SHEET[:21], April=SHEET)
+    with pytest.raises(AmbiguousInputError) as caught:
+        read_table(data)
+    assert (caught.value.option, caught.value.choices) == ("sheet", ("March", "April"))
+    assert read_table(data, sheet="march").sheets == ("March", "April")
+    assert_read(read_scores(data, sheet="1"))
+    with pytest.raises(InputError, match="'March' and 'April'"):
+        read_table(data, sheet="May")
+
+
+def test_rows_have_the_numbers_that_the_user_sees():
+    sheet = read_table(SOURCES["xlsx under titles, beside notes"])
+    assert sheet.rows([0, 39]).index.tolist() == [5, 44]
+    lines = read_table(b'{"y": 1, "s": 0.5}\n\n{"y": 0, "s": 0.2}\n')
+    assert lines.rows([0, 1]).index.tolist() == [1, 3]
+    spaced = read_table(b"Title\n\ny,s\n1,0.5\n\n,\n0,0.2\n1,0.3\n")
+    assert spaced.rows([0, 1, -1]).index.tolist() == [4, 7, 8]
+
+
+def test_dates_in_a_workbook_stay_readable():
+    rows = [(datetime.date(2026, 3, 1), y, s) for y, s in ROWS]
+    scores = read_scores(workbook(Data=[("day", "label", "score"), *rows]))
+    assert scores.rows([0])["day"].tolist() == ["2026-03-01"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("line", ["{y},{s!r}", '{{"label": {y}, "score": {s!r}}}'])
+def test_floats_come_back_exactly_from_large_files(seed, line):
+    rng = np.random.default_rng(seed)
+    values = (rng.random(60_000) * 10.0 ** rng.integers(-30, 30, 60_000)).tolist()
+    data = "\n".join(line.format(y=i % 2, s=s) for i, s in enumerate(values)).encode()
+    assert len(data) > 2**20
+    assert read_scores(data).score.tolist() == values
+
+
+@pytest.mark.parametrize("odd", ['{"label": "1", "score": 0.5, "new": 1}', '\n{"label": 1}'])
+def test_a_large_json_file_may_change_shape_late(odd):
+    lines = [f'{{"label": {i % 2}, "score": 0.25, "day": "2026-03-01"}}' for i in range(30_000)]
+    table = read_table("\n".join([*lines, odd]).encode())
+    assert table.rows([-1]).index.tolist() == [30_001 + odd.count("\n")]
+    assert read_table("\n".join(lines).encode()).rows([-1])["day"].tolist() == ["2026-03-01"]
+
+
+@pytest.mark.parametrize("last", [{"y": 1, "out": {"p": 0.5}}, {"y": "1", "out": {"p": 0.5}}])
+def test_a_large_array_of_records(last):
+    records = [{"y": i % 2, "out": {"p": i / 7}} for i in range(30_000)]
+    scores = read_scores(json.dumps([*records, last], indent=1).encode())
+    assert scores.score.tolist() == [i / 7 for i in range(30_000)] + [0.5]
+    assert scores.y.sum() == 15_001
+
+
+def test_float32_stays_float32():
+    saved = io.BytesIO()
+    pq.write_table(pa.table({"label": Y, "score": S.astype(np.float32)}), saved)
+    assert read_scores(saved.getvalue()).score.dtype == np.float32
+    assert read_scores({"y": Y, "p": np.c_[1 - S, S].astype(np.float32)}).score.dtype == np.float32

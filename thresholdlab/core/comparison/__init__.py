@@ -1,0 +1,1 @@
+"""Models, folds, held-out parts and segments side by side."""

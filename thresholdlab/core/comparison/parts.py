@@ -1,0 +1,164 @@
+"""Some of a curve's rows as a curve of their own, and a goal pursued on them.
+
+Parts are cut from the scores as they are already sorted, and keep their weights and costs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thresholdlab.core.arrays import Bools, Ints, as_vector
+from thresholdlab.core.curve.costs import ClassCosts
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import CELLS, Counts, Metric
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.rows import Rows
+from thresholdlab.core.curve.tally import Ranking, Tally
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.selection.goals import Goal, GoalNotMetError, Requirements
+from thresholdlab.core.selection.plan import Plan
+
+MOST_GROUPS = 200
+PER = 1000
+"""Amounts, such as costs, are compared between parts per this many cases."""
+
+Grouping = ArrayLike | tuple[Ints, Sequence[str]]
+"""Each row's group, or codes with the names that they index, as `Scores.groups` gives."""
+
+
+class Parts:
+    """A curve whose rows are in named groups."""
+
+    def __init__(self, curve: Curve, groups: Grouping, what: str) -> None:
+        rows = rows_of(curve)
+        codes, self.names = _coded(groups, len(rows.keys), what)
+        self.curve = curve
+        self._codes = [codes[rows.order(positive=positive)] for positive in (True, False)]
+
+    def shares(self) -> list[Curve]:
+        """Each group as its share of the whole, so that their counts add up to the whole's.
+
+        A prevalence in use scales each class as in the whole: groups keep their differences.
+        """
+        classes = []
+        for costs, codes, scale in zip(
+            self.curve.costs, self._codes, self.curve.scale, strict=True
+        ):
+            ends = np.bincount(codes, minlength=len(self.names)).cumsum()
+            members = np.split(np.argsort(codes, kind="stable"), ends[:-1])
+            classes.append([_taken(costs, entries, scale) for entries in members])
+        unscaled = replace(self.curve, prevalence=None, volume=None)
+        return [_curve(unscaled, *pair) for pair in zip(*classes, strict=True)]
+
+    def sample(self, chosen: Bools) -> Curve:
+        """The chosen groups as a sample of the same population, at the prevalence in use."""
+        positives, negatives = (
+            _taken(costs, np.flatnonzero(chosen[codes]), 1)
+            for costs, codes in zip(self.curve.costs, self._codes, strict=True)
+        )
+        return _curve(self.curve, positives, negatives)
+
+
+def rows_of(curve: Curve) -> Rows:
+    if curve.rows is None:
+        raise InputError(
+            "This curve holds counts and no rows, so they cannot be paired or grouped."
+        )
+    return curve.rows
+
+
+def lacking(curve: Curve) -> str:
+    """Which class a part has no case of, in words. Empty if it has both."""
+    sides = ((curve.positives, "positives"), (curve.negatives, "negatives"))
+    return " and ".join(f"no {name}" for tally, name in sides if not tally.size)
+
+
+def as_plan(optimize: str | Plan, require: Requirements = ()) -> Plan:
+    """A goal as a plan for one threshold."""
+    if isinstance(optimize, Plan):
+        return optimize.without_zones()
+    constraints = Goal.parse(optimize, require).constraints
+    return Plan(optimize=optimize, require=tuple(map(str, constraints)))
+
+
+def tune(curve: Curve, plan: Plan, volume: float | None = None) -> tuple[Point | None, str]:
+    """The plan's pick, or else why there is none.
+
+    A limit on an amount, such as the rows flagged, is for `volume` cases and is shared pro rata.
+    """
+    if absent := lacking(curve):
+        return None, f"There are {absent} to tune on."
+    is_shared = volume and any(each.metric.style == "amount" for each in plan.goal.constraints)
+    try:
+        point = plan.choose(replace(curve, volume=volume) if is_shared else curve).flag
+    except (GoalNotMetError, InputError) as error:
+        return None, str(error)
+    return curve.at(point.threshold) if is_shared else point, ""
+
+
+def missed(goal: Goal, point: Counts, volume: float) -> tuple[str, ...]:
+    """The constraints that a part breaks, with amounts taken pro rata to `volume` cases."""
+    counts = _rescaled(point, volume)
+    shortfalls = ((each, each.shortfall(each.metric(counts))) for each in goal.constraints)
+    return tuple(each.describe() for each, shortfall in shortfalls if shortfall > 0)
+
+
+def comparable(measure: Metric, point: Counts | None) -> float:
+    """A metric in a form that parts of any size share: amounts are per `PER` cases."""
+    if point is None:
+        return np.nan
+    return float(measure(point)) * per_cases(measure, point)
+
+
+def per_cases(measure: Metric, point: Counts) -> float:
+    return PER / (point.total or np.nan) if measure.style == "amount" else 1.0
+
+
+def comparable_label(measure: Metric) -> str:
+    return measure.label + (f" per {PER:,} cases" if measure.style == "amount" else "")
+
+
+def _rescaled(point: Counts, volume: float) -> Counts:
+    factor = volume / (point.total or np.nan)
+    tp, fp, fn, tn, cost = (getattr(point, name) * factor for name in (*CELLS, "cost"))
+    return Counts(tp, fp, fn, tn, cost, point.prior)
+
+
+def _coded(groups: Any, length: int, what: str) -> tuple[Ints, list[str]]:
+    if isinstance(groups, tuple) and len(groups) == 2 and isinstance(groups[0], np.ndarray):
+        codes, names = as_vector(groups[0], f"The {what}", length), groups[1]
+    else:
+        import pandas as pd
+
+        values = as_vector(groups, f"The {what}", length)
+        codes, names = pd.factorize(values, sort=True, use_na_sentinel=False)
+    if len(names) > MOST_GROUPS:
+        raise InputError(
+            f"That makes {len(names):,} {what}, and the limit is {MOST_GROUPS}. Choose a column "
+            "whose values are groups, not one that tells rows apart."
+        )
+    if len(names) < 2:
+        raise InputError(f"Every row has the same value, so there are no {what} to compare.")
+    # Narrow codes are sorted by radix, in one pass.
+    return codes.astype(np.uint8), [str(name) for name in names]
+
+
+def _taken(costs: ClassCosts, entries: Ints, scale: float) -> ClassCosts:
+    def take(values: Any) -> Any:
+        return values[entries] if isinstance(values, np.ndarray) else values
+
+    weights = take(costs.tally.weights)
+    if scale != 1:
+        weights = scale * (np.ones(len(entries)) if weights is None else weights)
+    tally = Tally(costs.tally.keys[entries], take(costs.tally.cases), weights)
+    return ClassCosts(tally, take(costs.flagged), take(costs.passed))
+
+
+def _curve(like: Curve, positives: ClassCosts, negatives: ClassCosts) -> Curve:
+    ranking = Ranking(positives.tally, negatives.tally)
+    return replace(like, ranking=ranking, rows=None, given_costs=(positives, negatives))

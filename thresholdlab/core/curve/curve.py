@@ -1,0 +1,260 @@
+"""A table of counts by score, and the assumptions under which it is read."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thresholdlab.core.arrays import Floats, Ints, Numbers, as_money, as_share
+from thresholdlab.core.curve.bins import Bins
+from thresholdlab.core.curve.costs import ClassCosts
+from thresholdlab.core.curve.decimals import separates, shortest_between
+from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts, metric
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.rows import Rows
+from thresholdlab.core.curve.tally import Ranking, Tally
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.numbers import threshold_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Curve:
+    """What every threshold does. Made by `sweep`; the `with_` methods return cheap copies."""
+
+    ranking: Ranking
+    lower_is_positive: bool = False
+    dtype: np.dtype[Any] = np.dtype(np.float64)  # noqa: RUF009
+    rows: Rows | None = None
+    positive: str = "1"
+    negative: str = "0"
+    prevalence: float | None = None
+    volume: float | None = None
+    prior: float = 0.5
+    given_costs: tuple[ClassCosts, ClassCosts] | None = None
+    priced_as: Mapping[str, float | str] | None = None
+    """The costs as a plan stated them, so that the plan need not price the rows again."""
+    column: Callable[[str], Floats] | None = None
+    """For a curve from a table: a named column's number for each of `rows`."""
+    auc_error: float = 0.0
+    """How far the AUC can be off, where scores were grouped into bins."""
+    bins: Bins | None = None
+    """Those bins, as keys. A bin's entries all stand at its lowest key."""
+
+    @property
+    def positives(self) -> Tally:
+        return self.ranking.positives
+
+    @property
+    def negatives(self) -> Tally:
+        return self.ranking.negatives
+
+    @property
+    def auc(self) -> float:
+        """The area under the ROC curve, with ties counting half."""
+        return self.ranking.auc
+
+    @cached_property
+    def average_precision(self) -> float:
+        """The mean precision over the steps in recall, without interpolation."""
+        return self.ranking.average_precision(self.scale[1] / self.scale[0])
+
+    @property
+    def sample_prevalence(self) -> float:
+        return self.positives.total / (self.positives.total + self.negatives.total)
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.positives.weights is not None
+
+    @property
+    def score_range(self) -> tuple[float, float]:
+        ends = self.oriented(self.ranking.landmarks[[1, -1]])
+        return float(ends.min()), float(ends.max())
+
+    @property
+    def is_probability(self) -> bool:
+        """Whether the scores lie in 0 to 1, give or take a model's rounding."""
+        low, high = self.score_range
+        return low >= -1e-3 and high <= 1 + 1e-3
+
+    @cached_property
+    def scale(self) -> tuple[float, float]:
+        """What the positives' and the negatives' counts are multiplied by to reflect use."""
+        if self.prevalence is None and self.volume is None:
+            return 1, 1
+        volume = self.volume or self.positives.total + self.negatives.total
+        share = self.prevalence or self.sample_prevalence
+        return (
+            volume * share / (self.positives.total or 1),
+            volume * (1 - share) / (self.negatives.total or 1),
+        )
+
+    @cached_property
+    def costs(self) -> tuple[ClassCosts, ClassCosts]:
+        """The positives' and the negatives' costs."""
+        return self.given_costs or (
+            ClassCosts(self.positives, flagged=0.0, passed=1.0),
+            ClassCosts(self.negatives, flagged=1.0, passed=0.0),
+        )
+
+    def with_classes(self, positive: str, negative: str) -> Curve:
+        return replace(self, positive=positive, negative=negative)
+
+    def with_prior(self, prior: float) -> Curve:
+        """Set the positives' share at which prior-adjusted accuracy is taken."""
+        return replace(self, prior=as_share(prior, "The prior"))
+
+    def with_prevalence(self, prevalence: float | None, *, volume: float | None = None) -> Curve:
+        """Rescale the counts to the positives' share in use, and to `volume` cases in all.
+
+        The prevalence also becomes the prior.
+        """
+        if volume is not None and not 0 < volume <= 1e15:
+            raise InputError(f"The volume must be above 0 and at most 1e15, but it is {volume}.")
+        prior = self.prior if prevalence is None else as_share(prevalence, "The prevalence")
+        return replace(self, prevalence=prevalence, volume=volume, prior=prior)
+
+    def with_costs(
+        self, *, tp: ArrayLike = 0, fp: ArrayLike = 1, fn: ArrayLike = 1, tn: ArrayLike = 0
+    ) -> Curve:
+        """Set each outcome's cost: a number, or a value for every row. A gain is negative."""
+        positives = ClassCosts(self.positives, self._cost("tp", tp), self._cost("fn", fn))
+        negatives = ClassCosts(self.negatives, self._cost("fp", fp), self._cost("tn", tn))
+        return replace(self, given_costs=(positives, negatives), priced_as=None)
+
+    def at(self, threshold: float | None) -> Point:
+        """The counts at a threshold. None, like infinity, flags nothing.
+
+        A threshold inside a bin, where the counts are unknown, is moved past it, with a note.
+        """
+        key = np.array([np.inf if threshold is None else self.oriented(_as_threshold(threshold))])
+        below, above = self.ranking.neighbours(key)
+        is_in_a_bin = key[0] <= self._top(below)[0] > below[0]
+        if not separates(key, self._top(below), self.dtype)[0]:
+            # In a bin, or narrowed to float32, it would flag more, so give one that cannot.
+            key = self.shortest(below, above)
+        used = self.oriented(key.item())
+        return self._point(key[0], (_moved(_as_threshold(threshold), used),) if is_in_a_bin else ())
+
+    def table(self, metrics: Iterable[str] | str = STANDARD_KEYS) -> pd.DataFrame:
+        """One row a threshold, from "flag nothing" to "flag everything".
+
+        `score` is the last score flagged, and `threshold` the shortest decimal that does the same.
+        """
+        import pandas as pd
+
+        keys = self.ranking.keys
+        counts = self.counts(keys[::-1])
+        thresholds = self.shortest(np.append(keys[1:], -np.inf), keys)
+        columns = {"threshold": self.oriented(thresholds), "score": self.oriented(keys)}
+        names = [*CELLS, *([metrics] if isinstance(metrics, str) else metrics)]
+        for key in (metric(name).key for name in names):
+            columns[key] = (getattr(counts, key) if key in CELLS else counts[key])[::-1]
+        return pd.DataFrame(columns, copy=False)
+
+    def rows_in(self, cell: str, threshold: float, *, limit: int = 1000) -> Ints:
+        """The rows in one cell of the matrix, nearest the threshold first."""
+        positive, flagged = cell in ("tp", "fn"), cell in ("tp", "fp")
+        keys = (self.positives if positive else self.negatives).keys
+        cut = int(keys.searchsorted(self.oriented(threshold)))
+        nearest = keys[cut : cut + limit] if flagged else keys[max(0, cut - limit) : cut]
+        if not len(nearest):
+            return np.array([], dtype=int)
+        found = self._rows("list them").within(nearest[0], nearest[-1], positive=positive)
+        return (found if flagged else found[::-1])[:limit]
+
+    def oriented(self, values: Any) -> Any:
+        """Scores as keys, in which higher always means more positive, or keys as scores."""
+        return 0.0 - values if self.lower_is_positive else values + 0.0
+
+    def thresholds(self, keys: Floats) -> Floats:
+        """The shortest decimals, in the user's units, that flag the same rows as the keys."""
+        return self.oriented(self.shortest(*self.ranking.neighbours(keys)))
+
+    def shortest(self, below: Floats, above: Floats) -> Floats:
+        """The shortest decimals, as keys, that flag the keys `above` and pass those `below`."""
+        return shortest_between(self._top(below), above, self.dtype)
+
+    def point(self, key: float) -> Point:
+        """The point that a key stands for, under its shortest threshold."""
+        return self._point(self.shortest(*self.ranking.neighbours(np.array([key], dtype=float)))[0])
+
+    def counts(self, keys: Floats) -> Counts:
+        """The counts at many thresholds, given as keys."""
+        cuts = self.positives.cuts(keys), self.negatives.cuts(keys)
+        flagged = self.positives.flagged(cuts[0]), self.negatives.flagged(cuts[1])
+        return self._scaled(*flagged, self.costs[0].total(cuts[0]), self.costs[1].total(cuts[1]))
+
+    def envelope(self, keys: Floats) -> Counts:
+        """Four corners, shaped (2, 2, gaps), that bound every metric between descending keys."""
+        cuts = self.positives.cuts(keys), self.negatives.cuts(keys)
+        tp, fp = self.positives.flagged(cuts[0]), self.negatives.flagged(cuts[1])
+        return self._scaled(
+            np.stack([tp[:-1], tp[1:]])[:, None].repeat(2, axis=1),
+            np.stack([fp[:-1], fp[1:]])[None, :].repeat(2, axis=0),
+            self.costs[0].extremes(cuts[0])[:, None],
+            self.costs[1].extremes(cuts[1])[None, :],
+        )
+
+    def _point(self, key: Any, notes: tuple[str, ...] = ()) -> Point:
+        counts = self.counts(key)
+        values = {name: getattr(counts, name).item() for name in (*CELLS, "cost")}
+        return Point(threshold=self.oriented(key.item()), prior=self.prior, notes=notes, **values)
+
+    def _top(self, keys: Floats) -> Floats:
+        return keys if self.bins is None else self.bins.top(keys)
+
+    def _scaled(self, tp: Numbers, fp: Numbers, *class_costs: Floats) -> Counts:
+        up, down = self.scale
+        fn, tn = self.positives.total - tp, self.negatives.total - fp
+        if self.prevalence is None and self.volume is None:
+            return Counts(tp, fp, fn, tn, class_costs[0] + class_costs[1], self.prior)
+        cost = class_costs[0] * up + class_costs[1] * down
+        return Counts(tp * up, fp * down, fn * up, tn * down, cost, self.prior)
+
+    def _cost(self, cell: str, cost: Any) -> float | Floats:
+        name = f"The cost of {cell}"
+        if np.ndim(cost) == 0:
+            return float(as_money([cost], name)[0])
+        rows = self._rows("give each its own cost")
+        values = as_money(cost, name, len(rows.keys))
+        return values[rows.order(positive=cell in ("tp", "fn"))]
+
+    def _rows(self, purpose: str) -> Rows:
+        if self.rows is None:
+            raise InputError(f"This curve holds counts and no rows, so it cannot {purpose}.")
+        return self.rows
+
+    def __repr__(self) -> str:
+        direction = ", lower is positive" if self.lower_is_positive else ""
+        return (
+            f"Curve({self.positives.size:,} positives ({self.positive!r}), "
+            f"{self.negatives.size:,} negatives ({self.negative!r}){direction}, "
+            f"auc={self.auc:.4f}, average_precision={self.average_precision:.4f})"
+        )
+
+
+def _moved(asked: float, used: float) -> str:
+    return (
+        f"The scores were grouped into bins, and {threshold_text(asked)} lies inside one. These "
+        f"are the exact counts for the next threshold, {threshold_text(used)}."
+    )
+
+
+def _as_threshold(value: Any) -> float:
+    try:
+        threshold = float(value)
+    except (TypeError, ValueError):
+        threshold = math.nan
+    if math.isnan(threshold):
+        raise InputError(f"The threshold must be a number, but it is {value!r}.")
+    return threshold

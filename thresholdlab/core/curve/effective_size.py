@@ -1,0 +1,163 @@
+"""How much a set of weighted cases can tell, and the exact limits that follow for a share."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from thresholdlab.core.arrays import Floats, Numbers, as_share
+from thresholdlab.core.curve.costs import ClassCosts
+from thresholdlab.core.curve.tally import Tally
+
+_BLOCK = 4096
+# A cell this small may have missed the heavy cases by chance.
+_FEW_IN_A_CELL = 20
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The sum of some cases' weights, and of their squares. The fields may be arrays."""
+
+    mass: Any
+    squares: Any
+
+    @property
+    def size(self) -> Any:
+        """Kish's effective sample size: as many unweighted cases would tell as much."""
+        return self.mass / self.unit
+
+    @property
+    def unit(self) -> Any:
+        """The weight of one such case."""
+        is_empty = self.mass == 0
+        return (self.squares + is_empty) / (self.mass + is_empty)
+
+    def __add__(self, other: Evidence) -> Evidence:
+        return Evidence(self.mass + other.mass, self.squares + other.squares)
+
+
+class SplitSum:
+    """Sums of a product of columns on both sides of any cut, without a pass over the entries."""
+
+    def __init__(self, length: int, *columns: Numbers | float | None) -> None:
+        given = [np.broadcast_to(column, length) for column in columns if column is not None]
+        self._columns = given or [np.broadcast_to(1.0, length)]
+        whole = [column[: length - length % _BLOCK].reshape(-1, _BLOCK) for column in self._columns]
+        sums = np.einsum(",".join(["ij"] * len(whole)) + "->i", *whole, dtype=np.float64)
+        self._blocks = np.append(sums, self._terms(len(sums)).sum())
+
+    def at(self, cut: int) -> tuple[float, float]:
+        """The sum from the cut upwards, and the sum below it."""
+        block, inside = divmod(cut, _BLOCK)
+        terms = self._terms(block)
+        return (
+            float(terms[inside:].sum() + self._blocks[block + 1 :].sum()),
+            float(terms[:inside].sum() + self._blocks[:block].sum()),
+        )
+
+    def _terms(self, block: int) -> Floats:
+        near = [column[block * _BLOCK : (block + 1) * _BLOCK] for column in self._columns]
+        return np.prod(near, axis=0, dtype=np.float64)
+
+
+_sums: WeakKeyDictionary[Tally | ClassCosts, dict[tuple[str, ...], SplitSum]] = WeakKeyDictionary()
+_heaviest: WeakKeyDictionary[Tally, float] = WeakKeyDictionary()
+
+
+def split_sum(source: Tally | ClassCosts, cut: int, *columns: str) -> tuple[float, float]:
+    """Over the flagged cases and over the passed, the sum of the named columns' product."""
+    known = _sums.setdefault(source, {})
+    if columns not in known:
+        tally = source if isinstance(source, Tally) else source.tally
+        values = (getattr(tally if name == "weights" else source, name) for name in columns)
+        known[columns] = SplitSum(len(tally.keys), tally.cases, *values)
+    return known[columns].at(cut)
+
+
+def split(tally: Tally, cut: int) -> tuple[Evidence, Evidence]:
+    """A class's flagged cases and its passed ones."""
+    if tally.weights is None:
+        flagged = float(tally.flagged(np.asarray(cut)))
+        masses = squares = flagged, tally.total - flagged
+    else:
+        masses = split_sum(tally, cut, "weights")
+        squares = split_sum(tally, cut, "weights", "weights")
+    return Evidence(masses[0], squares[0]), Evidence(masses[1], squares[1])
+
+
+def evidence(tally: Tally) -> Evidence:
+    return split(tally, 0)[0]
+
+
+def unseen_weights(tally: Tally, other: Tally, key: float) -> tuple[float, float]:
+    """The weight to allow for one more flagged case of a class, and for one more passed.
+
+    A small cell borrows its class's heaviest weight. It borrows from the other class too if both
+    weigh alike as far out as this one was seen, for then weights follow the score, not the label.
+    """
+    if tally.weights is None or not tally.size:
+        return (evidence(other).unit,) * 2
+    cells, others = (split(each, int(each.keys.searchsorted(key))) for each in (tally, other))
+    if tally not in _heaviest:
+        _heaviest[tally] = float(tally.weights.max())
+    found = []
+    for cell, beside, outermost in zip(cells, others, tally.keys[[-1, 0]], strict=True):
+        heavy = _heaviest[tally]
+        if beside.mass and math.isclose(
+            _weight_near(tally, outermost), _weight_near(other, outermost), rel_tol=1e-3
+        ):
+            heavy = max(heavy, beside.unit)
+        doubt = _FEW_IN_A_CELL / max(_FEW_IN_A_CELL, cell.size)
+        found.append(cell.unit + doubt * max(0.0, heavy - cell.unit) if cell.mass else heavy)
+    return found[0], found[1]
+
+
+def _weight_near(tally: Tally, key: float) -> float:
+    """Of the cases at the first score from `key` upwards, or failing that at the highest."""
+    nearest = tally.keys[min(int(tally.keys.searchsorted(key)), len(tally.keys) - 1)]
+    start, stop = tally.keys.searchsorted(nearest), tally.keys.searchsorted(nearest, "right")
+    wide, narrow = split(tally, int(start))[0], split(tally, int(stop))[0]
+    return Evidence(wide.mass - narrow.mass, wide.squares - narrow.squares).unit
+
+
+def even_weight(tally: Tally) -> float | None:
+    """The one weight that all of a class's cases have, if there is one."""
+    if tally.weights is None or not len(tally.weights):
+        return 1.0
+    lightest = float(tally.weights.min())
+    return lightest if tally.weights.max() <= lightest * (1 + 1e-9) else None
+
+
+def tail_of(confidence: float) -> float:
+    """The chance left on each side of an interval."""
+    return (1 - as_share(confidence, "The confidence")) / 2
+
+
+def normal_reach(confidence: float) -> float:
+    """How many standard errors a normal interval reaches to each side."""
+    return -NormalDist().inv_cdf(tail_of(confidence))
+
+
+def share_limits(
+    part: Evidence, rest: Evidence, unseen: tuple[float, float], reach: float, strides: Floats
+) -> Floats:
+    """Limits of part / (part + rest), at strides from -1 (the lowest) to 1 (the highest).
+
+    Without weights the two ends are Clopper and Pearson's. Each allows for one more case on the
+    side that it leans to, whose weight for the part and for the rest is `unseen`.
+    """
+    from scipy.special import betaincinv, ndtr
+
+    up, down = (1 + strides) / 2, (1 - strides) / 2
+    more = part + Evidence(up * unseen[0], up * unseen[0] ** 2)
+    less = rest + Evidence(down * unseen[1], down * unseen[1] ** 2)
+    share = betaincinv(more.size, less.size, ndtr(reach * strides))
+    share = share * more.unit / (share * more.unit + (1 - share) * less.unit)
+    share[(part.mass == 0) & (strides <= 0)] = 0.0
+    share[(rest.mass == 0) & (strides >= 0)] = 1.0
+    return share

@@ -1,0 +1,212 @@
+"""The one table of metrics. Menus, help, searches, docs and tests all read it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.numbers import Style
+
+CELLS = ("tp", "fp", "fn", "tn")
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Confusion matrices: numbers, or arrays that broadcast against each other."""
+
+    tp: Any
+    fp: Any
+    fn: Any
+    tn: Any
+    cost: Any = np.nan
+    prior: float = 0.5
+
+    @property
+    def positives(self) -> Any:
+        return self.tp + self.fn
+
+    @property
+    def negatives(self) -> Any:
+        return self.fp + self.tn
+
+    @property
+    def flagged(self) -> Any:
+        return self.tp + self.fp
+
+    @property
+    def passed(self) -> Any:
+        return self.fn + self.tn
+
+    @property
+    def total(self) -> Any:
+        return self.positives + self.negatives
+
+    def __getitem__(self, key: str) -> Any:
+        return metric(key)(self)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A function of the counts, with what people need in order to read it.
+
+    Each is monotone in TP and in FP while the class totals stay fixed; `best` relies on that.
+    """
+
+    key: str
+    label: str
+    meaning: str
+    formula: str
+    """With {tp}, {fp}, {fn}, {tn} and {prior} where the current numbers go."""
+    compute: Callable[[Counts], Any]
+    higher_is_better: bool = True
+    style: Style = "percent"
+    bounds: tuple[float, float] = (0.0, 1.0)
+    synonyms: tuple[str, ...] = ()
+    peaks_at_positives: bool = False
+    """Whether any further false alarm does harm, so that only positives' scores can be best."""
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        """The cells of the matrix that make this metric."""
+        return tuple(cell for cell in CELLS if f"{{{cell}}}" in self.formula)
+
+    def __call__(self, counts: Counts) -> Any:
+        # Floats, because products of large counts overflow integers.
+        tp, fp, fn, tn = (np.asarray(getattr(counts, cell), dtype=np.float64) for cell in CELLS)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.compute(Counts(tp, fp, fn, tn, counts.cost, counts.prior))
+
+
+def f_beta(beta: float) -> Metric:
+    if not 1e-6 <= beta <= 1e6:
+        raise InputError(f"Beta must be between 0.000001 and 1,000,000, but it is {beta:g}.")
+    name = np.format_float_positional(float(beta), trim="-")
+    miss, hit = beta**2, 1 + beta**2
+    hits = f"{hit:.6g}×{{tp}}"
+    misses = "{fn}" if beta == 1 else f"{miss:.6g}×{{fn}}"
+    emphasis = "as much as" if beta == 1 else f"{beta:.4g} times as much as"
+    return Metric(
+        f"f{name}",
+        f"F{beta:.4g}",
+        f"Precision and recall in one number, with recall counting {emphasis} precision.",
+        f"{hits} / ({hits} + {misses} + {{fp}})",
+        lambda c: hit * c.tp / (hit * c.tp + miss * c.fn + c.fp),
+        style="score",
+        peaks_at_positives=True,
+    )
+
+
+def _determinant(c: Counts) -> Any:
+    return c.tp * c.tn - c.fp * c.fn
+
+
+def _ratio(top: Any, bottom: Any) -> Any:
+    return np.where(bottom == 0, np.nan, top / bottom)
+
+
+def _cell(key: str, label: str, meaning: str) -> Metric:
+    is_right = key in ("tp", "tn")
+    return Metric(
+        key, label, meaning, f"{{{key}}}", lambda c: getattr(c, key), is_right, "amount", _POSITIVE
+    )
+
+
+_POSITIVE = (0.0, np.inf)
+_ALL = "({tp} + {fp} + {fn} + {tn})"
+_RECALL = "{tp} / ({tp} + {fn})"
+_SPECIFICITY = "{tn} / ({tn} + {fp})"
+_DETERMINANT = "({tp}×{tn} − {fp}×{fn})"
+
+# fmt: off
+_STANDARD = (
+    Metric("precision", "Precision", "The share of flagged rows that are truly positive (PPV).",
+           "{tp} / ({tp} + {fp})", lambda c: c.tp / c.flagged, synonyms=("ppv",)),
+    Metric("recall", "Recall", "The share of positives that are caught (sensitivity, TPR).",
+           _RECALL, lambda c: c.tp / c.positives, synonyms=("sensitivity", "tpr")),
+    Metric("specificity", "Specificity", "The share of negatives that pass.",
+           _SPECIFICITY, lambda c: c.tn / c.negatives, synonyms=("tnr", "selectivity")),
+    Metric("fpr", "FPR", "False positive rate: the share of negatives that are flagged.",
+           "{fp} / ({fp} + {tn})", lambda c: c.fp / c.negatives, False,
+           synonyms=("false_positive_rate", "fallout")),
+    Metric("fnr", "FNR", "False negative rate: the share of positives that are missed.",
+           "{fn} / ({tp} + {fn})", lambda c: c.fn / c.positives, False,
+           synonyms=("false_negative_rate", "miss_rate")),
+    Metric("npv", "NPV", "Negative predictive value: the share of passed rows that are negative.",
+           "{tn} / ({tn} + {fn})", lambda c: c.tn / c.passed),
+    Metric("fdr", "FDR", "False discovery rate: the share of flagged rows that are false alarms.",
+           "{fp} / ({tp} + {fp})", lambda c: c.fp / c.flagged, False),
+    Metric("accuracy", "Accuracy", "The share of all rows that get the right decision.",
+           f"({{tp}} + {{tn}}) / {_ALL}", lambda c: (c.tp + c.tn) / c.total,
+           synonyms=("acc",), peaks_at_positives=True),
+    Metric("balanced_accuracy", "Balanced accuracy", "The mean of recall and specificity.",
+           f"({_RECALL} + {_SPECIFICITY}) / 2",
+           lambda c: (c.tp / c.positives + c.tn / c.negatives) / 2, peaks_at_positives=True),
+    Metric("prior_adjusted_accuracy", "Prior-adjusted accuracy",
+           "Accuracy if the positives' share were the prior.",
+           f"{{prior}} × {_RECALL} + (1 − {{prior}}) × {_SPECIFICITY}",
+           lambda c: c.prior * c.tp / c.positives + (1 - c.prior) * c.tn / c.negatives,
+           synonyms=("prior_accuracy", "adjusted_accuracy")),
+    f_beta(1),
+    Metric("mcc", "MCC", "Matthews' correlation between the decision and the truth.",
+           f"{_DETERMINANT} / √(({{tp}}+{{fp}})({{tp}}+{{fn}})({{tn}}+{{fp}})({{tn}}+{{fn}}))",
+           lambda c: _determinant(c) / np.sqrt(c.flagged * c.passed * c.positives * c.negatives),
+           style="score", bounds=(-1.0, 1.0), synonyms=("matthews", "phi")),
+    Metric("kappa", "Kappa", "Cohen's kappa: agreement with the truth beyond what chance gives.",
+           f"2{_DETERMINANT} / (({{tp}}+{{fp}})({{fp}}+{{tn}}) + ({{tp}}+{{fn}})({{fn}}+{{tn}}))",
+           lambda c: 2 * _determinant(c) / (c.flagged * c.negatives + c.positives * c.passed),
+           style="score", bounds=(-1.0, 1.0), synonyms=("cohen_kappa",)),
+    Metric("youden", "Youden's J", "Recall minus FPR: the ROC point's height above chance.",
+           f"{_RECALL} − {{fp}} / ({{fp}} + {{tn}})",
+           lambda c: _determinant(c) / (c.positives * c.negatives),
+           style="score", bounds=(-1.0, 1.0), synonyms=("j", "youden_j", "informedness"),
+           peaks_at_positives=True),
+    Metric("flagged", "Flagged", "The share of all rows that are flagged.",
+           f"({{tp}} + {{fp}}) / {_ALL}", lambda c: c.flagged / c.total, False,
+           synonyms=("flagged_share",)),
+    Metric("lift", "Lift", "How many times as common positives are among flagged rows as overall.",
+           f"({{tp}} / ({{tp}} + {{fp}})) / (({{tp}} + {{fn}}) / {_ALL})",
+           lambda c: c.tp * c.total / (c.flagged * c.positives), style="ratio", bounds=_POSITIVE),
+    Metric("lr_plus", "LR+", "Positive likelihood ratio: what a flag multiplies the odds by.",
+           f"({_RECALL}) / ({{fp}} / ({{fp}} + {{tn}}))",
+           lambda c: _ratio(c.tp * c.negatives, c.fp * c.positives),
+           style="ratio", bounds=_POSITIVE, synonyms=("lr+", "plr", "lr_pos")),
+    Metric("lr_minus", "LR−", "Negative likelihood ratio: what a pass multiplies the odds by.",
+           f"({{fn}} / ({{tp}} + {{fn}})) / ({_SPECIFICITY})",
+           lambda c: _ratio(c.fn * c.negatives, c.tn * c.positives),
+           False, "ratio", _POSITIVE, ("lr-", "nlr", "lr_neg")),
+    Metric("cost", "Cost", "The total cost; gains are negative. By default an error costs 1.",
+           "the costs of {tp} hits, {fp} false alarms, {fn} misses and {tn} right passes",
+           lambda c: c.cost, False, "amount", (-np.inf, np.inf), ("money",)),
+)
+_COUNTS = (
+    Metric("flagged_count", "Rows flagged", "How many rows are flagged.", "{tp} + {fp}",
+           lambda c: c.flagged, False, "amount", _POSITIVE, ("n_flagged",)),
+    _cell("tp", "True positives", "Positives that are flagged."),
+    _cell("fp", "False positives", "Negatives that are flagged: false alarms."),
+    _cell("fn", "False negatives", "Positives that pass: misses."),
+    _cell("tn", "True negatives", "Negatives that pass."),
+)
+# fmt: on
+
+METRICS = {entry.key: entry for entry in _STANDARD + _COUNTS}
+STANDARD_KEYS = tuple(entry.key for entry in _STANDARD)
+_BY_NAME = {name: entry for entry in METRICS.values() for name in (entry.key, *entry.synonyms)}
+
+
+def metric(name: str) -> Metric:
+    """Look a metric up by key or synonym. Any F-beta is written like `f2` or `f0.5`."""
+    if isinstance(name, str) and name in _BY_NAME:
+        return _BY_NAME[name]
+    key = re.sub(r"(?<=\w)[ -](?=\w)", "_", str(name).strip().casefold())
+    if key in _BY_NAME:
+        return _BY_NAME[key]
+    if beta := re.fullmatch(r"f(\d+\.?\d*|\.\d+)(_score)?", key):
+        return f_beta(float(beta[1]))
+    raise InputError(
+        f"There is no metric {name!r}. Choose from {', '.join(METRICS)}, or an F-beta such as f2."
+    )

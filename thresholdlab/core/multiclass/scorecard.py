@@ -1,0 +1,235 @@
+"""A probability for every class: checking them, and scoring them against the truth."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thresholdlab.core.arrays import Floats, Ints, as_vector, refuse_rows
+from thresholdlab.core.curve.metrics import Counts
+from thresholdlab.core.curve.sweep import sweep_rows
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.numbers import Style
+
+_ROUNDING = 1e-3
+
+
+@dataclass(frozen=True)
+class Measure:
+    label: str
+    meaning: str
+    style: Style = "score"
+    higher_is_better: bool = True
+
+
+# fmt: off
+MEASURES = {
+    "accuracy": Measure("Accuracy", "The share of rows given the right class.", "percent"),
+    "balanced_accuracy": Measure(
+        "Balanced accuracy", "The mean recall, with every class counting the same.", "percent"),
+    "macro_f1": Measure("Macro F1", "The mean of the classes' F1."),
+    "macro_precision": Measure(
+        "Macro precision", "The mean precision of the classes that are ever predicted.", "percent"),
+    "macro_auc": Measure("Macro AUC", "The mean ROC AUC of each class against the rest."),
+    "log_loss": Measure(
+        "Log loss", "The mean of −ln of the true class's probability. Lower is better.",
+        higher_is_better=False),
+}
+# fmt: on
+
+
+@dataclass(frozen=True, eq=False)
+class Scorecard:
+    """How well the most probable class matches the truth. A tie goes to the earlier class.
+
+    A class for which a rate is undefined has NaN there, and is left out of the mean.
+    """
+
+    labels: Ints
+    """Each row's true class, as a column of `proba`."""
+    proba: Floats
+
+    @cached_property
+    def predicted(self) -> Ints:
+        return self.proba.argmax(axis=1)
+
+    @cached_property
+    def matrix(self) -> Ints:
+        """The confusion matrix: a row for each true class, a column for each predicted one."""
+        width = self.proba.shape[1]
+        cells = self.labels.astype(np.intp, copy=False) * width + self.predicted
+        return np.bincount(cells, minlength=width**2).reshape(width, width)
+
+    @cached_property
+    def by_class(self) -> Counts:
+        """Each class against the rest. Index it for any metric: `by_class["f2"]`."""
+        tp, true, predicted = self.matrix.diagonal(), self.matrix.sum(1), self.matrix.sum(0)
+        return Counts(tp, predicted - tp, true - tp, len(self.labels) - true - predicted + tp)
+
+    @property
+    def recall(self) -> Floats:
+        return self.by_class["recall"]
+
+    @cached_property
+    def auc(self) -> Floats:
+        """The AUC of each class against the rest."""
+        columns = enumerate(self.proba.T)
+        return np.array([sweep_rows(self.labels == k, column.copy()).auc for k, column in columns])
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.matrix.trace() / len(self.labels))
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return self.macro("recall")
+
+    @property
+    def macro_f1(self) -> float:
+        return self.macro("f1")
+
+    @property
+    def macro_precision(self) -> float:
+        return self.macro("precision")
+
+    @property
+    def macro_auc(self) -> float:
+        return _mean_of_defined(self.auc)
+
+    @cached_property
+    def log_loss(self) -> float:
+        """A probability of 0 counts as 2⁻⁵², as in scikit-learn, so the loss stays finite."""
+        of_truth = self.proba[np.arange(len(self.labels)), self.labels]
+        of_truth = of_truth / np.einsum("ij->i", self.proba)
+        return 0.0 - float(np.log(of_truth.clip(np.finfo(np.float64).eps)).mean())
+
+    def macro(self, key: str) -> float:
+        """The mean of any metric over the classes."""
+        return _mean_of_defined(self.by_class[key])
+
+    def metrics(self) -> dict[str, float]:
+        return {key: getattr(self, key) for key in MEASURES}
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{key}={value:.4f}" for key, value in self.metrics().items())
+        return f"Scorecard({values})"
+
+
+def scorecard(
+    y_true: ArrayLike,
+    proba: ArrayLike,
+    *,
+    classes: Sequence[Any] | None = None,
+    logits: bool = False,
+) -> Scorecard:
+    """Score a probability for every class. Labels are matched to the columns by name.
+
+    The names are `classes`, or a frame's columns, or 0, 1, 2...
+
+    >>> card = scorecard(["low", "high"], [[0.9, 0.1], [0.2, 0.8]], classes=["low", "high"])
+    >>> card.accuracy, round(card.log_loss, 3)
+    (1.0, 0.164)
+    """
+    values = as_probabilities(proba, logits=logits)
+    names = class_names(proba, values.shape[1], classes)
+    labels, found = _factorized(as_vector(y_true, "y_true", len(values)))
+    return Scorecard(np.array(positions(found, names, "A label"))[labels], values)
+
+
+def as_probabilities(
+    proba: ArrayLike, *, logits: bool = False, row_of: int | None = None
+) -> Floats:
+    """A checked matrix with a column a class. Its rows need not sum to 1.
+
+    A vector is the second of two classes, unless it reads as one row of `row_of` classes.
+    """
+    if np.ma.is_masked(proba):
+        raise InputError("proba has masked values. Leave those rows out first.")
+    try:
+        values = np.asarray(proba, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"proba must be numbers, with a column a class: {error}") from None
+    if values.ndim == 1 and len(values) == row_of and (row_of != 2 or _sums_to_one(values)):
+        values = values[None, :]
+    elif values.ndim == 1:
+        values = np.column_stack([np.zeros_like(values) if logits else 1 - values, values])
+    if values.ndim != 2 or values.shape[1] < 2 or not len(values):
+        raise InputError(
+            "proba must have a row a case and a column for each of two or more classes, but its "
+            f"shape is {values.shape}."
+        )
+    return _softmax(values) if logits else _checked(values)
+
+
+def are_probabilities(values: Floats) -> bool:
+    """Whether the values lie in 0 to 1, give or take a model's rounding."""
+    return bool(values.min() >= -_ROUNDING and values.max() <= 1 + _ROUNDING)
+
+
+def class_names(proba: Any, width: int, classes: Sequence[Any] | None) -> tuple[str, ...]:
+    given = getattr(proba, "columns", range(width)) if classes is None else classes
+    names = tuple(map(str, given))
+    if len(names) != width or len(set(names)) != width:
+        raise InputError(f"Each of the {width} columns needs a class of its own, not {names}.")
+    return names
+
+
+def positions(labels: Sequence[Any], classes: Sequence[str], subject: str) -> list[int]:
+    """The column of each label. 1, 1.0 and True all name the class "1"."""
+    columns = {name: position for position, name in enumerate(classes)}
+
+    def position(label: Any) -> int:
+        is_whole = (
+            isinstance(label, int | float | np.number | np.bool_) and float(label).is_integer()
+        )
+        for spelling in (label, int(label), float(label)) if is_whole else (label,):
+            if str(spelling) in columns:
+                return columns[str(spelling)]
+        shown = ", ".join(map(repr, classes[:12])) + ("…" if len(classes) > 12 else "")
+        raise InputError(f"{subject} names the class {str(label)!r}, but the classes are {shown}.")
+
+    return [position(label) for label in labels]
+
+
+def _factorized(labels: Any) -> tuple[Ints, list[Any]]:
+    if labels.dtype.kind in "biu":
+        found = np.unique(labels)
+        return found.searchsorted(labels), found.tolist()
+    import pandas as pd
+
+    codes, found = pd.factorize(labels)
+    refuse_rows(codes < 0, labels, "y_true", "is missing")
+    return codes, found.tolist()
+
+
+def _sums_to_one(values: Floats) -> bool:
+    return bool(abs(values.sum() - 1) <= _ROUNDING)
+
+
+def _checked(values: Floats) -> Floats:
+    if not are_probabilities(values):
+        refuse_rows(np.isnan(values.min(axis=1)), values, "proba", "has a missing value")
+        outside = (values.min(axis=1) < -_ROUNDING) | (values.max(axis=1) > 1 + _ROUNDING)
+        refuse_rows(outside, values, "proba", "is outside 0 to 1 (for logits, pass logits=True)")
+    if values.min() < 0:
+        values = values.clip(0)
+    refuse_rows(np.einsum("ij->i", values) == 0, values, "proba", "gives no class a chance")
+    return values
+
+
+def _softmax(logits: Floats) -> Floats:
+    highest = logits.max(axis=1, keepdims=True)
+    refuse_rows(~np.isfinite(highest[:, 0]), logits, "proba", "has a missing or infinite logit")
+    values = np.exp(logits - highest)
+    values /= values.sum(axis=1, keepdims=True)
+    return values
+
+
+def _mean_of_defined(values: Floats) -> float:
+    defined = values[~np.isnan(values)]
+    return float(defined.mean()) if len(defined) else np.nan

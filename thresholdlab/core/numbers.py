@@ -1,0 +1,120 @@
+"""Numbers as people read them and as they type them. Every field and option uses this grammar."""
+
+from __future__ import annotations
+
+import math
+import re
+from decimal import ROUND_CEILING, Context, Decimal
+from typing import Literal
+
+import numpy as np
+
+from thresholdlab.core.errors import InputError
+
+Style = Literal["percent", "score", "ratio", "amount"]
+
+DASH = "–"
+FLAG_NOTHING = "flag nothing"
+
+_TYPED = re.compile(
+    r"(?P<sign>[-+]?)[$€£¥]?\s*"
+    r"(?:(?P<grouped>[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?)|(?P<plain>\d+[.,]?\d*|[.,]\d+))"
+    r"(?P<exponent>e[-+]?\d{1,3})?\s*(?:(?P<percent>%)|[$€£¥])?"
+)
+
+
+def number(value: float, style: Style = "amount") -> str:
+    """A value as people read it. A share is never rounded to 0% or 100% unless it is so.
+
+    >>> number(0.8125, "percent"), number(0.00004, "percent"), number(0.99996, "percent")
+    ('81.2%', '0.004%', '99.996%')
+    >>> number(9404), number(41.37), number(0.8, "score"), number(float("nan"))
+    ('9,404', '41.4', '0.800', '–')
+    """
+    if not math.isfinite(value):
+        return DASH
+    if style == "percent":
+        gap = 100 * min(abs(value), abs(1 - value))
+        decimals = 1 if gap >= 1 or gap < 1e-10 else 1 - math.floor(math.log10(gap))
+        return f"{_trimmed(100 * value, decimals, keep=0 if gap == 0 else 1)}%"
+    if style == "score":
+        return f"{value:z.3f}"
+    size = abs(value)
+    significant = 2 - math.floor(math.log10(size)) if size > 1e-9 else 0
+    return _trimmed(value, max(0, significant))
+
+
+def span(low: float, high: float, style: Style = "amount") -> str:
+    """An interval. One without an upper end, as a ratio's can be, says so."""
+    if math.isnan(low) or math.isnan(high):
+        return DASH
+    return f"{number(low, style)} {'or more' if high == math.inf else f'to {number(high, style)}'}"
+
+
+def bound_text(bound: float) -> str:
+    """An upper bound to two digits, rounded up so that it still holds.
+
+    >>> bound_text(1.241e-5)
+    '0.000013'
+    """
+    return f"{Context(prec=2, rounding=ROUND_CEILING).create_decimal(repr(bound)):f}"
+
+
+def threshold_text(threshold: float) -> str:
+    """Every digit of a threshold, so that it reads back as the same number."""
+    if math.isinf(threshold):
+        return FLAG_NOTHING
+    if threshold == 0 or 1e-6 <= abs(threshold) < 1e16:
+        return np.format_float_positional(float(threshold) + 0.0, trim="-")
+    return repr(float(threshold))
+
+
+def typed_number(text: str) -> float | None:
+    """The finite number that the text spells, if it is one.
+
+    >>> [typed_number(text) for text in ("0,5", "5%", "$1,500", "−2e3", "amount")]
+    [0.5, 0.05, 1500.0, -2000.0, None]
+    """
+    parts = _TYPED.fullmatch(text.strip().casefold().replace("−", "-"))
+    if not parts:
+        return None
+    digits = (parts["grouped"] or "").replace(",", "") or parts["plain"].replace(",", ".")
+    # Dividing a float would round twice: 59.1 / 100 is not 0.591.
+    exact = Decimal(parts["sign"] + digits + (parts["exponent"] or ""))
+    value = float(exact / 100 if parts["percent"] else exact)
+    return value if math.isfinite(value) else None
+
+
+def read_number(text: str) -> float:
+    if (value := typed_number(text)) is None:
+        raise InputError(f"{text!r} is not a number such as 0.05, 5% or 1,500.")
+    return value
+
+
+def read_threshold(text: str) -> float | None:
+    """A number in the scores' units, or "flag nothing", which gives None."""
+    typed = text.strip().casefold()
+    if typed in (FLAG_NOTHING, "none", "null"):
+        return None
+    if re.fullmatch(r"[-+]?inf(inity)?", typed):
+        return float(typed)
+    # Unlike amounts, scores often have three decimals.
+    if re.fullmatch(r"[-+−]?[1-9]\d{0,2},\d{3}", typed):
+        raise InputError(f"{text!r} could be two numbers. Use a point, or leave the comma out.")
+    if (value := typed_number(typed)) is None:
+        raise InputError(f"{text!r} is not a threshold. Type a number, or “{FLAG_NOTHING}”.")
+    return value
+
+
+def read_capacity(text: str) -> float:
+    """A number of cases, such as `1,500`, or a share, such as `5%` or `0.05`."""
+    value = typed_number(text)
+    if value is None or not 0 <= value < (1 if "%" in text else math.inf):
+        raise InputError(f"{text!r} is no capacity. Give a number of cases, or a share below 100%.")
+    return value
+
+
+def _trimmed(value: float, decimals: int, keep: int = 0) -> str:
+    whole, _, fraction = f"{value:z,.{decimals}f}".partition(".")
+    fraction = fraction.rstrip("0").ljust(keep, "0")
+    return f"{whole}.{fraction}" if fraction else whole

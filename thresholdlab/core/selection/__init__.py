@@ -1,0 +1,1 @@
+"""Goals, the plan, and the ways of choosing a threshold."""

@@ -1,0 +1,163 @@
+"""The exact best threshold on the rows at hand."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from thresholdlab.core.arrays import Bools, Floats, distinct, run_starts
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import Counts
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.wording import in_prose
+from thresholdlab.core.numbers import number, threshold_text
+from thresholdlab.core.selection.goals import (
+    ROUNDING,
+    Constraint,
+    Goal,
+    GoalNotMetError,
+    Requirements,
+)
+
+_CORNERS = (0, 1)
+_NEAR = 0.02
+_FEW = 5000
+
+
+def best(curve: Curve, optimize: str = "f1", *, require: Requirements = ()) -> Point:
+    """The threshold with the best value of a metric among those that meet the constraints.
+
+    Of equally good thresholds the one that flags fewest wins, and `tied_until` reports the tie.
+    If none meets the constraints, `GoalNotMetError` carries the nearest.
+
+    >>> from thresholdlab import sweep
+    >>> best(sweep([1, 1, 0], [0.2, 0.6, 0.9]), "f1", require=["recall>=0.9"]).threshold
+    0.2
+    """
+    goal = Goal.parse(optimize, require)
+    point = nearest(curve, goal)
+    if point is None:
+        raise GoalNotMetError(f"The {goal.describe()} is undefined at every threshold.")
+    if goal.constraints and goal.shortfall(point) > 0:
+        raise GoalNotMetError(_out_of_reach(curve, goal, point), point)
+    notes = (*_tie_note(point), *_capacity_note(curve, goal, point))
+    return replace(point, notes=notes) if notes else point
+
+
+def nearest(curve: Curve, goal: Goal) -> Point | None:
+    """The best threshold, or failing the constraints the nearest. None if none is defined."""
+    keys = _contenders(curve, goal)
+    winners = keys[goal.winners(curve.counts(keys))]
+    if not len(winners):
+        return None
+    point = curve.point(winners[0])
+    if len(winners) == 1:
+        return point
+    return replace(point, tied_until=curve.thresholds(winners[-1:]).item())
+
+
+def near_best(curve: Curve, goal: Goal, counts: Counts) -> Bools:
+    """Which of these counts meet the constraints and come within 2% of the best value."""
+    leader = nearest(curve, goal)
+    top = np.nan if leader is None else goal.merit(leader)
+    return (goal.shortfall(counts) == 0) & (goal.merit(counts) >= top - _NEAR * np.abs(top))
+
+
+def gain_over_default(curve: Curve, point: Point, goal: Goal) -> str | None:
+    """How a point compares with the usual cut at 0.5, where the scores are probabilities."""
+    if not curve.is_probability:
+        return None
+    measure, key, default = goal.metric, goal.metric.key, curve.at(0.5)
+    usual = default[key]
+    if missed := [each.describe() for each in goal.constraints if not each.is_met(default)]:
+        return f"The default 0.5 does not give {missed[0]}."
+    if np.isnan(usual):
+        return f"At the default 0.5, {in_prose(measure)} is undefined."
+    change = point[key] - usual
+    size = number(abs(change), measure.style).replace("%", " points")
+    verdict = "gain" if (change >= 0) == measure.higher_is_better or not change else "loss"
+    return f"The default 0.5 gives {number(usual, measure.style)}, so the {verdict} is {size}."
+
+
+def _contenders(curve: Curve, goal: Goal) -> Floats:
+    """The keys that could win: the landmarks, and all in any gap whose bounds allow it.
+
+    This is branch and bound, so the result is that of trying every score.
+    """
+    positives = curve.positives.keys
+    if goal.metric.peaks_at_positives and not goal.constraints and 0 < len(positives) < _FEW:
+        return np.concatenate([positives[run_starts(positives)], [np.inf]])[::-1]
+    marks = curve.ranking.landmarks
+    if curve.ranking.is_small:
+        return marks
+    counts, corners = curve.counts(marks), curve.envelope(marks)
+    leaders = goal.winners(counts)
+    if not leaders.any():
+        return curve.ranking.keys
+    merit_to_beat = goal.as_good_as(goal.merit(counts)[leaders].max())
+    shortfall_to_beat = goal.shortfall(counts)[leaders].min()
+
+    # An undefined corner bounds nothing, so its gap is always searched.
+    merit = goal.merit(corners)
+    top_merit = np.nan_to_num(merit.max(axis=_CORNERS), nan=np.inf)
+    least_shortfall = np.zeros(len(marks) - 1)
+    for each in goal.constraints:
+        least_shortfall += np.nan_to_num(each.shortfall(each.metric(corners)).min(axis=_CORNERS))
+    could_win = (least_shortfall < shortfall_to_beat) | (
+        (least_shortfall <= shortfall_to_beat * (1 + ROUNDING)) & (top_merit >= merit_to_beat)
+    )
+    # Inside a gap where nothing changes, no key is better than the two ends.
+    is_flat = (merit.min(axis=_CORNERS) == top_merit) & (
+        goal.shortfall(corners).max(axis=_CORNERS) == least_shortfall
+    )
+    gaps = np.flatnonzero(could_win & ~is_flat)
+    return distinct(marks[leaders], curve.ranking.keys_within(marks[gaps + 1], marks[gaps]))[::-1]
+
+
+def _out_of_reach(curve: Curve, goal: Goal, point: Point) -> str:
+    wanted = " and ".join(each.describe() for each in goal.constraints)
+    reached = " and ".join(dict.fromkeys(_value(each, point) for each in goal.constraints))
+    message = f"No threshold gives {wanted}. The nearest is {_where(point)}, with {reached}."
+    for given_up in goal.constraints if len(goal.constraints) > 1 else ():
+        others = tuple(each for each in goal.constraints if each is not given_up)
+        compromise = Goal(replace(given_up.metric, higher_is_better=given_up.is_minimum), others)
+        option = nearest(curve, compromise)
+        if option is not None and compromise.shortfall(option) == 0:
+            kept = " and ".join(each.describe() for each in others)
+            message += f" Keeping {kept} allows {_value(given_up, option)}, at {_where(option)}."
+    return message
+
+
+def _value(constraint: Constraint, point: Point) -> str:
+    measure = constraint.metric
+    return f"{in_prose(measure)} {number(point[measure.key], measure.style)}"
+
+
+def _where(point: Point) -> str:
+    text = threshold_text(point.threshold)
+    return text if np.isfinite(point.threshold) else f"“{text}”"
+
+
+def _tie_note(point: Point) -> list[str]:
+    if point.tied_until is None:
+        return []
+    other = threshold_text(point.tied_until)
+    return [f"This is a tie: {other} is equally good. The threshold that flags fewest was taken."]
+
+
+def _capacity_note(curve: Curve, goal: Goal, point: Point) -> list[str]:
+    """Explain capacity left unused because tied scores can only be flagged together."""
+    caps = [
+        each
+        for each in goal.constraints
+        if each.metric.key in ("flagged", "flagged_count") and not each.is_minimum
+    ]
+    if not caps:
+        return []
+    below, _ = curve.ranking.neighbours(np.array([curve.oriented(point.threshold)]))
+    following = curve.point(below.item())
+    room = min(each.bound * (point.total if each.metric.key == "flagged" else 1) for each in caps)
+    if following.flagged <= room or room - point.flagged < 1:
+        return []
+    return [f"The next step flags {number(following.flagged)}, as tied scores move together."]

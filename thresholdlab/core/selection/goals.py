@@ -1,0 +1,131 @@
+"""What the user wants: a metric to optimise, subject to constraints."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from thresholdlab.core.arrays import Bools, Floats
+from thresholdlab.core.curve.metrics import Counts, Metric, metric
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.wording import in_prose
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.numbers import threshold_text, typed_number
+
+# Values this close, relative to their size, differ only by rounding.
+ROUNDING = 1e-14
+
+_CONSTRAINT = re.compile(r"(?P<name>[^<>=]+)(?P<sign>[<>]=?)(?P<bound>.+)")
+
+
+class GoalNotMetError(ValueError):
+    """No threshold meets the goal. `nearest` comes closest, where one does."""
+
+    def __init__(self, message: str, nearest: Point | None = None) -> None:
+        super().__init__(message)
+        self.nearest = nearest
+
+
+@dataclass(frozen=True)
+class Constraint:
+    metric: Metric
+    sign: str
+    bound: float
+
+    @classmethod
+    def parse(cls, text: str | Constraint) -> Constraint:
+        """Read a constraint such as `recall>=0.9`, `fpr <= 0.1%` or `flagged_count<=500`."""
+        if isinstance(text, Constraint):
+            return text
+        parts = _CONSTRAINT.fullmatch(str(text).strip().replace("≥", ">=").replace("≤", "<="))
+        if not parts or (bound := typed_number(parts["bound"])) is None:
+            raise InputError(
+                f"Cannot read the constraint {text!r}. Write a metric, >= or <=, and a number, "
+                "such as 'recall>=0.9' or 'fpr<=0.1%'."
+            )
+        measure = metric(parts["name"])
+        low, high = measure.bounds
+        if not low <= bound <= high:
+            hint = " For a percentage add %." if high == 1 < bound <= 100 else ""
+            if measure.key == "flagged":
+                hint += " For a number of rows use flagged_count."
+            raise InputError(f"In {text!r}, {measure.key} runs from {low:g} to {high:g}.{hint}")
+        if "%" in parts["bound"] and measure.style == "amount":
+            raise InputError(f"In {text!r}, {measure.key} is an amount, not a percentage.")
+        return cls(measure, parts["sign"], bound)
+
+    @property
+    def is_minimum(self) -> bool:
+        return self.sign.startswith(">")
+
+    def shortfall(self, values: Any) -> Floats:
+        """How far values miss the bound, on a scale of about 1: 0 if met, NaN if undefined."""
+        miss = (self.bound - values if self.is_minimum else values - self.bound) / max(
+            1.0, abs(self.bound)
+        )
+        is_met = miss <= ROUNDING if self.sign.endswith("=") else miss < -ROUNDING
+        return np.where(is_met, 0.0, np.maximum(miss, 2 * ROUNDING))
+
+    def is_met(self, counts: Counts) -> Bools:
+        return self.shortfall(self.metric(counts)) == 0
+
+    def describe(self) -> str:
+        """For people: `recall ≥ 90%`."""
+        bound = threshold_text(self.bound)
+        if self.metric.style == "percent":
+            bound = f"{(Decimal(repr(self.bound)) * 100).normalize():f}%"
+        return f"{in_prose(self.metric)} {self.sign.replace('>=', '≥').replace('<=', '≤')} {bound}"
+
+    def __str__(self) -> str:
+        return f"{self.metric.key}{self.sign}{threshold_text(self.bound)}"
+
+
+Requirements = Iterable[str | Constraint] | str | Constraint | None
+
+
+@dataclass(frozen=True)
+class Goal:
+    metric: Metric
+    constraints: tuple[Constraint, ...] = ()
+
+    @classmethod
+    def parse(cls, optimize: str, require: Requirements = ()) -> Goal:
+        texts = [require] if isinstance(require, str | Constraint) else require or ()
+        return cls(metric(optimize), tuple(Constraint.parse(text) for text in texts))
+
+    def merit(self, counts: Counts) -> Floats:
+        """The metric, turned so that more is better."""
+        values = self.metric(counts)
+        return values if self.metric.higher_is_better else -values
+
+    def shortfall(self, counts: Counts) -> Floats:
+        """How far the constraints are missed in all: 0 if they are met, NaN if undefined."""
+        misses = (each.shortfall(each.metric(counts)) for each in self.constraints)
+        return sum(misses, np.zeros(np.shape(counts.tp)))
+
+    def winners(self, counts: Counts) -> Bools:
+        """Along the last axis, the best of the candidates that come nearest to the constraints.
+
+        With candidates in order from "flag nothing", the first winner flags the fewest.
+        """
+        merit = self.merit(counts)
+        if self.constraints:
+            shortfall = np.where(np.isnan(merit), np.nan, self.shortfall(counts))
+            least = np.fmin.reduce(shortfall, axis=-1, keepdims=True)
+            merit = np.where(shortfall <= least * (1 + ROUNDING), merit, np.nan)
+        return merit >= self.as_good_as(np.fmax.reduce(merit, axis=-1, keepdims=True))
+
+    def as_good_as(self, merit: Any) -> Any:
+        """The least merit that ties with this one."""
+        return merit - ROUNDING * np.maximum(1.0, np.abs(merit))
+
+    def describe(self) -> str:
+        """For people: `highest F1 with recall ≥ 90%`."""
+        aim = f"{'highest' if self.metric.higher_is_better else 'lowest'} {in_prose(self.metric)}"
+        limits = " and ".join(each.describe() for each in self.constraints)
+        return f"{aim} with {limits}" if limits else aim

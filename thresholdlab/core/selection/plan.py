@@ -1,0 +1,210 @@
+"""Everything that the user has said about how to choose. Each field is an option of `choose`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from thresholdlab.core.arrays import Floats, as_share
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import CELLS
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.numbers import number, typed_number
+from thresholdlab.core.selection.exact import best
+from thresholdlab.core.selection.goals import Constraint, Goal
+from thresholdlab.core.selection.guarantee import guarantee
+from thresholdlab.core.selection.stable import recommend
+from thresholdlab.core.selection.thresholds import Action, PerThreshold
+from thresholdlab.core.selection.zones import Zones, best_zones, target_zones
+
+METHODS = ("exact", "stable")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    optimize: str = ""
+    """By default cost if costs are given, what is most useful under a guarantee, or else F1."""
+    require: tuple[str, ...] = ()
+    method: str = "exact"
+    confidence: float | None = None
+    """If set, the constraints must hold on new data with this confidence."""
+    cost_tp: float | str = 0.0
+    """Each cost is a number, a column's name, or a multiple such as `0.02*amount`."""
+    cost_fp: float | str = 1.0
+    cost_fn: float | str = 1.0
+    cost_tn: float | str = 0.0
+    prevalence: float | None = None
+    volume: float | None = None
+    prior: float = 0.5
+    capacity: float | None = None
+    """How many cases can be reviewed: below 1 a share, otherwise a number."""
+    review_cost: float | None = None
+    rule_out: str | None = None
+    rule_in: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        optimize = self._default_metric() if self.has_zones or not self.optimize else self.optimize
+        goal = Goal.parse(optimize, self.require)
+        tidied: dict[str, Any] = {
+            "optimize": goal.metric.key,
+            "require": tuple(map(str, goal.constraints)),
+        }
+        for cell, cost in self.costs.items():
+            constant = typed_number(cost) if isinstance(cost, str) else float(cost)
+            tidied[f"cost_{cell}"] = cost if constant is None else constant
+        for name in ("confidence", "prevalence", "volume", "prior", "capacity", "review_cost"):
+            if getattr(self, name) is not None:
+                tidied[name] = float(getattr(self, name))
+        for name in ("rule_out", "rule_in"):
+            if getattr(self, name) is not None:
+                tidied[name] = str(Constraint.parse(getattr(self, name)))
+        for name, value in tidied.items():
+            object.__setattr__(self, name, value)
+        self._check()
+
+    @property
+    def goal(self) -> Goal:
+        return Goal.parse(self.optimize, self.require)
+
+    @property
+    def costs(self) -> dict[str, float | str]:
+        return {cell: getattr(self, f"cost_{cell}") for cell in CELLS}
+
+    @property
+    def has_costs(self) -> bool:
+        return any(name.startswith("cost_") for name in self.changes())
+
+    @property
+    def has_zones(self) -> bool:
+        return (self.capacity, self.review_cost, self.rule_out) != (None, None, None)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether this is the plain search for one best threshold."""
+        return self.method == "exact" and self.confidence is None and not self.has_zones
+
+    @property
+    def targets(self) -> list[tuple[Action, Constraint]]:
+        """Every constraint and target, with the threshold that it binds."""
+        texts = PerThreshold((*self.require, self.rule_in), (self.rule_out,))
+        return [
+            (action, Constraint.parse(text))
+            for action, bounds in texts.items()
+            for text in filter(None, bounds)
+        ]
+
+    def changes(self) -> dict[str, Any]:
+        """The fields that differ from their defaults."""
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return {field.name: value for field, value in values if value != field.default}
+
+    def without_cost_columns(self) -> Plan:
+        """For other data, in which those columns mean nothing."""
+        if not any(isinstance(cost, str) for cost in self.costs.values()):
+            return self
+        return replace(self, cost_tp=0.0, cost_fp=1.0, cost_fn=1.0, cost_tn=0.0)
+
+    def price(self, curve: Curve) -> Curve:
+        """The curve under this plan's costs, if it states any."""
+        if not self.has_costs or curve.priced_as == self.costs:
+            return curve
+        priced = curve.with_costs(**{cell: _cost(cost, curve) for cell, cost in self.costs.items()})
+        return replace(priced, priced_as=self.costs)
+
+    def apply(self, curve: Curve) -> Curve:
+        """The curve under this plan's costs, prior and prevalence.
+
+        What the plan does not state stays as the curve has it. Applying it again costs nothing.
+        """
+        curve, stated = self.price(curve), self.changes()
+        if "prior" in stated:
+            curve = curve.with_prior(self.prior)
+        if stated.keys() & {"prevalence", "volume"}:
+            volume = curve.volume if self.volume is None else self.volume
+            curve = curve.with_prevalence(self.prevalence or curve.prevalence, volume=volume)
+        return curve
+
+    def choose(self, curve: Curve) -> PerThreshold[Point]:
+        """The plan's pick, on a curve that it has been applied to or on a part of one."""
+        if self.has_zones:
+            found = self._zones(curve)
+            return PerThreshold(found.upper, found.lower)
+        if self.confidence is not None:
+            point = guarantee(
+                curve, self.require, confidence=self.confidence, optimize=self.optimize
+            )
+        elif self.method == "stable":
+            point = recommend(curve, self.optimize, require=self.require, seed=self.seed)
+        else:
+            point = best(curve, self.optimize, require=self.require)
+        return PerThreshold(point)
+
+    def _zones(self, curve: Curve) -> Zones:
+        if self.rule_out and self.rule_in:
+            return target_zones(curve, rule_out=self.rule_out, rule_in=self.rule_in)
+        return best_zones(curve, capacity=self.capacity, review_cost=self.review_cost or 0.0)
+
+    def without_zones(self) -> Plan:
+        return replace(self, capacity=None, review_cost=None, rule_out=None, rule_in=None)
+
+    def describe(self) -> str:
+        """For people: `highest recall with FPR ≤ 1%, guaranteed at 95% confidence`."""
+        if self.rule_out and self.rule_in:
+            out, into = (
+                Constraint.parse(text).describe() for text in (self.rule_out, self.rule_in)
+            )
+            return f"smallest review zone that rules out with {out} and rules in with {into}"
+        if self.has_zones:
+            room = self.capacity
+            limit = "" if room is None else number(room, "percent" if 0 < room < 1 else "amount")
+            return f"lowest cost with reviews{limit and f' of at most {limit}'}"
+        if self.confidence is not None:
+            return f"{self.goal.describe()}, guaranteed at {100 * self.confidence:g}% confidence"
+        return self.goal.describe() + (" to expect on new rows" if self.method == "stable" else "")
+
+    def _default_metric(self) -> str:
+        if self.has_zones:
+            return "f1" if self.rule_out else "cost"
+        if self.has_costs:
+            return "cost"
+        if self.confidence is None:
+            return "f1"
+        bounded = {each.metric.key for each in Goal.parse("f1", self.require).constraints}
+        return "specificity" if bounded <= {"recall", "fnr"} else "recall"
+
+    def _check(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"The method is 'exact' or 'stable', not {self.method!r}.")
+        if not isinstance(self.seed, int) or self.seed < 0:
+            raise InputError(f"The seed must be a whole number from 0, but it is {self.seed!r}.")
+        as_share(self.prior, "The prior")
+        if self.prevalence is not None:
+            as_share(self.prevalence, "The prevalence")
+        if self.confidence is not None:
+            as_share(self.confidence, "The confidence")
+            if not self.require:
+                raise InputError("A confidence needs a constraint to guarantee, such as fpr<=0.01.")
+            if self.method != "exact":
+                raise InputError("A guarantee is a method of its own: drop the stable method.")
+        if (self.rule_out is None) != (self.rule_in is None):
+            raise InputError("Two thresholds need both a rule-out and a rule-in target.")
+        if self.rule_out and (self.capacity, self.review_cost) != (None, None):
+            raise InputError("Give rule-out and rule-in targets or a review capacity, not both.")
+        if self.has_zones and (self.require or self.method != "exact"):
+            raise InputError("Constraints and the stable method apply to one threshold, not two.")
+
+
+def _cost(cost: float | str, curve: Curve) -> float | Floats:
+    """A constant, or a value for each row from `amount`, `-amount`, `0.02*amount` or `amount*2`."""
+    if not isinstance(cost, str):
+        return cost
+    if curve.column is None:
+        raise InputError(f"The cost {cost!r} is no number, and this curve has no columns.")
+    first, _, second = cost.replace("×", "*").partition("*")
+    for multiple, name in ((first, second), (second, first)):
+        if name and (factor := typed_number(multiple)) is not None:
+            return factor * curve.column(name.strip())
+    name = cost.strip()
+    return -curve.column(name[1:].strip()) if name.startswith("-") else curve.column(name)

@@ -1,0 +1,216 @@
+"""From scores and a plan to a record. The page, the commands and the library all come here."""
+
+from __future__ import annotations
+
+from dataclasses import fields, replace
+from typing import Any, cast
+
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import CELLS, metric
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.numbers import number
+from thresholdlab.core.selection.exact import gain_over_default
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.selection.thresholds import Action, PerThreshold, Thresholds
+from thresholdlab.core.selection.zones import in_cases, zones
+from thresholdlab.core.uncertainty.bootstrap import Bootstrap, Progress, bootstrap
+from thresholdlab.core.uncertainty.delong import auc_interval
+from thresholdlab.core.uncertainty.intervals import Interval, caution, intervals
+from thresholdlab.decision.record import Cells, Data, Evidence, Number, Record
+from thresholdlab.decision.rule import Rule, ScoreType
+from thresholdlab.io.arrays import is_number
+from thresholdlab.io.formats.write import as_stored
+from thresholdlab.io.scores import Scores, as_scores
+
+
+def decide(
+    scores: Any,
+    plan: Plan | None = None,
+    *,
+    threshold: float | None = None,
+    review_from: float | None = None,
+    n_resamples: int | None = None,
+    **options: Any,
+) -> Record:
+    """Choose a threshold, say how far to trust it, and return the record of that.
+
+    Parameters
+    ----------
+    scores : Scores, Curve, data frame or path
+        Labels and scores.
+    plan : Plan, optional
+        The goal, the assumptions and the way of choosing. By default, the highest F1.
+    threshold, review_from : float, optional
+        Record these thresholds as they are, instead of searching.
+    n_resamples : int, optional
+        For the estimate on new rows: by default 1,000 for the exact optimum and 200 for the other
+        ways of choosing. 0 skips it. `resamples`, as the command calls it, means the same.
+    **options
+        Fields of `Plan`, such as `optimize`, `require` and `cost_fn`.
+
+    Returns
+    -------
+    Record
+
+    Raises
+    ------
+    GoalNotMetError
+        If no threshold meets the constraints.
+
+    Examples
+    --------
+    >>> decide({"label": [0, 0, 1, 1], "score": [0.1, 0.4, 0.35, 0.8]}).rule
+    Flag when score ≥ 0.3
+    """
+    n_resamples = options.pop("resamples", n_resamples)
+    plan = _plan_of(plan, options)
+    if review_from is not None and threshold is None:
+        raise InputError("A threshold to review from needs a threshold to flag from too.")
+    if review_from is not None and not plan.has_zones:
+        plan = replace(plan, review_cost=0.0)
+    scores = as_scores(scores)
+    curve = plan.apply(scores.curve)
+    if threshold is not None:
+        given = PerThreshold(threshold, review_from)
+        given = PerThreshold(given.flag, given.outer) if plan.has_zones else given
+        return record_of(scores, curve, plan, given.map(curve.at), by_hand=True)
+    points = plan.choose(curve)
+    resampled = None if n_resamples == 0 else resample(curve, plan, n_resamples=n_resamples)
+    return record_of(scores, curve, plan, points, resampled, by_hand=False)
+
+
+def resample(
+    curve: Curve, plan: Plan, *, n_resamples: int | None = None, progress: Progress | None = None
+) -> PerThreshold[Bootstrap]:
+    """How each of the plan's thresholds fares when the whole choice is made again."""
+    actions: PerThreshold[Action] = PerThreshold("flag", "review" if plan.has_zones else None)
+    turns = list(actions)
+
+    def repeat(action: Action) -> Bootstrap:
+        return bootstrap(
+            curve,
+            plan.optimize,
+            require=plan.require,
+            n_resamples=n_resamples or (1000 if plan.is_exact else 200),
+            seed=plan.seed,
+            select=None if plan.is_exact else lambda drawn: plan.choose(drawn)[action],
+            progress=progress
+            and (lambda done: progress((turns.index(action) + done) / len(turns))),
+        )
+
+    return actions.map(repeat)
+
+
+def record_of(
+    scores: Scores,
+    curve: Curve,
+    plan: Plan,
+    points: PerThreshold[Point],
+    resampled: PerThreshold[Bootstrap] | None = None,
+    *,
+    by_hand: bool,
+) -> Record:
+    """The record of points on a curve to which the plan has been applied."""
+    flag, *review = (
+        _evidence(curve, plan, point, resampled[action] if resampled else None)
+        for action, point in points.items()
+    )
+    rule, auc = rule_of(scores, points.map(lambda point: point.threshold)), auc_interval(curve)
+    split = points.review and zones(
+        curve, rule.thresholds.outer, rule.thresholds.flag, review_cost=plan.review_cost or 0.0
+    )
+    return Record(
+        **vars(flag),
+        rule=rule,
+        plan=plan,
+        by_hand=by_hand,
+        data=Data(
+            name=scores.name,
+            positives=curve.positives.size,
+            negatives=curve.negatives.size,
+            left_out=len(scores.left_out),
+            digest=scores.digest,
+        ),
+        review=review[0] if review else None,
+        zones=as_stored(split and split.as_dict()),
+        auc=as_stored(curve.auc),
+        auc_interval=_ends(auc),
+        auc_error=curve.auc_error,
+        average_precision=as_stored(curve.average_precision),
+        resamples=round(len(resampled.flag.thresholds) / (resampled.flag.reached or 1))
+        if resampled
+        else 0,
+        notes=_notes(curve, plan, points, resampled.flag if resampled else None, by_hand),
+    )
+
+
+def rule_of(scores: Scores, thresholds: Thresholds) -> Rule:
+    roles = scores.roles
+    is_plain = is_number(scores.table.data[roles.score].type)
+    return Rule(
+        thresholds=thresholds,
+        columns=roles,
+        positive=scores.positive,
+        negative=scores.negative,
+        score_type=cast(ScoreType, scores.curve.dtype.name),
+        is_probability=scores.curve.is_probability,
+        is_decoded=not is_plain or bool(roles.predicted and not roles.correctness),
+        reading=scores.table.reading,
+    )
+
+
+def _plan_of(plan: Plan | None, options: dict[str, Any]) -> Plan:
+    known = [each.name for each in fields(Plan)]
+    if unknown := options.keys() - set(known):
+        raise InputError(f"There is no option {min(unknown)!r}. A plan has {', '.join(known)}.")
+    plan = replace(plan, **options) if plan else Plan(**options)
+    if plan.has_zones and metric(options.get("optimize") or plan.optimize).key != plan.optimize:
+        raise InputError(
+            "Two thresholds follow from targets or costs, not from a metric to optimize."
+        )
+    return plan
+
+
+def _evidence(curve: Curve, plan: Plan, point: Point, resampled: Bootstrap | None) -> Evidence:
+    metrics = point.metrics([plan.optimize, *(each.metric.key for _, each in plan.targets)])
+    ranges = intervals(curve, point.threshold, metrics)
+    return Evidence(
+        counts=Cells(*(getattr(point, cell) for cell in CELLS)),
+        metrics=as_stored(metrics),
+        intervals={key: _ends(found) for key, found in ranges.items()},
+        expected=as_stored(resampled.expected_metrics) if resampled else {},
+        threshold_interval=_ends(resampled.threshold) if resampled else None,
+    )
+
+
+def _ends(interval: Interval) -> tuple[Number, Number]:
+    return as_stored(interval.low), as_stored(interval.high)
+
+
+def _notes(
+    curve: Curve,
+    plan: Plan,
+    points: PerThreshold[Point],
+    resampled: Bootstrap | None,
+    by_hand: bool,
+) -> tuple[str, ...]:
+    notes: list[str | None] = [
+        f"This threshold does not give {each.describe()}."
+        for action, each in plan.targets
+        if not each.is_met(points[action])
+    ]
+    reviewed, room = points.outer.flagged - points.flag.flagged, plan.capacity
+    if room is not None and reviewed > (1 + 1e-9) * in_cases(room, points.flag.total):
+        notes.append(f"Reviewing {number(reviewed)} cases exceeds the capacity.")
+    if by_hand and plan.confidence is not None:
+        notes.append("Nothing is guaranteed for this threshold on these rows.")
+    notes += dict.fromkeys(note for point in points for note in point.notes)
+    if not by_hand and not points.review:
+        notes.append(gain_over_default(curve, points.flag, plan.goal))
+    if resampled and plan.require and plan.confidence is None and resampled.held < 0.9:
+        notes.append(
+            f"On held-out rows the constraints held only {number(resampled.held, 'percent')} of "
+            "the time. A guarantee leaves room for chance."
+        )
+    return tuple(filter(None, [*notes, caution(curve)]))

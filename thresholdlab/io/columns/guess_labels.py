@@ -1,0 +1,98 @@
+"""Which column holds the truth, and which holds a model's hard predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+
+from thresholdlab.core.errors import AmbiguousInputError, InputError
+from thresholdlab.core.labels import NO
+from thresholdlab.core.text import listed
+from thresholdlab.io import names
+from thresholdlab.io.columns.classes import class_keys
+from thresholdlab.io.columns.survey import Column, columns_by_class
+from thresholdlab.io.table import Table
+
+OTHER_ROLES = names.FOLD | names.SPLIT | names.SEGMENT | names.COVARIATE | names.WEIGHT
+OTHER_ROLES |= names.COUNT | {"positives", "negatives"}
+
+# How much a column looks like the true labels.
+FAINTLY, BINARY, HINTED, PARTLY_NAMED, LABEL, TRUTH = range(6)
+
+
+def guess_label(columns: Collection[Column], taken: Collection[str] = ()) -> str | None:
+    """The likeliest column of true labels. Of two that are equally likely, it asks."""
+    free = [c for c in columns if c.name not in taken and c.name in (c.table.joined or [c.name])]
+    ranks = {column.name: rank for column in free if (rank := _label_rank(column, columns))}
+    best = [name for name, rank in ranks.items() if rank == max(ranks.values())]
+    if len(best) > 1:
+        raise AmbiguousInputError("Which column holds the true labels?", "label", best)
+    return best[0] if best else None
+
+
+def no_label(table: Table) -> InputError:
+    return InputError(
+        f"No column of {table.name} looks like the true labels. Name one of "
+        f"{listed(table.columns, 'or')} with --label, or give a file of labels with --labels."
+    )
+
+
+def _label_rank(column: Column, columns: Collection[Column]) -> tuple[int, bool] | None:
+    """Its name counts first and its values next. None rules it out."""
+    title = column.title
+    is_prediction = names.suggests_score(title) and not names.mentions(title, names.TRUTH)
+    if is_prediction or not column.is_categorical:
+        return None
+    keys = column.keys
+    recurs = column.is_binary or 2 * len(keys) <= keys.total()
+    if names.is_just(title, names.TRUTH | names.LABEL):
+        if not recurs:  # a `reference` can be an id
+            return FAINTLY, False
+        return TRUTH if names.mentions(title, names.TRUTH) else LABEL, column.is_binary
+    if not keys or column.is_id:
+        return None
+    has_columns = _names_columns(column, columns)
+    if names.mentions(title, names.TRUTH | names.LABEL) and recurs:
+        return PARTLY_NAMED if column.is_binary or has_columns else FAINTLY, len(keys) > 1
+    if has_columns:
+        return HINTED, True
+    if not title and not column.is_binary and len(keys) < keys.total():
+        return FAINTLY, False
+    if not column.is_binary or names.is_just(title, OTHER_ROLES, frozenset()):
+        return None
+    if len(keys) == 1:  # a sample can miss a few rare positives
+        is_sampled = column.table.sample is not column.table
+        return (FAINTLY, False) if is_sampled and keys.keys() <= NO else None
+    is_hinted = names.mentions(title, names.EVENT) or _is_echoed(column, columns)
+    return HINTED if is_hinted else BINARY, True
+
+
+def _names_columns(column: Column, columns: Iterable[Column]) -> bool:
+    """Whether its values name columns of scores, as `fraud` does `.pred_fraud`."""
+    if column.is_numeric or not 2 <= len(column.keys) <= 100:
+        return False
+    return bool(columns_by_class((c for c in columns if c.is_fractional), list(column.keys)))
+
+
+def _is_echoed(column: Column, columns: Iterable[Column]) -> bool:
+    """Whether a score is named after it, as `cancer_risk` is after `cancer`."""
+    own = [word for word in names.words(column.title) if len(word) > 3]
+    scores = [c.name.casefold() for c in columns if names.suggests_score(c.title)]
+    return any(word in score for word in own for score in scores)
+
+
+def hard_predictions(columns: Iterable[Column], classes: Sequence[str], label: str) -> list[Column]:
+    """The columns, other than the truth, that are named as labels and hold these classes."""
+    return [
+        column
+        for column in columns
+        if column.name != label and not names.mentions(column.title, names.TRUTH)
+        if names.mentions(column.title, names.PREDICTED | names.LABEL)
+        if holds_classes(column, classes)
+    ]
+
+
+def holds_classes(column: Column, classes: Sequence[str]) -> bool:
+    if column.is_fractional:
+        return False
+    known = class_keys(classes)
+    return 2 * sum(n for each, n in column.keys.items() if each in known) > column.keys.total()

@@ -1,0 +1,213 @@
+"""Which columns hold scores, and what they are scores of."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from thresholdlab.core.errors import AmbiguousInputError, InputError
+from thresholdlab.core.text import listed, quoted
+from thresholdlab.io import names
+from thresholdlab.io.columns.cells import read_numbers
+from thresholdlab.io.columns.classes import read_classes, recode
+from thresholdlab.io.columns.guess_labels import hard_predictions, holds_classes
+from thresholdlab.io.columns.roles import NONE, Roles
+from thresholdlab.io.columns.survey import Column, columns_by_class, sum_to_one
+from thresholdlab.io.table import Table
+
+NOT_SCORES = names.WEIGHT | names.FOLD | names.COUNT
+NOT_SCORES |= names.SEGMENT | names.SPLIT | names.LABEL | names.TRUTH | {"sample"}
+MAX_UNNAMED_MODELS = 20
+
+# How much a column looks like a score.
+UNLIKELY, NUMBER, SHARE, NAMED, NAMED_SHARE, PLAINLY = range(6)
+
+
+def score_rank(column: Column) -> int | None:
+    title = column.title
+    named = names.suggests_score(title)
+    if column.is_vector:
+        return (NAMED_SHARE + names.mentions(title, names.PROBABILITY)) if named else NUMBER
+    if not column.is_numeric:
+        # Better to report the text in `score` than to pass on to some other column.
+        return NAMED if names.is_just(title, names.PROBABILITY | {"score"}) else None
+    is_plain = names.is_just(title, names.SCORE)
+    if column.is_flag:
+        is_hard = names.mentions(title, names.PREDICTED | names.LABEL)
+        return None if not named else UNLIKELY if is_hard else NAMED
+    if not is_plain and (column.is_id or names.is_just(title, NOT_SCORES, names.FILLER)):
+        return None
+    if names.mentions(title, names.BOOKKEEPING) and not (named and title[-1].isdigit()):
+        return UNLIKELY
+    if named:
+        return NAMED + column.is_share + is_plain
+    if names.mentions(title, names.WEIGHT | names.COVARIATE | names.AMOUNT) or column.levels == 1:
+        return UNLIKELY
+    return SHARE if column.is_share else NUMBER
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The columns that could be scores for these classes."""
+
+    table: Table
+    columns: Collection[Column]
+    classes: Sequence[str]
+    roles: Roles
+
+    @cached_property
+    def predictions(self) -> list[Column]:
+        return hard_predictions(self.columns, self.classes, self.roles.label or "")
+
+    @cached_property
+    def by_class(self) -> list[dict[int, Column]]:
+        usable = (c for c in self._free if c not in self.predictions and not c.is_vector)
+        return columns_by_class(usable, self.classes, self.roles.label or "")
+
+    @cached_property
+    def _free(self) -> list[Column]:
+        taken = self.roles.columns() - {self.roles.score, self.roles.amount}
+        return [column for column in self.columns if column.name not in taken]
+
+    @cached_property
+    def ranks(self) -> dict[Column, int]:
+        ranks = {column: score_rank(column) for column in self._free}
+        for column in self.predictions:
+            if ranks.get(column) is not None and len(column.keys) <= len(self.classes):
+                ranks[column] = UNLIKELY
+        for model in self.by_class:
+            for column in model.values():
+                is_plain = len(model) == len(self.classes) and column.is_share
+                ranks[column] = PLAINLY if is_plain else max(NAMED, ranks[column] or 0)
+        return {column: rank for column, rank in ranks.items() if rank is not None}
+
+    def class_of(self, column: Column) -> int | None:
+        return next((i for model in self.by_class for i in model if model[i] is column), None)
+
+    def scores_every_class(self, named: Column | None) -> bool:
+        scores = [named] if named else [c for c, rank in self.ranks.items() if rank >= NUMBER]
+        return any(len(model) == len(self.classes) for model in self.by_class) or any(
+            column.width >= len(self.classes) for column in scores
+        )
+
+    def for_class(self, positive: int) -> list[Column]:
+        """The candidates, without those for other classes where this one has its own."""
+        others = set()
+        for model in self.by_class:
+            if own := model.get(positive):
+                loose = [c for c in self.ranks if c.is_share and len(model) == 1]
+                complements = [column for column in loose if sum_to_one([column, own])]
+                others |= {*model.values(), *complements} - {own}
+        return [column for column in self.ranks if column not in others]
+
+    def best(self, positive: int) -> Column:
+        usable = self.for_class(positive)
+        if not usable:
+            raise InputError(
+                f"No column of {self.table.name} looks like scores. Its columns are "
+                f"{listed(self.table.columns)}: name one with --score."
+            )
+        best = max(usable, key=self.ranks.__getitem__)
+        if self.class_of(best) is None and (rivals := self._other_classes(best, usable)):
+            question = f"Which column is the score for the class {quoted(self.classes[positive])}?"
+            raise AmbiguousInputError(question, "score", [c.name for c in (best, *rivals)])
+        if self.ranks[best] == UNLIKELY and (len(usable) > 1 or best not in self.predictions):
+            question = "No column is named or shaped like a score. Which one is it?"
+            raise AmbiguousInputError(question, "score", [column.name for column in usable])
+        return best
+
+    def _other_classes(self, score: Column, usable: list[Column]) -> list[Column]:
+        """The columns that look like the same model's scores for other classes."""
+        others = [c for c in usable if c is not score and c.is_numeric and score.is_numeric]
+        peers = [c for c in others if self.ranks[c] == self.ranks[score]]
+        stem = names.words(score.title)[:-1]
+        family = [c for c in others if stem and names.words(c.title)[:-1] == stem]
+        for group in (*([column] for column in peers), family, peers):
+            if group and sum_to_one([score, *group]):
+                return group
+        return [column for column in family if score.correlation(column) < -0.5]
+
+    def models(self, score: Column, positive: int) -> tuple[str, ...]:
+        """This column and those that look like other models' scores for the same class."""
+        floor = SHARE if self.ranks.get(score, NUMBER) > NUMBER else NUMBER
+        unnamed = sum(rank == SHARE for rank in self.ranks.values())
+        floor = NAMED if unnamed > MAX_UNNAMED_MODELS else floor  # so many are features
+        found = [score]
+        for column in self.for_class(positive):
+            is_like = column.is_numeric and self.ranks[column] >= floor and column is not score
+            if is_like and self.class_of(column) in (None, positive):
+                neighbours = [each for each in (score, found[-1]) if each.is_numeric]
+                if not any(sum_to_one([column, each]) for each in neighbours):
+                    found.append(column)
+        return tuple(column.name for column in self.columns if column in found)
+
+    def predicted(self, score: Column, positive: int | None) -> str | None:
+        """The column of predicted labels in which this score is the confidence, if it is one."""
+        if not score.is_numeric or self.class_of(score) is not None:
+            return None
+        own = set(names.words(score.title))
+        named = names.mentions(score.title, names.CONFIDENCE) or own == {"prediction", "score"}
+        usable = [column for column in self.predictions if column is not score]
+        if not usable:
+            self._rule_out_confidence(score, positive)
+            return None
+        # With several models, a score goes with the prediction whose name is most like its own.
+        predicted = max(usable, key=lambda column: len(own & set(names.words(column.title))))
+        if positive is None:
+            return predicted.name if named or score.is_share else None
+        is_confidence = self._is_confidence(score, predicted, positive, named=named)
+        if is_confidence is None:
+            raise _confidence_question(score, [predicted])
+        return predicted.name if is_confidence else None
+
+    def _rule_out_confidence(self, score: Column, positive: int | None) -> None:
+        """A probability that is never below a half is suspect beside possible predictions."""
+        if positive is None or not score.is_share or score.values.min(initial=1) < 0.5:
+            return
+        suspects = [
+            column
+            for column in self._free
+            if column is not score and column.is_binary and len(column.keys) == 2
+            if holds_classes(column, self.classes) or names.mentions(column.title, names.PREDICTED)
+        ]
+        if suspects:
+            raise _confidence_question(score, suspects)
+
+    def _is_confidence(
+        self, score: Column, predicted: Column, positive: int, *, named: bool
+    ) -> bool | None:
+        """A confidence is high for both predictions, a score for one. None means in doubt."""
+        values = read_numbers(self.table, score.name)
+        said = recode(read_classes(self.table, predicted.name), self.classes)
+        known = ~np.isnan(values) & (said >= 0)
+        values, is_flagged = values[known], said[known] == positive
+        if is_flagged.all() or values.min() < 0 or values.max() > 100:
+            return False
+        flagged, passed = values[is_flagged], values[~is_flagged]
+        half = confidence_scale(values) / 2
+        is_cut = len(flagged) > 0 and flagged.min() >= passed.max()
+        if values.min() >= half:
+            if is_cut:
+                return None if named else False
+            return True if named or score.is_share else None
+        if is_cut or (len(flagged) > 0 and flagged.max() <= passed.min()):
+            return False
+        # Under a threshold other than a half, some confidences fall below it.
+        return None if named or (score.is_share and np.median(passed) > half) else False
+
+
+def _confidence_question(score: Column, predictions: list[Column]) -> AmbiguousInputError:
+    return AmbiguousInputError(
+        f"{quoted(score.name)} could be the score for the positive class or the confidence in a "
+        "predicted label. Which column's labels is it the confidence in, if any?",
+        "predicted",
+        [*(column.name for column in predictions), NONE],
+    )
+
+
+def confidence_scale(values: np.ndarray) -> int:
+    """1, or 100 where confidences are in per cent."""
+    return 100 if np.any(values > 1.5) else 1

@@ -1,0 +1,1 @@
+"""Counting where the data lives: DuckDB, Polars, Dask and Spark."""

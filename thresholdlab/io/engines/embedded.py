@@ -1,0 +1,150 @@
+"""Many or huge files as a table of counts, on a DuckDB that runs inside this process."""
+
+from __future__ import annotations
+
+import glob
+import tempfile
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import narwhals as nw
+import pyarrow as pa
+
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.text import listed, quoted
+from thresholdlab.io.columns.classes import read_classes
+from thresholdlab.io.columns.guess_labels import guess_label
+from thresholdlab.io.columns.guess_scores import Candidates
+from thresholdlab.io.columns.resolve import resolve
+from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.columns.survey import survey
+from thresholdlab.io.counts import CountTable, is_count_table
+from thresholdlab.io.engines.frames import count_frame
+from thresholdlab.io.table import Table, read_table
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+_FIRST_ROWS, _OTHER_ROWS = 20_000, 1_000
+_EMPTY = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N"]
+
+
+def find_files(patterns: Iterable[str]) -> list[Path]:
+    """The files that names, patterns with * or **, and folders of Parquet stand for, each once."""
+    found: dict[Path, None] = {}
+    for pattern in patterns:
+        path = Path(pattern).expanduser()
+        if path.is_dir():
+            matches = list(path.rglob("*.parquet"))
+        else:
+            names = [path] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207
+            matches = [Path(name) for name in names]
+        if not (files := sorted(match.resolve() for match in matches if match.is_file())):
+            raise InputError(f"No file on this machine matches {pattern!r}.")
+        found |= dict.fromkeys(files)
+    return list(found)
+
+
+def count_files(files: list[Path], given: Roles, *, memory: str) -> tuple[CountTable, Roles]:
+    """The counts, and the roles as they were guessed. DuckDB keeps within `memory`."""
+    try:
+        import duckdb
+    except ImportError:
+        raise InputError("Summarizing needs DuckDB. Install it with: pip install duckdb") from None
+    with tempfile.TemporaryDirectory() as scratch:
+        config: dict[str, Any] = {
+            "memory_limit": memory,
+            "temp_directory": scratch,
+            "autoinstall_known_extensions": False,
+        }
+        try:
+            with duckdb.connect(config=config) as engine:
+                engine.execute("SET enable_progress_bar = false")
+                return _count(_flat(_relation(engine, files)), given, files[0].name)
+        except duckdb.OutOfMemoryException:
+            raise InputError(
+                f"{memory} of memory is not enough. Allow more with --memory."
+            ) from None
+        except duckdb.Error as error:
+            cause = " ".join(str(error).split("\n\n")[0].split())[:400]
+            raise InputError(f"DuckDB cannot read the files. {cause}") from None
+
+
+def _relation(engine: DuckDBPyConnection, files: list[Path]) -> DuckDBPyRelation:
+    """Files are matched by column name, so that their order and types may differ."""
+    names: Any = [glob.escape(str(file)) for file in files]
+    with files[0].open("rb") as first:
+        is_parquet = first.read(4) == b"PAR1"
+    if is_parquet:
+        return engine.read_parquet(names, union_by_name=True)
+    if {".json", ".jsonl", ".ndjson"} & set(files[0].suffixes):
+        return engine.read_json(names, union_by_name=True, sample_size=-1)
+    # A column that begins with whole numbers would otherwise have its later fractions rounded.
+    kinds = ["DOUBLE", "VARCHAR"]
+    # Left to guess, DuckDB takes ' for a quote and # for a comment, and so drops rows.
+    dialect: dict[str, Any] = {"quotechar": '"', "escapechar": '"', "comment": ""}
+    return engine.read_csv(
+        names, union_by_name=True, na_values=_EMPTY, auto_type_candidates=kinds, **dialect
+    )
+
+
+def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> tuple[CountTable, Roles]:
+    sample, label = _sample(rows, given, name)
+    if is_count_table(sample):
+        raise InputError(f"{name} is a table of counts already. Open it as it is.")
+    found = resolve(sample, replace(given, label=label))
+    roles, columns = found.roles, survey(sample)
+    if roles.predicted or roles.element is not None:
+        raise InputError(
+            f"{quoted(roles.score)} is not plainly the positive class's score. Name a column that "
+            "is with --score, or if this one is, add --predicted none."
+        )
+    scored = Candidates(sample, columns.values(), found.classes.names, roles)
+    # Which class is the rarer one is left to the full count, as the sample cannot tell.
+    is_settled = given.positive or scored.class_of(columns[roles.score or ""]) is not None
+    spelt = dict(zip(sample.columns, rows.columns, strict=True))
+    counts = count_frame(
+        rows,
+        label=spelt[label],
+        score=spelt[roles.score or ""],
+        positive=roles.positive if is_settled else None,
+        weight=spelt.get(roles.weight or ""),
+        count=spelt.get(roles.count or ""),
+        rest=roles.rest,
+        leave_out=True,
+    )
+    return counts, roles
+
+
+def _sample(rows: DuckDBPyRelation, given: Roles, name: str) -> tuple[Table, str]:
+    """The first rows, and their column of labels. Sorted files get rows of other classes too."""
+    first = pa.table(rows.limit(_FIRST_ROWS))
+    head = read_table(first, name=name)
+    given = given.located(head)
+    label = given.label or guess_label(survey(head).values(), given.columns())
+    if label is None:
+        raise InputError(
+            f"No column of {name} looks like the true labels. Name one of "
+            f"{listed(head.columns, 'or')} with --label."
+        )
+    read_classes(head, label)  # refuses a column of too many values
+    column = rows.columns[head.columns.index(label)]
+    seen = nw.col(column).is_in(first[column].drop_null().unique().to_pylist())
+    others = nw.from_native(rows).filter(~seen).head(_OTHER_ROWS).to_native()
+    return read_table(pa.concat_tables([first, pa.table(others)]), name=name), label
+
+
+def _flat(rows: DuckDBPyRelation) -> DuckDBPyRelation:
+    """Nested fields as columns named like `model.score`, as the reader names them."""
+    schema = nw.from_native(rows).collect_schema()
+    columns = []
+    for name, kind in schema.items():
+        if isinstance(kind, nw.Struct):
+            fields = (field.name for field in kind.fields)
+            columns += [nw.col(name).struct.field(f).alias(f"{name}.{f}") for f in fields]
+        else:
+            columns.append(nw.col(name))
+    is_flat = nw.Struct not in schema.dtypes()
+    return rows if is_flat else _flat(nw.from_native(rows).select(columns).to_native())

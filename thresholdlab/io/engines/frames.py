@@ -1,0 +1,234 @@
+"""Sweeping a frame that lives in another engine. The engine counts; only totals come back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from thresholdlab.core.arrays import Bools
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.labels import default_positive
+from thresholdlab.core.text import counted, listed, quoted
+from thresholdlab.io import limits
+from thresholdlab.io.columns.classes import Classes, find_class, read_classes
+from thresholdlab.io.columns.left_out import NO_LABEL
+from thresholdlab.io.counts import CountTable
+from thresholdlab.io.engines.passes import Frame, collect, count_groups
+from thresholdlab.io.table import read_table
+
+_LARGEST = 1e100
+_LARGEST_WHOLE = 2.0**53
+
+
+def sweep_frame(
+    frame: Any,
+    *,
+    label: str,
+    score: str,
+    pos_label: Any = None,
+    sample_weight: str | None = None,
+    count: str | None = None,
+    lower_is_positive: bool = False,
+) -> Curve:
+    """`sweep` on the named columns of a PySpark, Dask or Polars frame or a DuckDB relation.
+
+    Up to 100,000 distinct scores the curve is the one that `sweep` gives. Beyond that the scores
+    are grouped into bins: the counts at every threshold offered are still exact, and the AUC is
+    off by at most `auc_error`, which is under 0.0001.
+
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"y": [0, 0, 1, 1], "p": [0.1, 0.4, 0.35, 0.8]})
+    >>> curve = sweep_frame(frame, label="y", score="p")
+    >>> curve.auc, curve.auc_error
+    (0.75, 0.0)
+    """
+    counts = count_frame(
+        frame, label=label, score=score, positive=pos_label, weight=sample_weight, count=count
+    )
+    return counts.curve(lower_is_positive=lower_is_positive)
+
+
+def count_frame(
+    frame: Any,
+    *,
+    label: str,
+    score: str,
+    positive: Any = None,
+    weight: str | None = None,
+    count: str | None = None,
+    rest: bool = False,
+    leave_out: bool = False,
+) -> CountTable:
+    """Rows without a score or label are refused, or with `leave_out`, counted."""
+    named = {"label": label, "score": score, "weight": weight, "count": count}
+    columns = {role: column for role, column in named.items() if column is not None}
+    rows, score_type = _selected(frame, columns)
+    census = _Census.of(rows, columns, is_whole=score_type.is_integer())
+    if census.left_out and not leave_out:
+        raise InputError(
+            f"The frame has {counted(sum(census.left_out.values()), 'row')} with no score in "
+            f"{quoted(score)} or no label in {quoted(label)}. Filter those out first."
+        )
+    sides = census.sides(census.positive(label, positive, rest=rest))
+    positives, negatives = (census.has_label(side) for side in sides.values())
+    is_labelled = ~census.has_label(census.classes.codes < 0) if rest else positives | negatives
+    usable = rows.filter(_is_usable(columns), is_labelled).with_columns(label=positives)
+    groups = count_groups(usable, [census.cases[side].sum() for side in sides.values()])
+    groups, weights = (groups, None) if weight is None else groups.with_weights()
+    positive, negative = sides
+    return CountTable(
+        is_positive=groups.is_positive,
+        score=groups.low,
+        up_to=groups.high,
+        count=groups.cases.astype(np.int64),
+        weight=weights,
+        dtype=np.float32 if score_type == nw.Float32 else np.float64,
+        positive=positive,
+        negative=negative,
+        left_out=census.left_out,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Census:
+    """What a first pass finds, with an entry for each value of the label."""
+
+    values: list[Any]
+    classes: Classes
+    cases: np.ndarray
+    """The usable ones."""
+    left_out: dict[str, int]
+
+    @classmethod
+    def of(cls, rows: Frame, columns: dict[str, str], *, is_whole: bool) -> _Census:
+        faults = _faults(columns, is_whole=is_whole)
+        cases = nw.col("count") if "count" in columns else nw.lit(1.0)
+        tallies = {
+            "rows": nw.lit(1.0),
+            "cases": nw.when(_is_usable(columns)).then(cases).otherwise(0.0),
+            "unscored": (~_is_known("score")).cast(nw.Float64),
+            **{f"fault{n}": rule.cast(nw.Float64) for n, rule in enumerate(faults.values())},
+        }
+        totals = rows.with_columns(**tallies).group_by("label").agg(nw.col(*tallies).sum())
+        found = collect(totals.head(limits.MAX_CLASSES + 1))
+        if not 0 < len(found) <= limits.MAX_CLASSES:
+            size = f"over {limits.MAX_CLASSES:,} different values" if len(found) else "no rows"
+            raise InputError(f"The column of labels, {quoted(columns['label'])}, has {size}.")
+        total = {name: found[name].to_numpy() for name in tallies}
+        for n, fault in enumerate(faults):
+            if bad := int(total[f"fault{n}"].sum()):
+                raise InputError(f"In {counted(bad, 'row')}, {fault}. Correct or remove those.")
+        classes = read_classes(read_table(found.select(["label"])), "label")
+        lacking = np.where(classes.codes < 0, total["rows"], total["unscored"])
+        names = (NO_LABEL, *classes.names)
+        by_class = zip(names, np.bincount(classes.codes + 1, lacking, len(names)), strict=True)
+        left_out = {name: int(size) for name, size in by_class if size}
+        return cls(found["label"].to_pylist(), classes, total["cases"], left_out)
+
+    def positive(self, label: str, given: Any, *, rest: bool) -> int:
+        names = self.classes.names
+        if len(names) < 2 or (len(names) > 2 and not rest):
+            raise InputError(
+                f"A threshold needs two classes, but the column {quoted(label)} has "
+                f"{listed(names) or 'none'}."
+            )
+        sizes = np.bincount(self.classes.codes + 1, self.cases)[1:].tolist()
+        index = default_positive(names, sizes) if given is None else find_class(names, given)
+        if index is None:
+            raise InputError(f"The positive class {quoted(given)} is not one of {listed(names)}.")
+        return index
+
+    def sides(self, positive: int) -> dict[str, Bools]:
+        """The positive and the negative class by name, each with the values that mean it."""
+        names, codes = self.classes.names, self.classes.codes
+        negative = names[1 - positive] if len(names) == 2 else f"not {names[positive]}"
+        sides = {names[positive]: codes == positive, negative: (codes != positive) & (codes >= 0)}
+        for name, side in sides.items():
+            if not self.cases[side].any():
+                raise InputError(
+                    f"No row of class {quoted(name)} has both a score and some weight, and a "
+                    "threshold needs two classes."
+                )
+        return sides
+
+    def has_label(self, chosen: Bools) -> nw.Expr:
+        def equals(value: Any) -> nw.Expr:
+            if value is None or value != value:
+                return nw.col("label").is_null() if value is None else ~_is_known("label")
+            is_equal = (nw.col("label") == value).fill_null(False)
+            return is_equal & _is_known("label") if isinstance(value, float) else is_equal
+
+        tests = [equals(self.values[at]) for at in np.flatnonzero(chosen)]
+        return reduce(or_, tests) if tests else nw.col("label").is_null()
+
+
+def _selected(frame: Any, columns: dict[str, str]) -> tuple[Frame, nw.dtypes.DType]:
+    """The columns under the names of their roles, and the type that the scores came in."""
+    try:
+        rows = nw.from_native(frame).lazy()
+    except (TypeError, AttributeError):
+        raise InputError(
+            f"Cannot sweep a {type(frame).__name__}. Give a PySpark, Dask, Polars or pandas frame "
+            "or a DuckDB relation. For a file there is read_scores, and for arrays sweep."
+        ) from None
+    schema = rows.collect_schema()
+    for role, column in columns.items():
+        if not isinstance(column, str) or column not in schema:
+            raise InputError(
+                f"There is no column {quoted(column)}. The frame has {listed(schema)}."
+            )
+        kind = schema[column]
+        is_number = kind.is_numeric() or kind == nw.Boolean
+        if (kind.is_nested() or kind.is_temporal()) if role == "label" else not is_number:
+            wanted = "classes" if role == "label" else "numbers"
+            raise InputError(
+                f"The column {quoted(column)} must hold {wanted}, but its type is {kind}."
+            )
+    names = {name: name for name in schema}
+    if rows.implementation.is_spark_like():  # it takes a dot in a name for a field of a struct
+        names = {name: f"column{position}" for position, name in enumerate(schema)}
+        rows = nw.from_native(rows.to_native().toDF(*names.values()))
+    chosen = {role: nw.col(names[column]) for role, column in columns.items()}
+    numbers = {role: each.cast(nw.Float64) for role, each in chosen.items() if role != "label"}
+    return rows.select(**chosen | numbers), schema[columns["score"]]
+
+
+def _is_finite(role: str) -> nw.Expr:
+    """DuckDB answers `isnan` and comparisons from Parquet statistics, which overlook NaN."""
+    return nw.col(role).is_finite().fill_null(False)
+
+
+def _is_known(role: str) -> nw.Expr:
+    return _is_finite(role) | (nw.col(role).abs() == np.inf).fill_null(False)
+
+
+def _is_usable(columns: dict[str, str]) -> nw.Expr:
+    masses = (
+        (nw.col(role) > 0).fill_null(False) for role in ("weight", "count") if role in columns
+    )
+    return nw.all_horizontal(_is_finite("score"), *masses, ignore_nulls=False)
+
+
+def _faults(columns: dict[str, str], *, is_whole: bool) -> dict[str, nw.Expr]:
+    """What can be wrong with a row that has a score, and the test for it."""
+    largest = _LARGEST_WHOLE if is_whole else _LARGEST
+    wanted = {
+        "score": (f"a number between ±{largest:.0e}", nw.col("score").abs() < largest),
+        "weight": ("a weight of 0 or more", nw.col("weight").is_between(0, _LARGEST)),
+        "count": (
+            "a count",
+            nw.col("count").is_between(0, _LARGEST_WHOLE)
+            & (nw.col("count").round() == nw.col("count")),
+        ),
+    }
+    return {
+        f"{quoted(columns[role])} is not {what}": _is_known("score") & ~(_is_finite(role) & is_good)
+        for role, (what, is_good) in wanted.items()
+        if role in columns
+    }
