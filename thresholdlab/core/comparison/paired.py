@@ -13,7 +13,7 @@ import numpy as np
 from thresholdlab.core.arrays import Floats, Ints, Numbers, distinct
 from thresholdlab.core.comparison.parts import rows_of
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import Evidence, evidence, tail_of
+from thresholdlab.core.curve.effective_size import WeightSums, tail_of, weight_sums
 from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.selection.goals import Goal
@@ -93,9 +93,9 @@ class _Cells:
         if costs.varies and goal.metric.key == "cost":
             stakes = np.abs(costs.flagged - costs.passed)
             stakes = stakes + (1e-9 * stakes.max() or 1)
-            known = Evidence(total(stakes), total(stakes**2 * weights))
+            known = WeightSums(total(stakes), total(stakes**2 * weights))
         else:
-            known = Evidence(mass, mass if tally.weights is None else total(weights))
+            known = WeightSums(mass, mass if tally.weights is None else total(weights))
         is_flagged: list[Floats] = [
             (first[:, None] <= np.arange(len(keys))).astype(np.float64)
             for first, keys in zip(np.divmod(used, width), edges, strict=True)
@@ -120,7 +120,7 @@ def _candidates(curve: Curve, point: Point) -> Floats:
     key = curve.ranking.neighbours(np.array([curve.oriented(point.threshold)]))[1]
     found = [key, curve.ranking.landmarks[[0, -1]]]
     for tally in (curve.positives, curve.negatives):
-        share, size = tally.flagged(tally.cuts(key)) / tally.total, evidence(tally).size
+        share, size = tally.flagged(tally.cuts(key)) / tally.total, weight_sums(tally).size
         steps = _STEPS * (np.sqrt(share * (1 - share) / size) + 1 / size)
         found.append(tally.quantiles(np.append(share - steps, share + steps).clip(0, 1)))
     return distinct(*found)[::-1]

@@ -20,7 +20,7 @@ _FEW_IN_A_CELL = 20
 
 
 @dataclass(frozen=True)
-class Evidence:
+class WeightSums:
     """The sum of some cases' weights, and of their squares. The fields may be arrays."""
 
     mass: Any
@@ -37,8 +37,8 @@ class Evidence:
         is_empty = self.mass == 0
         return (self.squares + is_empty) / (self.mass + is_empty)
 
-    def __add__(self, other: Evidence) -> Evidence:
-        return Evidence(self.mass + other.mass, self.squares + other.squares)
+    def __add__(self, other: WeightSums) -> WeightSums:
+        return WeightSums(self.mass + other.mass, self.squares + other.squares)
 
 
 class SplitSum:
@@ -79,7 +79,7 @@ def split_sum(source: Tally | ClassCosts, cut: int, *columns: str) -> tuple[floa
     return known[columns].at(cut)
 
 
-def split(tally: Tally, cut: int) -> tuple[Evidence, Evidence]:
+def split(tally: Tally, cut: int) -> tuple[WeightSums, WeightSums]:
     """A class's flagged cases and its passed ones."""
     if tally.weights is None:
         flagged = float(tally.flagged(np.asarray(cut)))
@@ -87,10 +87,10 @@ def split(tally: Tally, cut: int) -> tuple[Evidence, Evidence]:
     else:
         masses = split_sum(tally, cut, "weights")
         squares = split_sum(tally, cut, "weights", "weights")
-    return Evidence(masses[0], squares[0]), Evidence(masses[1], squares[1])
+    return WeightSums(masses[0], squares[0]), WeightSums(masses[1], squares[1])
 
 
-def evidence(tally: Tally) -> Evidence:
+def weight_sums(tally: Tally) -> WeightSums:
     return split(tally, 0)[0]
 
 
@@ -101,7 +101,7 @@ def unseen_weights(tally: Tally, other: Tally, key: float) -> tuple[float, float
     weigh alike as far out as this one was seen, for then weights follow the score, not the label.
     """
     if tally.weights is None or not tally.size:
-        return (evidence(other).unit,) * 2
+        return (weight_sums(other).unit,) * 2
     cells, others = (split(each, int(each.keys.searchsorted(key))) for each in (tally, other))
     if tally not in _heaviest:
         _heaviest[tally] = float(tally.weights.max())
@@ -122,7 +122,7 @@ def _weight_near(tally: Tally, key: float) -> float:
     nearest = tally.keys[min(int(tally.keys.searchsorted(key)), len(tally.keys) - 1)]
     start, stop = tally.keys.searchsorted(nearest), tally.keys.searchsorted(nearest, "right")
     wide, narrow = split(tally, int(start))[0], split(tally, int(stop))[0]
-    return Evidence(wide.mass - narrow.mass, wide.squares - narrow.squares).unit
+    return WeightSums(wide.mass - narrow.mass, wide.squares - narrow.squares).unit
 
 
 def even_weight(tally: Tally) -> float | None:
@@ -138,13 +138,13 @@ def tail_of(confidence: float) -> float:
     return (1 - as_share(confidence, "The confidence")) / 2
 
 
-def normal_reach(confidence: float) -> float:
+def critical_value(confidence: float) -> float:
     """How many standard errors a normal interval reaches to each side."""
     return -NormalDist().inv_cdf(tail_of(confidence))
 
 
 def share_limits(
-    part: Evidence, rest: Evidence, unseen: tuple[float, float], reach: float, strides: Floats
+    part: WeightSums, rest: WeightSums, unseen: tuple[float, float], reach: float, strides: Floats
 ) -> Floats:
     """Limits of part / (part + rest), at strides from -1 (the lowest) to 1 (the highest).
 
@@ -154,10 +154,18 @@ def share_limits(
     from scipy.special import betaincinv, ndtr
 
     up, down = (1 + strides) / 2, (1 - strides) / 2
-    more = part + Evidence(up * unseen[0], up * unseen[0] ** 2)
-    less = rest + Evidence(down * unseen[1], down * unseen[1] ** 2)
+    more = part + WeightSums(up * unseen[0], up * unseen[0] ** 2)
+    less = rest + WeightSums(down * unseen[1], down * unseen[1] ** 2)
     share = betaincinv(more.size, less.size, ndtr(reach * strides))
     share = share * more.unit / (share * more.unit + (1 - share) * less.unit)
     share[(part.mass == 0) & (strides <= 0)] = 0.0
     share[(rest.mass == 0) & (strides >= 0)] = 1.0
     return share
+
+
+def proportion_interval(part: WeightSums, rest: WeightSums, confidence: float = 0.95) -> Floats:
+    """The two Clopper-Pearson limits of part / (part + rest), at their effective sizes."""
+    return share_limits(part, rest, (1, 1), critical_value(confidence), np.array([-1.0, 1.0]))
+
+
+Evidence, evidence, normal_reach = WeightSums, weight_sums, critical_value

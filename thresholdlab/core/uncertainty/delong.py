@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Floats, Ints, Numbers, as_numbers, run_starts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import evidence, normal_reach, tail_of
+from thresholdlab.core.curve.effective_size import critical_value, tail_of, weight_sums
 from thresholdlab.core.curve.rows import Rows
 from thresholdlab.core.curve.sorting import both, search
 from thresholdlab.core.curve.sweep import sweep_models
@@ -59,7 +59,7 @@ def auc_interval(curve: Curve, *, confidence: float = 0.95) -> AucInterval:
     >>> round(found.low, 3), found.high
     (0.764, 1.0)
     """
-    reach = normal_reach(confidence)
+    reach = critical_value(confidence)
     if min(curve.positives.size, curve.negatives.size) < 2:
         return AucInterval(math.nan, math.nan, math.nan)
     if curve.ranking not in _variances:
@@ -96,7 +96,7 @@ def compare_auc(
 
 def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucComparison:
     """The test of `compare_auc`, for two curves that were swept from the same rows."""
-    reach, (rows_a, rows_b) = normal_reach(confidence), _paired_rows(a, b)
+    reach, (rows_a, rows_b) = critical_value(confidence), _paired_rows(a, b)
     difference = a.auc - b.auc
     if min(a.positives.size, a.negatives.size) < 2:
         return AucComparison(a.auc, b.auc, difference, *[math.nan] * 5)
@@ -169,7 +169,7 @@ def _variance(tally: Tally, squares: Numbers | None, deviations: Floats) -> floa
     """The variance of a class's weighted mean, with n − 1 for the effective n."""
     factors = (deviations, deviations) if squares is None else (squares, deviations, deviations)
     scatter = float(np.einsum(",".join("i" * len(factors)), *factors))
-    whole = evidence(tally)
+    whole = weight_sums(tally)
     return scatter / max(whole.mass**2 - whole.squares, whole.mass**2 * 1e-15)
 
 
@@ -211,7 +211,7 @@ def _paired_variance(a: Curve, b: Curve, rows_a: Rows, rows_b: Rows) -> tuple[fl
 
 def _separate_pairs(curve: Curve) -> float:
     """How many pairs of a positive and a negative share no case, and so are independent."""
-    return min(evidence(curve.positives).size, evidence(curve.negatives).size)
+    return min(weight_sums(curve.positives).size, weight_sums(curve.negatives).size)
 
 
 def _without_scatter(

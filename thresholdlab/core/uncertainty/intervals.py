@@ -18,13 +18,13 @@ from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.effective_size import (
-    Evidence,
-    evidence,
-    normal_reach,
+    WeightSums,
+    critical_value,
     share_limits,
     split,
     split_sum,
     unseen_weights,
+    weight_sums,
 )
 from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts, Metric, metric
 from thresholdlab.core.curve.point import Point
@@ -74,7 +74,7 @@ def intervals(
     >>> round(recall.low, 3), recall.high
     (0.832, 1.0)
     """
-    matrix = _Matrix(curve, curve.at(threshold), normal_reach(confidence))
+    matrix = _Matrix(curve, curve.at(threshold), critical_value(confidence))
     measures = map(metric, [metrics] if isinstance(metrics, str) else metrics)
     return {measure.key: matrix.interval(measure) for measure in measures}
 
@@ -94,15 +94,15 @@ def caution(curve: Curve) -> str | None:
         (curve.positives, curve.positive, "recall"),
         (curve.negatives, curve.negative, "FPR"),
     )
-    for tally, label, rate in sorted(classes, key=lambda each: evidence(each[0]).size):
+    for tally, label, rate in sorted(classes, key=lambda each: weight_sums(each[0]).size):
         if not tally.size:
             return f"There are no rows of class {label}, so nothing is known of {rate}."
-        size = evidence(tally).size
+        size = weight_sums(tally).size
         is_few = round(size) < _FEW_IN_A_CLASS
         if not is_few and size > tally.size / 4:
             continue
-        half = Evidence(size / 2, size / 2)
-        low, high = share_limits(half, half, (1, 1), normal_reach(0.95), _STRIDES[[0, -1]])
+        half = WeightSums(size / 2, size / 2)
+        low, high = share_limits(half, half, (1, 1), critical_value(0.95), _STRIDES[[0, -1]])
         cause = f"With only {tally.size:,} {noun(label)}"
         if round(size) < 0.9 * tally.size:
             cause = f"With weights so uneven that {tally.size:,} {noun(label)} count as "
@@ -142,7 +142,7 @@ class _Matrix:
         return [int(tally.cuts(key)) for tally in (self.curve.positives, self.curve.negatives)]
 
     @cached_property
-    def _cells(self) -> dict[str, Evidence]:
+    def _cells(self) -> dict[str, WeightSums]:
         tp, fn = split(self.curve.positives, self._cuts[0])
         fp, tn = split(self.curve.negatives, self._cuts[1])
         return dict(zip(CELLS, (tp, fp, fn, tn), strict=True))
@@ -194,7 +194,7 @@ class _Matrix:
         if not mass:
             return 1.0
         above, below = (
-            (cell + Evidence(unseen, unseen**2)).unit
+            (cell + WeightSums(unseen, unseen**2)).unit
             for cell, unseen in zip(cells, self._unseen[side], strict=True)
         )
         seen = (cells[0].mass / above + cells[1].mass / below) / mass
@@ -202,7 +202,7 @@ class _Matrix:
 
     def _plain_share(self, measure: Metric) -> Floats:
         part, rest = (
-            sum((self._cells[cell] for cell in cells), Evidence(0.0, 0.0))
+            sum((self._cells[cell] for cell in cells), WeightSums(0.0, 0.0))
             for cells in _SHARES[measure.key]
         )
         share = share_limits(part, rest, (1, 1), self.reach, _STRIDES[[0, -1]])
@@ -220,10 +220,10 @@ class _Matrix:
         return (cells * means).sum(axis=0) + directions[3] * np.sqrt((errors**2).sum(axis=0))
 
 
-def _pooled(flagged: Evidence, passed: Evidence) -> Evidence:
+def _pooled(flagged: WeightSums, passed: WeightSums) -> WeightSums:
     """A class's mass, with only the error that its flagged share does not explain."""
     mass = flagged.mass + passed.mass
-    return Evidence(mass, mass**2 / (flagged.size + passed.size) if mass else 0.0)
+    return WeightSums(mass, mass**2 / (flagged.size + passed.size) if mass else 0.0)
 
 
 _extremes: WeakKeyDictionary[ClassCosts, dict[str, tuple[float, float]]] = WeakKeyDictionary()
