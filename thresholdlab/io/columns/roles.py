@@ -1,23 +1,126 @@
-"""What each column of a table is for."""
+"""What each column of a table is for.
+
+A role is a row of `ROLES` and a field of `Roles`. Flags, controls and guesses follow from the row.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
+
+from thresholdlab.io import names
 
 if TYPE_CHECKING:
     from thresholdlab.io.table import Table
 
 NONE = "none"
-OPTIONAL = ("predicted", "weight", "count", "amount", "segment", "fold", "split")
+
+ColumnKind = Literal["labels", "scores", "predictions", "sizes", "amounts", "groups"]
+
+
+@dataclass(frozen=True)
+class Role:
+    key: str
+    kind: ColumnKind | Literal["class", "switch", "position"]
+    """What its column holds, or else what sort of setting it is."""
+    label: str
+    meaning: str
+    words: frozenset[str] = frozenset()
+    """Words that suggest it in a column's name."""
+    values: frozenset[str] = frozenset()
+    """Cells that identify it, whatever the column's name."""
+    flag: str = ""
+    """Its name on the command line, where that is not the key."""
+    is_main: bool = False
+    """Whether the dashboard shows it before "More options"."""
+    is_guessed: bool = True
+    is_offered: bool = True
+    """Whether it has a flag and a control."""
+    changes_results: bool = True
+
+    @property
+    def is_column(self) -> bool:
+        return self.kind not in ("class", "switch", "position")
+
+    @property
+    def option(self) -> str:
+        return self.flag or self.key
+
+
+_ROWS = (
+    Role("label", "labels", "Label", "The true labels", names.LABEL | names.TRUTH, is_main=True),
+    Role("score", "scores", "Score", "The scores", names.SCORE, is_main=True),
+    Role(
+        "positive",
+        "class",
+        "Positive class",
+        "The positive class (1, true, yes or the rarer one)",
+        is_main=True,
+    ),
+    Role(
+        "lower_is_positive",
+        "switch",
+        "Lower is positive",
+        "Flag when score <= threshold",
+        is_main=True,
+    ),
+    Role(
+        "rest",
+        "switch",
+        "One class against the rest",
+        "All other classes are negative",
+        flag="one_vs_rest",
+    ),
+    Role(
+        "weight",
+        "sizes",
+        "Weight",
+        "Sampling weights, such as for downsampled negatives",
+        names.WEIGHT,
+        is_guessed=False,
+    ),
+    Role("count", "sizes", "Count", "How many cases each row stands for", names.COUNT),
+    Role(
+        "predicted", "predictions", "Predicted label", "Labels that the score is the confidence in"
+    ),
+    Role("element", "position", "Element", "The score's position, from 0, in a vector"),
+    Role("correctness", "switch", "Right or wrong", "Is the prediction right?", is_offered=False),
+    Role(
+        "split",
+        "groups",
+        "Split",
+        "Which rows to tune on, and which to report on",
+        names.SPLIT,
+        values=names.SPLIT_PARTS,
+        changes_results=False,
+    ),
+    Role("fold", "groups", "Fold", "Cross-validation folds", names.FOLD, changes_results=False),
+    Role("segment", "groups", "Segment", "Groups to compare", names.SEGMENT, changes_results=False),
+    Role(
+        "amount",
+        "amounts",
+        "Amount",
+        "Offered as the cost of a miss",
+        names.AMOUNT,
+        changes_results=False,
+    ),
+)
+ROLES = {role.key: role for role in _ROWS}
+COMMAND_ROLES = tuple(role for role in _ROWS if role.is_offered and role.changes_results)
+
+
+def words_for(*kinds: ColumnKind) -> frozenset[str]:
+    """The words that suggest a role of one of these kinds."""
+    return frozenset(word for role in _ROWS if role.kind in kinds for word in role.words)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Roles:
     """Columns by name or by position from 0. None leaves a role to be guessed.
 
-    An optional role is declined with "none", which reads back as the empty string. So
-    `if roles.count:` tells whether there is such a column.
+    A column is declined with "none", which reads back as the empty string. So `if roles.count:`
+    tells whether there is such a column.
     """
 
     label: str | None = None
@@ -25,37 +128,45 @@ class Roles:
     positive: str | None = None
     lower_is_positive: bool = False
     predicted: str | None = None
-    """The predicted labels, when the score is the confidence in them."""
     weight: str | None = None
-    """Sampling weights. Never guessed."""
     count: str | None = None
-    """How many cases each row stands for."""
     amount: str | None = None
     segment: str | None = None
     fold: str | None = None
     split: str | None = None
     element: int | None = None
-    """Which number, from 0, is the score in a cell that holds several."""
     rest: bool = False
-    """Whether every class but the positive one counts as negative."""
     correctness: bool = False
-    """Whether the two classes are "right" and "wrong", for the predicted label."""
 
-    def located(
-        self, table: Table, fields: tuple[str, ...] = ("label", "score", *OPTIONAL)
-    ) -> Roles:
+    def located(self, table: Table, keys: Collection[str] = ROLES) -> Roles:
         """The same roles with these columns as the table spells them."""
-        found = {}
-        for field in fields:
-            if (column := getattr(self, field)) is not None:
-                declined = (
-                    field in OPTIONAL and column in ("", NONE) and column not in table.columns
-                )
-                found[field] = "" if declined else table.find(column)
-        return replace(self, **found)  # type: ignore[arg-type]
+        found: dict[str, Any] = {}
+        for key in keys:
+            if ROLES[key].is_column and (column := getattr(self, key)) is not None:
+                is_none = str(column) in ("", NONE) and column not in table.columns
+                found[key] = "" if is_none and key != "score" else table.find(column)
+        return replace(self, **found)
 
     def columns(self) -> set[str]:
         """The columns that have a role."""
-        return {
-            column for field in ("label", "score", *OPTIONAL) if (column := getattr(self, field))
-        }
+        return {column for role in _ROWS if role.is_column and (column := getattr(self, role.key))}
+
+    def essential(self) -> Roles:
+        """The roles that a result depends on. New files need not have the other columns."""
+        declined: dict[str, Any] = {role.key: "" for role in _ROWS if not role.changes_results}
+        return replace(self, **declined)
+
+    def as_options(self) -> dict[str, Any]:
+        """The command's options that state these roles.
+
+        >>> Roles(label="y", rest=True, weight="", count="", fold="cv").as_options()
+        {'label': 'y', 'one_vs_rest': True, 'count': 'none'}
+        """
+        options = {}
+        for role in COMMAND_ROLES:
+            value = getattr(self, role.key)
+            if value == "":
+                value = NONE if role.is_guessed else None
+            if value is not None and value is not False:
+                options[role.option] = value
+        return options
