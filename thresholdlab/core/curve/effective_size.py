@@ -1,4 +1,4 @@
-"""How much a set of weighted cases can tell, and the exact limits that follow for a share."""
+"""The effective sample size of weighted cases, and the limits that follow for a proportion."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Floats, Numbers, as_share
 from thresholdlab.core.curve.costs import ClassCosts
@@ -26,9 +27,13 @@ class WeightSums:
     mass: Any
     squares: Any
 
+    @classmethod
+    def of_cases(cls, count: Any, weight: float = 1.0) -> WeightSums:
+        return cls(count * weight, count * weight**2)
+
     @property
     def size(self) -> Any:
-        """Kish's effective sample size: as many unweighted cases would tell as much."""
+        """Kish's (1965) effective sample size: as many unweighted cases would tell as much."""
         return self.mass / self.unit
 
     @property
@@ -134,38 +139,44 @@ def even_weight(tally: Tally) -> float | None:
 
 
 def tail_of(confidence: float) -> float:
-    """The chance left on each side of an interval."""
+    """The probability left on each side of an interval."""
     return (1 - as_share(confidence, "The confidence")) / 2
 
 
 def critical_value(confidence: float) -> float:
-    """How many standard errors a normal interval reaches to each side."""
+    """The z of a two-sided normal interval: 1.96 at 95%."""
     return -NormalDist().inv_cdf(tail_of(confidence))
+
+
+def proportion_limits(
+    part: WeightSums,
+    rest: WeightSums,
+    confidence: float,
+    unseen: tuple[float, float] = (1, 1),
+    steps: ArrayLike = (-1, 1),
+) -> Floats:
+    """Confidence limits of part / (part + rest): by default the lower and the upper.
+
+    They are Clopper and Pearson's (1934), at effective sample sizes. Each allows for one more case
+    on the side that it leans to, whose weight in the part and in the rest is `unseen`. A step
+    between -1 and 1 gives the limit at that fraction of the critical value.
+    """
+    from scipy.special import betaincinv, ndtr
+
+    steps = np.asarray(steps, dtype=np.float64)
+    successes = part + WeightSums.of_cases((1 + steps) / 2, unseen[0])
+    failures = rest + WeightSums.of_cases((1 - steps) / 2, unseen[1])
+    share = betaincinv(successes.size, failures.size, ndtr(critical_value(confidence) * steps))
+    share = share * successes.unit / (share * successes.unit + (1 - share) * failures.unit)
+    share[(part.mass == 0) & (steps <= 0)] = 0.0
+    share[(rest.mass == 0) & (steps >= 0)] = 1.0
+    return share
 
 
 def share_limits(
     part: WeightSums, rest: WeightSums, unseen: tuple[float, float], reach: float, strides: Floats
 ) -> Floats:
-    """Limits of part / (part + rest), at strides from -1 (the lowest) to 1 (the highest).
-
-    Without weights the two ends are Clopper and Pearson's. Each allows for one more case on the
-    side that it leans to, whose weight for the part and for the rest is `unseen`.
-    """
-    from scipy.special import betaincinv, ndtr
-
-    up, down = (1 + strides) / 2, (1 - strides) / 2
-    more = part + WeightSums(up * unseen[0], up * unseen[0] ** 2)
-    less = rest + WeightSums(down * unseen[1], down * unseen[1] ** 2)
-    share = betaincinv(more.size, less.size, ndtr(reach * strides))
-    share = share * more.unit / (share * more.unit + (1 - share) * less.unit)
-    share[(part.mass == 0) & (strides <= 0)] = 0.0
-    share[(rest.mass == 0) & (strides >= 0)] = 1.0
-    return share
-
-
-def proportion_interval(part: WeightSums, rest: WeightSums, confidence: float = 0.95) -> Floats:
-    """The two Clopper-Pearson limits of part / (part + rest), at their effective sizes."""
-    return share_limits(part, rest, (1, 1), critical_value(confidence), np.array([-1.0, 1.0]))
+    return proportion_limits(part, rest, 2 * NormalDist().cdf(reach) - 1, unseen, strides)
 
 
 Evidence, evidence, normal_reach = WeightSums, weight_sums, critical_value
