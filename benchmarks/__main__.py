@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "benchmarks.md"
-HEADER = "| Job | Measured | Target | | Detail |\n|---|---|---|---|---|\n"
+HEADER = "| Job | Measured | Detail |\n|---|---|---|\n"
 TABLE = re.compile(r"<!-- (\w+) -->\n(?:\|.*\n)*")
 
 

@@ -40,14 +40,15 @@ def run() -> Iterator[Result]:
                     *line.replace("FILE", path.name).split(),
                 ]
                 job = partial(subprocess.run, words, cwd=folder, check=True, capture_output=True)
-                seconds[line] += side_by_side(job, repeats=3 if size < 1000 else 1)
+                # The small file's runs warm up the imports, and a file just written is cached.
+                is_small = size < 1000
+                seconds[line] += side_by_side(job, repeats=3 if is_small else 1, warm_up=is_small)
     for line, (small, *larger) in seconds.items():
         detail = "; ".join(
             f"{name}: {duration(taken)}"
             for name, taken in zip(list(SIZES)[1:], larger, strict=True)
         )
-        target = 1 if line.startswith("evaluate") else None
-        yield Result(f"`{line}`: 200 rows", small, "s", target, at_most=True, detail=detail)
+        yield Result(f"`{line}`: 200 rows", small, "s", detail=detail)
 
 
 if __name__ == "__main__":

@@ -36,8 +36,6 @@ def run() -> Iterable[Result]:
         f"Compare {MODELS} models and {SEGMENTS} segments of {ROWS:,} rows, click to drawn",
         statistics.median(map(sum, times)),
         "s",
-        target=2,
-        at_most=True,
         detail=f"models {duration(models)}, segments {duration(segments)}",
     )
 

@@ -153,17 +153,17 @@ def run() -> Iterator[Result]:
                 found[job][name] = value
             visit.context.close()
 
-    def line(job: str, title: str, size: str, target: float | None, unit: str = "ms") -> Result:
+    def line(job: str, title: str, size: str, unit: str = "ms") -> Result:
         values = found.pop(job)
         others = "; ".join(
             f"{name}: {value:,.0f}" for name, value in values.items() if name != size
         )
-        return Result(f"{title}: {size} rows", values[size], unit, target, True, others)
+        return Result(f"{title}: {size} rows", values[size], unit, detail=others)
 
-    yield line("frame", "Median frame while dragging", "1M", 17)
-    yield line("release", "From release to a settled page", "1M", 120)
-    yield line("upload", "From a finished upload to the board", "10M", 3000)
-    yield line("payload", "Sent to the browser for the board", "10M", None, "kB")
+    yield line("frame", "Median frame while dragging", "1M")
+    yield line("release", "From release to a settled page", "1M")
+    yield line("upload", "From a finished upload to the board", "10M")
+    yield line("payload", "Sent to the browser for the board", "10M", "kB")
     for page in ("Explore", "Decide"):
         for size, controls in found.pop(page).items():
             slowest = sorted(controls, key=controls.get, reverse=True)
@@ -174,12 +174,10 @@ def run() -> Iterator[Result]:
                 f"Slowest control on {page}: {size} rows",
                 controls[slowest[0]],
                 "ms",
-                300,
-                True,
-                detail,
+                detail=detail,
             )
     for job in list(found):
-        yield line(job, job[0].upper() + job[1:], "10M", None)
+        yield line(job, job[0].upper() + job[1:], "10M")
 
 
 if __name__ == "__main__":

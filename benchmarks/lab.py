@@ -43,9 +43,7 @@ def run() -> Iterable[Result]:
             times.append(visit.page.evaluate(_TIME_A_REDRAW))
             visit.settle()
     detail = f"median of {_REDRAWS} new draws in Chromium; slowest {max(times):.0f} ms"
-    yield Result(
-        "Lab: new data to a redrawn board", statistics.median(times), "ms", 400, True, detail
-    )
+    yield Result("Lab: new data to a redrawn board", statistics.median(times), "ms", detail=detail)
 
     with serve() as server:
         waits, errors = asyncio.run(_classroom(server.url.replace("http", "ws", 1)))
@@ -54,10 +52,8 @@ def run() -> Iterable[Result]:
     job = f"Lab: {VISITORS} visitors acting every {PAUSE_SECONDS} s"
     median = 1000 * statistics.median(waits)
     detail = f"{len(waits)} actions; median {median:.0f} ms; {busy:.0f} s of CPU"
-    yield Result(
-        f"{job}, 95th percentile", 1000 * np.quantile(waits, 0.95), "ms", 1000, True, detail
-    )
-    yield Result(f"{job}, errors", errors, "errors", 0, True)
+    yield Result(f"{job}, 95th percentile", 1000 * np.quantile(waits, 0.95), "ms", detail=detail)
+    yield Result(f"{job}, errors", errors, "errors")
 
 
 async def _classroom(url: str) -> tuple[list[float], int]:

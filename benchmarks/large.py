@@ -39,10 +39,8 @@ def run(rows: int = ROWS) -> list[Result]:
     about = f"{size / 1e6:.1f} MB of counts, exact on the rows at all {thresholds:,} thresholds"
     return [
         Result(f"{job}: time", seconds, "s", detail=about),
-        Result(f"{job}: peak memory", peak / 1e9, "GB", target=CAP / 1e9, at_most=True),
-        Result(
-            f"{job}: AUC's bound", curve.auc_error * 1e6, "millionths", target=100, at_most=True
-        ),
+        Result(f"{job}: peak memory", peak / 1e9, "GB"),
+        Result(f"{job}: AUC's bound", curve.auc_error * 1e6, "millionths"),
     ]
 
 

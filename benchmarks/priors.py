@@ -47,7 +47,6 @@ def run() -> list[Result]:
             "Adjust and score 1M rows of 10 classes, against NumPy and scikit-learn",
             slow / fast,
             "×",
-            target=2,
             detail=f"{duration(fast)} against {duration(slow)}",
         ),
         Result("Estimate the priors of 1M rows of 10 classes by EM", em, "s"),

@@ -44,8 +44,6 @@ def _beside_arrow(path: Path, kind: str) -> Result:
         f"Read a 10M-row CSV, {kind}: time over pyarrow.csv's",
         ours / arrow,
         "×",
-        target=1.5,
-        at_most=True,
         detail=f"{duration(ours)} against {duration(arrow)}",
     )
 

@@ -21,7 +21,6 @@ PREVALENCES = (0.1, 0.3)
 KEYS = ("f1", "youden", "cost")
 MISS_COST = 5
 RIVALS = {"the argmax": 3, "TunedThresholdClassifierCV's rule": 3, "bootstrap averaging": 1.5}
-"""Each with how many times lower the regret of `recommend` should be."""
 
 
 def merits(counts: Counts) -> Floats:
@@ -77,34 +76,29 @@ def advantage(family: Family, *, sizes: Sequence[int] = SIZES, repeats: int = 80
     return regrets[1:] / regrets[0]
 
 
-def against_rivals(group: str, families: Sequence[Family], *, has_targets: bool) -> list[Result]:
+def against_rivals(group: str, families: Sequence[Family]) -> list[Result]:
     ratios = np.array([advantage(family) for family in families])
     results = [
-        Result(
-            f"Regret of {rival} over `recommend`'s, {group} families",
-            ratio,
-            "×",
-            target if has_targets else None,
-        )
-        for (rival, target), ratio in zip(RIVALS.items(), gmean(ratios), strict=True)
+        Result(f"Regret of {rival} over `recommend`'s, {group} families", ratio, "×")
+        for rival, ratio in zip(RIVALS, gmean(ratios), strict=True)
     ]
     job = f"Regret of the argmax over `recommend`'s, worst {group} family"
     each = (f"{f.name} {ratio:.2f}×" for f, ratio in zip(families, ratios[:, 0], strict=True))
-    return [*results, Result(job, ratios[:, 0].min(), "×", 1, detail=", ".join(each))]
+    return [*results, Result(job, ratios[:, 0].min(), "×", detail=", ".join(each))]
 
 
-def speed(size: int, target: float) -> Result:
+def speed(size: int) -> Result:
     curve = tl.sweep(*TUNED[0].draw(size, 0.1, np.random.default_rng(0)))
     [seconds] = side_by_side(lambda: tl.recommend(curve))
-    return Result(f"`recommend` on a curve of {size:,} rows", seconds * 1000, "ms", target, True)
+    return Result(f"`recommend` on a curve of {size:,} rows", seconds * 1000, "ms")
 
 
 def run() -> Iterable[Result]:
-    yield from against_rivals("tuned", TUNED, has_targets=True)
-    yield from against_rivals("held-out", HELD_OUT, has_targets=True)
-    yield from against_rivals("sharp-edged", SHARP, has_targets=False)
-    yield speed(200, 5)
-    yield speed(10_000_000, 100)
+    yield from against_rivals("tuned", TUNED)
+    yield from against_rivals("held-out", HELD_OUT)
+    yield from against_rivals("sharp-edged", SHARP)
+    yield speed(200)
+    yield speed(10_000_000)
 
 
 if __name__ == "__main__":

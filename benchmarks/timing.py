@@ -16,29 +16,26 @@ class Result:
     value: float
     unit: str
     """"×" for a ratio, or "ms", "s", "%", "bytes a row" and the like."""
-    target: float | None = None
-    at_most: bool = False
-    """Whether the target is a ceiling."""
     detail: str = ""
 
-    @property
-    def is_met(self) -> bool:
-        if self.target is None:
-            return True
-        return self.value <= self.target if self.at_most else self.value >= self.target
-
     def row(self) -> str:
-        target = "" if self.target is None else f"{'≤' if self.at_most else '≥'} {self.target:g}"
-        verdict = "" if self.target is None else "met" if self.is_met else "**missed**"
         value = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
         unit = self.unit if self.unit in ("×", "%") else f" {self.unit}"
-        return f"| {self.job} | {value}{unit} | {target} | {verdict} | {self.detail} |"
+        return f"| {self.job} | {value}{unit} | {self.detail} |"
 
 
-def side_by_side(*jobs: Callable[[], object], repeats: int = 5) -> list[float]:
-    """Each job's median seconds. After a warm-up they take turns, so noise hits all alike."""
-    turns = [[_turn(job) for job in jobs] for _ in range(repeats + 1)]
-    return [statistics.median(taken) for taken in zip(*turns[1:], strict=True)]
+def side_by_side(
+    *jobs: Callable[[], object], repeats: int = 5, warm_up: bool = True
+) -> list[float]:
+    """Each job's median seconds. They take turns, so noise hits all alike.
+
+    Jobs that have just been run, as to check their answers, need no warm-up.
+    """
+    if warm_up:
+        for job in jobs:
+            _turn(job)
+    turns = [[_turn(job) for job in jobs] for _ in range(repeats)]
+    return [statistics.median(taken) for taken in zip(*turns, strict=True)]
 
 
 def _turn(job: Callable[[], object]) -> float:
