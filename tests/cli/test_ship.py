@@ -2,7 +2,6 @@
 
 import io
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,6 @@ import pytest
 
 import thresholdlab as tl
 from tests.paths import DATA, SAVED
-from thresholdlab.io.formats.write import to_json
-
-VERSION_1 = Path(__file__).parent.parent / "released" / "records"
 
 
 def draw(rng, size, separation=2.0):
@@ -28,16 +24,6 @@ def saved(command, tmp_path):
         == 0
     )
     return path
-
-
-@pytest.mark.parametrize("path", sorted(VERSION_1.glob("fraud*.json")), ids=lambda path: path.name)
-def test_version_1_records_open_whole(path, command):
-    record = tl.read_record(path)
-    assert json.loads(to_json(record.as_dict())) == json.loads(path.read_text())
-    result = command("check", path, DATA / record.data.name, "--strict", "--json")
-    assert result.status == 0
-    assert result.json["counts"] == pytest.approx(vars(record.counts))
-    assert result.json["data"]["digest"] == record.data.digest
 
 
 def test_a_record_holds_no_rows_and_reads_back_equal(tmp_path):

@@ -114,11 +114,10 @@ def _cut_fields(evidence: Evidence, threshold: float) -> dict[str, Any]:
 def _from_version_1(stored: RecordV1) -> Record:
     data = asdict(stored.data)
     cuts: PerThreshold[CutV1] = PerThreshold(stored, stored.review)
+    columns = Roles(**asdict(stored.columns))
     rule = Rule(
         thresholds=cuts.map(lambda cut: _threshold(cut, stored.lower_is_positive)),
-        columns=replace(
-            Roles(**asdict(stored.columns)), lower_is_positive=stored.lower_is_positive
-        ),
+        columns=replace(columns, lower_is_positive=stored.lower_is_positive),
         positive=stored.positive,
         negative=stored.negative,
         **{name: data.pop(name) for name in _INPUTS},

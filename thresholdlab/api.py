@@ -1,0 +1,86 @@
+"""The core's functions of a curve, which here also take scores, a data frame or a path."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
+
+from thresholdlab.core.calibration import recalibration, reliability
+from thresholdlab.core.comparison import models, segments, validation
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.selection import (
+    exact,
+    guarantee as guarantees,
+    sensitivity,
+    stable,
+    zones as two_thresholds,
+)
+from thresholdlab.core.uncertainty import (
+    bootstrap as resampling,
+    delong,
+    intervals as metric_intervals,
+)
+
+Result = TypeVar("Result")
+
+
+def as_curve(source: Any) -> Curve:
+    if isinstance(source, Curve):
+        return source
+    from thresholdlab.io.scores import as_scores
+
+    return as_scores(source).curve
+
+
+def _as_curves(sources: Any) -> dict[str, Curve]:
+    return {name: as_curve(source) for name, source in sources.items()}
+
+
+def _taking_data(function: Callable[..., Result]) -> Callable[..., Result]:
+    """The function, with whatever is passed for a curve read as one."""
+    by_type = {"Curve": as_curve, "Mapping[str, Curve]": _as_curves}
+    readers = [
+        (position, name, by_type[parameter.annotation])
+        for position, (name, parameter) in enumerate(inspect.signature(function).parameters.items())
+        if parameter.annotation in by_type
+    ]
+
+    @wraps(function)
+    def public(*args: Any, **options: Any) -> Result:
+        values = list(args)
+        for position, name, read in readers:
+            if position < len(values):
+                values[position] = read(values[position])
+            elif name in options:
+                options[name] = read(options[name])
+        return function(*values, **options)
+
+    public.__module__ = __name__  # where pickle looks for it
+    return public
+
+
+auc_interval = _taking_data(delong.auc_interval)
+best = _taking_data(exact.best)
+best_zones = _taking_data(two_thresholds.best_zones)
+bootstrap = _taking_data(resampling.bootstrap)
+by_fold = _taking_data(validation.by_fold)
+by_segment = _taking_data(segments.by_segment)
+by_split = _taking_data(validation.by_split)
+calibration = _taking_data(reliability.calibration)
+caution = _taking_data(metric_intervals.caution)
+compare_curves = _taking_data(delong.compare_curves)
+compare_models = _taking_data(models.compare_models)
+cost_sensitivity = _taking_data(sensitivity.cost_sensitivity)
+flips = _taking_data(models.flips)
+guarantee = _taking_data(guarantees.guarantee)
+held_out = _taking_data(validation.held_out)
+intervals = _taking_data(metric_intervals.intervals)
+net_benefit = _taking_data(reliability.net_benefit)
+partial_auc = _taking_data(models.partial_auc)
+prevalence_sensitivity = _taking_data(sensitivity.prevalence_sensitivity)
+recalibrate = _taking_data(recalibration.recalibrate)
+recommend = _taking_data(stable.recommend)
+target_zones = _taking_data(two_thresholds.target_zones)
+zones = _taking_data(two_thresholds.zones)
