@@ -4,7 +4,7 @@ import streamlit as st
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.multiclass.priors import EM
-from thresholdlab.io.priors import Adjustment
+from thresholdlab.decision.adjust import FileAdjustment
 from thresholdlab.report import priors as report
 from thresholdlab.ui.priors import controls, results
 from thresholdlab.ui.priors.state import Priors, priors
@@ -39,7 +39,7 @@ def class_priors(state: Priors) -> None:
         how_it_works(state, adjustment)
 
 
-def verdict(state: Priors) -> Adjustment | None:
+def verdict(state: Priors) -> FileAdjustment | None:
     if not state.train.strip():
         say("How many of each class did the model learn from?", "lead")
         say("Type the training priors below, or count them from a file of labels.")
@@ -55,7 +55,7 @@ def verdict(state: Priors) -> Adjustment | None:
     return adjustment
 
 
-def before_and_after(adjustment: Adjustment) -> None:
+def before_and_after(adjustment: FileAdjustment) -> None:
     before, after = adjustment.before, adjustment.after
     if not (before.card and after.card):
         rows = len(adjustment.changed)
@@ -76,7 +76,7 @@ def before_and_after(adjustment: Adjustment) -> None:
         results.matrix(adjustment, after.card, "Confusion matrix after")
 
 
-def how_it_works(state: Priors, adjustment: Adjustment) -> None:
+def how_it_works(state: Priors, adjustment: FileAdjustment) -> None:
     st.subheader("How it works", anchor=False)
     say(
         "A model favours the classes that it saw most in training. Dividing each probability by "

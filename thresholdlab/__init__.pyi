@@ -1,5 +1,29 @@
 from . import charts as charts
-from .api import auc_interval as auc_interval, best as best, best_zones as best_zones, bootstrap as bootstrap, by_fold as by_fold, by_segment as by_segment, by_split as by_split, calibration as calibration, caution as caution, compare_curves as compare_curves, compare_models as compare_models, cost_sensitivity as cost_sensitivity, flips as flips, guarantee as guarantee, held_out as held_out, intervals as intervals, net_benefit as net_benefit, partial_auc as partial_auc, prevalence_sensitivity as prevalence_sensitivity, recalibrate as recalibrate, recommend as recommend, target_zones as target_zones, zones as zones
+from .api import (
+    auc_interval as auc_interval,
+    best as best,
+    best_zones as best_zones,
+    bootstrap as bootstrap,
+    by_fold as by_fold,
+    by_segment as by_segment,
+    by_split as by_split,
+    calibration as calibration,
+    caution as caution,
+    compare_curves as compare_curves,
+    compare_models as compare_models,
+    cost_sensitivity as cost_sensitivity,
+    flips as flips,
+    guarantee as guarantee,
+    held_out as held_out,
+    intervals as intervals,
+    net_benefit as net_benefit,
+    partial_auc as partial_auc,
+    prevalence_sensitivity as prevalence_sensitivity,
+    recalibrate as recalibrate,
+    recommend as recommend,
+    target_zones as target_zones,
+    zones as zones,
+)
 from .core.calibration.recalibration import Recalibration as Recalibration
 from .core.calibration.reliability import Calibration as Calibration
 from .core.comparison.models import Flips as Flips, ModelComparison as ModelComparison
@@ -11,13 +35,20 @@ from .core.curve.metrics import METRICS as METRICS, Metric as Metric, metric as 
 from .core.curve.point import Point as Point
 from .core.curve.sweep import sweep as sweep
 from .core.errors import AmbiguousInputError as AmbiguousInputError, InputError as InputError
-from .core.multiclass.priors import adjust_priors as adjust_priors, estimate_priors as estimate_priors
+from .core.multiclass.priors import (
+    adjust_priors as adjust_priors,
+    estimate_priors as estimate_priors,
+)
 from .core.multiclass.scorecard import Scorecard as Scorecard, scorecard as scorecard
 from .core.selection.goals import GoalNotMetError as GoalNotMetError
 from .core.selection.plan import Plan as Plan
 from .core.selection.zones import Zones as Zones
 from .core.uncertainty.bootstrap import Bootstrap as Bootstrap
-from .core.uncertainty.delong import AucComparison as AucComparison, AucInterval as AucInterval, compare_auc as compare_auc
+from .core.uncertainty.delong import (
+    AucComparison as AucComparison,
+    AucInterval as AucInterval,
+    compare_auc as compare_auc,
+)
 from .core.uncertainty.intervals import Interval as Interval
 from .decision.apply import apply as apply
 from .decision.check import Check as Check, check as check

@@ -36,7 +36,15 @@ def test_the_worked_example(adjust):
 
 @pytest.mark.parametrize(
     "typed",
-    ["500,100,400", "50% 10% 40%", "0,5; 0,1; 0,4", "5:1:4", "[.5, .1, .4]", "Cat=1, dog=4, owl=5"],
+    [
+        "500,100,400",
+        "50% 10% 40%",
+        "0,5; 0,1; 0,4",
+        "5:1:4",
+        "5,000; 1,000; 4,000",
+        "[.5, .1, .4]",
+        "Cat=1, dog=4, owl=5",
+    ],
 )
 def test_priors_as_people_type_them(adjust, typed):
     result = adjust(PETS, "--train-prior", typed, "--json").json
@@ -90,8 +98,8 @@ def test_every_row_comes_back_in_place_and_text_stays_text(adjust):
         ("score,label,count,up_to,is_positive\n.1,0,5,.2,0\n.3,1,5,.4,1\n", ["1,1"], "of counts"),
         (PETS, ["1,2"], "Give 3 counts or shares"),
         (PETS, ["1,2,x"], "'x' is not a count"),
-        (PETS, ["cat=1,dog=1,eel=1"], "prior for 'eel'"),
-        (PETS, ["cat=1,dog=1,dog=1"], "two priors"),
+        (PETS, ["cat=1,dog=1,eel=1"], "names the class 'eel'"),
+        (PETS, ["cat=1,dog=1,dog=1"], "two training priors for class 'dog'"),
         (PETS, ["1,1,1", "--row", "9"], "from 2 to 4"),
         ("label,logit_0,logit_1\n0,2.5,-1.5\n1,0.5,1.5\n", ["1,1"], "Row 2 .*--logits"),
         ("p0,p1\n.5,.5\n1,0\n", ["1,1", "--target-prior", "0,1"], "Row 3"),

@@ -14,12 +14,13 @@ from typing import Any
 from thresholdlab.cli import options
 from thresholdlab.cli.inputs import add_format_options, load_table, print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text, write_output
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.multiclass.priors import EM, EQUAL
 from thresholdlab.core.text import listed
+from thresholdlab.decision.adjust import FileAdjustment, adjust, to_predictions, training_counts
+from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.formats.write import csv_bytes
-from thresholdlab.io.priors import Adjustment, adjust, in_class_order, read_priors, to_predictions
-from thresholdlab.io.probabilities import count_labels, to_probabilities
 from thresholdlab.io.table import read_table
 from thresholdlab.report import priors as report
 
@@ -49,15 +50,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    scores = to_probabilities(load_table(args.file, args), label=args.label, columns=args.score)
+    scores = DataSet(load_table(args.file, args), Roles(label=args.label)).class_scores(
+        args.score or ()
+    )
     before = to_predictions(scores, logits=args.logits)
     print_notes([*scores.notes, *before.notes, scores.left_out.sentence])
-    target = args.target_prior.casefold()
-    adjustment = adjust(
-        before,
-        _training_sizes(args, scores.classes),
-        target if target in (EQUAL, EM) else read_priors(args.target_prior, scores.classes),
-    )
+    adjustment = adjust(before, _training_prior(args, scores.classes), args.target_prior)
     row = adjustment.example if args.row is None else args.row
     before.position(row)  # refuse a wrong row before anything is written
     has_file = args.output != "-"
@@ -72,22 +70,18 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _training_sizes(args: argparse.Namespace, classes: tuple[str, ...]) -> list[float]:
-    if args.train_labels is None:
-        if args.train_label is not None:
-            raise InputError("--train-label names a column of --train-labels: give that too.")
-        if "=" not in args.train_prior:
-            print_notes([f"The priors are taken in the order {listed(classes)}."])
-        return read_priors(args.train_prior, classes)
-    table = read_table(args.train_labels, encoding=args.encoding)
-    try:
-        counts = count_labels(table, label=args.train_label)
-    except InputError as error:
-        raise InputError(str(error).replace("--label", "--train-label")) from None
-    return in_class_order(counts.items(), classes)
+def _training_prior(args: argparse.Namespace, classes: tuple[str, ...]) -> str | list[int]:
+    if args.train_labels is not None:
+        labels = read_table(args.train_labels, encoding=args.encoding)
+        return training_counts(labels, classes, args.train_label)
+    if args.train_label is not None:
+        raise InputError(Option("train_label"), " needs ", Option("train_labels"), " too.")
+    if "=" not in args.train_prior:
+        print_notes([f"The priors are taken in the order {listed(classes)}."])
+    return args.train_prior
 
 
-def _print_account(adjustment: Adjustment, row: int) -> None:
+def _print_account(adjustment: FileAdjustment, row: int) -> None:
     print_text(report.about(adjustment.before), "", report.sentence(adjustment))
     before, after = adjustment.before.card, adjustment.after.card
     if before and after:
@@ -101,7 +95,7 @@ def _print_account(adjustment: Adjustment, row: int) -> None:
     print_notes([report.omission(adjustment)])
 
 
-def _as_dict(adjustment: Adjustment, row: int) -> dict[str, Any]:
+def _as_dict(adjustment: FileAdjustment, row: int) -> dict[str, Any]:
     result: dict[str, Any] = {
         "classes": adjustment.classes,
         "train_prior": adjustment.train,
@@ -110,14 +104,11 @@ def _as_dict(adjustment: Adjustment, row: int) -> dict[str, Any]:
         "left_out": len(adjustment.before.scores.left_out),
         "changed": adjustment.changed.sum(),
     }
-    example: dict[str, Any] = {"row": row, **adjustment.arithmetic(row)}
+    position = adjustment.before.position(row)
+    example: dict[str, Any] = {"row": row, **adjustment.arithmetic(position)}
     for when, side in (("before", adjustment.before), ("after", adjustment.after)):
-        example[when] = adjustment.classes[side.predicted[adjustment.before.position(row)]]
+        example[when] = adjustment.classes[side.predicted[position]]
         result[when] = {"predicted": side.sizes}
         if card := side.card:
-            result[when] |= {
-                "metrics": card.metrics(),
-                "recall": card.recall,
-                "matrix": card.matrix,
-            }
+            result[when].update(metrics=card.metrics(), recall=card.recall, matrix=card.matrix)
     return result | {"example": example}

@@ -13,8 +13,7 @@ from typing import Any
 from thresholdlab.cli import options
 from thresholdlab.cli.inputs import load_table, print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
-from thresholdlab.core.calibration.recalibration import METHODS as RECALIBRATIONS
-from thresholdlab.core.calibration.recalibration import recalibrate
+from thresholdlab.core.calibration.recalibration import METHODS as RECALIBRATIONS, recalibrate
 from thresholdlab.core.calibration.reliability import (
     BINNINGS,
     calibration,
@@ -42,8 +41,7 @@ from thresholdlab.decision.compare import (
     with_column,
 )
 from thresholdlab.io.formats.write import csv_bytes, write_file
-from thresholdlab.report import calibration as calibration_words
-from thresholdlab.report import comparison as words
+from thresholdlab.report import calibration as calibration_words, comparison as words
 from thresholdlab.report.summary import TextTable
 
 

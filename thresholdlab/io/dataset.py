@@ -8,9 +8,12 @@ from functools import cached_property
 
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.probabilities import ClassScores, count_labels, to_probabilities
-from thresholdlab.io.scores import Scores, to_scores
-from thresholdlab.io.scores import as_scores as as_scores
-from thresholdlab.io.scores import read_scores as read_scores
+from thresholdlab.io.scores import (
+    Scores,
+    as_scores as as_scores,
+    read_scores as read_scores,
+    to_scores,
+)
 from thresholdlab.io.table import Table
 
 

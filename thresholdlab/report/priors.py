@@ -10,14 +10,14 @@ from thresholdlab.core.arrays import Floats, Ints
 from thresholdlab.core.multiclass.scorecard import MEASURES, Scorecard
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import counted, listed, quoted
-from thresholdlab.io.priors import Adjustment, Predictions
+from thresholdlab.decision.adjust import FileAdjustment, FilePredictions
 from thresholdlab.report.summary import TextTable, shown_change
 
 MOST_CLASSES = 20
 """Tables and charts show no more. Downloads and JSON hold them all."""
 
 
-def about(predictions: Predictions) -> str:
+def about(predictions: FilePredictions) -> str:
     """The data, and how it was read."""
     scores, columns = predictions.scores, predictions.scores.columns
     used = listed(columns) if len(columns) < 5 else f"{quoted(columns[0])} to {quoted(columns[-1])}"
@@ -30,7 +30,7 @@ def about(predictions: Predictions) -> str:
     )
 
 
-def sentence(adjustment: Adjustment) -> str:
+def sentence(adjustment: FileAdjustment) -> str:
     before, after = adjustment.before.card, adjustment.after.card
     changed, rows = int(adjustment.changed.sum()), len(adjustment.changed)
     opening = (
@@ -45,7 +45,7 @@ def sentence(adjustment: Adjustment) -> str:
     )
 
 
-def shares_text(adjustment: Adjustment) -> str:
+def shares_text(adjustment: FileAdjustment) -> str:
     """The target priors, by class."""
     shares = ((adjustment.classes[k], adjustment.target[k]) for k in _largest(adjustment.target))
     return " · ".join(f"{quoted(name)} {number(share, 'percent')}" for name, share in shares)
@@ -60,32 +60,20 @@ def results(before: Scorecard, after: Scorecard) -> TextTable:
     return table
 
 
-def shown_classes(adjustment: Adjustment) -> Ints:
+def shown_classes(adjustment: FileAdjustment) -> Ints:
     """All the classes, or of many, those that gain or lose the most predictions."""
     return _largest(np.abs(adjustment.after.sizes - adjustment.before.sizes))
 
 
-def omission(adjustment: Adjustment) -> str:
+def omission(adjustment: FileAdjustment) -> str:
     total = len(adjustment.classes)
     if total <= MOST_CLASSES:
         return ""
     return f"Of {total:,} classes, the {MOST_CLASSES} that are affected most are shown."
 
 
-def class_results(adjustment: Adjustment) -> dict[str, Any]:
-    """What is known of every class."""
-    sides = {"before": adjustment.before, "after": adjustment.after}
-    columns: dict[str, Any] = {
-        "class": list(adjustment.classes),
-        "train_prior": adjustment.train,
-        "target_prior": adjustment.target,
-    }
-    columns |= {f"predicted_{when}": side.sizes for when, side in sides.items()}
-    return columns | {f"recall_{when}": s.card.recall for when, s in sides.items() if s.card}
-
-
-def by_class(adjustment: Adjustment) -> TextTable:
-    columns = class_results(adjustment)
+def by_class(adjustment: FileAdjustment) -> TextTable:
+    columns = adjustment.by_class()
     names = columns.pop("class")
     header = [key.replace("train", "training").replace("_", " ").capitalize() for key in columns]
     return [
@@ -97,7 +85,7 @@ def by_class(adjustment: Adjustment) -> TextTable:
     ]
 
 
-def matrix(card: Scorecard, adjustment: Adjustment, title: str) -> TextTable:
+def matrix(card: Scorecard, adjustment: FileAdjustment, title: str) -> TextTable:
     shown = shown_classes(adjustment)
     names = [adjustment.classes[k] for k in shown]
     counts = card.matrix[np.ix_(shown, shown)].tolist()
@@ -107,7 +95,7 @@ def matrix(card: Scorecard, adjustment: Adjustment, title: str) -> TextTable:
     ]
 
 
-def row_sentence(adjustment: Adjustment, row_number: int) -> str:
+def row_sentence(adjustment: FileAdjustment, row_number: int) -> str:
     row, labels = adjustment.before.position(row_number), adjustment.before.scores.labels
     was, now = (
         quoted(adjustment.classes[side.predicted[row]])
@@ -119,8 +107,9 @@ def row_sentence(adjustment: Adjustment, row_number: int) -> str:
     return f"In row {row_number:,} the prediction {move}.{truth}"
 
 
-def arithmetic(adjustment: Adjustment, row_number: int) -> TextTable:
-    steps = adjustment.arithmetic(row_number)
+def arithmetic(adjustment: FileAdjustment, row_number: int) -> TextTable:
+    row = adjustment.before.position(row_number)
+    steps = adjustment.arithmetic(row)
     columns = {
         "Output": steps["output"],
         "÷ training prior": adjustment.train,
@@ -129,7 +118,6 @@ def arithmetic(adjustment: Adjustment, row_number: int) -> TextTable:
         "= product": steps["product"],
         "Adjusted": steps["adjusted"],
     }
-    row = adjustment.before.position(row_number)
     was, now = adjustment.before.predicted[row], adjustment.after.predicted[row]
     picks = {was: "before", now: "both" if was == now else "after"}
     rows = [

@@ -46,6 +46,8 @@ def test_priors_are_matched_by_name_not_by_order(frame):
     proba = frame({"cat": [0.2], "dog": [0.2], "owl": [0.6]})
     by_frequency = pd.Series(np.repeat(["cat", "dog", "owl"], COUNTS)).value_counts()
     assert tl.adjust_priors(proba, by_frequency)[0] == pytest.approx(ADJUSTED)
+    for respelt in ({"OWL": 5, " cat": 1, "Dog": 4}, "OWL=5, cat=1, Dog=4"):
+        assert tl.adjust_priors(proba, respelt)[0] == pytest.approx(ADJUSTED)
     assert tl.adjust_priors([OUTPUT], {2: 500, 0.0: 100, "1": 400})[0] == pytest.approx(ADJUSTED)
 
 
@@ -70,7 +72,7 @@ def test_two_classes_as_one_column_keep_their_auc():
         ([OUTPUT], COUNTS, [0, 0, 0], "Every target prior is 0"),
         ([OUTPUT], COUNTS, "uniformly", "must be 'equal', 'em' or numbers"),
         ([OUTPUT, [1, 0, 0]], COUNTS, [0, 1, 1], "Row 1"),
-        ([OUTPUT, [0, 0, 0]], COUNTS, None, "row 1 .* gives no class a chance"),
+        ([OUTPUT, [0, 0, 0]], COUNTS, None, "row 1 .* is 0 for every class"),
         ([OUTPUT, [0.5, np.nan, 0]], COUNTS, None, "row 1 .* missing"),
         ([[2.0, -1.0, 0.3]], COUNTS, None, "logits=True"),
         ([], COUNTS, None, "shape"),

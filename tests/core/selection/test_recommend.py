@@ -234,7 +234,7 @@ def test_it_beats_the_argmax_when_a_miss_costs_its_amount(tilt):
 @pytest.mark.parametrize("families", [TUNED, HELD_OUT], ids=["tuned", "held out"])
 def test_the_study_in_brief(families):
     ratios = np.array([regret.advantage(each, sizes=[1000], repeats=25) for each in families])
-    assert (stats.gmean(ratios) >= list(regret.RIVALS.values())).all()
+    assert (stats.gmean(ratios) >= [3, 3, 1.5]).all()
     assert ratios[:, 0].min() >= 1
 
 

@@ -138,7 +138,8 @@ def test_clashing_constraints_say_what_each_allows():
 @pytest.mark.parametrize(
     ("text", "read"),
     [("FPR ≤ 0.1%", "fpr<=0.001"), (" sensitivity >= .95", "recall>=0.95"),
-     ("flagged_count<=1,500", "flagged_count<=1500"), ("LR+ > 1e1", "lr_plus>10")],
+     ("flagged_count<=1,500", "flagged_count<=1500"), ("LR+ > 1e1", "lr_plus>10"),
+     ("recall>=0,950", "recall>=0.95")],
 )  # fmt: skip
 def test_constraints_as_people_type_them(text, read):
     assert str(Constraint.parse(text)) == read
@@ -147,7 +148,7 @@ def test_constraints_as_people_type_them(text, read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [("recall>=95", "add %"), ("flagged<=500", "flagged_count"), ("recall=0.9", ">= or <="),
-     ("recal>=0.9", "no metric"), ("recall>=0,950", "Cannot read"), ("fp<=5%", "an amount")],
+     ("recal>=0.9", "no metric"), ("recall>=high", "Cannot read"), ("fp<=5%", "an amount")],
 )  # fmt: skip
 def test_bad_constraints_are_explained(text, message):
     with pytest.raises(tl.InputError, match=message):

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence, Sized
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Floats, as_share
+from thresholdlab.core.class_names import class_positions
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.multiclass.scorecard import as_probabilities, class_names, positions
+from thresholdlab.core.multiclass.scorecard import as_probabilities, class_names
+from thresholdlab.core.numbers import typed_number
+from thresholdlab.core.text import listed, quoted
 
 EQUAL, EM = "equal", "em"
 
+_SEPARATORS = (r"[;\n]", ",", r",\s+", r",?\s+", ":")
 _EM_TOLERANCE = 1e-10
 _EM_ROUNDS = 500
 
@@ -29,16 +34,29 @@ def adjust_priors(
 ) -> Floats:
     """Divide each class's probability by its training prior and multiply by its target prior.
 
-    `proba` has a row a case and a column a class, and the rows that come back sum to 1. Priors are
-    counts or shares: in the order of the columns, or by name, as a dict or `value_counts()`. The
-    names are `classes`, or a frame's columns, or 0, 1, 2... The target is equal priors by default,
-    and "em" estimates it from `proba`.
+    Parameters
+    ----------
+    proba : array-like or data frame
+        A row a case and a column a class. With two classes, the positive class's column is enough.
+    train_prior : sequence, dict, Series or float
+        The classes' counts or shares in training, in the order of the columns or by name. With two
+        classes, the positive class's share is enough.
+    target_prior : as `train_prior`, "equal" or "em", optional
+        The classes' shares in use. They are equal by default, and "em" estimates them from `proba`.
+    classes : sequence, optional
+        The columns' classes. By default a frame's column names, or 0, 1, 2 and so on.
+    logits : bool, default False
+        Whether `proba` holds logits, which a softmax then makes probabilities.
 
+    Returns
+    -------
+    numpy.ndarray
+        Rows that sum to 1 or, for one column and one share, the positive class's probabilities.
+
+    Examples
+    --------
     >>> adjust_priors([[0.2, 0.2, 0.6]], [100, 400, 500]).round(3).tolist()
     [[0.541, 0.135, 0.324]]
-
-    With two classes, the positive class's probabilities and its shares are enough:
-
     >>> adjust_priors([0.1, 0.5], 0.1).round(3).tolist()
     [0.5, 0.9]
     """
@@ -48,8 +66,8 @@ def adjust_priors(
     totals = np.einsum("ij->i", adjusted)
     if not totals.all():
         raise InputError(
-            f"Row {totals.argmin()} (from 0) gives a chance only to classes whose target prior is "
-            "0. Give those classes a prior above 0."
+            f"Row {totals.argmin()} (from 0) has probability only in classes whose target prior "
+            "is 0. Give those classes a prior above 0."
         )
     adjusted /= totals[:, None]
     return adjusted[kept]
@@ -62,10 +80,28 @@ def estimate_priors(
     classes: Sequence[Any] | None = None,
     logits: bool = False,
 ) -> Floats:
-    """Each class's share of these unlabelled rows, by EM (Saerens et al. 2002).
+    """Estimate each class's share of unlabelled rows, by EM (Saerens et al. 2002).
 
     The estimate is as good as the probabilities were calibrated under the training priors.
 
+    Parameters
+    ----------
+    proba : array-like or data frame
+        A row a case and a column a class.
+    train_prior : sequence, dict, Series or float
+        The classes' counts or shares in training, in the order of the columns or by name.
+    classes : sequence, optional
+        The columns' classes. By default a frame's column names, or 0, 1, 2 and so on.
+    logits : bool, default False
+        Whether `proba` holds logits, which a softmax then makes probabilities.
+
+    Returns
+    -------
+    numpy.ndarray
+        A share for each column. They sum to 1.
+
+    Examples
+    --------
     >>> estimate_priors([[0.8, 0.2]] * 7 + [[0.2, 0.8]] * 13, [1, 1]).round(3).tolist()
     [0.25, 0.75]
     """
@@ -86,35 +122,76 @@ def training_prior(prior: Any, classes: Sequence[str]) -> Floats:
 
 def target_for(prior: Any, proba: Floats, train: Floats, classes: Sequence[str]) -> Floats:
     """The target as shares: equal, estimated from checked probabilities, or as given."""
-    if prior is None or isinstance(prior, str):
-        if prior == EM:
-            return _most_likely_prior(proba, train)
-        if prior in (None, EQUAL):
-            return np.full(len(classes), 1 / len(classes))
+    keyword = prior.casefold() if isinstance(prior, str) else None
+    if keyword == EM:
+        return _most_likely_prior(proba, train)
+    if prior is None or keyword == EQUAL:
+        return np.full(len(classes), 1 / len(classes))
+    if keyword and keyword.isalpha():
         raise InputError(f"The target prior must be {EQUAL!r}, {EM!r} or numbers, not {prior!r}.")
     return _as_shares(prior, classes, "target prior")
+
+
+def in_class_order(
+    sizes: Collection[tuple[Any, Any]],
+    classes: Sequence[str],
+    name: str,
+    missing: int | None = None,
+) -> list[Any]:
+    """Sizes by class name as a list. A class that is not named gets `missing`, or is refused."""
+    positions = class_positions([label for label, _ in sizes], classes, f"A {name}")
+    found = {position: size for position, (_, size) in zip(positions, sizes, strict=True)}
+    if len(found) < len(sizes):
+        repeated = classes[max(positions, key=positions.count)]
+        raise InputError(f"There are two {name}s for class {quoted(repeated)}.")
+    ordered = [found.get(position, missing) for position in range(len(classes))]
+    if None in ordered:
+        raise InputError(f"There is no {name} for class {quoted(classes[ordered.index(None)])}.")
+    return ordered
+
+
+def _read_priors(text: str, classes: Sequence[str], name: str) -> list[float]:
+    """Counts or shares as people type them: `10%, 90%`, `1:9` or `dog=9 cat=1`."""
+    for separator in _SEPARATORS:
+        parts = [part.strip() for part in re.split(separator, text.strip(" []()")) if part.strip()]
+        if len(parts) == len(classes):
+            break
+    else:
+        raise InputError(
+            f"Give {len(classes):,} counts or shares with commas between them, one each for "
+            f"{listed(classes)}, in that order or as name=number."
+        )
+    if all("=" in part for part in parts):
+        pairs = (part.rpartition("=") for part in parts)
+        parts = in_class_order([(label.strip(), size) for label, _, size in pairs], classes, name)
+    return [_typed_size(part) for part in parts]
+
+
+def _typed_size(text: str) -> float:
+    if (size := typed_number(text)) is None:
+        raise InputError(f"{quoted(text)} is not a count or a share, such as 1200, 0.4 or 40%.")
+    return size
 
 
 def _as_rows(
     proba: Any, train_prior: Any, classes: Sequence[Any] | None, logits: bool
 ) -> tuple[Floats, tuple[str, ...], Any]:
     """The checked matrix, its classes, and the index that gives a result the caller's shape."""
-    values = as_probabilities(proba, logits=logits, row_of=_size(train_prior))
+    has_sizes = isinstance(train_prior, Sized) and not isinstance(train_prior, str)
+    values = as_probabilities(proba, logits=logits, row_of=len(train_prior) if has_sizes else None)
     kept: Any = slice(None)
-    if np.ndim(proba) == 1 and np.isscalar(train_prior):
+    if np.ndim(proba) == 1 and not has_sizes:
         kept = np.s_[:, 1]
     elif np.ndim(proba) == 1 and len(values) < np.size(proba):
         kept = 0
     return values, class_names(proba, values.shape[1], classes), kept
 
 
-def _size(prior: Any) -> int | None:
-    return len(prior) if hasattr(prior, "__len__") else None
-
-
 def _as_shares(prior: Any, classes: Sequence[str], name: str) -> Floats:
-    if hasattr(prior, "keys"):
-        prior = _in_order(dict(prior), classes, name)
+    if isinstance(prior, str):
+        prior = _read_priors(prior, classes, name)
+    elif hasattr(prior, "keys"):
+        prior = in_class_order(dict(prior).items(), classes, name)
     try:
         sizes = np.asarray(prior, dtype=np.float64)
     except (TypeError, ValueError):
@@ -135,16 +212,6 @@ def _as_shares(prior: Any, classes: Sequence[str], name: str) -> Floats:
     return sizes / sizes.sum()
 
 
-def _in_order(by_name: dict[Any, Any], classes: Sequence[str], name: str) -> list[Any]:
-    found = dict(zip(positions(list(by_name), classes, f"A {name}"), by_name.values(), strict=True))
-    if len(found) < len(by_name):
-        raise InputError(f"A class is given two {name}s.")
-    for position, label in enumerate(classes):
-        if position not in found:
-            raise InputError(f"There is no {name} for class {label!r}.")
-    return [found[position] for position in range(len(classes))]
-
-
 def _most_likely_prior(proba: Floats, train: Floats) -> Floats:
     """EM with squared extrapolation (Varadhan and Roland 2008), as plain EM can take 10⁴ steps."""
     ratios = proba / train
@@ -158,17 +225,17 @@ def _most_likely_prior(proba: Floats, train: Floats) -> Floats:
     for _ in range(_EM_ROUNDS):
         first, _ = step(prior)
         second, to_beat = step(first)
-        change, bend = first - prior, second - 2 * first + prior
+        change, curvature = first - prior, second - 2 * first + prior
         if np.abs(change).max() < _EM_TOLERANCE:
             break
-        stride = math.hypot(*change) / max(math.hypot(*bend), 1e-14)
+        length = math.hypot(*change) / max(math.hypot(*curvature), 1e-14)
         start, prior = prior, second
-        while stride > 1:
+        while length > 1:
             # A share that reached 0 could never grow again.
-            leap = np.maximum(start + 2 * stride * change + stride**2 * bend, second / 10)
-            landing, likelihood = step(leap / leap.sum())
+            trial = np.maximum(start + 2 * length * change + length**2 * curvature, second / 10)
+            stepped, likelihood = step(trial / trial.sum())
             if likelihood >= to_beat:
-                prior = landing
+                prior = stepped
                 break
-            stride /= 4
+            length /= 4
     return prior / prior.sum()

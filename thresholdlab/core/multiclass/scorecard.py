@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Floats, Ints, as_vector, refuse_rows
+from thresholdlab.core.class_names import class_positions
 from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.curve.sweep import sweep_rows
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import Style
 
 _ROUNDING = 1e-3
+_ROUNDING_A_CLASS = 0.006
 
 
 @dataclass(frozen=True)
@@ -127,10 +129,27 @@ def scorecard(
     classes: Sequence[Any] | None = None,
     logits: bool = False,
 ) -> Scorecard:
-    """Score a probability for every class. Labels are matched to the columns by name.
+    """Score a probability for every class against the true labels.
 
-    The names are `classes`, or a frame's columns, or 0, 1, 2...
+    Parameters
+    ----------
+    y_true : array-like
+        Each row's true class. Labels are matched to the columns by name.
+    proba : array-like or data frame
+        A row a case and a column a class.
+    classes : sequence, optional
+        The columns' classes. By default a frame's column names, or 0, 1, 2 and so on.
+    logits : bool, default False
+        Whether `proba` holds logits, which a softmax then makes probabilities.
 
+    Returns
+    -------
+    Scorecard
+        `matrix`, and `recall` and `auc` by class; `accuracy`, `balanced_accuracy`, `macro_f1`,
+        `macro_precision`, `macro_auc` and `log_loss`.
+
+    Examples
+    --------
     >>> card = scorecard(["low", "high"], [[0.9, 0.1], [0.2, 0.8]], classes=["low", "high"])
     >>> card.accuracy, round(card.log_loss, 3)
     (1.0, 0.164)
@@ -138,7 +157,7 @@ def scorecard(
     values = as_probabilities(proba, logits=logits)
     names = class_names(proba, values.shape[1], classes)
     labels, found = _factorized(as_vector(y_true, "y_true", len(values)))
-    return Scorecard(np.array(positions(found, names, "A label"))[labels], values)
+    return Scorecard(np.array(class_positions(found, names, "A label"))[labels], values)
 
 
 def as_probabilities(
@@ -154,7 +173,8 @@ def as_probabilities(
         values = np.asarray(proba, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"proba must be numbers, with a column a class: {error}") from None
-    if values.ndim == 1 and len(values) == row_of and (row_of != 2 or _sums_to_one(values)):
+    is_row = values.shape == (row_of,) and (row_of != 2 or abs(values.sum() - 1) <= _ROUNDING)
+    if is_row:
         values = values[None, :]
     elif values.ndim == 1:
         values = np.column_stack([np.zeros_like(values) if logits else 1 - values, values])
@@ -171,29 +191,18 @@ def are_probabilities(values: Floats) -> bool:
     return bool(values.min() >= -_ROUNDING and values.max() <= 1 + _ROUNDING)
 
 
+def adds_up(values: Floats) -> bool:
+    """Whether every row sums to 1, as far as probabilities rounded to two decimals can."""
+    slack = min(0.1, _ROUNDING_A_CLASS * values.shape[1])
+    return bool(np.abs(np.einsum("ij->i", values) - 1).max() <= slack)
+
+
 def class_names(proba: Any, width: int, classes: Sequence[Any] | None) -> tuple[str, ...]:
     given = getattr(proba, "columns", range(width)) if classes is None else classes
     names = tuple(map(str, given))
     if len(names) != width or len(set(names)) != width:
         raise InputError(f"Each of the {width} columns needs a class of its own, not {names}.")
     return names
-
-
-def positions(labels: Sequence[Any], classes: Sequence[str], subject: str) -> list[int]:
-    """The column of each label. 1, 1.0 and True all name the class "1"."""
-    columns = {name: position for position, name in enumerate(classes)}
-
-    def position(label: Any) -> int:
-        is_whole = (
-            isinstance(label, int | float | np.number | np.bool_) and float(label).is_integer()
-        )
-        for spelling in (label, int(label), float(label)) if is_whole else (label,):
-            if str(spelling) in columns:
-                return columns[str(spelling)]
-        shown = ", ".join(map(repr, classes[:12])) + ("…" if len(classes) > 12 else "")
-        raise InputError(f"{subject} names the class {str(label)!r}, but the classes are {shown}.")
-
-    return [position(label) for label in labels]
 
 
 def _factorized(labels: Any) -> tuple[Ints, list[Any]]:
@@ -207,10 +216,6 @@ def _factorized(labels: Any) -> tuple[Ints, list[Any]]:
     return codes, found.tolist()
 
 
-def _sums_to_one(values: Floats) -> bool:
-    return bool(abs(values.sum() - 1) <= _ROUNDING)
-
-
 def _checked(values: Floats) -> Floats:
     if not are_probabilities(values):
         refuse_rows(np.isnan(values.min(axis=1)), values, "proba", "has a missing value")
@@ -218,16 +223,16 @@ def _checked(values: Floats) -> Floats:
         refuse_rows(outside, values, "proba", "is outside 0 to 1 (for logits, pass logits=True)")
     if values.min() < 0:
         values = values.clip(0)
-    refuse_rows(np.einsum("ij->i", values) == 0, values, "proba", "gives no class a chance")
+    refuse_rows(np.einsum("ij->i", values) == 0, values, "proba", "is 0 for every class")
     return values
 
 
 def _softmax(logits: Floats) -> Floats:
-    highest = logits.max(axis=1, keepdims=True)
-    refuse_rows(~np.isfinite(highest[:, 0]), logits, "proba", "has a missing or infinite logit")
-    values = np.exp(logits - highest)
-    values /= values.sum(axis=1, keepdims=True)
-    return values
+    from scipy.special import softmax
+
+    unusable = ~np.isfinite(logits.max(axis=1))
+    refuse_rows(unusable, logits, "proba", "has a missing or infinite logit")
+    return softmax(logits, axis=1)
 
 
 def _mean_of_defined(values: Floats) -> float:

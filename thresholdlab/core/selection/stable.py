@@ -9,7 +9,7 @@ import numpy as np
 from thresholdlab.core.arrays import Bools, Floats, distinct, running_total
 from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import SplitSum, evidence
+from thresholdlab.core.curve.effective_size import SplitSum, weight_sums
 from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.tally import Ranking
@@ -111,7 +111,7 @@ def _split(costs: ClassCosts, scale: float, keys: Floats) -> tuple[_Side, _Side]
         squares = SplitSum(len(tally.keys), *columns).at(0)[0] * scale**2
     else:
         each = scale * np.max(gain)
-        gains, squares = np.diff(tally.flagged(cuts)) * each, evidence(tally).squares * each**2
+        gains, squares = np.diff(tally.flagged(cuts)) * each, weight_sums(tally).squares * each**2
     whole = gains @ gains or 1.0
     up, down = np.maximum(gains, 0), np.maximum(-gains, 0)
     return _Side(up, squares * (up @ up / whole)), _Side(down, squares * (down @ down / whole))

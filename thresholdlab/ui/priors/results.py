@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 from pathlib import PurePath
 from typing import Any
 
@@ -13,8 +12,8 @@ import streamlit as st
 from thresholdlab.charts.priors import confusion, paired_shares
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.multiclass.scorecard import MEASURES, Scorecard
+from thresholdlab.decision.adjust import FileAdjustment
 from thresholdlab.io.columns.roles import Roles
-from thresholdlab.io.priors import Adjustment
 from thresholdlab.report import priors as report
 from thresholdlab.ui.priors.state import Priors
 from thresholdlab.ui.shell import page_path
@@ -32,15 +31,15 @@ def metrics(before: Scorecard, after: Scorecard) -> None:
                     say(f"{measure.label}: {measure.meaning}", "small")
 
 
-def shares(adjustment: Adjustment, title: str, series: Mapping[str, Floats]) -> None:
+def shares(adjustment: FileAdjustment, title: str, series: Mapping[str, Floats]) -> None:
     shown = report.shown_classes(adjustment)
     names = [adjustment.classes[k] for k in shown]
     figure = paired_shares(names, {name: each[shown] for name, each in series.items()}, title=title)
     with st.container(gap=None):
-        chart(figure, key=_key(title), table=partial(report.class_results, adjustment))
+        chart(figure, key=_key(title), table=adjustment.by_class)
 
 
-def matrix(adjustment: Adjustment, card: Scorecard, title: str) -> None:
+def matrix(adjustment: FileAdjustment, card: Scorecard, title: str) -> None:
     classes, shown = adjustment.classes, report.shown_classes(adjustment)
     counts, totals = card.matrix[np.ix_(shown, shown)], card.matrix.sum(axis=1)[shown]
 
@@ -53,7 +52,7 @@ def matrix(adjustment: Adjustment, card: Scorecard, title: str) -> None:
         chart(figure, key=_key(title), table=table)
 
 
-def arithmetic(state: Priors, adjustment: Adjustment) -> None:
+def arithmetic(state: Priors, adjustment: FileAdjustment) -> None:
     def choose(row: int) -> None:
         adjustment.before.position(row)
         state.row = row
@@ -68,12 +67,12 @@ def arithmetic(state: Priors, adjustment: Adjustment) -> None:
         say("Each adjusted probability is its product divided by the sum of the products.", "small")
 
 
-def download(adjustment: Adjustment) -> None:
+def download(adjustment: FileAdjustment) -> None:
     name = f"{PurePath(adjustment.before.scores.name).stem}_adjusted.csv"
     download_csv("Adjusted predictions", name, adjustment.rows, type="primary")
 
 
-def send_to_explore(adjustment: Adjustment) -> None:
+def send_to_explore(adjustment: FileAdjustment) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         name = st.selectbox(
             "One class against the rest", adjustment.classes, int(adjustment.train.argmin()),

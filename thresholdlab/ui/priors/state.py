@@ -6,21 +6,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import streamlit as st
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.multiclass.priors import EM, EQUAL
-from thresholdlab.io.priors import (
-    Adjustment,
-    Predictions,
+from thresholdlab.decision.adjust import (
+    FileAdjustment,
+    FilePredictions,
     adjust,
-    in_class_order,
-    read_priors,
     to_predictions,
+    training_counts,
 )
-from thresholdlab.io.probabilities import ClassScores, count_labels, to_probabilities
+from thresholdlab.io.dataset import DataSet
+from thresholdlab.io.probabilities import ClassScores
 from thresholdlab.io.table import Table, read_table
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.samples import DATA, SAMPLES
@@ -54,22 +53,17 @@ class Priors:
         return class_scores(self.source, self.columns)
 
     @property
-    def predictions(self) -> Predictions:
+    def predictions(self) -> FilePredictions:
         scores, logits = self.scores, self.logits
         return remember(
             "predictions", (scores, logits), lambda: to_predictions(scores, logits=logits)
         )
 
     @property
-    def adjustment(self) -> Adjustment:
-        before = self.predictions
-        train = read_priors(self.train, before.classes)
-        target: Any = self.target
-        if target == TYPED:
-            target = read_priors(self.typed_target, before.classes)
-        return remember(
-            "adjustment", (before, train, target), lambda: adjust(before, train, target)
-        )
+    def adjustment(self) -> FileAdjustment:
+        target = self.typed_target if self.target == TYPED else self.target
+        inputs = self.predictions, self.train, target
+        return remember("adjustment", inputs, lambda: adjust(*inputs))
 
     def open(self, source: Source) -> None:
         """Another file starts afresh. The same one, read in another way, keeps its priors."""
@@ -81,7 +75,7 @@ class Priors:
         vars(self).update(vars(replace(_sample(), followed=self.followed)))
 
     def count(self, labels: Table) -> None:
-        self.train_on(in_class_order(count_labels(labels).items(), self.scores.classes))
+        self.train_on(training_counts(labels, self.scores.classes))
 
     def train_on(self, counts: Iterable[float]) -> None:
         self.train = ", ".join(map(str, counts))
@@ -111,7 +105,7 @@ def class_scores(source: Source, columns: tuple[str, ...] = ()) -> ClassScores:
     return remember(
         "class scores",
         (source, columns),
-        lambda: to_probabilities(source.table, label=source.roles.label, columns=columns),
+        lambda: DataSet(source.table, source.roles).class_scores(columns),
     )
 
 

@@ -1,0 +1,152 @@
+"""A file's class scores and typed priors in, adjusted predictions out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from thresholdlab.core.arrays import Bools, Floats, Ints
+from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.multiclass.adjustment import Adjustment, Predictions
+from thresholdlab.core.multiclass.priors import (
+    adjust_priors,
+    in_class_order,
+    target_for,
+    training_prior,
+)
+from thresholdlab.core.multiclass.scorecard import adds_up, are_probabilities, as_probabilities
+from thresholdlab.core.text import quoted
+from thresholdlab.io.arrays import to_arrow
+from thresholdlab.io.columns.cells import holds_vectors, read_numbers
+from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.dataset import DataSet
+from thresholdlab.io.probabilities import ClassScores
+from thresholdlab.io.table import Table, unique_names
+
+_ALL_ZERO = "gives every class a probability of 0."
+
+
+@dataclass(frozen=True, eq=False)
+class FilePredictions(Predictions):
+    """The usable rows of a file as probabilities."""
+
+    scores: ClassScores
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def kept(self) -> Ints:
+        """Each row's position in the table."""
+        return self.scores.left_out.dropped_from(np.arange(len(self.scores.table)))
+
+    @cached_property
+    def row_numbers(self) -> Ints:
+        return self.scores.table.row_numbers(self.kept)
+
+    def position(self, row_number: int) -> int:
+        """Where a row of the file is in `proba`."""
+        numbers = self.row_numbers
+        if not (matches := numbers == row_number).any():
+            raise InputError(
+                f"Row {row_number:,} is not among the rows used, which run from {numbers.min():,} "
+                f"to {numbers.max():,}."
+            )
+        return int(matches.argmax())
+
+
+@dataclass(frozen=True, eq=False)
+class FileAdjustment(Adjustment):
+    before: FilePredictions
+
+    @property
+    def example(self) -> int:
+        """The file's number for a row worth showing: the first whose prediction changes."""
+        return int(self.before.row_numbers[self.changed.argmax()])
+
+    def rows(self) -> pa.Table:
+        """Every row of the file with its adjusted probabilities, which are empty if left out."""
+        table, classes = self.before.scores.table, pa.array(self.classes)
+        added = {
+            **{f"adjusted_{name}": self.after.proba[:, k] for k, name in enumerate(self.classes)},
+            "predicted_before": classes.take(to_arrow(self.before.predicted)),
+            "predicted_after": classes.take(to_arrow(self.after.predicted)),
+        }
+        places = np.full(len(table), -1)
+        places[self.before.kept] = np.arange(len(self.changed))
+        spread = pa.table(added).take(pa.array(places, mask=places < 0))
+        names = unique_names([*table.columns, *added])
+        return pa.table([*table.data.columns, *spread.columns], names=names)
+
+    def one_against_rest(self, name: str) -> dict[str, Any]:
+        """Columns of labels and of one class's scores, adjusted and as they were."""
+        column, before, after = self.classes.index(name), self.before.card, self.after.card
+        if not (before and after and 0 < before.matrix[column].sum() < len(before.labels)):
+            raise InputError(f"A threshold needs rows of class {quoted(name)} and of another.")
+        return {
+            "label": pa.array(self.classes).take(to_arrow(before.labels)),
+            "adjusted_score": after.proba[:, column],
+            "original_score": before.proba[:, column],
+        }
+
+
+def to_predictions(scores: ClassScores, *, logits: bool = False) -> FilePredictions:
+    """Check the scores as probabilities or percentages. They are logits only if that is said."""
+    if logits:
+        values = _logits(scores)
+        _refuse(scores, np.isinf(values).all(axis=1), _ALL_ZERO)
+        notes = ["The scores are read as logits, and a softmax makes them probabilities."]
+    else:
+        values, notes = scores.values.astype(np.float64, copy=False), []
+        if not are_probabilities(values):
+            if not (are_probabilities(values / 100) and adds_up(values / 100)):
+                outside = ((values < 0) | (values > 1)).any(axis=1)
+                problem = "has a score outside 0 to 1. If these are logits, say so with "
+                _refuse(scores, outside, problem, Option("logits"), ".")
+            values = values / 100
+            notes.append("The scores add up to 100, so they are read as percentages.")
+        _refuse(scores, (values <= 0).all(axis=1), _ALL_ZERO)
+        if not adds_up(values):
+            notes.append("Some rows do not add up to 1. The adjusted rows do.")
+    proba = as_probabilities(values, logits=logits)
+    return FilePredictions(proba, scores.labels, scores, tuple(notes))
+
+
+def adjust(before: FilePredictions, train_prior: Any, target_prior: Any = None) -> FileAdjustment:
+    """Priors are as `adjust_priors` takes them, or as people type them."""
+    classes = before.scores.classes
+    train = training_prior(train_prior, classes)
+    target = target_for(target_prior, before.proba, train, classes)
+    if not target.all():
+        problem = "has probability only in classes whose target prior is 0."
+        _refuse(before.scores, before.proba @ target == 0, problem)
+    after = Predictions(adjust_priors(before.proba, train, target), before.labels)
+    return FileAdjustment(classes, train, target, before, after)
+
+
+def training_counts(
+    labels: Table, classes: tuple[str, ...], column: str | None = None
+) -> list[int]:
+    """How many of each class a file of training labels holds."""
+    try:
+        counts = DataSet(labels, Roles(label=column)).label_counts()
+    except InputError as error:
+        parts = (Option("train_label") if part == Option("label") else part for part in error.parts)
+        raise InputError(*parts) from None
+    return in_class_order(counts.items(), classes, "training prior", missing=0)
+
+
+def _logits(scores: ClassScores) -> Floats:
+    """A lone logit is set against 0, even if it lies in 0 to 1 and so was given a complement."""
+    if len(scores.columns) > 1 or holds_vectors(scores.table, scores.columns[0]):
+        return scores.values
+    lone = scores.left_out.dropped_from(read_numbers(scores.table, scores.columns[0]))
+    return np.where((scores.values == lone[:, None]).all(axis=0), scores.values, 0)
+
+
+def _refuse(scores: ClassScores, bad: Bools, *problem: str | Option) -> None:
+    if bad.any():
+        [row] = scores.rows([bad.argmax()]).index
+        raise InputError(f"Row {row:,} of {scores.name} ", *problem)
