@@ -2,14 +2,15 @@
 
 import streamlit as st
 
+from thresholdlab.board.view import View
 from thresholdlab.charts.assumptions import sensitivity
 from thresholdlab.core.curve.wording import in_prose
 from thresholdlab.core.selection.sensitivity import cost_sensitivity, prevalence_sensitivity
 from thresholdlab.decision.record import Record
 from thresholdlab.report import summary
-from thresholdlab.ui.board import View, board
 from thresholdlab.ui.goal import goal_controls
 from thresholdlab.ui.memory import in_background
+from thresholdlab.ui.mount import board
 from thresholdlab.ui.records import answer_record, current_record, is_at_answer
 from thresholdlab.ui.rows import cell_rows
 from thresholdlab.ui.visitor import visitor
@@ -29,7 +30,6 @@ def decide() -> None:
         with st.container(border=True, gap="xsmall", key="answer"):
             record = answer()
         live_board()
-        cell_rows(visitor(), has_zones=choice.plan.has_zones)
         if (panel := details("If I am wrong about costs or prevalence")).open:
             with panel:
                 if_wrong()
@@ -69,35 +69,29 @@ def answer() -> Record | None:
 
 
 def live_board() -> None:
-    choice = visitor().choice
-    plan = choice.plan
-    tiles = (
-        choice.goal,
-        *(each.metric.key for each in plan.goal.constraints),
-        "precision",
-        "recall",
-        "fpr",
-    )
+    curve, choice = visitor().curve, visitor().choice
+    bars = choice.thresholds(curve)
+    bounded = [each.metric.key for each in choice.plan.goal.constraints]
     view = View(
-        panels=() if plan.has_zones else ("goal",),
-        tiles=tuple(dict.fromkeys(tiles)),
+        panels=("goal",) if bars.review is None else (),
+        tiles=tuple(dict.fromkeys([choice.goal, *bounded, "precision", "recall", "fpr"])),
         scale=st.session_state.get("scale") or "auto",
         has_goal_controls=False,
-        has_zones=plan.has_zones,
         lists_rows=True,
     )
-    board(visitor().curve, choice, view, key="decide")
+    board(curve, choice, bars, view, key="decide")
+    cell_rows(visitor(), bars)
 
 
 def if_wrong() -> None:
     curve, plan = visitor().curve, visitor().choice.plan
-    threshold = visitor().choice.point(curve).threshold
+    bars = visitor().choice.thresholds(curve)
     tables = in_background(
         "sensitivity",
-        (curve, plan, threshold),
+        (curve, plan, bars.flag),
         lambda _progress: (
-            cost_sensitivity(curve, threshold, require=plan.require),
-            prevalence_sensitivity(curve, threshold, plan.optimize, require=plan.require),
+            cost_sensitivity(curve, bars.flag, require=plan.require),
+            prevalence_sensitivity(curve, bars.flag, plan.optimize, require=plan.require),
         ),
         label="Choosing again under other assumptions",
     )
@@ -107,8 +101,7 @@ def if_wrong() -> None:
     say(
         "The gap between the lines is what you lose by keeping this threshold, in cost on the left "
         f"and in {in_prose(plan.goal.metric)} on the right."
-        + " They take the flag threshold alone, with no reviews."
-        * plan.has_zones
+        + ("" if bars.review is None else " They take the flag threshold alone, with no reviews.")
     )
     left, right = st.columns(2)
     with left:

@@ -2,14 +2,16 @@
 
 import streamlit as st
 
+from thresholdlab.board.choice import F_BETA, GOALS
+from thresholdlab.board.view import LINES, TILES, View
 from thresholdlab.charts.axis import SCALES
 from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.wording import why_undefined
 from thresholdlab.core.numbers import number, span
+from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.core.uncertainty.intervals import intervals
-from thresholdlab.ui.board import GOALS, LINES, TILES, View, board
-from thresholdlab.ui.choice import F_BETA
+from thresholdlab.ui.mount import board
 from thresholdlab.ui.rows import cell_rows
 from thresholdlab.ui.visitor import visitor
 from thresholdlab.ui.widgets import details, notice, plainly, table
@@ -18,20 +20,22 @@ from thresholdlab.ui.widgets import details, notice, plainly, table
 @st.fragment
 @plainly
 def explore() -> None:
-    choice = visitor().choice
+    curve, choice = visitor().curve, visitor().choice
     place = st.container()
     lines, scale = chart_options()
     view = View(
         lines=lines, tiles=tuple(dict.fromkeys([*TILES, choice.goal])), scale=scale, lists_rows=True
     )
+    thresholds = choice.thresholds(curve)
+    bar = PerThreshold(thresholds.flag)
     with place:
-        point = board(visitor().curve, choice, view, key="explore")
-        cell_rows(visitor())
-    if choice.plan.has_zones:
+        board(curve, choice, bar, view, key="explore")
+        cell_rows(visitor(), bar)
+    if thresholds.review is not None:
         notice("Decide has two thresholds. This bar is the one to flag from.")
     if (panel := details("All metrics, with formulas and intervals")).open:
         with panel:
-            all_metrics(point)
+            all_metrics(curve.at(bar.flag))
 
 
 def chart_options() -> tuple[tuple[str, ...], str]:

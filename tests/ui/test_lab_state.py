@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from thresholdlab.board.choice import GOALS
+from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.simulate import trial
-from thresholdlab.ui.board import GOALS
 from thresholdlab.ui.lab.lessons import LESSONS
 from thresholdlab.ui.lab.settings import DEFAULTS, SETTINGS, setup_of
 from thresholdlab.ui.lab.state import Lab
@@ -60,16 +61,16 @@ def test_the_threshold_beta_and_prior_correction_never_refit(monkeypatch):
     app.run()
     trial.shared_trial.cache_clear()
     lab = app.session_state["lab state"]
-    lab.choice.threshold, lab.choice.beta, lab.values["remedy"] = 0.25, 2.0, "priors"
+    lab.choice.placed, lab.choice.beta, lab.values["remedy"] = PerThreshold(0.25), 2.0, "priors"
     assert "Your threshold: 0.25" in text_of(app)
     assert len(fits) == 1
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_a_link_carries_the_whole_state(seed):
-    lab = Lab.opened(random_link(np.random.default_rng(seed)))
-    assert not lab.ignored
-    assert Lab.opened(lab.link()) == lab
+def test_a_link_carries_the_whole_state():
+    for seed in range(20):
+        lab = Lab.opened(random_link(np.random.default_rng(seed)))
+        assert not lab.ignored, seed
+        assert Lab.opened(lab.link()) == lab, seed
 
 
 def test_a_link_holds_only_what_differs_from_the_lesson():
@@ -90,7 +91,7 @@ def test_rubbish_in_every_parameter_opens_sanely(text):
     link = dict.fromkeys([*SETTINGS, "lesson", "threshold", "beta", "prior", "goal"], text)
     lab = Lab.opened(link)
     assert setup_of(lab.values).classes in range(2, 6)
-    assert not math.isnan(lab.choice.threshold)
+    assert not math.isnan(lab.choice.placed.flag)
     assert "Before: no remedy" in page(link | {"classes": "2"})
 
 
@@ -99,12 +100,12 @@ def test_presets_are_on_offer(key):
     assert all(value in SETTINGS[name].options for name, value in LESSONS[key].preset.items())
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_any_mix_of_settings_gives_a_page(seed):
+def test_any_mix_of_settings_gives_a_page():
     closed = {"repeat": "no", "imbalance": "no", "answer": "yes"}
-    text = page(random_link(np.random.default_rng(seed)) | closed)
-    assert "Best possible" in text
-    assert not re.search(r"\b(nan|inf)\b", text)
+    for seed in range(30):
+        text = page(random_link(np.random.default_rng(seed)) | closed)
+        assert "Best possible" in text, seed
+        assert not re.search(r"\b(nan|inf)\b", text), seed
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,11 @@ class Stops:
         """Where along the axis each stop gives way to the next."""
         return np.append(self.reaches[1:], 1 - self.reaches[0])
 
+    def at(self, threshold: float) -> Stops:
+        """The one stop that flags the same rows as a threshold."""
+        _, key = self.curve.ranking.neighbours(np.array([self.curve.oriented(threshold)]))
+        return Stops(self.curve, self.axis, key)
+
     def table(self, *metrics: str) -> dict[str, Any]:
         cells = {cell: getattr(self.counts, cell) for cell in CELLS}
         return {"threshold": self.thresholds, **cells, **{key: self.counts[key] for key in metrics}}

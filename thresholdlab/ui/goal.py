@@ -7,12 +7,11 @@ from functools import partial
 
 import streamlit as st
 
+from thresholdlab.board.choice import F_BETA, GOALS, Choice
 from thresholdlab.core.curve.metrics import METRICS, metric
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import read_capacity, read_threshold, threshold_text
 from thresholdlab.core.selection.goals import Constraint
-from thresholdlab.ui.board import GOALS
-from thresholdlab.ui.choice import F_BETA, Choice
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import bound, details, say, share_of

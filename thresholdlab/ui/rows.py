@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from thresholdlab.core.curve.metrics import CELLS, metric
+from thresholdlab.core.selection.thresholds import Thresholds
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import download_csv, say, table
@@ -17,18 +18,21 @@ _REVIEWED = {
 }
 
 
-def cell_rows(visitor: Visitor, *, has_zones: bool = False) -> None:
+def cell_rows(visitor: Visitor, bars: Thresholds) -> None:
     """List the chosen cell's rows, nearest its threshold first."""
     scores, cell = visitor.scores, visitor.choice.cell
-    if cell not in CELLS and not (has_zones and cell in _REVIEWED):
+    if cell not in CELLS and not (bars.review is not None and cell in _REVIEWED):
         return
-    curve, bars = scores.curve, tuple(visitor.choice.thresholds(visitor.curve))[: 1 + has_zones]
+    curve = scores.curve
     title, counted_as = _REVIEWED.get(cell) or (metric(cell).label, cell)
 
     def nearest(limit: int) -> pd.DataFrame:
-        rows = curve.rows_in(counted_as, bars[0 if cell in ("tp", "fp") else -1], limit=limit)
+        threshold = bars.flag if cell in ("tp", "fp") else bars.outer
+        rows = curve.rows_in(counted_as, threshold, limit=limit)
         if cell in _REVIEWED:
-            rows = rows[curve.oriented(scores.score[rows].astype(float)) < curve.oriented(bars[0])]
+            rows = rows[
+                curve.oriented(scores.score[rows].astype(float)) < curve.oriented(bars.flag)
+            ]
         return scores.rows(rows)
 
     limit = min(_MOST_ROWS, _MOST_CELLS // len(scores.table.columns))

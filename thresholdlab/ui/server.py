@@ -7,7 +7,7 @@ import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.resources import files
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
 import streamlit as st
@@ -25,15 +25,17 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries a copy of app.py, the pages and the samples; a checkout has them at its top.
 APP_ROOT = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
 STATIC = _PACKAGE / "ui" / "static"
-STATIC_URL = "/thresholdlab/static"
+BOARD_STATIC = _PACKAGE / "board" / "static"
 
 
 def routes() -> list[BaseRoute]:
     """Our scripts, and Plotly from its Python package, so that no other host is asked."""
     plotly = str(files("plotly") / "package_data" / "plotly.min.js")
+    base = PurePosixPath("/", st.get_option("server.baseUrlPath"), "thresholdlab")
     return [
-        Route("/thresholdlab/plotly.min.js", lambda _: FileResponse(plotly)),
-        Mount(STATIC_URL, StaticFiles(directory=STATIC)),
+        Route(f"{base}/plotly.min.js", lambda _: FileResponse(plotly)),
+        Mount(f"{base}/board", StaticFiles(directory=BOARD_STATIC)),
+        Mount(f"{base}/ui", StaticFiles(directory=STATIC)),
     ]
 
 
@@ -75,7 +77,7 @@ def _plain_downloads(app: ASGIApp) -> ASGIApp:
     """Compressing a large CSV takes ten times as long as making it, so downloads go as they are."""
 
     async def handle(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path", "").startswith("/media/"):
+        if "/media/" in scope.get("path", ""):
             scope["headers"] = [pair for pair in scope["headers"] if pair[0] != b"accept-encoding"]
         await app(scope, receive, send)
 

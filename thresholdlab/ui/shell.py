@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from thresholdlab.ui.server import APP_ROOT, STATIC
+from thresholdlab.ui.server import APP_ROOT, BOARD_STATIC, STATIC
 from thresholdlab.ui.sidebar import sidebar
 from thresholdlab.ui.status import data_status, upload_problem
 from thresholdlab.ui.visitor import visitor
@@ -33,7 +33,7 @@ def main() -> None:
     st.set_page_config(page_icon=str(STATIC / "icon.svg"), layout="wide", initial_sidebar_state=270)
     st.logo(str(STATIC / "logo.svg"), icon_image=str(STATIC / "icon.svg"))
     st.html(STATIC / "shell.css")
-    st.html(STATIC / "board.css")
+    st.html(BOARD_STATIC / "board.css")
     pages = [
         st.Page(
             page_path(name),

@@ -23,7 +23,7 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.io.formats.write import csv_bytes
 from thresholdlab.report.markup import html_table
-from thresholdlab.ui.components import component
+from thresholdlab.ui.mount import component
 from thresholdlab.ui.samples import SAMPLES
 from thresholdlab.ui.visitor import visitor
 
@@ -69,7 +69,7 @@ def chart(figure: go.Figure, *, key: str, table: Callable[[], Any] | None = None
     """A chart that saves as PNG or SVG from its toolbar, and as CSV if it is given its `table`."""
     title = html.unescape(figure.layout.title.text or key)
     data = {"figure": to_json_plotly(figure, engine="json"), "name": key, "title": title}
-    component("chart", "showChart")(data=data, key=key)
+    component("showChart")(data=data, key=key)
     if table:
         download_csv("This chart's table", f"{key}.csv", table, type="tertiary")
 

@@ -26,7 +26,7 @@ def handover(scene: Scene) -> None:
         if st.button("Use these scores", type="primary", help="Open the test scores in Explore."):
             visitor().open(_source(scene))
             if scene.has_bar:
-                visitor().choice.threshold = scene.point.threshold
+                visitor().choice.placed = scene.choice.thresholds(scene.curve)
                 visitor().choice.origin = "hand"
             st.switch_page(page_path("explore"))
         download_csv("Data", "lab_data.csv", lambda: data_columns(trial))

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from thresholdlab.board.choice import F_BETA
 from thresholdlab.core.curve.metrics import f_beta
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.exact import best
 from thresholdlab.simulate.studies import retune
-from thresholdlab.ui.choice import F_BETA
 from thresholdlab.ui.lab.scene import Scene
 from thresholdlab.ui.lab.settings import Values
 from thresholdlab.ui.memory import remember
@@ -111,7 +111,7 @@ def _costs(scene: Scene) -> str:
     cost, curve = scene.miss_cost, scene.curve
     rule, cheapest = 1 / (1 + cost), best(curve, "cost")
     return (
-        f"Flag when the chance of a positive times {cost:g} outweighs the chance of a negative: "
+        f"Flag when the probability of a positive times {cost:g} outweighs that of a negative: "
         f"from 1 / (1 + {cost:g}) = {number(rule)}, if the scores are true probabilities. On these "
         f"rows that costs {number(curve.at(rule).cost)}, against {number(curve.at(0.5).cost)} at "
         f"0.5. The cheapest in hindsight is {number(cheapest.cost)}, {_at(cheapest)}."

@@ -5,17 +5,19 @@ from __future__ import annotations
 import plotly.graph_objects as go
 import streamlit as st
 
+from thresholdlab.board.choice import F_BETA
+from thresholdlab.board.content import PRIOR_ADJUSTED
+from thresholdlab.board.panels import Plane
+from thresholdlab.board.view import View
 from thresholdlab.charts import lab as charts
 from thresholdlab.core.numbers import number
 from thresholdlab.simulate.terrain import shown_rows, terrain
-from thresholdlab.ui.board import Plane, View, board
-from thresholdlab.ui.board.content import PRIOR_ADJUSTED
-from thresholdlab.ui.choice import F_BETA
 from thresholdlab.ui.lab.controls import control
 from thresholdlab.ui.lab.handover import score_columns
 from thresholdlab.ui.lab.scene import Scene
 from thresholdlab.ui.lab.state import Lab
 from thresholdlab.ui.memory import remember
+from thresholdlab.ui.mount import board
 from thresholdlab.ui.widgets import bound, chart, say, table
 
 _TILES = ("accuracy", PRIOR_ADJUSTED, "precision", "recall", F_BETA)
@@ -27,7 +29,7 @@ def picture(lab: Lab, scene: Scene) -> None:
         # Chosen by the setup and not by the draw, so that the axis holds still between draws.
         scale = "logit" if scene.trial.setup.prior_under(scene.remedy) < 0.03 else "linear"
         view = View(plane=plane, panels=(lab.lesson.panel, "roc"), tiles=_tiles(scene), scale=scale)
-        board(scene.curve, scene.choice, view, key="lab")
+        board(scene.curve, scene.choice, scene.choice.thresholds(scene.curve), view, key="lab")
     else:
         _many_classes(scene, plane.figure)
 

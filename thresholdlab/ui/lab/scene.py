@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from thresholdlab.board.choice import Choice
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.multiclass.scorecard import Scorecard
 from thresholdlab.simulate.gaussians import Sample
 from thresholdlab.simulate.trial import Marks, Trial, curve_of, shared_trial
 from thresholdlab.simulate.truth import best_possible
-from thresholdlab.ui.choice import Choice
 from thresholdlab.ui.lab.settings import Values, class_names, setup_of
 from thresholdlab.ui.memory import remember
 

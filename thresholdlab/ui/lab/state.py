@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
+from thresholdlab.board.choice import GOALS, Choice
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import read_threshold, threshold_text
-from thresholdlab.ui.board import GOALS
-from thresholdlab.ui.choice import Choice
+from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.ui.lab.lessons import FREE_PLAY, LESSONS, Lesson
 from thresholdlab.ui.lab.settings import DEFAULTS, SETTINGS, Values, within
 
@@ -33,7 +33,7 @@ class Lab:
     def start(self, lesson_key: str) -> None:
         """Go to the beginning of a lesson."""
         self.lesson_key, self.ignored = lesson_key, ()
-        self.values, self.choice = DEFAULTS | self.lesson.preset, Choice(threshold=0.5)
+        self.values, self.choice = DEFAULTS | self.lesson.preset, Choice(placed=PerThreshold(0.5))
         self.choice.aim_at(self.lesson.goal)
 
     def link(self) -> dict[str, str]:
@@ -56,7 +56,7 @@ class Lab:
 
     def _texts(self) -> dict[str, str]:
         choice = self.choice
-        cut = 0.5 if choice.threshold is None else choice.threshold
+        cut = choice.placed.flag if choice.placed else 0.5
         threshold = _NOTHING if cut == math.inf else threshold_text(cut)
         return {name: str(value) for name, value in self.values.items()} | {
             "threshold": _BEST if choice.origin == "plan" else threshold,
@@ -73,7 +73,7 @@ class Lab:
             choice.follow_plan()
         elif name == "threshold":
             cut = read_threshold(text)
-            choice.threshold = math.inf if cut is None else max(cut, -1e300)
+            choice.placed = PerThreshold(math.inf if cut is None else max(cut, -1e300))
         elif name == "beta":
             choice.aim_at(choice.goal, beta=within(text, 0.1, 10))
         elif name == "prior":

@@ -4,9 +4,9 @@ import { element, setText } from "./dom.js";
 export class Controls {
   constructor(board) {
     this.board = board;
-    const { bars, goals, sliders } = board.spec;
+    const { goals, sliders } = board.spec;
     this.node = element("div", "tl-controls");
-    this.fields = bars.map((bar, index) => this.buildField(bar, index));
+    this.fields = board.bars.map((bar) => ({ bar, field: this.buildField(bar) }));
     this.sliders = sliders.map((slider) => this.buildSlider(slider));
     if (goals.length) this.buildGoal(goals);
   }
@@ -15,7 +15,7 @@ export class Controls {
     this.node.append(element("label", "", {}, element("span", "", {}, label), ...children));
   }
 
-  buildField(bar, index) {
+  buildField(bar) {
     const attributes = { type: "text", spellcheck: false, "aria-label": `${bar.name}, typed` };
     const field = element("input", "tl-field", attributes);
     field.oninput = () => (this.typing = field);
@@ -23,11 +23,11 @@ export class Controls {
     field.onblur = () => {
       if (this.typing !== field) return;
       this.typing = null;
-      this.board.send({ [bar.key]: field.value });
+      this.board.send({ [bar.action]: field.value });
     };
     field.onkeydown = (event) => {
       if (event.key === "Enter") field.onblur();
-      if (event.key === "ArrowUp" || event.key === "ArrowDown") this.board.step(index, event);
+      if (event.key === "ArrowUp" || event.key === "ArrowDown") this.board.step(bar, event);
     };
     field.onkeyup = () => this.board.release();
     this.add(bar.label, field);
@@ -52,7 +52,7 @@ export class Controls {
   }
 
   buildGoal(goals) {
-    const options = goals.map(({ key, label }) => element("option", "", { value: key }, label));
+    const options = goals.map(([key, label]) => element("option", "", { value: key }, label));
     this.goal = element("select", "", { "aria-label": "Goal" }, ...options);
     this.goal.onchange = () => this.board.send({ goal: this.goal.value });
     const button = element("button", "tl-primary", { type: "button" }, "Go to best");
@@ -63,10 +63,10 @@ export class Controls {
   }
 
   paint() {
-    const { rows, steps, isWaiting, isHeld, cursor } = this.board;
-    this.fields.forEach((field, index) => {
-      if (this.typing !== field && (isHeld || !isWaiting)) field.value = rows[index].text("threshold");
-    });
+    const { steps, isWaiting, isHeld, cursor } = this.board;
+    for (const { bar, field } of this.fields) {
+      if (this.typing !== field && (isHeld || !isWaiting)) field.value = bar.row.text("threshold");
+    }
     for (const { key, input, output, texts } of this.sliders) {
       if (input.valueAsNumber !== steps[key]) input.value = steps[key];
       input.ariaValueText = texts[steps[key]];

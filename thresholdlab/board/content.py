@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from string import Formatter
 from typing import Any
 
 import numpy as np
 
+from thresholdlab.board.choice import F_BETA, Choice
+from thresholdlab.board.table import Column, measured, spelt
 from thresholdlab.charts import style
 from thresholdlab.core.curve import wording
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, Counts, Metric, f_beta, metric
-from thresholdlab.ui.board.table import Column, measured, worded
-from thresholdlab.ui.choice import F_BETA, Choice
+from thresholdlab.core.selection.thresholds import Action
 
 PRIOR_ADJUSTED = "prior_adjusted_accuracy"
 _BETAS = (0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9, 1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 5, 7, 10)
 _PRIORS = (0.001, 0.005, 0.01, 0.02, *(step / 20 for step in range(1, 20)), 0.99)
 _CELL_NAMES = {"tp": "caught", "fn": "missed", "fp": "wrongly flagged", "tn": "rightly passed"}
+_ZONE_CELLS = {
+    "pass": {"positive": "fn", "negative": "tn"},
+    "review": {"positive": "review_positives", "negative": "review_negatives"},
+    "flag": {"positive": "tp", "negative": "fp"},
+}
 
 
 @dataclass(frozen=True)
@@ -41,15 +47,21 @@ class Sliders:
 
     def layout(self) -> list[dict[str, Any]]:
         beta = {
-            "key": "beta", "name": "Beta", "label": "β", "values": self.betas,
+            "key": "beta",
+            "name": "Beta",
+            "label": "β",
+            "values": self.betas,
             "texts": [f"{beta:g}" for beta in self.betas],
             "help": "How many times as much recall counts as precision in F-beta.",
-        }  # fmt: skip
+        }
         prior = {
-            "key": "prior", "name": "Prior", "label": "Prior", "values": self.priors,
+            "key": "prior",
+            "name": "Prior",
+            "label": "Prior",
+            "values": self.priors,
             "texts": [f"{100 * prior:.4g}%" for prior in self.priors],
             "help": "The positives' share for prior-adjusted accuracy. A prevalence sets it.",
-        }  # fmt: skip
+        }
         return [beta, prior]
 
     def variants(self, name: str) -> tuple[str | None, list[tuple[Metric, float]]]:
@@ -67,7 +79,7 @@ class Sliders:
 
 def columns(counts: Counts, names: Iterable[str], sliders: Sliders) -> dict[str, Column]:
     found = {cell: measured(getattr(counts, cell)) for cell in CELLS}
-    found["why"] = worded(wording.why_undefined(counts))
+    found["why"] = spelt(wording.why_undefined(counts))
     for name in dict.fromkeys([*names, "recall", "fpr", "precision"]):
         by, variants = sliders.variants(name)
         values = np.stack([each(replace(counts, prior=prior)) for each, prior in variants])
@@ -101,39 +113,27 @@ def tile(name: str, sliders: Sliders) -> dict[str, Any]:
     }
 
 
-def cell_grid(curve: Curve, *, has_zones: bool) -> list[list[dict[str, Any]]]:
-    """The cells of the positives and of the negatives, from left to right as on the score axis."""
-
-    def cell(key: str) -> dict[str, Any]:
-        if key not in CELLS:
-            explanation = [f"{key.removeprefix('review_').capitalize()} that go to review."]
-            return {"cell": key, "label": "to review", "tone": "review", "explanation": explanation}
-        about = metric(key)
-        return {
-            "cell": key,
-            "label": _CELL_NAMES[key],
-            "tone": "right" if about.higher_is_better else "wrong",
-            "explanation": [f"{about.label} ({key.upper()}). {about.meaning}"],
+def class_rows(curve: Curve, actions: Sequence[Action]) -> list[dict[str, Any]]:
+    """The positives and the negatives, each with its cells in their order along the score axis."""
+    sides = {"positive": style.POSITIVE, "negative": style.NEGATIVE}
+    return [
+        {
+            "name": getattr(curve, side),
+            "colour": colour,
+            "cells": [_cell(_ZONE_CELLS[zone][side]) for zone in _zones(curve, actions)],
         }
+        for side, colour in sides.items()
+    ]
 
-    rows = (("fn", "review_positives", "tp"), ("tn", "review_negatives", "fp"))
-    return [[cell(key) for key in _along_axis(curve, row, has_zones)] for row in rows]
 
-
-def matrix(curve: Curve, *, has_zones: bool) -> dict[str, Any]:
-    classes = ((curve.positive, style.POSITIVE), (curve.negative, style.NEGATIVE))
-    rows = []
-    for (name, colour), cells in zip(classes, cell_grid(curve, has_zones=has_zones), strict=True):
-        for cell in cells:
-            cell["label"] += (
-                f" ({cell['cell'].upper()})" if cell["cell"] in CELLS and not has_zones else ""
-            )
-        rows.append({"name": name, "colour": colour, "cells": cells})
-    return {
-        "title": "Zones" if has_zones else "Confusion matrix",
-        "columns": _along_axis(curve, ("Pass", "Review", "Flag"), has_zones),
-        "rows": rows,
-    }
+def matrix(curve: Curve, actions: Sequence[Action]) -> dict[str, Any]:
+    rows, headings = class_rows(curve, actions), [zone.title() for zone in _zones(curve, actions)]
+    if "review" in actions:
+        return {"title": "Zones", "columns": headings, "rows": rows}
+    for row in rows:
+        for cell in row["cells"]:
+            cell["label"] += f" ({cell['cell'].upper()})"
+    return {"title": "Confusion matrix", "columns": headings, "rows": rows}
 
 
 def thresholds(values: Iterable[float], limits: tuple[float, float]) -> dict[str, Column]:
@@ -156,8 +156,21 @@ def template(text: str, **fixed: str) -> list[str]:
     return parts
 
 
-def _along_axis(curve: Curve, zones: tuple[str, str, str], has_zones: bool) -> tuple[str, ...]:
-    return zones[:: (1 if has_zones else 2) * (-1 if curve.lower_is_positive else 1)]
+def _zones(curve: Curve, actions: Sequence[Action]) -> list[str]:
+    """From left to right on the score axis."""
+    zones = [*actions, "pass"]
+    return zones if curve.lower_is_positive else zones[::-1]
+
+
+def _cell(key: str) -> dict[str, Any]:
+    if key in CELLS:
+        about = metric(key)
+        label, tone = _CELL_NAMES[key], "right" if about.higher_is_better else "wrong"
+        explanation = f"{about.label} ({key.upper()}). {about.meaning}"
+    else:
+        label, tone = "to review", "review"
+        explanation = f"{key.removeprefix('review_').capitalize()} that go to review."
+    return {"cell": key, "label": label, "tone": tone, "explanation": [explanation]}
 
 
 def _stepped(by: str | None, options: list[Any]) -> Any:

@@ -1,17 +1,20 @@
 """The board with two bars: pass, review, flag.
 
-Bar 0 flags and bar 1 reviews. Only one moves at a time, so each gets a table in which the other
-stands still, and the browser has nothing to subtract.
+Only one moves at a time, so each gets a table in which the other stands still, and the browser has
+nothing to subtract.
 """
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
+from thresholdlab.board.content import template
+from thresholdlab.board.table import Column, measured, spelt
 from thresholdlab.charts.stops import Stops
 from thresholdlab.core.arrays import distinct
-from thresholdlab.ui.board.content import template
-from thresholdlab.ui.board.table import Column, measured, worded
+from thresholdlab.core.selection.thresholds import Action, Thresholds
 
 _TILES = (
     ("pass_share", "Passed", "fn tn", "{passed} pass without a look."),
@@ -26,18 +29,19 @@ TILES = [
 ]
 
 
-def stops_for(stops: Stops, bar: int, bars: tuple[float, ...]) -> Stops:
+def reachable(stops: Stops, action: Action, bars: Thresholds) -> Stops:
     """The stops that a bar can reach without crossing the other."""
-    curve = stops.curve
-    _, other = curve.ranking.neighbours(np.array([curve.oriented(bars[1 - bar])]))
-    reachable = stops.keys[stops.keys < other if bar else stops.keys > other]
-    return Stops(curve, stops.axis, distinct(reachable, other)[::-1])
+    if bars.review is None:
+        return stops
+    other = stops.at(bars.review if action == "flag" else bars.flag).keys
+    is_clear = stops.keys > other if action == "flag" else stops.keys < other
+    return replace(stops, keys=distinct(stops.keys[is_clear], other)[::-1])
 
 
-def columns(stops: Stops, bar: int, bars: tuple[float, ...]) -> dict[str, Column]:
+def columns(stops: Stops, action: Action, bars: Thresholds) -> dict[str, Column]:
     curve, size = stops.curve, len(stops.keys)
-    still = curve.counts(np.full(size, curve.oriented(bars[1 - bar])))
-    upper, lower = (still, stops.counts) if bar else (stops.counts, still)
+    still = bars.map(lambda threshold: curve.counts(np.full(size, curve.oriented(threshold))))
+    upper, lower = replace(still, **{action: stops.counts})
     reviewed = lower.flagged - upper.flagged
     amounts = {
         "tp": upper.tp,
@@ -60,5 +64,5 @@ def columns(stops: Stops, bar: int, bars: tuple[float, ...]) -> dict[str, Column
     return {
         **{name: measured(values) for name, values in amounts.items()},
         **{name: measured(values, "percent") for name, values in shares.items()},
-        "why": worded(["that zone is empty"] * size),
+        "why": spelt(["that zone is empty"] * size),
     }

@@ -1,5 +1,6 @@
-// The live board. Python sends a table of stops and, separately, where the bars stand (the
-// cursor). While a bar is held this only looks rows up; letting go tells Python.
+// The live board. A host attaches it, and passes on Python's two messages: the scene, with a
+// table of stops, and the cursor, which says where the bars stand. While a bar is held this only
+// looks rows up; letting go reports the change. Nothing here fetches anything or names an address.
 import { Controls } from "./controls.js";
 import { element } from "./dom.js";
 import { Panel } from "./panel.js";
@@ -7,19 +8,37 @@ import { Readouts } from "./readouts.js";
 import { Table } from "./table.js";
 
 const KEY_STEPS = { ArrowRight: 1, ArrowUp: 1, ArrowLeft: -1, ArrowDown: -1, PageUp: 20, PageDown: -20, End: 1e9, Home: -1e9 };
-const boards = new Map();
 
-class Board {
+export class Board {
   root = element("div", "tl-board");
   panels = [];
   steps = {};
   unanswered = {};
   serial = 0;
 
-  load({ version, layout, tables }) {
+  // `plotly` is the library or a promise of it. `report` takes a change to Python, whose next
+  // cursor must carry that change's `serial`.
+  constructor({ plotly, report }) {
+    Object.assign(this, { plotly, report });
+  }
+
+  attach(parent) {
+    if (this.root.parentNode === parent) return;
+    parent.append(this.root);
+    this.isWaiting = this.isHeld = false;
+  }
+
+  showScene({ version, layout, tables }) {
+    if (version === this.version) return;
     this.version = version;
-    this.tables = JSON.parse(tables).map((table) => new Table(table, this.steps));
     if (layout !== this.layout) this.build(layout);
+    const packed = JSON.parse(tables);
+    for (const bar of this.bars) bar.table = new Table(packed[bar.action], this.steps);
+    this.settle();
+  }
+
+  showCursor(cursor) {
+    this.cursor = cursor;
     this.settle();
   }
 
@@ -29,6 +48,8 @@ class Board {
     this.panels.forEach((panel) => panel.destroy());
     this.row = this.pointedAt = null;
     this.isHeld = false;
+    this.bars = spec.bars.map((bar) => ({ ...bar }));
+    this.flagBar = this.bars.find((bar) => bar.action === "flag");
     this.panels = spec.panels.map((panel) => new Panel(panel, this));
     this.controls = new Controls(this);
     this.readouts = new Readouts(this);
@@ -53,31 +74,37 @@ class Board {
     if (this.row && (this.isHeld || (this.isWaiting && cursor.serial < this.serial))) return;
     this.serial = Math.max(this.serial, cursor.serial);
     Object.assign(this.steps, cursor.steps);
-    this.rows = cursor.rows.map((table) => new Table(table, this.steps).row(0));
-    this.positions = this.rows.map((row) => row.value("position"));
-    this.indices = [...cursor.indices];
-    this.row = this.rows[0];
+    for (const bar of this.bars) {
+      const { row, index } = cursor.bars[bar.action];
+      bar.row = new Table(row, this.steps).row(0);
+      bar.position = bar.row.value("position");
+      bar.index = index;
+    }
+    this.row = this.flagBar.row;
     this.unanswered = {};
     this.isWaiting = this.hasMoved = false;
     this.paint();
   }
 
   moveTo(bar, index, position) {
-    const table = this.tables[bar];
-    this.indices[bar] = Math.min(table.length - 1, Math.max(0, index));
-    this.row = this.rows[bar] = table.row(this.indices[bar]);
-    this.positions[bar] = position ?? this.row.value("position");
+    bar.index = Math.min(bar.table.length - 1, Math.max(0, index));
+    this.row = bar.row = bar.table.row(bar.index);
+    bar.position = position ?? this.row.value("position");
     this.movedBar = bar;
     this.isHeld = this.hasMoved = true;
     this.paintSoon();
   }
 
+  // Along the axis, the way that a bar faces away from the other: 1 for right and -1 for left.
+  outward(bar) {
+    return bar === this.flagBar ? this.spec.side : -this.spec.side;
+  }
+
   slide(bar, position) {
-    // The bars are listed from the flagged side, and may meet but not cross.
-    const { side } = this.spec;
-    const other = this.positions[1 - bar];
-    if (other !== undefined && side * (position - other) * (bar ? 1 : -1) > 0) position = other;
-    this.moveTo(bar, this.tables[bar].indexAt(position, side), position);
+    // The bars may meet but not cross.
+    const other = this.bars.find((each) => each !== bar);
+    if (other && this.outward(bar) * (position - other.position) < 0) position = other.position;
+    this.moveTo(bar, bar.table.indexAt(position, this.spec.side), position);
   }
 
   step(bar, event) {
@@ -85,13 +112,13 @@ class Board {
     event.preventDefault();
     const move = -this.spec.side * KEY_STEPS[event.key] * (event.shiftKey ? 10 : 1);
     // A typed threshold can lie between two stops, which its index shows as a half.
-    this.moveTo(bar, (move > 0 ? Math.floor : Math.ceil)(this.indices[bar]) + move);
+    this.moveTo(bar, (move > 0 ? Math.floor : Math.ceil)(bar.index) + move);
   }
 
   nearestBar(position) {
-    const nudge = (bar) => (bar ? -1 : 1) * this.spec.side * 1e-6;
-    const distances = this.positions.map((at, bar) => Math.abs(at + nudge(bar) - position));
-    return distances.indexOf(Math.min(...distances));
+    // Of two bars that have met, the one that can move this way is the nearer.
+    const distance = (bar) => Math.abs(bar.position + this.outward(bar) * 1e-6 - position);
+    return this.bars.reduce((nearest, bar) => (distance(bar) < distance(nearest) ? bar : nearest));
   }
 
   release() {
@@ -101,18 +128,18 @@ class Board {
       this.isHeld = false;
       return this.settle();
     }
-    this.positions[bar] = this.row.value("position");
+    bar.position = this.row.value("position");
     this.paint();
     delete this.unanswered.best;
-    this.send({ [this.spec.bars[bar].key]: this.row.text("threshold") });
+    this.send({ [bar.action]: this.row.text("threshold") });
   }
 
-  // Changes are repeated until answered, because Streamlit keeps only the last of a quick burst.
+  // Changes are repeated until answered, because a host may keep only the last of a quick burst.
   send(change) {
     this.isHeld = false;
     this.isWaiting = true;
     this.root.dataset.settled = false;
-    this.trigger("change", { ...Object.assign(this.unanswered, change), serial: ++this.serial });
+    this.report({ ...Object.assign(this.unanswered, change), serial: ++this.serial });
   }
 
   // Text that depends on a slider comes as one option for each of its steps.
@@ -137,25 +164,4 @@ class Board {
     const isDrawn = this.panels.every((panel) => panel.plotly);
     this.root.dataset.settled = isDrawn && !this.isWaiting && !this.isHeld;
   }
-}
-
-function boardFor(key) {
-  if (!boards.has(key)) boards.set(key, new Board());
-  return boards.get(key);
-}
-
-export function showBoard({ data, parentElement, setTriggerValue }) {
-  const board = boardFor(data.key);
-  board.trigger = setTriggerValue;
-  if (board.root.parentNode !== parentElement) {
-    parentElement.append(board.root);
-    board.isWaiting = board.isHeld = false;
-  }
-  if (data.version !== board.version) board.load(data);
-}
-
-export function showCursor({ data }) {
-  const board = boardFor(data.key);
-  board.cursor = data;
-  board.settle();
 }

@@ -1,7 +1,6 @@
 // A Plotly chart, drawn once, under an overlay that moves. Redrawing Plotly would drop frames.
 import { element, setText, swatch } from "./dom.js";
 import { Plane } from "./plane.js";
-import { plotlyReady } from "./plotly.js";
 
 export class Panel {
   constructor(spec, board) {
@@ -37,7 +36,7 @@ export class Panel {
       area.append(veil, caption);
       return { ...region, veil, caption };
     });
-    this.bars = spec.bars ? board.spec.bars.map((_, index) => this.buildBar(index)) : [];
+    this.bars = new Map(spec.bars ? board.bars.map((bar) => [bar, this.buildBar(bar)]) : []);
     this.markers = spec.markers.map((marker) => {
       const node = area.appendChild(element("div", "tl-marker"));
       node.style.background = marker.colour;
@@ -46,17 +45,16 @@ export class Panel {
     this.plane = spec.plane && new Plane(spec.plane, this);
   }
 
-  buildBar(index) {
+  buildBar(bar) {
     const node = this.area.appendChild(element("div", "tl-bar"));
     if (!this.regions.length) return node;
     const [low, high] = this.board.spec.range;
-    const label = this.board.spec.bars[index].name;
     node.append(element("span", "tl-grip", {}, "⟷"));
-    const aria = { "aria-label": label, "aria-valuemin": low, "aria-valuemax": high };
+    const aria = { "aria-label": bar.name, "aria-valuemin": low, "aria-valuemax": high };
     for (const [name, value] of Object.entries({ role: "slider", tabindex: 0, ...aria })) {
       node.setAttribute(name, value);
     }
-    node.onkeydown = (event) => this.board.step(index, event);
+    node.onkeydown = (event) => this.board.step(bar, event);
     node.onkeyup = node.onblur = () => this.board.release();
     return node;
   }
@@ -67,15 +65,15 @@ export class Panel {
     const follow = ({ clientX, clientY }) => {
       const [x, y] = [clientX - box.left, clientY - box.top];
       if (this.spec.bars) board.slide(bar, Math.min(1, Math.max(0, x / box.width)));
-      else board.moveTo(bar, this.nearestStop(board.tables[bar], x, y));
+      else board.moveTo(bar, this.nearestStop(bar.table, x, y));
     };
     area.onpointerdown = (event) => {
       if (event.button || !board.row) return;
       event.preventDefault();
       box = area.getBoundingClientRect();
-      bar = this.spec.bars ? board.nearestBar((event.clientX - box.left) / box.width) : 0;
+      bar = this.spec.bars ? board.nearestBar((event.clientX - box.left) / box.width) : board.flagBar;
       area.setPointerCapture(event.pointerId);
-      this.bars[bar]?.focus({ preventScroll: true, focusVisible: false });
+      this.bars.get(bar)?.focus({ preventScroll: true, focusVisible: false });
       board.isHeld = true;
       // Taking hold of the bar without moving it must not round a typed threshold to a stop.
       if (!event.target.closest(".tl-bar")) follow(event);
@@ -107,7 +105,7 @@ export class Panel {
     if (!this.width) return;
     this.plane?.resize();
     this.board.paint();
-    const plotly = await plotlyReady;
+    const plotly = await this.board.plotly;
     const { data, layout } = this.spec.figure;
     const size = { width: this.chart.clientWidth, height: this.chart.clientHeight };
     if (!size.width) return;
@@ -124,14 +122,14 @@ export class Panel {
   paint() {
     const { board, width } = this;
     if (!width) return;
-    const { row, positions } = board;
-    this.bars.forEach((node, index) => {
-      node.style.transform = `translateX(${positions[index] * width}px)`;
+    const { row } = board;
+    this.bars.forEach((node, bar) => {
+      node.style.transform = `translateX(${bar.position * width}px)`;
       if (!node.role) return;
-      node.setAttribute("aria-valuenow", board.rows[index].text("now"));
-      node.setAttribute("aria-valuetext", board.rows[index].text("threshold"));
+      node.setAttribute("aria-valuenow", bar.row.text("now"));
+      node.setAttribute("aria-valuetext", bar.row.text("threshold"));
     });
-    const edges = [0, ...[...positions].sort((a, b) => a - b), 1];
+    const edges = [0, ...board.bars.map((bar) => bar.position).sort((a, b) => a - b), 1];
     for (const region of this.regions) {
       const [from, to] = [edges[region.zone], edges[region.zone + 1]];
       region.veil.style.transform = `translateX(${from * width}px) scaleX(${to - from})`;
@@ -151,7 +149,7 @@ export class Panel {
   }
 
   followSlider({ y, trace }) {
-    const [table] = this.board.tables;
+    const { table } = this.board.flagBar;
     const { by } = table.columns[y];
     if (!by || !this.plotly || this.drawnSteps[y] === table.steps[by]) return;
     this.drawnSteps[y] = table.steps[by];

@@ -1,7 +1,33 @@
-// A chart outside the board. Streamlit's own would load a second Plotly, and saves only one format.
-import { element } from "./dom.js";
-import { plotlyReady } from "./plotly.js";
+// The board and the charts as Streamlit components.
+import { Board } from "../board/board.js";
+import { element } from "../board/dom.js";
 
+// The one copy of Plotly, served from its Python package.
+const plotlyReady = new Promise((resolve, reject) => {
+  const script = element("script", "", { src: new URL("../plotly.min.js", import.meta.url) });
+  script.onload = () => resolve(window.Plotly);
+  script.onerror = reject;
+  document.head.append(script);
+});
+const boards = new Map();
+
+function boardFor(key) {
+  if (!boards.has(key)) boards.set(key, new Board({ plotly: plotlyReady }));
+  return boards.get(key);
+}
+
+export function showScene({ data, parentElement, setTriggerValue }) {
+  const board = boardFor(data.key);
+  board.report = (change) => setTriggerValue("change", change);
+  board.attach(parentElement);
+  board.showScene(data);
+}
+
+export function showCursor({ data }) {
+  boardFor(data.key).showCursor(data);
+}
+
+// A chart outside the board. Streamlit's own would load a second Plotly, and saves only one format.
 export function showChart({ data, parentElement }) {
   const node = parentElement.querySelector(".tl-figure") ?? parentElement.appendChild(element("div", "tl-figure"));
   if (node.source === data.figure) return node.cleanUp;

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from thresholdlab.charts import curves, style
+from thresholdlab.board import content
+from thresholdlab.board.choice import F_BETA
+from thresholdlab.board.table import pack
+from thresholdlab.charts import curves
 from thresholdlab.charts.stops import Stops
 from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve.metrics import f_beta
 from thresholdlab.core.selection.goals import Goal
-from thresholdlab.ui.board import content
-from thresholdlab.ui.board.table import pack
-from thresholdlab.ui.choice import F_BETA
+from thresholdlab.core.selection.thresholds import Action
 
 Panel = dict[str, Any]
 
@@ -39,15 +40,14 @@ class Plane:
     """The rows that the backdrop draws, which are ringed when misclassified."""
 
 
-def scores(stops: Stops, *, has_zones: bool) -> Panel:
-    grid = content.cell_grid(stops.curve, has_zones=has_zones)
+def scores(stops: Stops, actions: Sequence[Action]) -> Panel:
+    rows = content.class_rows(stops.curve, actions)
     regions = [
         cell | {"half": half, "zone": zone}
-        for half, row in enumerate(grid)
-        for zone, cell in enumerate(row)
+        for half, row in enumerate(rows)
+        for zone, cell in enumerate(row["cells"])
     ]
-    classes = ((stops.curve.positive, style.POSITIVE), (stops.curve.negative, style.NEGATIVE))
-    legend = [{"label": name, "colour": colour, "dash": "block"} for name, colour in classes]
+    legend = [{"label": row["name"], "colour": row["colour"], "dash": "block"} for row in rows]
     chart = curves.distribution(stops)
     return _panel("scores", chart, left=8, isTop=True, bars=True, regions=regions, legend=legend)
 
@@ -94,7 +94,7 @@ def plane(view: Plane) -> Panel:
         "ranks": pack(ranks[view.shown], np.uint32),
     }
     lines = [trace for trace in view.figure.data if getattr(trace, "mode", None) == "lines"]
-    legend = [{"label": "Threshold", "colour": "var(--st-text-color)"}, *map(_key, lines)]
+    legend = [{"label": "Threshold", "colour": "var(--tl-text)"}, *map(_key, lines)]
     return _panel("plane", view.figure, isTop=True, plane=geometry, legend=legend)
 
 

@@ -31,7 +31,7 @@ def plotted(values: ArrayLike) -> Column:
     return {"values": pack(values)}
 
 
-def worded(texts: list[str]) -> Column:
+def spelt(texts: list[str]) -> Column:
     different, codes = np.unique(texts, return_inverse=True)
     return {"texts": different.tolist(), "codes": pack(codes, np.uint16)}
 

@@ -1,0 +1,1 @@
+"""The live board: everything on it follows the threshold while it is dragged."""

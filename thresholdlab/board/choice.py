@@ -1,0 +1,161 @@
+"""Where the user has put the threshold, and by what plan."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import STANDARD_KEYS, f_beta, metric
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.errors import InputError, Message
+from thresholdlab.core.numbers import number, read_threshold
+from thresholdlab.core.selection.exact import best, gain_over_default
+from thresholdlab.core.selection.goals import GoalNotMetError
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.selection.thresholds import PerThreshold, Thresholds
+
+F_BETA = "fbeta"
+"""Stands, in menus, for the F-beta at whatever beta the slider is on."""
+GOALS = {F_BETA: "F-beta"} | {key: metric(key).label for key in STANDARD_KEYS if key != "f1"}
+_ONE_THRESHOLD: dict[str, Any] = {
+    "optimize": "",
+    "require": (),
+    "method": "exact",
+    "confidence": None,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    curve: Curve
+    plan: Plan
+    points: PerThreshold[Point] | None
+    """If there is a problem, the nearest point or none."""
+    problem: str = ""
+
+    @property
+    def thresholds(self) -> Thresholds | None:
+        return self.points and self.points.map(lambda point: point.threshold)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.problem:
+            return (self.problem,)
+        if self.points is None or self.points.review:
+            return ()
+        point, goal = self.points.flag, self.plan.goal
+        value = number(point[goal.metric.key], goal.metric.style)
+        found = f"The {self.plan.describe()}: {value} on these rows."
+        return tuple(
+            filter(None, [found, gain_over_default(self.curve, point, goal), *point.notes])
+        )
+
+
+@dataclass
+class Choice:
+    plan: Plan = field(default_factory=Plan)
+    placed: Thresholds | None = None
+    """None until a board is first drawn. Read it through `thresholds`."""
+    beta: float = 1.0
+    cell: str = ""
+    """The cell of the matrix whose rows are listed."""
+    notes: tuple[str, ...] = ()
+    origin: Literal["start", "hand", "plan"] = "start"
+    _answer: Answer | None = None
+    _set_aside: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def goal(self) -> str:
+        """The plan's metric as menus name it."""
+        return F_BETA if re.fullmatch(r"f[\d.]+", self.plan.optimize) else self.plan.optimize
+
+    def key_of(self, name: str) -> str:
+        return f_beta(self.beta).key if name == F_BETA else name
+
+    def revise(self, **changes: Any) -> None:
+        self.plan = replace(self.plan, **changes)
+
+    def aim_at(self, goal: str, *, beta: float | None = None) -> None:
+        self.beta = beta or self.beta
+        self.revise(optimize=self.key_of(goal))
+
+    def follow_plan(self, **changes: Any) -> None:
+        """Let the plan place the threshold, now and whenever the prevalence or costs change."""
+        self.revise(**changes)
+        self.origin = "plan"
+
+    def enter_zones(self, **targets: Any) -> None:
+        """Use two thresholds. The goal for one is set aside until `leave_zones`."""
+        if not self.plan.has_zones:
+            self._set_aside = {name: getattr(self.plan, name) for name in _ONE_THRESHOLD}
+        self.plan = replace(self.plan.without_zones(), **_ONE_THRESHOLD)
+        self.follow_plan(**targets)
+
+    def leave_zones(self) -> None:
+        self.plan = replace(self.plan.without_zones(), **self._set_aside)
+        self._set_aside = {}
+
+    def thresholds(self, curve: Curve) -> Thresholds:
+        """As many as the plan has. The one for review never lies beyond the one that flags.
+
+        They start at 0.5 for probabilities, and else at the best F-beta.
+        """
+        if self.origin == "plan":
+            answer = self.answer(curve)
+            self.notes, self.placed = answer.notes, answer.thresholds or self.placed
+        if self.placed is None:
+            start = 0.5 if curve.is_probability else best(curve, self.key_of(F_BETA)).threshold
+            self.placed = PerThreshold(start)
+        flag, outer = curve.at(self.placed.flag).threshold, self.placed.outer
+        return PerThreshold(
+            flag, min(flag, outer, key=curve.oriented) if self.plan.has_zones else None
+        )
+
+    def point(self, curve: Curve) -> Point:
+        """What the threshold that flags does."""
+        return curve.at(self.thresholds(curve).flag)
+
+    def handle(self, change: dict[str, Any], curve: Curve) -> None:
+        """Act on what the board reports."""
+        self.cell = change.get("cell", self.cell)
+        if set(change) <= {"cell", "serial"}:
+            return
+        try:
+            self.notes = ()
+            for action in sorted(change.keys() & {"flag", "review"}):
+                point = curve.at(read_threshold(change[action]))
+                placed = self.placed or self.thresholds(curve)
+                self.placed = replace(placed, **{action: point.threshold})
+                self.notes, self.origin = point.notes, "hand"
+            if change.keys() & {"goal", "beta", "best"}:
+                self.leave_zones()
+            self.aim_at(change.get("goal", self.goal), beta=change.get("beta"))
+            self.revise(prior=change.get("prior", self.plan.prior))
+            if change.get("best"):
+                self.follow_plan()
+            elif self.origin == "plan":
+                # Only "Go to best" moves the bar. It stays the plan's pick while it still is one.
+                picked = self.answer(self.plan.apply(curve.with_prior(self.plan.prior))).thresholds
+                if picked is None or picked != self.placed:
+                    self.origin = "hand"
+        except InputError as error:
+            self.origin, self.notes = "hand", (_message(error),)
+
+    def answer(self, curve: Curve) -> Answer:
+        """What the plan picks, wherever the threshold stands."""
+        if self._answer is None or (self._answer.curve, self._answer.plan) != (curve, self.plan):
+            try:
+                self._answer = Answer(curve, self.plan, self.plan.choose(curve))
+            except (GoalNotMetError, InputError) as error:
+                nearest = None if self.plan.has_zones else getattr(error, "nearest", None)
+                self._answer = Answer(
+                    curve, self.plan, nearest and PerThreshold(nearest), _message(error)
+                )
+        return self._answer
+
+
+def _message(error: Exception) -> Message:
+    """An error's text, with its options still left for the host to word."""
+    return Message(*getattr(error, "parts", [str(error)]))

@@ -1,0 +1,169 @@
+"""What a host passes to `static/board.js`, whether it is a dashboard, a notebook or a file.
+
+The scene is large: the charts, and a row for every stop. It keeps its version while a single bar
+moves, so it need be sent only once. The cursor is small, and says where the bars stand. What the
+browser reports back goes to `Choice.handle`.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from plotly.io.json import to_json_plotly
+
+from thresholdlab.board import content, panels, zones
+from thresholdlab.board.choice import GOALS, Choice
+from thresholdlab.board.table import plotted
+from thresholdlab.board.view import View
+from thresholdlab.charts.stops import Stops, stops_of
+from thresholdlab.core.arrays import Floats
+from thresholdlab.core.curve import wording
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.errors import Option, worded
+from thresholdlab.core.selection.goals import Goal
+from thresholdlab.core.selection.thresholds import Action, Thresholds
+from thresholdlab.io.formats.write import to_json
+
+Result = TypeVar("Result")
+_NO_GOAL = Goal.parse("recall")
+_BAR_NAMES = {"flag": "Threshold", "review": "Review threshold"}
+
+
+class Board:
+    """One board's messages. It keeps the last scene, and makes again only what has changed."""
+
+    def __init__(self, name_option: Callable[[Option], str] = str) -> None:
+        self._name_option = name_option
+        self._kept: dict[str, tuple[Any, Any]] = {}
+
+    def messages(
+        self, curve: Curve, choice: Choice, bars: Thresholds, view: View
+    ) -> dict[str, dict[str, Any]]:
+        """The "scene" and the "cursor", with a bar at each of `bars`."""
+        goal = choice.plan.goal if "goal" in view.panels else _NO_GOAL
+        # The table holds every step of the prior, so only the goal's chart can depend on it.
+        data = curve.ranking, curve.scale, curve.given_costs, curve.positive, curve.negative
+        drawn = data, view.scale, curve.prior if "goal" in view.panels else None
+        stops = self._keep("stops", drawn, lambda: stops_of(curve, view.scale))
+        sliders = content.Sliders.of(choice, curve, movable=view.has_goal_controls)
+        parts = _Parts(stops, view, sliders, goal, tuple(action for action, _ in bars.items()))
+        layout = self._keep("layout", parts, parts.layout)
+        # Each of two bars has a table that depends on where the other stands.
+        depends_on = parts, None if bars.review is None else bars
+        scene = self._keep("scene", depends_on, lambda: _scene(layout, parts.tables(bars)))
+        notes = choice.notes if view.has_goal_controls or choice.origin != "plan" else ()
+        cursor = {
+            "version": scene["version"],
+            "bars": {action: parts.place(action, bars) for action in parts.actions},
+            "steps": sliders.steps(choice, curve),
+            "goal": choice.goal,
+            "cell": choice.cell,
+            "note": " ".join(worded(note, self._name_option) for note in notes),
+        }
+        return {"scene": scene, "cursor": cursor}
+
+    def _keep(self, name: str, key: Any, make: Callable[[], Result]) -> Result:
+        if name not in self._kept or self._kept[name][0] != key:
+            self._kept[name] = key, make()
+        return self._kept[name][1]
+
+
+@dataclass(frozen=True)
+class _Parts:
+    stops: Stops
+    view: View
+    sliders: content.Sliders
+    goal: Goal
+    actions: tuple[Action, ...]
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return float(self.stops.axis.scores[0]), float(self.stops.axis.scores[-1])
+
+    def layout(self) -> str:
+        curve, view, actions = self.stops.curve, self.view, self.actions
+        sign = "≤" if curve.lower_is_positive else "≥"
+        if "review" in actions:
+            which, sentence, tiles = "either", wording.ZONES_SENTENCE, zones.TILES
+        else:
+            which, sentence = "the", wording.SENTENCE
+            tiles = [content.tile(name, self.sliders) for name in view.tiles]
+        hint = f"Drag {which} bar. Point at a metric to see how it is made."
+        layout = {
+            "side": -1 if curve.lower_is_positive else 1,
+            "range": self.limits,
+            "bars": [
+                {"action": action, "name": name, "label": f"{action.title()} when score {sign}"}
+                for action, name in _BAR_NAMES.items()
+                if action in actions
+            ],
+            "sliders": self.sliders.layout() if view.has_goal_controls else [],
+            "goals": list(GOALS.items()) if view.has_goal_controls else [],
+            "sentence": content.sentence(curve, sentence),
+            "matrix": content.matrix(curve, actions),
+            "tiles": tiles,
+            "panels": self._panels(),
+            "listsRows": view.lists_rows,
+            "hint": hint + (" Click a count to list its rows." if view.lists_rows else ""),
+        }
+        return to_json_plotly(layout, engine="json")
+
+    def tables(self, bars: Thresholds) -> dict[Action, Any]:
+        """For each bar, a row for every stop that it can move to."""
+        reachable = {action: zones.reachable(self.stops, action, bars) for action in self.actions}
+        return {
+            action: self._table(stops, stops.thresholds, action, bars)
+            for action, stops in reachable.items()
+        }
+
+    def place(self, action: Action, bars: Thresholds) -> dict[str, Any]:
+        """A bar's exact row, and its index among the stops: a half when between two."""
+        here = self.stops.at(bars[action])
+        keys = zones.reachable(self.stops, action, bars).keys
+        return {
+            "row": self._table(here, np.array([bars[action]]), action, bars),
+            "index": int((keys > here.keys).sum()) - (0 if here.keys in keys else 0.5),
+        }
+
+    def _table(
+        self, stops: Stops, thresholds: Floats, action: Action, bars: Thresholds
+    ) -> dict[str, Any]:
+        if bars.review is None:
+            lines = self.view.lines if "metrics" in self.view.panels else ()
+            names = [*self.view.tiles, *lines, self.goal.metric.key]
+            columns = content.columns(stops.counts, names, self.sliders)
+        else:
+            columns = zones.columns(stops, action, bars)
+        if self.view.plane:
+            tallies = stops.curve.positives, stops.curve.negatives
+            columns["rows_flagged"] = plotted(
+                sum(len(tally.keys) - tally.cuts(stops.keys) for tally in tallies)
+            )
+        columns |= content.thresholds(thresholds.tolist(), self.limits)
+        columns["position"] = plotted(stops.axis.position(thresholds))
+        columns["reach"] = plotted(stops.reaches)
+        return {"length": len(stops.keys), "columns": columns}
+
+    def _panels(self) -> list[panels.Panel]:
+        stops, view = self.stops, self.view
+        builders = {
+            "metrics": lambda: panels.metrics(stops, view.lines, self.sliders),
+            "goal": lambda: panels.goal(stops, self.goal),
+            "roc": lambda: panels.roc(stops),
+            "precision_recall": lambda: panels.precision_recall(stops),
+        }
+        return [
+            *([panels.plane(view.plane)] if view.plane else []),
+            panels.scores(stops, self.actions),
+            *(builders[name]() for name in view.panels),
+        ]
+
+
+def _scene(layout: str, tables: dict[Action, Any]) -> dict[str, str]:
+    packed = to_json(tables).decode()
+    version = hashlib.sha256((layout + packed).encode()).hexdigest()
+    return {"version": version, "layout": layout, "tables": packed}

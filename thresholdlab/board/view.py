@@ -1,0 +1,26 @@
+"""Which parts a board has."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from thresholdlab.board.choice import F_BETA
+from thresholdlab.board.content import PRIOR_ADJUSTED
+from thresholdlab.board.panels import Plane
+
+TILES = ("precision", "recall", F_BETA, "fpr", "accuracy", PRIOR_ADJUSTED, "mcc", "flagged")
+LINES = ("precision", "recall", F_BETA)
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """The scores by class and the matrix are always there. Two bars bring tiles of their own."""
+
+    panels: tuple[str, ...] = ("metrics", "roc", "precision_recall")
+    """Any of these and "goal"."""
+    lines: tuple[str, ...] = LINES
+    tiles: tuple[str, ...] = TILES
+    scale: str = "auto"
+    plane: Plane | None = None
+    has_goal_controls: bool = True
+    lists_rows: bool = False

@@ -1,0 +1,43 @@
+"""The board and the charts as Streamlit components. Their other half is `static/mount.js`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import streamlit as st
+
+from thresholdlab.board.choice import Choice
+from thresholdlab.board.messages import Board
+from thresholdlab.board.view import View
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.selection.thresholds import Thresholds
+from thresholdlab.ui.memory import remember
+
+
+def board(curve: Curve, choice: Choice, bars: Thresholds, view: View, *, key: str) -> None:
+    """Draw the board, and keep `choice` up to date with it."""
+
+    def on_change() -> None:
+        if change := st.session_state[key].change:
+            choice.handle(change, curve)
+            st.session_state[f"{key} serial"] = change["serial"]
+
+    messages = remember(f"{key} board", key, Board).messages(curve, choice, bars, view)
+    scene = messages["scene"] | {"key": key}
+    cursor = messages["cursor"] | {"key": key, "serial": st.session_state.get(f"{key} serial", 0)}
+    # Two components, because Streamlit does not send one again that has stayed the same.
+    with st.container(gap=None):
+        component("showScene")(data=scene, key=key, on_change_change=on_change)
+        component("showCursor")(data=cursor, key=f"{key}-cursor")
+
+
+def component(function: str) -> Any:
+    """The component that one of `mount.js`'s functions draws."""
+    # Declared on every run: a declaration lasts only as long as the runtime that received it.
+    # The address is relative to the page's, so that it holds under any path prefix.
+    return st.components.v2.component(
+        f"thresholdlab_{function}",
+        js='const mount = await import(new URL("thresholdlab/ui/mount.js", document.baseURI));\n'
+        f"export default mount.{function};",
+        isolate_styles=False,
+    )
