@@ -57,6 +57,7 @@ from .decision.record import Record as Record
 from .decision.rule import Rule as Rule
 from .decision.storage import read_record as read_record
 from .io.engines.frames import sweep_frame as sweep_frame
-from .io.scores import Scores as Scores, read_scores as read_scores
+from .io.scores import Scores as Scores
+from .io.dataset import read_scores as read_scores
 from .report.code import snippets as snippets
 from .report.page import html_report as html_report

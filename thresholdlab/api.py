@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
-from thresholdlab.core.calibration import recalibration, reliability
+from thresholdlab.core.calibration import benefit, recalibration, reliability
 from thresholdlab.core.comparison import models, segments, validation
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.selection import (
@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 def as_curve(source: Any) -> Curve:
     if isinstance(source, Curve):
         return source
-    from thresholdlab.io.scores import as_scores
+    from thresholdlab.io.dataset import as_scores
 
     return as_scores(source).curve
 
@@ -77,7 +77,7 @@ flips = _taking_data(models.flips)
 guarantee = _taking_data(guarantees.guarantee)
 held_out = _taking_data(validation.held_out)
 intervals = _taking_data(metric_intervals.intervals)
-net_benefit = _taking_data(reliability.net_benefit)
+net_benefit = _taking_data(benefit.net_benefit)
 partial_auc = _taking_data(models.partial_auc)
 prevalence_sensitivity = _taking_data(sensitivity.prevalence_sensitivity)
 recalibrate = _taking_data(recalibration.recalibrate)

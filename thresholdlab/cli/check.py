@@ -9,7 +9,7 @@ from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
 from thresholdlab.decision.check import Check, Verdict, check
 from thresholdlab.decision.record import Record
-from thresholdlab.io.scores import to_scores
+from thresholdlab.io.dataset import DataSet
 from thresholdlab.report.summary import change
 
 
@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     record, table = options.record_and_table_from(args)
-    scores = to_scores(table, record.rule.roles)
+    scores = DataSet(table, record.rule.roles).scores
     print_notes([*scores.notes, scores.describe_left_out()])
     result = check(record, scores, strict=args.strict)
     if args.json:

@@ -16,7 +16,8 @@ from thresholdlab.decision.apply import read_as_recorded
 from thresholdlab.decision.decide import record_of
 from thresholdlab.decision.record import Evidence, Record
 from thresholdlab.decision.storage import RecordSource, read_record
-from thresholdlab.io.scores import Scores, as_scores, to_scores
+from thresholdlab.io.dataset import DataSet, as_scores
+from thresholdlab.io.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def check(record: RecordSource, source: Any, *, strict: bool = False) -> Check:
     if isinstance(source, Scores | Curve):
         scores = as_scores(source)
     else:
-        scores = to_scores(read_as_recorded(record, source), record.rule.roles)
+        scores = DataSet(read_as_recorded(record, source), record.rule.roles).scores
     if scores.roles.lower_is_positive != record.rule.lower_is_positive:
         raise InputError("These scores were read in the other direction than the record's.")
     plan = record.plan

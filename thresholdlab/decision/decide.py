@@ -20,8 +20,9 @@ from thresholdlab.core.uncertainty.intervals import Interval, caution, intervals
 from thresholdlab.decision.record import Cells, Data, Evidence, Number, Record
 from thresholdlab.decision.rule import Rule, ScoreType
 from thresholdlab.io.arrays import is_number
+from thresholdlab.io.dataset import as_scores
 from thresholdlab.io.formats.write import as_stored
-from thresholdlab.io.scores import Scores, as_scores
+from thresholdlab.io.scores import Scores
 
 
 def decide(

@@ -43,7 +43,7 @@ class Rule:
     @property
     def roles(self) -> Roles:
         """The roles that a result depends on. New files need not have the others."""
-        return replace(self.columns, amount="", segment="", fold="", split="")
+        return self.columns.essential()
 
     def with_roles(self, **roles: Any) -> Rule:
         """For a file that names its columns otherwise."""

@@ -13,7 +13,6 @@ from thresholdlab.core.numbers import threshold_text
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.rule import Rule
 from thresholdlab.decision.storage import RecordSource, read_record
-from thresholdlab.io.columns.roles import NONE
 
 _DECODED = "The file's column had to be decoded, so this expects a plain numeric column `score`."
 
@@ -121,15 +120,7 @@ def command(record: Record) -> str:
     """The `thresholdlab choose` line that gives this record again."""
     roles, plan = record.rule.columns, record.plan.changes()
     options: list[tuple[str, Any]] = [
-        ("label", roles.label),
-        ("score", roles.score),
-        ("positive", roles.positive),
-        ("lower_is_positive", roles.lower_is_positive),
-        ("one_vs_rest", roles.rest),
-        ("weight", roles.weight or None),
-        ("count", NONE if roles.count == "" else roles.count),
-        ("predicted", NONE if roles.predicted == "" else roles.predicted),
-        ("element", roles.element),
+        *roles.as_options().items(),
         *record.rule.reading.items(),
         *(("require", text) for text in plan.pop("require", ())),
         *plan.items(),
