@@ -1,5 +1,7 @@
 """Explore: drag the threshold and watch every trade-off follow."""
 
+import math
+
 import streamlit as st
 
 from thresholdlab.board.choice import F_BETA, GOALS
@@ -63,20 +65,10 @@ def all_metrics(point: Point) -> None:
     rows = []
     for each in map(metric, keys):
         value, interval = point[each.key], ranges[each.key]
-        shown = (
-            span(interval.low, interval.high, each.style)
-            if value == value
-            else why_undefined(point)
-        )
-        rows.append(
-            [
-                each.label,
-                number(value, each.style),
-                shown,
-                each.meaning,
-                each.formula.format(**numbers),
-            ]
-        )
+        ends = span(interval.low, interval.high, each.style)
+        remark = why_undefined(point) if math.isnan(value) else ends
+        formula = each.formula.format(**numbers)
+        rows.append([each.label, number(value, each.style), remark, each.meaning, formula])
     table(["Metric", "Value", "95% interval", "Meaning", "Formula"], rows)
 
 

@@ -7,24 +7,25 @@ from tests.oracles import counts_at, random_sample
 from thresholdlab.charts.axis import SCALES, score_axis
 from thresholdlab.charts.curves import histogram
 from thresholdlab.charts.stops import PIXELS, stops_of
+from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.simulate.scores import gaussian_scores
 
 
 @pytest.mark.parametrize("scale", SCALES)
-@pytest.mark.parametrize("seed", range(6))
-def test_stops_are_bounded_exact_and_at_least_one_a_pixel(seed, scale):
-    y, scores, options = random_sample(seed, 100_000)
-    scores = expit(3 * scores / scores.std()) if seed > 2 else scores
-    curve = tl.sweep(y, scores, **options)
-    stops = stops_of(curve, scale)
-    assert len(stops.keys) <= 2500
-    for index in np.linspace(0, len(stops.keys) - 1, 12).astype(int):
-        tp, fp, _, _ = counts_at(y, scores, stops.thresholds[index], **options)
-        assert (stops.counts.tp[index], stops.counts.fp[index]) == pytest.approx((tp, fp))
-    everywhere = stops.axis.position(curve.oriented(curve.ranking.keys))
-    reaches = np.sort(stops.reaches)
-    nearest = np.interp(everywhere, reaches, np.arange(len(reaches))).round().astype(int)
-    assert np.abs(reaches[nearest] - everywhere).max() <= 2 / PIXELS
+def test_stops_are_bounded_exact_and_at_least_one_a_pixel(scale):
+    for seed in range(6):
+        y, scores, options = random_sample(seed, 100_000)
+        scores = expit(3 * scores / scores.std()) if seed > 2 else scores
+        curve = tl.sweep(y, scores, **options)
+        stops = stops_of(curve, scale)
+        assert len(stops.keys) <= 2500, seed
+        for index in np.linspace(0, len(stops.keys) - 1, 12).astype(int):
+            tp, fp, _, _ = counts_at(y, scores, stops.thresholds[index], **options)
+            assert (stops.counts.tp[index], stops.counts.fp[index]) == pytest.approx((tp, fp)), seed
+        everywhere = stops.axis.position(curve.oriented(curve.ranking.keys))
+        reaches = np.sort(stops.reaches)
+        nearest = np.interp(everywhere, reaches, np.arange(len(reaches))).round().astype(int)
+        assert np.abs(reaches[nearest] - everywhere).max() <= 2 / PIXELS, seed
 
 
 def test_small_data_stops_at_every_score():
@@ -58,6 +59,28 @@ def test_the_drawn_curves_enclose_the_stated_areas():
     assert np.trapezoid(roc[0].y, roc[0].x) == pytest.approx(curve.auc, abs=1e-6)
     assert (roc[2].x[0], roc[2].y[0]) == (curve.at(0)["fpr"], curve.at(0)["recall"])
     assert np.diff(steps.x) @ steps.y[1:] == pytest.approx(curve.average_precision, abs=1e-6)
+
+
+def test_each_metric_is_drawn_at_its_thresholds_and_both_thresholds_are_marked():
+    rows = {"label": [0, 0, 1, 0, 1, 1], "score": [1, 2, 3, 4, 5, 6]}
+    both = PerThreshold(5, review=3)
+    chart = tl.charts.metrics(rows, both, ["recall", "cost"])
+    recall, cost = chart.data
+    assert recall.customdata.tolist() == [np.inf, 6, 5, 4, 3, 2, 1]
+    assert 3 * recall.y == pytest.approx([0, 1, 2, 2, 3, 3, 3])
+    assert (cost.y.tolist(), cost.yaxis) == ([3, 2, 1, 2, 1, 2, 3], "y2")
+    at = score_axis(tl.sweep(*rows.values())).position
+    assert [shape.x0 for shape in chart.layout.shapes] == [at(5), at(3)]
+    dots = tl.charts.roc(rows, both).data[-1]
+    assert (dots.x, dots.y) == ((0, 1 / 3), (2 / 3, 1))
+
+
+def test_the_sensitivity_chart_draws_the_cost_at_each_factor():
+    curve = tl.sweep([0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6])
+    best, given, _ = tl.charts.sensitivity(tl.cost_sensitivity(curve, 5)).data
+    # At 5 there is one miss, and at 3 one false alarm.
+    assert given.y == pytest.approx(given.x)
+    assert best.y == pytest.approx(np.minimum(best.x, 1))
 
 
 def test_the_goal_chart_shades_what_is_feasible_and_near_the_best():

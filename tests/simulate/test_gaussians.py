@@ -48,10 +48,10 @@ def test_the_posterior_is_calibrated(name):
     world = WORLDS[name]
     counts = class_counts(300_000, 9, world.classes)
     sample = world.draw(counts, (2,))
-    chance = world.posterior(sample.points, counts)[:, -1]
-    for rows in np.array_split(np.argsort(chance), 10):
+    probability = world.posterior(sample.points, counts)[:, -1]
+    for rows in np.array_split(np.argsort(probability), 10):
         share = np.mean(sample.labels[rows] == world.classes - 1)
-        assert share == pytest.approx(chance[rows].mean(), abs=0.01)
+        assert share == pytest.approx(probability[rows].mean(), abs=0.01)
 
 
 def test_the_classic_limits_are_the_known_ones():

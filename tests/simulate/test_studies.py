@@ -67,7 +67,7 @@ def test_one_positive_cannot_be_cross_validated():
         cross_validate(Trial(Setup(ratio=1000)))
 
 
-def test_the_best_threshold_flatters_itself_less_as_samples_grow():
+def test_the_best_threshold_is_less_optimistic_as_samples_grow():
     trial = Trial(Setup(model="bayes"))
     small, large = (retune(trial, "none", (9 * size, size)) for size in (10, 500))
     limit = best_possible(trial.setup.gaussians, (9, 1)).f_beta

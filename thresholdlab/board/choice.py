@@ -19,12 +19,7 @@ from thresholdlab.core.selection.thresholds import PerThreshold, Thresholds
 F_BETA = "fbeta"
 """Stands, in menus, for the F-beta at whatever beta the slider is on."""
 GOALS = {F_BETA: "F-beta"} | {key: metric(key).label for key in STANDARD_KEYS if key != "f1"}
-_ONE_THRESHOLD: dict[str, Any] = {
-    "optimize": "",
-    "require": (),
-    "method": "exact",
-    "confidence": None,
-}
+_ONE_THRESHOLD = ("optimize", "require", "method", "confidence")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +43,8 @@ class Answer:
         point, goal = self.points.flag, self.plan.goal
         value = number(point[goal.metric.key], goal.metric.style)
         found = f"The {self.plan.describe()}: {value} on these rows."
-        return tuple(
-            filter(None, [found, gain_over_default(self.curve, point, goal), *point.notes])
-        )
+        gain = gain_over_default(self.curve, point, goal)
+        return tuple(filter(None, [found, gain, *point.notes]))
 
 
 @dataclass
@@ -90,7 +84,8 @@ class Choice:
         """Use two thresholds. The goal for one is set aside until `leave_zones`."""
         if not self.plan.has_zones:
             self._set_aside = {name: getattr(self.plan, name) for name in _ONE_THRESHOLD}
-        self.plan = replace(self.plan.without_zones(), **_ONE_THRESHOLD)
+        plan = self.plan.without_zones()
+        self.plan = replace(plan, optimize="", require=(), method="exact", confidence=None)
         self.follow_plan(**targets)
 
     def leave_zones(self) -> None:
@@ -109,9 +104,8 @@ class Choice:
             start = 0.5 if curve.is_probability else best(curve, self.key_of(F_BETA)).threshold
             self.placed = PerThreshold(start)
         flag, outer = curve.at(self.placed.flag).threshold, self.placed.outer
-        return PerThreshold(
-            flag, min(flag, outer, key=curve.oriented) if self.plan.has_zones else None
-        )
+        review = min(flag, outer, key=curve.oriented) if self.plan.has_zones else None
+        return PerThreshold(flag, review)
 
     def point(self, curve: Curve) -> Point:
         """What the threshold that flags does."""
@@ -150,9 +144,8 @@ class Choice:
                 self._answer = Answer(curve, self.plan, self.plan.choose(curve))
             except (GoalNotMetError, InputError) as error:
                 nearest = None if self.plan.has_zones else getattr(error, "nearest", None)
-                self._answer = Answer(
-                    curve, self.plan, nearest and PerThreshold(nearest), _message(error)
-                )
+                points = nearest and PerThreshold(nearest)
+                self._answer = Answer(curve, self.plan, points, _message(error))
         return self._answer
 
 

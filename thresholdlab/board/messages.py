@@ -23,7 +23,6 @@ from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve import wording
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.errors import Option, worded
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.selection.thresholds import Action, Thresholds
 from thresholdlab.io.formats.write import to_json
@@ -36,8 +35,9 @@ _BAR_NAMES = {"flag": "Threshold", "review": "Review threshold"}
 class Board:
     """One board's messages. It keeps the last scene, and makes again only what has changed."""
 
-    def __init__(self, name_option: Callable[[Option], str] = str) -> None:
-        self._name_option = name_option
+    def __init__(self, word: Callable[[str], str] = str) -> None:
+        """`word` gives a note as the host shows it, with the host's names for options."""
+        self._word = word
         self._kept: dict[str, tuple[Any, Any]] = {}
 
     def messages(
@@ -62,7 +62,7 @@ class Board:
             "steps": sliders.steps(choice, curve),
             "goal": choice.goal,
             "cell": choice.cell,
-            "note": " ".join(worded(note, self._name_option) for note in notes),
+            "note": " ".join(map(self._word, notes)),
         }
         return {"scene": scene, "cursor": cursor}
 

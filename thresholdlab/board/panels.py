@@ -28,8 +28,8 @@ class Plane:
 
     figure: go.Figure
     """The backdrop, with fixed ranges on both axes. Its lines make the legend."""
-    grid_x: Floats
-    grid_y: Floats
+    grid: Floats
+    """The coordinates of the surface, the same across and up."""
     surface: Floats
     """The score at each grid point, shaped (y, x)."""
     points: Floats
@@ -85,8 +85,7 @@ def precision_recall(stops: Stops) -> Panel:
 def plane(view: Plane) -> Panel:
     ranks = np.argsort(np.argsort(-view.scores))
     geometry = {
-        "gridX": pack(view.grid_x),
-        "gridY": pack(view.grid_y),
+        "grid": pack(view.grid),
         "surface": pack(view.surface, np.float64),
         "x": pack(view.points[view.shown, 0]),
         "y": pack(view.points[view.shown, 1]),

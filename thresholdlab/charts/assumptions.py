@@ -15,7 +15,27 @@ if TYPE_CHECKING:
 
 
 def sensitivity(table: pd.DataFrame, optimize: str = "cost") -> go.Figure:
-    """A threshold beside the best, from `cost_sensitivity` or `prevalence_sensitivity`."""
+    """Draw what a threshold loses against the best one when costs or the prevalence differ.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        From `cost_sensitivity` or `prevalence_sensitivity`.
+    optimize : str, default "cost"
+        The metric that the table holds.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        A line for the best threshold and one for the given one, with the loss shaded between.
+
+    Examples
+    --------
+    >>> from thresholdlab import cost_sensitivity, sweep
+    >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> sensitivity(cost_sensitivity(curve, 0.3)).layout.title.text
+    "If a miss's cost changes: cost"
+    """
     about, is_cost = metric(optimize), "factor" in table
     x = table["factor" if is_cost else "prevalence"]
     missed = ~table["met"]

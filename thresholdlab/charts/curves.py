@@ -17,11 +17,31 @@ from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.exact import near_best
 from thresholdlab.core.selection.goals import Goal, Requirements
 
-Thresholds = float | Sequence[float] | None
+Marked = float | Iterable[float] | None
 
 
-def distribution(curve: Curve | Stops, threshold: Thresholds = None) -> go.Figure:
-    """Scores by class: positives above the line and negatives below, each on its own scale."""
+def distribution(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:
+    """Draw the scores by class: positives above the line and negatives below.
+
+    Parameters
+    ----------
+    curve : Curve, Scores, data frame or path
+        The labels and scores.
+    threshold : float or iterable of float, optional
+        The threshold to mark, or several, such as a rule's `thresholds`.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        A histogram for each class, on a scale of its own so that a rare one stays visible.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> [trace.name for trace in distribution(curve, 0.3).data]
+    ['1', '0']
+    """
     stops = stops_of(curve)
     curve = stops.curve
     edges, shares = histogram(stops)
@@ -72,10 +92,32 @@ def histogram(stops: Stops) -> tuple[Floats, list[Floats]]:
 
 def metrics(
     curve: Curve | Stops,
-    threshold: Thresholds = None,
+    threshold: Marked = None,
     keys: Iterable[str] = ("precision", "recall", "f1"),
 ) -> go.Figure:
-    """Metrics against the threshold. Beside shares, unbounded ones get the right-hand axis."""
+    """Draw metrics against the threshold.
+
+    Parameters
+    ----------
+    curve : Curve, Scores, data frame or path
+        The labels and scores.
+    threshold : float or iterable of float, optional
+        The threshold to mark, or several, such as a rule's `thresholds`.
+    keys : iterable of str, default ("precision", "recall", "f1")
+        The metrics, by their keys in `METRICS`.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        A line for each metric. Beside shares, unbounded ones get the right-hand axis.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> [trace.name for trace in metrics(curve, keys=["recall", "f2"]).data]
+    ['Recall', 'F2']
+    """
     stops = stops_of(curve)
     chosen = [metric(key) for key in keys]
     has_bounded = any(np.isfinite(each.bounds[1]) for each in chosen)
@@ -108,12 +150,36 @@ def metrics(
 
 def goal(
     curve: Curve | Stops,
-    threshold: Thresholds = None,
+    threshold: Marked = None,
     optimize: str = "f1",
     *,
     require: Requirements = (),
 ) -> go.Figure:
-    """A goal's metric against the threshold, with the feasible and near-best ranges shaded."""
+    """Draw a goal's metric against the threshold.
+
+    Parameters
+    ----------
+    curve : Curve, Scores, data frame or path
+        The labels and scores.
+    threshold : float or iterable of float, optional
+        The threshold to mark, or several, such as a rule's `thresholds`.
+    optimize : str, default "f1"
+        The metric.
+    require : str or iterable of str, optional
+        Constraints, such as ``"recall>=0.9"``.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        The metric's line, with the feasible and the near-best thresholds shaded.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> [trace.name for trace in goal(curve, require="recall>=1").data]
+    ['F1', 'Feasible', 'Near the best']
+    """
     stops, aim = stops_of(curve), Goal.parse(optimize, require)
     chart = metrics(stops, threshold, [optimize])
     ranges = [("Near the best", style.GOOD, 0.3, near_best(stops.curve, aim, stops.counts))]
@@ -130,42 +196,82 @@ def goal(
     return chart.update_layout(title_text=f"{aim.metric.label} by threshold")
 
 
-def roc(curve: Curve | Stops, threshold: float | None = None) -> go.Figure:
+def roc(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:
+    """Draw the ROC curve: recall against the false positive rate.
+
+    Parameters
+    ----------
+    curve : Curve, Scores, data frame or path
+        The labels and scores.
+    threshold : float or iterable of float, optional
+        The threshold to mark, or several, such as a rule's `thresholds`.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        The curve beside that of random scores, with the AUC in the title.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> roc(curve, 0.3).layout.title.text
+    'ROC curve, AUC 0.750'
+    """
     stops = stops_of(curve)
     title = f"ROC curve, AUC {number(stops.curve.auc, 'score')}"
-    return _trade_off(stops, threshold, metric("fpr"), metric("recall"), title, chance=(0, 1))
+    return _trade_off(stops, threshold, metric("fpr"), metric("recall"), title, baseline=(0, 1))
 
 
-def precision_recall(curve: Curve | Stops, threshold: float | None = None) -> go.Figure:
+def precision_recall(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:
+    """Draw precision against recall.
+
+    Parameters
+    ----------
+    curve : Curve, Scores, data frame or path
+        The labels and scores.
+    threshold : float or iterable of float, optional
+        The threshold to mark, or several, such as a rule's `thresholds`.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        The curve beside that of random scores, with the average precision in the title.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> precision_recall(curve, 0.3).layout.title.text
+    'Precision-recall, AP 0.833'
+    """
     stops = stops_of(curve)
     title = f"Precision-recall, AP {number(stops.curve.average_precision, 'score')}"
     prevalence = float(stops.counts["precision"][-1])
     chart = _trade_off(
         stops, threshold, metric("recall"), metric("precision"), title, (prevalence, prevalence)
     )
-    # Steps, because the area under them is the average precision; a straight line flatters.
+    # Steps, because the area under them is the average precision; a straight line overstates it.
     first, *rest = chart.data[0].y[1:]
     return chart.update_traces(y=np.array([first, first, *rest]), line_shape="vh", selector=0)
 
 
 def _trade_off(
     stops: Stops,
-    threshold: float | None,
+    threshold: Marked,
     x: Metric,
     y: Metric,
     title: str,
-    chance: tuple[float, float],
+    baseline: tuple[float, float],
 ) -> go.Figure:
     traces = [
         _line(stops, x(stops.counts), y(stops.counts), y.label, style.series_line(0)),
-        {"x": (0, 1), "y": chance, "mode": "lines", "line": style.GUIDE, "name": "Chance"},
+        {"x": (0, 1), "y": baseline, "mode": "lines", "line": style.GUIDE, "name": "Chance level"},
     ]
-    if threshold is not None:
-        point = stops.curve.at(threshold)
-        marker = {"size": 11, "color": style.ACCENT}
-        traces.append(
-            {"x": [point[x.key]], "y": [point[y.key]], "marker": marker, "name": "Chosen"}
-        )
+    if points := [stops.curve.at(each) for each in _listed(threshold)]:
+        across, up = ([point[axis.key] for point in points] for axis in (x, y))
+        dots = {"mode": "markers", "marker": {"size": 11, "color": style.ACCENT}}
+        traces.append(dots | {"x": across, "y": up, "name": "Chosen"})
     return style.figure(
         traces,
         title=title,
@@ -187,8 +293,14 @@ def _line(stops: Stops, x: Floats, y: Floats, name: str, line: dict[str, Any]) -
     }
 
 
-def _bars(stops: Stops, threshold: Thresholds) -> list[dict[str, Any]]:
-    positions = stops.axis.position(np.atleast_1d([] if threshold is None else threshold))
+def _listed(threshold: Marked) -> list[float]:
+    if threshold is None:
+        return []
+    return list(threshold) if isinstance(threshold, Iterable) else [threshold]
+
+
+def _bars(stops: Stops, threshold: Marked) -> list[dict[str, Any]]:
+    positions = stops.axis.position(_listed(threshold))
     line = {"color": style.ACCENT, "width": 2}
     return [
         {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": line}

@@ -9,7 +9,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from thresholdlab.charts import style
-from thresholdlab.charts.stops import stops_of
+from thresholdlab.charts.compare import overlay
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.numbers import number
@@ -118,22 +118,9 @@ def fold_aucs(validation: Validation) -> go.Figure:
 
 def overfit(validation: Validation) -> go.Figure:
     """The ROC curve of the rows that the model has seen, and of those held out."""
-    traces = [{"x": (0, 1), "y": (0, 1), "mode": "lines", "line": style.GUIDE, "showlegend": False}]
     curves = {"Out of fold": validation.out_of_fold, "Training": validation.training}
-    for index, (name, curve) in enumerate(curves.items()):
-        counts = stops_of(curve).counts
-        rule = {
-            "name": f"{name}, AUC {number(curve.auc, 'score')}",
-            "line": style.series_line(index),
-        }
-        traces.append(_line(rule, counts["fpr"], counts["recall"]))
-    return style.figure(
-        traces,
-        title="Training and out-of-fold ROC",
-        height=380,
-        xaxis=style.share_axis("FPR"),
-        yaxis=style.share_axis("Recall"),
-    )
+    named = {f"{name}, AUC {number(curve.auc, 'score')}": curve for name, curve in curves.items()}
+    return overlay(named).update_layout(title_text="Training and out-of-fold ROC", height=380)
 
 
 def _line(rule: Rule, x: Floats | list[float], y: Any, width: float = 2) -> dict[str, Any]:

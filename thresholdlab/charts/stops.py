@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from thresholdlab.api import as_curve
 from thresholdlab.charts.axis import ScoreAxis, score_axis
 from thresholdlab.core.arrays import Floats, distinct
 from thresholdlab.core.curve.curve import Curve
@@ -62,6 +63,7 @@ def stops_of(curve: Curve | Stops, scale: str = "auto") -> Stops:
     """Every distinct score of a small sample; of a large one, at least one in every pixel."""
     if isinstance(curve, Stops):
         return curve
+    curve = as_curve(curve)
     axis, ranking = score_axis(curve, scale), curve.ranking
     tallies = [tally for tally in (curve.positives, curve.negatives) if len(tally.keys)]
     entries = sum(len(tally.keys) for tally in tallies)

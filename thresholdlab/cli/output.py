@@ -8,13 +8,14 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from thresholdlab.cli.inputs import printable
+from thresholdlab.cli.inputs import for_terminal, printable
 from thresholdlab.cli.options import inputs_of
+from thresholdlab.core.errors import Message, Option
 from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.write import to_json, write_file
 from thresholdlab.report import summary
 
-_WIDTH = 100
+_LINES = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False)
 
 
 def print_json(value: Any) -> None:
@@ -37,21 +38,16 @@ def write_output(args: argparse.Namespace, data: bytes) -> None:
 
 def print_text(*sentences: str) -> None:
     for sentence in sentences:
-        print(
-            textwrap.fill(
-                printable(sentence), _WIDTH, break_long_words=False, break_on_hyphens=False
-            )
-        )
+        print(_LINES.fill(for_terminal(sentence)))
 
 
 def print_table(table: Sequence[Sequence[str]]) -> None:
     """Names to the left and values to the right, after a blank line."""
-    rows = [[printable(cell) for cell in row] for row in table]
-    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    from tabulate import simple_separated_format, tabulate
+
+    rows, gaps = [map(for_terminal, row) for row in table], simple_separated_format("   ")
     print()
-    for name, *cells in rows:
-        values = (cell.rjust(width) for cell, width in zip(cells, others, strict=True))
-        print("   ".join([name.ljust(first), *values]).rstrip())
+    print(tabulate(rows, tablefmt=gaps, stralign="right", colalign=["left"], disable_numparse=True))
 
 
 def print_record(record: Record, *, everything: bool) -> None:
@@ -70,6 +66,5 @@ def print_record(record: Record, *, everything: bool) -> None:
     print()
     print_text(*summary.remarks(record))
     if record.auc is not None and record.auc < 0.5 and not record.rule.lower_is_positive:
-        print_text(
-            "The AUC is below chance. If lower scores mean positive, add --lower-is-positive."
-        )
+        advice = "The AUC is below 0.5. If lower scores mean positive, add "
+        print_text(Message(advice, Option("lower_is_positive"), "."))

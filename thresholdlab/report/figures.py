@@ -24,9 +24,9 @@ class Exhibit:
 
 def exhibits(record: Record, curve: Curve) -> list[Exhibit]:
     """The curve must have had the record's plan applied."""
-    stops, plan, bars = stops_of(curve), record.plan, tuple(record.rule.thresholds)
+    stops, plan, bars = stops_of(curve), record.plan, record.rule.thresholds
     goal = plan.goal
-    if record.review:
+    if bars.review is not None:
         keys = ["recall", "specificity"]
         by_threshold = curves.metrics(stops, bars, keys)
     else:
@@ -35,10 +35,10 @@ def exhibits(record: Record, curve: Curve) -> list[Exhibit]:
     return [
         Exhibit("scores", curves.distribution(stops, bars), lambda: _histogram(stops)),
         Exhibit("metrics", by_threshold, lambda: stops.table(*keys)),
-        Exhibit("roc", curves.roc(stops, bars[0]), lambda: stops.table("fpr", "recall")),
+        Exhibit("roc", curves.roc(stops, bars), lambda: stops.table("fpr", "recall")),
         Exhibit(
             "precision-recall",
-            curves.precision_recall(stops, bars[0]),
+            curves.precision_recall(stops, bars),
             lambda: stops.table("recall", "precision"),
         ),
     ]

@@ -2,54 +2,57 @@
 
 from __future__ import annotations
 
-import base64
-from html import escape
-from importlib.resources import files
-from string import Template
+from base64 import b64encode
+from typing import Any
 
-from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
-from thresholdlab.decision.record import Record
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.decision.apply import read_as_recorded
+from thresholdlab.decision.storage import RecordSource, read_record
 from thresholdlab.io.formats.write import csv_bytes, to_json
-from thresholdlab.io.scores import Scores
+from thresholdlab.io.scores import Scores, as_scores, to_scores
 from thresholdlab.report import code, summary
-from thresholdlab.report.figures import Exhibit, exhibits
-from thresholdlab.report.markup import html_table
+from thresholdlab.report.figures import exhibits
+from thresholdlab.report.markup import TEMPLATES
 
 
-def html_report(record: Record, scores: Scores) -> str:
-    """The decision, its evidence and its method, for the scores that it was made on."""
-    shown = exhibits(record, record.plan.apply(scores.curve))
-    template = Template((files(__package__) / "report.html").read_text(encoding="utf-8"))
-    return template.substitute(
-        name=escape(record.data.name),
-        rule=escape(str(record.rule)),
-        sentence=escape(record.sentence),
-        reason=escape(summary.reason(record)),
-        matrix=html_table(summary.matrix(record)),
-        results=html_table(summary.results(record, everything=True)),
-        remarks="".join(f"<li>{escape(text)}</li>" for text in summary.remarks(record)),
-        figures="".join(map(_figure, shown)),
-        methods=escape(summary.methods(record)),
-        command=escape(code.command(record)),
-        digest=escape(record.data.digest),
-        record=_link(
-            "decision.json", "application/json", to_json(record.as_dict()), "decision record"
-        ),
+def html_report(record: RecordSource, scores: Any) -> str:
+    """Write up a decision, its evidence and its method as one page.
+
+    Parameters
+    ----------
+    record : Record or path
+        The decision.
+    scores : Scores, Curve, data frame or path
+        The data that it was made on, for the charts. A file or frame is read as it was then.
+
+    Returns
+    -------
+    str
+        HTML that works offline. The record and each chart's table can be saved from it.
+
+    Examples
+    --------
+    >>> from thresholdlab import decide
+    >>> rows = {"label": [0, 0, 1, 1], "score": [0.1, 0.4, 0.35, 0.8]}
+    >>> "<h1>Flag when score ≥ 0.3</h1>" in html_report(decide(rows), rows)
+    True
+    """
+    record = read_record(record)
+    if not isinstance(scores, Scores | Curve):
+        scores = to_scores(read_as_recorded(record, scores), record.rule.roles)
+    shown = exhibits(record, record.plan.apply(as_scores(scores).curve))
+    return TEMPLATES.get_template("report.html").render(
+        record=record,
+        summary=summary,
+        command=code.command(record),
+        exhibits=shown,
+        csv_links={each.name: _data_url("text/csv", csv_bytes(each.table())) for each in shown},
+        record_link=_data_url("application/json", to_json(record.as_dict())),
         plotly=get_plotlyjs(),
     )
 
 
-def _figure(exhibit: Exhibit) -> str:
-    table = _link(f"{exhibit.name}.csv", "text/csv", csv_bytes(exhibit.table()), "CSV")
-    figure = escape(to_json_plotly(exhibit.figure))
-    return (
-        f'<figure><div id="{exhibit.name}" data-figure="{figure}"></div><figcaption>'
-        f"Save as <button>PNG</button> <button>SVG</button> {table}</figcaption></figure>"
-    )
-
-
-def _link(name: str, mime: str, content: bytes, text: str) -> str:
-    address = f"data:{mime};base64,{base64.b64encode(content).decode()}"
-    return f'<a download="{name}" href="{address}">{text}</a>'
+def _data_url(mime: str, content: bytes) -> str:
+    return f"data:{mime};base64,{b64encode(content).decode()}"

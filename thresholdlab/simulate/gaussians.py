@@ -37,7 +37,7 @@ class Gaussians:
     """Each class's standard deviation."""
     correlations: tuple[float, ...] = (0.0, 0.0)
     noise: float = 0.0
-    """The chance that a row truly comes from another class than its label says."""
+    """The probability that a row truly comes from another class than its label says."""
 
     def __post_init__(self) -> None:
         if not 2 <= self.classes == len(self.correlations) <= MOST_CLASSES:
@@ -66,7 +66,7 @@ class Gaussians:
 
     @property
     def mixing(self) -> Floats:
-        """For each label, the chance that its row comes from each Gaussian."""
+        """For each label, the probability that its row comes from each Gaussian."""
         return np.where(np.eye(self.classes), 1 - self.noise, self.noise / (self.classes - 1))
 
     def reach(self, deviations: float) -> float:

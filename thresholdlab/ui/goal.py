@@ -148,9 +148,9 @@ def _method(visitor: Visitor) -> None:
 
     def pick_of(method: str) -> str:
         answer = Choice(replace(plan, method=method, confidence=None)).answer(curve)
-        if answer.problem or answer.points is None:
+        if answer.problem or answer.thresholds is None:
             return ""
-        return f": {threshold_text(answer.points.flag.threshold)}"
+        return f": {threshold_text(answer.thresholds.flag)}"
 
     exact, stable = remember(
         "picks", (curve, plan.goal.describe()), lambda: (pick_of("exact"), pick_of("stable"))

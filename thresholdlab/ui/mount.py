@@ -12,6 +12,7 @@ from thresholdlab.board.view import View
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.selection.thresholds import Thresholds
 from thresholdlab.ui.memory import remember
+from thresholdlab.ui.wording import for_page
 
 
 def board(curve: Curve, choice: Choice, bars: Thresholds, view: View, *, key: str) -> None:
@@ -22,7 +23,8 @@ def board(curve: Curve, choice: Choice, bars: Thresholds, view: View, *, key: st
             choice.handle(change, curve)
             st.session_state[f"{key} serial"] = change["serial"]
 
-    messages = remember(f"{key} board", key, Board).messages(curve, choice, bars, view)
+    kept = remember(f"{key} board", key, lambda: Board(word=for_page))
+    messages = kept.messages(curve, choice, bars, view)
     scene = messages["scene"] | {"key": key}
     cursor = messages["cursor"] | {"key": key, "serial": st.session_state.get(f"{key} serial", 0)}
     # Two components, because Streamlit does not send one again that has stayed the same.

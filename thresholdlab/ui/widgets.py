@@ -14,7 +14,6 @@ from typing import Any, Literal, cast
 
 import plotly.graph_objects as go
 import streamlit as st
-from plotly.io.json import to_json_plotly
 from streamlit.runtime import get_instance
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -22,10 +21,20 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.io.formats.write import csv_bytes
-from thresholdlab.report.markup import html_table
+from thresholdlab.report.markup import TEMPLATES
 from thresholdlab.ui.mount import component
 from thresholdlab.ui.samples import SAMPLES
 from thresholdlab.ui.visitor import visitor
+from thresholdlab.ui.wording import for_page
+
+_TEXT = TEMPLATES.from_string('<p class="tl-{{ style }}-text">{{ text }}</p>')
+_NOTICE = TEMPLATES.from_string(
+    '<p class="tl-notice tl-{{ tone }}" role="{{ "status" if tone == "info" else "alert" }}">'
+    "{{ text }}</p>"
+)
+_TABLE = TEMPLATES.from_string(
+    '{% from "table.html" import table %}<div class="tl-table" tabindex="0">{{ table(rows) }}</div>'
+)
 
 
 def plainly(draw: Callable[[], None]) -> Callable[[], None]:
@@ -36,7 +45,7 @@ def plainly(draw: Callable[[], None]) -> Callable[[], None]:
         try:
             draw()
         except (InputError, GoalNotMetError) as error:
-            notice(str(error), "error")
+            notice(error, "error")
 
     return guarded
 
@@ -48,12 +57,11 @@ def share_of(percent: float, *, above: float = 0) -> float:
 
 
 def say(text: str, style: Literal["lead", "body", "small"] = "body") -> None:
-    st.html(f'<p class="tl-{style}-text">{html.escape(text)}</p>')
+    st.html(_TEXT.render(text=for_page(text), style=style))
 
 
-def notice(text: str, tone: Literal["info", "warning", "error"] = "info") -> None:
-    role = "status" if tone == "info" else "alert"
-    st.html(f'<p class="tl-notice tl-{tone}" role="{role}">{html.escape(text)}</p>')
+def notice(text: str | Exception, tone: Literal["info", "warning", "error"] = "info") -> None:
+    st.html(_NOTICE.render(text=for_page(text), tone=tone))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -62,13 +70,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def results_table(rows: Sequence[Sequence[str]]) -> None:
-    st.html(f'<div class="tl-table" tabindex="0">{html_table(rows)}</div>')
+    st.html(_TABLE.render(rows=rows))
 
 
 def chart(figure: go.Figure, *, key: str, table: Callable[[], Any] | None = None) -> None:
     """A chart that saves as PNG or SVG from its toolbar, and as CSV if it is given its `table`."""
     title = html.unescape(figure.layout.title.text or key)
-    data = {"figure": to_json_plotly(figure, engine="json"), "name": key, "title": title}
+    data = {"figure": figure.to_json(engine="json"), "name": key, "title": title}
     component("showChart")(data=data, key=key)
     if table:
         download_csv("This chart's table", f"{key}.csv", table, type="tertiary")
@@ -150,7 +158,7 @@ def _attempt(key: str, change: Callable[[], object]) -> None:
     try:
         change()
     except InputError as error:
-        st.session_state["refusal"] = {key: str(error)}
+        st.session_state["refusal"] = {key: for_page(error)}
 
 
 def _show_refusal(key: str) -> None:

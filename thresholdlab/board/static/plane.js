@@ -5,7 +5,7 @@ import { unpack } from "./table.js";
 export class Plane {
   constructor(spec, panel) {
     this.panel = panel;
-    for (const name of ["gridX", "gridY", "x", "y"]) this[name] = unpack(spec[name], Float32Array);
+    for (const name of ["grid", "x", "y"]) this[name] = unpack(spec[name], Float32Array);
     this.surface = unpack(spec.surface, Float64Array);
     this.isPositive = unpack(spec.isPositive, Uint8Array);
     this.ranks = unpack(spec.ranks, Uint32Array);
@@ -48,8 +48,8 @@ export class Plane {
 
   // Marching squares: in each grid cell, join the places where its edges cross the level.
   traceBoundary(pen, level) {
-    const { gridX, gridY, surface } = this;
-    const width = gridX.length;
+    const { grid, surface } = this;
+    const width = grid.length;
     const corners = [0, 1, width + 1, width, 0];
     pen.beginPath();
     for (let cell = 0; cell < surface.length - width; cell++) {
@@ -60,8 +60,8 @@ export class Plane {
         const to = cell + corners[edge + 1];
         if (surface[from] >= level === surface[to] >= level) continue;
         const share = (level - surface[from]) / (surface[to] - surface[from]);
-        const x = gridX[from % width] * (1 - share) + gridX[to % width] * share;
-        const y = gridY[Math.floor(from / width)] * (1 - share) + gridY[Math.floor(to / width)] * share;
+        const x = grid[from % width] * (1 - share) + grid[to % width] * share;
+        const y = grid[Math.floor(from / width)] * (1 - share) + grid[Math.floor(to / width)] * share;
         pen[crossings++ % 2 ? "lineTo" : "moveTo"](...this.panel.toPixels(x, y));
       }
     }

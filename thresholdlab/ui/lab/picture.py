@@ -11,6 +11,7 @@ from thresholdlab.board.panels import Plane
 from thresholdlab.board.view import View
 from thresholdlab.charts import lab as charts
 from thresholdlab.core.numbers import number
+from thresholdlab.core.text import joined
 from thresholdlab.simulate.terrain import shown_rows, terrain
 from thresholdlab.ui.lab.controls import control
 from thresholdlab.ui.lab.handover import score_columns
@@ -36,8 +37,7 @@ def picture(lab: Lab, scene: Scene) -> None:
 
 def row_picker(lab: Lab, scene: Scene) -> None:
     def listed(counts: tuple[int, ...]) -> str:
-        parts = [f"{count:,} {name}" for count, name in zip(counts, scene.names, strict=True)]
-        return f"{', '.join(parts[:-1])} and {parts[-1]}"
+        return joined(f"{count:,} {name}" for count, name in zip(counts, scene.names, strict=True))
 
     setup = scene.trial.setup
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -59,9 +59,7 @@ def _plane(scene: Scene) -> Plane:
     title += ", with the errors ringed" if scene.has_bar else ""
     figure = charts.plane(land, rows.take(shown), scene.names, title)
     scores, is_positive = scene.card.proba[:, -1], rows.labels == len(scene.names) - 1
-    return Plane(
-        figure, land.axis, land.axis, land.proba[..., -1], rows.points, scores, is_positive, shown
-    )
+    return Plane(figure, land.axis, land.proba[..., -1], rows.points, scores, is_positive, shown)
 
 
 def _many_classes(scene: Scene, figure: go.Figure) -> None:

@@ -117,7 +117,7 @@ def validation(lab: Lab, scene: Scene) -> None:
             label="Fitting a model for each fold",
         )
     except InputError as error:
-        notice(str(error))
+        notice(error)
         return
     if found is None:
         return
