@@ -167,7 +167,7 @@ def _how_chosen(record: Record) -> str:
     if plan.confidence is not None:
         how = "among the thresholds certified by exact binomial tests"
     elif plan.method == "stable":
-        how = "under a smooth model of the chance of a positive at each rank"
+        how = "under a smooth model of the probability of a positive at each rank"
     else:
         how = "by trying every distinct score"
     return f"The choice was the {plan.describe()}, found {how}."

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
+from thresholdlab.board.choice import F_BETA, Choice
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.decision.decide import record_of, resample
 from thresholdlab.decision.record import Record
 from thresholdlab.io.table import READING_OPTIONS
-from thresholdlab.ui.choice import F_BETA, Choice
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.source import Source
 from thresholdlab.ui.visitor import Visitor
@@ -56,7 +56,7 @@ def current_record(visitor: Visitor) -> Record:
     points = choice.thresholds(curve).map(curve.at)
     record = record_of(visitor.scores, curve, choice.plan, points, by_hand=True)
     problem = goal_problem(visitor)
-    return replace(record, notes=(problem, *record.notes)) if problem else record
+    return replace(record, notes=(str(problem), *record.notes)) if problem else record
 
 
 def restore(visitor: Visitor, record: Record, candidates: Iterable[Source]) -> bool:
@@ -82,15 +82,10 @@ def _adopt(visitor: Visitor, record: Record, source: Source) -> None:
     # A plan that does not fit is refused here, before anything is lost.
     record.plan.apply(source.scores.curve)
     visitor.open(source)
-    choice = Choice(record.plan, record.threshold, record.rule.thresholds.outer, origin="hand")
+    choice = Choice(record.plan, record.rule.thresholds, origin="hand")
     if choice.goal == F_BETA:
         choice.beta = float(record.plan.optimize[1:])
     visitor.choice, visitor.record = choice, None
     # The plan takes over only where it lands on the recorded thresholds, so that they never move.
-    found = choice.answer(visitor.curve).points
-    if (
-        not record.by_hand
-        and found
-        and found.map(lambda point: point.threshold) == record.rule.thresholds
-    ):
+    if not record.by_hand and choice.answer(visitor.curve).thresholds == record.rule.thresholds:
         choice.origin = "plan"

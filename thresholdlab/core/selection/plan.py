@@ -23,14 +23,45 @@ METHODS = ("exact", "stable")
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """What you want of a threshold, what you assume, and how it is to be chosen.
+
+    Parameters
+    ----------
+    optimize : str, optional
+        A metric. By default cost if costs are given, what is most useful under a guarantee, or
+        else F1.
+    require : sequence of str, optional
+        Constraints, such as "recall>=0.9".
+    method : {"exact", "stable"}, default "exact"
+        The best threshold on these rows, or the one expected to do best on new rows.
+    confidence : float, optional
+        Guarantee the constraints on new data with this confidence.
+    cost_tp, cost_fp, cost_fn, cost_tn : float or str
+        Each outcome's cost: a number, a column, or a multiple such as "0.02*amount". By default
+        an error costs 1.
+    prevalence, volume : float, optional
+        The positives' share in use, and how many cases the counts are for.
+    prior : float, default 0.5
+        The positives' share for prior-adjusted accuracy.
+    capacity, review_cost : float, optional
+        For two thresholds of least cost: how many cases can be reviewed (below 1, a share), and
+        what one review costs.
+    rule_out, rule_in : str, optional
+        For two thresholds with the smallest review zone: the target of each.
+    seed : int, default 0
+        For resampling.
+
+    Examples
+    --------
+    >>> Plan(optimize="precision", require=["recall>=90%"]).describe()
+    'highest precision with recall ≥ 90%'
+    """
+
     optimize: str = ""
-    """By default cost if costs are given, what is most useful under a guarantee, or else F1."""
     require: tuple[str, ...] = ()
     method: str = "exact"
     confidence: float | None = None
-    """If set, the constraints must hold on new data with this confidence."""
     cost_tp: float | str = 0.0
-    """Each cost is a number, a column's name, or a multiple such as `0.02*amount`."""
     cost_fp: float | str = 1.0
     cost_fn: float | str = 1.0
     cost_tn: float | str = 0.0
@@ -38,7 +69,6 @@ class Plan:
     volume: float | None = None
     prior: float = 0.5
     capacity: float | None = None
-    """How many cases can be reviewed: below 1 a share, otherwise a number."""
     review_cost: float | None = None
     rule_out: str | None = None
     rule_in: str | None = None
