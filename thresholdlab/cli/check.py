@@ -7,9 +7,9 @@ import argparse
 from thresholdlab.cli import options
 from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
+from thresholdlab.decision.apply import scores_as_recorded
 from thresholdlab.decision.check import Check, Verdict, check
 from thresholdlab.decision.record import Record
-from thresholdlab.io.dataset import DataSet
 from thresholdlab.report.summary import change
 
 
@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     record, table = options.record_and_table_from(args)
-    scores = DataSet(table, record.rule.roles).scores
+    scores = scores_as_recorded(record, table)
     print_notes([*scores.notes, scores.describe_left_out()])
     result = check(record, scores, strict=args.strict)
     if args.json:

@@ -8,8 +8,8 @@ from thresholdlab.cli import options
 from thresholdlab.cli.choose import add_decision_options
 from thresholdlab.cli.output import write_output
 from thresholdlab.core.errors import InputError
+from thresholdlab.decision.apply import scores_as_recorded
 from thresholdlab.decision.check import check
-from thresholdlab.io.dataset import DataSet
 from thresholdlab.report.page import html_report
 
 
@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("A record brings its own threshold, goal and costs. Drop those options.")
     else:
         record, table = options.record_and_table_from(args)
-        scores = DataSet(table, record.rule.roles).scores
+        scores = scores_as_recorded(record, table)
         now = check(record, scores).now
         was, is_now = (
             [each.data.digest, *(cut.counts for cut in each.evidence)] for each in (record, now)

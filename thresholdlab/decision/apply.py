@@ -7,8 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.errors import InputError
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import RecordSource, read_record
+from thresholdlab.io.dataset import DataSet, as_scores
 from thresholdlab.io.join import read_joined
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import Table
@@ -42,6 +45,16 @@ def apply(record: RecordSource, source: Any, *, notes: list[str] | None = None) 
     table = source.table if isinstance(source, Scores) else read_as_recorded(record, source)
     notes += table.notes
     return record.rule.apply(table, notes)
+
+
+def scores_as_recorded(record: Record, source: Any) -> Scores:
+    """Labels and scores to hold a record against. A file or frame is read as its data was."""
+    if not isinstance(source, Scores | Curve):
+        return DataSet(read_as_recorded(record, source), record.rule.roles).scores
+    scores = as_scores(source)
+    if scores.roles.lower_is_positive != record.rule.lower_is_positive:
+        raise InputError("These scores were read in the other direction than the record's.")
+    return scores
 
 
 def read_as_recorded(record: Record, source: Any, labels: Any = None, **options: Any) -> Table:

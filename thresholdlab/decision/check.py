@@ -8,16 +8,13 @@ from typing import Any
 
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import metric
-from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.thresholds import Action
 from thresholdlab.core.uncertainty.intervals import fails_beyond_noise, intervals
-from thresholdlab.decision.apply import read_as_recorded
+from thresholdlab.decision.apply import scores_as_recorded
 from thresholdlab.decision.decide import record_of
 from thresholdlab.decision.record import Evidence, Record
 from thresholdlab.decision.storage import RecordSource, read_record
-from thresholdlab.io.dataset import DataSet, as_scores
-from thresholdlab.io.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -64,12 +61,7 @@ def check(record: RecordSource, source: Any, *, strict: bool = False) -> Check:
     True
     """
     record = read_record(record)
-    if isinstance(source, Scores | Curve):
-        scores = as_scores(source)
-    else:
-        scores = DataSet(read_as_recorded(record, source), record.rule.roles).scores
-    if scores.roles.lower_is_positive != record.rule.lower_is_positive:
-        raise InputError("These scores were read in the other direction than the record's.")
+    scores = scores_as_recorded(record, source)
     plan = record.plan
     curve = plan.apply(scores.curve)
     at_recorded_size = curve.with_prevalence(plan.prevalence, volume=record.matrix.total)
