@@ -6,14 +6,21 @@ import argparse
 import shlex
 import sys
 from collections.abc import Iterable
-from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from thresholdlab.core.errors import Option, worded
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.columns.roles import COMMAND_ROLES, NONE, ROLES, Role, Roles
+from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.scores import Scores, to_scores
+from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import READING_OPTIONS, Table
+
+_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "class": {"metavar": "VALUE"},
+    "switch": {"action": "store_true"},
+    "position": {"metavar": "N", "type": int},
+}
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
@@ -22,22 +29,18 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     )
     add_role_options(group)
     add = group.add_argument
-    add("--element", metavar="N", type=int, help="the score's position, from 0, in a vector")
     add("--labels", metavar="FILE", help="a second file that holds the labels")
     add("--id", metavar="COL", help="the column that joins the two files, or OURS=THEIRS")
     add_format_options(group)
 
 
-def add_role_options(group: argparse._ArgumentGroup) -> None:
-    add = group.add_argument
-    add("--label", metavar="COL", help="the true labels")
-    add("--score", metavar="COL", help="the scores")
-    add("--positive", metavar="VALUE", help="the positive class (1, true, yes or the rarer one)")
-    add("--lower-is-positive", action="store_true", help="flag when score <= threshold")
-    add("--one-vs-rest", action="store_true", dest="rest", help="all other classes are negative")
-    add("--weight", metavar="COL", help="sampling weights, which are never applied unasked")
-    add("--count", metavar="COL", help="how many cases each row stands for, or 'none'")
-    add("--predicted", metavar="COL", help="labels that the score is the confidence in, or 'none'")
+def add_role_options(group: argparse._ArgumentGroup, roles: Iterable[Role] = COMMAND_ROLES) -> None:
+    for role in roles:
+        meaning = role.meaning[0].lower() + role.meaning[1:]
+        if role.is_column and not role.is_main:
+            meaning += f", or {NONE!r}" if role.is_guessed else ", never applied unasked"
+        argument = _ARGUMENTS.get(role.kind, {"metavar": "COL"})
+        group.add_argument(_as_flag(Option(role.key)), dest=role.key, help=meaning, **argument)
 
 
 def add_format_options(group: argparse._ArgumentGroup) -> None:
@@ -60,12 +63,12 @@ def reading_from(args: argparse.Namespace) -> dict[str, str]:
 def roles_from(args: argparse.Namespace) -> Roles:
     """The roles among `args`, with any that a command adds itself, such as `segment`."""
     given = vars(args)
-    return Roles(**{f.name: given[f.name] for f in fields(Roles) if given.get(f.name) is not None})
+    return Roles(**{key: given[key] for key in ROLES if given.get(key) is not None})
 
 
 def load_scores(path: str | Path, args: argparse.Namespace) -> Scores:
     """Read the scores, and say on standard error how they were read."""
-    scores = to_scores(load_table(path, args), roles_from(args))
+    scores = DataSet(load_table(path, args), roles_from(args)).scores
     print_notes([*scores.notes, scores.describe_left_out()])
     return scores
 
@@ -80,7 +83,8 @@ def for_terminal(message: str | Exception) -> str:
 
 
 def _as_flag(option: Option) -> str:
-    flag = "--one-vs-rest" if option.name == "rest" else "--" + option.name.replace("_", "-")
+    name = ROLES[option.name].option if option.name in ROLES else option.name
+    flag = "--" + name.replace("_", "-")
     return flag if option.value is None else f"{flag} {shlex.quote(option.value)}"
 
 

@@ -13,7 +13,7 @@ from thresholdlab.cli.inputs import add_role_options, print_notes, roles_from
 from thresholdlab.cli.output import write_output
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.columns.left_out import describe_left_out
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.columns.roles import COMMAND_ROLES, Roles
 from thresholdlab.io.counts import WEIGHT, CountTable, binning_note
 from thresholdlab.io.engines.embedded import count_files, find_files
 from thresholdlab.io.formats.write import csv_bytes
@@ -25,7 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser, "the counts")
     add("--memory", metavar="SIZE", type=_size, default="1GB", help="for DuckDB (default: 1GB)")
     about = "Roles are guessed unless given. COL is a name, or a position from 0."
-    add_role_options(parser.add_argument_group("reading the files", about))
+    roles = (role for role in COMMAND_ROLES if role.key != "element")  # it reads no vectors
+    add_role_options(parser.add_argument_group("reading the files", about), roles)
 
 
 def run(args: argparse.Namespace) -> int:

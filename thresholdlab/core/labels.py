@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from thresholdlab.core.arrays import Bools, as_vector, refuse_rows
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.text import joined, quoted
 
 YES = frozenset(["1", "+", "true", "t", "yes", "y", "pos", "positive"])
 YES |= {"wahr", "ja", "vrai", "oui", "verdadero", "si", "sí"}
@@ -20,12 +21,32 @@ _NEGATION = r"(not?|non|kein)[ _-]?"
 _USUAL = re.compile(r"ok|normal|good|legit\w*|genuine|benign|healthy|control|safe|ham|clean|pass")
 
 
-def default_positive(classes: Sequence[Any], sizes: Sequence[float]) -> int:
-    """The index of the conventional positive class (1, true, yes), or else of the rarer one.
+def _find_equal(classes: Sequence[Any], value: Any) -> int | None:
+    return classes.index(value) if value in classes else None
 
-    >>> default_positive(["ok", "fraud"], [2, 2]), default_positive([0, 1], [1, 9])
+
+def positive_index(
+    classes: Sequence[Any],
+    sizes: Sequence[float],
+    given: Any = None,
+    *,
+    find: Callable[[Sequence[Any], Any], int | None] = _find_equal,
+) -> int:
+    """The index of the given class, or else of the conventional one (1, true, yes) or the rarer.
+
+    >>> positive_index(["ok", "fraud"], [2, 2]), positive_index([0, 1], [1, 9])
     (1, 1)
     """
+    index = _default_positive(classes, sizes) if given is None else find(classes, given)
+    if index is None:
+        found = joined(quoted(each) if isinstance(each, str) else repr(each) for each in classes)
+        raise InputError(
+            f"The positive class {given!r} is not one of the labels, which are {found}."
+        )
+    return index
+
+
+def _default_positive(classes: Sequence[Any], sizes: Sequence[float]) -> int:
     if list(classes) in ([0, 1], [1, 0]):
         return list(classes).index(1)
     names = [_spelt_plainly(label) for label in classes]
@@ -56,16 +77,9 @@ def split_classes(
     """Which rows are positive, and the names of the positive and the negative class."""
     labels = as_vector(y_true, "y_true", length)
     masks, classes = _two_classes(labels)
-    if pos_label is None:
-        sizes = [int(np.count_nonzero(m) if count is None else count[m].sum()) for m in masks]
-        index = default_positive(classes, sizes)
-    elif pos_label in classes:
-        index = classes.index(pos_label)
-    else:
-        raise InputError(
-            f"pos_label={pos_label!r} is not one of the labels, which are "
-            f"{classes[0]!r} and {classes[1]!r}."
-        )
+    counted = masks if pos_label is None else []  # only a guess needs the sizes
+    sizes = [int(np.count_nonzero(m) if count is None else count[m].sum()) for m in counted]
+    index = positive_index(classes, sizes, pos_label)
     return masks[index], str(classes[index]), str(classes[1 - index])
 
 

@@ -14,7 +14,7 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import bound_text
 from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.classes import read_classes
-from thresholdlab.io.columns.left_out import LeftOut, read_amounts
+from thresholdlab.io.columns.left_out import UsableRows
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.table import Table
 
@@ -38,10 +38,8 @@ class CountTable:
     """The rows without a score or label, by class."""
 
     def curve(self, *, lower_is_positive: bool = False) -> Curve:
-        curve = sweep_bins(
-            self.is_positive, self.score, self.up_to, self.count, self.weight,
-            lower_is_positive=lower_is_positive, dtype=self.dtype,
-        )  # fmt: skip
+        entries = self.is_positive, self.score, self.up_to, self.count, self.weight
+        curve = sweep_bins(*entries, lower_is_positive=lower_is_positive, dtype=self.dtype)
         return replace(curve, rows=None).with_classes(self.positive, self.negative)
 
     def columns(self) -> dict[str, Any]:
@@ -74,12 +72,12 @@ def count_table_roles(table: Table, given: Roles) -> Roles:
     return replace(given, label=label, score=SCORE, count=count, positive=positive, predicted="")
 
 
-def read_bin_ends(table: Table, score: Floats, left_out: LeftOut) -> Floats:
+def read_bin_ends(rows: UsableRows, score: Floats) -> Floats:
     """Each bin's highest score. It is float32 if the scores may have been, for safe thresholds."""
-    up_to = read_amounts(table, UP_TO, left_out)
+    up_to = rows.numbers(UP_TO)
     if (is_backwards := up_to < score).any():
-        row = left_out.dropped_from(np.arange(len(table)))[is_backwards.argmax()]
-        raise InputError(f"{table.describe_cell(UP_TO, row)}, which is below its score.")
+        row = rows.kept[is_backwards.argmax()]
+        raise InputError(f"{rows.table.describe_cell(UP_TO, row)}, which is below its score.")
     with np.errstate(over="ignore"):
         is_narrow = all((ends.astype(np.float32) == ends).all() for ends in (score, up_to))
     return up_to.astype(np.float32) if is_narrow else up_to

@@ -3,31 +3,167 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
-from thresholdlab.io.columns.roles import Roles
-from thresholdlab.io.probabilities import ClassScores, count_labels, to_probabilities
-from thresholdlab.io.scores import (
-    Scores,
-    as_scores as as_scores,
-    read_scores as read_scores,
-    to_scores,
-)
+import numpy as np
+import pyarrow as pa
+
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.text import listed, quoted
+from thresholdlab.io.columns.left_out import LeftOut
+from thresholdlab.io.columns.resolve import Guesser
+from thresholdlab.io.columns.roles import ROLES, Roles
+from thresholdlab.io.join import read_joined
+from thresholdlab.io.probabilities import ClassScores, count_cases, read_class_scores
+from thresholdlab.io.scores import Scores, read_two_classes
 from thresholdlab.io.table import Table
+
+_SKLEARN_NAMES = {"pos_label": "positive", "sample_weight": "weight"}
 
 
 @dataclass(frozen=True, eq=False)
 class DataSet:
+    """A table as it came, and the roles that the user gave. Each view guesses the others.
+
+    >>> data = DataSet(read_joined(b"y,p_low,p_high\\nlow,.9,.1\\nhigh,.2,.8\\nlow,.6,.4\\n"))
+    >>> data.scores.roles.score, data.class_scores().classes, data.label_counts()
+    ('p_high', ('low', 'high'), {'high': 1, 'low': 2})
+    """
+
     table: Table
     roles: Roles = field(default_factory=Roles)
 
+    def guesser(self) -> Guesser:
+        return Guesser(self.table, self.roles)
+
     @cached_property
     def scores(self) -> Scores:
-        return to_scores(self.table, self.roles)
+        """The view for two classes: whether each row is positive, and its score."""
+        return read_two_classes(self.guesser())
 
     def class_scores(self, columns: Sequence[str] | None = None) -> ClassScores:
-        return to_probabilities(self.table, label=self.roles.label, columns=columns)
+        """The view for any number of classes, with or without labels: a score for each class."""
+        return read_class_scores(Guesser(self.table, Roles(label=self.roles.label), columns or ()))
 
     def label_counts(self) -> dict[str, int]:
-        return count_labels(self.table, label=self.roles.label)
+        """How many cases each class has, in a file of labels or in a table of counts."""
+        return count_cases(self.guesser())
+
+
+def read_scores(
+    source: Any,
+    *,
+    labels: Any = None,
+    id: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header: str | None = None,
+    decimal: str | None = None,
+    **roles: Any,
+) -> Scores:
+    """Read labels and scores from a file or a data frame, guessing the columns not named.
+
+    Parameters
+    ----------
+    source : path, bytes, open file, data frame or dict of columns
+        The data. "-" is standard input.
+    labels : path, bytes, open file, data frame or dict of columns, optional
+        A second source that holds the true labels.
+    id : str, optional
+        The column that joins the two sources, or "ours=theirs" if its names differ.
+    sheet : str, optional
+        The sheet of a workbook.
+    encoding : str, optional
+        The encoding of a text file.
+    header : {"yes", "no"}, optional
+        Whether the table begins with a header.
+    decimal : {"point", "comma"}, optional
+        The decimal mark.
+    **roles
+        Columns by name or position, such as `label`, `score`, `weight` (or `sample_weight`) and
+        `count`; the class `positive` (or `pos_label`); `lower_is_positive`; and the other fields
+        of `Roles`.
+
+    Returns
+    -------
+    Scores
+        The usable rows, with their `curve`, the `roles` used and `notes` on how they were read.
+
+    Raises
+    ------
+    AmbiguousInputError
+        If the data has two plausible readings. It names the option that settles them.
+    InputError
+        If the data or an option cannot be used.
+
+    Examples
+    --------
+    >>> scores = read_scores(b"truth;risk\\nfraud;0,9\\nok;0,2\\nok;0,4\\n")
+    >>> scores.positive, scores.roles.score, scores.curve.auc
+    ('fraud', 'risk', 1.0)
+    """
+    given = {_SKLEARN_NAMES.get(name, name): value for name, value in roles.items()}
+    if unknown := given.keys() - ROLES.keys():
+        raise InputError(f"There is no option {quoted(min(unknown))}. Roles are {listed(ROLES)}.")
+    if len(given) < len(roles):
+        raise InputError(f"A role is given twice, under two names, among {listed(roles)}.")
+    reading = {"sheet": sheet, "encoding": encoding, "header": header, "decimal": decimal}
+    return DataSet(read_joined(source, labels, id=id, **reading), Roles(**given)).scores
+
+
+def as_scores(source: Any) -> Scores:
+    """Scores from whatever holds them. A curve stays their `curve`, with all its assumptions."""
+    if isinstance(source, Scores):
+        return source
+    if not isinstance(source, Curve):
+        return read_scores(source)
+    # A curve that was read from a table keeps its columns, so that its rule names the right one.
+    origin = getattr(source.column, "__self__", None)
+    score = source.oriented(source.rows.keys) if origin is not None and source.rows else ()
+    if isinstance(origin, Scores) and np.array_equal(origin.score, score):
+        return replace(origin, swept=source)
+    return _scores_of(source)
+
+
+def _scores_of(curve: Curve) -> Scores:
+    """The curve's rows in their order, or its entries where it has only counts."""
+    tallies, rows = (curve.positives, curve.negatives), curve.rows
+    if rows is None:
+        keys = np.concatenate([tally.keys for tally in tallies])
+        y = np.arange(len(keys)) < len(curve.positives.keys)
+    else:
+        keys, y = rows.keys, rows.positives
+
+    def by_row(positives: np.ndarray | None, negatives: np.ndarray | None) -> np.ndarray | None:
+        if positives is None or negatives is None:
+            return None
+        if rows is None:
+            return np.concatenate([positives, negatives])
+        values = np.zeros(len(y), positives.dtype)  # rows in neither class weigh nothing
+        values[rows.order(positive=True)], values[rows.order(positive=False)] = positives, negatives
+        return values
+
+    score = np.asarray(curve.oriented(keys), curve.dtype)
+    weight = by_row(curve.positives.weights, curve.negatives.weights)
+    count = by_row(curve.positives.cases, curve.negatives.cases)
+    label = pa.array([curve.negative, curve.positive]).take(y.astype(np.int8))
+    columns = {"label": label, "score": score, "weight": weight, "count": count}
+    columns = {name: values for name, values in columns.items() if values is not None}
+    named: dict[str, Any] = {name: name for name in columns}
+    return Scores(
+        table=Table(name="the data", data=pa.table(columns), first_row=0),
+        roles=Roles(**named, positive=curve.positive, lower_is_positive=curve.lower_is_positive),
+        y=y,
+        score=score,
+        weight=weight,
+        count=count,
+        positive=curve.positive,
+        negative=curve.negative,
+        notes=(),
+        left_out=LeftOut(np.empty(0, int), {}),
+        models=("score",),
+        swept=curve,
+    )

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thresholdlab.core.errors import AmbiguousInputError, InputError
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import names
 from thresholdlab.io.arrays import as_text, factorize, matches, to_arrow, to_mask, to_numpy
@@ -27,8 +27,10 @@ def read_joined(
     **reading: Any,
 ) -> Table:
     """Read a table, and any second source of labels into it. The keywords are `read_table`'s."""
+    if any(hasattr(type(each), "compute") for each in (source, labels)):
+        raise InputError("Call compute() on a Dask frame first, or count it with sweep_frame.")
     if labels is None and id is not None:
-        raise InputError("An id joins a second file of labels: give that too, with --labels.")
+        raise InputError("An id joins a second file: give that too, with ", Option("labels"), ".")
     if isinstance(labels, str) and isinstance(source, str) and source == "-" == labels:
         raise InputError("Only one of the two files can come from standard input.")
     table = read_table(source, **reading)
@@ -95,7 +97,9 @@ def _guess_ids(table: Table, labels: Table) -> tuple[str, str]:
     if not shared:
         raise InputError(
             f"{table.name} ({listed(table.columns)}) and {labels.name} ({listed(labels.columns)}) "
-            "share no column of ids. Name the one in each with --id OURS=THEIRS."
+            "share no column of ids. Name the one in each with ",
+            Option("id", "OURS=THEIRS"),
+            ".",
         )
     return shared[0]
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.summary import sweep_bins
 from thresholdlab.core.curve.sweep import sweep
 from thresholdlab.core.errors import InputError
@@ -17,27 +18,18 @@ from thresholdlab.core.text import counted, quoted
 from thresholdlab.io import counts
 from thresholdlab.io.columns.classes import read_classes
 from thresholdlab.io.columns.decode import decode_scores
-from thresholdlab.io.columns.left_out import LeftOut, read_amounts, read_sizes
-from thresholdlab.io.columns.resolve import resolve
+from thresholdlab.io.columns.left_out import LeftOut, UsableRows, read_sizes
+from thresholdlab.io.columns.resolve import Guesser
 from thresholdlab.io.columns.roles import Roles
-from thresholdlab.io.join import read_joined
-from thresholdlab.io.table import Table, pick
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from numpy.typing import ArrayLike
-
-    from thresholdlab.core.curve.curve import Curve
+from thresholdlab.io.table import Table
 
 NO_GROUP = "(missing)"
-GUESS = Roles()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Scores:
+class Scores(UsableRows):
     """The usable rows of a table. Every array, and every method's result, lines up with `y`."""
 
-    table: Table
     roles: Roles
     y: np.ndarray
     score: np.ndarray
@@ -45,15 +37,12 @@ class Scores:
     count: np.ndarray | None
     positive: str
     negative: str
-    notes: tuple[str, ...]
-    left_out: LeftOut
     models: tuple[str, ...]
     up_to: np.ndarray | None = None
     """In a table from `summarize`, the highest score of each row's bin."""
+    swept: Curve | None = None
+    """The curve that the scores were taken from, with its costs and prevalence."""
     _others: dict[str, Scores] = field(default_factory=dict, init=False)
-
-    def __len__(self) -> int:
-        return len(self.y)
 
     def __repr__(self) -> str:
         return (
@@ -61,26 +50,25 @@ class Scores:
             f"{self.positive!r} against {self.negative!r} in {self.roles.label!r}>"
         )
 
-    @property
-    def name(self) -> str:
-        return self.table.name
-
     @cached_property
     def curve(self) -> Curve:
+        """What every threshold does."""
+        if self.swept is not None:
+            return self.swept
+        lower = self.roles.lower_is_positive
         if self.up_to is not None:
-            return sweep_bins(
-                self.y, self.score, self.up_to, self.count, self.weight,
-                lower_is_positive=self.roles.lower_is_positive, dtype=self.up_to.dtype,
-            ).with_classes(self.positive, self.negative)  # fmt: skip
+            entries = self.y, self.score, self.up_to, self.count, self.weight
+            curve = sweep_bins(*entries, lower_is_positive=lower, dtype=self.up_to.dtype)
+            return curve.with_classes(self.positive, self.negative)
         curve = sweep(
             self.y,
             self.score,
             pos_label=True,
             sample_weight=self.weight,
             count=self.count,
-            lower_is_positive=self.roles.lower_is_positive,
+            lower_is_positive=lower,
         )
-        column = partial(read_amounts, self.table, left_out=self.left_out)
+        column = replace(self).numbers  # of a copy, as a reference cycle would hold on to memory
         return replace(curve, positive=self.positive, negative=self.negative, column=column)
 
     @cached_property
@@ -92,33 +80,14 @@ class Scores:
             digest.update(b"" if values is None else np.ascontiguousarray(values).data)
         return digest.hexdigest()
 
-    @cached_property
-    def kept(self) -> np.ndarray:
-        """Each row's position in the table."""
-        return self.left_out.dropped_from(np.arange(len(self.table)))
-
-    def describe_left_out(self) -> str:
-        """The sentence about rows left out with the first few row numbers, or nothing."""
-        numbers = [str(number) for number in self.table.row_numbers(self.left_out.rows[:5])]
-        more = " and others" if len(self.left_out) > len(numbers) else ""
-        where = f" See row{'s' * (len(numbers) > 1)} {', '.join(numbers)}{more}."
-        return self.left_out.sentence + where if numbers else ""
-
     def for_model(self, column: str) -> Scores:
         """The same labels with another column's scores."""
-        column = self.table.find(column)
-        if column != self.roles.score and column not in self._others:
-            self._others[column] = _build(self.table, self._roles_for(column))
+        column, roles = self.table.find(column), self.roles
+        if column != roles.score and column not in self._others:
+            roles = replace(roles, score=column, element=None, count=roles.count or "")
+            roles = replace(roles, predicted=None) if roles.predicted else roles
+            self._others[column] = _read(Guesser(self.table, roles))
         return self._others.get(column, self)
-
-    def _roles_for(self, column: str) -> Roles:
-        predicted = "" if self.roles.predicted == "" else None
-        count = self.roles.count or ""
-        return replace(self.roles, score=column, predicted=predicted, count=count, element=None)
-
-    def numbers(self, column: str) -> np.ndarray:
-        """A column of amounts. Every row must have one."""
-        return read_amounts(self.table, column, self.left_out)
 
     def groups(self, column: str) -> tuple[np.ndarray, list[str]]:
         """Each row's code, and the names that the codes index. Empty cells are a group too."""
@@ -129,53 +98,32 @@ class Scores:
         present = np.bincount(codes, minlength=len(names)) > 0
         return (np.cumsum(present) - 1)[codes], [names[i] for i in np.flatnonzero(present)]
 
-    def rows(self, indices: ArrayLike | slice) -> pd.DataFrame:
-        """The rows at these positions in `y`, with all their columns."""
-        at = pick(indices, len(self))
-        return self.table.rows(self.kept[at] if self.left_out else at)
 
-
-def to_scores(table: Table, roles: Roles = GUESS) -> Scores:
-    """Guess the roles that are not given, and check every row."""
-    if not counts.is_count_table(table):
-        return _build(table, roles)
-    scores = _build(table, counts.count_table_roles(table, roles))
+def read_two_classes(guess: Guesser) -> Scores:
+    if not counts.is_count_table(guess.table):
+        return _read(guess)
+    scores = _read(Guesser(guess.table, counts.count_table_roles(guess.table, guess.given)))
     if scores.roles.score != counts.SCORE:
         return scores
-    up_to = counts.read_bin_ends(table, scores.score, scores.left_out)
-    binned = replace(scores, up_to=up_to, models=(counts.SCORE,))
-    note = counts.binning_note(binned.curve)
-    return replace(binned, notes=(*scores.notes, note)) if note else binned
+    binned = replace(scores, up_to=counts.read_bin_ends(scores, scores.score))
+    notes = filter(None, (*scores.notes, counts.binning_note(binned.curve)))
+    return replace(binned, models=(counts.SCORE,), notes=tuple(notes))
+
+
+def to_scores(table: Table, roles: Roles | None = None) -> Scores:
+    return read_two_classes(Guesser(table, roles or Roles()))
 
 
 def as_scores(source: Any) -> Scores:
-    """Scores as they are, or else read with their roles guessed."""
-    return source if isinstance(source, Scores) else read_scores(source)
+    from thresholdlab.io import dataset
+
+    return dataset.as_scores(source)
 
 
-def read_scores(
-    source: Any,
-    *,
-    labels: Any = None,
-    id: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    header: str | None = None,
-    decimal: str | None = None,
-    **roles: Any,
-) -> Scores:
-    """Read labels and scores from a path, a file's bytes or a data frame.
+def read_scores(source: Any, **options: Any) -> Scores:
+    from thresholdlab.io import dataset
 
-    `labels` is a second source with the truth, joined by the column `id`. The other keywords are
-    the fields of `Roles`, such as `label`, `score`, `positive` and `weight`.
-
-    >>> scores = read_scores(b"truth;risk\\nfraud;0,9\\nok;0,2\\nok;0,4\\n")
-    >>> scores.positive, scores.roles.score, scores.curve.auc
-    ('fraud', 'risk', 1.0)
-    """
-    reading = {"sheet": sheet, "encoding": encoding, "header": header, "decimal": decimal}
-    table = read_joined(source, labels, id=id, **reading)
-    return to_scores(table, Roles(**roles))
+    return dataset.read_scores(source, **options)
 
 
 def align(scores: Scores, columns: Iterable[str]) -> dict[str, Scores]:
@@ -188,13 +136,13 @@ def align(scores: Scores, columns: Iterable[str]) -> dict[str, Scores]:
     return {
         column: model
         if len(model.left_out) == total
-        else _build(model.table, model.roles, unusable)
+        else _read(Guesser(model.table, model.roles), unusable)
         for column, model in models.items()
     }
 
 
-def _build(table: Table, given: Roles, unusable: np.ndarray | None = None) -> Scores:
-    found = resolve(table, given)
+def _read(guess: Guesser, unusable: np.ndarray | None = None) -> Scores:
+    table, found = guess.table, guess.two_classes()
     roles, classes, notes = found.roles, found.classes, list(table.notes)
     score = decode_scores(table, roles, notes=notes)
     missing = np.isnan(score)
@@ -204,8 +152,7 @@ def _build(table: Table, given: Roles, unusable: np.ndarray | None = None) -> Sc
         missing if unusable is None else missing | unusable, classes.codes, classes.names
     )
     y = left_out.dropped_from(classes.codes == found.positive)
-    positive = classes.names[found.positive]
-    negative = classes.names[1 - found.positive] if len(classes) == 2 else f"not {positive}"
+    positive, negative = classes.names[found.positive], classes.negative_name(found.positive)
     weight = read_sizes(table, roles.weight, left_out) if roles.weight else None
     count = read_sizes(table, roles.count, left_out, whole=True) if roles.count else None
     _require_both(y, [weight, count], (positive, negative), left_out)

@@ -6,21 +6,15 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.columns.roles import ROLES, Role, Roles
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.source import Source
 from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import bound, details, table, uploader
+from thresholdlab.ui.wording import CONTROLS
 
-_OPTIONAL = {
-    "weight": ("Weight", "Sampling weights, such as for downsampled negatives."),
-    "count": ("Count", "How many cases each row stands for."),
-    "predicted": ("Predicted label", "Only if the score is the confidence in this label."),
-    "amount": ("Amount", "Offered as the cost of a miss."),
-    "segment": ("Segment", "Groups to compare."),
-    "fold": ("Fold", "Cross-validation folds."),
-    "split": ("Split", "Which rows to tune on, and which to report on."),
-}
+_DEPENDENTS = {"sheet": tuple(ROLES), "label": ("positive",), "score": ("element", "predicted")}
+"""The roles that are guessed afresh when an option changes."""
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 3, 30
 
 
@@ -34,7 +28,9 @@ def column_controls(visitor: Visitor) -> None:
     with panel, st.container(gap="xsmall"):
         if source.is_read:
             _preview(source)
-            _main_roles(visitor, source)
+            if len(source.table.sheets) > 1:
+                _choose(visitor, "sheet", source.reading.get("sheet"), source.table.sheets)
+            _roles(visitor, source, main=True)
         if (more := details("More options")).open:
             with more:
                 _more(visitor, source)
@@ -51,78 +47,73 @@ def _preview(source: Source) -> None:
         table(first.column_names, cells)
 
 
-def _main_roles(visitor: Visitor, source: Source) -> None:
-    columns, sheets, roles = source.table.columns, source.table.sheets, _roles(visitor)
-    if len(sheets) > 1:
-        _choose(visitor, "Sheet", "sheet", source.reading.get("sheet"), sheets, reset=True)
-    _choose(visitor, "Label", "label", roles.label, columns, positive=None)
-    _choose(visitor, "Score", "score", roles.score, columns, element=None, predicted=None)
-    if not visitor.draft:
-        scores = visitor.scores
-        names = sorted([scores.positive, scores.negative])
-        if roles.label and scores.negative == f"not {scores.positive}":
-            names = remember("classes", scores, lambda: scores.groups(roles.label or "")[1])
-        _choose(visitor, "Positive class", "positive", scores.positive, names)
-    _switch(visitor, "Lower is positive", "lower_is_positive", roles.lower_is_positive)
-
-
 def _more(visitor: Visitor, source: Source) -> None:
     if source.is_read:
-        roles = _roles(visitor)
-        for role, (label, meaning) in _OPTIONAL.items():
-            _choose(
-                visitor, label, role, getattr(roles, role), source.table.columns, meaning=meaning
-            )
-        _switch(visitor, "One class against the rest", "rest", roles.rest)
-        if visitor.draft:
-            _type(visitor, "Positive class", "positive", roles.positive)
+        _roles(visitor, source, main=False)
     if not isinstance(source.content, bytes):
         return
-    _type(visitor, "Text encoding", "encoding", source.reading.get("encoding"))
+    _type(visitor, "encoding", source.reading.get("encoding"))
 
     def join(content: bytes, name: str) -> None:
         _set(visitor, labels=content, labels_name=name, id=None)
 
-    uploader("Labels in a second file", join, key="labels")
+    uploader(CONTROLS["labels"], join, key="labels")
     if source.labels:
-        _type(visitor, "Join on the column", "id", source.id)
+        _type(visitor, "id", source.id)
 
 
-def _roles(visitor: Visitor) -> Roles:
-    return visitor.draft.roles if visitor.draft else visitor.scores.roles
+def _roles(visitor: Visitor, source: Source, *, main: bool) -> None:
+    for role in ROLES.values():
+        if role.is_offered and role.is_main == main:
+            _control(visitor, source, role)
+
+
+def _control(visitor: Visitor, source: Source, role: Role) -> None:
+    key, scores = role.key, visitor.scores
+    value = getattr(source.roles if visitor.draft else scores.roles, key)
+    if role.is_column:
+        _choose(visitor, key, value, source.table.columns, None if role.is_main else role.meaning)
+    elif role.kind == "switch":
+        bound(
+            st.toggle, role.label, value, lambda on: _set(visitor, **{key: on}), key=f"role-{key}"
+        )
+    elif role.kind == "class" and not visitor.draft:
+        names = sorted([scores.positive, scores.negative])
+        if scores.negative == f"not {scores.positive}":
+            names = remember("classes", scores, lambda: scores.groups(scores.roles.label or "")[1])
+        _choose(visitor, key, scores.positive, names)
+    elif role.kind == "class":
+        _type(visitor, key, value)
 
 
 def _set(visitor: Visitor, **options: object) -> None:
-    visitor.open((visitor.draft or visitor.source).setting(**options))
+    afresh = {key: getattr(Roles(), key) for name in options for key in _DEPENDENTS.get(name, ())}
+    visitor.open((visitor.draft or visitor.source).setting(**afresh | options))
 
 
 def _choose(
     visitor: Visitor,
-    label: str,
     option: str,
     value: str | None,
     choices: Sequence[str],
-    *,
     meaning: str | None = None,
-    reset: bool = False,
-    **guess_again: None,
 ) -> None:
-    """A menu for one option. An optional role, which has a `meaning`, can be cleared."""
-    cleared = vars(Roles()) if reset else guess_again
+    """A menu for one option. An optional role, which shows its `meaning`, can be cleared."""
     bound(
-        st.selectbox, label, value if value in choices else None,
-        lambda chosen: _set(visitor, **cleared | {option: chosen or ("" if meaning else None)}),
-        key=f"role-{option}", options=choices, help=meaning,
+        st.selectbox,
+        CONTROLS[option],
+        value if value in choices else None,
+        lambda chosen: _set(visitor, **{option: chosen or ("" if meaning else None)}),
+        key=f"role-{option}",
+        options=choices,
+        help=meaning,
         **({"placeholder": "None", "index": None} if meaning else {"placeholder": "Choose"}),
-    )  # fmt: skip
+    )
 
 
-def _switch(visitor: Visitor, label: str, option: str, value: bool) -> None:
-    bound(st.toggle, label, value, lambda on: _set(visitor, **{option: on}), key=f"role-{option}")
+def _type(visitor: Visitor, option: str, value: str | None) -> None:
+    def store(text: str) -> None:
+        _set(visitor, **{option: text or None})
 
-
-def _type(visitor: Visitor, label: str, option: str, value: str | None) -> None:
-    bound(
-        st.text_input, label, value or "", lambda text: _set(visitor, **{option: text or None}),
-        key=f"typed-{option}", placeholder="Guessed",
-    )  # fmt: skip
+    label = CONTROLS[option]
+    bound(st.text_input, label, value or "", store, key=f"typed-{option}", placeholder="Guessed")

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.columns.roles import ROLES, Roles
+from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.scores import Scores, to_scores
+from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import Table
-
-_ROLES = {role.name for role in fields(Roles)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +39,12 @@ class Source:
         )
 
     @cached_property
+    def data(self) -> DataSet:
+        return DataSet(self.table, self.roles)
+
+    @property
     def scores(self) -> Scores:
-        return to_scores(self.table, self.roles)
+        return self.data.scores
 
     @property
     def is_read(self) -> bool:
@@ -49,7 +52,7 @@ class Source:
 
     def setting(self, **options: Any) -> Source:
         """The same content, with other roles or options for reading it."""
-        roles = {name: options.pop(name) for name in _ROLES & set(options)}
+        roles = {name: options.pop(name) for name in ROLES.keys() & options}
         join = {name: options.pop(name) for name in {"labels", "labels_name", "id"} & set(options)}
         changed = replace(
             self, roles=replace(self.roles, **roles), reading=self.reading | options, **join

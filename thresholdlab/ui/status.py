@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Literal
 
 import streamlit as st
@@ -12,21 +11,9 @@ from thresholdlab.core.numbers import number
 from thresholdlab.ui.priors.state import class_scores, has_class_scores
 from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import details, notice, say
+from thresholdlab.ui.wording import for_page
 
 _MOST_ROWS_LISTED = 1000
-_CONTROLS = {
-    "labels": "Labels in a second file",
-    "label": "Label",
-    "score": "Score",
-    "positive": "Positive class",
-    "lower-is-positive": "Lower is positive",
-    "one-vs-rest": "One class against the rest",
-    "weight": "Weight",
-    "predicted": "Predicted label",
-    "encoding": "Text encoding",
-    "id": "Join on the column",
-}
-_OPTION = re.compile(rf"(?<=[ (])--({'|'.join(_CONTROLS)})\b")
 
 
 def upload_problem(visitor: Visitor, page: st.Page, priors_page: st.Page) -> None:
@@ -43,7 +30,7 @@ def upload_problem(visitor: Visitor, page: st.Page, priors_page: st.Page) -> Non
     if not isinstance(problem, AmbiguousInputError):
         advice = "Columns, in the sidebar, changes how it is read."
         kept = f"{visitor.source.name} is still loaded."
-        reason = _for_the_page(str(problem))
+        reason = for_page(problem or "")
         _dismissable(visitor, f"{draft.name} was not loaded. {reason} {advice} {kept}", "error")
         return
 
@@ -66,12 +53,8 @@ def data_status(visitor: Visitor) -> None:
         f"score: {roles.score}, {direction} is positive",
         *([f"weighted by {roles.weight}"] if roles.weight else []),
     ]
-    say(
-        " ".join(
-            [" · ".join(facts) + ".", visitor.source.about, *map(_for_the_page, scores.notes)]
-        ),
-        "small",
-    )
+    notes = map(for_page, scores.notes)
+    say(" ".join([" · ".join(facts) + ".", visitor.source.about, *notes]), "small")
     if scores.left_out:
         notice(scores.describe_left_out(), "warning")
         if (panel := details("Rows left out")).open:
@@ -84,11 +67,6 @@ def _dismissable(visitor: Visitor, text: str, tone: Literal["warning", "error"])
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         notice(text, tone)
         st.button("Dismiss", on_click=visitor.dismiss, type="tertiary")
-
-
-def _for_the_page(message: str) -> str:
-    """The reader's messages name command-line options. Here they are controls under Columns."""
-    return _OPTION.sub(lambda found: f"“{_CONTROLS[found[1]]}”", message)
 
 
 def _offer_reversal(visitor: Visitor) -> None:

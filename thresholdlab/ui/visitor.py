@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
+from thresholdlab.board.choice import Choice
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.decision.record import Record
 from thresholdlab.io.scores import Scores
 from thresholdlab.ui import samples
-from thresholdlab.ui.choice import Choice
 from thresholdlab.ui.memory import forget, remember
 from thresholdlab.ui.source import Source
 

@@ -38,7 +38,7 @@ def test_a_second_file_is_joined_and_its_name_cannot_steer_the_terminal(tmp_path
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"), [(["--id", "a"], "--labels"), (["--labels", "-"], "one")]
+    ("words", "cause"), [(["--id", "a"], "`labels`"), (["--labels", "-"], "one")]
 )
 def test_options_that_do_not_go_together(words, cause):
     with pytest.raises(InputError, match=cause):

@@ -36,7 +36,7 @@ def test_labels_are_matched_by_id_not_by_position(scores, labels, id):
         (SCORES + b"77,0.5\n", LABELS, "Row 42 has '77'.*not in"),
         (SCORES + b",0.5\n", LABELS, "Row 42 has nothing.*an id"),
         (SCORES, LABELS + b"3,1\n", "Row 42 has '3'.*as row 5 does"),
-        (SCORES, text("case,label", "{i},{y}"), "--id"),
+        (SCORES, text("case,label", "{i},{y}"), "`id="),
         (SCORES, text("id", "{i}"), "no column of labels"),
     ],
     ids=range(5),
@@ -54,5 +54,5 @@ def test_labels_without_a_score_are_reported():
 
 def test_two_shared_ids_are_a_question():
     scores = text("a_id,b_id,score", "{i},{i},{s}")
-    with pytest.raises(AmbiguousInputError, match="--id: 'a_id' or 'b_id'"):
+    with pytest.raises(AmbiguousInputError, match="`id`: 'a_id' or 'b_id'"):
         read_scores(scores, labels=text("a_id,b_id,label", "{i},{i},{y}"))

@@ -33,7 +33,7 @@ def test_numbers_as_they_are_typed(cells, expected):
 
 
 def test_a_comma_before_three_digits_is_a_question():
-    with pytest.raises(AmbiguousInputError, match=r"Row 3 has '1,234'.*--decimal"):
+    with pytest.raises(AmbiguousInputError, match=r"Row 3 has '1,234'.*`decimal`"):
         read_numbers(table("12", "1,234"), "value")
     assert read_numbers(table("12", "1,234", decimal="comma"), "value").tolist() == [12, 1.234]
     assert read_numbers(table("12", "1,234", decimal="point"), "value").tolist() == [12, 1234]

@@ -4,15 +4,19 @@ from sklearn.metrics import log_loss
 
 from tests.io.cases import SAVED, S, Y
 from thresholdlab import InputError
-from thresholdlab.io.probabilities import count_labels, to_probabilities
+from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.table import read_table
 
 VALUES = [[0.7, 0.2, 0.1], [0.1, 0.6, 0.3], [0.2, 0.3, 0.5], [0.45, 0.15, 0.4]]
 
 
+def class_scores(table, columns=None):
+    return DataSet(table).class_scores(columns)
+
+
 def read(header, labels, row="{y},{0},{1},{2}", **options):
     lines = [row.format(*values, y=y) for y, values in zip(labels, VALUES, strict=True)]
-    return to_probabilities(read_table("\n".join([header, *lines]).encode()), **options)
+    return class_scores(read_table("\n".join([header, *lines]).encode()), **options)
 
 
 @pytest.mark.parametrize(
@@ -60,13 +64,13 @@ def test_columns_can_be_named():
 
 
 def test_columns_in_another_order_give_the_right_log_loss():
-    found = to_probabilities(read_table(b"y,low,high\nlow,.9,.1\nhigh,.2,.8\n"))
+    found = class_scores(read_table(b"y,low,high\nlow,.9,.1\nhigh,.2,.8\n"))
     assert log_loss(found.labels, found.values) == pytest.approx(0.164, abs=5e-4)
 
 
 @pytest.mark.parametrize("name", ["clean.csv", "pycaret.csv", "h2o.csv", "vector_cell.csv"])
 def test_two_classes_in_any_layout(name):
-    found = to_probabilities(read_table(SAVED / name))
+    found = class_scores(read_table(SAVED / name))
     assert (found.classes, found.labels.tolist()) == (("0", "1"), Y.tolist())
     np.testing.assert_allclose(found.values, np.c_[1 - S, S])
 
@@ -74,12 +78,12 @@ def test_two_classes_in_any_layout(name):
 def test_two_nameless_columns_must_be_put_in_order():
     table = read_table(SAVED / "headerless.tsv")
     with pytest.raises(InputError, match="in the order '0' and '1'"):
-        to_probabilities(table)
-    assert to_probabilities(table, columns=["2", "1"]).values[:, 1].tolist() == S.tolist()
+        class_scores(table)
+    assert class_scores(table, columns=["2", "1"]).values[:, 1].tolist() == S.tolist()
 
 
 def test_rows_with_a_gap_are_left_out():
-    found = to_probabilities(read_table(SAVED / "r_write_csv.csv"))
+    found = class_scores(read_table(SAVED / "r_write_csv.csv"))
     assert (found.values.shape, found.left_out.by_class) == ((40, 2), {"ok": 1})
     assert found.rows([-1]).index.tolist() == [41]
 
@@ -91,11 +95,11 @@ def test_a_label_without_a_column_is_named():
 
 def test_a_table_of_counts_is_not_read_as_one_case_a_row():
     with pytest.raises(InputError, match="table of counts"):
-        to_probabilities(read_table(b"score,label,count\n0.2,0,90\n0.2,1,3\n0.8,1,9\n"))
+        class_scores(read_table(b"score,label,count\n0.2,0,90\n0.2,1,3\n0.8,1,9\n"))
 
 
 def test_published_log_loss(reference, published):
-    found = to_probabilities(read_table(reference / "hpc_cv.csv"))
+    found = class_scores(read_table(reference / "hpc_cv.csv"))
     assert found.classes == ("VF", "F", "M", "L")
     entry = next(e for e in published("hpc_cv.csv", "log_loss") if "weight" not in e["params"])
     loss = log_loss(found.labels, found.values)
@@ -112,4 +116,4 @@ def test_published_log_loss(reference, published):
     ],
 )
 def test_counting_training_labels(data):
-    assert count_labels(read_table(data)) == {"cat": 3, "dog": 1}
+    assert DataSet(read_table(data)).label_counts() == {"cat": 3, "dog": 1}

@@ -64,7 +64,7 @@ def test_the_layouts_that_tools_write(header, row):
     ],
 )
 def test_two_readings_are_a_question_that_its_answer_settles(header, row, option, answer):
-    with pytest.raises(AmbiguousInputError, match=f"--{option}") as caught:
+    with pytest.raises(AmbiguousInputError, match=f"`{option}`") as caught:
         read_scores(text(header, row))
     assert caught.value.option == option
     assert answer in caught.value.choices
@@ -118,7 +118,7 @@ def test_a_column_named_after_a_class_scores_that_class():
     assert read_scores(data).curve.auc == pytest.approx(0.856667, abs=1e-6)
     lower = read_scores(data, lower_is_positive=True)
     assert (lower.positive, lower.curve.auc) == ("fraud", read_scores(data).curve.auc)
-    assert "--lower-is-positive" in read_scores(data, positive="fraud").notes[0]
+    assert "`lower_is_positive`" in read_scores(data, positive="fraud").notes[0]
 
 
 def test_confidence_is_not_taken_for_the_probability_of_a_positive():
@@ -155,7 +155,7 @@ def test_each_model_has_its_own_pair_of_class_columns():
 
 
 def test_predictions_alone_are_not_the_truth():
-    with pytest.raises(InputError, match="--labels"):
+    with pytest.raises(InputError, match="`labels`"):
         read_scores(text("predict,p0,p1", "{h},{c},{s}"))
 
 
@@ -220,7 +220,7 @@ def test_counts_of_distinct_scores_are_recognised():
 
 @pytest.mark.parametrize("header", ["score,label,patients", ""])
 def test_what_might_be_counts_is_a_question(header):
-    with pytest.raises(AmbiguousInputError, match="--count"):
+    with pytest.raises(AmbiguousInputError, match="`count`"):
         read_scores(COUNTS.format(header).encode())
 
 
@@ -237,7 +237,7 @@ def test_weights_are_suggested_and_the_other_roles_are_filled_in():
     roles = scores.roles
     assert (roles.amount, roles.segment, roles.fold) == ("amount", "region", "fold")
     assert (roles.split, roles.weight, scores.models) == ("part", None, ("score",))
-    assert "--weight" in scores.notes[0]
+    assert "`weight`" in scores.notes[0]
 
 
 @pytest.mark.parametrize(

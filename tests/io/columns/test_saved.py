@@ -29,7 +29,7 @@ def test_resolved_roles_replay(name):
 
 
 def test_complementary_scores_without_names_are_a_question():
-    with pytest.raises(AmbiguousInputError, match="--score") as caught:
+    with pytest.raises(AmbiguousInputError, match="`score`") as caught:
         tl.read_scores(SAVED / "headerless.tsv")
     assert (caught.value.option, caught.value.choices) == ("score", ("1", "2"))
     scores = tl.read_scores(SAVED / "headerless.tsv", label=3, score="1")

@@ -3,7 +3,8 @@ import pytest
 
 from tests.io.cases import SAVED, S, Y, text
 from thresholdlab import InputError, read_scores
-from thresholdlab.io.scores import align, decode_scores
+from thresholdlab.io.columns.decode import decode_scores
+from thresholdlab.io.scores import align
 from thresholdlab.io.table import read_table
 
 GAPS = b"""label,a,b,amount,region

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.labels import NO, YES
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.columns.cells import holds_vectors, read_numbers, read_vectors
@@ -23,7 +23,7 @@ def decode_scores(table: Table, roles: Roles, *, notes: list[str] | None = None)
     notes = [] if notes is None else notes
     roles = roles.located(table, ("score",) if roles.correctness else ("score", "predicted"))
     if roles.score is None:
-        raise InputError("Name the column of scores with --score.")
+        raise InputError("Name the column of scores with ", Option("score"), ".")
     if holds_vectors(table, roles.score):
         values = _element(table, roles.score, roles, notes)
     else:
@@ -52,7 +52,9 @@ def _element(table: Table, column: str, roles: Roles, notes: list[str]) -> np.nd
     if str(roles.element) not in map(str, range(width)):
         raise InputError(
             f"The column {quoted(column)} has {width} numbers in a cell. "
-            f"Say which is the score with --element, from 0 to {width - 1}."
+            "Say which is the score with ",
+            Option("element"),
+            f", from 0 to {width - 1}.",
         )
     notes.append(
         f"The score for {quoted(roles.positive)} is element {roles.element}, counting from 0, "
@@ -77,7 +79,7 @@ def _from_confidence(
     if len(said) - len(flagged) > 1:
         stray = min(set(range(len(said))) - set(flagged), key=said.sizes.__getitem__)
         raise InputError(
-            f"{table.describe_cell(predicted, int(np.argmax(said.codes == stray)))}. The "
+            f"{table.describe_cell(predicted, said.first_row(stray))}. The "
             f"predictions are {listed(said.names)}, but must be {quoted(positive)} or one other."
         )
     complement = scale - values

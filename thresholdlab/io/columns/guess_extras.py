@@ -4,57 +4,53 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from thresholdlab.core.errors import AmbiguousInputError
+from thresholdlab.core.errors import AmbiguousInputError, Message, Option
 from thresholdlab.core.text import quoted
 from thresholdlab.io import names
-from thresholdlab.io.arrays import as_text
-from thresholdlab.io.columns.roles import NONE, Roles
+from thresholdlab.io.columns.roles import NONE, ROLES, Role, Roles
 from thresholdlab.io.columns.survey import Column
 
-SPLITS = frozenset(
-    {"train", "training", "test", "testing", "val", "valid", "validation", "holdout"}
-)
 COUNT_FILLER = frozenset({"of", "number", "star", "obs", "samples", "case", "row", "label", "1"})
 
 
 def with_extras(columns: Collection[Column], roles: Roles) -> Roles:
     """Fill in the roles that change no result, only what a page offers."""
-    for role in ("split", "fold", "segment", "amount"):
-        if getattr(roles, role) is None:
-            taken = roles.columns()
-            name = next((c.name for c in columns if c.name not in taken and _suits(c, role)), None)
-            roles = replace(roles, **{role: name})  # type: ignore[arg-type]
+    for role in ROLES.values():
+        if not role.changes_results and getattr(roles, role.key) is None:
+            free = (column for column in columns if column.name not in roles.columns())
+            found: dict[str, Any] = {
+                role.key: next((c.name for c in free if _suits(c, role)), None)
+            }
+            roles = replace(roles, **found)
     return roles
 
 
-def _suits(column: Column, role: str) -> bool:
-    if role == "amount":
-        return names.mentions(column.title, names.AMOUNT) and column.is_numeric
-    if role == "split":
-        values = set() if column.is_numeric else set(column.keys)
-        is_named = bool(values & SPLITS) and len(values - SPLITS) <= 1
+def _suits(column: Column, role: Role) -> bool:
+    if role.values:
+        cells = set() if column.is_numeric else set(column.keys)
+        is_named = bool(cells & role.values) and len(cells - role.values) <= 1
     else:
-        is_named = names.mentions(column.title, names.FOLD if role == "fold" else names.SEGMENT)
-    return is_named and column.is_categorical and _recurs(column)
-
-
-def _recurs(column: Column) -> bool:
-    cells = as_text(column.table.sample.data[column.name]).to_pylist()
-    return 1 < len(set(cells)) <= max(2, len(cells) / 2)
+        is_named = names.mentions(column.title, role.words)
+    if role.kind != "groups":
+        return is_named and column.is_numeric
+    if not (is_named and column.is_categorical):
+        return False
+    return 1 < len(set(column.cells)) <= max(2, len(column.cells) / 2)
 
 
 def weight_notes(columns: Collection[Column], roles: Roles) -> Iterator[str]:
-    if roles.weight is None:
-        for column in columns:
-            named = names.mentions(column.title, names.WEIGHT)
-            if named and column.name not in roles.columns() and column.is_numeric:
-                yield (
-                    f"The column {quoted(column.name)} is not applied. If it holds sampling "
-                    "weights, choose it as the weight (--weight)."
-                )
+    for column in columns if roles.weight is None else ():
+        if column.name not in roles.columns() and _suits(column, ROLES["weight"]):
+            yield Message(
+                f"The column {quoted(column.name)} is not applied. If it holds sampling "
+                "weights, choose it with ",
+                Option("weight"),
+                ".",
+            )
 
 
 def guess_count(columns: Collection[Column], roles: Roles) -> str | None:
@@ -70,12 +66,11 @@ def guess_count(columns: Collection[Column], roles: Roles) -> str | None:
         for c in others
         if c.keys and not c.is_id_run and not names.mentions(c.title, names.WEIGHT)
     ]
-    keys = {
-        c.name: as_text(c.table.sample.data[c.name]).to_pylist() for c in columns if c.name in taken
-    }
-    size = len(keys[roles.score or ""])
-    is_grouped = len(spare) == 1 and len(set(zip(*keys.values(), strict=True))) == size
-    is_tally = is_grouped and len(set(keys[roles.score or ""])) <= 0.7 * size
+    cells = {column.name: column.cells for column in columns if column.name in taken}
+    scores = cells[roles.score or ""]
+    size = len(scores)
+    is_grouped = len(spare) == 1 and len(set(zip(*cells.values(), strict=True))) == size
+    is_tally = is_grouped and len(set(scores)) <= 0.7 * size
     for column in possible:
         is_named = names.is_just(column.title, names.COUNT, COUNT_FILLER)
         if is_named and (

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
-from thresholdlab.core.errors import AmbiguousInputError, InputError
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.labels import NO
 from thresholdlab.core.text import listed
 from thresholdlab.io import names
 from thresholdlab.io.columns.classes import class_keys
+from thresholdlab.io.columns.roles import words_for
 from thresholdlab.io.columns.survey import Column, columns_by_class
 from thresholdlab.io.table import Table
 
-OTHER_ROLES = names.FOLD | names.SPLIT | names.SEGMENT | names.COVARIATE | names.WEIGHT
-OTHER_ROLES |= names.COUNT | {"positives", "negatives"}
+OTHER_ROLES = words_for("groups", "sizes") | names.COVARIATE | {"positives", "negatives"}
 
 # How much a column looks like the true labels.
 FAINTLY, BINARY, HINTED, PARTLY_NAMED, LABEL, TRUTH = range(6)
@@ -29,10 +29,14 @@ def guess_label(columns: Collection[Column], taken: Collection[str] = ()) -> str
     return best[0] if best else None
 
 
-def no_label(table: Table) -> InputError:
+def no_label(table: Table, *, can_join: bool = True) -> InputError:
+    join = (", or give a file of labels with ", Option("labels")) if can_join else ()
     return InputError(
         f"No column of {table.name} looks like the true labels. Name one of "
-        f"{listed(table.columns, 'or')} with --label, or give a file of labels with --labels."
+        f"{listed(table.columns, 'or')} with ",
+        Option("label"),
+        *join,
+        ".",
     )
 
 

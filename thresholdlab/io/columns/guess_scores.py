@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
-from thresholdlab.core.errors import AmbiguousInputError, InputError
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import names
 from thresholdlab.io.columns.cells import read_numbers
-from thresholdlab.io.columns.classes import read_classes, recode
+from thresholdlab.io.columns.classes import read_classes
 from thresholdlab.io.columns.guess_labels import hard_predictions, holds_classes
-from thresholdlab.io.columns.roles import NONE, Roles
+from thresholdlab.io.columns.roles import NONE, Roles, words_for
 from thresholdlab.io.columns.survey import Column, columns_by_class, sum_to_one
 from thresholdlab.io.table import Table
 
-NOT_SCORES = names.WEIGHT | names.FOLD | names.COUNT
-NOT_SCORES |= names.SEGMENT | names.SPLIT | names.LABEL | names.TRUTH | {"sample"}
+NOT_SCORES = words_for("labels", "groups", "sizes") | {"sample"}
 MAX_UNNAMED_MODELS = 20
 
 # How much a column looks like a score.
@@ -108,7 +108,9 @@ class Candidates:
         if not usable:
             raise InputError(
                 f"No column of {self.table.name} looks like scores. Its columns are "
-                f"{listed(self.table.columns)}: name one with --score."
+                f"{listed(self.table.columns)}: name one with ",
+                Option("score"),
+                ".",
             )
         best = max(usable, key=self.ranks.__getitem__)
         if self.class_of(best) is None and (rivals := self._other_classes(best, usable)):
@@ -118,6 +120,38 @@ class Candidates:
             question = "No column is named or shaped like a score. Which one is it?"
             raise AmbiguousInputError(question, "score", [column.name for column in usable])
         return best
+
+    def for_every_class(self) -> list[Column]:
+        """A column for each class, or one of vectors or of a lone score. Empty if unclear."""
+        ranks = {c: rank for c, rank in self.ranks.items() if c.is_vector or not c.is_whole}
+        plain = [column for column in ranks if not column.is_vector]
+        if complete := self._complete_set(plain):
+            return complete
+        best = max(ranks, key=ranks.__getitem__, default=None)
+        if best and best.is_vector:
+            return [best]
+        if best is None or len(self.classes) == 2:
+            return []
+        logits = [c for c in plain if ranks[best] < SHARE or _first_word(c) == _first_word(best)]
+        if len(logits) > 1 and not all(column.is_share for column in logits):
+            return logits
+        return [] if self.classes or list(ranks.values()).count(ranks[best]) > 1 else [best]
+
+    def _complete_set(self, plain: list[Column]) -> list[Column]:
+        """Columns that add up to 1, perhaps with a class that has no rows, or one a class."""
+        by_name = [
+            [column for column in self.columns if column in model.values()]
+            for model in self.by_class
+            if len(model) == len(self.classes) > 1
+        ]
+        families = [
+            list(group) for _, group in groupby(sorted(plain, key=_first_word), _first_word)
+        ]
+        shares = [column for column in plain if self.ranks[column] >= SHARE]
+        for group in (*by_name, *families, shares):
+            if len(group) > 1 and sum_to_one(group):
+                return group
+        return next(iter(by_name), [])
 
     def _other_classes(self, score: Column, usable: list[Column]) -> list[Column]:
         """The columns that look like the same model's scores for other classes."""
@@ -181,7 +215,7 @@ class Candidates:
     ) -> bool | None:
         """A confidence is high for both predictions, a score for one. None means in doubt."""
         values = read_numbers(self.table, score.name)
-        said = recode(read_classes(self.table, predicted.name), self.classes)
+        said = read_classes(self.table, predicted.name).codes_among(self.classes)
         known = ~np.isnan(values) & (said >= 0)
         values, is_flagged = values[known], said[known] == positive
         if is_flagged.all() or values.min() < 0 or values.max() > 100:
@@ -197,6 +231,10 @@ class Candidates:
             return False
         # Under a threshold other than a half, some confidences fall below it.
         return None if named or (score.is_share and np.median(passed) > half) else False
+
+
+def _first_word(column: Column) -> tuple[str, ...]:
+    return names.words(column.title)[:1]
 
 
 def _confidence_question(score: Column, predictions: list[Column]) -> AmbiguousInputError:

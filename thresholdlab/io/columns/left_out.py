@@ -1,16 +1,22 @@
-"""The rows that could not be used, and the columns that every other row must fill."""
+"""The rows that could and could not be used, and the columns that usable rows must fill."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.columns.cells import read_numbers
-from thresholdlab.io.table import Table
+from thresholdlab.io.table import Table, pick
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import ArrayLike
 
 NO_LABEL = "(no label)"
 
@@ -23,10 +29,9 @@ class LeftOut:
     by_class: dict[str, int]
 
     @classmethod
-    def of(cls, unusable: np.ndarray, codes: np.ndarray | None, classes: Sequence[str]) -> LeftOut:
-        rows = np.flatnonzero(unusable)
-        found = np.full(len(rows), -1) if codes is None else codes[rows].astype(int)
-        sizes = np.bincount(found % (len(classes) + 1), minlength=len(classes) + 1).tolist()
+    def of(cls, unusable: np.ndarray, codes: np.ndarray, classes: Sequence[str]) -> LeftOut:
+        rows, slots = np.flatnonzero(unusable), len(classes) + 1
+        sizes = np.bincount(codes[rows].astype(int) % slots, minlength=slots).tolist()
         return cls(rows, {k: n for k, n in zip((*classes, NO_LABEL), sizes, strict=True) if n})
 
     def __len__(self) -> int:
@@ -45,6 +50,46 @@ class LeftOut:
         return self.sentence
 
 
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class UsableRows:
+    """What every view of a data set has. Its arrays have an entry for each row not left out."""
+
+    table: Table
+    left_out: LeftOut
+    notes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.table) - len(self.left_out)
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    @cached_property
+    def kept(self) -> np.ndarray:
+        """Each row's position in the table."""
+        return self.left_out.dropped_from(np.arange(len(self.table)))
+
+    def rows(self, indices: ArrayLike | slice) -> pd.DataFrame:
+        """The rows at these positions, with all their columns."""
+        at = pick(indices, len(self))
+        return self.table.rows(self.kept[at] if self.left_out else at)
+
+    def numbers(self, column: str) -> np.ndarray:
+        """A column of amounts. Every row must have one."""
+        column = self.table.find(column)
+        values = read_numbers(self.table, column).astype(np.float64, copy=False)
+        _refuse(self.table, column, ~np.isfinite(values), self.left_out, "a number")
+        return self.left_out.dropped_from(values)
+
+    def describe_left_out(self) -> str:
+        """The sentence about rows left out with the first few row numbers, or nothing."""
+        numbers = [str(number) for number in self.table.row_numbers(self.left_out.rows[:5])]
+        more = " and others" if len(self.left_out) > len(numbers) else ""
+        where = f" See row{'s' * (len(numbers) > 1)} {', '.join(numbers)}{more}."
+        return self.left_out.sentence + where if numbers else ""
+
+
 def describe_left_out(by_class: dict[str, int]) -> str:
     parts = ", ".join(
         f"{size:,} with no label" if name == NO_LABEL else f"{size:,} of class {quoted(name)}"
@@ -52,13 +97,6 @@ def describe_left_out(by_class: dict[str, int]) -> str:
     )
     rows = counted(sum(by_class.values()), "row")
     return parts and f"Left out {rows} lacking a score or label: {parts}."
-
-
-def read_amounts(table: Table, column: str, left_out: LeftOut) -> np.ndarray:
-    column = table.find(column)
-    values = read_numbers(table, column).astype(np.float64, copy=False)
-    _refuse(table, column, ~np.isfinite(values), left_out, "a number")
-    return left_out.dropped_from(values)
 
 
 def read_sizes(table: Table, column: str, left_out: LeftOut, *, whole: bool = False) -> np.ndarray:

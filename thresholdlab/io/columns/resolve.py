@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from thresholdlab.core.errors import AmbiguousInputError, InputError
-from thresholdlab.core.labels import default_positive
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, Option
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.columns.cells import read_numbers
-from thresholdlab.io.columns.classes import Classes, find_class, read_classes, recode
+from thresholdlab.io.columns.classes import ABSENT, Classes, read_classes
 from thresholdlab.io.columns.guess_extras import guess_count, weight_notes, with_extras
 from thresholdlab.io.columns.guess_labels import guess_label, no_label
 from thresholdlab.io.columns.guess_scores import Candidates
-from thresholdlab.io.columns.roles import Roles
-from thresholdlab.io.columns.survey import Column, survey
+from thresholdlab.io.columns.roles import NONE, Roles
+from thresholdlab.io.columns.survey import Column
 from thresholdlab.io.table import Table
 
 CORRECTNESS = ("wrong", "right")
 
 
 @dataclass(frozen=True, eq=False)
-class Resolved:
+class TwoClasses:
+    """Every role settled, for telling the class `positive` from the other or the rest."""
+
     roles: Roles
     classes: Classes
     positive: int
@@ -31,77 +33,99 @@ class Resolved:
     notes: list[str]
 
 
-def resolve(table: Table, given: Roles) -> Resolved:
-    """Guess from a sample of rows; the labels are then read from all of them."""
-    columns = survey(table)
-    roles, classes = _with_label(table, columns.values(), given.located(table))
-    found = Candidates(table, columns.values(), classes.names, roles)
-    named = columns.get(roles.score or "")
-    notes: list[str] = []
-    if len(classes) > 2 or roles.correctness:
-        roles = _many_classes(found, classes, named, notes)
-    if roles.correctness:
-        classes = _correctness(table, classes, roles.predicted or "")
-    chosen = columns.get(roles.score or "")
-    if roles.count is None:  # the counts decide which class is rarer, so they come first
-        likely = chosen or found.best(_positive(table, classes, roles))
-        trial = with_extras(columns.values(), replace(roles, score=likely.name))
-        roles = replace(roles, count=guess_count(columns.values(), trial))
-    positive = _positive(table, classes, roles)
-    score = chosen or found.best(positive)
-    if not roles.correctness:
-        positive = _scored_class(found, score, positive, notes)
-        if roles.predicted is None and len(classes) == 2:
-            roles = replace(roles, predicted=found.predicted(score, positive))
-    roles = replace(roles, score=score.name, positive=classes.names[positive])
-    roles = with_extras(columns.values(), replace(roles, element=_element(score, classes, roles)))
-    models = (score.name,) if roles.correctness else found.models(score, positive)
-    notes += _choices(roles, () if named else models, score in found.predictions)
-    notes += weight_notes(columns.values(), roles)
-    return Resolved(roles, classes, positive, models, notes)
+@dataclass(frozen=True, eq=False)
+class Guesser:
+    """Guesses from a sample of rows, for any number of classes. Labels are read from all rows."""
+
+    table: Table
+    given: Roles
+    score_columns: Sequence[str] = ()
+    """Each class's scores, where the user names them."""
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        return {name: Column(self.table, name) for name in self.table.columns}
+
+    @cached_property
+    def roles(self) -> Roles:
+        """The given roles, and the label if there is one."""
+        roles = self.given.located(self.table)
+        if roles.label is not None:
+            return roles
+        taken = roles.columns() | set(map(self.table.find, self.score_columns))
+        return replace(roles, label=guess_label(self.columns.values(), taken))
+
+    @cached_property
+    def classes(self) -> Classes:
+        """Empty where there are no labels."""
+        if not self.roles.label:
+            return Classes(np.full(len(self.table), ABSENT), (), ())
+        return read_classes(self.table, self.roles.label)
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        return Candidates(self.table, self.columns.values(), self.classes.names, self.roles)
+
+    def two_classes(self) -> TwoClasses:
+        self._require_two_classes()
+        roles, classes, found = self.roles, self.classes, self.candidates
+        named = self.columns.get(roles.score or "")
+        notes: list[str] = []
+        if len(classes) > 2 or roles.correctness:
+            roles = _reduce_to_two(found, classes, named, notes)
+        if roles.correctness:
+            classes = _correctness(self.table, classes, roles.predicted or "")
+        chosen = self.columns.get(roles.score or "")
+        if roles.count is None:  # the counts decide which class is rarer, so they come first
+            likely = chosen or found.best(self._positive(classes, roles))
+            trial = with_extras(found.columns, replace(roles, score=likely.name))
+            roles = replace(roles, count=guess_count(found.columns, trial))
+        positive = self._positive(classes, roles)
+        score = chosen or found.best(positive)
+        if not roles.correctness:
+            positive = _scored_class(found, score, positive, notes)
+            if roles.predicted is None and len(classes) == 2:
+                roles = replace(roles, predicted=found.predicted(score, positive))
+        roles = replace(roles, score=score.name, positive=classes.names[positive])
+        roles = with_extras(found.columns, replace(roles, element=_element(score, classes, roles)))
+        models = (score.name,) if roles.correctness else found.models(score, positive)
+        notes += _notes(roles, () if named else models, score in found.predictions)
+        notes += weight_notes(found.columns, roles)
+        return TwoClasses(roles, classes, positive, models, notes)
+
+    def _require_two_classes(self) -> None:
+        label = self.roles.label
+        if not label:
+            raise no_label(self.table)
+        if label == self.roles.score:
+            raise InputError(f"The column {quoted(label)} cannot be both the label and the score.")
+        if len(self.classes) < 2:
+            held = f"only one class, {listed(self.classes.names)}" if self.classes else "no labels"
+            raise InputError(
+                f"The column {quoted(label)} has {held}. A threshold needs rows of two classes."
+            )
+
+    def _positive(self, classes: Classes, roles: Roles) -> int:
+        if roles.positive is None and roles.correctness:
+            return CORRECTNESS.index("right")
+        if roles.positive is None and roles.count:
+            cases = np.nan_to_num(read_numbers(self.table, roles.count), posinf=0, neginf=0)
+            classes = classes.with_counts(cases.clip(0, 2**53))
+        return classes.positive(roles.positive)
 
 
-def _choices(roles: Roles, models: tuple[str, ...], is_hard: bool) -> Iterator[str]:
+def _notes(roles: Roles, models: tuple[str, ...], is_hard: bool) -> Iterator[str]:
     if len(models) > 1:
-        yield (
+        yield Message(
             f"The columns {listed(models)} look like scores. Using {quoted(roles.score)}; "
-            "another can be chosen as the score (--score)."
+            "another can be chosen as the score (",
+            Option("score"),
+            ").",
         )
     if is_hard:
         yield f"{quoted(roles.score)} holds predicted labels, which leave little to threshold."
     if roles.count:
         yield f"Each row stands for as many cases as {quoted(roles.count)} says."
-
-
-def _with_label(table: Table, columns: Collection[Column], roles: Roles) -> tuple[Roles, Classes]:
-    label = roles.label or guess_label(columns, roles.columns())
-    if label is None:
-        raise no_label(table)
-    if label == roles.score:
-        raise InputError(f"The column {quoted(label)} cannot be both the label and the score.")
-    classes = read_classes(table, label)
-    if len(classes) < 2:
-        held = f"only one class, {quoted(classes.names[0])}" if classes.names else "no labels"
-        raise InputError(
-            f"The column {quoted(label)} has {held}. A threshold needs rows of two classes."
-        )
-    return replace(roles, label=label), classes
-
-
-def _positive(table: Table, classes: Classes, roles: Roles) -> int:
-    if roles.positive is None:
-        sizes = list(classes.sizes)
-        if roles.count:
-            count = np.nan_to_num(read_numbers(table, roles.count), posinf=0, neginf=0)
-            sizes = np.bincount(classes.codes + 1, count, len(sizes) + 1)[1:].tolist()
-        return 1 if roles.correctness else default_positive(classes.names, sizes)
-    index = find_class(classes.names, roles.positive)
-    if index is None:
-        raise InputError(
-            f"The positive class {quoted(roles.positive)} is not one of the classes from "
-            f"{quoted(roles.label)}, which are {listed(classes.names)}."
-        )
-    return index
 
 
 def _scored_class(found: Candidates, score: Column, positive: int, notes: list[str]) -> int:
@@ -114,14 +138,12 @@ def _scored_class(found: Candidates, score: Column, positive: int, notes: list[s
         notes.append(f"{about}, so that is the positive class.")
         return scored
     if not roles.lower_is_positive:
-        notes.append(
-            f"{about}, not for {quoted(found.classes[positive])}. You may want lower scores to "
-            "mean positive (--lower-is-positive)."
-        )
+        about += f", not for {quoted(found.classes[positive])}."
+        notes.append(Message(about, " You may want ", Option("lower_is_positive"), "."))
     return positive
 
 
-def _many_classes(
+def _reduce_to_two(
     found: Candidates, classes: Classes, named: Column | None, notes: list[str]
 ) -> Roles:
     """Make two classes of many, where the file or the user shows that many are meant."""
@@ -135,7 +157,11 @@ def _many_classes(
         if roles.rest:
             raise InputError(
                 f"{quoted(score.name)} is the confidence in {quoted(predicted)}, which cannot "
-                "score one class against the rest. Drop --one-vs-rest, or give --predicted none."
+                "score one class against the rest. Drop ",
+                Option("rest"),
+                ", or give ",
+                Option("predicted", NONE),
+                ".",
             )
         notes.append(
             f"With {len(classes):,} classes and the confidence in one, the question is whether "
@@ -143,9 +169,8 @@ def _many_classes(
         )
         return replace(roles, score=score.name, predicted=predicted, correctness=True)
     if roles.correctness:
-        raise InputError(
-            "Name the predicted labels with --predicted, and their confidence with --score."
-        )
+        needed = Option("predicted"), ", and their confidence with ", Option("score")
+        raise InputError("Name the predicted labels with ", *needed, ".")
     if not (roles.rest or has_all):
         raise _third_label(table, roles.label or "", classes)
     if roles.positive is None and named and (own := found.class_of(named)) is not None:
@@ -159,20 +184,25 @@ def _many_classes(
 
 def _third_label(table: Table, label: str, classes: Classes) -> InputError:
     """The stray is the rarest label, and of those the last to appear."""
-    rarest = np.flatnonzero(np.equal(classes.sizes, min(classes.sizes)))
-    stray = max(rarest, key=lambda code: int(np.argmax(classes.codes == code)))
+    rarest = [code for code, size in enumerate(classes.sizes) if size == min(classes.sizes)]
+    stray = max(rarest, key=classes.first_row)
     others = [name for code, name in enumerate(classes.names) if code != stray]
     return InputError(
-        f"{table.describe_cell(label, np.argmax(classes.codes == stray))}, "
+        f"{table.describe_cell(label, classes.first_row(stray))}, "
         f"{'a third' if len(others) == 2 else 'another'} label beside {listed(others)}. "
-        "Correct it, name another column with --label, or tell one class from the others "
-        "with --positive and --one-vs-rest."
+        "Correct it, name another column with ",
+        Option("label"),
+        ", or tell one class from the others with ",
+        Option("positive"),
+        " and ",
+        Option("rest"),
+        ".",
     )
 
 
 def _correctness(table: Table, truth: Classes, predicted: str) -> Classes:
-    said = recode(read_classes(table, predicted), truth.names)
-    codes = np.where((said == -1) | (truth.codes == -1), -1, said == truth.codes)
+    said = read_classes(table, predicted).codes_among(truth.names)
+    codes = np.where((said == ABSENT) | (truth.codes == ABSENT), ABSENT, said == truth.codes)
     return Classes(codes, CORRECTNESS, (int(np.sum(codes == 0)), int(np.sum(codes == 1))))
 
 

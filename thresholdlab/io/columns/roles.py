@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from thresholdlab.io import names
@@ -48,63 +49,23 @@ class Role:
         return self.flag or self.key
 
 
+_main = partial(Role, is_main=True)
+_extra = partial(Role, changes_results=False)
 _ROWS = (
-    Role("label", "labels", "Label", "The true labels", names.LABEL | names.TRUTH, is_main=True),
-    Role("score", "scores", "Score", "The scores", names.SCORE, is_main=True),
-    Role(
-        "positive",
-        "class",
-        "Positive class",
-        "The positive class (1, true, yes or the rarer one)",
-        is_main=True,
-    ),
-    Role(
-        "lower_is_positive",
-        "switch",
-        "Lower is positive",
-        "Flag when score <= threshold",
-        is_main=True,
-    ),
-    Role(
-        "rest",
-        "switch",
-        "One class against the rest",
-        "All other classes are negative",
-        flag="one_vs_rest",
-    ),
-    Role(
-        "weight",
-        "sizes",
-        "Weight",
-        "Sampling weights, such as for downsampled negatives",
-        names.WEIGHT,
-        is_guessed=False,
-    ),
+    _main("label", "labels", "Label", "The true labels", names.LABEL | names.TRUTH),
+    _main("score", "scores", "Score", "The scores", names.SCORE),
+    _main("positive", "class", "Positive class", "The positive class (1, true, yes or the rarer)"),
+    _main("lower_is_positive", "switch", "Lower is positive", "Flag when score <= threshold"),
+    Role("rest", "switch", "One class against the rest", "Others are negative", flag="one_vs_rest"),
+    Role("weight", "sizes", "Weight", "Sampling weights", names.WEIGHT, is_guessed=False),
     Role("count", "sizes", "Count", "How many cases each row stands for", names.COUNT),
-    Role(
-        "predicted", "predictions", "Predicted label", "Labels that the score is the confidence in"
-    ),
+    Role("predicted", "predictions", "Predicted label", "What the score is the confidence in"),
     Role("element", "position", "Element", "The score's position, from 0, in a vector"),
     Role("correctness", "switch", "Right or wrong", "Is the prediction right?", is_offered=False),
-    Role(
-        "split",
-        "groups",
-        "Split",
-        "Which rows to tune on, and which to report on",
-        names.SPLIT,
-        values=names.SPLIT_PARTS,
-        changes_results=False,
-    ),
-    Role("fold", "groups", "Fold", "Cross-validation folds", names.FOLD, changes_results=False),
-    Role("segment", "groups", "Segment", "Groups to compare", names.SEGMENT, changes_results=False),
-    Role(
-        "amount",
-        "amounts",
-        "Amount",
-        "Offered as the cost of a miss",
-        names.AMOUNT,
-        changes_results=False,
-    ),
+    _extra("split", "groups", "Split", "Parts to tune and report on", names.SPLIT, names.PARTS),
+    _extra("fold", "groups", "Fold", "Cross-validation folds", names.FOLD),
+    _extra("segment", "groups", "Segment", "Groups to compare", names.SEGMENT),
+    _extra("amount", "amounts", "Amount", "Offered as the cost of a miss", names.AMOUNT),
 )
 ROLES = {role.key: role for role in _ROWS}
 COMMAND_ROLES = tuple(role for role in _ROWS if role.is_offered and role.changes_results)

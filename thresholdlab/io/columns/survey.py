@@ -29,10 +29,14 @@ class Column:
         return re.sub(r" \(\d+\)$", "", self.name) if self.table.has_header else ""
 
     @cached_property
+    def cells(self) -> list[str | None]:
+        return list(as_text(self.table.sample.data[self.name]).to_pylist())
+
+    @cached_property
     def keys(self) -> Counter[str]:
         """How often each value occurs."""
         found: Counter[str] = Counter()
-        for cell, size in Counter(as_text(self.table.sample.data[self.name]).to_pylist()).items():
+        for cell, size in Counter(self.cells).items():
             if cell and not is_missing(each := key(cell[:400])):
                 found[each] += size
         return found
@@ -103,24 +107,18 @@ class Column:
     @property
     def is_id_run(self) -> bool:
         """Whether it numbers the rows."""
-        if (
-            not self.is_whole
-            or len(self.values) < 4
-            or names.mentions(self.title, names.PLAIN_COUNT)
-        ):
+        is_count = names.mentions(self.title, names.PLAIN_COUNT)
+        if is_count or not self.is_whole or len(self.values) < 4:
             return False
         return self.levels == len(self.values) and bool(np.median(np.diff(self.values)) == 1)
 
     def correlation(self, other: Column) -> float:
-        """Of the ranks. It is negative between the scores of two classes, and 0 when unknown."""
+        """Spearman's, which is negative between the scores of two classes. 0 when unknown."""
         both = np.isfinite(self.numbers) & np.isfinite(other.numbers)
         pair = self.numbers[both], other.numbers[both]
+        # Importing scipy.stats for this would take longer than the rest of a command.
         ranks = [np.searchsorted(np.sort(values), values) for values in pair]
         return float(np.corrcoef(ranks)[0, 1]) if all(each.any() for each in ranks) else 0.0
-
-
-def survey(table: Table) -> dict[str, Column]:
-    return {name: Column(table, name) for name in table.columns}
 
 
 def sum_to_one(columns: Sequence[Column]) -> bool:
@@ -144,7 +142,8 @@ def columns_by_class(
         if key(column.name) in exact:
             models[()].setdefault(exact[key(column.name)], column)
         elif match := _named_class(name_words(column.name), spellings, len(classes)):
-            models[match[0]].setdefault(match[1], column)
+            stem, index = match
+            models[stem].setdefault(index, column)
     return [
         dict(sorted(model.items()))
         for stem, model in models.items()

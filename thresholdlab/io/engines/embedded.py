@@ -12,17 +12,14 @@ from typing import TYPE_CHECKING, Any
 import narwhals as nw
 import pyarrow as pa
 
-from thresholdlab.core.errors import InputError
-from thresholdlab.core.text import listed, quoted
-from thresholdlab.io.columns.classes import read_classes
-from thresholdlab.io.columns.guess_labels import guess_label
-from thresholdlab.io.columns.guess_scores import Candidates
-from thresholdlab.io.columns.resolve import resolve
-from thresholdlab.io.columns.roles import Roles
-from thresholdlab.io.columns.survey import survey
+from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.text import quoted
+from thresholdlab.io.columns.guess_labels import no_label
+from thresholdlab.io.columns.roles import NONE, Roles
 from thresholdlab.io.counts import CountTable, is_count_table
+from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.engines.frames import count_frame
-from thresholdlab.io.table import Table, read_table
+from thresholdlab.io.table import read_table
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -64,9 +61,8 @@ def count_files(files: list[Path], given: Roles, *, memory: str) -> tuple[CountT
                 engine.execute("SET enable_progress_bar = false")
                 return _count(_flat(_relation(engine, files)), given, files[0].name)
         except duckdb.OutOfMemoryException:
-            raise InputError(
-                f"{memory} of memory is not enough. Allow more with --memory."
-            ) from None
+            advice = "Allow more with ", Option("memory"), "."
+            raise InputError(f"{memory} of memory is not enough. ", *advice) from None
         except duckdb.Error as error:
             cause = " ".join(str(error).split("\n\n")[0].split())[:400]
             raise InputError(f"DuckDB cannot read the files. {cause}") from None
@@ -91,23 +87,27 @@ def _relation(engine: DuckDBPyConnection, files: list[Path]) -> DuckDBPyRelation
 
 
 def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> tuple[CountTable, Roles]:
-    sample, label = _sample(rows, given, name)
-    if is_count_table(sample):
+    sample = _sample(rows, given, name)
+    if is_count_table(sample.table):
         raise InputError(f"{name} is a table of counts already. Open it as it is.")
-    found = resolve(sample, replace(given, label=label))
-    roles, columns = found.roles, survey(sample)
+    guess = sample.guesser()
+    roles = guess.two_classes().roles
     if roles.predicted or roles.element is not None:
         raise InputError(
             f"{quoted(roles.score)} is not plainly the positive class's score. Name a column that "
-            "is with --score, or if this one is, add --predicted none."
+            "is with ",
+            Option("score"),
+            ", or if this one is, add ",
+            Option("predicted", NONE),
+            ".",
         )
-    scored = Candidates(sample, columns.values(), found.classes.names, roles)
     # Which class is the rarer one is left to the full count, as the sample cannot tell.
-    is_settled = given.positive or scored.class_of(columns[roles.score or ""]) is not None
-    spelt = dict(zip(sample.columns, rows.columns, strict=True))
+    scored_class = guess.candidates.class_of(guess.columns[roles.score or ""])
+    is_settled = given.positive or scored_class is not None
+    spelt = dict(zip(sample.table.columns, rows.columns, strict=True))
     counts = count_frame(
         rows,
-        label=spelt[label],
+        label=spelt[roles.label or ""],
         score=spelt[roles.score or ""],
         positive=roles.positive if is_settled else None,
         weight=spelt.get(roles.weight or ""),
@@ -118,22 +118,18 @@ def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> tuple[CountTable,
     return counts, roles
 
 
-def _sample(rows: DuckDBPyRelation, given: Roles, name: str) -> tuple[Table, str]:
+def _sample(rows: DuckDBPyRelation, given: Roles, name: str) -> DataSet:
     """The first rows, and their column of labels. Sorted files get rows of other classes too."""
     first = pa.table(rows.limit(_FIRST_ROWS))
-    head = read_table(first, name=name)
-    given = given.located(head)
-    label = given.label or guess_label(survey(head).values(), given.columns())
-    if label is None:
-        raise InputError(
-            f"No column of {name} looks like the true labels. Name one of "
-            f"{listed(head.columns, 'or')} with --label."
-        )
-    read_classes(head, label)  # refuses a column of too many values
-    column = rows.columns[head.columns.index(label)]
+    head = DataSet(read_table(first, name=name), given).guesser()
+    if not (label := head.roles.label):
+        raise no_label(head.table, can_join=False)
+    head.classes  # noqa: B018  A column of too many values is refused before all rows are read.
+    column = rows.columns[head.table.columns.index(label)]
     seen = nw.col(column).is_in(first[column].drop_null().unique().to_pylist())
     others = nw.from_native(rows).filter(~seen).head(_OTHER_ROWS).to_native()
-    return read_table(pa.concat_tables([first, pa.table(others)]), name=name), label
+    table = read_table(pa.concat_tables([first, pa.table(others)]), name=name)
+    return DataSet(table, replace(given, label=label))
 
 
 def _flat(rows: DuckDBPyRelation) -> DuckDBPyRelation:

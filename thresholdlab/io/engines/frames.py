@@ -13,10 +13,9 @@ import numpy as np
 from thresholdlab.core.arrays import Bools
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.labels import default_positive
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import limits
-from thresholdlab.io.columns.classes import Classes, find_class, read_classes
+from thresholdlab.io.columns.classes import Classes, read_classes
 from thresholdlab.io.columns.left_out import NO_LABEL
 from thresholdlab.io.counts import CountTable
 from thresholdlab.io.engines.passes import Frame, collect, count_groups
@@ -36,12 +35,34 @@ def sweep_frame(
     count: str | None = None,
     lower_is_positive: bool = False,
 ) -> Curve:
-    """`sweep` on the named columns of a PySpark, Dask or Polars frame or a DuckDB relation.
+    """Count what every threshold would do, inside the engine that holds the data.
 
     Up to 100,000 distinct scores the curve is the one that `sweep` gives. Beyond that the scores
     are grouped into bins: the counts at every threshold offered are still exact, and the AUC is
     off by at most `auc_error`, which is under 0.0001.
 
+    Parameters
+    ----------
+    frame : PySpark, Dask, Polars or pandas frame, or DuckDB relation
+        The data. It is read several times, and must give the same rows each time.
+    label, score : str
+        The columns of true labels and of scores. No row may lack either.
+    pos_label : optional
+        The positive class. By default 1, true or yes, or else the rarer class.
+    sample_weight : str, optional
+        A column of sampling weights.
+    count : str, optional
+        A column that says how many cases each row stands for.
+    lower_is_positive : bool, default False
+        Flag a row when its score is at or below the threshold.
+
+    Returns
+    -------
+    Curve
+        The counts by score, without the rows.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> frame = pd.DataFrame({"y": [0, 0, 1, 1], "p": [0.1, 0.4, 0.35, 0.8]})
     >>> curve = sweep_frame(frame, label="y", score="p")
@@ -75,7 +96,7 @@ def count_frame(
             f"The frame has {counted(sum(census.left_out.values()), 'row')} with no score in "
             f"{quoted(score)} or no label in {quoted(label)}. Filter those out first."
         )
-    sides = census.sides(census.positive(label, positive, rest=rest))
+    sides = census.sides(label, positive, rest=rest)
     positives, negatives = (census.has_label(side) for side in sides.values())
     is_labelled = ~census.has_label(census.classes.codes < 0) if rest else positives | negatives
     usable = rows.filter(_is_usable(columns), is_labelled).with_columns(label=positives)
@@ -131,24 +152,19 @@ class _Census:
         left_out = {name: int(size) for name, size in by_class if size}
         return cls(found["label"].to_pylist(), classes, total["cases"], left_out)
 
-    def positive(self, label: str, given: Any, *, rest: bool) -> int:
-        names = self.classes.names
-        if len(names) < 2 or (len(names) > 2 and not rest):
+    def sides(self, label: str, given: Any, *, rest: bool) -> dict[str, Bools]:
+        """The positive and the negative class by name, each with the values that mean it."""
+        classes = self.classes.with_counts(self.cases)
+        if len(classes) < 2 or (len(classes) > 2 and not rest):
             raise InputError(
                 f"A threshold needs two classes, but the column {quoted(label)} has "
-                f"{listed(names) or 'none'}."
+                f"{listed(classes.names) or 'none'}."
             )
-        sizes = np.bincount(self.classes.codes + 1, self.cases)[1:].tolist()
-        index = default_positive(names, sizes) if given is None else find_class(names, given)
-        if index is None:
-            raise InputError(f"The positive class {quoted(given)} is not one of {listed(names)}.")
-        return index
-
-    def sides(self, positive: int) -> dict[str, Bools]:
-        """The positive and the negative class by name, each with the values that mean it."""
-        names, codes = self.classes.names, self.classes.codes
-        negative = names[1 - positive] if len(names) == 2 else f"not {names[positive]}"
-        sides = {names[positive]: codes == positive, negative: (codes != positive) & (codes >= 0)}
+        positive, codes = classes.positive(given), classes.codes
+        sides = {
+            classes.names[positive]: codes == positive,
+            classes.negative_name(positive): (codes != positive) & (codes >= 0),
+        }
         for name, side in sides.items():
             if not self.cases[side].any():
                 raise InputError(
