@@ -1,9 +1,31 @@
 """Slow, plain answers to test against, and random data to ask them about."""
 
+import functools
+import inspect
 import math
 from fractions import Fraction
 
 import numpy as np
+
+
+def for_seeds(count):
+    """Run a test once for each `seed` below `count`, and name the seed that fails."""
+
+    def decorate(test):
+        @functools.wraps(test)
+        def looped(**arguments):
+            for seed in range(count):
+                try:
+                    test(seed=seed, **arguments)
+                except BaseException as error:  # pytest's own failures are not Exceptions
+                    error.add_note(f"seed = {seed}")
+                    raise
+
+        others = [p for p in inspect.signature(test).parameters.values() if p.name != "seed"]
+        looped.__signature__ = inspect.Signature(others)
+        return looped
+
+    return decorate
 
 
 def random_sample(seed, size=None):

@@ -9,10 +9,10 @@ import pytest
 from sklearn import metrics as sk
 
 import thresholdlab as tl
-from tests.oracles import cells, counts_at, every_threshold, exact_metric, random_sample
+from tests.oracles import cells, counts_at, every_threshold, exact_metric, for_seeds, random_sample
 
 
-@pytest.mark.parametrize("seed", range(60))
+@for_seeds(60)
 def test_table_agrees_with_brute_force(seed):
     y, scores, options = random_sample(seed)
     table = tl.sweep(y, scores, **options).table([*tl.METRICS, "f2"])
@@ -27,11 +27,9 @@ def test_table_agrees_with_brute_force(seed):
             )
 
 
-@pytest.mark.parametrize(
-    ("seed", "size"), [*((s, None) for s in range(60)), *((s, 300_000) for s in range(6))]
-)
-def test_areas_and_metrics_agree_with_scikit_learn(seed, size):
-    y, scores, options = random_sample(seed, size)
+@for_seeds(66)
+def test_areas_and_metrics_agree_with_scikit_learn(seed):
+    y, scores, options = random_sample(seed, 300_000 if seed >= 60 else None)
     curve = tl.sweep(y, scores, **options)
     keys = -scores if options["lower_is_positive"] else scores
     weight = {"sample_weight": options.get("sample_weight")}
@@ -44,7 +42,7 @@ def test_areas_and_metrics_agree_with_scikit_learn(seed, size):
     assert point["kappa"] == pytest.approx(sk.cohen_kappa_score(y, flagged, **weight), abs=1e-10)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@for_seeds(20)
 def test_row_order_changes_not_even_the_last_bit(seed):
     y, scores, _ = random_sample(2 * seed + 1, 500)
     rng = np.random.default_rng(seed)
@@ -173,7 +171,7 @@ def test_counts_are_whole_numbers_whatever_the_score_type():
 
 
 def test_importing_is_light():
-    code = "import sys, thresholdlab; print(*sys.modules)"
+    code = "import sys, thresholdlab as tl; tl.best(tl.sweep([0, 1], [0, 1])); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "numpy" in loaded
     assert not {"streamlit", "plotly", "sklearn", "pandas", "scipy"} & set(loaded)

@@ -6,6 +6,7 @@ from scipy.special import softmax
 from sklearn import metrics
 
 import thresholdlab as tl
+from tests.oracles import for_seeds
 
 OUTPUT, COUNTS = [0.2, 0.2, 0.6], [100, 400, 500]
 ADJUSTED = np.array([2.0, 0.5, 1.2]) / 3.7
@@ -28,7 +29,7 @@ def test_the_worked_example_moves_the_prediction_from_class_2_to_class_0():
     assert tl.adjust_priors([OUTPUT], COUNTS, COUNTS)[0] == pytest.approx(OUTPUT)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@for_seeds(5)
 def test_adjusting_gives_the_bayes_posterior_under_the_target(seed):
     rng = np.random.default_rng(seed)
     train, target = rng.dirichlet(np.ones(2 + seed), 2)
@@ -84,7 +85,7 @@ def test_bad_input_is_refused(proba, train, target, message):
         tl.adjust_priors(proba, train, target)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@for_seeds(4)
 def test_em_recovers_a_known_shift(seed):
     train, shifted = [0.7, 0.25, 0.05], [0.1, 0.3, 0.6]
     _, logs = log_likelihoods(np.random.default_rng(seed), shifted, 50_000)
@@ -93,7 +94,7 @@ def test_em_recovers_a_known_shift(seed):
     assert tl.adjust_priors(proba, train, "em").mean(axis=0) == pytest.approx(shifted, abs=0.01)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@for_seeds(12)
 def test_em_reaches_the_most_likely_priors_for_weak_models_and_absent_classes(seed):
     rng = np.random.default_rng(seed)
     train, shifted = rng.dirichlet(np.ones(2 + seed % 5), 2)
@@ -105,7 +106,7 @@ def test_em_reaches_the_most_likely_priors_for_weak_models_and_absent_classes(se
     assert gradient.max() == pytest.approx(1, abs=1e-5)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@for_seeds(5)
 def test_the_scorecard_agrees_with_scikit_learn(seed):
     rng = np.random.default_rng(seed)
     shares = rng.dirichlet(np.full(3 + seed, 20))

@@ -1,15 +1,15 @@
-import contextlib
 import math
 import re
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import thresholdlab as tl
-from tests.oracles import cells, random_sample
+from tests.oracles import cells, for_seeds, random_sample
 from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.selection.certificates import cases_needed, fdr_spans
+from thresholdlab.core.selection.binomial_tests import cases_needed, fdr_spans
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.guarantee import _sample
 
@@ -20,7 +20,7 @@ def normal(size, shift=2.5, seed=0):
     return y, rng.normal(size=size) + shift * y
 
 
-@pytest.mark.parametrize("seed", range(24))
+@for_seeds(24)
 def test_rates_against_a_binomial_test_of_every_threshold(seed):
     y, scores, options = random_sample(seed, 900)
     curve = tl.sweep(y, scores, lower_is_positive=options["lower_is_positive"])
@@ -41,7 +41,7 @@ def test_rates_against_a_binomial_test_of_every_threshold(seed):
         assert best.threshold == table.threshold[table.f1[certified.index].idxmax()]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@for_seeds(30)
 def test_precision_against_a_plain_walk(seed):
     y, scores, options = random_sample(seed, 5000)
     curve = tl.sweep(y, scores, lower_is_positive=options["lower_is_positive"])
@@ -74,22 +74,32 @@ def test_precision_against_a_plain_walk(seed):
 )
 def test_bounds_that_tied_scores_just_miss(require, weight, prevalence):
     """Precision is just under its bound at each of 40 tied scores, so every search is tempted."""
-    rng, bounds, failures = np.random.default_rng(0), [*map(Constraint.parse, require)], 0
+    rng, bounds = np.random.default_rng(0), [*map(Constraint.parse, require)]
     positives = np.append(0.001, np.full(40, 0.599 / 40 * 0.5))
     negatives = np.append(0.499, np.full(40, 0.401 / 40 * 0.5))
     share = prevalence or positives.sum() / (positives.sum() + weight * negatives.sum())
     y, scores = np.repeat([1, 0], 41), np.tile(np.arange(41), 2)
-    for _ in range(300):
-        count = rng.multinomial(2000, np.append(positives, negatives))
-        curve = tl.sweep(y, scores, count=count, sample_weight=np.where(y, 1, weight))
-        with contextlib.suppress(tl.GoalNotMetError):
-            point = tl.guarantee(curve.with_prevalence(prevalence), require, confidence=0.8)
-            flagged = np.arange(41) >= point.threshold
-            tp = share * positives[flagged].sum() / positives.sum()
-            fp = (1 - share) * negatives[flagged].sum() / negatives.sum()
-            truth = Counts(tp, fp, share - tp, 1 - share - fp)
-            failures += not all(bound.is_met(truth) for bound in bounds)
-    assert failures <= 0.2 * 300
+
+    def breaks_a_bound(choose, curve):
+        try:
+            flagged = np.arange(41) >= choose(curve, require=require).threshold
+        except tl.GoalNotMetError:
+            return False
+        tp = share * positives[flagged].sum() / positives.sum()
+        fp = (1 - share) * negatives[flagged].sum() / negatives.sum()
+        return not all(bound.is_met(Counts(tp, fp, share - tp, 1 - share - fp)) for bound in bounds)
+
+    weights = np.where(y, 1, weight)
+    curves = [
+        tl.sweep(y, scores, count=count, sample_weight=weights).with_prevalence(prevalence)
+        for count in rng.multinomial(2000, np.append(positives, negatives), size=300)
+    ]
+    guaranteed, plain = (
+        np.mean([breaks_a_bound(choose, curve) for curve in curves])
+        for choose in (partial(tl.guarantee, confidence=0.8), partial(tl.best, optimize="recall"))
+    )
+    # The plain search shows that the temptation is real.
+    assert guaranteed <= 0.2 < plain
 
 
 def test_most_recall_means_on_new_rows():

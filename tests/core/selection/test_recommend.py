@@ -8,7 +8,7 @@ from sklearn.model_selection import TunedThresholdClassifierCV
 import thresholdlab as tl
 from benchmarks import regret
 from benchmarks.families import FAMILIES, HELD_OUT, SHARP, TUNED
-from tests.oracles import cells, counts_at, random_sample
+from tests.oracles import cells, counts_at, for_seeds, random_sample
 from thresholdlab.core.curve.sweep import sweep_rows
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.selection.smoothing import smoothed_share
@@ -31,7 +31,7 @@ def times_lower(curves, key, true_merit, grid=NORMALS.grid, require=()):
     return exact / stable
 
 
-@pytest.mark.parametrize("seed", range(300))
+@for_seeds(300)
 def test_it_is_a_real_point_that_meets_the_goal_or_the_same_refusal(seed):
     y, scores, options = random_sample(seed, None if seed % 20 else 6000)
     rng = np.random.default_rng(seed)
@@ -53,22 +53,22 @@ def test_it_is_a_real_point_that_meets_the_goal_or_the_same_refusal(seed):
     assert not np.isnan(point[key])
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_row_order_and_seed_never_matter(seed):
+@for_seeds(30)
+def test_row_order_never_matters(seed):
     y, scores, options = random_sample(seed, 300 if seed % 4 else 9000)
     amounts = np.random.default_rng(seed).lognormal(size=len(y))
     weights = options.pop("sample_weight", np.ones(len(y)))
 
-    def pick(order, seed):
+    def pick(order):
         curve = tl.sweep(y[order], scores[order], sample_weight=weights[order], **options)
         curve = curve.with_costs(fn=amounts[order])
-        return [tl.recommend(curve, key, seed=seed).threshold for key in KEYS]
+        return [tl.recommend(curve, key).threshold for key in KEYS]
 
-    assert pick(np.random.default_rng(1).permutation(len(y)), 1) == pick(slice(None), 0)
+    assert pick(np.random.default_rng(1).permutation(len(y))) == pick(slice(None))
 
 
 @pytest.mark.parametrize("key", KEYS)
-@pytest.mark.parametrize("seed", range(3))
+@for_seeds(3)
 def test_the_scale_and_direction_of_scores_do_not_matter(key, seed):
     y, scores = sample(seed)
     expected = cells(tl.recommend(tl.sweep(y, scores), key))
@@ -77,7 +77,7 @@ def test_the_scale_and_direction_of_scores_do_not_matter(key, seed):
     assert cells(tl.recommend(tl.sweep(y, -scores, lower_is_positive=True), key)) == expected
 
 
-@pytest.mark.parametrize("seed", range(8))
+@for_seeds(8)
 def test_counts_are_rows_and_equal_weights_are_nothing(seed):
     y, scores = sample(seed, 150)
     count = np.random.default_rng(seed).integers(1, 9, len(y))
@@ -143,11 +143,11 @@ def test_a_segment_of_one_class(is_positive):
     assert tl.recommend(curve, "accuracy")["accuracy"] == 1
 
 
-@pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize(
     ("key", "limit"),
     [("recall", "fpr<=0.1"), ("recall", "precision>=0.7"), ("specificity", "recall>=0.9")],
 )
+@for_seeds(10)
 def test_a_one_sided_metric_goes_to_its_limit_and_wastes_nothing(seed, key, limit):
     curve = tl.sweep(*sample(seed, 300 if seed % 3 else 30_000))
     stable, exact = (pick(curve, key, require=limit) for pick in (tl.recommend, tl.best))
@@ -166,8 +166,8 @@ def test_it_nears_the_exact_optimum_in_a_large_sample(family):
     assert tl.recommend(curve)["f1"] == pytest.approx(tl.best(curve)["f1"], abs=1e-3)
 
 
-@pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("cases", [10**6, 10**12])
+@for_seeds(10)
 def test_wiggles_that_are_not_noise_are_followed(seed, cases):
     shares = np.random.default_rng(seed).random(300)
     count = (np.concatenate([shares, 1 - shares]) * cases).astype(int)

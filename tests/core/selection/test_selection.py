@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import thresholdlab as tl
-from tests.oracles import cells, counts_at, every_threshold, exact_metric, random_sample
+from tests.oracles import cells, counts_at, every_threshold, exact_metric, for_seeds, random_sample
 from thresholdlab.core.curve.decimals import shortest_between
 from thresholdlab.core.selection.exact import nearest
 from thresholdlab.core.selection.goals import Constraint, Goal
@@ -17,7 +17,7 @@ def random_limits(rng):
     return [(key, rng.choice([">=", "<="]), f"0.{rng.integers(1, 10)}") for key in keys]
 
 
-@pytest.mark.parametrize("seed", range(200))
+@for_seeds(200)
 def test_best_equals_brute_force(seed):
     y, scores, options = random_sample(seed)
     rng = np.random.default_rng(seed)
@@ -44,7 +44,7 @@ def test_best_equals_brute_force(seed):
     assert (point.tied_until is not None) == (len(winners) > 1)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@for_seeds(40)
 def test_pruned_search_equals_trying_every_score(seed):
     y, scores, options = random_sample(seed, 20_000)
     rng = np.random.default_rng(seed)
@@ -60,7 +60,7 @@ def test_pruned_search_equals_trying_every_score(seed):
         assert [point.threshold, last] == winners
 
 
-@pytest.mark.parametrize("seed", range(40))
+@for_seeds(40)
 def test_costs_by_row_equal_brute_force(seed):
     y, scores, options = random_sample(seed)
     amount = np.random.default_rng(seed).integers(0, 200, len(y))
@@ -76,7 +76,7 @@ def test_costs_by_row_equal_brute_force(seed):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16])
-@pytest.mark.parametrize("seed", range(5))
+@for_seeds(5)
 def test_thresholds_are_the_shortest_decimals_that_hold_in_either_type(dtype, seed):
     rng = np.random.default_rng(seed)
     reach = {np.float64: 40, np.float32: 30, np.float16: 3}[dtype]

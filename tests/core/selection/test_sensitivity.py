@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import thresholdlab as tl
-from tests.oracles import counts_at, every_threshold, random_sample
+from tests.oracles import counts_at, every_threshold, for_seeds, random_sample
 
 
-@pytest.mark.parametrize("seed", range(12))
+@for_seeds(12)
 def test_costs_against_setting_them_anew(seed):
     y, scores, options = random_sample(seed, 9000 if seed % 4 == 0 else 60)
     miss = np.random.default_rng(seed).lognormal(size=len(y)) if seed % 3 else 3.0
@@ -24,7 +24,7 @@ def test_costs_against_setting_them_anew(seed):
         assert row.ratio == pytest.approx(row.factor * average / 2)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@for_seeds(12)
 def test_prevalence_against_every_threshold(seed):
     y, scores, options = random_sample(seed)
     curve = tl.sweep(y, scores, **options)

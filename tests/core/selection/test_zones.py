@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import thresholdlab as tl
-from tests.oracles import every_threshold, random_sample
+from tests.oracles import every_threshold, for_seeds, random_sample
 from thresholdlab.core.curve import tally
 from thresholdlab.core.selection.goals import Constraint
 
@@ -27,10 +27,9 @@ def test_each_zone():
     assert math.isnan(empty.flagged.error_rate) and empty.as_dict()["flag_from"] is None
 
 
-@pytest.mark.parametrize("seed", range(120))
+@for_seeds(120)
 def test_cheapest_zones_against_every_pair(seed, monkeypatch):
-    if seed % 4 > 1:
-        monkeypatch.setattr(tally, "_LANDMARKS_A_CLASS", 4)
+    monkeypatch.setattr(tally, "_LANDMARKS_A_CLASS", 4 if seed % 4 > 1 else 1024)
     y, scores, options = random_sample(seed, 150 if seed % 4 > 1 else None)
     rng, y = np.random.default_rng(seed), y == 1
     costs = {"tp": -1.0, "fp": 1.0, "fn": 3.0, "tn": 0.0}
@@ -59,7 +58,7 @@ def test_cheapest_zones_against_every_pair(seed, monkeypatch):
     assert (found.lower.flagged, found.upper.flagged) == pytest.approx(above[[lower, upper]] @ mass)
 
 
-@pytest.mark.parametrize("seed", range(120))
+@for_seeds(120)
 def test_targets_against_every_pair(seed):
     y, scores, options = random_sample(seed)
     curve, rng = tl.sweep(y, scores, **options), np.random.default_rng(seed)

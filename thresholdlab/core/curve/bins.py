@@ -1,4 +1,4 @@
-"""Scores grouped into bins, for data too large to hold.
+"""Scores put in bins, for data too large to hold.
 
 A bin is known by its lowest and highest score and overlaps no other, so a threshold in the gap
 between two bins gives exactly the same counts on the bins as on the rows.
@@ -16,7 +16,7 @@ from thresholdlab.core.arrays import Floats, Ints, Numbers
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """Ascending and apart."""
+    """Ranges of scores that ascend and do not overlap."""
 
     low: Floats
     high: Floats

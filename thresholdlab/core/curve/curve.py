@@ -45,16 +45,18 @@ class Curve:
     column: Callable[[str], Floats] | None = None
     """For a curve from a table: a named column's number for each of `rows`."""
     auc_error: float = 0.0
-    """How far the AUC can be off, where scores were grouped into bins."""
+    """How far the AUC can be off, where the scores were binned."""
     bins: Bins | None = None
     """Those bins, as keys. A bin's entries all stand at its lowest key."""
 
     @property
     def positives(self) -> Tally:
+        """The positives' scores, in order."""
         return self.ranking.positives
 
     @property
     def negatives(self) -> Tally:
+        """The negatives' scores, in order."""
         return self.ranking.negatives
 
     @property
@@ -69,14 +71,17 @@ class Curve:
 
     @property
     def sample_prevalence(self) -> float:
+        """The positives' share of these rows, by weight."""
         return self.positives.total / (self.positives.total + self.negatives.total)
 
     @property
     def is_weighted(self) -> bool:
+        """Whether the rows have sampling weights."""
         return self.positives.weights is not None
 
     @property
     def score_range(self) -> tuple[float, float]:
+        """The lowest and the highest score."""
         ends = self.oriented(self.ranking.landmarks[[1, -1]])
         return float(ends.min()), float(ends.max())
 
@@ -107,6 +112,7 @@ class Curve:
         )
 
     def with_classes(self, positive: str, negative: str) -> Curve:
+        """Set the names of the positive and the negative class."""
         return replace(self, positive=positive, negative=negative)
 
     def with_prior(self, prior: float) -> Curve:
@@ -132,18 +138,20 @@ class Curve:
         return replace(self, given_costs=(positives, negatives), priced_as=None)
 
     def at(self, threshold: float | None) -> Point:
-        """The counts at a threshold. None, like infinity, flags nothing.
+        """The `Point` at a threshold: its counts and, by index, any metric. None flags nothing.
 
         A threshold inside a bin, where the counts are unknown, is moved past it, with a note.
         """
         key = np.array([np.inf if threshold is None else self.oriented(_as_threshold(threshold))])
         below, above = self.ranking.neighbours(key)
-        is_in_a_bin = key[0] <= self._top(below)[0] > below[0]
-        if not separates(key, self._top(below), self.dtype)[0]:
+        is_in_a_bin = key[0] <= self._bin_top(below)[0] > below[0]
+        if not separates(key, self._bin_top(below), self.dtype)[0]:
             # In a bin, or narrowed to float32, it would flag more, so give one that cannot.
             key = self.shortest(below, above)
         used = self.oriented(key.item())
-        return self._point(key[0], (_moved(_as_threshold(threshold), used),) if is_in_a_bin else ())
+        return self._point(
+            key[0], (_moved_note(_as_threshold(threshold), used),) if is_in_a_bin else ()
+        )
 
     def table(self, metrics: Iterable[str] | str = STANDARD_KEYS) -> pd.DataFrame:
         """One row a threshold, from "flag nothing" to "flag everything".
@@ -162,7 +170,7 @@ class Curve:
         return pd.DataFrame(columns, copy=False)
 
     def rows_in(self, cell: str, threshold: float, *, limit: int = 1000) -> Ints:
-        """The rows in one cell of the matrix, nearest the threshold first."""
+        """Positions of up to `limit` rows in "tp", "fp", "fn" or "tn", from the threshold out."""
         positive, flagged = cell in ("tp", "fn"), cell in ("tp", "fp")
         keys = (self.positives if positive else self.negatives).keys
         cut = int(keys.searchsorted(self.oriented(threshold)))
@@ -180,9 +188,13 @@ class Curve:
         """The shortest decimals, in the user's units, that flag the same rows as the keys."""
         return self.oriented(self.shortest(*self.ranking.neighbours(keys)))
 
+    def keys_around(self, threshold: float) -> tuple[Floats, Floats]:
+        """The highest key that a threshold passes, and the lowest that it flags."""
+        return self.ranking.neighbours(np.array([self.oriented(threshold)]))
+
     def shortest(self, below: Floats, above: Floats) -> Floats:
         """The shortest decimals, as keys, that flag the keys `above` and pass those `below`."""
-        return shortest_between(self._top(below), above, self.dtype)
+        return shortest_between(self._bin_top(below), above, self.dtype)
 
     def point(self, key: float) -> Point:
         """The point that a key stands for, under its shortest threshold."""
@@ -210,7 +222,7 @@ class Curve:
         values = {name: getattr(counts, name).item() for name in (*CELLS, "cost")}
         return Point(threshold=self.oriented(key.item()), prior=self.prior, notes=notes, **values)
 
-    def _top(self, keys: Floats) -> Floats:
+    def _bin_top(self, keys: Floats) -> Floats:
         return keys if self.bins is None else self.bins.top(keys)
 
     def _scaled(self, tp: Numbers, fp: Numbers, *class_costs: Floats) -> Counts:
@@ -243,7 +255,7 @@ class Curve:
         )
 
 
-def _moved(asked: float, used: float) -> str:
+def _moved_note(asked: float, used: float) -> str:
     return (
         f"The scores were grouped into bins, and {threshold_text(asked)} lies inside one. These "
         f"are the exact counts for the next threshold, {threshold_text(used)}."

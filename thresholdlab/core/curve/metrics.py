@@ -112,11 +112,11 @@ def _ratio(top: Any, bottom: Any) -> Any:
 def _cell(key: str, label: str, meaning: str) -> Metric:
     is_right = key in ("tp", "tn")
     return Metric(
-        key, label, meaning, f"{{{key}}}", lambda c: getattr(c, key), is_right, "amount", _POSITIVE
+        key, label, meaning, f"{{{key}}}", lambda c: getattr(c, key), is_right, "amount", _FROM_ZERO
     )
 
 
-_POSITIVE = (0.0, np.inf)
+_FROM_ZERO = (0.0, np.inf)
 _ALL = "({tp} + {fp} + {fn} + {tn})"
 _RECALL = "{tp} / ({tp} + {fn})"
 _SPECIFICITY = "{tn} / ({tn} + {fp})"
@@ -170,22 +170,22 @@ _STANDARD = (
            synonyms=("flagged_share",)),
     Metric("lift", "Lift", "How many times as common positives are among flagged rows as overall.",
            f"({{tp}} / ({{tp}} + {{fp}})) / (({{tp}} + {{fn}}) / {_ALL})",
-           lambda c: c.tp * c.total / (c.flagged * c.positives), style="ratio", bounds=_POSITIVE),
+           lambda c: c.tp * c.total / (c.flagged * c.positives), style="ratio", bounds=_FROM_ZERO),
     Metric("lr_plus", "LR+", "Positive likelihood ratio: what a flag multiplies the odds by.",
            f"({_RECALL}) / ({{fp}} / ({{fp}} + {{tn}}))",
            lambda c: _ratio(c.tp * c.negatives, c.fp * c.positives),
-           style="ratio", bounds=_POSITIVE, synonyms=("lr+", "plr", "lr_pos")),
+           style="ratio", bounds=_FROM_ZERO, synonyms=("lr+", "plr", "lr_pos")),
     Metric("lr_minus", "LR−", "Negative likelihood ratio: what a pass multiplies the odds by.",
            f"({{fn}} / ({{tp}} + {{fn}})) / ({_SPECIFICITY})",
            lambda c: _ratio(c.fn * c.negatives, c.tn * c.positives),
-           False, "ratio", _POSITIVE, ("lr-", "nlr", "lr_neg")),
+           False, "ratio", _FROM_ZERO, ("lr-", "nlr", "lr_neg")),
     Metric("cost", "Cost", "The total cost; gains are negative. By default an error costs 1.",
            "the costs of {tp} hits, {fp} false alarms, {fn} misses and {tn} right passes",
            lambda c: c.cost, False, "amount", (-np.inf, np.inf), ("money",)),
 )
 _COUNTS = (
     Metric("flagged_count", "Rows flagged", "How many rows are flagged.", "{tp} + {fp}",
-           lambda c: c.flagged, False, "amount", _POSITIVE, ("n_flagged",)),
+           lambda c: c.flagged, False, "amount", _FROM_ZERO, ("n_flagged",)),
     _cell("tp", "True positives", "Positives that are flagged."),
     _cell("fp", "False positives", "Negatives that are flagged: false alarms."),
     _cell("fn", "False negatives", "Positives that pass: misses."),
@@ -199,7 +199,23 @@ _BY_NAME = {name: entry for entry in METRICS.values() for name in (entry.key, *e
 
 
 def metric(name: str) -> Metric:
-    """Look a metric up by key or synonym. Any F-beta is written like `f2` or `f0.5`."""
+    """Look up a metric.
+
+    Parameters
+    ----------
+    name : str
+        A key of `METRICS`, a synonym such as "sensitivity", or any F-beta, such as "f2" or "f0.5".
+
+    Returns
+    -------
+    Metric
+        Its `key`, `label`, `meaning`, `formula` and direction. Call it on a point for its value.
+
+    Examples
+    --------
+    >>> metric("sensitivity").key, metric("f2").label
+    ('recall', 'F2')
+    """
     if isinstance(name, str) and name in _BY_NAME:
         return _BY_NAME[name]
     key = re.sub(r"(?<=\w)[ -](?=\w)", "_", str(name).strip().casefold())

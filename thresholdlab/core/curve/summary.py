@@ -16,7 +16,7 @@ from thresholdlab.core.curve.sweep import sweep_rows
 AUC_ERROR = 1e-4
 MOST_EXACT_SCORES = 100_000
 MARKS = 1000
-"""No bin reaches across a multiple of 0.001 from 0 to 1, as people ask for round thresholds."""
+"""No bin spans a multiple of 0.001 from 0 to 1, as people ask for round thresholds."""
 
 _STEPS_A_LOGIT = 100
 _ROWS_KEPT_APART = 50
@@ -24,7 +24,7 @@ _ROWS_KEPT_APART = 50
 
 @dataclass(frozen=True, eq=False)
 class BinTotals:
-    """Totals over rows of one class, with scores from `low` to `high`. One entry a group."""
+    """A table in which each entry totals one class's rows with scores from `low` to `high`."""
 
     is_positive: Bools
     low: Floats
@@ -43,41 +43,41 @@ class BinTotals:
         return BinTotals(*map(np.concatenate, pairs))
 
     @cached_property
-    def _cover(self) -> tuple[Bins, Ints]:
+    def _bins_and_places(self) -> tuple[Bins, Ints]:
         return Bins.covering(self.low, self.high)
 
     @property
     def may_stay_exact(self) -> bool:
         """Whether, for all that is known so far, every distinct score can be kept."""
-        bins, _ = self._cover
+        bins, _ = self._bins_and_places
         return bool(len(bins) + bins.is_wide.sum() <= MOST_EXACT_SCORES)
 
     @property
     def too_coarse(self) -> Bools:
-        """The groups that must be split further."""
-        bins, places = self._cover
+        """The entries that must be split further."""
+        bins, places = self._bins_and_places
         if self.may_stay_exact:
             return bins.is_wide[places]
-        return (bins.is_wide & (np.diff(self._steps).max(axis=0) > 1))[places]
+        return (bins.is_wide & self._is_large)[places]
 
     def merged(self) -> BinTotals:
-        """One group for each class and bin, with neighbours joined if there are too many."""
-        bins, places = self._cover
+        """One entry for each class and bin, with neighbours joined if there are too many."""
+        bins, places = self._bins_and_places
         is_first = np.ones(len(bins), dtype=bool)
         if not self.may_stay_exact:
-            is_large = np.diff(self._steps).max(axis=0) > 1
-            is_new_step = np.diff(np.floor(self._steps[:, :-1])).any(axis=0)
-            is_first[1:] = is_new_step | is_large[1:] | is_large[:-1] | _crosses_a_mark(bins)
+            is_large = self._is_large
+            is_new_step = np.diff(np.floor(self._edges_in_steps[:, :-1])).any(axis=0)
+            is_first[1:] = is_new_step | is_large[1:] | is_large[:-1] | _spans_a_round_number(bins)
         low, high = bins.low[is_first], bins.high[np.roll(is_first, -1)]
         codes = 2 * (np.cumsum(is_first) - 1)[places] + self.is_positive
-        found, group = np.unique(codes, return_inverse=True)
-        totals: list[Any] = [np.bincount(group, v) for v in (self.cases, self.mass, self.squares)]
+        found, entry = np.unique(codes, return_inverse=True)
+        totals: list[Any] = [np.bincount(entry, v) for v in (self.cases, self.mass, self.squares)]
         return BinTotals(found % 2 == 1, low[found // 2], high[found // 2], *totals)
 
     def with_weights(self) -> tuple[BinTotals, Floats]:
-        """The same cases with one weight a group.
+        """The same cases with one weight an entry.
 
-        Where weights vary, a group becomes a heavier and a lighter one with the same sum and sum
+        Where weights vary, an entry becomes a heavier and a lighter one with the same sum and sum
         of squares. The mean alone would hide their spread and make intervals too narrow.
         """
         mean = self.mass / self.cases
@@ -91,14 +91,19 @@ class BinTotals:
         split = self[is_even] + replace(uneven, cases=heavy) + replace(uneven, cases=light)
         return split, np.concatenate([mean[is_even], heavier, lighter])
 
+    @property
+    def _is_large(self) -> Bools:
+        """Which bins hold more than one step of either class."""
+        return np.diff(self._edges_in_steps).max(axis=0) > 1
+
     @cached_property
-    def _steps(self) -> Floats:
+    def _edges_in_steps(self) -> Floats:
         """For each class, where the bins' edges lie on a scale of allowed bin sizes.
 
         A step is at most `AUC_ERROR` of the class, and 1% of whichever tail is smaller. A merged
         bin spans under two steps, which bounds the AUC's error by half of twice `AUC_ERROR`.
         """
-        bins, places = self._cover
+        bins, places = self._bins_and_places
         scales = []
         for members in (self.is_positive, ~self.is_positive):
             below = np.append(0, bins.totals(places[members], self.mass[members]).cumsum())
@@ -134,7 +139,7 @@ def sweep_bins(
     return replace(curve, bins=bins, auc_error=error)
 
 
-def _crosses_a_mark(bins: Bins) -> Bools:
+def _spans_a_round_number(bins: Bins) -> Bools:
     """Whether a round number lies in, or between, each bin and the next."""
     marks = np.arange(MARKS + 1) / MARKS
     return marks.searchsorted(bins.low[:-1]) < marks.searchsorted(bins.high[1:], side="right")

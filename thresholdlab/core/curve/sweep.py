@@ -27,12 +27,30 @@ def sweep(
     count: ArrayLike | None = None,
     lower_is_positive: bool = False,
 ) -> Curve:
-    """Count what every threshold would do.
+    """Count what every threshold would do. A row is flagged when `score >= threshold`.
 
-    A row is flagged when `score >= threshold`, or `<=` with `lower_is_positive`. `pos_label`
-    defaults to the conventional class (1, true, yes) or else the rarer one. `count` says how many
-    cases each row stands for, and so makes the sample larger; `sample_weight` does not.
+    Parameters
+    ----------
+    y_true : array-like
+        Each row's label, of two classes.
+    y_score : array-like
+        Each row's score, in any units.
+    pos_label : optional
+        The positive class. By default the conventional one (1, true, yes), or else the rarer.
+    sample_weight : array-like, optional
+        Sampling weights. They change the counts, but do not make the sample larger.
+    count : array-like, optional
+        How many cases each row stands for, which does make the sample larger.
+    lower_is_positive : bool, default False
+        Whether to flag when `score <= threshold`.
 
+    Returns
+    -------
+    Curve
+        The counts at every distinct score, with `auc`, `average_precision`, `at` and `table`.
+
+    Examples
+    --------
     >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     >>> curve.auc, curve.at(0.35).tp
     (0.75, 2)

@@ -91,8 +91,9 @@ class Ranking:
         """Whether the landmarks are all the candidates."""
         return max(len(self.positives.keys), len(self.negatives.keys)) < 2 * _LANDMARKS_A_CLASS
 
-    def keys_within(self, lows: Floats, highs: Floats) -> Floats:
-        """The candidates in any of the ranges, each from a low up to but not including its high."""
+    def keys_in_gaps(self, gaps: Ints) -> Floats:
+        """The candidates below each of these landmarks, down to and including the next."""
+        lows, highs = self.landmarks[gaps + 1], self.landmarks[gaps]
         return _descending(
             *(
                 tally.keys[start:stop]

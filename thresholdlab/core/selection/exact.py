@@ -18,19 +18,38 @@ from thresholdlab.core.selection.goals import (
     Goal,
     GoalNotMetError,
     Requirements,
+    describe_all,
 )
 
 _CORNERS = (0, 1)
-_NEAR = 0.02
-_FEW = 5000
+_NEAR_BEST = 0.02
+_FEW_POSITIVES = 5000
 
 
 def best(curve: Curve, optimize: str = "f1", *, require: Requirements = ()) -> Point:
-    """The threshold with the best value of a metric among those that meet the constraints.
+    """Find the threshold with the best value of a metric, of those that meet the constraints.
 
-    Of equally good thresholds the one that flags fewest wins, and `tied_until` reports the tie.
-    If none meets the constraints, `GoalNotMetError` carries the nearest.
+    Parameters
+    ----------
+    curve : Curve, Scores, data frame or path
+        The labels and scores.
+    optimize : str, default "f1"
+        The metric, such as "youden", "f2" or "cost". `METRICS` lists them.
+    require : str or list of str, optional
+        Constraints, such as "recall>=0.9" or "fpr<=1%".
 
+    Returns
+    -------
+    Point
+        Of equally good thresholds the one that flags fewest, with the tie in `tied_until`.
+
+    Raises
+    ------
+    GoalNotMetError
+        If no threshold meets the constraints. Its `nearest` comes closest.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> best(sweep([1, 1, 0], [0.2, 0.6, 0.9]), "f1", require=["recall>=0.9"]).threshold
     0.2
@@ -47,7 +66,7 @@ def best(curve: Curve, optimize: str = "f1", *, require: Requirements = ()) -> P
 
 def nearest(curve: Curve, goal: Goal) -> Point | None:
     """The best threshold, or failing the constraints the nearest. None if none is defined."""
-    keys = _contenders(curve, goal)
+    keys = _candidates(curve, goal)
     winners = keys[goal.winners(curve.counts(keys))]
     if not len(winners):
         return None
@@ -57,11 +76,17 @@ def nearest(curve: Curve, goal: Goal) -> Point | None:
     return replace(point, tied_until=curve.thresholds(winners[-1:]).item())
 
 
+def best_feasible(curve: Curve, goal: Goal) -> Point | None:
+    """The best threshold that meets the constraints, if there is one."""
+    point = nearest(curve, goal)
+    return point if point is not None and goal.shortfall(point) == 0 else None
+
+
 def near_best(curve: Curve, goal: Goal, counts: Counts) -> Bools:
     """Which of these counts meet the constraints and come within 2% of the best value."""
     leader = nearest(curve, goal)
     top = np.nan if leader is None else goal.merit(leader)
-    return (goal.shortfall(counts) == 0) & (goal.merit(counts) >= top - _NEAR * np.abs(top))
+    return (goal.shortfall(counts) == 0) & (goal.merit(counts) >= top - _NEAR_BEST * np.abs(top))
 
 
 def gain_over_default(curve: Curve, point: Point, goal: Goal) -> str | None:
@@ -80,18 +105,19 @@ def gain_over_default(curve: Curve, point: Point, goal: Goal) -> str | None:
     return f"The default 0.5 gives {number(usual, measure.style)}, so the {verdict} is {size}."
 
 
-def _contenders(curve: Curve, goal: Goal) -> Floats:
+def _candidates(curve: Curve, goal: Goal) -> Floats:
     """The keys that could win: the landmarks, and all in any gap whose bounds allow it.
 
     This is branch and bound, so the result is that of trying every score.
     """
     positives = curve.positives.keys
-    if goal.metric.peaks_at_positives and not goal.constraints and 0 < len(positives) < _FEW:
+    is_few = 0 < len(positives) < _FEW_POSITIVES
+    if is_few and goal.metric.peaks_at_positives and not goal.constraints:
         return np.concatenate([positives[run_starts(positives)], [np.inf]])[::-1]
-    marks = curve.ranking.landmarks
+    landmarks = curve.ranking.landmarks
     if curve.ranking.is_small:
-        return marks
-    counts, corners = curve.counts(marks), curve.envelope(marks)
+        return landmarks
+    counts, corners = curve.counts(landmarks), curve.envelope(landmarks)
     leaders = goal.winners(counts)
     if not leaders.any():
         return curve.ranking.keys
@@ -101,7 +127,7 @@ def _contenders(curve: Curve, goal: Goal) -> Floats:
     # An undefined corner bounds nothing, so its gap is always searched.
     merit = goal.merit(corners)
     top_merit = np.nan_to_num(merit.max(axis=_CORNERS), nan=np.inf)
-    least_shortfall = np.zeros(len(marks) - 1)
+    least_shortfall = np.zeros(len(landmarks) - 1)
     for each in goal.constraints:
         least_shortfall += np.nan_to_num(each.shortfall(each.metric(corners)).min(axis=_CORNERS))
     could_win = (least_shortfall < shortfall_to_beat) | (
@@ -112,19 +138,18 @@ def _contenders(curve: Curve, goal: Goal) -> Floats:
         goal.shortfall(corners).max(axis=_CORNERS) == least_shortfall
     )
     gaps = np.flatnonzero(could_win & ~is_flat)
-    return distinct(marks[leaders], curve.ranking.keys_within(marks[gaps + 1], marks[gaps]))[::-1]
+    return distinct(landmarks[leaders], curve.ranking.keys_in_gaps(gaps))[::-1]
 
 
 def _out_of_reach(curve: Curve, goal: Goal, point: Point) -> str:
-    wanted = " and ".join(each.describe() for each in goal.constraints)
+    wanted = describe_all(goal.constraints)
     reached = " and ".join(dict.fromkeys(_value(each, point) for each in goal.constraints))
     message = f"No threshold gives {wanted}. The nearest is {_where(point)}, with {reached}."
     for given_up in goal.constraints if len(goal.constraints) > 1 else ():
         others = tuple(each for each in goal.constraints if each is not given_up)
         compromise = Goal(replace(given_up.metric, higher_is_better=given_up.is_minimum), others)
-        option = nearest(curve, compromise)
-        if option is not None and compromise.shortfall(option) == 0:
-            kept = " and ".join(each.describe() for each in others)
+        if option := best_feasible(curve, compromise):
+            kept = describe_all(others)
             message += f" Keeping {kept} allows {_value(given_up, option)}, at {_where(option)}."
     return message
 
@@ -155,7 +180,7 @@ def _capacity_note(curve: Curve, goal: Goal, point: Point) -> list[str]:
     ]
     if not caps:
         return []
-    below, _ = curve.ranking.neighbours(np.array([curve.oriented(point.threshold)]))
+    below, _ = curve.keys_around(point.threshold)
     following = curve.point(below.item())
     room = min(each.bound * (point.total if each.metric.key == "flagged" else 1) for each in caps)
     if following.flagged <= room or room - point.flagged < 1:

@@ -65,9 +65,8 @@ class Constraint:
 
     def shortfall(self, values: Any) -> Floats:
         """How far values miss the bound, on a scale of about 1: 0 if met, NaN if undefined."""
-        miss = (self.bound - values if self.is_minimum else values - self.bound) / max(
-            1.0, abs(self.bound)
-        )
+        scale = max(1.0, abs(self.bound))
+        miss = (self.bound - values if self.is_minimum else values - self.bound) / scale
         is_met = miss <= ROUNDING if self.sign.endswith("=") else miss < -ROUNDING
         return np.where(is_met, 0.0, np.maximum(miss, 2 * ROUNDING))
 
@@ -83,6 +82,10 @@ class Constraint:
 
     def __str__(self) -> str:
         return f"{self.metric.key}{self.sign}{threshold_text(self.bound)}"
+
+
+def describe_all(constraints: Iterable[Constraint]) -> str:
+    return " and ".join(each.describe() for each in constraints)
 
 
 Requirements = Iterable[str | Constraint] | str | Constraint | None
@@ -127,5 +130,4 @@ class Goal:
     def describe(self) -> str:
         """For people: `highest F1 with recall ≥ 90%`."""
         aim = f"{'highest' if self.metric.higher_is_better else 'lowest'} {in_prose(self.metric)}"
-        limits = " and ".join(each.describe() for each in self.constraints)
-        return f"{aim} with {limits}" if limits else aim
+        return f"{aim} with {describe_all(self.constraints)}" if self.constraints else aim

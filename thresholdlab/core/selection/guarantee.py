@@ -18,7 +18,7 @@ from thresholdlab.core.curve.tally import Tally
 from thresholdlab.core.curve.wording import noun
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import number
-from thresholdlab.core.selection.certificates import (
+from thresholdlab.core.selection.binomial_tests import (
     Span,
     UnweightedCases,
     cases_needed,
@@ -27,17 +27,17 @@ from thresholdlab.core.selection.certificates import (
     fnr_spans,
     fpr_spans,
 )
-from thresholdlab.core.selection.exact import best, nearest
+from thresholdlab.core.selection.exact import best, best_feasible
 from thresholdlab.core.selection.goals import Constraint, Goal, GoalNotMetError, Requirements
 
-_SPANS = {"fpr": fpr_spans, "fnr": fnr_spans, "fdr": fdr_spans, "flagged": flagged_spans}
+_TESTS = {"fpr": fpr_spans, "fnr": fnr_spans, "fdr": fdr_spans, "flagged": flagged_spans}
 _COMPLEMENTS = {"specificity": "fpr", "recall": "fnr", "precision": "fdr"}
 # How many times as large a sample is imagined, to say how many more labels would do.
 _GROWTH = 1.1 ** np.arange(1, 128)
 
 
 @dataclass(frozen=True)
-class _Ceiling:
+class _RateLimit:
     """A constraint, put as the most that a rate may be."""
 
     key: str
@@ -45,9 +45,9 @@ class _Ceiling:
     constraint: Constraint
 
     @classmethod
-    def of(cls, constraint: Constraint) -> _Ceiling:
+    def of(cls, constraint: Constraint) -> _RateLimit:
         key, is_minimum = constraint.metric.key, constraint.is_minimum
-        if key not in (_COMPLEMENTS if is_minimum else _SPANS):
+        if key not in (_COMPLEMENTS if is_minimum else _TESTS):
             raise InputError(
                 f"There is no exact guarantee for {constraint.describe()}. Give a minimum for "
                 "recall, precision or specificity, or a maximum for fpr, fnr, fdr or flagged."
@@ -65,11 +65,32 @@ class _Ceiling:
 def guarantee(
     curve: Curve, require: Requirements, *, confidence: float = 0.95, optimize: str | None = None
 ) -> Point:
-    """A threshold at which all the bounds hold on new data like this, with the given confidence.
+    """Find a threshold at which the bounds hold on new data like this, with a stated confidence.
 
-    Of those that can be certified it is the one that catches most, or for a bound on recall alone
-    the one that flags fewest, or else the best by `optimize`.
+    Parameters
+    ----------
+    curve : Curve, Scores, data frame or path
+        The labels and scores.
+    require : str or list of str
+        Minimums for recall, precision or specificity, or maximums for fpr, fnr, fdr or flagged.
+    confidence : float, default 0.95
+        The least probability, over samples like this one, that all the bounds hold.
+    optimize : str, optional
+        The metric that chooses among the thresholds that pass. By default the one that catches
+        most wins or, for a bound on recall alone, the one that flags fewest.
 
+    Returns
+    -------
+    Point
+        The threshold, with the guarantee as a sentence in `notes`.
+
+    Raises
+    ------
+    GoalNotMetError
+        If no threshold passes. It says how many more labels would do, if any would.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> curve = sweep([0] * 500 + [1] * 50, range(550))
     >>> guarantee(curve, "fpr<=0.01")
@@ -78,31 +99,31 @@ def guarantee(
     goal = Goal.parse(optimize or "recall", require)
     if not goal.constraints:
         raise InputError("A guarantee needs a bound to hold, such as 'fpr<=0.01'.")
-    risk = 1 - as_share(confidence, "The confidence")
-    sample, ceilings = _sample(curve), _tightest(goal.constraints)
-    risk /= len(ceilings)
-    wanted = " and ".join(each.constraint.describe() for each in ceilings)
+    alpha = 1 - as_share(confidence, "The confidence")
+    sample, limits = _sample(curve), _tightest(goal.constraints)
+    alpha /= len(limits)
+    wanted = " and ".join(each.constraint.describe() for each in limits)
     sure = f"{100 * confidence:.10g}% confidence"
 
-    spans = _certified(sample, ceilings, risk)
+    spans = _passing_spans(sample, limits, alpha)
     if not spans:
-        raise _refusal(sample, goal, ceilings, risk, f"{wanted} with {sure}")
-    if [each.key for each in ceilings] == ["fnr"]:
-        point = _best_within(curve, goal, spans) if optimize else curve.point(spans[0][1])
+        raise _refusal(sample, goal, limits, alpha, f"{wanted} with {sure}")
+    if [each.key for each in limits] == ["fnr"]:
+        point = _best_within(curve, goal, spans) if optimize else curve.point(spans[0].high)
     elif goal.metric.key == "recall":
         # Lower thresholds may catch no more of these positives, but do catch more new ones.
-        point = curve.point(min(low for low, _ in spans))
+        point = curve.point(min(span.low for span in spans))
     else:
         point = _best_within(curve, goal, spans)
     return replace(point, notes=(f"With {sure}, {wanted} on new data drawn like these rows.",))
 
 
-def _tightest(constraints: Sequence[Constraint]) -> list[_Ceiling]:
-    """One ceiling for each rate, as looser ones follow from it and would only use up risk."""
-    ceilings = [_Ceiling.of(each) for each in constraints]
+def _tightest(constraints: Sequence[Constraint]) -> list[_RateLimit]:
+    """One limit for each rate, as looser ones follow from it and would only use up alpha."""
+    limits = [_RateLimit.of(each) for each in constraints]
     return [
-        min((each for each in ceilings if each.key == key), key=lambda each: each.rate)
-        for key in dict.fromkeys(each.key for each in ceilings)
+        min((each for each in limits if each.key == key), key=lambda each: each.rate)
+        for key in dict.fromkeys(each.key for each in limits)
     ]
 
 
@@ -122,14 +143,14 @@ def _sample(curve: Curve) -> UnweightedCases:
     return UnweightedCases(curve, tallies[0], tallies[1], weights[0] / weights[1])
 
 
-def _certified(sample: UnweightedCases, ceilings: list[_Ceiling], risk: float) -> list[Span]:
+def _passing_spans(sample: UnweightedCases, limits: list[_RateLimit], alpha: float) -> list[Span]:
     """Where every test passes, leaving out "flag nothing", which is safe and of no use."""
     keys = sample.curve.ranking.landmarks
-    spans = [(float(keys[-1]), float(keys[1]))]
-    for each in ceilings:
-        passed = _SPANS[each.key](sample, each.rate, risk)
-        overlaps = ((max(a, c), min(b, d)) for a, b in spans for c, d in passed)
-        spans = [(low, high) for low, high in overlaps if low <= high]
+    spans = [Span(float(keys[-1]), float(keys[1]))]
+    for each in limits:
+        passed = _TESTS[each.key](sample, each.rate, alpha)
+        overlaps = (Span(max(a.low, b.low), min(a.high, b.high)) for a in spans for b in passed)
+        spans = [span for span in overlaps if span.low <= span.high]
     return spans
 
 
@@ -137,18 +158,16 @@ def _best_within(curve: Curve, goal: Goal, spans: list[Span]) -> Point:
     flagged, points = METRICS["flagged_count"], []
     for span in sorted(spans, reverse=True):
         most, fewest = curve.counts(np.array(span)).flagged.tolist()
-        limits = Constraint(flagged, ">=", fewest), Constraint(flagged, "<=", most)
-        within = Goal(goal.metric, limits)
-        point = nearest(curve, within)
-        if point is not None and within.shortfall(point) == 0:
+        within = Constraint(flagged, ">=", fewest), Constraint(flagged, "<=", most)
+        if point := best_feasible(curve, Goal(goal.metric, within)):
             points.append(point)
     if not points:
-        raise GoalNotMetError(f"{goal.metric.label} is undefined at every certified threshold.")
+        raise GoalNotMetError(f"{goal.metric.label} is undefined at every threshold that passes.")
     return max(points, key=lambda point: float(goal.merit(point)))
 
 
 def _refusal(
-    sample: UnweightedCases, goal: Goal, ceilings: list[_Ceiling], risk: float, wanted: str
+    sample: UnweightedCases, goal: Goal, limits: list[_RateLimit], alpha: float, wanted: str
 ) -> GoalNotMetError:
     curve = sample.curve
     try:
@@ -157,8 +176,8 @@ def _refusal(
         return GoalNotMetError(f"{error} So {wanted} cannot be guaranteed.", error.nearest)
     classes = {"fnr": (curve.positives, curve.positive), "fpr": (curve.negatives, curve.negative)}
     lacking = []
-    for each in (each for each in ceilings if each.key in classes):
-        (tally, label), needed = classes[each.key], cases_needed(each.rate, risk)
+    for each in (each for each in limits if each.key in classes):
+        (tally, label), needed = classes[each.key], cases_needed(each.rate, alpha)
         if needed > tally.size:
             lacking.append(
                 f"at least {needed:,} {noun(label)}, which is {needed - tally.size:,} more than "
@@ -167,15 +186,15 @@ def _refusal(
     if lacking:
         return GoalNotMetError(f"To guarantee {wanted} takes {', and '.join(lacking)}.", closest)
     return GoalNotMetError(
-        f"These rows cannot guarantee {wanted}. {_outlook(sample, ceilings, risk)}", closest
+        f"These rows cannot guarantee {wanted}. {_labels_needed(sample, limits, alpha)}", closest
     )
 
 
-def _outlook(sample: UnweightedCases, ceilings: list[_Ceiling], risk: float) -> str:
+def _labels_needed(sample: UnweightedCases, limits: list[_RateLimit], alpha: float) -> str:
     """How many more labels would do, if they fell as these do."""
 
     def suffices(times: float) -> bool:
-        return bool(_certified(replace(sample, times=times), ceilings, risk))
+        return bool(_passing_spans(replace(sample, times=times), limits, alpha))
 
     if not suffices(_GROWTH[-1]):
         return (

@@ -13,7 +13,7 @@ from thresholdlab.core.arrays import Floats, Ints, as_numbers, refuse_rows
 from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.selection.exact import nearest
+from thresholdlab.core.selection.exact import best_feasible
 from thresholdlab.core.selection.goals import Goal, Requirements
 
 if TYPE_CHECKING:
@@ -30,11 +30,27 @@ def cost_sensitivity(
     require: Requirements = (),
     factors: ArrayLike | None = None,
 ) -> pd.DataFrame:
-    """The threshold against the cheapest, if a miss cost `factor` times as much more than a hit.
+    """Compare a threshold with the cheapest one, if misses cost more or less than assumed.
 
-    `ratio` is then what the average miss costs in false alarms. The other columns are those of
-    `prevalence_sensitivity`, for cost.
+    Parameters
+    ----------
+    curve : Curve, Scores, data frame or path
+        The labels and scores.
+    threshold : float or None
+        The threshold in use. None flags nothing.
+    require : str or list of str, optional
+        Constraints, such as "recall>=0.9" or "fpr<=1%".
+    factors : array-like, optional
+        What the extra cost of a miss over a hit is multiplied by. By default 0.1 to 10.
 
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `factor`. `ratio` is what the average miss then costs in false alarms. The
+        other columns are those of `prevalence_sensitivity`, for cost.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> curve = sweep([0, 1, 0, 0, 1], [1, 2, 3, 4, 5])
     >>> cost_sensitivity(curve, 5, factors=[1, 5])[["ratio", "best_threshold", "loss"]]
@@ -50,8 +66,8 @@ def cost_sensitivity(
     positives, negatives = curve.costs
     miss, false_alarm = -_cost_of_flagging(positives), _cost_of_flagging(negatives)
     for factor in factors.tolist():
-        dearer = _DearerMisses(positives.tally, 0.0, 0.0, positives, factor)
-        outcome = _outcome(replace(curve, given_costs=(dearer, negatives)), threshold, goal)
+        scaled = _ScaledMisses(positives.tally, 0.0, 0.0, positives, factor)
+        outcome = _outcome(replace(curve, given_costs=(scaled, negatives)), threshold, goal)
         ratio = factor * miss / false_alarm if false_alarm else math.nan
         rows.append({"factor": factor, "ratio": ratio, **outcome})
     return pd.DataFrame(rows)
@@ -65,12 +81,35 @@ def prevalence_sensitivity(
     require: Requirements = (),
     prevalences: ArrayLike | None = None,
 ) -> pd.DataFrame:
-    """The threshold against the best for the goal at each `prevalence`, at the same volume.
+    """Compare a threshold with the best one at other prevalences, at the same volume.
 
-    `value` and `best_value` are the goal's metric, and `loss` how much worse the first is. `met`
-    says whether the threshold still meets the constraints; if not, its loss may be negative.
-    Where no threshold meets them, the best and the loss are NaN. By default the odds of a
-    positive run from a tenth to ten times their present value.
+    Parameters
+    ----------
+    curve : Curve, Scores, data frame or path
+        The labels and scores.
+    threshold : float or None
+        The threshold in use. None flags nothing.
+    optimize : str, default "f1"
+        The metric, such as "youden", "f2" or "cost". `METRICS` lists them.
+    require : str or list of str, optional
+        Constraints, such as "recall>=0.9" or "fpr<=1%".
+    prevalences : array-like, optional
+        By default the odds of a positive run from a tenth to ten times their present value.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `prevalence`. `value` is the metric at the threshold, `best_value` that at
+        `best_threshold`, and `loss` how much worse the first is. `met` says whether the threshold
+        still meets the constraints; if not, its loss may be negative. Where no threshold meets
+        them, the best and the loss are NaN.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> curve = sweep([0, 1, 0, 0, 1], [1, 2, 3, 4, 5])
+    >>> prevalence_sensitivity(curve, 5, prevalences=[0.1, 0.9])["best_threshold"].tolist()
+    [5.0, 2.0]
     """
     import pandas as pd
 
@@ -80,25 +119,21 @@ def prevalence_sensitivity(
     if prevalences is None:
         share = curve.prevalence or curve.sample_prevalence
         prevalences = share * _FACTORS / (1 + share * (_FACTORS - 1))
-    rows = [
-        {
-            "prevalence": share,
-            **_outcome(curve.with_prevalence(share, volume=curve.volume), threshold, goal),
-        }
-        for share in as_numbers(prevalences, "prevalences").tolist()
-    ]
+    rows = []
+    for share in as_numbers(prevalences, "prevalences").tolist():
+        shifted = curve.with_prevalence(share, volume=curve.volume)
+        rows.append({"prevalence": share, **_outcome(shifted, threshold, goal)})
     return pd.DataFrame(rows)
 
 
 def _outcome(curve: Curve, threshold: float | None, goal: Goal) -> dict[str, Any]:
-    point, rival = curve.at(threshold), nearest(curve, goal)
+    point, optimum = curve.at(threshold), best_feasible(curve, goal)
     best_threshold = best_value = loss = math.nan
-    if rival is not None and goal.shortfall(rival) == 0:
-        best_threshold, best_value = rival.threshold, rival[goal.metric.key]
-        merit, top = float(goal.merit(point)), float(goal.merit(rival))
-        loss = (
-            0.0 if goal.as_good_as(top) <= merit and goal.as_good_as(merit) <= top else top - merit
-        )
+    if optimum:
+        best_threshold, best_value = optimum.threshold, optimum[goal.metric.key]
+        merit, top = float(goal.merit(point)), float(goal.merit(optimum))
+        is_tie = goal.as_good_as(top) <= merit and goal.as_good_as(merit) <= top
+        loss = 0.0 if is_tie else top - merit
     return {
         "value": point[goal.metric.key],
         "best_threshold": best_threshold,
@@ -115,18 +150,18 @@ def _cost_of_flagging(costs: ClassCosts) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class _DearerMisses(ClassCosts):
+class _ScaledMisses(ClassCosts):
     """The positives' costs with each miss's extra multiplied, without summing the rows again."""
 
     assumed: ClassCosts
     factor: float
 
     def total(self, cuts: Ints) -> Floats:
-        return self._stretched(self.assumed.total(cuts))
+        return self._scaled(self.assumed.total(cuts))
 
     def extremes(self, cuts: Ints) -> Floats:
-        return self._stretched(self.assumed.extremes(cuts))
+        return self._scaled(self.assumed.extremes(cuts))
 
-    def _stretched(self, totals: Floats) -> Floats:
+    def _scaled(self, totals: Floats) -> Floats:
         all_caught = self.assumed.total(np.zeros(1, dtype=int))
         return all_caught + self.factor * (totals - all_caught)

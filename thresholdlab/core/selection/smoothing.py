@@ -17,22 +17,22 @@ _LEVEL = 10.0
 _SLOPE = 5.0
 _JUMP = 5.0
 _BENDS = (0.2, 0.6, 1.5, 4.0, 10.0)
-_SPREADS = np.array(
+_PRIOR_SCALES = np.array(
     [[[_LEVEL, _SLOPE, *[bend] * _KNOTS, jump] for bend in _BENDS] for jump in (0.0, _JUMP)]
 )
 """Those of every term, in the models without a jump and in the models with one."""
 
-# The jump is tried where chance makes the rows look most like one, so it must win by a margin.
-_JUMP_HANDICAP = 4.5
+# The jump is tried where noise makes the rows look most like one, so it must win by a margin.
+_JUMP_PENALTY = 4.5
 
 _MOST_ROUNDS = 60
-_SETTLED = 0.001
+_TOLERANCE = 0.001
 
 
 def smoothed_share(positives: Floats, negatives: Floats, *, jump_after: int) -> Floats:
-    """The chance of a positive at each of two or more steps, given the cases that they hold.
+    """The probability of a positive at each of two or more steps, given the cases that they hold.
 
-    Logistic splines from stiff to supple, each with and without a jump after so many steps, are
+    Logistic splines from stiff to flexible, each with and without a jump after so many steps, are
     averaged by how well they explain the cases.
     """
     from scipy.special import expit, softmax
@@ -46,12 +46,13 @@ def smoothed_share(positives: Floats, negatives: Floats, *, jump_after: int) -> 
     starts = run_starts(bins + is_above)
     binned = np.add.reduceat(cases, starts)
     mean_terms = np.add.reduceat(terms * cases[:, None], starts) / binned[:, None]
-    coefficients, evidence = _fit(mean_terms, np.add.reduceat(positives, starts), binned)
+    coefficients, log_evidence = _fit(mean_terms, np.add.reduceat(positives, starts), binned)
 
-    smooth, broken = np.vecmat(softmax(evidence, axis=1), coefficients)
-    belief = softmax(np.logaddexp.reduce(evidence, axis=1) - [0, _JUMP_HANDICAP])
-    without_jump = terms[:, :-1] @ broken[:-1]
-    return belief @ [expit(terms @ smooth), _with_jump(without_jump, broken[-1], positives, cases)]
+    smooth, jumping = np.vecmat(softmax(log_evidence, axis=1), coefficients)
+    model_weights = softmax(np.logaddexp.reduce(log_evidence, axis=1) - [0, _JUMP_PENALTY])
+    without_jump = terms[:, :-1] @ jumping[:-1]
+    with_jump = _with_jump(without_jump, jumping[-1], positives, cases)
+    return model_weights @ [expit(terms @ smooth), with_jump]
 
 
 def _binormal_positions(positives: Floats, negatives: Floats) -> Floats:
@@ -81,21 +82,22 @@ def _terms(position: Floats, is_above: Bools) -> Floats:
 
 def _fit(terms: Floats, positives: Floats, cases: Floats) -> tuple[Floats, Floats]:
     """Each model's likeliest coefficients, and its log evidence by Laplace's approximation."""
-    design = terms * _SPREADS[..., None, :]
+    design = terms * _PRIOR_SCALES[..., None, :]
     observed = np.log((positives + 0.5) / (cases - positives + 0.5))
     trial, _ = _newton_step(design, observed, positives, cases)
-    scaled, height = trial, np.full(trial.shape[:-1], -np.inf)
+    scaled, log_posterior = trial, np.full(trial.shape[:-1], -np.inf)
     for _ in range(_MOST_ROUNDS):
         likelihood = _log_likelihood(np.matvec(design, trial), positives, cases).sum(axis=-1)
         reached = likelihood - np.vecdot(trial, trial) / 2
-        is_higher = (reached >= height)[..., None]
-        scaled, height = np.where(is_higher, trial, scaled), np.maximum(reached, height)
-        aim, curvature = _newton_step(design, np.matvec(design, scaled), positives, cases)
-        if np.vecdot(aim - scaled, np.matvec(curvature, aim - scaled)).max() < _SETTLED:
+        is_higher = (reached >= log_posterior)[..., None]
+        scaled = np.where(is_higher, trial, scaled)
+        log_posterior = np.maximum(reached, log_posterior)
+        update, curvature = _newton_step(design, np.matvec(design, scaled), positives, cases)
+        if np.vecdot(update - scaled, np.matvec(curvature, update - scaled)).max() < _TOLERANCE:
             break
         # Where a step overshot, half of it is tried.
-        trial = np.where(is_higher, aim, (scaled + trial) / 2)
-    return scaled * _SPREADS, height - np.linalg.slogdet(curvature).logabsdet / 2
+        trial = np.where(is_higher, update, (scaled + trial) / 2)
+    return scaled * _PRIOR_SCALES, log_posterior - np.linalg.slogdet(curvature).logabsdet / 2
 
 
 def _newton_step(

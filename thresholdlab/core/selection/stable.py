@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,38 +24,60 @@ _MOST_CASES = 1e9
 
 
 @dataclass(frozen=True, eq=False)
-class _Side:
-    """The rows that speak for flagging, or those that speak against it."""
+class _Amounts:
+    """The gains from flagging, or the losses. Without costs, the positives or the negatives."""
 
-    stakes: Floats
-    """What the rows add up to at each step from one candidate to the next."""
+    by_step: Floats
+    """Their sum at each step from one candidate to the next."""
     squares: float
-    """The sum of each case's stake, squared."""
+    """The sum of each case's amount, squared."""
 
     @property
-    def cases(self) -> Floats:
-        """The stakes as equal cases that would tell as much: Kish's effective sample size."""
-        total = self.stakes.sum()
-        return self.stakes * min(total / self.squares, _MOST_CASES / total)
+    def effective_cases(self) -> Floats:
+        """Each step's part of Kish's effective sample size."""
+        total = self.by_step.sum()
+        return self.by_step * min(total / self.squares, _MOST_CASES / total)
 
-    def spread_like(self, cases: Floats) -> Floats:
-        """What each candidate would flag if the stakes lay as these cases do."""
+    def flagged_if(self, cases: Floats) -> Floats:
+        """The amount that each candidate would flag, if it were spread as these cases are."""
         flagged = running_total(cases)
-        return flagged * (self.stakes.sum() / flagged[-1])
+        return flagged * (self.by_step.sum() / flagged[-1])
 
-    def __add__(self, other: _Side) -> _Side:
-        return _Side(self.stakes + other.stakes, self.squares + other.squares)
+    def __add__(self, other: _Amounts) -> _Amounts:
+        return _Amounts(self.by_step + other.by_step, self.squares + other.squares)
 
 
 def recommend(
     curve: Curve, optimize: str = "f1", *, require: Requirements = (), seed: int = 0
 ) -> Point:
-    """The threshold expected to do best on new rows, of those that meet the constraints on these.
+    """Find the threshold expected to do best on new rows, of those that meet the constraints here.
 
-    It is the optimum once the chance of a positive is smoothed along the ranks, so it chases less
-    noise than `best`, which it approaches as the sample grows. Its counts are the real ones.
-    Nothing is drawn at random, so every `seed` gives the same answer.
+    It is the optimum once the probability of a positive is smoothed along the ranks, so it follows
+    less noise than `best`, which it approaches as the sample grows.
 
+    Parameters
+    ----------
+    curve : Curve, Scores, data frame or path
+        The labels and scores.
+    optimize : str, default "f1"
+        The metric, such as "youden", "f2" or "cost". `METRICS` lists them.
+    require : str or list of str, optional
+        Constraints, such as "recall>=0.9" or "fpr<=1%".
+    seed : int, default 0
+        Has no effect, as nothing is drawn at random.
+
+    Returns
+    -------
+    Point
+        The threshold, with its real counts on these rows.
+
+    Raises
+    ------
+    GoalNotMetError
+        If no threshold meets the constraints.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> curve = sweep([0, 0, 0, 1, 0, 0, 1, 0, 0, 1, 1, 0, 1, 1], range(14))
     >>> best(curve, "f1").threshold, recommend(curve, "f1").threshold
@@ -63,14 +85,17 @@ def recommend(
     """
     goal = Goal.parse(optimize, require)
     exact = best(curve, optimize, require=goal.constraints)
-    _, exact_key = curve.ranking.neighbours(np.array([curve.oriented(exact.threshold)]))
+    _, exact_key = curve.keys_around(exact.threshold)
     keys = distinct(_candidates(curve.ranking), exact_key)[::-1]
     start = int(np.count_nonzero(keys > exact_key))
-    sides = _sides(curve, keys, by_cost=goal.metric.key == "cost")
-    if _are_apart(*sides):
+    priced = curve if goal.metric.key == "cost" else replace(curve, given_costs=None)
+    gains, losses = _gains_and_losses(priced.costs[0], curve.scale[0], keys)
+    more_gains, more_losses = _gains_and_losses(priced.costs[1], curve.scale[1], keys)
+    gains, losses = gains + more_gains, losses + more_losses
+    if _are_separable(gains, losses):
         return exact
 
-    merit, is_credible = _smoothed_merit(*sides, goal, start=start, prior=curve.prior)
+    merit, is_credible = _smoothed_merit(gains, losses, goal, start=start, prior=curve.prior)
     is_allowed = is_credible & _is_eligible(curve.counts(keys), goal)
     is_allowed[start] = True
     allowed = np.flatnonzero(is_allowed)
@@ -90,19 +115,8 @@ def _candidates(ranking: Ranking) -> Floats:
     return np.concatenate(picks)
 
 
-def _sides(curve: Curve, keys: Floats, *, by_cost: bool) -> tuple[_Side, _Side]:
-    """The positives and the negatives or, by cost, the rows that flagging gains and loses on."""
-    costs = (
-        curve.costs
-        if by_cost
-        else (ClassCosts(curve.positives, 0.0, 1.0), ClassCosts(curve.negatives, 1.0, 0.0))
-    )
-    first, second = (_split(*each, keys) for each in zip(costs, curve.scale, strict=True))
-    return first[0] + second[0], first[1] + second[1]
-
-
-def _split(costs: ClassCosts, scale: float, keys: Floats) -> tuple[_Side, _Side]:
-    """One class's gains from flagging, and its losses."""
+def _gains_and_losses(costs: ClassCosts, scale: float, keys: Floats) -> tuple[_Amounts, _Amounts]:
+    """What flagging gains on one class's rows, and what it loses."""
     tally, gain = costs.tally, costs.passed - costs.flagged
     cuts = tally.cuts(keys)
     if costs.varies and np.any(gain):
@@ -112,37 +126,38 @@ def _split(costs: ClassCosts, scale: float, keys: Floats) -> tuple[_Side, _Side]
     else:
         each = scale * np.max(gain)
         gains, squares = np.diff(tally.flagged(cuts)) * each, weight_sums(tally).squares * each**2
-    whole = gains @ gains or 1.0
+    norm = gains @ gains or 1.0
     up, down = np.maximum(gains, 0), np.maximum(-gains, 0)
-    return _Side(up, squares * (up @ up / whole)), _Side(down, squares * (down @ down / whole))
+    return _Amounts(up, squares * (up @ up / norm)), _Amounts(down, squares * (down @ down / norm))
 
 
-def _are_apart(gains: _Side, losses: _Side) -> bool:
+def _are_separable(gains: _Amounts, losses: _Amounts) -> bool:
     """Whether no loss ranks above a gain, which leaves no noise to smooth."""
-    up, down = np.flatnonzero(gains.stakes), np.flatnonzero(losses.stakes)
+    up, down = np.flatnonzero(gains.by_step), np.flatnonzero(losses.by_step)
     return not (len(up) and len(down)) or up[-1] <= down[0]
 
 
 def _smoothed_merit(
-    gains: _Side, losses: _Side, goal: Goal, *, start: int, prior: float
+    gains: _Amounts, losses: _Amounts, goal: Goal, *, start: int, prior: float
 ) -> tuple[Floats, Bools]:
-    """Each candidate's merit after smoothing, and whether the rows bear the smoothing out.
+    """Each candidate's merit after smoothing, and whether the smoothing fits the rows there.
 
-    They don't where, from the exact optimum to the candidate, it is off by more than chance.
+    It fits if its residuals, summed from the exact optimum (`start`) to the candidate, stay
+    within a few standard errors.
     """
-    positives, negatives = gains.cases, losses.cases
+    positives, negatives = gains.effective_cases, losses.effective_cases
     cases = positives + negatives
-    held = cases > 0
+    has_cases = cases > 0
     share = np.zeros(len(cases))
-    share[held] = smoothed_share(
-        positives[held], negatives[held], jump_after=int(held[:start].sum())
+    share[has_cases] = smoothed_share(
+        positives[has_cases], negatives[has_cases], jump_after=int(has_cases[:start].sum())
     )
-    tp, fp = gains.spread_like(cases * share), losses.spread_like(cases * (1 - share))
+    tp, fp = gains.flagged_if(cases * share), losses.flagged_if(cases * (1 - share))
     merit = goal.merit(Counts(tp, fp, tp[-1] - tp, fp[-1] - fp, fp - tp, prior))
-    error = running_total(positives - cases * share)
+    residual = running_total(positives - cases * share)
     variance = running_total(cases * share * (1 - share))
-    room = _STANDARD_ERRORS * np.sqrt(np.abs(variance - variance[start]) + 1)
-    return merit, np.abs(error - error[start]) <= room
+    tolerance = _STANDARD_ERRORS * np.sqrt(np.abs(variance - variance[start]) + 1)
+    return merit, np.abs(residual - residual[start]) <= tolerance
 
 
 def _is_eligible(counts: Counts, goal: Goal) -> Bools:

@@ -1,7 +1,8 @@
-"""Exact tests of which thresholds meet a bound on new data, valid for all of them at once.
+"""Exact binomial tests of which thresholds meet a bound on new data, valid for all at once.
 
-Each finds *spans* of keys. A test reads only a threshold's counts, so it speaks for every number
-that gives those counts, the shortest decimal among them. docs/uncertainty.md has the arguments.
+Each returns the spans of keys that pass. `rate` is the most that the error rate may be, and `alpha`
+the allowed probability of passing wrongly. A test reads only a threshold's counts, so it holds for
+every number that gives those counts. docs/uncertainty.md has the arguments.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,10 +20,14 @@ from thresholdlab.core.arrays import Bools, Floats
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.tally import Tally
 
-Span = tuple[float, float]
-"""The lowest and the highest key of a stretch of candidates."""
-
 _BRANCHES = 64
+
+
+class Span(NamedTuple):
+    """The lowest and the highest key of a stretch of candidates."""
+
+    low: float
+    high: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,79 +49,84 @@ class UnweightedCases:
         tp, fp = (each.flagged(each.cuts(keys)) for each in (self.positives, self.negatives))
         return tp * self.times, fp * self.times
 
-    def turn(self, is_above: Callable[[float, float], Any]) -> Span:
+    def boundary(self, is_above: Callable[[float, float], Any]) -> Span:
         """The candidates on both sides of where a test of TP and FP starts to hold, going up."""
         below, above = -math.inf, math.inf
         for keys in (self.positives.keys, self.negatives.keys):
             cut = bisect_left(keys, True, key=lambda key: bool(is_above(*self.flagged(key))))
             below = max(below, keys[cut - 1]) if cut else below
             above = min(above, keys[cut]) if cut < len(keys) else above
-        return float(below), float(above)
+        return Span(float(below), float(above))
 
 
-def cases_needed(rate: float, risk: float) -> int:
+def cases_needed(rate: float, alpha: float) -> int:
     """The fewest cases that, without one error, show the rate of errors to be at most `rate`."""
-    return math.ceil(math.log(risk) / math.log1p(-rate) - 1e-9)
+    return math.ceil(math.log(alpha) / math.log1p(-rate) - 1e-9)
 
 
-def fpr_spans(sample: UnweightedCases, rate: float, risk: float) -> list[Span]:
-    _, lowest = sample.turn(lambda _, fp: _chance(fp, sample.sizes[1], rate) <= risk)
-    return [(lowest, math.inf)]
+def fpr_spans(sample: UnweightedCases, rate: float, alpha: float) -> list[Span]:
+    boundary = sample.boundary(lambda _, fp: _p_value(fp, sample.sizes[1], rate) <= alpha)
+    return [Span(boundary.high, math.inf)]
 
 
-def fnr_spans(sample: UnweightedCases, rate: float, risk: float) -> list[Span]:
+def fnr_spans(sample: UnweightedCases, rate: float, alpha: float) -> list[Span]:
     size = sample.sizes[0]
-    highest, _ = sample.turn(lambda tp, _: _chance(size - tp, size, rate) > risk)
-    return [(-math.inf, highest)]
+    boundary = sample.boundary(lambda tp, _: _p_value(size - tp, size, rate) > alpha)
+    return [Span(-math.inf, boundary.low)]
 
 
-def flagged_spans(sample: UnweightedCases, rate: float, risk: float) -> list[Span]:
+def flagged_spans(sample: UnweightedCases, rate: float, alpha: float) -> list[Span]:
     positives, negatives = sample.sizes
     known = sample.curve.prevalence
     if known is None and sample.weight_ratio == 1:
-        total = positives + negatives
-        return [(sample.turn(lambda tp, fp: _chance(tp + fp, total, rate) <= risk)[1], math.inf)]
+        boundary = sample.boundary(
+            lambda tp, fp: _p_value(tp + fp, sum(sample.sizes), rate) <= alpha
+        )
+        return [Span(boundary.high, math.inf)]
 
-    # The classes count unequally, so recall, FPR and any doubt in the prevalence share the risk.
-    risk /= 2 if known else 4
-    shares = [known] if known else _prevalence_limits(sample, risk)
+    # The classes count unequally, so recall, FPR and any doubt in the prevalence share alpha.
+    alpha /= 2 if known else 4
+    shares = [known] if known else _prevalence_limits(sample, alpha)
 
     def is_low(tp: float, fp: float) -> bool:
-        recall, fpr = _upper(tp, positives, risk), _upper(fp, negatives, risk)
+        recall, fpr = _upper_limit(tp, positives, alpha), _upper_limit(fp, negatives, alpha)
         return all(share * recall + (1 - share) * fpr <= rate for share in shares)
 
-    return [(sample.turn(is_low)[1], math.inf)]
+    return [Span(sample.boundary(is_low).high, math.inf)]
 
 
-def fdr_spans(sample: UnweightedCases, rate: float, risk: float) -> list[Span]:
-    """Precision need not fall steadily, so thresholds are tested in turn until one fails.
+def fdr_spans(sample: UnweightedCases, rate: float, alpha: float) -> list[Span]:
+    """Fixed-sequence testing from the top down, as precision need not fall steadily.
 
-    The first few rows prove nothing, so such runs start from several depths, each twice the last.
-    The starts share the risk, and a run takes over the share of each start that it gets past.
+    The first few rows prove nothing, so sequences start from several depths, each twice the last.
+    The starts share alpha, and a sequence takes over the share of each start that it gets past.
     """
-    rate, risk = _sample_fdr(sample, rate, risk)
+    rate, alpha = _sample_fdr(sample, rate, alpha)
     total = sum(sample.sizes)
-    doublings = math.floor(math.log2(max(1.0, total / cases_needed(rate, risk))))
-    risk /= doublings + 1
-    starts = cases_needed(rate, risk) * 2.0 ** np.arange(doublings + 1)
+    doublings = math.floor(math.log2(max(1.0, total / cases_needed(rate, alpha))))
+    alpha /= doublings + 1
+    starts = cases_needed(rate, alpha) * 2.0 ** np.arange(doublings + 1)
     spans, depth = [], 0.0
     for index, start in enumerate(starts):
         if depth < start <= total:
-            lowest = _Run(sample, rate, risk, starts[index:]).end()
+            lowest = _FixedSequence(sample, rate, alpha, starts[index:]).end()
             if (reached := sum(sample.flagged(lowest))) >= start:
-                highest, _ = sample.turn(lambda tp, fp, start=start: tp + fp < start)  # type: ignore[misc]
-                spans.append((lowest, highest))
+                spans.append(Span(lowest, _highest_flagging(sample, start)))
                 depth = reached
     return spans
 
 
+def _highest_flagging(sample: UnweightedCases, cases: float) -> float:
+    return sample.boundary(lambda tp, fp: tp + fp < cases).low
+
+
 @dataclass(frozen=True, eq=False)
-class _Run:
-    """Tests from the top down. Until the first start, the errors allowed there are allowed."""
+class _FixedSequence:
+    """One sequence of tests. A threshold above the first start is tested as if it were there."""
 
     sample: UnweightedCases
     rate: float
-    risk: float
+    alpha: float
     starts: Floats
 
     def end(self) -> float:
@@ -140,12 +150,13 @@ class _Run:
         return -math.inf
 
     def _passes(self, tp: Floats, fp: Floats, depth: Floats) -> Bools:
-        shares = np.maximum(1, self.starts.searchsorted(depth, side="right"))
-        return _chance(fp, np.maximum(tp + fp, self.starts[0]), self.rate) <= shares * self.risk
+        starts_passed = np.maximum(1, self.starts.searchsorted(depth, side="right"))
+        p_value = _p_value(fp, np.maximum(tp + fp, self.starts[0]), self.rate)
+        return p_value <= starts_passed * self.alpha
 
 
-def _sample_fdr(sample: UnweightedCases, rate: float, risk: float) -> tuple[float, float]:
-    """The FDR among unweighted cases that ensures `rate` in use, and the risk that is left."""
+def _sample_fdr(sample: UnweightedCases, rate: float, alpha: float) -> tuple[float, float]:
+    """The FDR among unweighted cases that ensures `rate` in use, and what is left of alpha."""
     from scipy.special import betainccinv
 
     odds, known = rate / (1 - rate), sample.curve.prevalence
@@ -153,28 +164,28 @@ def _sample_fdr(sample: UnweightedCases, rate: float, risk: float) -> tuple[floa
         odds *= sample.weight_ratio
     else:
         # The classes' sizes fix their rates of arrival only to within a beta distribution.
-        share = betainccinv(sample.sizes[0] + 1, sample.sizes[1] + 1, risk / 4)
+        share = betainccinv(sample.sizes[0] + 1, sample.sizes[1] + 1, alpha / 4)
         odds *= known / (1 - known) * (1 - share) / share
-        risk *= 3 / 4
-    return min(odds / (1 + odds), 1 - 1e-15), risk
+        alpha *= 3 / 4
+    return min(odds / (1 + odds), 1 - 1e-15), alpha
 
 
-def _prevalence_limits(sample: UnweightedCases, risk: float) -> list[float]:
+def _prevalence_limits(sample: UnweightedCases, alpha: float) -> list[float]:
     positives, negatives = sample.sizes
     total, ratio = positives + negatives, sample.weight_ratio
-    shares = 1 - _upper(negatives, total, risk), _upper(positives, total, risk)
+    shares = 1 - _upper_limit(negatives, total, alpha), _upper_limit(positives, total, alpha)
     return [share * ratio / (share * ratio + 1 - share) for share in shares]
 
 
-def _chance(errors: Any, cases: Any, rate: float) -> Any:
-    """The binomial chance of so few errors, if their rate were right on the bound."""
+def _p_value(errors: Any, cases: Any, rate: float) -> Any:
+    """The binomial probability of so few errors, if their rate were right on the bound."""
     from scipy.special import betaincc
 
     return np.where(errors < cases, betaincc(errors + 1, cases - errors, rate), 1.0)
 
 
-def _upper(part: float, cases: float, risk: float) -> float:
+def _upper_limit(part: float, cases: float, alpha: float) -> float:
     """Clopper and Pearson's upper limit for a share."""
     from scipy.special import betainccinv
 
-    return float(betainccinv(part + 1, cases - part, risk)) if part < cases else 1.0
+    return float(betainccinv(part + 1, cases - part, alpha)) if part < cases else 1.0
