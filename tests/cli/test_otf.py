@@ -62,22 +62,22 @@ def test_the_published_names(reference, tmp_path):
     assert curve.fms.tolist() == pytest.approx(expected, rel=1e-5)
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("target", NAMES)
 @pytest.mark.parametrize("argument", ["thr", "prc", "tpr", "npv"])
-def test_the_optimum_is_that_of_brute_force_and_gives_its_own_result(otf, seed, target, argument):
-    y, score, text = draw(seed)
-    tried = [by_hand(y, score, t) for t in [*score, *[np.inf] * (target != "thr")]]
-    best = np.nanmax([each[target] for each in tried if each[argument] >= 0.55])
-    out = otf(text, "-t", target, "-Y", argument, "-M", 0.55).out
-    threshold, value, bounded = (float(field.split(" = ")[1]) for field in out.split("\t"))
-    own = by_hand(y, score, threshold)
-    assert (value, bounded) == pytest.approx((own[target], own[argument]), rel=1e-5)
-    assert bounded >= 0.55
-    if target == "thr":
-        assert score[score >= threshold].min() == best
-    else:
-        assert own[target] == pytest.approx(best)
+def test_the_optimum_is_that_of_brute_force_and_gives_its_own_result(otf, target, argument):
+    for seed in range(2):
+        y, score, text = draw(seed)
+        tried = [by_hand(y, score, t) for t in [*score, *[np.inf] * (target != "thr")]]
+        best = np.nanmax([each[target] for each in tried if each[argument] >= 0.55])
+        out = otf(text, "-t", target, "-Y", argument, "-M", 0.55).out
+        threshold, value, bounded = (float(field.split(" = ")[1]) for field in out.split("\t"))
+        own = by_hand(y, score, threshold)
+        assert (value, bounded) == pytest.approx((own[target], own[argument]), rel=1e-5)
+        assert bounded >= 0.55
+        if target == "thr":
+            assert score[score >= threshold].min() == best
+        else:
+            assert own[target] == pytest.approx(best)
 
 
 @pytest.mark.parametrize("alpha", [0, 0.3, 1])

@@ -29,8 +29,8 @@ from thresholdlab.core.selection.goals import Constraint, Goal, GoalNotMetError
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.left_out import LeftOut
+from thresholdlab.io.formats.tsv import has_label, numbers_in, read_columns
 from thresholdlab.io.formats.write import write_file
-from thresholdlab.io.tsv import has_label, numbers_in, read_columns
 
 LETTERS = {"T": "thr", "p": "prc", "d": "fdr", "r": "tpr", "t": "tnr"}
 LETTERS |= {"f": "fpr", "a": "acc", "n": "npv", "F": "fms"}

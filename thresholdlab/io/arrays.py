@@ -1,7 +1,7 @@
-"""Between Arrow and NumPy by way of their buffers.
+"""Columns between Arrow and NumPy, and as text.
 
-Arrow's own conversions (`to_numpy`, `pa.array`, a Python scalar as an argument) import pandas,
-which takes longer than all the rest of a command on a small file.
+The conversions use DLPack, because `to_numpy` and `pa.array` import pandas, which would add a
+third to the time of a command on a small file.
 """
 
 from __future__ import annotations
@@ -13,15 +13,12 @@ import pyarrow.compute as pc
 
 def to_numpy(column: pa.ChunkedArray, *, missing: float = np.nan) -> np.ndarray:
     """A fresh copy of a column of numbers, with `missing` for its nulls."""
-    dtype = np.dtype(column.type.to_pandas_dtype())
-    parts = [
-        np.frombuffer(chunk.buffers()[1], dtype, len(chunk), chunk.offset * dtype.itemsize)
-        for chunk in column.chunks
-        if len(chunk)
-    ]
-    values = np.concatenate(parts) if parts else np.empty(0, dtype)
-    if column.null_count:
-        values[to_mask(column.is_null())] = missing
+    empty = np.empty(0, column.type.to_pandas_dtype())
+    present = np.concatenate([empty, *map(np.from_dlpack, column.drop_null().chunks)])
+    if not column.null_count:
+        return present
+    values = np.full(len(column), missing, present.dtype)
+    values[to_mask(column.is_valid())] = present
     return values
 
 
@@ -33,8 +30,7 @@ def to_mask(column: pa.ChunkedArray) -> np.ndarray:
 def to_arrow(values: np.ndarray) -> pa.Array:
     if values.dtype == bool:
         return to_arrow(values.view(np.uint8)).cast(pa.bool_())
-    buffer = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+    return pa.Array.from_dlpack(np.ascontiguousarray(values))
 
 
 def is_text(kind: pa.DataType) -> bool:

@@ -12,17 +12,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import limits
-from thresholdlab.io.arrays import is_text, to_arrow
-from thresholdlab.io.formats.columnar import plain_columns, read_frame, read_parquet
+from thresholdlab.io.arrays import is_text
+from thresholdlab.io.formats.columnar import flattened, read_frame, read_parquet
 from thresholdlab.io.formats.delimited import read_delimited
 from thresholdlab.io.formats.jsontext import is_json, read_json
 from thresholdlab.io.formats.parsed import Parsed
-from thresholdlab.io.formats.source import ZIP, Raw, read_bytes, read_stream, to_utf8, unpack
+from thresholdlab.io.formats.source import ZIP, read_bytes, read_stream, to_utf8, unpack
 from thresholdlab.io.spelling import key, tidy
 
 if TYPE_CHECKING:
@@ -77,29 +76,28 @@ class Table(Parsed):
         shown = "nothing" if value is None or value == "" else quoted(value)
         return f"Row {int(self.row_numbers(index)):,} has {shown} in the column {quoted(column)}"
 
+    def original(self, indices: ArrayLike | slice = slice(None), *, flat: bool = False) -> pa.Table:
+        """These rows with their cells as they came, for whatever is shown or written out.
+
+        With `flat`, a struct is spread over columns, so that they are those of `data`.
+
+        >>> table = read_table(b"phone,score\\n+4912345,0.9\\n+331,0.2\\n")
+        >>> table.original([0]).to_pylist()
+        [{'phone': '+4912345', 'score': 0.9}]
+        """
+        cells = (self.read_cells or self.data.take)(pick(indices, len(self)))
+        if flat:
+            return flattened(cells).rename_columns(self.columns)
+        return cells.rename_columns(unique_names(cells.column_names))
+
     def rows(self, indices: ArrayLike | slice) -> pd.DataFrame:
-        """These rows with all their columns, indexed by the numbers that the user sees."""
+        """These rows as they came, indexed by the numbers that the user sees."""
         at = pick(indices, len(self))
-        frame = self.data.take(to_arrow(at)).to_pandas()
+        frame = self.original(at, flat=True).to_pandas(types_mapper=_exact_dtype)
         return frame.set_axis(self.row_numbers(at)).rename_axis("row")
 
     def as_typed(self, but: str | None = None) -> pa.Table:
-        """The data, with the original text in any column that lost some in becoming numbers.
-
-        So +4912345, 1.10 and 00501 are written out as they came in.
-        """
-        data = self.data
-        if self.as_text is None:
-            return data
-        typed = self.as_text()
-        typed = typed if self.positions is None else typed.take(to_arrow(self.positions))
-        for at, (name, text) in enumerate(zip(self.columns, typed.columns, strict=False)):
-            is_converted = self.decimal == "comma" and pa.types.is_floating(data[at].type)
-            if name == but or is_converted or is_text(data[at].type):
-                continue
-            if not pc.all(pc.equal(pc.fill_null(data[at].cast(pa.string()), ""), text)).as_py():
-                data = data.set_column(at, name, text)
-        return data
+        return self.original()
 
     @cached_property
     def sample(self) -> Table:
@@ -115,6 +113,14 @@ class Table(Parsed):
             positions=self.row_numbers(np.add.outer(starts, np.arange(SAMPLE_RUN)).ravel()),
             decimal=self.decimal,
         )
+
+
+def _exact_dtype(kind: pa.DataType) -> pd.ArrowDtype | None:
+    """By default pandas makes floats of integers that have gaps, and rounds some times."""
+    import pandas as pd
+
+    is_usual = is_text(kind) or pa.types.is_floating(kind) or pa.types.is_dictionary(kind)
+    return None if is_usual else pd.ArrowDtype(kind)
 
 
 def pick(indices: ArrayLike | slice, size: int) -> np.ndarray:
@@ -144,8 +150,12 @@ def read_table(
     """
     if isinstance(source, Table):
         return source
-    if header not in (None, "yes", "no") or decimal not in (None, "point", "comma"):
-        raise InputError("header is 'yes' or 'no', and decimal is 'point' or 'comma'.")
+    for option, value, choices in (
+        ("header", header, ("yes", "no")),
+        ("decimal", decimal, ("point", "comma")),
+    ):
+        if value not in (None, *choices):
+            raise InputError(Option(option), f" is {listed(choices, 'or')}, not {quoted(value)}.")
     try:
         if isinstance(source, bytearray | memoryview):
             source = bytes(source)
@@ -160,7 +170,6 @@ def read_table(
         else:
             parsed = read_frame(source)
         limits.check_shape(*parsed.data.shape)
-        data = plain_columns(parsed.data)
     except MemoryError:
         raise InputError(
             "There is not enough memory to read this file. Keep only the columns that you need, "
@@ -168,9 +177,9 @@ def read_table(
         ) from None
     except (pa.ArrowException, csv.Error, UnicodeError) as error:
         raise InputError(f"The file cannot be read as a table: {quoted(error)}.") from None
-    if 0 in data.shape:
+    if 0 in parsed.data.shape:
         raise InputError("The file has no rows of data.")
-    data = data.rename_columns(unique_names(data.column_names))
+    data = parsed.data.rename_columns(unique_names(parsed.data.column_names))
     fields: dict[str, Any] = vars(parsed) | {"data": data, "decimal": decimal or parsed.decimal}
     given = zip(READING_OPTIONS, (sheet, encoding, header, decimal), strict=True)
     reading = {option: str(value) for option, value in given if value is not None}
@@ -180,7 +189,7 @@ def read_table(
 
 
 def _parse(
-    raw: Raw, sheet: str | None, encoding: str | None, header: str | None, decimal: str | None
+    raw: bytes, sheet: str | None, encoding: str | None, header: str | None, decimal: str | None
 ) -> Parsed:
     if raw[:4] == ZIP:
         from thresholdlab.io.formats.workbook import read_workbook
@@ -192,16 +201,18 @@ def _parse(
             "This is an old (xls) or password-protected workbook. Save it as plain xlsx or CSV."
         )
     if sheet is not None:
-        raise InputError("Only an xlsx workbook has sheets, and this is not one: drop --sheet.")
+        raise InputError(
+            "Only a workbook has sheets, and this is not one: drop ", Option("sheet"), "."
+        )
     if raw[:5] == b"PAR1\x15" or raw[:4] == raw[-4:] == b"PAR1":
         return read_parquet(raw)
     text, used = to_utf8(raw, encoding)
-    if is_json(text):
-        parsed = read_json(text, decimal=decimal)
-    else:
-        parsed = read_delimited(text, header=header, decimal=decimal)
+    parsed = (
+        read_json(text) if is_json(text) else read_delimited(text, header=header, decimal=decimal)
+    )
     if encoding is None and used == "cp1252":
-        note = "Read as Western European text (cp1252). If letters look wrong, name the --encoding."
+        guess = "Read as Western European text (cp1252). If letters look wrong, set "
+        note = Message(guess, Option("encoding"), ".")
         return replace(parsed, notes=(note, *parsed.notes))
     return parsed
 

@@ -7,7 +7,6 @@ import zipfile
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from tests.io.cases import ROWS, SAVED, S, Y, text, workbook
 from thresholdlab import InputError
@@ -84,9 +83,9 @@ def check(data):
         assert min(count_labels(table).values()) >= 0
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_damaged_files(seed):
-    rng = np.random.default_rng(seed)
-    for data in FILES:
-        check(damage(data, rng))
-    check(damage_inside(BOOK, rng))
+def test_damaged_files():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        for data in FILES:
+            check(damage(data, rng))
+        check(damage_inside(BOOK, rng))

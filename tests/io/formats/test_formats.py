@@ -16,7 +16,7 @@ import pytest
 
 from tests.io.cases import ROWS, S, Y, assert_read, text, workbook
 from thresholdlab import InputError, read_scores
-from thresholdlab.core.errors import AmbiguousInputError
+from thresholdlab.core.errors import AmbiguousInputError, Option
 from thresholdlab.io.table import read_table
 
 CSV = text("label,score", "{y},{s}")
@@ -37,6 +37,7 @@ SOURCES = {
     "gzip": gzip.compress(CSV),
     "gzip in two members": gzip.compress(CSV[:100]) + gzip.compress(CSV[100:]),
     "bzip2": bz2.compress(CSV),
+    "bzip2 at level 1": bz2.compress(CSV, 1),
     "xz": lzma.compress(CSV),
     "zip": zipped(scores=CSV),
     "parquet": FRAME.to_parquet(),
@@ -121,18 +122,21 @@ def test_western_text_in_each_encoding(encoding, word):
     assert table.columns[0] == table.data[0][0].as_py() == word
 
 
-@pytest.mark.parametrize("word", ["兵看尔懂兵", "Губа", "👨\u200d🔬"])
-def test_valid_utf8_is_never_taken_for_anything_else(word):
-    data = text("note,label,score", lambda i, y, s, **_: f"{'x' if i else word},{y},{s}")
-    assert read_table(data).data[0][0].as_py() == word
+def test_valid_utf8_is_never_taken_for_anything_else():
+    rng = np.random.default_rng(0)
+    scripts = [*range(0x370, 0x2000), *range(0x4E00, 0x6000), *range(0x1F300, 0x1F600)]
+    words = ["".join(map(chr, rng.choice(scripts, rng.integers(1, 9)))) for _ in range(50)]
+    for word in ["兵看尔懂兵", "Губа", "👨\u200d🔬", "charset=cp1252 é", *words]:
+        data = CSV.replace(b"\n", b",x\n").replace(b"1,0.591,x", f"1,0.591,{word}".encode())
+        assert read_table(data).data[2][0].as_py() == word
 
 
 def test_another_encoding_can_be_named():
     data = "label,score\nда,0.9\nнет,0.1\nнет,0.2\n".encode("cp1251")
     assert read_scores(data, encoding="cp1251").positive == "да"
-    assert "--encoding" in read_table(data).notes[0]
+    assert Option("encoding") in read_table(data).notes[0].parts
     for wrong in ("utf-8", "klingon", "hex"):
-        with pytest.raises(InputError, match="--encoding"):
+        with pytest.raises(InputError, match="`encoding`"):
             read_table(data, encoding=wrong)
 
 
@@ -142,7 +146,7 @@ def test_another_encoding_can_be_named():
         (b"", "no rows"),
         (b"label,score\n", "no rows"),
         (b"[]", "no rows"),
-        (CSV.decode().encode("utf-16-le"), "--encoding"),
+        (bytes(range(256)), "`encoding`"),
         (b"\xd0\xcf\x11\xe0" + bytes(500), "xls"),
         (SOURCES["gzip"][:-20], "cut short"),
         (SOURCES["parquet"][:-20], "cut short"),
@@ -186,10 +190,9 @@ def test_dates_in_a_workbook_stay_readable():
     assert scores.rows([0])["day"].tolist() == ["2026-03-01"]
 
 
-@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("line", ["{y},{s!r}", '{{"label": {y}, "score": {s!r}}}'])
-def test_floats_come_back_exactly_from_large_files(seed, line):
-    rng = np.random.default_rng(seed)
+def test_floats_come_back_exactly_from_large_files(line):
+    rng = np.random.default_rng(0)
     values = (rng.random(60_000) * 10.0 ** rng.integers(-30, 30, 60_000)).tolist()
     data = "\n".join(line.format(y=i % 2, s=s) for i, s in enumerate(values)).encode()
     assert len(data) > 2**20

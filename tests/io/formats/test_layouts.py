@@ -75,7 +75,7 @@ def test_every_layout_gives_the_same_rows(name):
 
 def test_a_first_row_of_0_and_1_is_a_question_unless_the_rest_shows():
     data = b"0,1\n" + text(None, "{y},{s}")
-    with pytest.raises(AmbiguousInputError, match="--header"):
+    with pytest.raises(AmbiguousInputError, match="`header`"):
         read_table(data)
     assert len(read_table(data, header="yes")) == 40
     assert len(read_table(data, header="no")) == 41

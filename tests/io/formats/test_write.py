@@ -25,10 +25,9 @@ def test_numbers_stay_numbers_and_other_text_stays_as_it_is():
     assert cells(columns) == [list(columns), ["-1", "-0.5", ""], ["2", columns["text"][1], "-2.5"]]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_floats_are_written_exactly(seed):
-    rng = np.random.default_rng(seed)
-    values = rng.normal(size=1000) * 10.0 ** rng.integers(-200, 200, 1000)
+def test_floats_are_written_exactly():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=3000) * 10.0 ** rng.integers(-200, 200, 3000)
     assert [float(cell) for (cell,) in cells({"x": values})[1:]] == values.tolist()
 
 

@@ -18,14 +18,14 @@ def without_clutter(parsed: Parsed) -> Parsed:
     data = parsed.data
     if any(not is_text(column.type) and not column.null_count for column in data.columns):
         return parsed  # every row has a number
-    bare = _empty(data.columns[1:], len(data))
-    kept = ~(bare & _empty(data.columns[:1], len(data)))
+    is_rest_empty = _empty(data.columns[1:], len(data))
+    kept = ~(is_rest_empty & _empty(data.columns[:1], len(data)))
     notes = list(parsed.notes)
     if parsed.has_header and (repeats := _repeats_header(data)).any():
         kept &= ~repeats
         notes.append(f"Skipped {counted(int(repeats.sum()), 'row')} repeating the header.")
     for at in np.flatnonzero(kept)[::-1][:MAX_FOOTNOTES].tolist():
-        if not (bare[at] and _is_footnote(data, at)):
+        if not (is_rest_empty[at] and _is_footnote(data, at)):
             break
         kept[at] = False
         notes.append(f"Skipped row {parsed.first_row + at:,}, {quoted(data[0][at].as_py())}.")

@@ -11,10 +11,9 @@ import pyarrow as pa
 from thresholdlab.core.errors import InputError
 from thresholdlab.io import limits
 from thresholdlab.io.formats.parsed import Parsed
-from thresholdlab.io.formats.source import Raw
 
 
-def read_parquet(raw: Raw) -> Parsed:
+def read_parquet(raw: bytes) -> Parsed:
     import pyarrow.parquet as pq
 
     try:
@@ -32,30 +31,31 @@ def read_parquet(raw: Raw) -> Parsed:
         raise
     except (OSError, ValueError, pa.ArrowException) as error:
         raise InputError(f"The Parquet file is damaged or cut short ({error}).") from None
-    return Parsed(data=data)
+    return _parsed(_without_views(data))
 
 
 def read_frame(frame: Any) -> Parsed:
     """A pandas, Polars or Arrow table, a dict of columns, a list of records or a 2-D array."""
     if isinstance(frame, np.ndarray) and frame.ndim == 2:
-        data = _from_columns(list(enumerate(frame.T)))
-        return Parsed(data=data, first_row=0, has_header=False)
+        return _parsed(_from_columns(list(enumerate(frame.T))), first_row=0, has_header=False)
+    return _parsed(to_table(frame), first_row=0)
+
+
+def to_table(frame: Any) -> pa.Table:
     if isinstance(frame, list) and frame and all(isinstance(row, Mapping) for row in frame):
         names = dict.fromkeys(name for row in frame for name in row)
         frame = {name: [row.get(name) for row in frame] for name in names}
     if hasattr(frame, "iloc") and frame.ndim == 2:
         index = [name for name in frame.index.names if name is not None and name not in frame]
-        data = _from_columns(list((frame.reset_index(index) if index else frame).items()))
-    elif isinstance(frame, Mapping):
-        data = _from_columns(list(frame.items()))
-    elif hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "columns"):
-        data = pa.table(frame)
-    else:
-        raise InputError(
-            f"Cannot read a {type(frame).__name__}. Give a path, a file's bytes, a data frame "
-            "or a dict of columns."
-        )
-    return Parsed(data=data, first_row=0)
+        return _from_columns(list((frame.reset_index(index) if index else frame).items()))
+    if isinstance(frame, Mapping):
+        return _from_columns(list(frame.items()))
+    if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "columns"):
+        return _without_views(pa.table(frame))
+    raise InputError(
+        f"Cannot read a {type(frame).__name__}. Give a path, a file's bytes, a data frame "
+        "or a dict of columns."
+    )
 
 
 def _from_columns(items: list[tuple[Any, Any]]) -> pa.Table:
@@ -77,22 +77,38 @@ def _column(values: Any) -> pa.Array:
         return pa.array([None if value is None else str(value) for value in values])
 
 
-def plain_columns(data: pa.Table) -> pa.Table:
-    """The table in the few types that the rest of the reader knows."""
+def _without_views(data: pa.Table) -> pa.Table:
+    """Arrow can neither pick nor search string views, which Polars gives for text."""
+
+    def stored(kind: pa.DataType) -> pa.DataType:
+        if pa.types.is_struct(kind):
+            return pa.struct([field.with_type(stored(field.type)) for field in kind])
+        if pa.types.is_dictionary(kind):
+            return pa.dictionary(kind.index_type, stored(kind.value_type), kind.ordered)
+        return pa.large_string() if pa.types.is_string_view(kind) else kind
+
+    columns = [column.cast(stored(column.type)) for column in data.columns]
+    return pa.table(columns, names=data.column_names)
+
+
+def flattened(data: pa.Table) -> pa.Table:
+    """The table with a column such as `result.score` for each field of a struct."""
     while any(pa.types.is_struct(kind) for kind in data.schema.types):
         data = data.flatten()
-    return pa.table([_plain(column) for column in data.columns], names=data.column_names)
+    return data
 
 
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    kind = column.type
-    if pa.types.is_dictionary(kind):
-        parts = [_plain(pa.chunked_array([c.dictionary])).take(c.indices) for c in column.chunks]
-        return pa.chunked_array([c for part in parts for c in part.chunks]) if parts else column
-    if pa.types.is_string_view(kind):
-        return column.cast(pa.large_string())
-    if pa.types.is_float16(kind):
+def _parsed(cells: pa.Table, **fields: Any) -> Parsed:
+    flat = flattened(cells)
+    data = pa.table([_working_view(column) for column in flat.columns], names=flat.column_names)
+    return Parsed(data=data, read_cells=cells.take, **fields)
+
+
+def _working_view(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_float16(column.type):
         return column.cast(pa.float32())
-    if pa.types.is_decimal(kind):  # by way of text, which rounds correctly
+    if pa.types.is_decimal(column.type):  # by way of text, which rounds correctly
         return column.cast(pa.string()).cast(pa.float64())
     return column

@@ -6,8 +6,9 @@ import contextlib
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -17,17 +18,18 @@ import pyarrow.csv
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io import limits, spelling
+from thresholdlab.io.arrays import is_text
 from thresholdlab.io.formats.clutter import without_clutter
 from thresholdlab.io.formats.layout import (
     Layout,
     Row,
     find_layout,
+    has_content,
     header_names,
     is_remark,
     is_rule,
 )
 from thresholdlab.io.formats.parsed import Parsed
-from thresholdlab.io.formats.source import Raw, not_text
 
 ONE_COLUMN = "\x1f"
 # Commas and spaces come late because they also occur inside numbers and words.
@@ -43,7 +45,11 @@ csv.field_size_limit(max(csv.field_size_limit(), 2**24))
 
 
 def read_delimited(
-    raw: Raw, *, separator: str | None = None, header: str | None = None, decimal: str | None = None
+    raw: bytes,
+    *,
+    separator: str | None = None,
+    header: str | None = None,
+    decimal: str | None = None,
 ) -> Parsed:
     """The table in UTF-8 text. The first rows decide the layout, and Arrow reads the rest."""
     lines = _head(raw)
@@ -55,40 +61,57 @@ def read_delimited(
     limits.check_shape(1, max(map(len, rows), default=0))
     layout = find_layout(rows, header)
     names = header_names(rows, layout)
-    sample = [row for row in rows[layout.start :] if any(row) and not is_remark(row)]
+    sample = list(filter(has_content, rows[layout.start :]))
     if not sample:
         raise InputError("The file has no rows of data.")
     decimal = decimal or spelling.decimal_mark(cell for row in sample[:50] for cell in row)
     offset = sum(map(len, lines[: ends[layout.start - 1]])) if layout.start else 0
     types = _conversions(sample, len(names), decimal)
-    body = partial(_read_body, raw, offset, separator, len(names), layout.start + 1)
-    as_text = pa.csv.ConvertOptions(column_types={str(j): pa.string() for j in range(len(names))})
+    read_body = partial(_read_body, raw, offset, separator, len(names), layout.start + 1)
     parsed = Parsed(
-        data=body(types).rename_columns(names),
-        as_text=partial(body, as_text),
+        data=read_body(types).rename_columns(names),
         first_row=layout.start + 1,
         notes=tuple(_notes(rows, layout, decimal)),
         has_header=layout.header is not None,
         decimal=decimal,
     )
-    return without_clutter(parsed)
+    parsed = without_clutter(parsed)
+    return replace(parsed, read_cells=_TextCells(parsed, read_body).take)
 
 
-def _head(raw: Raw) -> list[bytes]:
+@dataclass
+class _TextCells:
+    """A text file's cells as they were typed. It is parsed for them when they are first needed."""
+
+    parsed: Parsed
+    read_body: Callable[[pa.csv.ConvertOptions], pa.Table]
+
+    @cached_property
+    def text(self) -> pa.Table:
+        numeric = [
+            str(j) for j, kind in enumerate(self.parsed.data.schema.types) if not is_text(kind)
+        ]
+        types = dict.fromkeys(numeric, pa.string())
+        return self.read_body(pa.csv.ConvertOptions(column_types=types, include_columns=numeric))
+
+    def take(self, indices: np.ndarray) -> pa.Table:
+        """Numbers stay numbers where they print as they were typed, unlike +4912345 or 1.10."""
+        data, positions = self.parsed.data.take(indices), self.parsed.positions
+        for j, column in enumerate(data.columns):
+            if not is_text(column.type):
+                text = self.text[str(j)].take(indices if positions is None else positions[indices])
+                if not column.cast(pa.string()).fill_null("").equals(text):
+                    data = data.set_column(j, data.column_names[j], text)
+        return data
+
+
+def _head(raw: bytes) -> list[bytes]:
     lines = raw[:HEAD_BYTES].splitlines(keepends=True)
-    if 4 * raw[:200].count(0) > len(raw[:200]):
-        raise not_text()
     return lines[:-1] if len(raw) > HEAD_BYTES and len(lines) > 1 else lines
 
 
-def read_rows(rows: list[Row], decimal: str | None) -> pa.Table:
-    """Rows of text, all of one length, with their columns of numbers found."""
-    types = _conversions(rows[:HEAD_ROWS], len(rows[0]), decimal)
-    return _parse(to_csv(rows), ",", len(rows[0]), types)
-
-
 def to_csv(rows: Iterable[Iterable[object]]) -> bytes:
-    """Rows as plain CSV, so that cells from any format get their types in the same way."""
+    """Rows as plain CSV, so that Arrow finds their types as it does for any other file."""
     text = io.TextIOWrapper(io.BytesIO(), "utf-8", "replace", newline="")
     csv.writer(text).writerows(rows)
     return text.detach().getvalue()
@@ -112,16 +135,16 @@ def _split(lines: list[bytes], separator: str) -> tuple[list[Row], list[int]]:
 
 def _plausibility(lines: list[bytes], separator: str) -> tuple[bool, ...]:
     """Whether splitting on this gives columns of numbers, and a header to match."""
-    is_whole = separator == ONE_COLUMN
-    if not is_whole and not any(separator.encode() in line for line in lines[:HEAD_ROWS]):
+    is_one_column = separator == ONE_COLUMN
+    if not is_one_column and not any(separator.encode() in line for line in lines[:HEAD_ROWS]):
         return ()
     rows, _ = _split(lines, separator)
     layout = find_layout([row[: limits.MAX_COLUMNS] for row in rows])
-    if (layout.width > 1) == is_whole or (separator == " " and not layout.has_numbers):
+    if (layout.width > 1) == is_one_column or (separator == " " and not layout.has_numbers):
         return ()
     # Among tab-separated rows, a title's words would pass for a header split at spaces.
     is_tabbed = separator == " " and b"\t" in lines[len(rows) // 2]
-    has_header = layout.header is not None and (layout.has_numbers or not is_whole)
+    has_header = layout.header is not None and (layout.has_numbers or not is_one_column)
     return layout.has_numbers, has_header and not is_tabbed
 
 
@@ -141,7 +164,12 @@ def _conversions(sample: list[Row], width: int, decimal: str | None) -> pa.csv.C
 
 
 def _read_body(
-    raw: Raw, offset: int, separator: str, width: int, first_row: int, types: pa.csv.ConvertOptions
+    raw: bytes,
+    offset: int,
+    separator: str,
+    width: int,
+    first_row: int,
+    types: pa.csv.ConvertOptions,
 ) -> pa.Table:
     """Arrow reads a regular file as it is. Any other is first made regular, row by row."""
     head = raw[offset : offset + HEAD_BYTES]
@@ -149,11 +177,13 @@ def _read_body(
     if not padded and not REMARK.search(head[:200]) and not REMARK.search(raw[-200:]):
         with contextlib.suppress(pa.ArrowInvalid):
             body = pa.py_buffer(raw)[offset:]
-            data = _parse(body, separator, width, types, False, HEAD_BYTES)
+            data = _parse(body, separator, width, types, multiline=False)
             # A line break in a cell may be a stray quote that has swallowed the rows after it.
             if raw.find(b'"', offset) < 0 or len(data) == _count_lines(body):
                 return data
-    return _parse(to_csv(_even_rows(raw[offset:], separator, width, first_row)), ",", width, types)
+    return _parse(
+        to_csv(_regular_rows(raw[offset:], separator, width, first_row)), ",", width, types
+    )
 
 
 def _parse(
@@ -161,15 +191,15 @@ def _parse(
     separator: str,
     width: int,
     types: pa.csv.ConvertOptions,
-    quotes: bool = True,
-    longest_row: int = 32 * HEAD_BYTES,
+    multiline: bool = True,
 ) -> pa.Table:
+    longest_row = 32 * HEAD_BYTES if multiline else HEAD_BYTES
     # Unless told to expect them, Arrow loses a row whose quoted line break ends a block.
     return pa.csv.read_csv(
         pa.BufferReader(body),
         pa.csv.ReadOptions(column_names=[str(j) for j in range(width)], block_size=longest_row),
         pa.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=quotes, ignore_empty_lines=False
+            delimiter=separator, newlines_in_values=multiline, ignore_empty_lines=False
         ),
         types,
     )
@@ -181,7 +211,7 @@ def _count_lines(body: pa.Buffer) -> int:
     return 1 + sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
 
 
-def _even_rows(body: bytes, separator: str, width: int, first_row: int) -> Iterator[Row]:
+def _regular_rows(body: bytes, separator: str, width: int, first_row: int) -> Iterator[Row]:
     """Rows of one length, from a file with comments, padding or cells left off the ends."""
     lines = io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="")
     number = first_row - 1
@@ -189,7 +219,7 @@ def _even_rows(body: bytes, separator: str, width: int, first_row: int) -> Itera
         for number, row in enumerate(_reader(lines, separator, strict=True), first_row):
             if len(row) != width or separator == " " or number == first_row:
                 limits.check_shape(number, width)
-                row = _evened(row, number, separator, width)
+                row = _fit_to_width(row, number, separator, width)
             _refuse_swallowed_rows(row, number, separator)
             yield row
     except csv.Error as error:
@@ -219,7 +249,7 @@ def _are_alike(lines: list[Row], width: int) -> bool:
     )
 
 
-def _evened(row: Row, number: int, separator: str, width: int) -> Row:
+def _fit_to_width(row: Row, number: int, separator: str, width: int) -> Row:
     if is_rule(row) or (is_remark(row) and (len(row) != width or separator == " ")):
         row = []
     # Between spaces, nothing shows which cell a short row lacks.

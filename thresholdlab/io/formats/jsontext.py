@@ -2,105 +2,60 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.json
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import limits
-from thresholdlab.io.formats.delimited import HEAD_BYTES, read_rows
 from thresholdlab.io.formats.parsed import Parsed
-from thresholdlab.io.formats.source import Raw
 
 START = re.compile(rb'\s*(?:(?://|```)[^\r\n]*\s+)*(?:\{\s*["\'}]|\[\s*[\[{]|\[\s*\]\s*$)')
-REMARK = re.compile(r"^[ \t]*(?://|```).*", re.M)
-BETWEEN = re.compile(r"[\s,]*")
+REMARKS = ("//", "```")
+NUMBERS = ({int}, {float}, {int, float})
+NEXT_OBJECT = re.compile(r"\}(?=[ \t]*[\r\n]\s*\{)")
+NEXT_ARRAY = re.compile(r"\](?=[ \t]*[\r\n]\s*\[)")
 
 
-def is_json(raw: Raw) -> bool:
+def is_json(raw: bytes) -> bool:
     return bool(START.match(raw[:4096]))
 
 
-def read_json(raw: Raw, *, decimal: str | None) -> Parsed:
+def read_json(raw: bytes) -> Parsed:
+    lines = ["" if line.lstrip().startswith(REMARKS) else line for line in raw.decode().split("\n")]
+    names, columns = [], []
     try:
-        if len(raw) > HEAD_BYTES and (data := _read_uniform(raw)) is not None:
-            return Parsed(data=data, decimal=decimal)
-        found = list(_values(str(raw, "utf-8")))
-        lines, values = [line for line, _ in found], [value for _, value in found]
+        values = _top_level_values("\n".join(lines))
         records = _records(values[0]) if len(values) == 1 else values
-        cells = [dict(_cells(record, number)) for number, record in enumerate(records, 1)]
+        for name, cells in _columns(_as_objects(records)):
+            names.append(name)
+            columns.append(_to_array(cells))
+            limits.check_shape(len(records), len(columns), limits.MAX_JSON_CELLS)
     except RecursionError:
         raise _too_deep() from None
-    names = list(dict.fromkeys(name for record in cells for name in record))
-    limits.check_shape(len(cells), len(names), limits.MAX_JSON_CELLS)
-    if not names:
-        raise InputError("The file has no rows of data.")
-    data = read_rows([[record.get(name, "") for name in names] for record in cells], decimal)
-    positions = np.array(lines) if len(lines) > 1 else None
-    return Parsed(data=data.rename_columns(names), positions=positions, decimal=decimal)
+    filled = np.flatnonzero([bool(line.strip()) for line in lines])
+    is_json_lines = len(filled) == len(values) > 1
+    return Parsed(data=pa.table(columns, names=names), positions=filled if is_json_lines else None)
 
 
-def _read_uniform(raw: Raw) -> pa.Table | None:
-    """Arrow's reading, which is much faster, if every record has the shape of the first few.
-
-    Given that shape in advance, Arrow stops at any other, however wide or deep.
-    """
-    head = raw[:HEAD_BYTES].decode(errors="ignore").lstrip()
+def _top_level_values(text: str) -> list[Any]:
+    """With commas between them they are one array, which parses far faster than each alone."""
+    text = NEXT_ARRAY.sub("],", NEXT_OBJECT.sub("},", text)).rstrip().removesuffix(",")
     try:
-        records = [value for _, value in islice(_values(head.removeprefix("[")), 20)]
-        record = pa.struct(_fields(records))
-        if not head.startswith("["):
-            data = _arrow(pa.py_buffer(raw), pa.schema(record), HEAD_BYTES)
-            return data if len(data) == _line_count(raw) else None  # else rows are misnumbered
-        whole = b"".join([b'{"rows":', raw, b"}"])
-        data = _arrow(whole, pa.schema({"rows": pa.list_(record)}), len(whole) + 1)
-        return pa.Table.from_struct_array(data["rows"].chunk(0).flatten())
-    except (ValueError, OverflowError, pa.ArrowException):
-        return None
-
-
-def _fields(records: list[Any]) -> list[pa.Field]:
-    limits.check_shape(1, len({name for record in records for name, _ in _cells(record, 1)}))
-    schema = pa.json.read_json(pa.BufferReader("\n".join(map(json.dumps, records)).encode())).schema
-    if "item: struct" in str(pa.struct(schema)):
-        raise ValueError("lists of objects are spread into columns")
-    return [f.with_type(pa.string()) if pa.types.is_temporal(f.type) else f for f in schema]
-
-
-def _arrow(text: bytes | pa.Buffer, schema: pa.Schema, block: int) -> pa.Table:
-    options = pa.json.ParseOptions(schema, block > HEAD_BYTES, unexpected_field_behavior="error")
-    return pa.json.read_json(pa.BufferReader(text), pa.json.ReadOptions(block_size=block), options)
-
-
-def _line_count(raw: Raw) -> int:
-    breaks = sum(raw[at : at + HEAD_BYTES].count(b"\n") for at in range(0, len(raw), HEAD_BYTES))
-    end = raw[-4096:]
-    return breaks - end[len(end.rstrip()) :].count(b"\n") + 1
-
-
-def _values(text: str) -> Iterator[tuple[int, Any]]:
-    """Each top-level value, after its line from 0."""
-    text = REMARK.sub("", text)
-    decode = json.JSONDecoder(strict=False).raw_decode
-    line = start = end = 0
-    while (at := BETWEEN.match(text, end).end()) < len(text):  # type: ignore[union-attr]
-        line, start = line + text.count("\n", start, at), at
-        try:
-            value, end = decode(text, at)
-        except ValueError as error:
-            where = getattr(error, "pos", at)
-            raise InputError(
-                f"Line {text.count(chr(10), 0, where) + 1:,} is not valid JSON near "
-                f"{quoted(text[max(at, where - 20) : where + 20])}: {getattr(error, 'msg', error)}."
-            ) from None
-        yield line, value
+        return json.loads(f"[{text}]", strict=False)
+    except json.JSONDecodeError as error:
+        near = quoted(text[max(0, error.pos - 20) : error.pos + 20])
+        problem = f"Line {error.lineno:,} is not valid JSON near {near}: {error.msg}."
+        raise InputError(problem) from None
+    except ValueError:
+        raise InputError("The JSON holds a number with thousands of digits. Quote it.") from None
 
 
 def _records(document: Any) -> list[Any]:
@@ -130,24 +85,47 @@ def _records(document: Any) -> list[Any]:
     return [document]
 
 
-def _cells(record: Any, number: int, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, str]]:
-    """A record's values as text. Nested objects become columns such as `result.score`."""
-    if isinstance(record, list) and depth == 1:
-        record = dict(enumerate(record))
-    if not isinstance(record, dict):
-        raise InputError(f"Record {number:,} is {quoted(record)}, not an object with fields.")
+def _as_objects(records: list[Any]) -> list[dict]:
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, (dict, list)):
+            raise InputError(f"Record {number:,} is {quoted(record)}, not an object with fields.")
+    return [record if isinstance(record, dict) else dict(enumerate(record)) for record in records]
+
+
+def _columns(records: list[dict], prefix: str = "", depth: int = 1) -> Iterator[tuple[str, list]]:
+    """Each field's name and cells. Nested objects become columns such as `result.score`."""
+    names = dict.fromkeys(chain.from_iterable(records))
+    limits.check_shape(len(records), len(names), limits.MAX_JSON_CELLS)
     if depth > limits.MAX_NESTING:
         raise _too_deep()
-    for name, given in record.items():
-        value = _by_label(given) if isinstance(given, list) else given
-        if isinstance(value, dict):
-            yield from _cells(value, number, f"{prefix}{name}.", depth + 1)
-        elif isinstance(value, list) and depth + _depth(value) > limits.MAX_NESTING:
-            raise _too_deep()
-        elif isinstance(value, list | bool):
-            yield f"{prefix}{name}", json.dumps(value, ensure_ascii=False)
-        else:
-            yield f"{prefix}{name}", "" if value is None else str(value)
+    for name in names:
+        cells = [record.get(name) for record in records]
+        if list in map(type, cells):
+            cells = [_by_label(cell) if isinstance(cell, list) else cell for cell in cells]
+        if dict in map(type, cells):
+            objects = [cell if isinstance(cell, dict) else {} for cell in cells]
+            yield from _columns(objects, f"{prefix}{name}.", depth + 1)
+            cells = [None if isinstance(cell, dict) else cell for cell in cells]
+            if cells.count(None) == len(cells):
+                continue
+        yield f"{prefix}{name}", cells
+
+
+def _to_array(cells: list[Any]) -> pa.Array:
+    """Cells in their own type, or as text where no one type holds them all exactly."""
+    kinds = set(map(type, cells)) - {type(None)}
+    is_vectors = kinds == {list} and set(map(type, chain(*filter(None, cells)))) in NUMBERS
+    if is_vectors or kinds in ({str}, {bool}, *NUMBERS):
+        with contextlib.suppress(pa.ArrowInvalid, OverflowError, UnicodeError):
+            return pa.array(cells)
+    return pa.array([None if cell is None else _to_text(cell) for cell in cells], pa.string())
+
+
+def _to_text(cell: Any) -> bytes:
+    if _depth(cell) > limits.MAX_NESTING:
+        raise _too_deep()
+    text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
+    return text.encode(errors="replace")  # JavaScript can cut an emoji in half
 
 
 def _by_label(items: list[Any]) -> Any:

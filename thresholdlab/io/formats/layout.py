@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
+from statistics import multimode
 
 from thresholdlab.core.errors import AmbiguousInputError
 from thresholdlab.io import names
@@ -14,15 +16,20 @@ from thresholdlab.io.spelling import is_missing, is_numeric, is_vector
 Row = list[str]
 
 MAX_TITLE_ROWS = 100
+PROFILED_ROWS = 40
+CENSORED = re.compile(r"[<>≤≥]=? ?[\d.,]+")
 
 
 @dataclass(frozen=True)
 class Layout:
     header: int | None
+    """The row of column names, if there is one."""
     start: int
+    """The first row of data."""
     width: int
     has_numbers: bool
-    doubtful: bool = False  # the first row could be a header or a case
+    is_ambiguous: bool = False
+    """Whether the first row could as well be a header as a case."""
 
 
 def _is_value(cell: str) -> bool:
@@ -42,111 +49,134 @@ def is_remark(row: Row) -> bool:
     return is_comment or text.startswith("#\xa0") or is_rule(row)
 
 
-class _Columns:
-    """What the lower rows, which are surely data, hold in each column."""
+def has_content(row: Row) -> bool:
+    return any(row) and not is_remark(row)
+
+
+class _Profile:
+    """What each column holds in the last rows, which are surely data, to compare others with."""
 
     def __init__(self, rows: list[Row]) -> None:
-        lower = rows[len(rows) // 2 :][-40:]
-        self.width = max(Counter(map(len, lower)).items(), key=lambda item: item[::-1])[0]
-        filled = [
+        last_rows = rows[len(rows) // 2 :][-PROFILED_ROWS:]
+        self.width = max(multimode(map(len, last_rows)))
+        columns = [
             [cell for cell in column if not is_missing(cell)]
-            for column in zip_longest(*lower, fillvalue="")
+            for column in zip_longest(*last_rows, fillvalue="")
         ]
         self.numeric = {
-            j for j, cells in enumerate(filled) if 2 * sum(map(_is_value, cells)) > len(cells)
+            j for j, cells in enumerate(columns) if sum(map(_is_value, cells)) > len(cells) / 2
         }
-        cases = [row for row in rows if not self.misfits(row)]
-        self.classes: dict[int, set[str]] = {}
-        for j, cells in enumerate(filled):
-            if len(cells) >= 2 * len(set(cells)) > 0 or not self.numeric:
-                seen = Counter(row[j] for row in cases if j < len(row) and row[j])
-                recurring = [cell for cell, times in seen.items() if times > 1]
-                known = recurring + cells if self.numeric else recurring
-                self.classes[j] = {cell.casefold() for cell in known}
-        self.decimal = {j for j in self.numeric if not any(c.isdigit() for c in filled[j])}
+        self.fractional = {j for j in self.numeric if not any(map(str.isdigit, columns[j]))}
+        self.categories: dict[int, set[str]] = {}
+        cases = [row for row in rows if not self.has_text_for_number(row)]
+        for j, cells in enumerate(columns):
+            has_few_values = 0 < len(set(cells)) <= len(cells) / 2
+            if has_few_values or not self.numeric:
+                counts = Counter(row[j] for row in cases if j < len(row) and row[j])
+                repeated = [cell for cell, count in counts.items() if count > 1]
+                # With no numbers to tell them apart, a value seen once may be the header.
+                values = repeated + cells if self.numeric else repeated
+                self.categories[j] = {value.casefold() for value in values}
 
-    def misfits(self, row: Row) -> int:
-        """How many cells hold words where numbers belong."""
-        cells = [row[j] for j in self.numeric if j < len(row)]
-        return sum(not _is_value(cell) and not is_missing(cell) for cell in cells)
+    def numeric_cells(self, row: Row) -> Row:
+        return [row[j] if j < len(row) else "" for j in self.numeric]
 
-    def has_class(self, row: Row) -> bool:
-        return any(cell.casefold() in self.classes.get(j, ()) for j, cell in enumerate(row))
+    def has_text_for_number(self, row: Row) -> bool:
+        return any(not _is_value(cell) and not is_missing(cell) for cell in self.numeric_cells(row))
 
-    def has_number(self, row: Row) -> bool:
-        return any(_is_value(row[j]) for j in self.numeric if j < len(row))
+    def has_category(self, row: Row) -> bool:
+        return any(cell.casefold() in self.categories.get(j, ()) for j, cell in enumerate(row))
 
-    def is_data(self, row: Row) -> bool:
+    def is_surely_data(self, row: Row) -> bool:
         if not self.numeric:
-            return self.has_class(row)
-        complete = all(j < len(row) and _is_value(row[j]) for j in self.numeric)
-        return complete and (self.has_class(row) or not self.classes)
+            return self.has_category(row)
+        has_every_number = all(map(_is_value, self.numeric_cells(row)))
+        return has_every_number and (self.has_category(row) or not self.categories)
 
-    def is_words(self, row: Row) -> bool:
-        return not self.has_number(row) and not self.has_class(row)
+    def could_be_data(self, row: Row) -> bool:
+        return any(map(_is_value, self.numeric_cells(row))) or self.has_category(row)
 
-    def header_rank(self, row: Row) -> tuple[int, int] | None:
-        """How much like a header a row is: its usual names, then its distinct ones."""
-        usual = sum(map(names.is_heading, row))
-        size = len(set(row) - {""})
-        is_title = size == 1 and self.width > 1 and (row[0] or self.width > 2)
-        is_words = (self.misfits(row) or not self.numeric) and not self.has_class(row)
-        if is_title or 2 * size < len(self.numeric) or not (usual or is_words):
-            return None
-        return usual + size, size
+    def could_be_header(self, row: Row) -> bool:
+        n_names = _count_names(row)
+        is_title = n_names == 1 and self.width > 1 and (row[0] or self.width > 2)
+        if is_title or n_names < len(self.numeric) / 2:
+            return False
+        is_text = self.has_text_for_number(row) or not self.numeric
+        return any(map(names.is_heading, row)) or (is_text and not self.has_category(row))
 
-    def numbering(self, row: Row) -> int:
-        """Signs that a row of 0, 1, 2... numbers the columns, as pandas does. Two are enough."""
-        places = [j for j, cell in enumerate(row) if _is_value(cell)]
-        if len(places) < 2 or [row[j] for j in places] != [str(k) for k in range(len(places))]:
-            return 0
-        if self.has_class(["" if j in places else cell for j, cell in enumerate(row)]):
-            return 0
-        odd = [j for j in places if j in self.decimal or row[j] not in self.classes.get(j, row)]
-        return len(odd) + 2 * (row[0] == "") + (len(places) > 2)
+    def is_units(self, row: Row) -> bool:
+        """Words under the header, such as mg/l. A value such as <0.01 is data."""
+        is_text = self.has_text_for_number(row) and not self.could_be_data(row)
+        return is_text and not any(map(CENSORED.fullmatch, row))
+
+    def numbers_the_columns(self, row: Row) -> bool | None:
+        """Whether a row is 0, 1, 2... as pandas heads unnamed columns. None if it is unclear."""
+        numbers = {j: cell for j, cell in enumerate(row) if _is_value(cell)}
+        is_counting = list(numbers.values()) == [str(k) for k in range(len(numbers))]
+        other_cells = ["" if j in numbers else cell for j, cell in enumerate(row)]
+        if len(numbers) < 2 or not is_counting or self.has_category(other_cells):
+            return False
+        if row[0] == "":  # pandas leaves its index unnamed
+            return True
+        unlike_their_column = sum(
+            j in self.fractional or (j in self.categories and cell not in self.categories[j])
+            for j, cell in numbers.items()
+        )
+        evidence = unlike_their_column + (len(numbers) > 2)
+        return None if evidence == 1 else evidence > 1
 
 
 def find_layout(rows: list[Row], header: str | None = None) -> Layout:
     """The layout of `rows`, whose cells are stripped. `header` is "yes", "no" or None to guess."""
-    used = [i for i, row in enumerate(rows) if any(row) and not is_remark(row)]
-    if not used:
-        return Layout(None, len(rows), 0, False)
-    columns = _Columns([rows[i] for i in used])
-    first = next((i for i in used[:MAX_TITLE_ROWS] if columns.is_data(rows[i])), used[-1])
-    above = [i for i in range(min(first, MAX_TITLE_ROWS) + 1) if any(rows[i])]
-    ranks = {
-        i: rank
-        for i in above
-        if (rank := columns.header_rank(_uncommented(rows[i], columns.width)))
-    }
-    # Of comments, only one that names every column is a header, as NumPy writes it.
-    ranks = {i: r for i, r in ranks.items() if i in used or r[1] == columns.width}
-    at = max(reversed(ranks) if columns.numeric else ranks, key=ranks.__getitem__, default=None)
-    if at is None or header == "no":
-        start = next((i for i in used if not columns.is_words(rows[i])), used[0])
-        start = start if columns.numeric else used[0]
-        signs = columns.numbering(rows[start])
-        if header == "no" or (header is None and signs < 2):
-            doubtful = header is None and signs == 1
-            return Layout(None, start, columns.width, bool(columns.numeric), doubtful)
-        at = start
-    start = at + 1
-    below = next((i for i in used if i > at), None)
-    if below is not None and columns.misfits(rows[below]) and columns.is_words(rows[below]):
-        is_censored = any(re.fullmatch(r"[<>≤≥]=? ?[\d.,]+", cell) for cell in rows[below])
-        start = start if is_censored else below + 1  # a row of units
-    return Layout(at, start, columns.width, bool(columns.numeric))
+    content = {i: row for i, row in enumerate(rows) if has_content(row)}
+    if not content:
+        return Layout(header=None, start=len(rows), width=0, has_numbers=False)
+    profile = _Profile(list(content.values()))
+    layout = partial(Layout, width=profile.width, has_numbers=bool(profile.numeric))
+    header_row = None if header == "no" else _find_header(rows, list(content), profile)
+    if header_row is None:
+        cases = (i for i in content if profile.numeric and profile.could_be_data(rows[i]))
+        first = next(cases, min(content))
+        is_header = header == "yes" if header else profile.numbers_the_columns(rows[first])
+        if not is_header:
+            return layout(header=None, start=first, is_ambiguous=is_header is None)
+        header_row = first
+    below = next((i for i in content if i > header_row), None)
+    if below is not None and profile.is_units(rows[below]):
+        return layout(header=header_row, start=below + 1)
+    return layout(header=header_row, start=header_row + 1)
+
+
+def _find_header(rows: list[Row], content: list[int], profile: _Profile) -> int | None:
+    """Of the rows down to the first sure case, the one with the most names, usual ones double."""
+    sure_cases = (i for i in content[:MAX_TITLE_ROWS] if profile.is_surely_data(rows[i]))
+    last = min(next(sure_cases, content[-1]), MAX_TITLE_ROWS)
+    ranks = {}
+    for i in range(last + 1):
+        if not any(rows[i]):
+            continue
+        row = _uncommented(rows[i], profile.width)
+        n_names = _count_names(row)
+        # A comment is a header only if it names every column, as NumPy writes it.
+        if profile.could_be_header(row) and (i in content or n_names == profile.width):
+            ranks[i] = (n_names + sum(map(names.is_heading, row)), n_names)
+    # A tie goes to the row nearest the numbers. With no numbers, later rows may be cases.
+    return max(reversed(ranks) if profile.numeric else ranks, key=ranks.__getitem__, default=None)
+
+
+def _count_names(row: Row) -> int:
+    return len(set(row) - {""})
 
 
 def header_names(rows: list[Row], layout: Layout) -> Row:
-    if layout.doubtful:
+    if layout.is_ambiguous:
         raise AmbiguousInputError(
             f"Row {layout.start + 1} ({', '.join(rows[layout.start])}) could be a case or could "
             "number the columns. Is it a header?",
             "header",
             ("yes", "no"),
         )
-    body = [row for row in rows[layout.start :] if any(row) and not is_remark(row)]
+    body = list(filter(has_content, rows[layout.start :]))
     if layout.header is None:
         return [str(j) for j in range(layout.width)]
     found = _uncommented(rows[layout.header], layout.width)

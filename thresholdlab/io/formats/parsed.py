@@ -12,10 +12,12 @@ import pyarrow as pa
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Parsed:
     data: pa.Table
+    """The working view: flat columns of numbers and text, to compute from."""
     first_row: int = 1
     positions: np.ndarray | None = None  # of each row from the first, where some were dropped
     notes: tuple[str, ...] = ()
     sheets: tuple[str, ...] = ()
     has_header: bool = True
     decimal: str | None = None  # "point" or "comma", where the file shows it or the user says
-    as_text: Callable[[], pa.Table] | None = None  # parses a text file again, keeping every cell
+    read_cells: Callable[[np.ndarray], pa.Table] | None = None
+    """Gives the rows at these indices in `data` as they came, if `data` does not hold them so."""

@@ -2,47 +2,25 @@
 
 from __future__ import annotations
 
-import bz2
-import codecs
-import gzip
 import io
-import lzma
-import mmap
 import sys
 import zipfile
-import zlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
+from charset_normalizer import from_bytes
+from xopen import xopen
 
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import limits
 
-Raw = bytes | mmap.mmap
-
 BLOCK = 2**22
 ZIP = b"PK\x03\x04"
-DAMAGE = (
-    OSError,
-    EOFError,
-    RuntimeError,
-    ValueError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-)
-OPENERS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
-def read_bytes(source: str | Path | bytes) -> Raw:
+def read_bytes(source: str | Path | bytes) -> bytes:
     if isinstance(source, bytes):
         limits.check_size(len(source), limits.MAX_UPLOAD, "The upload")
         return source
@@ -50,12 +28,9 @@ def read_bytes(source: str | Path | bytes) -> Raw:
         return read_stream(getattr(sys.stdin, "buffer", sys.stdin))
     try:
         path = Path(source).expanduser()
-        size = path.stat().st_size
-        limits.check_size(size, limits.MAX_FILE, "The file")
+        limits.check_size(path.stat().st_size, limits.MAX_FILE, "The file")
         with path.open("rb") as file:
-            if size > 16 * BLOCK:  # mapping a large file saves copying it
-                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            return read_stream(file)
+            return file.read() if path.is_file() else read_stream(file)
     except InputError:
         raise
     except (OSError, ValueError, RuntimeError) as error:
@@ -71,22 +46,21 @@ def read_stream(stream: Any) -> bytes:
     return whole.getvalue()
 
 
-def unpack(raw: Raw) -> Raw:
+def unpack(raw: bytes) -> bytes:
     """What a compressed file holds. Anything else, a workbook too, comes back as it is."""
+    file = io.BytesIO(raw)
     try:
-        if raw[:4] == ZIP:
+        if raw.startswith(ZIP):
             return _unzip(raw)
-        for magic, opener in OPENERS.items():
-            if raw[: len(magic)] == magic:
-                return _inflate(opener(io.BytesIO(raw)), len(raw))
-    except InputError:
+        stream = xopen(file, "rb", threads=0)
+        return raw if stream is file else _inflate(stream, len(raw))
+    except (InputError, MemoryError):
         raise
-    except DAMAGE as error:
+    except Exception as error:  # each decompressor has its own kind
         raise InputError(f"The file is damaged or cut short ({error}). Save it again.") from None
-    return raw
 
 
-def _unzip(raw: Raw) -> Raw:
+def _unzip(raw: bytes) -> bytes:
     archive = zipfile.ZipFile(io.BytesIO(raw))
     size = sum(member.file_size for member in archive.infolist())
     limits.check_size(size, limits.MAX_UNPACKED, "Unpacked, the file")
@@ -118,38 +92,29 @@ def _inflate(stream: Any, packed: int) -> bytes:
         return bytes(stream.read(size))
 
 
-def to_utf8(raw: Raw, encoding: str | None) -> tuple[Raw, str]:
+def to_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text as UTF-8, which is what Arrow parses, and the encoding that it came in."""
-    if encoding is None and _is_utf8(raw):
-        return (raw[3:] if raw[:3] == codecs.BOM_UTF8 else raw), "utf_8"
     if encoding is None:
-        from charset_normalizer import from_bytes
-
-        match = from_bytes(raw[:], cp_isolation=["utf_16", "cp1252"], threshold=10).best()
+        # Cells are not prose, so an encoding is judged by whether it decodes them and not by how
+        # natural a sample looks. Otherwise emoji and rare scripts in UTF-8 pass for cp1252.
+        match = from_bytes(
+            raw,
+            cp_isolation=ENCODINGS,
+            steps=1,
+            chunk_size=1,
+            threshold=10,
+            preemptive_behaviour=False,
+        ).best()
         if match is None:
-            raise not_text()
-        encoding = match.encoding
+            raise InputError(
+                "The file is not xlsx, Parquet or text in UTF-8, UTF-16 or cp1252. Save it as one "
+                "of those, or name its encoding with ",
+                Option("encoding"),
+                ".",
+            )
+        return str(match).encode(), match.encoding
     try:
-        return str(raw, encoding).removeprefix("\ufeff").encode(), encoding
+        return raw.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except (LookupError, ValueError) as error:
-        raise InputError(
-            f"Cannot read the file as {quoted(encoding)} ({error}). "
-            "Name another encoding with --encoding."
-        ) from None
-
-
-def _is_utf8(raw: Raw) -> bool:
-    """Arrow checks in place, where decoding would copy the whole file."""
-    buffers = [None, pa.py_buffer(np.array([0, len(raw)], np.int64)), pa.py_buffer(raw)]
-    try:
-        pa.Array.from_buffers(pa.large_string(), 1, buffers).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
-
-
-def not_text() -> InputError:
-    return InputError(
-        "The file is not xlsx, Parquet or text in UTF-8, UTF-16 or cp1252. Save it as one of "
-        "those, or name its encoding with --encoding."
-    )
+        problem = f"Cannot read the file as {quoted(encoding)} ({error})."
+        raise InputError(problem, " Name another with ", Option("encoding"), ".") from None

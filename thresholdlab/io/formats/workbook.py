@@ -16,13 +16,13 @@ from thresholdlab.io import limits
 from thresholdlab.io.formats.delimited import HEAD_ROWS, read_delimited, to_csv
 from thresholdlab.io.formats.layout import find_layout
 from thresholdlab.io.formats.parsed import Parsed
-from thresholdlab.io.formats.source import BLOCK, Raw
+from thresholdlab.io.formats.source import BLOCK
 
 FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>/]*>""")
 
 
 def read_workbook(
-    raw: Raw, *, sheet: str | None, header: str | None, decimal: str | None
+    raw: bytes, *, sheet: str | None, header: str | None, decimal: str | None
 ) -> Parsed:
     try:
         _check_extent(zipfile.ZipFile(io.BytesIO(raw)))

@@ -7,7 +7,6 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +16,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from thresholdlab.core.errors import InputError
-from thresholdlab.io.arrays import as_text, is_text, matches, to_arrow
-from thresholdlab.io.formats.columnar import plain_columns, read_frame
+from thresholdlab.io.arrays import as_text, matches, to_arrow
+from thresholdlab.io.formats.columnar import flattened, to_table
 
 _JSON = msgspec.json.Encoder(enc_hook=lambda array: array.tolist())
-_ROWS_A_PART = 100_000
 FORMULA = r"(?s)[\t\r].*|\s*[-+=@＝＋－＠].*"
 SIGNED_NUMBER = r"\s*[-+](?:[0-9][0-9.,]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?%?\s*"
 
@@ -36,19 +34,13 @@ def csv_bytes(frame: Any) -> bytes:
     "'=1+1",-0.1
     "-2",1e-20
     """
-    data = plain_columns(read_frame(frame).data)
+    data = flattened(to_table(frame))
     names = _defused(pa.chunked_array([data.column_names], pa.string())).to_pylist()
     safe = pa.table([_cells(column) for column in data.columns], names=names)
-    parts = (safe.slice(start, _ROWS_A_PART) for start in range(0, len(safe), _ROWS_A_PART))
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        heading = ",".join(map(_heading, names)).encode() + b"\n"
-        return b"".join([heading, *pool.map(_lines, parts)])
-
-
-def _lines(rows: pa.Table) -> pa.Buffer:
     sink = pa.BufferOutputStream()
-    pa.csv.write_csv(rows, sink, pa.csv.WriteOptions(include_header=False))
-    return sink.getvalue()
+    sink.write(",".join(map(_heading, names)).encode() + b"\n")
+    pa.csv.write_csv(safe, sink, pa.csv.WriteOptions(include_header=False))
+    return bytes(sink.getvalue())
 
 
 def _heading(name: str) -> str:
@@ -57,8 +49,7 @@ def _heading(name: str) -> str:
 
 
 def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    kind = column.type
-    if pa.types.is_primitive(kind) and not is_text(kind):
+    if pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type):
         return column
     return _defused(as_text(column))
 
@@ -71,9 +62,10 @@ def _defused(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(to_arrow(risky), pc.utf8_replace_slice(text, 0, 0, "'"), text)
 
 
-def to_json(value: Any) -> bytes:
-    """Indented JSON in which whatever is undefined or infinite is null."""
-    return msgspec.json.format(_JSON.encode(value)) + b"\n"
+def to_json(value: Any, *, compact: bool = False) -> bytes:
+    """JSON, indented unless `compact`, in which whatever is undefined or infinite is null."""
+    text = _JSON.encode(value)
+    return text if compact else msgspec.json.format(text) + b"\n"
 
 
 def as_stored(value: Any) -> Any:
