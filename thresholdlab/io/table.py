@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from thresholdlab.core.class_names import key, tidy
 from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import limits
@@ -22,7 +23,6 @@ from thresholdlab.io.formats.delimited import read_delimited
 from thresholdlab.io.formats.jsontext import is_json, read_json
 from thresholdlab.io.formats.parsed import Parsed
 from thresholdlab.io.formats.source import ZIP, read_bytes, read_stream, to_utf8, unpack
-from thresholdlab.io.spelling import key, tidy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,6 +86,8 @@ class Table(Parsed):
         [{'phone': '+4912345', 'score': 0.9}]
         """
         cells = (self.read_cells or self.data.take)(pick(indices, len(self)))
+        if self.joined and flattened(cells).num_columns < len(self.columns):
+            cells = self.data.take(pick(indices, len(self)))
         if flat:
             return flattened(cells).rename_columns(self.columns)
         return cells.rename_columns(unique_names(cells.column_names))

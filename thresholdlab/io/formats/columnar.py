@@ -83,6 +83,12 @@ def _without_views(data: pa.Table) -> pa.Table:
     def stored(kind: pa.DataType) -> pa.DataType:
         if pa.types.is_struct(kind):
             return pa.struct([field.with_type(stored(field.type)) for field in kind])
+        if pa.types.is_large_list(kind):
+            return pa.large_list(stored(kind.value_type))
+        if pa.types.is_fixed_size_list(kind):
+            return pa.list_(stored(kind.value_type), kind.list_size)
+        if pa.types.is_binary_view(kind):
+            return pa.large_binary()
         if pa.types.is_dictionary(kind):
             return pa.dictionary(kind.index_type, stored(kind.value_type), kind.ordered)
         return pa.large_string() if pa.types.is_string_view(kind) else kind

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from thresholdlab.core.arrays import Bools
+from thresholdlab.core.class_names import key
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.arrays import factorize, to_arrow, to_mask, to_numpy
@@ -17,7 +18,6 @@ from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.decode import refuse_infinite
 from thresholdlab.io.formats.delimited import HEAD_BYTES, ONE_COLUMN
 from thresholdlab.io.formats.source import read_bytes, to_utf8, unpack
-from thresholdlab.io.spelling import key
 from thresholdlab.io.table import Table
 
 
