@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from thresholdlab.ui.compare.controls import choose_models, tabs
 from thresholdlab.ui.compare.flips import flips_tab
-from thresholdlab.ui.compare.lineup import choose_models, tabs
 from thresholdlab.ui.compare.models import models_tab
 from thresholdlab.ui.compare.segments import segments_tab
 from thresholdlab.ui.compare.validation import folds_tab, held_out_tab
@@ -29,14 +29,12 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         say(f"The {lineup.plan.describe()}", "small")
     if visitor().source.content is not EXAMPLE.content:
         st.space("stretch")
-        st.button(
-            "Worked example", on_click=open_example,
-            help="Load a sample in which two models guess a first name's gender, over ten folds.",
-        )  # fmt: skip
+        hint = "Load a sample in which two models guess a first name's gender, over ten folds."
+        st.button("Worked example", on_click=open_example, help=hint)
 if visitor().choice.plan.has_zones:
     notice("Decide has two thresholds. Models and segments are compared at one.")
-if dropped := max(0, len(visitor().scores) - len(lineup.scores)):
-    notice(f"Rows left out because not every model scores them: {dropped:,}.", "warning")
+if dropped := lineup.describe_dropped(visitor().scores):
+    notice(dropped, "warning")
 
 tabs(
     "compare",

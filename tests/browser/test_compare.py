@@ -111,11 +111,11 @@ def test_recalibrating_an_overconfident_model_and_raw_scores(visit):
     expect(row(visitor, "Brier score")).to_contain_text(f"{brier_score_loss(y, scores):.3f}")
     tab(visitor, "Recalibrate")
     expect(lead(visitor)).to_contain_text("Platt recalibration lowers the Brier score")
-    chances = pd.read_csv(io.BytesIO(visitor.download("Recalibrated scores"))).chance
-    assert np.abs(chances - expit(log_odds)).max() < 0.04
+    fitted = pd.read_csv(io.BytesIO(visitor.download("Recalibrated scores"))).probability
+    assert np.abs(fitted - expit(log_odds)).max() < 0.04
     tab(visitor, "Decision curve")
     expect(lead(visitor)).to_contain_text("beats both treating all and treating none")
 
     visitor.upload(as_file(pd.DataFrame({"label": y, "score": 600 + 40 * log_odds}), "raw.csv"))
     expect(visitor.main.get_by_text("they are not probabilities")).to_be_visible()
-    expect(lead(visitor)).to_contain_text("recalibration gives chances")
+    expect(lead(visitor)).to_contain_text("recalibration gives probabilities")

@@ -7,8 +7,9 @@ import pytest
 
 import thresholdlab as tl
 from tests.oracles import random_sample
-from thresholdlab.report import calibration as calibration_words
-from thresholdlab.report import comparison as words
+from thresholdlab.decision.calibrate import CalibrationStudy
+from thresholdlab.decision.compare import Validation
+from thresholdlab.report import calibration as calibration_words, comparison as words
 
 PLANS = (
     tl.Plan(),
@@ -21,41 +22,81 @@ PLANS = (
 )
 
 
-@pytest.mark.parametrize("seed", range(70))
-def test_awkward_samples(seed):
-    (y, scores, options), plan = random_sample(seed), PLANS[seed % len(PLANS)]
-    rng = np.random.default_rng(seed)
-    other = rng.integers(0, 1 + seed % 4, len(y)) / 3
-    curves = {
-        name: plan.apply(tl.sweep(y, values, pos_label=1, **options))
-        for name, values in (("a", scores), ("b", other))
-    }
-    groups = np.append([0, 1], rng.integers(0, 4, len(y) - 2))
-    models = tl.compare_models(curves, plan)
-    folds = {name: tl.by_fold(curve, groups, plan) for name, curve in curves.items()}
-    segments = tl.by_segment(curves["a"], groups, None if seed % 4 == 0 else scores[0], plan)
-    held, given = tl.held_out(curves["a"], curves["b"], plan), tl.calibration(curves["b"])
-    benefit = tl.net_benefit(curves["b"])
-    texts = [
-        words.duel_sentences(models, models.duel()), words.model_table(models),
-        words.fold_sentences(folds), words.fold_summary(folds), words.fold_table(folds["a"], "a"),
-        words.segment_sentences(segments), words.segment_table(segments),
-        words.held_out_sentences({"a": held}, "x", "y"), words.held_out_table(held, "a", "x", "y"),
-        calibration_words.calibration_sentences(given, curves["b"]),
-        calibration_words.measures_table(given), calibration_words.benefit_sentence(benefit),
-    ]  # fmt: skip
+def awkward_samples():
+    """Two models' curves, groups, a threshold and a plan."""
+    for seed in range(35):
+        (y, scores, options), rng = random_sample(seed), np.random.default_rng(seed)
+        models = {"a": scores, "b": rng.integers(0, 1 + seed % 4, len(y)) / 3}
+        curves = {name: tl.sweep(y, each, pos_label=1, **options) for name, each in models.items()}
+        groups = np.append([0, 1], rng.integers(0, 4, len(y) - 2))
+        yield curves, groups, None if seed % 4 == 0 else scores[0], PLANS[seed % len(PLANS)]
+
+
+def assert_drawn(values, expected):
+    assert list(values) == pytest.approx(list(expected), nan_ok=True, rel=1e-5)
+
+
+def assert_worded(section):
+    texts = [section.sentences, section.tables, section.details]
     assert not re.search(r"\b(nan|inf|None(?! of))\b", str(texts))
-    assert sum(each.point.total for each in segments.segments) == pytest.approx(
-        segments.overall.total
-    )
-    assert len(segments.table()) == len(folds["a"].table()) == len(set(groups))
-    marks = {name: each.point.threshold for name, each in models.standings.items() if each.point}
-    figures = [
-        tl.charts.overlay(curves, "lift", marks), tl.charts.folds(folds),
-        tl.charts.overlay_metric(curves, plan.optimize, marks), tl.charts.segments(segments),
-        tl.charts.reliability(given), tl.charts.decision_curve(benefit),
-    ]  # fmt: skip
-    assert all(figure.data for figure in figures)
+
+
+def test_overlays_mark_each_model_at_its_best_threshold():
+    for curves, _, _, plan in awkward_samples():
+        found = tl.compare_models(curves, plan)
+        assert_worded(words.models_section(found, found.duel()))
+        best = {name: found.standings[name].point for name in curves}
+        points = {name: point for name, point in best.items() if point}
+        marks = {name: point.threshold for name, point in points.items()}
+        for key, figure in (
+            ("lift", tl.charts.overlay(found.curves, "lift", marks)),
+            (plan.optimize, tl.charts.overlay_metric(found.curves, plan.optimize, marks)),
+        ):
+            drawn = [trace.y[0] for trace in figure.data if trace.mode == "markers"]
+            assert_drawn(drawn, [point[key] for point in points.values()])
+
+
+def test_folds_are_drawn_at_their_aucs():
+    for curves, groups, _, plan in awkward_samples():
+        found = {name: tl.by_fold(curve, groups, plan) for name, curve in curves.items()}
+        held = tl.held_out(curves["a"], curves["b"], plan)
+        assert_worded(words.folds_section(found))
+        assert_worded(words.held_out_section(Validation("x", "y", {"a": held})))
+        dots, mean = tl.charts.folds(found).data[2:]
+        assert len(dots.y) == len(set(groups))
+        assert_drawn(dots.y, found["b"].table().auc)
+        assert_drawn(mean.y, [found["b"].table().auc.mean()] * 2)
+
+
+def test_segments_are_drawn_on_their_own_rows_with_their_intervals():
+    for curves, groups, threshold, plan in awkward_samples():
+        found = tl.by_segment(curves["a"], groups, threshold, plan)
+        assert_worded(words.segments_section(found))
+        total = sum(each.point.total for each in found.segments)
+        assert total == pytest.approx(found.overall.total)
+        *shared, own, _ = tl.charts.segments(found).data
+        table, key = found.table(), plan.optimize
+        assert sum(len(dots.x) for dots in shared) == len(set(groups))
+        for dots in shared:
+            rows = table.iloc[dots.y]
+            assert list(dots.text) == list(rows.segment)
+            assert_drawn(dots.x, rows[key])
+            assert_drawn(dots.error_x.arrayminus, rows[key] - rows[f"{key}_low"])
+        assert_drawn(own.x, table[f"own_{key}"])
+
+
+def test_calibration_charts_hold_the_bins_and_the_net_benefit():
+    for curves, _, _, plan in awkward_samples():
+        study = CalibrationStudy(None, plan.apply(curves["b"]), 10, "uniform")
+        assert_worded(calibration_words.reliability_section(study))
+        dots, bins = tl.charts.reliability(study.given).data[0], study.given.table()
+        assert_drawn(dots.x, bins.predicted)
+        assert_drawn(dots.y + dots.error_y.array, bins.high)
+        benefit = tl.net_benefit(study.curve)
+        assert "nan" not in calibration_words.benefit_sentence(benefit)
+        scores, treat_all, _ = tl.charts.decision_curve(benefit).data
+        assert_drawn(scores.y, benefit.net_benefit)
+        assert_drawn(treat_all.y, benefit.treat_all)
 
 
 def test_an_overlay_holds_exact_points_and_does_not_grow_with_the_rows():

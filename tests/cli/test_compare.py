@@ -54,14 +54,14 @@ def test_folds_and_segments(command, fraud):
 
 
 def test_flips_and_recalibrated_scores_are_written(command, fraud, tmp_path):
-    flips, chances = tmp_path / "flips.csv", tmp_path / "chances.csv"
+    flips, fitted = tmp_path / "flips.csv", tmp_path / "fitted.csv"
     words = ("--model", "live_score", "--model", "new_score", "--flips", flips)
-    found = command("compare", FRAUD, *words, "--recalibrated", chances, "--json").json
+    found = command("compare", FRAUD, *words, "--recalibrated", fitted, "--json").json
     before, after = (fraud[name] >= threshold for name, threshold in found["flips"]["rules"])
     assert pd.read_csv(flips).id.tolist() == fraud.id[before != after].tolist()
     given = found["calibration"]["given"]["brier"]
     assert given == pytest.approx(brier_score_loss(fraud.y, fraud.live_score))
-    assert brier_score_loss(fraud.y, pd.read_csv(chances).chance) < given
+    assert brier_score_loss(fraud.y, pd.read_csv(fitted).probability) < given
 
 
 def test_rows_that_one_model_lacks_are_left_out_of_both(command, tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -32,22 +33,43 @@ _MOST_POINTS = 600
 
 
 def overlay(models: Models, kind: str = "roc", thresholds: Marks = None) -> go.Figure:
-    """Named curves on one chart: "roc", "precision_recall", "gain" or "lift"."""
+    """Several models' curves on one chart.
+
+    Parameters
+    ----------
+    models : dict of str to Curve
+        The curves, by name.
+    kind : {"roc", "precision_recall", "gain", "lift"}, default "roc"
+        Which curve to draw.
+    thresholds : dict of str to float, optional
+        A threshold to mark on each model's line.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> import thresholdlab as tl
+    >>> curve = tl.sweep([0, 1, 0, 1], [0.1, 0.8, 0.4, 0.35])
+    >>> [line.name for line in overlay({"new": curve}).data]
+    ['new', 'Random']
+    """
     if kind not in TRADE_OFFS:
         raise InputError(f"There is no {kind!r} chart. Choose from {', '.join(TRADE_OFFS)}.")
     title, x, y = TRADE_OFFS[kind]
     stops, traces = {name: stops_of(curve) for name, curve in models.items()}, []
     for index, (name, each) in enumerate(stops.items()):
         line = _line(index, name, each, each.counts[x], each.counts[y])
-        # Steps, because the area under them is the average precision; a straight line flatters.
+        # The area under steps is the average precision. Straight lines would overstate it.
         line["line"]["shape"] = "vh" if kind == "precision_recall" else "linear"
         traces.append(line)
         if thresholds and name in thresholds:
             point = each.curve.at(thresholds[name])
             traces.append(_mark(index, name, point[x], point[y]))
     everything = float(next(iter(stops.values())).counts[y][-1])
-    chance = (0 if y == "recall" else everything, everything)
-    guide = {"x": (0, 1), "y": chance, "mode": "lines", "line": style.GUIDE, "name": "Chance"}
+    random = (0 if y == "recall" else everything, everything)
+    guide = {"x": (0, 1), "y": random, "mode": "lines", "line": style.GUIDE, "name": "Random"}
     return style.figure(
         [*traces, guide | {"showlegend": False}],
         title=title,
@@ -60,7 +82,28 @@ def overlay(models: Models, kind: str = "roc", thresholds: Marks = None) -> go.F
 
 
 def overlay_metric(models: Models, key: str = "f1", thresholds: Marks = None) -> go.Figure:
-    """One metric against the threshold. Unlike scales get the share flagged as a common axis."""
+    """One metric against the threshold, or against the share flagged if the scales differ.
+
+    Parameters
+    ----------
+    models : dict of str to Curve
+        The curves, by name.
+    key : str, default "f1"
+        The metric.
+    thresholds : dict of str to float, optional
+        A threshold to mark on each model's line.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> import thresholdlab as tl
+    >>> curve = tl.sweep([0, 1, 0, 1], [0.1, 0.8, 0.4, 0.35])
+    >>> overlay_metric({"new": curve}).layout.title.text
+    'F1 by threshold'
+    """
     measure, traces = metric(key), []
     stops = {name: stops_of(curve) for name, curve in models.items()}
     ranges = np.array([each.curve.score_range for each in stops.values()])
@@ -94,7 +137,24 @@ def overlay_table(models: Models, *keys: str) -> dict[str, Any]:
 
 
 def folds(results: Mapping[str, FoldResults]) -> go.Figure:
-    """Each named model's AUC by fold, with its mean as a line."""
+    """Each model's AUC by fold, with its mean as a line.
+
+    Parameters
+    ----------
+    results : dict of str to FoldResults
+        From `by_fold`, by the model's name.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> import thresholdlab as tl
+    >>> curve = tl.sweep([0, 1, 0, 1], [0.1, 0.8, 0.4, 0.35])
+    >>> folds({"new": tl.by_fold(curve, list("aabb"))}).data[0].y.tolist()
+    [1.0, 0.0]
+    """
     names, traces = [fold.name for fold in next(iter(results.values())).folds], []
     places = np.arange(len(names))
     for index, (name, found) in enumerate(results.items()):
@@ -121,46 +181,58 @@ def folds(results: Mapping[str, FoldResults]) -> go.Figure:
 
 
 def segments(found: SegmentResults, key: str | None = None) -> go.Figure:
-    """A metric by segment with its intervals: by default the goal's, beside each one's own best."""
+    """A metric by segment, with 95% intervals.
+
+    Parameters
+    ----------
+    found : SegmentResults
+        From `by_segment`.
+    key : str, optional
+        "precision", "recall", "fpr" or "flagged". By default the goal's metric, which is drawn
+        beside each segment's own best.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> import thresholdlab as tl
+    >>> curve = tl.sweep([0, 1, 0, 1], [0.1, 0.8, 0.4, 0.35])
+    >>> segments(tl.by_segment(curve, list("aabb"), 0.5)).layout.title.text
+    'F1 by segment'
+    """
     measure, rows = metric(key or found.plan.optimize), found.segments
     if measure.key not in rows[0].values:
         raise InputError(f"Segments have results for {', '.join(rows[0].values)}, not {key}.")
     values = np.array([each.values[measure.key] for each in rows])
-    lows, highs = np.transpose([[*vars(each.intervals[measure.key]).values()] for each in rows])
+    lows, highs = np.transpose([astuple(each.intervals[measure.key]) for each in rows])
     places, is_marked = np.arange(len(rows)), np.array([bool(each.mark) for each in rows])
     names = np.array([style.plain(each.name) for each in rows])
-    hover = "%{text}: %{x:.4g}<extra></extra>"
-    traces: list[dict[str, Any]] = [
-        {
-            "x": values[chosen], "y": places[chosen], "text": names[chosen], "name": name,
-            "mode": "markers", "marker": {"size": 9, "color": colour, "symbol": symbol},
-            "error_x": {"array": (highs - values)[chosen], "arrayminus": (values - lows)[chosen],
-                        "color": colour, "width": 0, "thickness": 1.5},
-            "hovertemplate": hover,
-        }
-        for name, chosen, colour, symbol in (
-            ("Shared threshold, 95% interval", ~is_marked, style.ACCENT, "circle"),
-            ("Too few cases", is_marked, style.NEUTRAL, "circle-open"),
-        )
-        if chosen.any()
-    ]  # fmt: skip
+    traces = []
+
+    def dots(name: str, x: Any, shown: Any, **marker: Any) -> dict[str, Any]:
+        at = {"x": x[shown], "y": places[shown], "text": names[shown], "name": name}
+        hover = "%{text}: %{x:.4g}<extra></extra>"
+        return at | {"mode": "markers", "marker": {"size": 9, **marker}, "hovertemplate": hover}
+
+    for name, shown, colour, symbol in (
+        ("Shared threshold, 95% interval", ~is_marked, style.ACCENT, "circle"),
+        ("Too few cases", is_marked, style.NEUTRAL, "circle-open"),
+    ):
+        if shown.any():
+            bars = {"array": (highs - values)[shown], "arrayminus": (values - lows)[shown]}
+            bars |= {"color": colour, "width": 0, "thickness": 1.5}
+            trace = dots(name, values, shown, color=colour, symbol=symbol)
+            traces.append(trace | {"error_x": bars})
     if measure.key == found.plan.optimize:
-        own = {"x": [comparable(measure, each.best) for each in rows], "y": places, "text": names}
-        marker = {"size": 9, "color": style.GOOD, "symbol": "diamond-open", "line": {"width": 1.5}}
-        about = {"name": "Own best threshold", "mode": "markers", "hovertemplate": hover}
-        traces.append(own | about | {"marker": marker})
-    overall, ends = comparable(measure, found.overall), (len(rows) - 0.5, -0.5)
-    traces.append(
-        {
-            "x": (overall, overall),
-            "y": ends,
-            "mode": "lines",
-            "line": style.GUIDE,
-            "name": "All rows",
-        }
-    )
+        own = np.array([comparable(measure, each.best) for each in rows])
+        marker = {"color": style.GOOD, "symbol": "diamond-open", "line": {"width": 1.5}}
+        traces.append(dots("Own best threshold", own, places, **marker))
+    overall, ends = [comparable(measure, found.overall)] * 2, (len(rows) - 0.5, -0.5)
+    guide = {"x": overall, "y": ends, "mode": "lines", "line": style.GUIDE, "name": "All rows"}
     return style.figure(
-        traces,
+        [*traces, guide],
         title=f"{comparable_label(measure)} by segment",
         height=170 + max(100, 20 * len(rows)),
         showlegend=True,

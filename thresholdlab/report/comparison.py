@@ -1,74 +1,77 @@
-"""Comparisons as sentences and tables of plain text, for the terminal and the page.
-
-Of each list of sentences, the first is the result and the rest qualify it.
-"""
+"""Comparisons as sections of plain text, for the terminal and the page."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
-from thresholdlab.core.comparison.models import Duel, Flips, ModelComparison
+from thresholdlab.core.comparison.models import Flips, ModelComparison, PairedComparison
 from thresholdlab.core.comparison.parts import comparable, comparable_label, per_cases
 from thresholdlab.core.comparison.segments import FEWEST_CASES, SegmentResults
 from thresholdlab.core.comparison.validation import FoldResults, HeldOut
-from thresholdlab.core.curve.metrics import Counts, Metric, metric
+from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts, Metric, metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.wording import in_prose, noun
 from thresholdlab.core.numbers import DASH, Style, number, span, threshold_text
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.text import joined
 from thresholdlab.core.uncertainty.intervals import Interval
+from thresholdlab.decision.compare import Validation
+from thresholdlab.report.section import Section
 from thresholdlab.report.summary import TextTable
 
-_CHANCE = 0.05
+_SIGNIFICANCE = 0.05
 
 
-def duel_sentences(found: ModelComparison, *duels: Duel) -> list[str]:
-    problems = [f"{s.name}: {s.problem}" for s in found.standings.values() if s.problem]
-    flattery = "Each threshold was tuned on these same rows, which flatters every model."
-    if not duels:
-        flattery = "There is one model, whose threshold is flattered by being tuned on these rows."
-    if len(found.standings) > 2:
-        flattery += " A test is of one pair, and does not allow for picking it out of many."
-    verdicts = [
-        text for duel in duels for text in (*_goal_verdict(found, duel), _auc_verdict(duel))
-    ]
-    return [*verdicts, *problems, flattery]
-
-
-def _goal_verdict(found: ModelComparison, duel: Duel) -> list[str]:
-    measure = found.plan.goal.metric
-    if math.isnan(duel.difference):
-        able = [name for name in (duel.a, duel.b) if found.standings[name].point]
-        if able:
-            return [f"Of {duel.a} and {duel.b}, only {able[0]} can meet the goal."]
-        return [f"Neither {duel.a} nor {duel.b} can meet the goal."]
-    names = (
-        (duel.a, duel.b) if (duel.difference > 0) == measure.higher_is_better else (duel.b, duel.a)
+def models_section(found: ModelComparison, *pairs: PairedComparison) -> Section:
+    sentences = [text for p in pairs for text in (*_goal_verdict(found, p), _auc_verdict(p))]
+    sentences += [f"{s.name}: {s.problem}" for s in found.standings.values() if s.problem]
+    sentences.append(
+        "Each threshold was tuned on these same rows, so every model's result is optimistic."
+        if pairs
+        else "There is one model. Its result is optimistic, as it was tuned on these same rows."
     )
+    if len(found.standings) > 2:
+        sentences.append("A test is of one pair, and does not allow for picking it out of many.")
+    standings = [_fields(each, found.plan) for each in found.standings.values()]
+    data = {"max_fpr": found.max_fpr, "standings": standings, "duels": pairs}
+    return Section(data, sentences, [_model_table(found)])
+
+
+def _goal_verdict(found: ModelComparison, pair: PairedComparison) -> list[str]:
+    measure = found.plan.goal.metric
+    if math.isnan(pair.difference):
+        able = [name for name in (pair.a, pair.b) if found.standings[name].point]
+        if able:
+            return [f"Of {pair.a} and {pair.b}, only {able[0]} can meet the goal."]
+        return [f"Neither {pair.a} nor {pair.b} can meet the goal."]
+    is_a_ahead = (pair.difference > 0) == measure.higher_is_better
+    names = (pair.a, pair.b) if is_a_ahead else (pair.b, pair.a)
     values = [_value(measure, found.standings[name].point) for name in names]
-    if abs(duel.difference) < 1e-12:
-        return [f"{duel.a} and {duel.b} tie on {in_prose(measure)}, at {values[0]}."]
-    start = f"{names[0]} {'beats' if duel.is_clear else 'is ahead of'} {names[1]} on "
+    if abs(pair.difference) < 1e-12:
+        return [f"{pair.a} and {pair.b} tie on {in_prose(measure)}, at {values[0]}."]
+    start = f"{names[0]} {'beats' if pair.is_clear else 'is ahead of'} {names[1]} on "
     start += f"{in_prose(measure)}, {values[0]} against {values[1]}"
-    if math.isnan(duel.interval.low):
+    if math.isnan(pair.interval.low):
         return [f"{start}, but there are too few cases to tell that from noise."]
     return [
-        f"{start}, {'and that is more than' if duel.is_clear else 'but that could be'} noise.",
-        f"The lead's 95% interval is {_lead(duel.difference, duel.interval, measure.style)}.",
+        f"{start}, {'and that is more than' if pair.is_clear else 'but that could be'} noise.",
+        f"The lead's 95% interval is {_lead(pair.difference, pair.interval, measure.style)}.",
     ]
 
 
-def _auc_verdict(duel: Duel) -> str:
-    test = duel.auc
-    start = f"The AUC is {test.auc_a:.3f} for {duel.a} and {test.auc_b:.3f} for {duel.b}"
+def _auc_verdict(pair: PairedComparison) -> str:
+    test = pair.auc
+    start = f"The AUC is {test.auc_a:.3f} for {pair.a} and {test.auc_b:.3f} for {pair.b}"
     if math.isnan(test.p_value):
         return f"{start}; a test needs two cases of each class."
-    verdict = "is more than noise" if test.p_value < _CHANCE else "could be noise"
+    verdict = "is more than noise" if test.p_value < _SIGNIFICANCE else "could be noise"
     lead = _lead(test.difference, Interval(test.low, test.high), "score")
     return f"{start}. That gap {verdict} (95% interval {lead}; paired DeLong {_p(test.p_value)})."
 
 
-def model_table(found: ModelComparison) -> TextTable:
+def _model_table(found: ModelComparison) -> TextTable:
     measure, standings = found.plan.goal.metric, found.standings.values()
     rates = [metric(key) for key in ("precision", "recall", "fpr") if key != measure.key]
     table = [
@@ -91,31 +94,36 @@ def model_table(found: ModelComparison) -> TextTable:
     return _without_empty_columns(table)
 
 
-def fold_sentences(found: Mapping[str, FoldResults]) -> list[str]:
+def folds_section(found: Mapping[str, FoldResults]) -> Section:
     first = next(iter(found.values()))
     measure, folds = first.plan.goal.metric, first.folds
-    aucs = _listed([f"{number(f.mean_auc, 'score')} for {name}" for name, f in found.items()])
+    aucs = joined([f"{number(f.mean_auc, 'score')} for {name}" for name, f in found.items()])
     sentences = [f"Over {len(folds)} folds, the mean AUC is {aucs}."]
     if math.isnan(first.mean_auc):
         sentences = [f"None of the {len(folds)} folds has both classes, so none has an AUC."]
     elif lacking := [fold.name for fold in folds if math.isnan(fold.auc)]:
-        sentences.append(f"Left out of the means, for having one class: fold {_listed(lacking)}.")
+        sentences.append(f"Left out of the means, for having one class: fold {joined(lacking)}.")
     if values := [
         f"{_value(measure, each.pooled)} for {name} ({_value(measure, each.tuned)} in sample)"
         for name, each in found.items()
         if each.pooled
     ]:
         how = "With each fold's threshold tuned on the other folds"
-        sentences.append(f"{how}, {in_prose(measure)} is {_listed(values)}.")
+        sentences.append(f"{how}, {in_prose(measure)} is {joined(values)}.")
     for name, each in found.items():
         if fold := next((fold for fold in each.folds if fold.point is None), None):
             sentences.append(f"{name} gets no threshold for fold {fold.name}. {fold.problem}")
         if broken := sum(bool(fold.missed) for fold in each.folds):
             sentences.append(f"{name} misses a constraint in {broken} of {len(folds)} folds.")
-    return sentences
+    data = {
+        name: _fields(each, each.plan) | {"folds": [_fields(f, each.plan) for f in each.folds]}
+        for name, each in found.items()
+    }
+    details = [_fold_table(each, name) for name, each in found.items()]
+    return Section(data, sentences, [_fold_summary(found)], details)
 
 
-def fold_summary(found: Mapping[str, FoldResults]) -> TextTable:
+def _fold_summary(found: Mapping[str, FoldResults]) -> TextTable:
     measure = next(iter(found.values())).plan.goal.metric
     table = [
         ["Model", "Mean AUC ± SD", "Best threshold", "Range over folds"]
@@ -130,29 +138,21 @@ def fold_summary(found: Mapping[str, FoldResults]) -> TextTable:
     return _without_empty_columns(table)
 
 
-def fold_table(found: FoldResults, model: str) -> TextTable:
+def _fold_table(found: FoldResults, model: str) -> TextTable:
     measure = found.plan.goal.metric
     head = [f"Fold of {model}", "Positives", "Negatives", "AUC", "Threshold from the others"]
     table = [[*head, comparable_label(measure), "Note"]]
     for fold in found.folds:
-        table.append(
-            [
-                fold.name,
-                number(fold.positives),
-                number(fold.negatives),
-                number(fold.auc, "score"),
-                _threshold(fold.point),
-                number(fold.value, measure.style),
-                fold.problem or _misses(fold.missed),
-            ]
-        )
+        auc, value = number(fold.auc, "score"), number(fold.value, measure.style)
+        sizes, note = (number(fold.positives), number(fold.negatives)), _misses(fold.missed)
+        table.append([fold.name, *sizes, auc, _threshold(fold.point), value, fold.problem or note])
     means = number(found.mean_auc, "score"), "", number(found.mean_value, measure.style)
     return _without_empty_columns([*table, ["Mean", "", "", *means, ""]])
 
 
-def held_out_sentences(found: Mapping[str, HeldOut], tuning: str, reporting: str) -> list[str]:
-    sentences = []
-    for name, each in found.items():
+def held_out_section(found: Validation) -> Section:
+    tuning, reporting, sentences = found.tuned_on, found.reported_on, []
+    for name, each in found.models.items():
         measure = each.plan.goal.metric
         if each.reported is None:
             sentences.append(f"{name} gets no threshold on {tuning}. {each.problem}")
@@ -162,12 +162,14 @@ def held_out_sentences(found: Mapping[str, HeldOut], tuning: str, reporting: str
         sentences.append(
             f"Tuned on {tuning}, the threshold for {name} is {_threshold(each.reported)}. On "
             f"{reporting} it gives {label} {after}, against {before} where it was tuned."
-            + (f" It misses {_listed(list(each.missed))} there." if each.missed else "")
+            + (f" It misses {joined(each.missed)} there." if each.missed else "")
         )
-    return sentences
+    models = {name: _fields(each, each.plan) for name, each in found.models.items()}
+    tables = [_held_out_table(each, name, tuning, reporting) for name, each in found.models.items()]
+    return Section(vars(found) | {"models": models}, sentences, tables)
 
 
-def held_out_table(found: HeldOut, model: str, tuning: str, reporting: str) -> TextTable:
+def _held_out_table(found: HeldOut, model: str, tuning: str, reporting: str) -> TextTable:
     table = [[model, f"Tuned on {tuning}", f"Reported on {reporting}", "95% interval"]]
     for key, ends in found.intervals.items():
         measure = metric(key)
@@ -181,7 +183,7 @@ def held_out_table(found: HeldOut, model: str, tuning: str, reporting: str) -> T
     return [*table, ["AUC", *aucs, span(found.auc_interval.low, found.auc_interval.high, "score")]]
 
 
-def segment_sentences(found: SegmentResults) -> list[str]:
+def segments_section(found: SegmentResults) -> Section:
     measure, at = found.plan.goal.metric, f"At threshold {threshold_text(found.overall.threshold)}"
     ranked = [s for s in found.segments if not s.mark and not math.isnan(s.values[measure.key])]
     label = _label_in_prose(measure)
@@ -196,7 +198,7 @@ def segment_sentences(found: SegmentResults) -> list[str]:
     for key, gap in found.gaps.items():
         name = {"recall": "recall (TPR)", "fpr": "FPR", "flagged": "the share flagged"}[key]
         size = number(gap.size, "percent").replace("%", " points")
-        verdict = "more than noise" if gap.p_value < _CHANCE else "which could be noise"
+        verdict = "more than noise" if gap.p_value < _SIGNIFICANCE else "which could be noise"
         sentences.append(
             f"The gap in {name} is {size}, from {gap.lowest} up to {gap.highest}, {verdict} "
             f"({_p(gap.p_value)})."
@@ -208,23 +210,16 @@ def segment_sentences(found: SegmentResults) -> list[str]:
             f"Marked and left out of the gaps, for having fewer than {FEWEST_CASES} cases of a "
             f"class: {marked} of {len(found.segments)} segments."
         )
-    return sentences
+    segments = [_fields(each, found.plan) for each in found.segments]
+    data = _fields(found, found.plan) | {"segments": segments}
+    return Section(data, sentences, [_segment_table(found)])
 
 
-def segment_table(found: SegmentResults) -> TextTable:
+def _segment_table(found: SegmentResults) -> TextTable:
     goal = found.plan.goal.metric
     measures = [metric(key) for key in dict.fromkeys([goal.key, "recall", "fpr", "flagged"])]
-    table = [
-        [
-            "Segment",
-            "Caught",
-            "False alarms",
-            *map(comparable_label, measures),
-            "Own best threshold",
-            f"{comparable_label(goal)} there",
-            "Note",
-        ]
-    ]
+    own = ["Own best threshold", f"{comparable_label(goal)} there"]
+    table = [["Segment", "Caught", "False alarms", *map(comparable_label, measures), *own, "Note"]]
     for each in found.segments:
         point = each.point
         table.append(
@@ -250,6 +245,18 @@ def flip_sentences(found: Flips, positive: str, negative: str) -> list[str]:
         f"It wrongly flags {number(found.new_false_alarms)} {noun(negative)} that the first "
         f"passes, and clears {number(found.cleared_false_alarms)} that the first flags.",
     ]
+
+
+def _fields(result: Any, plan: Plan) -> dict[str, Any]:
+    """A result's fields but its plan, with counts in the shape that `evaluate --json` gives."""
+    data = {name: value for name, value in vars(result).items() if name != "plan"}
+    for name, value in data.items():
+        if isinstance(value, Point):
+            data[name] = value.as_dict([plan.optimize])
+        elif isinstance(value, Counts):
+            metrics = {key: float(value[key]) for key in (*STANDARD_KEYS, plan.optimize)}
+            data[name] = {"counts": {c: getattr(value, c) for c in CELLS}, "metrics": metrics}
+    return data
 
 
 def _label_in_prose(measure: Metric) -> str:
@@ -282,9 +289,8 @@ def _unbroken(text: str) -> str:
 def _lead(difference: float, ends: Interval, style: Style) -> str:
     """A difference's interval, seen from the side that is ahead."""
     low, high = (ends.low, ends.high) if difference >= 0 else (-ends.high, -ends.low)
-    return span(low, high, style).replace("%", "").replace("-", "−") + " points" * (
-        style == "percent"
-    )
+    unit = " points" if style == "percent" else ""
+    return span(low, high, style).replace("%", "").replace("-", "−") + unit
 
 
 def _p(value: float) -> str:
@@ -292,13 +298,7 @@ def _p(value: float) -> str:
 
 
 def _misses(constraints: tuple[str, ...]) -> str:
-    return f"misses {_listed(list(constraints))}" if constraints else ""
-
-
-def _listed(texts: list[str]) -> str:
-    if len(texts) > 12:
-        texts = [*texts[:10], f"{len(texts) - 10} more"]
-    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+    return f"misses {joined(constraints)}" if constraints else ""
 
 
 def _without_empty_columns(table: TextTable) -> TextTable:

@@ -8,13 +8,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, log_loss
 
 import thresholdlab as tl
-from thresholdlab.core.calibration.reliability import break_even
+from thresholdlab.core.calibration.benefit import break_even, useful_ranges
 
 
 def honest(seed, size=2000):
     rng = np.random.default_rng(seed)
-    chance = expit(rng.normal(-0.5, 1.5, size))
-    return rng.random(size) < chance, chance, rng.uniform(0.2, 3, size)
+    risk = expit(rng.normal(-0.5, 1.5, size))
+    return rng.random(size) < risk, risk, rng.uniform(0.2, 3, size)
 
 
 def test_published_calibration_error(reference, published):
@@ -44,36 +44,36 @@ def test_bins_keep_0_and_1_and_end_on_their_upper_edge():
     assert np.isfinite(found.log_loss)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_measures_honour_weights_direction_and_prevalence(seed):
-    y, chance, weights = honest(seed)
-    is_lower = bool(seed % 2)
-    scores = 1 - chance if is_lower else chance
-    curve = tl.sweep(y, scores, sample_weight=weights, lower_is_positive=is_lower)
-    if seed > 2:
-        curve = curve.with_prevalence(0.05)
-        weights = weights * np.where(y, 0.05 / weights[y].sum(), 0.95 / weights[~y].sum())
-    found = tl.calibration(curve)
-    assert found.brier == pytest.approx(brier_score_loss(y, chance, sample_weight=weights))
-    assert found.log_loss == pytest.approx(log_loss(y, chance, sample_weight=weights))
-    misses = np.bincount((chance * 10).astype(int), weights * (y - chance))
-    assert found.calibration_error == pytest.approx(np.abs(misses).sum() / weights.sum())
-    assert found.is_off == (seed > 2)
-    benefit = np.average((chance >= 0.2) * np.where(y, 1, -0.25), weights=weights)
-    assert tl.net_benefit(curve, 0.2).net_benefit.item() == pytest.approx(benefit)
+def test_measures_honour_weights_direction_and_prevalence():
+    for seed in range(6):
+        y, risk, weights = honest(seed)
+        is_lower = bool(seed % 2)
+        scores = 1 - risk if is_lower else risk
+        curve = tl.sweep(y, scores, sample_weight=weights, lower_is_positive=is_lower)
+        if seed > 2:
+            curve = curve.with_prevalence(0.05)
+            weights = weights * np.where(y, 0.05 / weights[y].sum(), 0.95 / weights[~y].sum())
+        found = tl.calibration(curve)
+        assert found.brier == pytest.approx(brier_score_loss(y, risk, sample_weight=weights))
+        assert found.log_loss == pytest.approx(log_loss(y, risk, sample_weight=weights))
+        misses = np.bincount((risk * 10).astype(int), weights * (y - risk))
+        assert found.calibration_error == pytest.approx(np.abs(misses).sum() / weights.sum())
+        assert found.is_off == (seed > 2)
+        benefit = np.average((risk >= 0.2) * np.where(y, 1, -0.25), weights=weights)
+        assert tl.net_benefit(curve, 0.2).net_benefit.item() == pytest.approx(benefit)
 
 
 def test_intervals_are_exact_and_quantile_bins_are_even():
-    y, chance, _ = honest(0)
-    for each in tl.calibration(tl.sweep(y, chance), bins=8, binning="quantile").bins:
+    y, risk, _ = honest(0)
+    for each in tl.calibration(tl.sweep(y, risk), bins=8, binning="quantile").bins:
         assert each.cases == 250
         expected = binomtest(round(each.observed * 250), 250).proportion_ci()
         assert (each.interval.low, each.interval.high) == pytest.approx(tuple(expected))
 
 
 def test_scores_that_are_not_probabilities_are_refused_but_can_be_recalibrated():
-    y, chance, _ = honest(0)
-    curve = tl.sweep(y, 600 - 40 * logit(chance), lower_is_positive=True)
+    y, risk, _ = honest(0)
+    curve = tl.sweep(y, 600 - 40 * logit(risk), lower_is_positive=True)
     for measure in (tl.calibration, tl.net_benefit):
         with pytest.raises(tl.InputError, match="not probabilities"):
             measure(curve)
@@ -81,8 +81,8 @@ def test_scores_that_are_not_probabilities_are_refused_but_can_be_recalibrated()
 
 
 def test_the_fits_are_scikit_learns():
-    y, chance, weights = honest(1)
-    scores = expit(4 * logit(chance) + 1)
+    y, risk, weights = honest(1)
+    scores = expit(4 * logit(risk) + 1)
     curve, x = tl.sweep(y, scores, sample_weight=weights), logit(scores)[:, None]
     platt = LogisticRegression(C=1e9, tol=1e-9).fit(x, y, sample_weight=weights)
     assert tl.recalibrate(curve)(scores) == pytest.approx(platt.predict_proba(x)[:, 1], abs=1e-4)
@@ -105,9 +105,9 @@ def test_recalibration_is_judged_on_cases_that_it_did_not_see():
 
 @pytest.mark.parametrize("method", ["platt", "isotonic"])
 def test_recalibration_follows_prevalence_and_counts_but_not_row_order(method):
-    y, chance, weights = honest(2)
+    y, risk, weights = honest(2)
     forwards, backwards = (
-        tl.recalibrate(tl.sweep(y[at], chance[at].round(1), sample_weight=weights[at]), method)
+        tl.recalibrate(tl.sweep(y[at], risk[at].round(1), sample_weight=weights[at]), method)
         for at in (slice(None), slice(None, None, -1))
     )
     assert tl.calibration(forwards.out_of_fold) == tl.calibration(backwards.out_of_fold)
@@ -132,12 +132,12 @@ def test_break_even_uses_mean_costs():
 
 @pytest.mark.parametrize("is_lower", [False, True])
 @pytest.mark.parametrize("ends", [[0, 1e-40, 1e-30, 1], [0.1, 0.2, 0.3, 0.4], [-1, 0, 1, 2]])
-def test_platts_formula_gives_its_chances_and_survives_confident_mistakes(is_lower, ends):
-    y, chance, _ = honest(3, 200)
-    scores = np.append(expit(3 * logit(chance[:-4])), ends)
+def test_platts_formula_gives_its_probabilities_and_survives_confident_mistakes(is_lower, ends):
+    y, risk, _ = honest(3, 200)
+    scores = np.append(expit(3 * logit(risk[:-4])), ends)
     curve = tl.sweep(y != is_lower, scores, pos_label=True, lower_is_positive=is_lower)
     fit, names = tl.recalibrate(curve), {"ln": np.log, "exp": np.exp, "max": np.maximum}
-    outer, inner = fit.formula.removeprefix("chance = ").split(", where x = ")
+    outer, inner = fit.formula.removeprefix("probability = ").split(", where x = ")
     x = eval(inner, names | {"score": scores})
     assert eval(outer, names | {"x": x}) == pytest.approx(fit(scores), abs=1e-6)
     assert tl.sweep(y != is_lower, fit(scores), pos_label=True).auc == pytest.approx(
@@ -149,3 +149,22 @@ def test_platts_formula_gives_its_chances_and_survives_confident_mistakes(is_low
 def test_recalibration_never_reverses_the_direction(method):
     fit = tl.recalibrate(tl.sweep([1, 0, 0, 0] * 10, [0.1, 0.7, 0.8, 0.9] * 10), method)
     assert fit([0.1, 0.9]) == pytest.approx([0.25, 0.25])
+
+
+def test_baselines_are_the_measures_of_a_constant_score():
+    y, risk, _ = honest(0)
+    found, constant = tl.calibration(tl.sweep(y, risk)), np.full(len(y), y.mean())
+    assert found.baseline_brier == pytest.approx(brier_score_loss(y, constant))
+    assert found.baseline_log_loss == pytest.approx(log_loss(y, constant))
+
+
+def test_useful_ranges_beat_both_plain_policies_and_the_longest_comes_first():
+    table = pd.DataFrame(
+        {
+            "threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
+            "net_benefit": [0.5, 0.3, 0.2, 0.1, 0.0, -0.1],
+            "treat_all": [0.4, 0.3, 0.1, -0.1, -0.2, -0.3],
+        }
+    )
+    assert useful_ranges(table) == [tl.Interval(0.3, 0.4), tl.Interval(0.1, 0.1)]
+    assert useful_ranges(table[4:]) == []

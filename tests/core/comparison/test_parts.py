@@ -24,17 +24,17 @@ def grouped(seed):
     return curve, groups
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_each_fold_is_scored_at_the_threshold_tuned_on_the_others(seed):
-    curve, groups = grouped(seed)
-    key = ("cost", "f1", "youden")[seed % 3]
-    found = tl.by_fold(curve(), groups, key)
-    for index, fold in enumerate(found.folds):
-        own, threshold = curve(groups == index), tl.best(curve(groups != index), key).threshold
-        assert fold.point.threshold == threshold
-        assert fold.point.metrics() == pytest.approx(own.at(threshold).metrics(), nan_ok=True)
-        assert fold.auc == pytest.approx(own.auc)
-    assert found.pooled.tp == pytest.approx(sum(fold.point.tp for fold in found.folds))
+def test_each_fold_is_scored_at_the_threshold_tuned_on_the_others():
+    for seed in range(10):
+        curve, groups = grouped(seed)
+        key = ("cost", "f1", "youden")[seed % 3]
+        found = tl.by_fold(curve(), groups, key)
+        for index, fold in enumerate(found.folds):
+            own, threshold = curve(groups == index), tl.best(curve(groups != index), key).threshold
+            assert fold.point.threshold == threshold
+            assert fold.point.metrics() == pytest.approx(own.at(threshold).metrics(), nan_ok=True)
+            assert fold.auc == pytest.approx(own.auc)
+        assert found.pooled.tp == pytest.approx(sum(fold.point.tp for fold in found.folds))
 
 
 def test_a_fold_with_one_class_is_undefined_and_left_out_of_the_means():
@@ -57,14 +57,16 @@ def test_tuning_on_noise_gains_nothing_out_of_fold():
     assert abs(np.mean([each.pooled["youden"] for each in results])) < 0.08
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_a_split_tunes_on_one_part_at_the_prevalence_in_use(seed):
-    curve, groups = grouped(seed)
-    found = tl.by_split(curve().with_prevalence(0.1), np.where(groups, "train", "test"))
-    tuning, reporting = (curve(rows).with_prevalence(0.1) for rows in (groups > 0, groups == 0))
-    threshold = tl.best(tuning).threshold
-    assert cells(found.reported) == pytest.approx(cells(reporting.at(threshold)))
-    assert found.intervals["f1"].low == pytest.approx(tl.intervals(reporting, threshold)["f1"].low)
+def test_a_split_tunes_on_one_part_at_the_prevalence_in_use():
+    for seed in range(6):
+        curve, groups = grouped(seed)
+        found = tl.by_split(curve().with_prevalence(0.1), np.where(groups, "train", "test"))
+        tuning, reporting = (curve(rows).with_prevalence(0.1) for rows in (groups > 0, groups == 0))
+        threshold = tl.best(tuning).threshold
+        assert cells(found.reported) == pytest.approx(cells(reporting.at(threshold)))
+        assert found.intervals["f1"].low == pytest.approx(
+            tl.intervals(reporting, threshold)["f1"].low
+        )
 
 
 def test_a_limit_on_rows_flagged_is_shared_pro_rata():
@@ -81,20 +83,22 @@ def test_the_parts_of_a_split_are_told_by_name():
         split_roles(["test", "train"], report_on="tset")
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_segments_are_their_own_rows_at_the_shared_threshold(seed):
-    curve, groups = grouped(seed)
-    threshold = tl.best(curve()).threshold
-    found = tl.by_segment(curve(), groups, threshold, "cost")
-    for each in found.segments:
-        own = curve(groups == int(each.name))
-        point = own.at(threshold)
-        assert cells(each.point) == pytest.approx(cells(point))
-        assert each.values["cost"] == pytest.approx(1000 * point.cost / point.total)
-        assert each.best.threshold == tl.best(own, "cost").threshold
-        assert each.intervals["fpr"].low == pytest.approx(tl.intervals(own, threshold)["fpr"].low)
-    costs = [each.values["cost"] for each in found.segments if not each.mark]
-    assert costs == sorted(costs, reverse=True)
+def test_segments_are_their_own_rows_at_the_shared_threshold():
+    for seed in range(10):
+        curve, groups = grouped(seed)
+        threshold = tl.best(curve()).threshold
+        found = tl.by_segment(curve(), groups, threshold, "cost")
+        for each in found.segments:
+            own = curve(groups == int(each.name))
+            point = own.at(threshold)
+            assert cells(each.point) == pytest.approx(cells(point))
+            assert each.values["cost"] == pytest.approx(1000 * point.cost / point.total)
+            assert each.best.threshold == tl.best(own, "cost").threshold
+            assert each.intervals["fpr"].low == pytest.approx(
+                tl.intervals(own, threshold)["fpr"].low
+            )
+        costs = [each.values["cost"] for each in found.segments if not each.mark]
+        assert costs == sorted(costs, reverse=True)
 
 
 def test_segments_keep_their_own_prevalences_under_the_one_in_use():
@@ -130,3 +134,19 @@ def test_small_and_one_class_segments_are_marked_and_left_out_of_the_gaps():
 def test_what_is_no_grouping_is_refused(groups, message):
     with pytest.raises(tl.InputError, match=message):
         tl.by_segment(grouped(0)[0](), groups, 0.5)
+
+
+def test_a_plan_brings_its_costs_and_prevalence_to_every_kind_of_part():
+    y, scores, _ = random_sample(2, 400)
+    groups, plain = np.arange(400) % 2, tl.sweep(y, scores)
+    priced = plain.with_costs(fn=100).with_prevalence(0.01)
+    plan = tl.Plan(cost_fn=100, prevalence=0.01)
+    for judge in (
+        lambda curve, goal: tl.by_fold(curve, groups, goal).pooled,
+        lambda curve, goal: tl.by_split(curve, groups, goal).reported,
+        lambda curve, goal: tl.held_out(curve, curve, goal).reported,
+        lambda curve, goal: tl.by_segment(curve, groups, scores[0], goal).segments[0].best,
+    ):
+        expected = judge(priced, "cost").cost
+        assert judge(plain, plan).cost == judge(priced, plan).cost == expected
+        assert judge(plain, "cost").cost != expected

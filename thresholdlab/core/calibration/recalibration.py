@@ -1,4 +1,4 @@
-"""Turning scores into chances with scikit-learn, and judging that on cases left out of the fit."""
+"""Turning scores into probabilities with scikit-learn, judged on cases left out of the fit."""
 
 from __future__ import annotations
 
@@ -23,32 +23,34 @@ FEWEST_CASES = 10
 # Too weak a penalty to matter, unless the classes do not overlap and the slope would be infinite.
 _INVERSE_PENALTY = 1000.0
 
-Mapping = Callable[[Floats], Floats]
-"""From keys to chances."""
+Calibrator = Callable[[Floats], Floats]
+"""From keys to probabilities."""
 
 
 @dataclass(frozen=True, eq=False)
 class Recalibration:
+    """A fit from scores to probabilities. Call it on scores to convert them."""
+
     method: str
     formula: str
     """The fit to all rows, in words or as an expression in `score`."""
     out_of_fold: Curve
-    """Each case's chance from a fit that did not see it: the curve to judge the method by."""
+    """Each case's probability from a fit that did not see it: the curve to judge the method by."""
     _curve: Curve = field(repr=False)
-    _mapping: Mapping = field(repr=False)
+    _calibrator: Calibrator = field(repr=False)
 
     def __call__(self, scores: ArrayLike) -> Floats:
-        """The chance of a positive for each score, by the fit to all rows."""
+        """The probability of a positive for each score, by the fit to all rows."""
         values = as_numbers(np.atleast_1d(scores), "scores").astype(np.float64)
-        return self._mapping(self._curve.oriented(values))
+        return self._calibrator(self._curve.oriented(values))
 
     def table(self) -> pd.DataFrame:
-        """Scores with their chances, to interpolate between. For isotonic that is exact."""
+        """Scores with their probabilities, to interpolate between. For isotonic that is exact."""
         import pandas as pd
 
-        keys = getattr(self._mapping, "keys", self._curve.ranking.landmarks[:0:-1])
-        frame = pd.DataFrame({"score": self._curve.oriented(keys), "chance": self._mapping(keys)})
-        return frame.sort_values("score", ignore_index=True)
+        keys = getattr(self._calibrator, "keys", self._curve.ranking.landmarks[:0:-1])
+        columns = {"score": self._curve.oriented(keys), "probability": self._calibrator(keys)}
+        return pd.DataFrame(columns).sort_values("score", ignore_index=True)
 
 
 def recalibrate(
@@ -58,11 +60,27 @@ def recalibrate(
     seed: int = 0,
     progress: Callable[[float], None] | None = None,
 ) -> Recalibration:
-    """Fit chances to a curve's scores, at its weights and the prevalence in use.
+    """Fit probabilities to a curve's scores, at its weights and the prevalence in use.
 
-    "platt" is a logistic curve in the score or, if that fits better, in a probability's log-odds.
-    "isotonic" is any rising curve, and needs more data.
+    Parameters
+    ----------
+    curve : Curve
+        Scores on any scale, with at least 10 cases of each class.
+    method : {"platt", "isotonic"}, default "platt"
+        Platt's is a logistic curve in the score or, if that fits better, in a probability's
+        log-odds. Isotonic is any rising curve, and needs more data.
+    seed : int, default 0
+        For the five folds that the fit is judged on.
+    progress : callable, optional
+        Called with the share of the work that is done.
 
+    Returns
+    -------
+    Recalibration
+        Call it on scores. Judge it by its `out_of_fold` curve.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> curve = sweep([1, 0, 1, 0], [700, 700, 300, 300], count=[30, 10, 10, 30])
     >>> recalibrate(curve, "isotonic")([300, 700]).tolist()
@@ -78,21 +96,19 @@ def recalibrate(
     fit = _Platt.fit if method == "platt" else _Isotonic.fit
     rng = np.random.default_rng(seed)
     judged: tuple[list[Tally], list[Tally]] = [], []
-    for fold, cases in enumerate(zip(*(_dealt(tally, rng) for tally in tallies), strict=True)):
-        seen = [_with(t, _cases(t) - held) for t, held in zip(tallies, cases, strict=True)]
-        mapping = fit(curve, *_training(curve, seen))
+    for fold, cases in enumerate(zip(*(_fold_cases(tally, rng) for tally in tallies), strict=True)):
+        seen = [_with_cases(t, _cases(t) - held) for t, held in zip(tallies, cases, strict=True)]
+        calibrator = fit(curve, *_training(curve, seen))
         for tally, held, found in zip(tallies, cases, judged, strict=True):
             if held.any():
-                unseen = _with(tally, held)
-                found.append(replace(unseen, keys=mapping(unseen.keys)))
+                unseen = _with_cases(tally, held)
+                found.append(replace(unseen, keys=calibrator(unseen.keys)))
         if progress:
             progress((fold + 1) / (FOLDS + 1))
-    out_of_fold = replace(
-        curve, ranking=Ranking(*map(_merged, judged)), lower_is_positive=False,
-        dtype=np.dtype(np.float64), rows=None, given_costs=None, priced_as=None, column=None,
-    )  # fmt: skip
-    mapping = fit(curve, *_training(curve, tallies))
-    return Recalibration(method, mapping.formula, out_of_fold, curve, mapping)
+    kept = ("positive", "negative", "prevalence", "volume", "prior")
+    out_of_fold = Curve(Ranking(*map(_merged, judged)), **{k: getattr(curve, k) for k in kept})
+    calibrator = fit(curve, *_training(curve, tallies))
+    return Recalibration(method, calibrator.formula, out_of_fold, curve, calibrator)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,9 +143,8 @@ class _Platt:
         slope = model.coef_.item() / width
         if slope < 0:  # The direction is the user's to reverse, so the best rising curve is flat.
             return replace(self, slope=0.0, intercept=float(np.log(mass @ y / (mass @ (1 - y)))))
-        return replace(
-            self, slope=slope / reach, intercept=model.intercept_.item() - slope * centre
-        )
+        intercept = model.intercept_.item() - slope * centre
+        return replace(self, slope=slope / reach, intercept=intercept)
 
     def __call__(self, keys: Floats) -> Floats:
         from scipy.special import expit
@@ -149,7 +164,7 @@ class _Platt:
         x = "score"
         if self.floors:
             x = "ln(max(score, {:.8g}) / max(1 - score, {:.8g}))".format(*self.floors)
-        return f"chance = 1 / (1 + exp(-({line}))), where x = {x}"
+        return f"probability = 1 / (1 + exp(-({line}))), where x = {x}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +188,7 @@ class _Isotonic:
 
     @property
     def formula(self) -> str:
-        return f"chance = a straight line between each two of {len(self.keys):,} points"
+        return f"probability = a straight line between each two of {len(self.keys):,} points"
 
 
 def _training(curve: Curve, tallies: Sequence[Tally]) -> tuple[Floats, Ints, Floats]:
@@ -187,7 +202,7 @@ def _training(curve: Curve, tallies: Sequence[Tally]) -> tuple[Floats, Ints, Flo
     return np.concatenate([tally.keys for tally in tallies]), y, np.concatenate(masses) / unit
 
 
-def _dealt(tally: Tally, rng: np.random.Generator) -> Iterator[Ints]:
+def _fold_cases(tally: Tally, rng: np.random.Generator) -> Iterator[Ints]:
     """For each fold, how many of each entry's cases it holds."""
     if tally.cases is not None:
         return iter(rng.multinomial(tally.cases, [1 / FOLDS] * FOLDS).T)
@@ -199,14 +214,14 @@ def _cases(tally: Tally) -> Ints:
     return np.ones(len(tally.keys), np.int64) if tally.cases is None else tally.cases
 
 
-def _with(tally: Tally, cases: Ints) -> Tally:
-    return _at(replace(tally, cases=cases), np.flatnonzero(cases))
+def _with_cases(tally: Tally, cases: Ints) -> Tally:
+    return _entries(replace(tally, cases=cases), np.flatnonzero(cases))
 
 
 def _in_fixed_order(tally: Tally) -> Tally:
     """Tied entries in an order that owes nothing to the order of the rows."""
     extras = [column for column in (tally.cases, tally.weights) if column is not None]
-    return _at(tally, np.lexsort([*extras, tally.keys])) if extras else tally
+    return _entries(tally, np.lexsort([*extras, tally.keys])) if extras else tally
 
 
 def _merged(tallies: Sequence[Tally]) -> Tally:
@@ -215,9 +230,9 @@ def _merged(tallies: Sequence[Tally]) -> Tally:
         for parts in zip(*((each.keys, each.cases, each.weights) for each in tallies), strict=True)
     )
     merged = Tally(*columns)
-    return _at(merged, np.argsort(merged.keys, kind="stable"))
+    return _entries(merged, np.argsort(merged.keys, kind="stable"))
 
 
-def _at(tally: Tally, entries: Ints) -> Tally:
+def _entries(tally: Tally, entries: Ints) -> Tally:
     cases, weights = (None if c is None else c[entries] for c in (tally.cases, tally.weights))
     return Tally(tally.keys[entries], cases, weights)  # type: ignore[arg-type]

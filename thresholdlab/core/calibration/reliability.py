@@ -1,7 +1,7 @@
-"""Whether scores can be read as chances, and what acting on them as chances is worth.
+"""Whether scores can be read as probabilities.
 
-Weights, counts and the prevalence in use all apply. Where lower scores mean positive, the chance
-of a positive is one less the score.
+Weights, counts and the prevalence in use all apply. Where lower scores mean positive, the
+probability of a positive is one less the score.
 """
 
 from __future__ import annotations
@@ -12,11 +12,10 @@ from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from thresholdlab.core.arrays import Floats, Numbers, as_numbers, distinct, refuse_rows
+from thresholdlab.core.arrays import Floats, Numbers, distinct
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import Evidence, evidence, normal_reach, share_limits
+from thresholdlab.core.curve.effective_size import WeightSums, proportion_limits, weight_sums
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.uncertainty.intervals import Interval
 
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 
 BINNINGS = ("uniform", "quantile")
 MOST_BINS = 100
-_LEAST_CHANCE = float(np.finfo(np.float64).eps)
+_LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,8 @@ class Bin:
 
 @dataclass(frozen=True)
 class Calibration:
+    """How far predicted probabilities lie from observed rates."""
+
     brier: float
     log_loss: float
     calibration_error: float
@@ -52,12 +53,29 @@ class Calibration:
     predicted: float
     observed: float
     is_off: bool
-    """Whether some bin is further off than chance explains, allowing for their number."""
+    """Whether some bin is further off than noise explains, allowing for their number."""
     certain_and_wrong: int
-    """Cases given no chance of their true class. Each adds 36 to the sum of log losses."""
+    """Cases given a probability of 0 for their true class. Each adds 36 to the sum of log losses."""
     bins: tuple[Bin, ...]
 
+    @property
+    def baseline_brier(self) -> float:
+        """The Brier score of always predicting the observed rate."""
+        return self.observed * (1 - self.observed)
+
+    @property
+    def baseline_log_loss(self) -> float:
+        """The log loss of always predicting the observed rate."""
+        rate = self.observed
+        return float(-rate * np.log(rate) - (1 - rate) * np.log1p(-rate))
+
+    @property
+    def worst_bin(self) -> Bin:
+        """The bin that adds most to the calibration error."""
+        return max(self.bins, key=lambda each: each.share * abs(each.observed - each.predicted))
+
     def table(self) -> pd.DataFrame:
+        """A row a bin."""
         import pandas as pd
 
         rows = (vars(each) | vars(each.interval) for each in self.bins)
@@ -67,8 +85,22 @@ class Calibration:
 def calibration(curve: Curve, *, bins: int = 10, binning: str = "uniform") -> Calibration:
     """The reliability table, Brier score, log loss and calibration error.
 
-    Bins are of equal width, or with `binning="quantile"` of about equal numbers of cases.
+    Parameters
+    ----------
+    curve : Curve
+        Its scores must be probabilities. Weights and the prevalence in use apply.
+    bins : int, default 10
+        How many bins, from 1 to 100. Empty ones are left out.
+    binning : {"uniform", "quantile"}, default "uniform"
+        Bins of equal width, or of about equal numbers of cases.
 
+    Returns
+    -------
+    Calibration
+        The measures, and the bins with 95% intervals.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> found = calibration(sweep([1, 0], [0.92, 1.0]))
     >>> len(found.bins), round(found.calibration_error, 2)
@@ -78,17 +110,16 @@ def calibration(curve: Curve, *, bins: int = 10, binning: str = "uniform") -> Ca
         raise InputError(reason)
     edges = _edges(curve, bins, binning)
     up, down = (
-        _Class.of(curve, positive, edges, scale)
+        _ClassSums.of(curve, positive, edges, scale)
         for positive, scale in zip((True, False), curve.scale, strict=True)
     )
-    masses, sums = up.mass + down.mass, up.chances + down.chances
+    masses, sums = up.mass + down.mass, up.predicted + down.predicted
     total, filled = masses.sum(), np.flatnonzero(masses)
 
     def limits(index: int, confidence: float) -> Interval:
-        part, rest = (Evidence(each.mass[index], each.squares[index]) for each in (up, down))
+        part, rest = (WeightSums(each.mass[index], each.squares[index]) for each in (up, down))
         unseen = part.unit if part.mass else up.unit, rest.unit if rest.mass else down.unit
-        ends = share_limits(part, rest, unseen, normal_reach(confidence), np.array([-1.0, 1.0]))
-        return Interval(*ends.tolist())
+        return Interval(*proportion_limits(part, rest, confidence, unseen))
 
     found = {
         index: Bin(
@@ -116,7 +147,7 @@ def calibration(curve: Curve, *, bins: int = 10, binning: str = "uniform") -> Ca
 
 
 def not_probabilities(curve: Curve) -> str:
-    """Why the scores cannot be read as chances. Empty if they can."""
+    """Why the scores cannot be read as probabilities. Empty if they can."""
     if curve.is_probability:
         return ""
     low, high = curve.score_range
@@ -126,34 +157,34 @@ def not_probabilities(curve: Curve) -> str:
     )
 
 
-def chances(curve: Curve, keys: Floats) -> Floats:
-    """Keys as chances of a positive. A model's rounding past 0 or 1 is taken as 0 or 1."""
+def _probabilities(curve: Curve, keys: Floats) -> Floats:
+    """Keys as probabilities of a positive. A model's rounding past 0 or 1 is taken as 0 or 1."""
     # Unrounded, one less 0.9 would fall short of 0.1.
     return (np.round(1 + keys, 15) if curve.lower_is_positive else keys).clip(0, 1)
 
 
 @dataclass(frozen=True, eq=False)
-class _Class:
+class _ClassSums:
     """One class's sums as in use: by bin, and then over all."""
 
     cases: Floats
     mass: Floats
     squares: Floats
-    chances: Floats
+    predicted: Floats
     unit: float
     brier: float
     log_loss: float
     certain_and_wrong: int
 
     @classmethod
-    def of(cls, curve: Curve, positive: bool, edges: Floats, scale: float) -> _Class:
+    def of(cls, curve: Curve, positive: bool, edges: Floats, scale: float) -> _ClassSums:
         tally = curve.positives if positive else curve.negatives
-        chance = chances(curve, tally.keys)
-        cuts = [0, *chance.searchsorted(edges[1:-1], side="right"), len(chance)]
-        ones = np.broadcast_to(1, len(chance))
+        predicted = _probabilities(curve, tally.keys)
+        cuts = [0, *predicted.searchsorted(edges[1:-1], side="right"), len(predicted)]
+        ones = np.broadcast_to(1, len(predicted))
         cases = ones if tally.cases is None else tally.cases
         weights = scale * (ones if tally.weights is None else tally.weights)
-        mass, right = cases * weights, chance if positive else 1 - chance
+        mass, right = cases * weights, predicted if positive else 1 - predicted
 
         def by_bin(values: Numbers) -> Floats:
             return np.array([values[start:stop].sum() for start, stop in pairwise(cuts)], float)
@@ -162,10 +193,10 @@ class _Class:
             cases=by_bin(cases),
             mass=by_bin(mass),
             squares=by_bin(mass * weights),
-            chances=by_bin(mass * chance),
-            unit=scale * evidence(tally).unit,
+            predicted=by_bin(mass * predicted),
+            unit=scale * weight_sums(tally).unit,
             brier=(mass * (1 - right) ** 2).sum(),
-            log_loss=-(mass * np.log(right.clip(_LEAST_CHANCE))).sum(),
+            log_loss=-(mass * np.log(right.clip(_LEAST_PROBABILITY))).sum(),
             certain_and_wrong=int(cases[right == 0].sum()),
         )
 
@@ -180,50 +211,5 @@ def _edges(curve: Curve, bins: int, binning: str) -> Floats:
         return steps
     keys = curve.ranking.landmarks[::-1]
     up_to = 1 - curve.counts(keys[1:])["flagged"]
-    inner = distinct(chances(curve, keys[up_to.searchsorted(steps[1:-1] - 1e-12)]))
+    inner = distinct(_probabilities(curve, keys[up_to.searchsorted(steps[1:-1] - 1e-12)]))
     return np.concatenate([[0.0], inner[inner < 1], [1.0]])
-
-
-def net_benefit(
-    curve: Curve, thresholds: ArrayLike | None = None, *, harm: float = 0.0
-) -> pd.DataFrame:
-    """The decision curve: true positives per case, less false ones weighed by the threshold's odds.
-
-    `harm` is the cost of scoring one case, in true positives. Default thresholds are 1% to 99%.
-
-    >>> from thresholdlab import sweep
-    >>> net_benefit(sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]), [0.2]).iloc[0, -3:].to_dict()
-    {'net_benefit': 0.4375, 'treat_all': 0.375, 'treat_none': 0.0}
-    """
-    import pandas as pd
-
-    if reason := not_probabilities(curve):
-        raise InputError(reason)
-    steps = np.arange(1, 100) / 100 if thresholds is None else np.atleast_1d(thresholds)
-    at = as_numbers(steps, "thresholds").astype(np.float64)
-    refuse_rows((at < 0) | (at >= 1), at, "thresholds", "is not from 0 up to but not including 1")
-    if not 0 <= harm <= 1:
-        raise InputError(f"The harm must be from 0 to 1, but it is {harm}.")
-    keys = np.round(at - 1, 15) if curve.lower_is_positive else at
-    counts, odds = curve.counts(np.where(at == 0, -np.inf, keys)), at / (1 - at)
-    hits, alarms = counts.tp / counts.total, counts.fp / counts.total
-    return pd.DataFrame(
-        {
-            "threshold": at,
-            "tp_share": hits,
-            "fp_share": alarms,
-            "net_benefit": hits - alarms * odds - harm,
-            "treat_all": (counts.positives - counts.negatives * odds) / counts.total,
-            "treat_none": 0.0,
-        }
-    )
-
-
-def break_even(curve: Curve) -> float:
-    """The chance from which flagging pays, at the curve's mean costs. NaN if there is none."""
-    stakes = []
-    for costs in curve.costs:
-        flagged, passed = costs.total(np.array([0, len(costs.tally.keys)])) / costs.tally.total
-        stakes.append(float(flagged - passed))
-    miss, alarm = -stakes[0], stakes[1]
-    return alarm / (alarm + miss) if miss > 0 and alarm > 0 else np.nan

@@ -1,4 +1,4 @@
-"""Several models of the same rows: each at its own best threshold, and two head to head."""
+"""Several models of the same rows: each at its own best threshold, and paired comparisons."""
 
 from __future__ import annotations
 
@@ -28,10 +28,24 @@ _NOISE = 1e-12
 
 
 def partial_auc(curve: Curve, max_fpr: float = 0.1, *, standardised: bool = False) -> float:
-    """The area under the ROC curve up to an FPR.
+    """The area under the ROC curve up to a false positive rate.
 
-    `standardised` is McClish's scale, on which chance gives 0.5 and a perfect model 1.
+    Parameters
+    ----------
+    curve : Curve
+        From `sweep`.
+    max_fpr : float, default 0.1
+        Where the area ends: above 0 and at most 1.
+    standardised : bool, default False
+        Use McClish's (1989) scale, on which random scores give 0.5 and perfect ones 1.
 
+    Returns
+    -------
+    float
+        The area, or NaN if a class is absent.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     >>> partial_auc(curve, 0.5), round(partial_auc(curve, 0.5, standardised=True), 3)
@@ -56,13 +70,13 @@ def partial_auc(curve: Curve, max_fpr: float = 0.1, *, standardised: bool = Fals
 
 
 def _standardised(area: float, max_fpr: float) -> float:
-    chance = max_fpr**2 / 2
-    return (1 + (area - chance) / (max_fpr - chance)) / 2
+    diagonal = max_fpr**2 / 2
+    return (1 + (area - diagonal) / (max_fpr - diagonal)) / 2
 
 
 @dataclass(frozen=True)
-class Standing:
-    """One model's results. Its point was tuned on these rows, which flatters it."""
+class ModelResult:
+    """One model's results. Its point was tuned on these rows, so it is optimistic."""
 
     name: str
     auc: float
@@ -78,8 +92,8 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Duel:
-    """Two models head to head. Differences are A's value less B's."""
+class PairedComparison:
+    """Two models on the same rows. Differences are A's value less B's."""
 
     a: str
     b: str
@@ -96,14 +110,16 @@ class Duel:
 
 @dataclass(frozen=True, eq=False)
 class ModelComparison:
+    """Models ranked by one goal."""
+
     plan: Plan
     max_fpr: float
-    standings: dict[str, Standing]
+    standings: dict[str, ModelResult]
     """The best at the goal first. Models that cannot meet it come last, by AUC."""
     curves: Mapping[str, Curve] = field(repr=False)
 
-    def duel(self, a: str | None = None, b: str | None = None) -> Duel:
-        """The paired tests of two models, by default the leading two."""
+    def duel(self, a: str | None = None, b: str | None = None) -> PairedComparison:
+        """The paired comparison of the models named `a` and `b`, by default the leading two."""
         if unknown := {a, b} - {None, *self.standings}:
             raise InputError(f"There is no model {unknown.pop()!r} in {list(self.standings)}.")
         a = next(name for name in self.standings if name != b) if a is None else a
@@ -111,27 +127,23 @@ class ModelComparison:
         curves, goal = (self.curves[a], self.curves[b]), self.plan.goal
         auc = compare_curves(*curves)
         first, second = self.standings[a].point, self.standings[b].point
-        if first is None or second is None:
-            return Duel(a, b, auc, math.nan, UNDEFINED)
-        interval = UNDEFINED
-        if not math.isnan(auc.p_value):
-            interval = difference_interval(curves, (first, second), goal, seed=self.plan.seed)
-        return Duel(a, b, auc, first[goal.metric.key] - second[goal.metric.key], interval)
+        difference, interval = math.nan, UNDEFINED
+        if first and second:
+            difference = first[goal.metric.key] - second[goal.metric.key]
+            if not math.isnan(auc.p_value):
+                interval = difference_interval(curves, (first, second), goal, seed=self.plan.seed)
+        return PairedComparison(a, b, auc, difference, interval)
 
     def table(self) -> pd.DataFrame:
+        """A row a model, the best first."""
         import pandas as pd
 
+        areas = ("average_precision", "partial_auc", "standardised_partial_auc")
         return pd.DataFrame(
-            {
-                "model": each.name,
-                "auc": each.auc,
-                "auc_low": each.auc_interval.low,
-                "auc_high": each.auc_interval.high,
-                "average_precision": each.average_precision,
-                "partial_auc": each.partial_auc,
-                "standardised_partial_auc": each.standardised_partial_auc,
-                **point_columns(each.point, self.plan),
-            }
+            {"model": each.name, "auc": each.auc}
+            | {"auc_low": each.auc_interval.low, "auc_high": each.auc_interval.high}
+            | {name: getattr(each, name) for name in areas}
+            | point_columns(each.point, self.plan)
             for each in self.standings.values()
         )
 
@@ -151,8 +163,26 @@ def compare_models(
     require: Requirements = (),
     max_fpr: float = 0.1,
 ) -> ModelComparison:
-    """Rank named curves of the same rows by a goal, each at its own best threshold.
+    """Rank models of the same rows by a goal, each at its own best threshold.
 
+    Parameters
+    ----------
+    curves : dict of str to Curve
+        Up to 12 models by name, swept from the same labels in the same order.
+    optimize : str or Plan, default "f1"
+        A metric, or a plan, whose costs, prevalence and way of choosing then apply too.
+    require : str or list of str, optional
+        Constraints such as `"recall>=0.9"`, besides any that a plan has.
+    max_fpr : float, default 0.1
+        Where the partial AUC ends.
+
+    Returns
+    -------
+    ModelComparison
+        `standings` has each model's results, and `duel()` gives the paired comparison of two.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> y = [0, 0, 0, 1, 0, 1, 1, 1]
     >>> old, new = sweep(y, [3, 1, 6, 2, 5, 4, 0, 7]), sweep(y, range(8))
@@ -162,20 +192,29 @@ def compare_models(
     """
     check_model_count(len(curves))
     plan = as_plan(optimize, require)
+    curves = {name: plan.apply(curve) for name, curve in curves.items()}
 
-    def standing(name: str, curve: Curve) -> Standing:
-        area = partial_auc(curve, max_fpr)
-        return Standing(
-            name, curve.auc, auc_interval(curve), curve.average_precision, area,
-            _standardised(area, max_fpr), *tune(curve, plan),
-            curve.at(0.5) if curve.is_probability else None,
-        )  # fmt: skip
-
-    def rank(each: Standing) -> tuple[float, float]:
+    def rank(each: ModelResult) -> tuple[float, float]:
         return math.inf if each.point is None else -float(plan.goal.merit(each.point)), -each.auc
 
-    ranked = sorted((standing(*pair) for pair in curves.items()), key=rank)
-    return ModelComparison(plan, max_fpr, {each.name: each for each in ranked}, dict(curves))
+    ranked = sorted((_result(name, curves[name], plan, max_fpr) for name in curves), key=rank)
+    return ModelComparison(plan, max_fpr, {each.name: each for each in ranked}, curves)
+
+
+def _result(name: str, curve: Curve, plan: Plan, max_fpr: float) -> ModelResult:
+    area = partial_auc(curve, max_fpr)
+    point, problem = tune(curve, plan)
+    return ModelResult(
+        name=name,
+        auc=curve.auc,
+        auc_interval=auc_interval(curve),
+        average_precision=curve.average_precision,
+        partial_auc=area,
+        standardised_partial_auc=_standardised(area, max_fpr),
+        point=point,
+        problem=problem,
+        default=curve.at(0.5) if curve.is_probability else None,
+    )
 
 
 def check_model_count(count: int) -> None:
@@ -200,6 +239,20 @@ class Flips:
 def flips(a: Curve, threshold_a: float | None, b: Curve, threshold_b: float | None) -> Flips:
     """The rows that two rules decide differently: two models, or one at two thresholds.
 
+    Parameters
+    ----------
+    a, b : Curve
+        Of the same rows and labels. They may be the same curve.
+    threshold_a, threshold_b : float or None
+        Each one's threshold. None flags nothing.
+
+    Returns
+    -------
+    Flips
+        The rows' positions, and what is gained and lost on going from `a` to `b`.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     >>> changed = flips(curve, 0.5, curve, 0.3)
@@ -221,8 +274,14 @@ def flips(a: Curve, threshold_a: float | None, b: Curve, threshold_b: float | No
             total = np.count_nonzero(which & (rows.positives if positive else rows.negatives))
         else:
             total = mass[which[rows.order(positive=positive)]].sum()
-        return float(total * a.scale[not positive])
+        return float(total * a.scale[0 if positive else 1])
 
     gained, lost = after & ~before, before & ~after
-    sizes = (size(which, positive=side) for side in (True, False) for which in (gained, lost))
-    return Flips(changed, after[changed], *sizes)
+    return Flips(
+        rows=changed,
+        is_flagged=after[changed],
+        newly_caught=size(gained, positive=True),
+        newly_missed=size(lost, positive=True),
+        new_false_alarms=size(gained, positive=False),
+        cleared_false_alarms=size(lost, positive=False),
+    )

@@ -1,4 +1,4 @@
-"""Honest scores from a scikit-learn estimator."""
+"""Out-of-fold scores from a scikit-learn estimator."""
 
 from __future__ import annotations
 
@@ -24,8 +24,33 @@ def out_of_fold(
 ) -> Floats:
     """Each row's score for the positive class, from a copy of the estimator that never saw it.
 
-    The score is `predict_proba`, or failing that `decision_function`. `cv` is a number of shuffled,
-    stratified folds, which keep `groups` together, or any scikit-learn splitter.
+    Parameters
+    ----------
+    estimator : scikit-learn classifier
+        Its `predict_proba` gives the score, or failing that its `decision_function`.
+    features : array-like
+        What the estimator is fitted on, a row a case.
+    y_true : array-like
+        The labels, of two classes.
+    pos_label : optional
+        The positive class. By default the conventional one (1, true, yes), or else the rarer.
+    cv : int or splitter, default 5
+        A number of shuffled, stratified folds, or any scikit-learn splitter.
+    groups : array-like, optional
+        Rows with the same value stay in the same fold.
+    seed : int, default 0
+        For the shuffle.
+
+    Returns
+    -------
+    numpy.ndarray
+        A score for each row, in the rows' order.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> out_of_fold(DecisionTreeClassifier(), [[1], [2], [8], [9]], [0, 0, 1, 1], cv=2).tolist()
+    [0.0, 0.0, 1.0, 1.0]
     """
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, cross_val_predict
 
@@ -39,13 +64,9 @@ def out_of_fold(
             )
         splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
         cv = splitter(cv, shuffle=True, random_state=seed)
-    method = next(
-        (m for m in ("predict_proba", "decision_function") if hasattr(estimator, m)), None
-    )
-    if method is None:
-        raise InputError(
-            "The estimator gives no scores: it needs predict_proba or decision_function."
-        )
+    method = "predict_proba" if hasattr(estimator, "predict_proba") else "decision_function"
+    if not hasattr(estimator, method):
+        raise InputError("The estimator needs predict_proba or decision_function to give scores.")
     scores = cross_val_predict(estimator, features, labels, groups=groups, cv=cv, method=method)
     # scikit-learn orders the classes by sorting them, and a single score speaks for the second.
     is_second = labels[is_positive.argmax()] > labels[is_positive.argmin()]

@@ -79,11 +79,10 @@ def lacking(curve: Curve) -> str:
 
 
 def as_plan(optimize: str | Plan, require: Requirements = ()) -> Plan:
-    """A goal as a plan for one threshold."""
-    if isinstance(optimize, Plan):
-        return optimize.without_zones()
-    constraints = Goal.parse(optimize, require).constraints
-    return Plan(optimize=optimize, require=tuple(map(str, constraints)))
+    """A metric or a plan, with any further constraints, as a plan for one threshold."""
+    plan = optimize.without_zones() if isinstance(optimize, Plan) else Plan(optimize=optimize)
+    more = Goal.parse(plan.optimize, require).constraints
+    return replace(plan, require=(*plan.require, *map(str, more)))
 
 
 def tune(curve: Curve, plan: Plan, volume: float | None = None) -> tuple[Point | None, str]:
@@ -103,16 +102,15 @@ def tune(curve: Curve, plan: Plan, volume: float | None = None) -> tuple[Point |
 
 def missed(goal: Goal, point: Counts, volume: float) -> tuple[str, ...]:
     """The constraints that a part breaks, with amounts taken pro rata to `volume` cases."""
-    counts = _rescaled(point, volume)
-    shortfalls = ((each, each.shortfall(each.metric(counts))) for each in goal.constraints)
-    return tuple(each.describe() for each, shortfall in shortfalls if shortfall > 0)
+    factor = volume / (point.total or np.nan)
+    amounts = {name: getattr(point, name) * factor for name in (*CELLS, "cost")}
+    counts = replace(point, **amounts)
+    return tuple(c.describe() for c in goal.constraints if c.shortfall(c.metric(counts)) > 0)
 
 
 def comparable(measure: Metric, point: Counts | None) -> float:
     """A metric in a form that parts of any size share: amounts are per `PER` cases."""
-    if point is None:
-        return np.nan
-    return float(measure(point)) * per_cases(measure, point)
+    return np.nan if point is None else float(measure(point)) * per_cases(measure, point)
 
 
 def per_cases(measure: Metric, point: Counts) -> float:
@@ -121,12 +119,6 @@ def per_cases(measure: Metric, point: Counts) -> float:
 
 def comparable_label(measure: Metric) -> str:
     return measure.label + (f" per {PER:,} cases" if measure.style == "amount" else "")
-
-
-def _rescaled(point: Counts, volume: float) -> Counts:
-    factor = volume / (point.total or np.nan)
-    tp, fp, fn, tn, cost = (getattr(point, name) * factor for name in (*CELLS, "cost"))
-    return Counts(tp, fp, fn, tn, cost, point.prior)
 
 
 def _coded(groups: Any, length: int, what: str) -> tuple[Ints, list[str]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,7 +21,7 @@ from thresholdlab.core.comparison.parts import (
     tune,
 )
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import evidence
+from thresholdlab.core.curve.effective_size import weight_sums
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.selection.goals import Requirements
@@ -38,6 +38,8 @@ GAPS = ("recall", "fpr", "flagged")
 
 @dataclass(frozen=True)
 class Segment:
+    """One group's results."""
+
     name: str
     positives: int
     negatives: int
@@ -53,7 +55,8 @@ class Segment:
     """The constraints that the shared threshold breaks here."""
     mark: str
     """Why it is left out of the gaps: it is small or has one class. Else empty."""
-    _sizes: dict[str, float] = field(repr=False)
+    effective_sizes: dict[str, float]
+    """How many unweighted cases its recall, FPR and share flagged each rest on."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,8 @@ class Gap:
 
 @dataclass(frozen=True)
 class SegmentResults:
+    """Every group at one shared threshold."""
+
     plan: Plan
     overall: Point
     segments: tuple[Segment, ...]
@@ -77,6 +82,7 @@ class SegmentResults:
     """For recall, FPR and the share flagged. Empty with fewer than two unmarked segments."""
 
     def table(self) -> pd.DataFrame:
+        """A row a segment, the worst first."""
         import pandas as pd
 
         key = self.plan.optimize
@@ -104,12 +110,34 @@ def by_segment(
 ) -> SegmentResults:
     """Each group's counts, metrics and intervals at one threshold, beside its own best.
 
+    Parameters
+    ----------
+    curve : Curve
+        Of all the rows.
+    segments : array-like
+        Each row's group, or what `Scores.groups` gives. There may be 2 to 200.
+    threshold : float or None
+        The threshold that all groups share. None flags nothing.
+    optimize : str or Plan, default "f1"
+        A metric, or a plan, whose costs, prevalence and way of choosing then apply too.
+    require : str or list of str, optional
+        Constraints such as `"recall>=0.9"`, besides any that a plan has.
+
+    Returns
+    -------
+    SegmentResults
+        The segments, worst first, and the gaps between them.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> found = by_segment(sweep([0, 1, 0, 0], [0.2, 0.8, 0.3, 0.6]), list("aabb"), 0.5)
     >>> [(each.name, each.point.fp, each.mark) for each in found.segments]
     [('a', 0, 'small'), ('b', 1, 'no positives')]
     """
-    plan, parts = as_plan(optimize, require), Parts(curve, segments, "segments")
+    plan = as_plan(optimize, require)
+    curve = plan.apply(curve)
+    parts = Parts(curve, segments, "segments")
     overall, measure = curve.at(threshold), plan.goal.metric
     found = [
         _segment(name, part, overall, plan)
@@ -137,7 +165,7 @@ def _segment(name: str, part: Curve, overall: Point, plan: Plan) -> Segment:
     for key, found in intervals(part, overall.threshold, defined).items():
         factor = per_cases(metric(key), point)
         ranges[key] = Interval(found.low * factor, found.high * factor)
-    up, down = evidence(part.positives), evidence(part.negatives)
+    up, down = weight_sums(part.positives), weight_sums(part.negatives)
     return Segment(
         name=name,
         positives=part.positives.size,
@@ -149,7 +177,7 @@ def _segment(name: str, part: Curve, overall: Point, plan: Plan) -> Segment:
         best=tune(part, plan, overall.total)[0],
         missed=missed(plan.goal, point, overall.total),
         mark=absent or ("small" if round(min(up.size, down.size)) < FEWEST_CASES else ""),
-        _sizes=dict(zip(GAPS, (up.size, down.size, (up + down).size), strict=True)),
+        effective_sizes=dict(zip(GAPS, (up.size, down.size, (up + down).size), strict=True)),
     )
 
 
@@ -157,7 +185,7 @@ def _gap(segments: Sequence[Segment], key: str) -> Gap:
     from scipy.special import chdtrc
 
     rates = np.array([each.values[key] for each in segments])
-    sizes = np.array([each._sizes[key] for each in segments])
+    sizes = np.array([each.effective_sizes[key] for each in segments])
     shared = np.average(rates, weights=sizes)
     scatter = (sizes * (rates - shared) ** 2).sum() / max(shared * (1 - shared), 1e-12)
     highest, lowest = (segments[int(at)].name for at in (rates.argmax(), rates.argmin()))

@@ -6,7 +6,7 @@ import math
 import re
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -40,6 +40,8 @@ _TO_TUNE_ON = ("val.*|dev|tun.*|cal.*", "train.*")
 
 @dataclass(frozen=True)
 class Fold:
+    """One fold's results."""
+
     name: str
     positives: int
     negatives: int
@@ -55,7 +57,7 @@ class Fold:
 
 @dataclass(frozen=True)
 class FoldResults:
-    """Means leave out the folds in which a value is undefined."""
+    """Results by fold. Means leave out the folds in which a value is undefined."""
 
     plan: Plan
     folds: tuple[Fold, ...]
@@ -70,6 +72,7 @@ class FoldResults:
     """At 0.5, where the scores are probabilities."""
 
     def table(self) -> pd.DataFrame:
+        """A row a fold."""
         import pandas as pd
 
         return pd.DataFrame(
@@ -84,12 +87,32 @@ def by_fold(
 ) -> FoldResults:
     """Each fold's AUC, and its results at the threshold that was tuned on the other folds.
 
+    Parameters
+    ----------
+    curve : Curve
+        Of all the rows.
+    folds : array-like
+        Each row's fold, or what `Scores.groups` gives. There may be 2 to 200.
+    optimize : str or Plan, default "f1"
+        A metric, or a plan, whose costs, prevalence and way of choosing then apply too.
+    require : str or list of str, optional
+        Constraints such as `"recall>=0.9"`, besides any that a plan has.
+
+    Returns
+    -------
+    FoldResults
+        The folds, their means, and their counts added up as `pooled`.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> found = by_fold(sweep([0, 1, 0, 1, 0, 0], [1, 6, 3, 4, 2, 5]), list("aabbcc"))
     >>> [fold.auc for fold in found.folds], found.mean_auc
     ([1.0, 1.0, nan], 1.0)
     """
-    plan, parts = as_plan(optimize, require), Parts(curve, folds, "folds")
+    plan = as_plan(optimize, require)
+    curve = plan.apply(curve)
+    parts = Parts(curve, folds, "folds")
     volume, found = curve.at(None).total, []
     for index, (name, part) in enumerate(zip(parts.names, parts.shares(), strict=True)):
         pick, problem = tune(parts.sample(np.arange(len(parts.names)) != index), plan, volume)
@@ -100,10 +123,8 @@ def by_fold(
         broken = missed(plan.goal, point, volume) if point else ()
         sizes = part.positives.size, part.negatives.size
         found.append(Fold(name, *sizes, part.auc, point, value, broken, problem))
-    aucs, values = (
-        [value for fold in found if not math.isnan(value := getattr(fold, name))]
-        for name in ("auc", "value")
-    )
+    aucs = [fold.auc for fold in found if not math.isnan(fold.auc)]
+    values = [fold.value for fold in found if not math.isnan(fold.value)]
     return FoldResults(
         plan=plan,
         folds=tuple(found),
@@ -123,21 +144,24 @@ def _added(points: Sequence[Point | None], prior: float) -> Counts | None:
     return Counts(tp, fp, fn, tn, cost, prior)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class HeldOut:
+    """A threshold on the rows that it was tuned on, and on rows held out."""
+
     plan: Plan
-    tuned: Point | None
+    tuned: Point | None = None
     """On the rows that it was tuned on."""
-    reported: Point | None
+    reported: Point | None = None
     """The same threshold on the rows held out."""
-    intervals: dict[str, Interval]
+    intervals: dict[str, Interval] = field(default_factory=dict)
     """At 95%, on the rows held out."""
-    missed: tuple[str, ...]
+    missed: tuple[str, ...] = ()
     """The constraints that did not hold there."""
     tuned_auc: float
     reported_auc: float
     auc_interval: Interval
     problem: str
+    """Why there is no threshold."""
 
 
 def held_out(
@@ -150,8 +174,24 @@ def held_out(
 ) -> HeldOut:
     """Tune a threshold on one curve and report it on another.
 
-    A limit on an amount is for `volume` cases, by default as many as were tuned on.
+    Parameters
+    ----------
+    tuning, reporting : Curve
+        The same model's scores on two sets of rows.
+    optimize : str or Plan, default "f1"
+        A metric, or a plan, whose costs, prevalence and way of choosing then apply too.
+    require : str or list of str, optional
+        Constraints such as `"recall>=0.9"`, besides any that a plan has.
+    volume : float, optional
+        The number of cases that a limit on an amount is for. By default, as many as were tuned on.
 
+    Returns
+    -------
+    HeldOut
+        The threshold's results on both, with intervals on the rows held out.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> found = held_out(sweep([0, 1], [0.2, 0.6]), sweep([0, 1, 1], [0.1, 0.5, 0.9]))
     >>> found.tuned["recall"], found.reported["recall"]
@@ -161,20 +201,24 @@ def held_out(
         raise InputError("The two sets of scores run in opposite directions.")
     if absent := lacking(reporting):
         raise InputError(f"The rows to report on have {absent}. Choose others.")
-    plan, volume = as_plan(optimize, require), volume or tuning.at(None).total
+    plan = as_plan(optimize, require)
+    tuning, reporting = plan.apply(tuning), plan.apply(reporting)
+    volume = volume or tuning.at(None).total
     pick, problem = tune(tuning, plan, volume)
-    aucs = tuning.auc, reporting.auc, auc_interval(reporting)
-    if pick is None:
-        return HeldOut(plan, None, None, {}, (), *aucs, problem)
-    point = reporting.at(pick.threshold)
-    bounded = (each.metric.key for each in plan.goal.constraints)
-    ranges = intervals(
-        reporting,
-        pick.threshold,
-        [plan.optimize, *bounded, "precision", "recall", "fpr", "flagged"],
+    found = HeldOut(
+        plan=plan,
+        tuned_auc=tuning.auc,
+        reported_auc=reporting.auc,
+        auc_interval=auc_interval(reporting),
+        problem=problem,
     )
+    if pick is None:
+        return found
+    bounded = (each.metric.key for each in plan.goal.constraints)
+    keys = [plan.optimize, *bounded, "precision", "recall", "fpr", "flagged"]
+    point, ranges = reporting.at(pick.threshold), intervals(reporting, pick.threshold, keys)
     broken = missed(plan.goal, point, volume)
-    return HeldOut(plan, pick, point, ranges, broken, *aucs, "")
+    return replace(found, tuned=pick, reported=point, intervals=ranges, missed=broken)
 
 
 def by_split(
@@ -186,11 +230,39 @@ def by_split(
     tune_on: str | None = None,
     report_on: str | None = None,
 ) -> HeldOut:
-    """`held_out` for two parts of one curve. They are told by their names unless given."""
+    """Tune a threshold on one part of a curve's rows and report it on another.
+
+    Parameters
+    ----------
+    curve : Curve
+        Of all the rows.
+    split : array-like
+        Each row's part, or what `Scores.groups` gives.
+    optimize : str or Plan, default "f1"
+        A metric, or a plan, whose costs, prevalence and way of choosing then apply too.
+    require : str or list of str, optional
+        Constraints such as `"recall>=0.9"`, besides any that a plan has.
+    tune_on, report_on : str, optional
+        By default the validation part (or else the training part), and the test part.
+
+    Returns
+    -------
+    HeldOut
+        The threshold's results on both parts, with intervals on the second.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> curve = sweep([0, 1, 0, 1, 1], [0.2, 0.6, 0.1, 0.5, 0.9])
+    >>> by_split(curve, ["train", "train", "test", "test", "test"]).reported["recall"]
+    0.5
+    """
+    plan = as_plan(optimize, require)
+    curve = plan.apply(curve)
     parts = Parts(curve, split, "parts")
     chosen = split_roles(parts.names, tune_on, report_on)
     tuning, reporting = (parts.sample(np.array(parts.names) == name) for name in chosen)
-    return held_out(tuning, reporting, optimize, require=require, volume=curve.at(None).total)
+    return held_out(tuning, reporting, plan, volume=curve.at(None).total)
 
 
 def split_roles(

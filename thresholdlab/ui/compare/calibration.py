@@ -2,50 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import streamlit as st
 
 from thresholdlab.charts.calibration import decision_curve, reliability
-from thresholdlab.core.calibration.recalibration import METHODS, Recalibration, recalibrate
-from thresholdlab.core.calibration.reliability import (
-    MOST_BINS,
-    Calibration,
-    break_even,
-    calibration,
-    net_benefit,
-)
-from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.calibration.benefit import break_even, net_benefit
+from thresholdlab.core.calibration.reliability import MOST_BINS, Calibration
 from thresholdlab.core.numbers import number, threshold_text
-from thresholdlab.core.uncertainty.bootstrap import Progress
-from thresholdlab.decision.compare import with_column
-from thresholdlab.io.scores import Scores
+from thresholdlab.decision.calibrate import CalibrationStudy, fit_each_method
 from thresholdlab.report import calibration as words
-from thresholdlab.ui.compare.lineup import conclude, menu
+from thresholdlab.ui.compare.controls import conclude, menu, show_details
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.visitor import Visitor
-from thresholdlab.ui.widgets import chart, details, download_csv, results_table, say
+from thresholdlab.ui.widgets import chart, download_csv, results_table, say
 
 _BINNINGS = {"uniform": "Equal width", "quantile": "Equal numbers"}
 _REACHES = (0.001, 0.01, 0.05, 0.1, 0.2, 0.35, 0.5, 1.0)
 
 
-@dataclass(frozen=True, eq=False)
-class Subject:
-    """The model whose calibration is in question, and the bins to judge it in."""
-
-    scores: Scores
-    curve: Curve
-    bins: dict[str, Any]
-
-    def judge(self, name: str, curve: Curve) -> Calibration:
-        key = curve, self.bins
-        return remember(f"calibration {name}", key, lambda: calibration(curve, **self.bins))
-
-
-def choose_subject(visitor: Visitor) -> Subject:
+def choose_study(visitor: Visitor) -> CalibrationStudy:
     scores, curve, plan = visitor.scores, visitor.curve, visitor.choice.plan
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if len(scores.models) > 1:
@@ -54,101 +32,98 @@ def choose_subject(visitor: Visitor) -> Subject:
             "Bins", 1, MOST_BINS, 10, key="bins", persist_state="session", width=130
         )
         binning = st.segmented_control(
-            "Binning", _BINNINGS, default="uniform", required=True, key="binning",
-            format_func=_BINNINGS.__getitem__, persist_state="session",
+            "Binning",
+            _BINNINGS,
+            default="uniform",
+            required=True,
+            key="binning",
+            format_func=_BINNINGS.__getitem__,
+            persist_state="session",
             help="Equal numbers of cases suit scores that are piled up, as for a rare class.",
-        )  # fmt: skip
+        )
     if scores is not visitor.scores:
         curve = remember("subject", (scores, plan), lambda: plan.apply(scores.curve))
         if scores.left_out:
             say(scores.describe_left_out(), "small")
-    return Subject(scores, curve, {"bins": bins, "binning": binning})
+    subject = scores, curve, bins, binning
+    return remember("study", subject, lambda: CalibrationStudy(*subject))
 
 
-def reliability_tab(subject: Subject) -> None:
-    found = subject.judge("given", subject.curve)
-    conclude(words.calibration_sentences(found, subject.curve))
+def reliability_tab(study: CalibrationStudy) -> None:
+    section = words.reliability_section(study)
+    found: Calibration = section.data
+    conclude(section.sentences)
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        figure = reliability({str(subject.scores.roles.score): found})
+        figure = reliability({str(study.scores.roles.score): found})
         chart(figure, key="reliability", table=found.table)
     with right:
-        results_table(words.measures_table(found))
+        results_table(section.tables[0])
         say(
             "Each dot is a bin of scores, larger with more cases, and its bar is a 95% interval. "
             "Below the diagonal the scores are too high, and above it too low.",
             "small",
         )
         say(
-            "The Brier score is the mean squared error of the chances. Log loss punishes confident "
-            "mistakes harder. Calibration error is the dots' mean distance from the diagonal.",
+            "The Brier score is the mean squared error. Log loss punishes confident mistakes "
+            "harder. Calibration error is the dots' mean distance from the diagonal.",
             "small",
         )
-    if (panel := details("Bin by bin")).open:
-        with panel:
-            results_table(words.bins_table(found))
+    show_details("Bin by bin", section)
 
 
-def recalibration_tab(visitor: Visitor, subject: Subject) -> None:
-    scores, curve = subject.scores, subject.curve
-    if (fits := _fits(visitor, curve)) is None:
+def recalibration_tab(visitor: Visitor, subject: CalibrationStudy) -> None:
+    if (study := _fitted(visitor, subject)) is None:
         return
-    given = subject.judge("given", curve) if curve.is_probability else None
-    judged = {method: subject.judge(method, fit.out_of_fold) for method, fit in fits.items()}
-    conclude(words.recalibration_sentences(given, judged))
+    section, names = words.recalibration_section(study), words.METHOD_NAMES
+    conclude(section.sentences)
     left, right = st.columns([3, 2], gap="medium")
     with right:
-        results_table(words.recalibration_table(given, judged))
-        method = menu(
-            "Method", METHODS, words.best_method(judged),
-            format_func=words.METHOD_NAMES.__getitem__,
-            help="Platt fits an S-curve. Isotonic fits any rising curve, and needs more data.",
-        )  # fmt: skip
-        _hand_over(visitor, scores, fits[method])
+        results_table(section.tables[0])
+        hint = "Platt fits an S-curve. Isotonic fits any rising curve, and needs more data."
+        method = menu("Method", list(names), study.best_method, format_func=names.get, help=hint)
+        _hand_over(visitor, study, method)
     with left:
-        before = {words.AS_GIVEN: given} if given else {}
-        figure = reliability(
-            before | {f"{words.METHOD_NAMES[method]}, out of fold": judged[method]}
-        )
-        chart(figure, key="recalibrated-reliability", table=judged[method].table)
+        before = {words.AS_GIVEN: study.given} if study.given else {}
+        after = study.recalibrated[method]
+        figure = reliability(before | {f"{names[method]}, out of fold": after})
+        chart(figure, key="recalibrated-reliability", table=after.table)
 
 
-def _hand_over(visitor: Visitor, scores: Scores, fit: Recalibration) -> None:
+def _hand_over(visitor: Visitor, study: CalibrationStudy, method: str) -> None:
+    fit, rows = study.fits[method], partial(study.rows, method)
     with st.container(horizontal=True):
-        download_csv(
-            "Recalibrated scores",
-            "recalibrated.csv",
-            lambda: with_column(scores.rows(slice(None)), "chance", fit(scores.score)),
-            type="primary",
-        )
-        download_csv("Score-to-chance table", "mapping.csv", fit.table)
+        download_csv("Recalibrated scores", "recalibrated.csv", rows, type="primary")
+        download_csv("Score-to-probability table", "mapping.csv", fit.table)
     about = f"Both come from the fit to all rows: {fit.formula}."
     threshold = visitor.choice.point(visitor.curve).threshold
-    if scores is visitor.scores and np.isfinite(threshold):
-        chance = number(fit(threshold).item(), "percent")
-        about += f" Your threshold of {threshold_text(threshold)} is a chance of {chance}."
+    if study.scores is visitor.scores and np.isfinite(threshold):
+        cut, probability = threshold_text(threshold), number(fit(threshold).item(), "percent")
+        about += f" Your threshold of {cut} is a probability of {probability}."
     say(about, "small")
 
 
-def decision_tab(visitor: Visitor, subject: Subject) -> None:
-    curve, name = subject.curve, str(subject.scores.roles.score)
-    if not curve.is_probability:
-        if (fits := _fits(visitor, curve)) is None:
-            return
-        curve, name = fits["platt"].out_of_fold, f"{name} after Platt, out of fold"
+def decision_tab(visitor: Visitor, subject: CalibrationStudy) -> None:
+    is_given = subject.curve.is_probability
+    if (study := subject if is_given else _fitted(visitor, subject)) is None:
+        return
+    curve = study.probabilities
+    name = f"{study.scores.roles.score}{'' if is_given else ' after Platt, out of fold'}"
     verdict, drawing = st.container(), st.container()
     whole = curve.at(None)
     usual = next(top for top in _REACHES if top >= min(1, 20 * whole.positives / whole.total))
     with st.container(horizontal=True):
-        top = menu(
-            "Thresholds up to", _REACHES, usual,
-            format_func=lambda share: f"{100 * share:g}%", width=160,
-        )  # fmt: skip
+        top = menu("Thresholds up to", _REACHES, usual, 160, format_func=lambda p: f"{100 * p:g}%")
         harm = st.number_input(
-            "Harm of the test", 0.0, 1.0, 0.0, 0.01, "%g", key="harm", width=160,
+            "Harm of the test",
+            min_value=0.0,
+            max_value=1.0,
+            format="%g",
+            key="harm",
+            width=160,
             persist_state="session",
             help="The cost of scoring a case, in true positives: 0.02 if 50 tests are worth one.",
-        )  # fmt: skip
+        )
     table = net_benefit(curve, np.round(top * np.arange(1, 100) / 100, 12), harm=harm)
     sentences = [
         words.benefit_sentence(table),
@@ -164,16 +139,8 @@ def decision_tab(visitor: Visitor, subject: Subject) -> None:
         chart(decision_curve({name: table}, fair), key="decision-curve", table=lambda: table)
 
 
-def _fits(visitor: Visitor, curve: Curve) -> dict[str, Recalibration] | None:
-    seed = visitor.choice.plan.seed
-
-    def work(progress: Progress) -> dict[str, Recalibration]:
-        fits: dict[str, Recalibration] = {}
-        for method in METHODS:
-            fits[method] = recalibrate(
-                curve, method, seed=seed,
-                progress=lambda share: progress((len(fits) + share) / len(METHODS)),
-            )  # fmt: skip
-        return fits
-
-    return in_background("recalibration", (curve, seed), work, label="Recalibrating")
+def _fitted(visitor: Visitor, study: CalibrationStudy) -> CalibrationStudy | None:
+    work = partial(fit_each_method, study.curve, visitor.choice.plan.seed)
+    if (fits := in_background("recalibration", work.args, work, label="Recalibrating")) is None:
+        return None
+    return remember("fitted study", (study, fits), lambda: replace(study, fits=fits))

@@ -6,10 +6,9 @@ import streamlit as st
 
 from thresholdlab.core.comparison.models import flips
 from thresholdlab.core.numbers import read_threshold, threshold_text
-from thresholdlab.decision.compare import flipped_rows
+from thresholdlab.decision.compare import Lineup
 from thresholdlab.report.comparison import flip_sentences
-from thresholdlab.ui.compare.lineup import Lineup, conclude, menu, settings
-from thresholdlab.ui.compare.models import ranked
+from thresholdlab.ui.compare.controls import conclude, menu, ranked, settings
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import bound, download_csv, say
@@ -29,17 +28,14 @@ def flips_tab(visitor: Visitor, lineup: Lineup) -> None:
     usual = visitor.choice.point(visitor.curve).threshold if is_shared else _best(lineup, a)
     with place:
         first = _threshold(lineup, "First threshold", a, usual)
-    found = remember(
-        "flips",
-        (lineup, a, first, b, second),
-        lambda: flips(lineup.curves[a], first, lineup.curves[b], second),
-    )
+    rules = lineup.curves[a], first, lineup.curves[b], second
+    found = remember("flips", rules, lambda: flips(*rules))
     conclude(flip_sentences(found, scores.positive, scores.negative))
     if not len(found.rows):
         return
-    st.dataframe(flipped_rows(scores, found, _SHOWN), alt="The rows whose decision flips")
+    st.dataframe(lineup.flipped_rows(found, _SHOWN), alt="The rows whose decision flips")
     with st.container(horizontal=True, vertical_alignment="center"):
-        download_csv("All of them as CSV", "flips.csv", lambda: flipped_rows(scores, found))
+        download_csv("All of them as CSV", "flips.csv", lambda: lineup.flipped_rows(found))
         if len(found.rows) > _SHOWN:
             say(f"The first {_SHOWN:,} are listed.", "small")
 

@@ -10,10 +10,10 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.wording import setting
 from thresholdlab.core.errors import InputError
+from thresholdlab.decision.compare import Lineup
 from thresholdlab.io.scores import Scores
-from thresholdlab.report.comparison import segment_sentences, segment_table
-from thresholdlab.ui.compare.lineup import Lineup, conclude, group_column, menu
-from thresholdlab.ui.compare.models import ranked
+from thresholdlab.report.comparison import segments_section
+from thresholdlab.ui.compare.controls import conclude, group_column, menu, ranked
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import chart, offer_sample, results_table, say
@@ -37,14 +37,15 @@ def segments_tab(visitor: Visitor, lineup: Lineup) -> None:
             (curve, column, threshold, plan),
             lambda: by_segment(curve, scores.groups(column), threshold, plan),
         )
-    conclude(segment_sentences(found))
+    section = segments_section(found)
+    conclude(section.sentences)
     chart(segments(found, key), key="segments", table=found.table)
     if scaled := setting(plan.prevalence, plan.volume):
         say(f"{scaled}each class is scaled alike in every segment.", "small")
-    results_table(segment_table(found))
+    results_table(section.tables[0])
     say(
         "Brackets hold 95% intervals. A segment's own best threshold is tuned on its own rows, "
-        "which flatters it, and a small segment most of all.",
+        "so its result is optimistic, most of all in a small segment.",
         "small",
     )
 
@@ -54,10 +55,9 @@ def _rule(visitor: Visitor, lineup: Lineup) -> tuple[Scores, Curve, float]:
     names = list(dict.fromkeys([str(visitor.scores.roles.score), *lineup.curves]))
     name = menu("Segments of", names, names[0]) if len(names) > 1 else names[0]
     if name == names[0]:
-        st.button(
-            "Go to the best threshold", on_click=visitor.choice.follow_plan,
-            disabled=visitor.choice.origin == "plan", help="This moves it on every page.",
-        )  # fmt: skip
+        choice, hint = visitor.choice, "This moves it on every page."
+        label, is_best = "Go to the best threshold", choice.origin == "plan"
+        st.button(label, on_click=choice.follow_plan, disabled=is_best, help=hint)
         return visitor.scores, visitor.curve, visitor.choice.point(visitor.curve).threshold
     standing = ranked(lineup).standings[name]
     if standing.point is None:

@@ -2,112 +2,78 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 from itertools import cycle
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any
 
 import streamlit as st
 
 from thresholdlab.charts.compare import folds
-from thresholdlab.core.comparison.parts import Grouping
-from thresholdlab.core.comparison.validation import (
-    FoldResults,
-    by_fold,
-    by_split,
-    held_out,
-    split_roles,
-)
-from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.uncertainty.bootstrap import Progress
-from thresholdlab.decision.compare import curves_of, read_again, shared
+from thresholdlab.core.comparison.validation import FoldResults, split_roles
+from thresholdlab.decision.compare import Lineup, Validation
 from thresholdlab.io.table import read_table
-from thresholdlab.report import comparison as words
-from thresholdlab.ui.compare.lineup import Lineup, conclude, group_column, menu
+from thresholdlab.report.comparison import folds_section, held_out_section
+from thresholdlab.ui.compare.controls import conclude, group_column, menu, show, show_details
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.visitor import visitor
-from thresholdlab.ui.widgets import (
-    chart,
-    details,
-    notice,
-    offer_sample,
-    results_table,
-    say,
-    uploader,
-)
+from thresholdlab.ui.widgets import chart, notice, offer_sample, results_table, say, uploader
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Result = TypeVar("Result")
+_TUNING = "Tuning the thresholds"
 
 
 def folds_tab(lineup: Lineup) -> None:
-    scores = lineup.scores
-    if not (column := group_column(scores, "Fold column", scores.roles.fold)):
+    if not (column := group_column(lineup.scores, "Fold column", lineup.scores.roles.fold)):
         offer_sample("This needs a column with each row's cross-validation fold.", "First names")
         return
-    groups = remember("fold codes", (scores, column), lambda: scores.groups(column))
-    found = _for_each(lineup, "folds", column, lambda _, curve: by_fold(curve, groups, lineup.plan))
-    if found is None:
-        return
-    conclude(words.fold_sentences(found))
-    results_table(words.fold_summary(found))
-    chart(folds(found), key="folds", table=lambda: _every_fold(found))
-    if (panel := details("Fold by fold")).open:
-        with panel:
-            for name, each in found.items():
-                results_table(words.fold_table(each, name))
+    work = partial(lineup.by_fold, column)
+    if found := in_background("folds", (lineup, column), work, label=_TUNING):
+        section = folds_section(found)
+        show(section)
+        chart(folds(found), key="folds", table=partial(_every_fold, found))
+        show_details("Fold by fold", section)
 
 
 def held_out_tab(lineup: Lineup) -> None:
-    scores, plan = lineup.scores, lineup.plan
-    controls = st.container(horizontal=True, vertical_alignment="bottom")
-    if second := visitor().second_file:
-        controls.button(
-            "Drop the second file", on_click=setattr, args=(visitor(), "second_file", None)
-        )
-        names = scores.name, second[0]
-        reading = {name: scores.table.reading.get(name) for name in ("encoding", "decimal")}
-        later = remember(
-            "second models",
-            (lineup.models, second),
-            lambda: read_again(lineup.models, read_table(second[1], name=second[0], **reading)),
-        )
-        if left_out := shared(later).describe_left_out():
-            notice(f"{second[0]}: {left_out}", "warning")
-        curves = remember("second curves", (later, plan), lambda: curves_of(later, plan))
-        found = _for_each(lineup, "held out", later, lambda n, c: held_out(c, curves[n], plan))
-    else:
-        with controls:
-            split = _split(lineup)
-            _second_file()
-        if split is None:
-            reason = "This needs a column that splits the rows, such as into train and test, or a "
-            offer_sample(f"{reason}second file with the same columns.", "Card fraud")
-            return
-        column, groups, names = split
-        found = _for_each(
-            lineup, "held out", (column, names),
-            lambda _, curve: by_split(curve, groups, plan, tune_on=names[0], report_on=names[1]),
-        )  # fmt: skip
-    if found is not None:
-        conclude(words.held_out_sentences(found, *names))
-        places = st.columns(min(2, len(found)), gap="large")
-        for place, (name, each) in zip(cycle(places), found.items()):
+    second = visitor().second_file
+    if found := _on_second_file(lineup, *second) if second else _on_split(lineup):
+        section = held_out_section(found)
+        conclude(section.sentences)
+        places = st.columns(min(2, len(section.tables)), gap="large")
+        for place, table in zip(cycle(places), section.tables):
             with place:
-                results_table(words.held_out_table(each, name, *names))
+                results_table(table)
 
 
-def _split(lineup: Lineup) -> tuple[str, Grouping, tuple[str, str]] | None:
+def _on_second_file(lineup: Lineup, name: str, content: bytes) -> Validation | None:
+    st.button("Drop the second file", on_click=setattr, args=(visitor(), "second_file", None))
+    reading = {key: lineup.scores.table.reading.get(key) for key in ("encoding", "decimal")}
+    models = remember(
+        "second models",
+        (lineup.models, name, content),
+        lambda: lineup.read_again(read_table(content, name=name, **reading)).models,
+    )
+    later = Lineup(models, lineup.plan)
+    if left_out := later.scores.describe_left_out():
+        notice(f"{name}: {left_out}", "warning")
+    work = partial(lineup.held_out, later)
+    return in_background("held out", (lineup, models), work, label=_TUNING)
+
+
+def _on_split(lineup: Lineup) -> Validation | None:
     scores = lineup.scores
-    if not (column := group_column(scores, "Split column", scores.roles.split)):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if column := group_column(scores, "Split column", scores.roles.split):
+            parts = remember("split parts", (scores, column), lambda: scores.groups(column)[1])
+            tune_on = menu("Tune on", parts, split_roles(parts)[0], width=160)
+            others = [part for part in parts if part != tune_on]
+            report_on = menu("Report on", others, split_roles(parts, tune_on)[1], width=160)
+        _second_file()
+    if not column:
+        reason = "This needs a column that splits the rows, such as into train and test, or a "
+        offer_sample(f"{reason}second file with the same columns.", "Card fraud")
         return None
-    groups = remember("split codes", (scores, column), lambda: scores.groups(column))
-    parts = groups[1]
-    tune_on = menu("Tune on", parts, split_roles(parts)[0], width=160)
-    others = [part for part in parts if part != tune_on]
-    report_on = menu("Report on", others, split_roles(parts, tune_on)[1], width=160)
-    return column, groups, (tune_on, report_on)
+    work = partial(lineup.by_split, column, tune_on, report_on)
+    return in_background("held out", (lineup, work.args), work, label=_TUNING)
 
 
 def _second_file() -> None:
@@ -119,20 +85,7 @@ def _second_file() -> None:
         uploader("Second file", keep, key="second-file")
 
 
-def _for_each(
-    lineup: Lineup, name: str, key: object, judge: Callable[[str, Curve], Result]
-) -> dict[str, Result] | None:
-    def work(progress: Progress) -> dict[str, Result]:
-        found = {}
-        for model, curve in lineup.curves.items():
-            found[model] = judge(model, curve)
-            progress(len(found) / len(lineup.curves))
-        return found
-
-    return in_background(name, (lineup, key), work, label="Tuning the thresholds")
-
-
-def _every_fold(found: dict[str, FoldResults]) -> pd.DataFrame:
+def _every_fold(found: dict[str, FoldResults]) -> Any:
     import pandas as pd
 
     tables = pd.concat({name: each.table() for name, each in found.items()}, names=["model"])

@@ -1,40 +1,25 @@
-"""The models that are being compared, and the controls that the tabs share."""
+"""The choice of models, and the pieces that the tabs share."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import pyarrow as pa
 import streamlit as st
 
-from thresholdlab.core.comparison.models import MOST_MODELS
-from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.errors import InputError
-from thresholdlab.core.selection.plan import Plan
-from thresholdlab.decision.compare import Models, curves_of, read_models, shared, usual_models
+from thresholdlab.core.comparison.models import MOST_MODELS, ModelComparison, compare_models
+from thresholdlab.decision.compare import Lineup, read_models, usual_models
+from thresholdlab.io.arrays import is_number
 from thresholdlab.io.scores import Scores
+from thresholdlab.report.section import Section
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.visitor import Visitor
-from thresholdlab.ui.widgets import bound, notice, say
-
-
-@dataclass(frozen=True, eq=False)
-class Lineup:
-    models: Models
-    curves: dict[str, Curve]
-    plan: Plan
-
-    @property
-    def scores(self) -> Scores:
-        return shared(self.models)
+from thresholdlab.ui.widgets import bound, details, plainly, results_table, say
 
 
 def choose_models(visitor: Visitor) -> Lineup:
-    scores, plan = visitor.scores, visitor.choice.plan
-    options = _score_columns(scores)
-    kept = settings()
+    scores, plan, kept = visitor.scores, visitor.choice.plan.without_zones(), settings()
 
     def store(columns: list[str]) -> None:
         if columns:
@@ -42,17 +27,19 @@ def choose_models(visitor: Visitor) -> Lineup:
         kept["models"] = columns
 
     chosen = kept.setdefault("models", usual_models(scores))
+    look = {"max_selections": MOST_MODELS, "placeholder": "Choose score columns"}
     with st.container(gap="xsmall", width=480):
-        bound(
-            st.multiselect, "Models", chosen, store, key="models", options=options,
-            max_selections=MOST_MODELS, placeholder="Choose score columns",
-        )  # fmt: skip
+        options = _score_columns(scores)
+        bound(st.multiselect, "Models", chosen, store, key="models", options=options, **look)
     columns = chosen or usual_models(scores)[:1]
     models = remember("models", (scores, columns), lambda: read_models(scores, columns))
+    return remember("lineup", (models, plan), lambda: Lineup(models, plan))
+
+
+def ranked(lineup: Lineup) -> ModelComparison:
+    limit = settings().get("max_fpr", 0.1)
     return remember(
-        "lineup",
-        (models, plan),
-        lambda: Lineup(models, curves_of(models, plan), plan.without_zones()),
+        "ranked", (lineup, limit), lambda: compare_models(lineup.curves, lineup.plan, max_fpr=limit)
     )
 
 
@@ -61,14 +48,12 @@ def settings() -> dict[str, Any]:
     return remember("compare settings", None, dict)
 
 
-def menu(label: str, options: Sequence[Any], default: Any, **more: Any) -> Any:
+def menu(label: str, options: Sequence[Any], default: Any, width: int = 220, **more: Any) -> Any:
     """A menu whose choice is kept in `settings`."""
     kept = settings()
     value = kept[label] if kept.get(label) in options else default
-    bound(
-        st.selectbox, label, value, lambda chosen: kept.update({label: chosen}),
-        key=f"menu {label}", options=options, **{"width": 220} | more,
-    )  # fmt: skip
+    store, key = partial(kept.__setitem__, label), f"menu {label}"
+    bound(st.selectbox, label, value, store, key=key, options=options, width=width, **more)
     return value
 
 
@@ -82,15 +67,11 @@ def group_column(scores: Scores, label: str, guess: str | None) -> str | None:
 
 def tabs(key: str, draw: Mapping[str, Callable[[], None]]) -> None:
     """Tabs of which only the open one runs. If it refuses the data, it says so in place."""
-    for tab, content in zip(
-        st.tabs(list(draw), key=key, on_change="rerun"), draw.values(), strict=True
-    ):
+    places = st.tabs(list(draw), key=key, on_change="rerun")
+    for tab, content in zip(places, draw.values(), strict=True):
         if tab.open:
             with tab:
-                try:
-                    content()
-                except InputError as error:
-                    notice(str(error), "error")
+                plainly(content)()
 
 
 def conclude(sentences: Sequence[str]) -> None:
@@ -101,16 +82,21 @@ def conclude(sentences: Sequence[str]) -> None:
             say(" ".join(sentences[1:]))
 
 
+def show(section: Section) -> None:
+    conclude(section.sentences)
+    for table in section.tables:
+        results_table(table)
+
+
+def show_details(label: str, section: Section) -> None:
+    if (panel := details(label)).open:
+        with panel:
+            for table in section.details:
+                results_table(table)
+
+
 def _score_columns(scores: Scores) -> list[str]:
     roles = scores.roles
     taken = {roles.label, roles.weight, roles.count, roles.fold, roles.segment, roles.split}
-    numeric = [
-        field.name
-        for field in scores.table.data.schema
-        if pa.types.is_floating(field.type) or pa.types.is_integer(field.type)
-    ]
-    return list(
-        dict.fromkeys(
-            [*usual_models(scores), *scores.models, *(n for n in numeric if n not in taken)]
-        )
-    )
+    free = [f.name for f in scores.table.data.schema if is_number(f.type) and f.name not in taken]
+    return list(dict.fromkeys([*usual_models(scores), *scores.models, *free]))
