@@ -55,7 +55,7 @@ class Calibration:
     is_off: bool
     """Whether some bin is further off than noise explains, allowing for their number."""
     certain_and_wrong: int
-    """Cases given a probability of 0 for their true class. Each adds 36 to the sum of log losses."""
+    """Cases whose true class was given probability 0. Each adds 36 to the sum of log losses."""
     bins: tuple[Bin, ...]
 
     @property
