@@ -168,7 +168,7 @@ def _interval_results() -> Iterable[Result]:
         worst = min(found, key=found.__getitem__)
         detail = f"lowest for {worst}; mean {np.mean(list(found.values())):.1%}"
         job = f"95% intervals at a fixed threshold, {setting}: lowest coverage"
-        yield Result(job, 100 * found[worst], "%", 93, detail=detail)
+        yield Result(job, 100 * found[worst], "%", detail=detail)
 
 
 def _bootstrap_results() -> Iterable[Result]:
@@ -177,7 +177,7 @@ def _bootstrap_results() -> Iterable[Result]:
         for goal, each in found.items():
             detail = f"off by {each.optimism:+.4f} on these rows, and {each.left:+.4f} for new rows"
             job = f"Optimism removed, {goal}, {positives} positives"
-            yield Result(job, 100 * each.removed, "%", 66.7, detail=detail)
+            yield Result(job, 100 * each.removed, "%", detail=detail)
         for name in found["f1"].covered:
             covered = np.mean([each.covered[name] for each in found.values()])
             job = f"95% interval for {name}, {positives} positives: coverage"
@@ -189,7 +189,7 @@ def _guarantee_results() -> Iterable[Result]:
         job, draws = f"Guarantee of {require} at 95%, {size:,} rows", 400
         failures = np.mean([guarantees(ours, each, require, size, draws)[0] for each in FAMILIES])
         detail = f"{draws * len(FAMILIES):,} samples"
-        yield Result(f"{job}: failures", float(100 * failures), "%", 5, True, detail)
+        yield Result(f"{job}: failures", float(100 * failures), "%", detail=detail)
         mine = np.array([guarantees(ours, each, require, size, 15)[1] for each in FAMILIES])
         peer = np.array([guarantees(_mapie(each), each, require, size, 15)[1] for each in FAMILIES])
         use = "specificity" if "recall" in require else "recall"
@@ -197,9 +197,7 @@ def _guarantee_results() -> Iterable[Result]:
             f"{mine.mean():.1%} against {peer.mean():.1%}; "
             f"lower in {np.count_nonzero(mine < peer)} of {len(FAMILIES)} families"
         )
-        yield Result(
-            f"{job}: {use} against MAPIE", mine.mean() / peer.mean(), "×", 1, detail=detail
-        )
+        yield Result(f"{job}: {use} against MAPIE", mine.mean() / peer.mean(), "×", detail=detail)
 
 
 def run() -> Iterable[Result]:

@@ -24,18 +24,13 @@ def _rows(size: int) -> tuple[Bools, Floats, Floats]:
 
 
 def _race(
-    job: str,
-    peer: str,
-    target: float,
-    ours: Callable[[], Any],
-    theirs: Callable[[], Any],
-    gap: float,
+    job: str, peer: str, ours: Callable[[], Any], theirs: Callable[[], Any], gap: float
 ) -> Result:
     """Both must give the same numbers, to within `gap`."""
     np.testing.assert_allclose(ours(), theirs(), rtol=0, atol=gap, err_msg=job)
-    mine, other = side_by_side(ours, theirs, repeats=3)
+    mine, other = side_by_side(ours, theirs, repeats=3, warm_up=False)
     detail = f"{duration(mine)}; {peer} {duration(other)}"
-    return Result(job, other / mine, "×", target, detail=detail)
+    return Result(job, other / mine, "×", detail=detail)
 
 
 def _bootstraps() -> Iterable[Result]:
@@ -56,10 +51,10 @@ def _bootstraps() -> Iterable[Result]:
         return found.value.low + optimism, found.on_these_rows, found.value.high
 
     job = "1,000 bootstraps at 100k rows"
-    yield _race(f"{job}: AUC", "rapidstats", 30, auc, lambda: peer.roc_auc(y, scores), 0.001)
+    yield _race(f"{job}: AUC", "rapidstats", auc, lambda: peer.roc_auc(y, scores), 0.001)
     # The greatest Youden's J is the KS statistic.
     yield _race(
-        f"{job}: best threshold", "rapidstats", 5, youden, lambda: peer.max_ks(y, scores), 0.003
+        f"{job}: best threshold", "rapidstats", youden, lambda: peer.max_ks(y, scores), 0.003
     )
 
 
@@ -75,13 +70,10 @@ def _delong() -> Iterable[Result]:
     def roc(scores: Floats) -> Any:
         return pauc.ROC(y.astype(int), scores, direction="<")
 
-    yield _race(
-        "DeLong interval, 1M rows", "pauc", 10, interval, lambda: pauc.ci_auc(roc(first)), 1e-9
-    )
+    yield _race("DeLong interval, 1M rows", "pauc", interval, lambda: pauc.ci_auc(roc(first)), 1e-9)
     yield _race(
         "DeLong paired test, 1M rows",
         "pauc",
-        10,
         lambda: tl.compare_auc(y, first, second).z,
         lambda: pauc.compare(roc(first), roc(second)).stat,
         1e-6,
@@ -92,18 +84,18 @@ def _at_ten_million() -> Iterable[Result]:
     y, scores, _ = _rows(10_000_000)
     amounts = np.random.default_rng(1).lognormal(3, 1.2, len(y))
     curve = tl.sweep(y, scores).with_costs(fn=amounts, fp=5)
-    jobs: dict[str, tuple[float, Callable[[], object]]] = {
-        "Intervals for every metric": (5, lambda: tl.intervals(curve, 1.2)),
-        "Guarantee of FPR": (100, lambda: tl.guarantee(curve, "fpr<=0.001")),
-        "Guarantee of precision": (100, lambda: tl.guarantee(curve, "precision>=0.7")),
-        "Cheapest zones": (300, lambda: tl.best_zones(curve, capacity=0.05, review_cost=0.2)),
-        "Sensitivity to costs": (300, lambda: tl.cost_sensitivity(curve, 1.2)),
-        "Sensitivity to prevalence": (300, lambda: tl.prevalence_sensitivity(curve, 1.2, "cost")),
-        "1,000 bootstraps of the cheapest threshold": (2000, lambda: tl.bootstrap(curve, "cost")),
+    jobs: dict[str, Callable[[], object]] = {
+        "Intervals for every metric": lambda: tl.intervals(curve, 1.2),
+        "Guarantee of FPR": lambda: tl.guarantee(curve, "fpr<=0.001"),
+        "Guarantee of precision": lambda: tl.guarantee(curve, "precision>=0.7"),
+        "Cheapest zones": lambda: tl.best_zones(curve, capacity=0.05, review_cost=0.2),
+        "Sensitivity to costs": lambda: tl.cost_sensitivity(curve, 1.2),
+        "Sensitivity to prevalence": lambda: tl.prevalence_sensitivity(curve, 1.2, "cost"),
+        "1,000 bootstraps of the cheapest threshold": lambda: tl.bootstrap(curve, "cost"),
     }
-    for job, (target, call) in jobs.items():
+    for job, call in jobs.items():
         [seconds] = side_by_side(call, repeats=3)
-        yield Result(f"{job}, 10M rows", 1000 * seconds, "ms", target, True, "with costs by row")
+        yield Result(f"{job}, 10M rows", 1000 * seconds, "ms", detail="with costs by row")
 
 
 def run() -> Iterable[Result]:

@@ -7,9 +7,8 @@ import pytest
 import thresholdlab as tl
 from tests.oracles import counts_at, random_sample
 from thresholdlab.core.selection.goals import Goal
-from thresholdlab.core.uncertainty import resampling
-from thresholdlab.core.uncertainty.bootstrap import _best
-from thresholdlab.core.uncertainty.resampling import Groups, Resampler
+from thresholdlab.core.uncertainty import buckets
+from thresholdlab.core.uncertainty.resampling import Draws, Resamples, never_drawn
 
 
 def normal(size, seed=0, prevalence=0.2):
@@ -22,28 +21,45 @@ def width(interval):
     return interval.high - interval.low
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_each_resample_gets_the_pick_and_auc_of_a_curve_of_its_own(seed):
-    y, scores, options = random_sample(seed, 6000 if seed % 8 == 7 else None)
-    rng = np.random.default_rng(seed)
-    curve = tl.sweep(y, scores, **options).with_prevalence(0.1 if seed % 4 == 1 else None)
-    curve = curve.with_costs(fn=rng.lognormal(size=len(y)), tp=-0.5)
-    optimize = ("f1", "cost", "mcc")[seed // 3 % 3]
-    require = ([], ["precision>=0.6"], ["flagged_count<=12"], [])[seed // 2 % 4]
-    source = Resampler.of(curve)
-    batch = source.draw(rng, 8)
-    keys = _best(batch, Goal.parse(optimize, require))
-    for row, (key, auc) in enumerate(zip(keys, batch.auc(), strict=True)):
-        resample = batch.curve(row)
-        assert auc == pytest.approx(resample.auc)
-        try:
-            point = tl.best(resample, optimize, require=require)
-        except tl.GoalNotMetError:
-            assert math.isnan(key)
-            continue
-        assert resample.at(curve.oriented(key)).flagged == point.flagged
-        if len(y) <= resampling.EXACT_UP_TO:
-            assert curve.oriented(key) == point.threshold
+def test_each_resample_gets_the_pick_and_auc_of_a_curve_of_its_own():
+    for seed in range(40):
+        y, scores, options = random_sample(seed, 6000 if seed % 8 == 7 else None)
+        rng = np.random.default_rng(seed)
+        curve = tl.sweep(y, scores, **options).with_prevalence(0.1 if seed % 4 == 1 else None)
+        curve = curve.with_costs(fn=rng.lognormal(size=len(y)), tp=-0.5)
+        optimize = ("f1", "cost", "mcc")[seed // 3 % 3]
+        require = ([], ["precision>=0.6"], ["flagged_count<=12"], [])[seed // 2 % 4]
+        binned = buckets.bin_curve(curve)
+        batch = Resamples(binned, Draws(binned, rng, 8).in_bag)
+        keys = batch.keys(batch.best(Goal.parse(optimize, require)))
+        for row, (key, auc) in enumerate(zip(keys, batch.auc(), strict=True)):
+            resample = batch.curve(row)
+            assert auc == pytest.approx(resample.auc)
+            try:
+                point = tl.best(resample, optimize, require=require)
+            except tl.GoalNotMetError:
+                assert math.isnan(key)
+                continue
+            assert resample.at(curve.oriented(key)).flagged == point.flagged
+            if len(y) <= buckets.EXACT_UP_TO:
+                assert curve.oriented(key) == point.threshold
+
+
+def test_both_models_of_a_pair_keep_their_own_counts_and_costs():
+    for seed in range(20):
+        y, first, options = random_sample(seed, 200)
+        rng = np.random.default_rng(seed)
+        amounts = rng.lognormal(size=200)
+        curves = [
+            tl.sweep(y, scores, **options).with_costs(fn=amounts, tp=-0.5)
+            for scores in (first, rng.permutation(first))
+        ]
+        edges = [curve.ranking.keys[:0:-7] for curve in curves]
+        for binned in buckets.bin_pair(curves, edges, by_cost=seed % 2 == 0):
+            found = Resamples.original(binned).counts(Goal.parse("cost"))
+            expected = binned.curve.counts(np.append(np.inf, binned.edges[::-1]))
+            for key in ("tp", "fp", "fn", "tn", "cost"):
+                assert found[key][0] == pytest.approx(expected[key], abs=1e-9), (seed, key)
 
 
 def test_against_a_plain_bootstrap_of_rows():
@@ -64,25 +80,24 @@ def test_against_a_plain_bootstrap_of_rows():
     assert astuple(found.auc) == pytest.approx(np.quantile(aucs, [0.025, 0.975]), abs=0.012)
 
 
-def test_bins_and_groups_change_little(monkeypatch):
+def test_bins_and_buckets_change_little(monkeypatch):
     (y, scores), rng = normal(6000, prevalence=0.4), np.random.default_rng(1)
     curve = tl.sweep(y, scores, sample_weight=rng.lognormal(0, 0.7, 6000))
     curve = curve.with_costs(fn=rng.lognormal(0, 1, 6000))
     options = {"require": "recall>=0.6", "n_resamples": 1500}
-    grouped = tl.bootstrap(curve, "cost", **options)
-    monkeypatch.setattr(resampling, "EXACT_UP_TO", 6000)
+    binned = tl.bootstrap(curve, "cost", **options)
+    monkeypatch.setattr(buckets, "EXACT_UP_TO", 6000)
     exact = tl.bootstrap(curve, "cost", **options)
-    assert grouped.expected == pytest.approx(exact.expected, abs=0.03 * width(exact.value))
-    assert grouped.held == pytest.approx(exact.held, abs=0.04)
-    assert grouped.thresholds.std() == pytest.approx(exact.thresholds.std(), rel=0.1)
-    assert width(grouped.auc) == pytest.approx(width(exact.auc), rel=0.1)
+    assert binned.expected == pytest.approx(exact.expected, abs=0.03 * width(exact.value))
+    assert binned.held == pytest.approx(exact.held, abs=0.04)
+    assert binned.thresholds.std() == pytest.approx(exact.thresholds.std(), rel=0.1)
+    assert width(binned.auc) == pytest.approx(width(exact.auc), rel=0.1)
 
 
 @pytest.mark.parametrize(("size", "hits"), [(1, 0), (1, 2), (2, 0), (2, 2), (5, 4), (300, 310)])
-def test_cases_left_out_of_a_group(size, hits):
+def test_cases_left_out_of_a_bucket(size, hits):
     rng, repeats = np.random.default_rng(0), 4000
-    groups = Groups(np.array([0]), np.array([size]), None, 0.0, 0.0)
-    found = groups.left_out(rng, np.full((repeats, 1), hits))
+    found = never_drawn(rng, np.array([size]), np.full((repeats, 1), hits))
     plain = [size - len(set(rng.integers(size, size=hits))) for _ in range(repeats)]
     assert found.mean() == pytest.approx(np.mean(plain), rel=0.01, abs=0.04)
     assert found.std() == pytest.approx(np.std(plain), rel=0.08)

@@ -32,27 +32,29 @@ def test_the_weighted_variance_is_that_of_new_samples():
     assert np.mean(variances) == pytest.approx(np.var(aucs), rel=0.1)
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_against_every_pair(seed):
-    y, first, options = random_sample(seed, 150)
-    second = np.round(first / first.std() + np.random.default_rng(seed).normal(size=150), 1)
-    matrix = plain_covariance(y, first, second, **options)
-    curve = tl.sweep(y, first, **options)
-    assert tl.auc_interval(curve).variance == pytest.approx(matrix[0, 0])
-    found = tl.compare_auc(y, first, second, **options)
-    z = (curve.auc - tl.sweep(y, second, **options).auc) / math.sqrt([1, -1] @ matrix @ [1, -1])
-    assert found.covariance == pytest.approx(matrix[0, 1])
-    assert (found.z, found.p_value) == pytest.approx((z, 2 * stats.norm.sf(abs(z))))
+def test_against_every_pair():
+    for seed in range(30):
+        y, first, options = random_sample(seed, 150)
+        second = np.round(first / first.std() + np.random.default_rng(seed).normal(size=150), 1)
+        matrix = plain_covariance(y, first, second, **options)
+        curve = tl.sweep(y, first, **options)
+        assert tl.auc_interval(curve).variance == pytest.approx(matrix[0, 0])
+        found = tl.compare_auc(y, first, second, **options)
+        z = (curve.auc - tl.sweep(y, second, **options).auc) / math.sqrt([1, -1] @ matrix @ [1, -1])
+        assert found.covariance == pytest.approx(matrix[0, 1])
+        assert (found.z, found.p_value) == pytest.approx((z, 2 * stats.norm.sf(abs(z))))
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_counts_are_repeated_rows(seed):
-    y, first, _ = random_sample(seed, 80)
-    rng = np.random.default_rng(seed)
-    second, count, weights = rng.normal(size=80), rng.integers(0, 5, 80), rng.random(80)
-    counted = tl.compare_auc(y, first, second, count=count, sample_weight=weights)
-    *rows, weights = (np.repeat(column, count) for column in (y, first, second, weights))
-    assert astuple(counted) == pytest.approx(astuple(tl.compare_auc(*rows, sample_weight=weights)))
+def test_counts_are_repeated_rows():
+    for seed in range(6):
+        y, first, _ = random_sample(seed, 80)
+        rng = np.random.default_rng(seed)
+        second, count, weights = rng.normal(size=80), rng.integers(0, 5, 80), rng.random(80)
+        counted = tl.compare_auc(y, first, second, count=count, sample_weight=weights)
+        *rows, weights = (np.repeat(column, count) for column in (y, first, second, weights))
+        assert astuple(counted) == pytest.approx(
+            astuple(tl.compare_auc(*rows, sample_weight=weights))
+        )
 
 
 def test_asah(reference, published):
@@ -97,11 +99,11 @@ def test_one_positive_gives_no_interval():
     assert math.isnan(tl.compare_auc(y, scores, scores[::-1]).p_value)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_the_same_ranking_does_not_differ(seed):
-    y, scores, options = random_sample(seed, 100)
-    found = tl.compare_auc(y, scores, 2 * scores, **options)
-    assert (found.z, found.p_value) == (0, 1)
+def test_the_same_ranking_does_not_differ():
+    for seed in range(5):
+        y, scores, options = random_sample(seed, 100)
+        found = tl.compare_auc(y, scores, 2 * scores, **options)
+        assert (found.z, found.p_value) == (0, 1)
 
 
 @pytest.mark.parametrize("weights", [None, np.full(50, 0.1)])

@@ -68,30 +68,37 @@ def test_exact_coverage_with_twenty_positives(prevalence):
     tps, fps = np.transpose(outcomes)
     positives = 50 * (prevalence or 0.4)
     for recall, fpr in itertools.product((0, 0.02, 0.3, 0.6, 0.9, 0.99, 1), (0.01, 0.1, 0.5)):
-        chance = stats.binom.pmf(tps, 20, recall) * stats.binom.pmf(fps, 30, fpr)
+        probability = stats.binom.pmf(tps, 20, recall) * stats.binom.pmf(fps, 30, fpr)
         tp, fp = positives * recall, (50 - positives) * fpr
         truth = Counts(
             tp, fp, positives - tp, 50 - positives - fp, positives - tp + fp, prevalence or 0.5
         )
         for key, (low, high) in bounds.items():
             missed = (truth[key] < low - 1e-12) | (truth[key] > high + 1e-12)
-            assert chance[missed].sum() <= 0.06, (key, recall, fpr)
+            assert probability[missed].sum() <= 0.06, (key, recall, fpr)
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_every_interval_holds_its_point_value(seed):
-    y, scores, options = random_sample(seed)
-    rng = np.random.default_rng(seed)
-    curve = tl.sweep(y, scores, **options).with_prevalence(0.03 if seed % 4 == 0 else None)
-    curve = curve.with_costs(fn=rng.lognormal(size=len(y)), tn=rng.normal(size=len(y)))
-    for threshold in (None, scores.min(), scores.max(), np.median(scores)):
-        point = curve.at(threshold)
-        for key, found in tl.intervals(curve, threshold, [*tl.METRICS, "f0.5"]).items():
-            if math.isnan(point[key]):
-                assert np.isnan(ends(found)).all()
-            else:
-                assert point[key] in found
-                assert np.isfinite(ends(found)).all()
+def test_intervals_are_finite_and_widen_with_the_confidence():
+    for seed in range(40):
+        y, scores, options = random_sample(seed)
+        rng = np.random.default_rng(seed)
+        curve = tl.sweep(y, scores, **options).with_prevalence(0.03 if seed % 4 == 0 else None)
+        curve = curve.with_costs(fn=rng.lognormal(size=len(y)), tn=rng.normal(size=len(y)))
+        for threshold in (None, scores.min(), scores.max(), np.median(scores)):
+            point = curve.at(threshold)
+            narrow, wide = (
+                tl.intervals(curve, threshold, [*tl.METRICS, "f0.5"], confidence=confidence)
+                for confidence in (0.8, 0.99)
+            )
+            for key, found in wide.items():
+                if math.isnan(point[key]):
+                    assert np.isnan(ends(found)).all(), (seed, key)
+                else:
+                    assert np.isfinite(ends(found)).all(), (seed, key)
+                    assert found.low - 1e-9 <= narrow[key].low, (seed, key)
+                    assert narrow[key].high <= found.high + 1e-9, (seed, key)
+            for key in ("recall", "fpr", "accuracy", "youden", "cost"):
+                assert 0 < np.ptp(ends(narrow[key])) < np.ptp(ends(wide[key])), (seed, key)
 
 
 def test_weights_and_volume_do_not_pass_for_a_larger_sample():

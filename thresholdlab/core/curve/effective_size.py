@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,7 +17,7 @@ from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.tally import Tally
 
 _BLOCK = 4096
-# A cell this small may have missed the heavy cases by chance.
+# A cell this small may have missed the heavy cases altogether.
 _FEW_IN_A_CELL = 20
 
 
@@ -70,18 +71,39 @@ class SplitSum:
         return np.prod(near, axis=0, dtype=np.float64)
 
 
-_sums: WeakKeyDictionary[Tally | ClassCosts, dict[tuple[str, ...], SplitSum]] = WeakKeyDictionary()
-_heaviest: WeakKeyDictionary[Tally, float] = WeakKeyDictionary()
+Result = TypeVar("Result")
+
+
+def _remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Like `functools.cache`, but results are dropped with the first argument, which is large."""
+    results: WeakKeyDictionary[Any, dict[Any, Result]] = WeakKeyDictionary()
+
+    def recall(owner: Any, *arguments: str) -> Result:
+        known = results.setdefault(owner, {})
+        if arguments not in known:
+            known[arguments] = function(owner, *arguments)
+        return known[arguments]
+
+    return recall
+
+
+@_remembered
+def _sums(source: Tally | ClassCosts, *columns: str) -> SplitSum:
+    tally = source if isinstance(source, Tally) else source.tally
+    values = (getattr(tally if name == "weights" else source, name) for name in columns)
+    return SplitSum(len(tally.keys), tally.cases, *values)
+
+
+@_remembered
+def column_range(source: Tally | ClassCosts, column: str) -> Floats:
+    """The least and the greatest of a class's weights, or of one of its costs."""
+    values = getattr(source, column)
+    return np.array([values.min(), values.max()])
 
 
 def split_sum(source: Tally | ClassCosts, cut: int, *columns: str) -> tuple[float, float]:
     """Over the flagged cases and over the passed, the sum of the named columns' product."""
-    known = _sums.setdefault(source, {})
-    if columns not in known:
-        tally = source if isinstance(source, Tally) else source.tally
-        values = (getattr(tally if name == "weights" else source, name) for name in columns)
-        known[columns] = SplitSum(len(tally.keys), tally.cases, *values)
-    return known[columns].at(cut)
+    return _sums(source, *columns).at(cut)
 
 
 def split(tally: Tally, cut: int) -> tuple[WeightSums, WeightSums]:
@@ -96,6 +118,7 @@ def split(tally: Tally, cut: int) -> tuple[WeightSums, WeightSums]:
 
 
 def weight_sums(tally: Tally) -> WeightSums:
+    """Over the whole class."""
     return split(tally, 0)[0]
 
 
@@ -108,11 +131,9 @@ def unseen_weights(tally: Tally, other: Tally, key: float) -> tuple[float, float
     if tally.weights is None or not tally.size:
         return (weight_sums(other).unit,) * 2
     cells, others = (split(each, int(each.keys.searchsorted(key))) for each in (tally, other))
-    if tally not in _heaviest:
-        _heaviest[tally] = float(tally.weights.max())
     found = []
     for cell, beside, outermost in zip(cells, others, tally.keys[[-1, 0]], strict=True):
-        heavy = _heaviest[tally]
+        heavy = float(column_range(tally, "weights").max())
         if beside.mass and math.isclose(
             _weight_near(tally, outermost), _weight_near(other, outermost), rel_tol=1e-3
         ):
@@ -134,8 +155,8 @@ def even_weight(tally: Tally) -> float | None:
     """The one weight that all of a class's cases have, if there is one."""
     if tally.weights is None or not len(tally.weights):
         return 1.0
-    lightest = float(tally.weights.min())
-    return lightest if tally.weights.max() <= lightest * (1 + 1e-9) else None
+    lightest, heaviest = column_range(tally, "weights").tolist()
+    return lightest if heaviest <= lightest * (1 + 1e-9) else None
 
 
 def tail_of(confidence: float) -> float:

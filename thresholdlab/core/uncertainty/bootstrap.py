@@ -1,9 +1,9 @@
-"""How much the choice of threshold owes to chance, found by making it again on resamples."""
+"""The bootstrap of a choice of threshold, with out-of-bag estimates of how it does on new rows."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import overload
@@ -18,35 +18,43 @@ from thresholdlab.core.curve.point import Point
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Goal, GoalNotMetError, Requirements
+from thresholdlab.core.uncertainty.buckets import BinnedCurve, bin_curve
 from thresholdlab.core.uncertainty.delong import auc_interval
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval, intervals
-from thresholdlab.core.uncertainty.resampling import Resampler, Resamples
+from thresholdlab.core.uncertainty.resampling import ClassTotals, Resamples, as_counts, draw_batches
 
 Select = Callable[[Curve], Point]
 Progress = Callable[[float], None]
 
 MOST_RESAMPLES = 100_000
-# Batches of about this many numbers stay in the processor's cache.
-_BATCH = 100_000
+# Stacked out-of-bag totals run by class, by field of `ClassTotals`, and then by resample.
+_BY_RESAMPLE = 2
 
 
 @dataclass(frozen=True, eq=False)
 class AucBootstrap:
+    """What `bootstrap` returns without a goal."""
+
     auc: Interval
+    """The percentile interval of the AUC."""
 
 
 @dataclass(frozen=True, eq=False)
 class Bootstrap(AucBootstrap):
+    """How a way of choosing the threshold fares over the resamples."""
+
     point: Point
     """The pick on these rows."""
     threshold: Interval
     """Where the picks fall. An end is infinite if many resamples flag nothing."""
     value: Interval
-    """Where the goal's metric lies on new rows, allowing for the flattery of the search."""
+    """Where the goal's metric lies on new rows, allowing for the optimism of the search."""
     on_these_rows: float
+    """The goal's metric at `point`, which is optimistic."""
     expected: float
     """The goal's metric on rows that had no part in the pick, at the same volume."""
     expected_metrics: dict[str, float] = field(repr=False)
+    """Likewise for every standard metric, by key."""
     thresholds: Floats = field(repr=False)
     """The pick of each resample in which the goal could be met."""
     reached: float
@@ -90,9 +98,41 @@ def bootstrap(
 ) -> AucBootstrap:
     """Pick the threshold again on each resample, and score it on the rows left out.
 
-    `select` replaces the exact optimum with another way of choosing. `progress` is told the share
-    done, and may raise to cancel. With `optimize=None` only the AUC is resampled.
+    This is Efron's (1979) bootstrap with out-of-bag estimates, which are free of the optimism of
+    tuning and scoring on the same rows.
 
+    Parameters
+    ----------
+    curve : Curve
+        The scores, with any costs and prevalence.
+    optimize : str or None, default "f1"
+        The metric to optimise. With None, only the AUC is resampled.
+    require : str or list of str, optional
+        Constraints, such as ``"recall>=0.9"``.
+    n_resamples : int, default 1000
+        How many resamples to draw, at most 100,000.
+    seed : int, default 0
+        The same seed gives the same result.
+    confidence : float, default 0.95
+        The level of the intervals.
+    select : callable, optional
+        Takes a curve and returns a `Point`. It replaces the exact optimum as the way of choosing.
+    progress : callable, optional
+        Is called with the share done, and may raise to cancel.
+
+    Returns
+    -------
+    Bootstrap
+        The pick, its `expected` value on new rows, and intervals for the `threshold`, its `value`
+        and the `auc`. With ``optimize=None`` it is an `AucBootstrap`, which has only `auc`.
+
+    Raises
+    ------
+    GoalNotMetError
+        If no threshold meets the constraints on the rows as they are.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> noise = np.random.default_rng(1).random(200)
     >>> found = bootstrap(sweep([0, 1] * 100, noise), "youden")
@@ -100,44 +140,53 @@ def bootstrap(
     True
     """
     _check(curve, n_resamples, seed)
-    tail, rng = tail_of(confidence), np.random.default_rng(seed)
-    if optimize is None:
-        if require or select:
-            raise InputError("To repeat a choice of threshold, name a metric to optimize.")
-        source = Resampler.of(curve)
-        aucs = [batch.auc() for batch in _batches(source, rng, n_resamples, progress, _BATCH)]
-        return AucBootstrap(_auc_interval(source, aucs, confidence))
+    tail = tail_of(confidence)
+    if optimize is None and (require or select):
+        raise InputError("To repeat a choice of threshold, name a metric to optimize.")
+    goal = point = None
+    if optimize is not None:
+        goal = Goal.parse(optimize, require)
+        point = select(curve) if select else best(curve, optimize, require=goal.constraints)
+    binned = bin_curve(curve, None if point is None else curve.oriented(point.threshold))
 
-    goal = Goal.parse(optimize, require)
-    point = select(curve) if select else best(curve, optimize, require=goal.constraints)
-    source = Resampler.of(curve, curve.oriented(point.threshold))
-    aucs, trials = [], []
-    for batch in _batches(source, rng, n_resamples, progress, 1 if select else _BATCH):
-        aucs.append(batch.auc())
-        trials.append(
-            _trials(batch, _selected(batch, select) if select else _best(batch, goal), goal, rng)
-        )
-    made = np.concatenate(trials, axis=1)
-    made = made[:, ~np.isnan(made[0])]
-    keys, values, positives, negatives = made[0], made[1], made[2:5], made[5:]
+    aucs: list[float] = []
+    keys, values, totals = [], [], []
+    for draws in draw_batches(binned, n_resamples, seed, one_by_one=select is not None):
+        in_bag = Resamples(binned, draws.in_bag)
+        aucs += in_bag.auc().tolist()
+        if goal:
+            picks = _selected(in_bag, select) if select else in_bag.keys(in_bag.best(goal))
+            candidates, is_reached = binned.candidates(picks), ~np.isnan(picks)
+            out_of_bag = Resamples(binned, draws.out_of_bag).totals(candidates, with_cost=True)
+            keys.append(picks[is_reached])
+            values.append(in_bag.values(goal, candidates)[is_reached])
+            totals.append(np.compress(is_reached, out_of_bag, axis=_BY_RESAMPLE))
+        if progress:
+            progress(len(aucs) / n_resamples)
 
-    prevalence = point.positives / point.total
-    pooled = source.counts(positives.sum(axis=1), negatives.sum(axis=1), prevalence)
-    names = (*STANDARD_KEYS, goal.metric.key, *(each.metric.key for each in goal.constraints))
-    expected = {name: float(pooled[name]) for name in names}
-    thresholds = curve.oriented(keys)
-    [fixed] = intervals(curve, point.threshold, goal.metric.key, confidence=confidence).values()
+    auc = _auc_interval(binned, np.array(aucs), confidence)
+    if goal is None or point is None:
+        return AucBootstrap(auc)
+    left_out = np.concatenate(totals, axis=_BY_RESAMPLE)
+    each_alone, pooled = (
+        as_counts(binned, list(map(ClassTotals._make, classes)), point.positives / point.total)
+        for classes in (left_out, left_out.sum(axis=_BY_RESAMPLE))
+    )
+    key, thresholds = goal.metric.key, curve.oriented(np.concatenate(keys))
+    names = (*STANDARD_KEYS, key, *(each.metric.key for each in goal.constraints))
+    expected = {name: pooled[name].item() for name in names}
+    fixed = intervals(curve, point.threshold, key, confidence=confidence)[key]
     return Bootstrap(
-        auc=_auc_interval(source, aucs, confidence),
+        auc=auc,
         point=point,
-        threshold=_spanning(_percentiles(thresholds, tail), point.threshold),
-        value=_value_interval(goal, values, expected[goal.metric.key], fixed, tail),
-        on_these_rows=point[goal.metric.key],
-        expected=expected[goal.metric.key],
+        threshold=_percentiles(thresholds, tail).including(point.threshold),
+        value=_value_interval(goal, np.concatenate(values), expected[key], fixed, tail),
+        on_these_rows=point[key],
+        expected=expected[key],
         expected_metrics=expected,
         thresholds=thresholds,
-        reached=len(keys) / n_resamples,
-        held=_held(goal, source.counts(positives, negatives, prevalence)),
+        reached=len(thresholds) / n_resamples,
+        held=_held(goal, each_alone),
     )
 
 
@@ -153,26 +202,6 @@ def _check(curve: Curve, n_resamples: int, seed: int) -> None:
         raise InputError("There is only one class. Resampling needs rows of both.")
 
 
-def _batches(
-    source: Resampler, rng: np.random.Generator, total: int, progress: Progress | None, numbers: int
-) -> Iterator[Resamples]:
-    step = max(1, numbers // source.width)
-    for done in range(0, total, step):
-        yield source.draw(rng, min(step, total - done))
-        if progress:
-            progress(min(1.0, (done + step) / total))
-
-
-def _best(batch: Resamples, goal: Goal) -> Floats:
-    """Each resample's best key, or NaN where the goal is out of reach."""
-    measures = (goal.metric, *(each.metric for each in goal.constraints))
-    counts = batch.counts(with_cost=any(measure.key == "cost" for measure in measures))
-    winners = goal.winners(counts)
-    if goal.constraints:
-        winners &= goal.shortfall(counts) == 0
-    return np.where(winners.any(axis=1), batch.keys(winners.argmax(axis=1)), np.nan)
-
-
 def _selected(batch: Resamples, select: Select) -> Floats:
     """The key that `select` picks on a batch of one, or NaN where it finds none."""
     curve = batch.curve(0)
@@ -180,18 +209,6 @@ def _selected(batch: Resamples, select: Select) -> Floats:
         return np.array([curve.oriented(select(curve).threshold)])
     except GoalNotMetError:
         return np.array([np.nan])
-
-
-def _trials(batch: Resamples, keys: Floats, goal: Goal, rng: np.random.Generator) -> Floats:
-    """A column for each pick: its key, its metric in the bag, and each class's outcome outside."""
-    source = batch.source
-    cuts = source.edges.searchsorted(keys)
-    inside, outside = [], []
-    for groups, draws in zip(source.classes, batch.draws, strict=True):
-        inside.append(groups.outcome(draws, cuts))
-        outside.append(groups.outcome(groups.left_out(rng, draws), cuts))
-    values = goal.metric(source.counts(inside[0], inside[1], batch.prevalence))
-    return np.vstack([keys, values, *outside])
 
 
 def _percentiles(values: Floats, tail: float) -> Interval:
@@ -203,25 +220,17 @@ def _percentiles(values: Floats, tail: float) -> Interval:
     return Interval(float(ordered[outside]), float(ordered[-1 - outside]))
 
 
-def _spanning(interval: Interval, *values: float) -> Interval:
-    """Widened to hold those of the values that are defined."""
-    ends = [interval.low, interval.high, *values]
-    if math.isnan(interval.low):
-        return interval
-    return Interval(float(np.nanmin(ends)), float(np.nanmax(ends)))
-
-
-def _auc_interval(source: Resampler, aucs: list[Floats], confidence: float) -> Interval:
-    curve = source.curve
+def _auc_interval(binned: BinnedCurve, aucs: Floats, confidence: float) -> Interval:
+    curve = binned.curve
     if min(curve.positives.size, curve.negatives.size) < 2:
         return UNDEFINED
-    lost_in_bins = curve.auc - source.original().auc().item()
-    found = _percentiles((np.concatenate(aucs) + lost_in_bins).clip(0, 1), tail_of(confidence))
+    lost_in_bins = curve.auc - Resamples.original(binned).auc().item()
+    found = _percentiles((aucs + lost_in_bins).clip(0, 1), tail_of(confidence))
     if found.high - found.low < 1e-15:
         # Classes that do not overlap never do in a resample either, which proves nothing.
         exact = auc_interval(curve, confidence=confidence)
         return Interval(exact.low, exact.high)
-    return _spanning(found, curve.auc)
+    return found.including(curve.auc)
 
 
 def _value_interval(
@@ -231,7 +240,7 @@ def _value_interval(
     if np.isnan(values).all():
         return fixed
     spread = _percentiles(values - np.nanmean(values) + expected, tail)
-    return _spanning(fixed, *np.clip([spread.low, spread.high], *goal.metric.bounds))
+    return fixed.including(*np.clip([spread.low, spread.high], *goal.metric.bounds))
 
 
 def _held(goal: Goal, counts: Counts) -> float:

@@ -1,4 +1,4 @@
-"""DeLong's standard error of the AUC, and the paired test of two AUCs.
+"""DeLong's standard error of the AUC, and the paired test of two AUCs (DeLong et al., 1988).
 
 A case's *placement* is the share of the other class that it ranks rightly against. The AUC is the
 mean placement of either class, and its variance follows from their scatter.
@@ -28,6 +28,8 @@ from thresholdlab.core.uncertainty.intervals import Interval
 
 @dataclass(frozen=True)
 class AucInterval(Interval):
+    """An interval for the AUC, with DeLong's variance."""
+
     variance: float
 
 
@@ -50,16 +52,30 @@ _variances: WeakKeyDictionary[Ranking, float] = WeakKeyDictionary()
 
 
 def auc_interval(curve: Curve, *, confidence: float = 0.95) -> AucInterval:
-    """DeLong's interval for the AUC. It is undefined with fewer than two cases of a class.
+    """Give DeLong's confidence interval for the AUC.
 
     Where the classes do not overlap, DeLong's variance is 0, so an exact bound is given instead.
 
+    Parameters
+    ----------
+    curve : Curve
+        The scores.
+    confidence : float, default 0.95
+        The level of the interval.
+
+    Returns
+    -------
+    AucInterval
+        `low`, `high` and `variance`. All are NaN with fewer than two cases of a class.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> found = auc_interval(sweep([0, 0, 0, 1, 0, 1, 1, 1], range(8)))
     >>> round(found.low, 3), found.high
     (0.764, 1.0)
     """
-    reach = critical_value(confidence)
+    critical = critical_value(confidence)
     if min(curve.positives.size, curve.negatives.size) < 2:
         return AucInterval(math.nan, math.nan, math.nan)
     if curve.ranking not in _variances:
@@ -67,7 +83,7 @@ def auc_interval(curve: Curve, *, confidence: float = 0.95) -> AucInterval:
     variance = _variances[curve.ranking]
     if variance < 1e-30 and abs(curve.auc - 0.5) > 0.25:
         return AucInterval(*_without_scatter(curve, curve.auc, 0, confidence), 0.0)
-    margin = reach * math.sqrt(variance) + curve.auc_error
+    margin = critical * math.sqrt(variance) + curve.auc_error
     return AucInterval(max(0.0, curve.auc - margin), min(1.0, curve.auc + margin), variance)
 
 
@@ -82,8 +98,33 @@ def compare_auc(
     lower_is_positive: bool = False,
     confidence: float = 0.95,
 ) -> AucComparison:
-    """DeLong's paired test of whether two scores of the same rows differ in AUC.
+    """Test whether two scores of the same rows differ in AUC, by DeLong's paired test.
 
+    Parameters
+    ----------
+    y_true : array-like
+        The labels, of two classes.
+    score_a, score_b : array-like
+        Each model's score for every row.
+    pos_label : optional
+        The positive class. By default the conventional one (1, true, yes), or else the rarer.
+    sample_weight : array-like, optional
+        Sampling weights, which do not make the sample larger.
+    count : array-like, optional
+        How many cases each row stands for.
+    lower_is_positive : bool, default False
+        Whether low scores mean positive, in both models.
+    confidence : float, default 0.95
+        The level of the interval for the difference.
+
+    Returns
+    -------
+    AucComparison
+        Both AUCs, their `difference` between `low` and `high`, `z` and the two-sided `p_value`.
+        The test is NaN with fewer than two cases of a class.
+
+    Examples
+    --------
     >>> y = [0, 0, 0, 1, 0, 1, 1, 1]
     >>> round(compare_auc(y, range(8), [3, 1, 6, 2, 5, 4, 0, 7]).p_value, 3)
     0.028
@@ -95,8 +136,29 @@ def compare_auc(
 
 
 def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucComparison:
-    """The test of `compare_auc`, for two curves that were swept from the same rows."""
-    reach, (rows_a, rows_b) = critical_value(confidence), _paired_rows(a, b)
+    """Test whether two curves of the same rows differ in AUC, by DeLong's paired test.
+
+    Parameters
+    ----------
+    a, b : Curve
+        Two models, swept with the same labels and weights.
+    confidence : float, default 0.95
+        The level of the interval for the difference.
+
+    Returns
+    -------
+    AucComparison
+        Both AUCs, their `difference` between `low` and `high`, `z` and the two-sided `p_value`.
+        The test is NaN with fewer than two cases of a class.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> y = [0, 0, 0, 1, 0, 1, 1, 1]
+    >>> compare_curves(sweep(y, range(8)), sweep(y, [3, 1, 6, 2, 5, 4, 0, 7])).difference
+    0.5
+    """
+    critical, (rows_a, rows_b) = critical_value(confidence), paired_rows(a, b)
     difference = a.auc - b.auc
     if min(a.positives.size, a.negatives.size) < 2:
         return AucComparison(a.auc, b.auc, difference, *[math.nan] * 5)
@@ -105,7 +167,8 @@ def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucCompar
         error = math.sqrt(variance)
         z = difference / error
         p_value = math.erfc(abs(z) / math.sqrt(2))
-        low, high = max(-1.0, difference - reach * error), min(1.0, difference + reach * error)
+        margin = critical * error
+        low, high = max(-1.0, difference - margin), min(1.0, difference + margin)
     elif abs(difference) < 1e-12:
         z, p_value, low, high = 0.0, 1.0, difference, difference
     else:
@@ -173,7 +236,8 @@ def _variance(tally: Tally, squares: Numbers | None, deviations: Floats) -> floa
     return scatter / max(whole.mass**2 - whole.squares, whole.mass**2 * 1e-15)
 
 
-def _paired_rows(a: Curve, b: Curve) -> tuple[Rows, Rows]:
+def paired_rows(a: Curve, b: Curve) -> tuple[Rows, Rows]:
+    """Both curves' rows, once they are seen to be the same rows."""
     if a.rows is None or b.rows is None:
         raise InputError("A paired test needs both scores of each row, and counts do not say them.")
     if not (

@@ -1,7 +1,9 @@
-"""Intervals for any metric at a fixed threshold.
+"""Confidence intervals for any metric at a fixed threshold.
 
-Every metric is a function of three independent shares: recall, FPR and prevalence. Each has exact
-limits. A metric's interval is its range while the three share one allowance of error between them.
+Every metric is a function of three independent proportions: recall, FPR and prevalence. Each has
+Clopper-Pearson limits. Their joint *confidence region* is a unit ball, on a scale where each
+proportion's limits are at -1 and 1, and a metric's interval is its range over that region. For a
+sum of proportions this is the square-and-add method of Newcombe (1998).
 """
 
 from __future__ import annotations
@@ -10,7 +12,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from weakref import WeakKeyDictionary
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +21,9 @@ from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.effective_size import (
     WeightSums,
+    column_range,
     critical_value,
-    share_limits,
+    proportion_limits,
     split,
     split_sum,
     unseen_weights,
@@ -32,8 +35,8 @@ from thresholdlab.core.curve.wording import noun
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.goals import Constraint
 
-# In an unweighted sample these are plain shares of some cells among others, with exact limits.
-_SHARES = {
+# In an unweighted sample these are plain proportions of some cells among others, with exact limits.
+_PROPORTIONS = {
     "precision": (("tp",), ("fp",)),
     "fdr": (("fp",), ("tp",)),
     "npv": (("tn",), ("fn",)),
@@ -41,19 +44,27 @@ _SHARES = {
     "flagged": (("tp", "fp"), ("fn", "tn")),
     "flagged_count": (("tp", "fp"), ("fn", "tn")),
 }
-_STRIDES = np.linspace(-1, 1, 17)
+# Limits are computed at these steps from the lower to the upper, and interpolated between.
+_STEPS = np.linspace(-1, 1, 17)
 _FEW_IN_A_CLASS = 50
 
 
 @dataclass(frozen=True)
 class Interval:
-    """Both ends are NaN where the quantity is undefined."""
+    """A range from `low` to `high`. Both are NaN where the quantity is undefined."""
 
     low: float
     high: float
 
     def __contains__(self, value: float) -> bool:
         return self.low <= value <= self.high
+
+    def including(self, *values: float) -> Interval:
+        """The interval, widened to hold those of the values that are defined."""
+        if math.isnan(self.low):
+            return self
+        ends = [self.low, self.high, *values]
+        return Interval(float(np.nanmin(ends)), float(np.nanmax(ends)))
 
 
 UNDEFINED = Interval(math.nan, math.nan)
@@ -66,17 +77,38 @@ def intervals(
     *,
     confidence: float = 0.95,
 ) -> dict[str, Interval]:
-    """By metric key, where its true value lies at a threshold that was fixed beforehand.
+    """Give each metric's confidence interval at a threshold that was fixed beforehand.
 
+    Proportions get Clopper and Pearson's (1934) exact limits, and other metrics combine them. For
+    a threshold that was picked on the same rows, use `bootstrap`.
+
+    Parameters
+    ----------
+    curve : Curve
+        The scores, with any costs and prevalence.
+    threshold : float or None
+        None flags nothing.
+    metrics : str or list of str, optional
+        Keys or synonyms from `METRICS`. By default, all the standard metrics.
+    confidence : float, default 0.95
+        The level of each interval.
+
+    Returns
+    -------
+    dict of str to Interval
+        By metric key. An undefined metric has NaN at both ends.
+
+    Examples
+    --------
     >>> from thresholdlab import sweep
     >>> curve = sweep([1] * 20 + [0] * 80, [0.9] * 20 + [0.1] * 80)
     >>> recall = intervals(curve, 0.5)["recall"]
     >>> round(recall.low, 3), recall.high
     (0.832, 1.0)
     """
-    matrix = _Matrix(curve, curve.at(threshold), critical_value(confidence))
+    region = _ConfidenceRegion(curve, curve.at(threshold), confidence)
     measures = map(metric, [metrics] if isinstance(metrics, str) else metrics)
-    return {measure.key: matrix.interval(measure) for measure in measures}
+    return {measure.key: region.interval(measure) for measure in measures}
 
 
 def fails_beyond_noise(
@@ -89,7 +121,25 @@ def fails_beyond_noise(
 
 
 def caution(curve: Curve) -> str | None:
-    """A sentence on how little is known, where a class is small or its weights very uneven."""
+    """Say how little is known, where a class is small or its weights are very uneven.
+
+    Parameters
+    ----------
+    curve : Curve
+        The scores.
+
+    Returns
+    -------
+    str or None
+        A sentence, if a class has an effective sample size under 50, or under a quarter of its
+        rows. Otherwise None.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> caution(sweep([0] * 90 + [1] * 10, range(100))).split(":")[0]
+    'With only 10 labelled 1, little is known'
+    """
     classes = (
         (curve.positives, curve.positive, "recall"),
         (curve.negatives, curve.negative, "FPR"),
@@ -101,8 +151,8 @@ def caution(curve: Curve) -> str | None:
         is_few = round(size) < _FEW_IN_A_CLASS
         if not is_few and size > tally.size / 4:
             continue
-        half = WeightSums(size / 2, size / 2)
-        low, high = share_limits(half, half, (1, 1), critical_value(0.95), _STRIDES[[0, -1]])
+        half = WeightSums.of_cases(size / 2)
+        low, high = proportion_limits(half, half, 0.95)
         cause = f"With only {tally.size:,} {noun(label)}"
         if round(size) < 0.9 * tally.size:
             cause = f"With weights so uneven that {tally.size:,} {noun(label)} count as "
@@ -114,13 +164,81 @@ def caution(curve: Curve) -> str | None:
     return None
 
 
-@dataclass(frozen=True, eq=False)
-class _Matrix:
-    """One confusion matrix, and the matrices that could be true instead."""
+class _Class:
+    """One class, split by a threshold into its flagged cases and its passed ones."""
 
-    curve: Curve
-    point: Point
-    reach: float
+    def __init__(self, costs: ClassCosts, other: ClassCosts, key: float, confidence: float) -> None:
+        self.costs, self.confidence = costs, confidence
+        self.cut = int(costs.tally.cuts(np.asarray(key)))
+        self.flagged, self.passed = split(costs.tally, self.cut)
+        self.mass = self.flagged.mass + self.passed.mass
+        self.unseen = unseen_weights(costs.tally, other.tally, key)
+
+    def flagged_share(self, steps: Floats) -> Floats:
+        """Recall or FPR, at steps from its lower limit to its upper."""
+        return np.interp(steps, _STEPS, self._limits)
+
+    @cached_property
+    def _limits(self) -> Floats:
+        return proportion_limits(self.flagged, self.passed, self.confidence, self.unseen, _STEPS)
+
+    def whole(self) -> WeightSums:
+        """The class's mass, with only the error that its flagged share does not explain."""
+        size = self.flagged.size + self.passed.size
+        return WeightSums.of_cases(size, self.mass / size if size else 0.0)
+
+    def relative_mass(self, flagged_share: Floats) -> Floats | float:
+        """The mass of as many cases with another share flagged, over the mass that was seen.
+
+        It differs from 1 where the flagged cases weigh more, or less, than the passed.
+        """
+        if not self.mass:
+            return 1.0
+        flagged_weight, passed_weight = (
+            (cell + WeightSums.of_cases(1, unseen)).unit
+            for cell, unseen in zip((self.flagged, self.passed), self.unseen, strict=True)
+        )
+        cases = self.flagged.mass / flagged_weight + self.passed.mass / passed_weight
+        cases_by_mass = flagged_share / flagged_weight + (1 - flagged_share) / passed_weight
+        return cases / cases_by_mass / self.mass
+
+    def mean_cost(self, outcome: str) -> _Estimate:
+        """The mean cost of a "flagged" or a "passed" case, with normal limits.
+
+        Amounts are skewed, so each limit allows for one more case as extreme as any in the class.
+        """
+        values, side = getattr(self.costs, outcome), ("flagged", "passed").index(outcome)
+        if not np.size(values) or not np.ndim(values):
+            return _Estimate(*[float(np.sum(values))] * 3)
+        cell, weight = getattr(self, outcome), self.unseen[side]
+        totals = split_sum(self.costs, self.cut, "weights", outcome)
+        mean = totals[side] / cell.mass if cell.mass else sum(totals) / self.mass
+        linear = split_sum(self.costs, self.cut, "weights", "weights", outcome)[side]
+        square = split_sum(self.costs, self.cut, "weights", "weights", outcome, outcome)[side]
+
+        extremes, mass = column_range(self.costs, outcome), cell.mass + weight
+        means = (totals[side] + weight * extremes) / mass
+        scatter = np.maximum(square - 2 * means * linear + means**2 * cell.squares, 0)
+        errors = np.sqrt(scatter + (weight * (extremes - means)) ** 2) / mass
+        low, high = np.clip(means + critical_value(self.confidence) * errors * [-1, 1], *extremes)
+        return _Estimate(low, mean, high)
+
+
+class _Estimate(NamedTuple):
+    low: float
+    mean: float
+    high: float
+
+
+class _ConfidenceRegion:
+    """The confusion matrices that could be true, given the one that was seen."""
+
+    def __init__(self, curve: Curve, point: Point, confidence: float) -> None:
+        critical_value(confidence)  # Refuses a bad level even where every metric is undefined.
+        self.curve, self.point, self.confidence = curve, point, confidence
+        key = curve.oriented(point.threshold)
+        self.positives = _Class(*curve.costs, key, confidence)
+        self.negatives = _Class(*curve.costs[::-1], key, confidence)
 
     def interval(self, measure: Metric) -> Interval:
         value = float(measure(self.point))
@@ -128,144 +246,67 @@ class _Matrix:
             return UNDEFINED
         if measure.key == "cost":
             values = self._costs()
-        elif measure.key in _SHARES and not self.curve.is_weighted and not self.curve.prevalence:
-            values = self._plain_share(measure)
+        elif measure.key in _PROPORTIONS and not (self.curve.is_weighted or self.curve.prevalence):
+            values = self._proportion(measure)
         else:
-            values = measure(self._edge)
+            values = measure(self._boundary)
         values = np.clip(values, *measure.bounds)
         ends = (extreme.reduce(values, initial=value) for extreme in (np.fmin, np.fmax))
         return Interval(*map(float, ends))
 
     @cached_property
-    def _cuts(self) -> list[int]:
-        key = self.curve.oriented(self.point.threshold)
-        return [int(tally.cuts(key)) for tally in (self.curve.positives, self.curve.negatives)]
+    def _boundary(self) -> Counts:
+        """Matrices all over the region's surface, where every metric has its extremes."""
+        return self._matrices(*_unit_vectors(3))
 
-    @cached_property
-    def _cells(self) -> dict[str, WeightSums]:
-        tp, fn = split(self.curve.positives, self._cuts[0])
-        fp, tn = split(self.curve.negatives, self._cuts[1])
-        return dict(zip(CELLS, (tp, fp, fn, tn), strict=True))
-
-    @cached_property
-    def _unseen(self) -> list[tuple[float, float]]:
-        key = self.curve.oriented(self.point.threshold)
-        tallies = self.curve.positives, self.curve.negatives
-        return [unseen_weights(*pair, key) for pair in (tallies, tallies[::-1])]
-
-    @cached_property
-    def _limits(self) -> list[Floats]:
-        """Recall, FPR and prevalence at each stride."""
-        tp, fp, fn, tn = self._cells.values()
-        limits = [
-            share_limits(tp, fn, self._unseen[0], self.reach, _STRIDES),
-            share_limits(fp, tn, self._unseen[1], self.reach, _STRIDES),
-        ]
-        if self.curve.prevalence:
-            return [*limits, np.full(len(_STRIDES), self.point.positives / self.point.total)]
-        unseen = max(self._unseen[0]), max(self._unseen[1])
-        return [
-            *limits,
-            share_limits(_pooled(tp, fn), _pooled(fp, tn), unseen, self.reach, _STRIDES),
-        ]
-
-    @cached_property
-    def _edge(self) -> Counts:
-        return self._towards(_directions(3))
-
-    def _towards(self, directions: Floats) -> Counts:
-        recall, fpr, prevalence = (
-            np.interp(strides, _STRIDES, limits)
-            for strides, limits in zip(directions, self._limits, strict=False)
-        )
-        positives, negatives = prevalence, 1 - prevalence
-        if self.curve.is_weighted and not self.curve.prevalence:
-            positives = positives * self._growth(0, recall)
-            negatives = negatives * self._growth(1, fpr)
+    def _matrices(
+        self, recall_steps: Floats, fpr_steps: Floats, prevalence_steps: Floats
+    ) -> Counts:
+        recall = self.positives.flagged_share(recall_steps)
+        fpr = self.negatives.flagged_share(fpr_steps)
+        positives, negatives = self.point.positives, self.point.negatives
+        if not self.curve.prevalence:
+            classes = self.positives.whole(), self.negatives.whole()
+            unseen = max(self.positives.unseen), max(self.negatives.unseen)
+            limits = proportion_limits(*classes, self.confidence, unseen, _STEPS)
+            prevalence = np.interp(prevalence_steps, _STEPS, limits)
+            positives = prevalence * self.positives.relative_mass(recall)
+            negatives = (1 - prevalence) * self.negatives.relative_mass(fpr)
         scale = self.point.total / (positives + negatives)
         positives, negatives = positives * scale, negatives * scale
         tp, fp = positives * recall, negatives * fpr
         return Counts(tp, fp, positives - tp, negatives - fp, prior=self.point.prior)
 
-    def _growth(self, side: int, flagged: Floats) -> Floats | float:
-        """How a class's mass changes with its flagged share, where one cell's cases weigh more."""
-        cells = [self._cells[name] for name in (("tp", "fn"), ("fp", "tn"))[side]]
-        mass = cells[0].mass + cells[1].mass
-        if not mass:
-            return 1.0
-        above, below = (
-            (cell + WeightSums(unseen, unseen**2)).unit
-            for cell, unseen in zip(cells, self._unseen[side], strict=True)
-        )
-        seen = (cells[0].mass / above + cells[1].mass / below) / mass
-        return seen / (flagged / above + (1 - flagged) / below)
-
-    def _plain_share(self, measure: Metric) -> Floats:
+    def _proportion(self, measure: Metric) -> Floats:
+        positives, negatives = self.positives, self.negatives
+        sums = positives.flagged, negatives.flagged, positives.passed, negatives.passed
+        cells = dict(zip(CELLS, sums, strict=True))
         part, rest = (
-            sum((self._cells[cell] for cell in cells), WeightSums(0.0, 0.0))
-            for cells in _SHARES[measure.key]
+            sum((cells[name] for name in names), WeightSums(0.0, 0.0))
+            for names in _PROPORTIONS[measure.key]
         )
-        share = share_limits(part, rest, (1, 1), self.reach, _STRIDES[[0, -1]])
-        return share * self.point.total if measure.style == "amount" else share
+        limits = proportion_limits(part, rest, self.confidence)
+        return limits * self.point.total if measure.style == "amount" else limits
 
     def _costs(self) -> Floats:
         """Where costs vary by row, the cells' mean costs are a fourth source of error."""
-        tp, fn = _mean_costs(self.curve.costs[0], self._cuts[0], self._unseen[0], self.reach)
-        fp, tn = _mean_costs(self.curve.costs[1], self._cuts[1], self._unseen[1], self.reach)
-        lows, means, highs = np.transpose([tp, fp, fn, tn])[:, :, None]
-        directions = _directions(4)
-        counts = self._towards(directions)
-        cells = np.stack([getattr(counts, cell) for cell in CELLS])
-        errors = cells * np.where(directions[3] > 0, highs - means, means - lows)
-        return (cells * means).sum(axis=0) + directions[3] * np.sqrt((errors**2).sum(axis=0))
-
-
-def _pooled(flagged: WeightSums, passed: WeightSums) -> WeightSums:
-    """A class's mass, with only the error that its flagged share does not explain."""
-    mass = flagged.mass + passed.mass
-    return WeightSums(mass, mass**2 / (flagged.size + passed.size) if mass else 0.0)
-
-
-_extremes: WeakKeyDictionary[ClassCosts, dict[str, tuple[float, float]]] = WeakKeyDictionary()
-
-
-def _mean_costs(
-    costs: ClassCosts, cut: int, unseen: tuple[float, float], reach: float
-) -> list[tuple[float, float, float]]:
-    """For a class's flagged and its passed cases: the mean cost between its two limits.
-
-    Amounts are skewed, so each limit allows for one more case as extreme as any in the class.
-    """
-    found = []
-    for side, (name, cell) in enumerate(
-        zip(("flagged", "passed"), split(costs.tally, cut), strict=True)
-    ):
-        values = getattr(costs, name)
-        if not np.size(values) or not np.ndim(values):
-            found.append((float(np.sum(values)),) * 3)
-            continue
-        known = _extremes.setdefault(costs, {})
-        if name not in known:
-            known[name] = values.min(), values.max()
-        totals = split_sum(costs, cut, "weights", name)
-        mean = totals[side] / cell.mass if cell.mass else sum(totals) / costs.tally.total
-        linear = split_sum(costs, cut, "weights", "weights", name)[side]
-        square = split_sum(costs, cut, "weights", "weights", name, name)[side]
-
-        extreme, unit = np.array(known[name]), unseen[side]
-        moved = (totals[side] + unit * extreme) / (cell.mass + unit)
-        scatter = square - 2 * moved * linear + moved**2 * cell.squares
-        scatter = np.maximum(scatter, 0) + (unit * (extreme - moved)) ** 2
-        ends = moved + np.array([-reach, reach]) * np.sqrt(scatter) / (cell.mass + unit)
-        low, high = np.clip(ends, *extreme)
-        found.append((low, mean, high))
-    return found
+        *rate_steps, cost_steps = _unit_vectors(4)
+        counts, total, variance = self._matrices(*rate_steps), 0.0, 0.0
+        for cases, cost in (
+            (counts.tp, self.positives.mean_cost("flagged")),
+            (counts.fp, self.negatives.mean_cost("flagged")),
+            (counts.fn, self.positives.mean_cost("passed")),
+            (counts.tn, self.negatives.mean_cost("passed")),
+        ):
+            total += cases * cost.mean
+            variance += (cases * (np.where(cost_steps > 0, cost.high, cost.low) - cost.mean)) ** 2
+        return total + cost_steps * np.sqrt(variance)
 
 
 @cache
-def _directions(dimensions: int) -> Floats:
-    """Unit vectors spread over the sphere, one a column: a cube's surface, pulled in."""
+def _unit_vectors(dimensions: int) -> Floats:
+    """Points spread over the unit sphere, one a column: a lattice on a cube, projected onto it."""
     steps = {3: 8, 4: 4}[dimensions]
     lattice = np.indices([2 * steps + 1] * dimensions).reshape(dimensions, -1) - steps
     surface = lattice[:, np.abs(lattice).max(axis=0) == steps]
-    return surface / np.sqrt((surface**2).sum(axis=0))
+    return surface / np.linalg.norm(surface, axis=0)

@@ -1,0 +1,199 @@
+"""Curves reduced to a size that can be resampled in a time that does not grow with the rows.
+
+Neighbouring scores share a *bin*. Cases of one class that share a bin in every model, and that
+weigh about the same, share a *bucket*, and a resample only says how often it drew from each.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from thresholdlab.core.arrays import Floats, Ints, Numbers, distinct, run_starts
+from thresholdlab.core.curve.costs import ClassCosts
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.effective_size import WeightSums, even_weight
+from thresholdlab.core.curve.tally import Tally
+from thresholdlab.core.uncertainty.delong import paired_rows
+
+EXACT_UP_TO = 2000
+"""No more distinct scores than this are binned, and no more cases of a class share buckets."""
+
+# Bin edges for each class: evenly spread, in from each end, and out from the focus on each side.
+_EVEN, _AT_AN_END, _AT_THE_FOCUS = 48, 32, 192
+# Unlike cases of a bin are kept apart by the power of two of their influence, within these limits.
+_LIGHTEST, _HEAVIEST = -1, 14
+
+
+@dataclass(frozen=True, eq=False)
+class Buckets:
+    """One class's buckets: the bin of each, its number of cases, and what one such case is like."""
+
+    bins: Ints
+    sizes: Numbers
+    weights: Floats | None
+    cost_flagged: float | Floats
+    cost_passed: float | Floats
+    membership: Floats | None = None
+    """Where `bins` need not ascend, as in a pair: a row a bucket, with a 1 in its bin's column."""
+
+    @property
+    def costs_vary(self) -> bool:
+        return bool(np.ndim(self.cost_flagged) or np.ndim(self.cost_passed))
+
+    def mass(self, cases: Numbers) -> Numbers:
+        return cases if self.weights is None else cases * self.weights
+
+    def take(self, chosen: Ints) -> Buckets:
+        columns = self.bins, self.sizes, self.weights, self.cost_flagged, self.cost_passed
+        return Buckets(*(np.take(each, chosen) if np.ndim(each) else each for each in columns))
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedCurve:
+    """A curve in bins, each from its edge up to the next, with its positives and its negatives.
+
+    Its *candidates* are numbered from 0, which flags nothing, and each flags one more bin.
+    """
+
+    curve: Curve
+    edges: Floats
+    classes: list[Buckets]
+    has_effective_sizes: bool = False
+
+    @cached_property
+    def volume(self) -> float:
+        return self.curve.at(None).total
+
+    @cached_property
+    def highest_keys(self) -> Floats:
+        return self.curve.ranking.neighbours(np.append(self.edges[1:], np.inf))[0]
+
+    def candidates(self, keys: Floats) -> Ints:
+        return len(self.edges) - self.edges.searchsorted(keys)
+
+
+def bin_curve(curve: Curve, focus: float | None = None) -> BinnedCurve:
+    """Bins stay narrow in each class's tails, and around the key `focus`."""
+    edges = _edges(curve, focus)
+    return BinnedCurve(curve, edges, [_buckets(costs, edges) for costs in curve.costs])
+
+
+def bin_pair(
+    curves: tuple[Curve, Curve], edges: Sequence[Floats], *, by_cost: bool
+) -> list[BinnedCurve]:
+    """Two models of the same rows with the same buckets, so that one resample serves both.
+
+    There is a bucket for each pair of bins, which is too many to split by influence. Each counts
+    as its effective sample size instead, so that it varies as much as its unlike cases would.
+    """
+    first, second = curves
+    rows, other_rows = paired_rows(first, second)
+    other_bins = np.empty(len(rows.keys), np.min_scalar_type(len(edges[1])))
+    pair = [
+        BinnedCurve(*each, [], has_effective_sizes=True) for each in zip(curves, edges, strict=True)
+    ]
+    for positive, costs, other in zip((True, False), first.costs, second.costs, strict=True):
+        other_bins[other_rows.order(positive=positive)] = _bins(other.tally, edges[1])
+        codes = _bins(costs.tally, edges[0], spacing=len(edges[1]))
+        codes += other_bins[rows.order(positive=positive)]
+        buckets = _merged(costs, codes, _effective_sizes(costs, codes, by_cost=by_cost))
+        for binned, bins in zip(pair, np.divmod(buckets.bins, len(edges[1])), strict=True):
+            membership = np.eye(len(binned.edges))[bins]
+            binned.classes.append(replace(buckets, bins=bins, membership=membership))
+    return pair
+
+
+def _edges(curve: Curve, focus: float | None) -> Floats:
+    tallies = curve.positives, curve.negatives
+    # Few landmarks in a large curve mean heavy ties, so its distinct keys may be few too.
+    if len(curve.ranking.landmarks) <= EXACT_UP_TO + 1:
+        keys = [tally.keys[run_starts(tally.keys)] for tally in tallies]
+        if sum(map(len, keys)) <= 2 * EXACT_UP_TO and len(every := distinct(*keys)) <= EXACT_UP_TO:
+            return every
+    picks = []
+    for tally in tallies:
+        # Bins are spread over the cases, so that a table of counts is cut as its rows would be.
+        ends = None if tally.cases is None else np.cumsum(tally.cases)
+        inward = np.geomspace(1, tally.size, _AT_AN_END)
+        ranks = [np.linspace(0, tally.size, _EVEN), inward - 1, tally.size - inward]
+        if focus is not None:
+            cut = int(tally.keys.searchsorted(focus))
+            centre = cut if ends is None or not cut else ends[cut - 1]
+            outward = np.geomspace(1, tally.size, _AT_THE_FOCUS)
+            ranks += [centre + outward - 1, centre - outward]
+        chosen = np.concatenate(ranks).astype(np.int64).clip(0, tally.size - 1)
+        picks.append(tally.keys[chosen if ends is None else ends.searchsorted(chosen, "right")])
+    return distinct(*picks)
+
+
+def _bins(tally: Tally, edges: Floats, spacing: int = 1) -> Ints:
+    """The bin of each entry, times `spacing`."""
+    lengths = np.diff(tally.cuts(edges), append=len(tally.keys))
+    return np.repeat(np.arange(len(edges)) * spacing, lengths)
+
+
+def _buckets(costs: ClassCosts, edges: Floats) -> Buckets:
+    tally = costs.tally
+    if tally.size <= EXACT_UP_TO:
+        return _one_a_case(costs, _bins(tally, edges))
+    if (weight := even_weight(tally)) is None or costs.varies:
+        return _by_influence(costs, edges)
+    cuts = np.append(tally.cuts(edges), len(tally.keys))
+    bins = np.flatnonzero(np.diff(cuts))
+    sizes = np.diff(cuts)[bins] if tally.cases is None else np.add.reduceat(tally.cases, cuts[bins])
+    weights = None if tally.weights is None else np.full(len(bins), weight)
+    return Buckets(bins, sizes, weights, costs.flagged, costs.passed)
+
+
+def _one_a_case(costs: ClassCosts, bins: Ints) -> Buckets:
+    """In an order that owes nothing to the order of the rows."""
+    tally = costs.tally
+    columns = (costs.passed, costs.flagged, tally.weights, bins)
+    order = np.lexsort([column for column in columns if isinstance(column, np.ndarray)])
+    entries = Buckets(bins, np.ones_like(bins), tally.weights, costs.flagged, costs.passed)
+    return entries.take(order if tally.cases is None else np.repeat(order, tally.cases[order]))
+
+
+def _by_influence(costs: ClassCosts, edges: Floats) -> Buckets:
+    """Each bin is split by the size of weight times cost, so that heavy cases stay apart."""
+    tally, levels = costs.tally, _HEAVIEST - _LIGHTEST + 1
+    influence = np.ones(1) if tally.weights is None else tally.weights
+    if costs.varies:
+        stakes = np.abs(costs.flagged) + np.abs(costs.passed)
+        influence = influence * (stakes + (stakes.mean() / 2 or 1))
+    codes = _bins(tally, edges, spacing=levels)
+    codes += np.frexp(influence / influence.mean())[1].clip(_LIGHTEST, _HEAVIEST) - _LIGHTEST
+    buckets = _merged(costs, codes, np.bincount(codes, tally.cases).astype(np.int64))
+    weights = None if tally.weights is None else buckets.weights
+    if weights is not None and (weight := even_weight(tally)):
+        # Equal weights stay equal to the last bit, for a guarantee that is made on a resample.
+        weights = np.full(len(weights), weight)
+    return replace(buckets, bins=buckets.bins // levels, weights=weights)
+
+
+def _effective_sizes(costs: ClassCosts, codes: Ints, *, by_cost: bool) -> Numbers:
+    tally, influence = costs.tally, costs.tally.weights
+    if by_cost and costs.varies:
+        stakes = np.abs(costs.flagged - costs.passed)
+        influence = (stakes + (1e-9 * stakes.max() or 1)) * (1 if influence is None else influence)
+    if influence is None:
+        return np.bincount(codes, tally.cases)
+    mass = influence if tally.cases is None else influence * tally.cases
+    return WeightSums(np.bincount(codes, mass), np.bincount(codes, mass * influence)).size
+
+
+def _merged(costs: ClassCosts, codes: Ints, sizes: Numbers) -> Buckets:
+    """A bucket for each code in use, with its entries' mass and mean costs. `bins` holds codes."""
+    tally, used = costs.tally, np.flatnonzero(sizes)
+    mass = np.bincount(codes, tally.mass)[used]
+    flagged, passed = (
+        np.bincount(codes, cost if tally.mass is None else cost * tally.mass)[used] / mass
+        if isinstance(cost, np.ndarray)
+        else cost
+        for cost in (costs.flagged, costs.passed)
+    )
+    return Buckets(used, sizes[used], mass / sizes[used], flagged, passed)
