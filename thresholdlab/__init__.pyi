@@ -61,3 +61,4 @@ from .io.scores import Scores as Scores
 from .io.dataset import read_scores as read_scores
 from .report.code import snippets as snippets
 from .report.page import html_report as html_report
+from .core.comparison.models import ModelResult as ModelResult, PairedComparison as PairedComparison

@@ -60,8 +60,8 @@ class Rule:
     def apply(self, table: Table, notes: list[str] | None = None) -> pa.Table:
         """Every row with a last column, `decision`. What was decoded is added to `notes`."""
         decisions = self.decide(decode_scores(table, self.roles, notes=notes))
-        name = unique_names([*table.columns, "decision"])[-1]
-        return table.as_typed(but=self.columns.score).append_column(name, decisions)
+        rows = table.original()
+        return rows.append_column(unique_names([*rows.column_names, "decision"])[-1], decisions)
 
     def __repr__(self) -> str:
         score = "the score" if self.is_decoded else str(self.columns.score)
