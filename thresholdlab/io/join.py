@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from thresholdlab.core.class_names import key
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import names
 from thresholdlab.io.arrays import as_text, factorize, matches, to_arrow, to_mask, to_numpy
 from thresholdlab.io.columns.survey import Column
-from thresholdlab.io.spelling import key
 from thresholdlab.io.table import Table, read_table, unique_names
 
 

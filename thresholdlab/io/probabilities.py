@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from thresholdlab.core.class_names import key
 from thresholdlab.core.errors import AmbiguousInputError, InputError
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import limits, names
@@ -20,7 +21,6 @@ from thresholdlab.io.columns.resolve import Guesser
 from thresholdlab.io.columns.roles import NONE, Roles
 from thresholdlab.io.columns.survey import Column, columns_by_class
 from thresholdlab.io.counts import is_count_table
-from thresholdlab.io.spelling import key
 from thresholdlab.io.table import Table
 
 

@@ -8,6 +8,7 @@ from thresholdlab.io.columns.roles import ROLES
 CONTROLS = {key: role.label for key, role in ROLES.items()} | {
     "labels": "Labels in a second file",
     "id": "Join on the column",
+    "logits": "The scores are logits",
     "sheet": "Sheet",
     "encoding": "Text encoding",
 }

@@ -10,13 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from thresholdlab.core.class_names import class_keys, find_class, is_yes_and_no, key, tidy
 from thresholdlab.core.curve.sorting import both
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.labels import NO, YES, positive_index
+from thresholdlab.core.labels import positive_index
 from thresholdlab.core.text import quoted
 from thresholdlab.io import limits
 from thresholdlab.io.arrays import as_text, factorize, to_mask
-from thresholdlab.io.spelling import MISSING, PLAIN, key, tidy
+from thresholdlab.io.spelling import MISSING, PLAIN
 from thresholdlab.io.table import Table
 
 ABSENT, UNKNOWN = -1, -2
@@ -105,7 +106,7 @@ def _without_missing(keys: set[str], missing: str) -> set[str]:
     present = {each for each in keys if not re.fullmatch(missing, each)}
     if "+" in keys:  # beside a plus, a minus is a class and not an empty cell
         present |= keys & {"-"}
-    if missing == MISSING and _is_yes_and_no(present - {"none"}):
+    if missing == MISSING and is_yes_and_no(present - {"none"}):
         present.discard("none")  # beside True and False, it is Python's empty cell
     return present
 
@@ -115,25 +116,8 @@ def _sort_order(class_key: str, name: str) -> tuple[float, str]:
     return (float(class_key), "") if re.fullmatch(PLAIN, class_key) else (np.inf, name)
 
 
-def _is_yes_and_no(keys: set[str]) -> bool:
-    return len(keys) == 2 and len(keys & YES) == 1 == len(keys & NO)
-
-
 def _too_many(column: str, found: int) -> InputError:
     return InputError(
         f"The column {quoted(column)} has {found:,} different values, and the limit is "
         f"{limits.MAX_CLASSES:,} classes or groups. Choose another column."
     )
-
-
-def class_keys(classes: Sequence[str]) -> dict[str, int]:
-    """The keys that mean each class: its own, and for a yes and a no, any other yes or no."""
-    keys = {key(name): index for index, name in enumerate(classes)}
-    if not _is_yes_and_no(set(keys)):
-        return keys
-    yes = next(index for each, index in keys.items() if each in YES)
-    return dict.fromkeys(YES, yes) | dict.fromkeys(NO, 1 - yes)
-
-
-def find_class(classes: Sequence[str], value: object) -> int | None:
-    return class_keys(classes).get(key(str(value)))

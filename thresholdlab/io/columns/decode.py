@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from thresholdlab.core.class_names import key
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.labels import NO, YES
 from thresholdlab.core.text import listed, quoted
@@ -11,7 +12,6 @@ from thresholdlab.io.columns.cells import holds_vectors, read_numbers, read_vect
 from thresholdlab.io.columns.classes import read_classes
 from thresholdlab.io.columns.guess_scores import confidence_scale
 from thresholdlab.io.columns.roles import Roles
-from thresholdlab.io.spelling import key
 from thresholdlab.io.table import Table
 
 

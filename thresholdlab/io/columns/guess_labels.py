@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
+from thresholdlab.core.class_names import class_keys
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.labels import NO
 from thresholdlab.core.text import listed
 from thresholdlab.io import names
-from thresholdlab.io.columns.classes import class_keys
 from thresholdlab.io.columns.roles import words_for
 from thresholdlab.io.columns.survey import Column, columns_by_class
 from thresholdlab.io.table import Table

@@ -10,11 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
+from thresholdlab.core.class_names import class_keys, key
 from thresholdlab.io import names
 from thresholdlab.io.arrays import as_text, is_number
 from thresholdlab.io.columns.cells import holds_vectors, read_numbers, read_vectors
-from thresholdlab.io.columns.classes import class_keys
-from thresholdlab.io.spelling import is_missing, is_numeric, key
+from thresholdlab.io.spelling import is_missing, is_numeric
 from thresholdlab.io.table import Table
 
 
