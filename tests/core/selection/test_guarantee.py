@@ -66,7 +66,7 @@ def test_precision_against_a_plain_walk(seed):
     [
         (["precision>=0.6"], 1, None),
         (["precision>=0.334"], 3, None),
-        (["precision>=0.2"], 1, 0.1),
+        (["precision>=0.28"], 1, 0.1),
         (["fpr<=0.25", "recall>=0.47"], 3, None),
         (["flagged<=0.3"], 1, 0.1),
         (["flagged<=0.3"], 3, None),

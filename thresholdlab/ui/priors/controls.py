@@ -14,6 +14,7 @@ from thresholdlab.io.table import read_table
 from thresholdlab.ui.priors.state import DIGITS, TARGETS, TYPED, Priors
 from thresholdlab.ui.source import Source
 from thresholdlab.ui.widgets import bound, notice, say, uploader
+from thresholdlab.ui.wording import for_page
 
 _HOW_TO_TYPE = (
     "Counts or shares with commas between them, in the order of the classes, such as "
@@ -61,7 +62,8 @@ def file_controls(state: Priors, scores: ClassScores | None) -> None:
 
 def reading_problem(state: Priors, problem: InputError) -> None:
     if not isinstance(problem, AmbiguousInputError):
-        notice(f"{state.source.name} cannot be adjusted as it is read. {problem}", "error")
+        reason = for_page(problem)
+        notice(f"{state.source.name} cannot be adjusted as it is read. {reason}", "error")
         return
 
     def answer(choice: str) -> None:

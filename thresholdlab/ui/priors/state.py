@@ -18,7 +18,6 @@ from thresholdlab.decision.adjust import (
     to_predictions,
     training_counts,
 )
-from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.probabilities import ClassScores
 from thresholdlab.io.table import Table, read_table
 from thresholdlab.ui.memory import remember
@@ -102,11 +101,7 @@ def priors() -> Priors:
 
 
 def class_scores(source: Source, columns: tuple[str, ...] = ()) -> ClassScores:
-    return remember(
-        "class scores",
-        (source, columns),
-        lambda: DataSet(source.table, source.roles).class_scores(columns),
-    )
+    return remember("class scores", (source, columns), lambda: source.data.class_scores(columns))
 
 
 def has_class_scores(source: Source) -> bool:
