@@ -72,8 +72,19 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
     every = unique_names(own + added.column_names)
     data = pa.table(table.data.columns + added.columns, names=every)
     reading = table.reading | {"labels": labels.name} | ({} if id is None else {"id": str(id)})
-    joined = tuple(every[len(own) :])
-    return replace(table, data=data, notes=(*table.notes, *notes), joined=joined, reading=reading)
+
+    def read_cells(rows: np.ndarray) -> pa.Table:
+        matched = labels.original(at[rows], flat=True).drop_columns(theirs)
+        return pa.table(table.original(rows, flat=True).columns + matched.columns, names=every)
+
+    return replace(
+        table,
+        data=data,
+        notes=(*table.notes, *notes),
+        joined=tuple(every[len(own) :]),
+        reading=reading,
+        read_cells=read_cells,
+    )
 
 
 def _named_ids(table: Table, labels: Table, id: str) -> tuple[str, str]:

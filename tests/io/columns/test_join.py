@@ -56,3 +56,9 @@ def test_two_shared_ids_are_a_question():
     scores = text("a_id,b_id,score", "{i},{i},{s}")
     with pytest.raises(AmbiguousInputError, match="`id`: 'a_id' or 'b_id'"):
         read_scores(scores, labels=text("a_id,b_id,label", "{i},{i},{y}"))
+
+
+def test_joined_rows_keep_both_files_cells_as_they_came():
+    scores, labels = b"id,score\na,0.90\nb,0.10\n", b"id,label,code\nb,0,1.10\na,1,2.50\n"
+    rows = read_scores(scores, labels=labels).rows([1])
+    assert rows[["id", "score", "code"]].to_numpy().tolist() == [["b", "0.10", "1.10"]]

@@ -39,7 +39,7 @@ def test_complementary_scores_without_names_are_a_question():
 
 def test_names_are_kept_as_written():
     assert tl.read_scores(SAVED / "excel_german.csv").rows([0]).to_dict("index") == {
-        3: {"Prüfer": "Süd 0", "Label": "WAHR", "Score": 0.591}
+        3: {"Prüfer": "Süd 0", "Label": "WAHR", "Score": "0,591"}
     }
     marked = tl.read_scores(SAVED / "markup_names.csv")
     assert (marked.positive, marked.negative) == ("<b>bad</b> ![x](x.png)", "__ok__ %{y}")
