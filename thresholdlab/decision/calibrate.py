@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from thresholdlab.core.calibration.recalibration import METHODS, Recalibration, recalibrate
 from thresholdlab.core.calibration.reliability import Calibration, calibration
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.decision.compare import Progress, with_column
+from thresholdlab.core.uncertainty.bootstrap import Progress
+from thresholdlab.decision.compare import with_column
 from thresholdlab.io.scores import Scores
 
 if TYPE_CHECKING:
@@ -65,7 +66,9 @@ class CalibrationStudy:
         return calibration(curve, bins=self.bins, binning=self.binning)
 
 
-def fit_each_method(curve: Curve, seed: int, progress: Progress = None) -> dict[str, Recalibration]:
+def fit_each_method(
+    curve: Curve, seed: int, progress: Progress | None = None
+) -> dict[str, Recalibration]:
     fits: dict[str, Recalibration] = {}
     overall = progress and (lambda share: progress((len(fits) + share) / len(METHODS)))
     for method in METHODS:

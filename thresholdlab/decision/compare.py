@@ -20,6 +20,7 @@ from thresholdlab.core.comparison.validation import (
 )
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.uncertainty.bootstrap import Progress
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.scores import Scores, align
 from thresholdlab.io.table import Table, unique_names
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Result = TypeVar("Result")
-Progress = Callable[[float], None] | None
 
 _BY_DEFAULT = 6
 
@@ -69,12 +69,16 @@ class Lineup:
         scores = DataSet(table, self.scores.roles.essential()).scores
         return Lineup(align(scores, self.models), self.plan)
 
-    def by_fold(self, column: str, progress: Progress = None) -> dict[str, FoldResults]:
+    def by_fold(self, column: str, progress: Progress | None = None) -> dict[str, FoldResults]:
         folds = self.scores.groups(column)
         return self._each(lambda name: by_fold(self.curves[name], folds, self.plan), progress)
 
     def by_split(
-        self, column: str, tune_on: str | None, report_on: str | None, progress: Progress = None
+        self,
+        column: str,
+        tune_on: str | None,
+        report_on: str | None,
+        progress: Progress | None = None,
     ) -> Validation:
         codes, names = self.scores.groups(column)
         tune_on, report_on = split_roles(names, tune_on, report_on)
@@ -85,7 +89,7 @@ class Lineup:
 
         return Validation(tune_on, report_on, self._each(judge, progress))
 
-    def held_out(self, later: Lineup, progress: Progress = None) -> Validation:
+    def held_out(self, later: Lineup, progress: Progress | None = None) -> Validation:
         def judge(name: str) -> HeldOut:
             return held_out(self.curves[name], later.curves[name], self.plan)
 
@@ -96,7 +100,7 @@ class Lineup:
         change = np.where(found.is_flagged[:limit], "now flagged", "now passed")
         return with_column(self.scores.rows(found.rows[:limit]), "change", change)
 
-    def _each(self, judge: Callable[[str], Result], progress: Progress) -> dict[str, Result]:
+    def _each(self, judge: Callable[[str], Result], progress: Progress | None) -> dict[str, Result]:
         found = {}
         for name in self.models:
             found[name] = judge(name)
