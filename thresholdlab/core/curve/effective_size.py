@@ -192,12 +192,3 @@ def proportion_limits(
     share[(part.mass == 0) & (steps <= 0)] = 0.0
     share[(rest.mass == 0) & (steps >= 0)] = 1.0
     return share
-
-
-def share_limits(
-    part: WeightSums, rest: WeightSums, unseen: tuple[float, float], reach: float, strides: Floats
-) -> Floats:
-    return proportion_limits(part, rest, 2 * NormalDist().cdf(reach) - 1, unseen, strides)
-
-
-Evidence, evidence, normal_reach = WeightSums, weight_sums, critical_value

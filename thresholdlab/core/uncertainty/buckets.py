@@ -20,7 +20,7 @@ from thresholdlab.core.curve.tally import Tally
 from thresholdlab.core.uncertainty.delong import paired_rows
 
 EXACT_UP_TO = 2000
-"""No more distinct scores than this are binned, and no more cases of a class share buckets."""
+"""Up to this many, each distinct score has its own bin, and each case of a class its own bucket."""
 
 # Bin edges for each class: evenly spread, in from each end, and out from the focus on each side.
 _EVEN, _AT_AN_END, _AT_THE_FOCUS = 48, 32, 192
@@ -48,8 +48,8 @@ class Buckets:
         return cases if self.weights is None else cases * self.weights
 
     def take(self, chosen: Ints) -> Buckets:
-        columns = self.bins, self.sizes, self.weights, self.cost_flagged, self.cost_passed
-        return Buckets(*(np.take(each, chosen) if np.ndim(each) else each for each in columns))
+        columns = {name: value for name, value in vars(self).items() if np.ndim(value)}
+        return replace(self, **{name: column[chosen] for name, column in columns.items()})
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +35,7 @@ class Draws:
     def __init__(self, binned: BinnedCurve, rng: np.random.Generator, count: int) -> None:
         self._rng, self._sizes = rng, [buckets.sizes for buckets in binned.classes]
         if binned.has_effective_sizes:
-            self.in_bag = [rng.poisson(sizes, (count, len(sizes))) for sizes in self._sizes]
+            self.in_bag: list[Ints] = [rng.poisson(n, (count, len(n))) for n in self._sizes]
             return
         total = sum(sizes.sum() for sizes in self._sizes)
         positives = np.full(count, self._sizes[0].sum())
@@ -45,9 +45,7 @@ class Draws:
 
     @cached_property
     def out_of_bag(self) -> list[Numbers]:
-        return [
-            never_drawn(self._rng, *each) for each in zip(self._sizes, self.in_bag, strict=True)
-        ]
+        return list(map(partial(never_drawn, self._rng), self._sizes, self.in_bag))
 
     def _draw(self, sizes: Numbers, totals: Ints) -> Ints:
         width = len(sizes)
@@ -130,11 +128,13 @@ class Resamples:
 
     def totals(self, candidates: Ints | None = None, *, with_cost: bool) -> list[ClassTotals]:
         """For each class, at every candidate or at one for each sample."""
-        at: Any = ... if candidates is None else (np.c_[: len(candidates)], candidates[:, None])
         totals = []
         for side, buckets in enumerate(self.binned.classes):
-            flagged, cost = self._flagged[side][at], 0.0
-            passed = self._flagged[side][:, -1:] - flagged
+            flagged, whole = self._flagged[side], self._flagged[side][:, -1:]
+            if candidates is not None:
+                flagged = np.take_along_axis(flagged, candidates[:, None], axis=1)
+            passed = whole - flagged
+            cost: Floats | float = 0.0
             if with_cost and buckets.costs_vary:
                 cost = self._varying_cost(side, candidates)
             elif with_cost:
