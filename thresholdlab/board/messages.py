@@ -164,6 +164,6 @@ class _Parts:
 
 
 def _scene(layout: str, tables: dict[Action, Any]) -> dict[str, str]:
-    packed = to_json(tables).decode()
+    packed = to_json(tables, compact=True).decode()
     version = hashlib.sha256((layout + packed).encode()).hexdigest()
     return {"version": version, "layout": layout, "tables": packed}

@@ -7,11 +7,9 @@ from typing import Any
 
 from plotly.offline import get_plotlyjs
 
-from thresholdlab.core.curve.curve import Curve
-from thresholdlab.decision.apply import read_as_recorded
+from thresholdlab.decision.apply import scores_as_recorded
 from thresholdlab.decision.storage import RecordSource, read_record
 from thresholdlab.io.formats.write import csv_bytes, to_json
-from thresholdlab.io.scores import Scores, as_scores, to_scores
 from thresholdlab.report import code, summary
 from thresholdlab.report.figures import exhibits
 from thresholdlab.report.markup import TEMPLATES
@@ -40,9 +38,7 @@ def html_report(record: RecordSource, scores: Any) -> str:
     True
     """
     record = read_record(record)
-    if not isinstance(scores, Scores | Curve):
-        scores = to_scores(read_as_recorded(record, scores), record.rule.roles)
-    shown = exhibits(record, record.plan.apply(as_scores(scores).curve))
+    shown = exhibits(record, record.plan.apply(scores_as_recorded(record, scores).curve))
     return TEMPLATES.get_template("report.html").render(
         record=record,
         summary=summary,
