@@ -91,6 +91,18 @@ def test_every_row_comes_back_in_place_and_text_stays_text(adjust):
     assert "Accuracy rises from 50.0% to 100%" in result.err
 
 
+def test_cells_that_were_not_computed_leave_as_they_came(adjust):
+    result = adjust("zip,version,p_a,p_b\n00501,1.10,0.9,0.1\n", "--train-prior", "4,1")
+    cells = pd.read_csv(io.StringIO(result.out), dtype=str)
+    assert (cells.zip[0], cells.version[0]) == ("00501", "1.10")
+
+
+def test_a_doubt_about_the_training_labels_names_their_own_option(adjust, tmp_path):
+    (tmp_path / "train.csv").write_text("a,b\n0.5,0.1\n0.7,0.2\n0.8,0.3\n")
+    result = adjust(PETS, "--train-labels", tmp_path / "train.csv")
+    assert result.status == 2 and "with --train-label." in result.err
+
+
 @pytest.mark.parametrize(
     ("text", "words", "message"),
     [

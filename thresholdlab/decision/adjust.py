@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from thresholdlab.core.arrays import Bools, Floats, Ints
+from thresholdlab.core.arrays import Floats, Ints
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.multiclass.adjustment import Adjustment, Predictions
 from thresholdlab.core.multiclass.priors import (
@@ -38,13 +38,8 @@ class FilePredictions(Predictions):
     notes: tuple[str, ...] = ()
 
     @cached_property
-    def kept(self) -> Ints:
-        """Each row's position in the table."""
-        return self.scores.left_out.dropped_from(np.arange(len(self.scores.table)))
-
-    @cached_property
     def row_numbers(self) -> Ints:
-        return self.scores.table.row_numbers(self.kept)
+        return self.scores.table.row_numbers(self.scores.kept)
 
     def position(self, row_number: int) -> int:
         """Where a row of the file is in `proba`."""
@@ -75,10 +70,11 @@ class FileAdjustment(Adjustment):
             "predicted_after": classes.take(to_arrow(self.after.predicted)),
         }
         places = np.full(len(table), -1)
-        places[self.before.kept] = np.arange(len(self.changed))
+        places[self.before.scores.kept] = np.arange(len(self.changed))
         spread = pa.table(added).take(pa.array(places, mask=places < 0))
-        names = unique_names([*table.columns, *added])
-        return pa.table([*table.data.columns, *spread.columns], names=names)
+        cells = table.original()
+        names = unique_names([*cells.column_names, *added])
+        return pa.table([*cells.columns, *spread.columns], names=names)
 
     def one_against_rest(self, name: str) -> dict[str, Any]:
         """Columns of labels and of one class's scores, adjusted and as they were."""
@@ -146,7 +142,7 @@ def _logits(scores: ClassScores) -> Floats:
     return np.where((scores.values == lone[:, None]).all(axis=0), scores.values, 0)
 
 
-def _refuse(scores: ClassScores, bad: Bools, *problem: str | Option) -> None:
+def _refuse(scores: ClassScores, bad: Any, *problem: str | Option) -> None:
     if bad.any():
         [row] = scores.rows([bad.argmax()]).index
         raise InputError(f"Row {row:,} of {scores.name} ", *problem)

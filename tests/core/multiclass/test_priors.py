@@ -52,6 +52,12 @@ def test_priors_are_matched_by_name_not_by_order(frame):
     assert tl.adjust_priors([OUTPUT], {2: 500, 0.0: 100, "1": 400})[0] == pytest.approx(ADJUSTED)
 
 
+@pytest.mark.parametrize("row", [[0, np.nan, 1], [0, 1, np.inf], [-np.inf] * 3])
+def test_unusable_logits_are_refused(row):
+    with pytest.raises(tl.InputError, match=r"row 1 .* missing or infinite logit"):
+        tl.adjust_priors([[0, -np.inf, 1], row], COUNTS, logits=True)
+
+
 def test_two_classes_as_one_column_keep_their_auc():
     labels, logs = log_likelihoods(np.random.default_rng(0), [0.5, 0.5], 2000)
     score = posterior(logs, [0.9, 0.1])[:, 1]

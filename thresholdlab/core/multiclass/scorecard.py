@@ -26,7 +26,6 @@ class Measure:
     label: str
     meaning: str
     style: Style = "score"
-    higher_is_better: bool = True
 
 
 # fmt: off
@@ -39,8 +38,7 @@ MEASURES = {
         "Macro precision", "The mean precision of the classes that are ever predicted.", "percent"),
     "macro_auc": Measure("Macro AUC", "The mean ROC AUC of each class against the rest."),
     "log_loss": Measure(
-        "Log loss", "The mean of −ln of the true class's probability. Lower is better.",
-        higher_is_better=False),
+        "Log loss", "The mean of −ln of the true class's probability. Lower is better."),
 }
 # fmt: on
 
@@ -230,9 +228,10 @@ def _checked(values: Floats) -> Floats:
 def _softmax(logits: Floats) -> Floats:
     from scipy.special import softmax
 
-    unusable = ~np.isfinite(logits.max(axis=1))
-    refuse_rows(unusable, logits, "proba", "has a missing or infinite logit")
-    return softmax(logits, axis=1)
+    with np.errstate(invalid="ignore"):
+        values = softmax(logits, axis=1)
+    refuse_rows(np.isnan(values[:, 0]), logits, "proba", "has a missing or infinite logit")
+    return values
 
 
 def _mean_of_defined(values: Floats) -> float:
