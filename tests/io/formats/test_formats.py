@@ -146,6 +146,7 @@ def test_another_encoding_can_be_named():
         (b"", "no rows"),
         (b"label,score\n", "no rows"),
         (b"[]", "no rows"),
+        (b'[{"label": 1}, null]', "Record 2"),
         (bytes(range(256)), "`encoding`"),
         (b"\xd0\xcf\x11\xe0" + bytes(500), "xls"),
         (SOURCES["gzip"][:-20], "cut short"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -34,9 +34,9 @@ def read_json(raw: bytes) -> Parsed:
     try:
         values = _top_level_values("\n".join(lines))
         records = _records(values[0]) if len(values) == 1 else values
-        for name, cells in _columns(_as_objects(records)):
+        for name, column in _columns(_as_objects(records)):
             names.append(name)
-            columns.append(_to_array(cells))
+            columns.append(column)
             limits.check_shape(len(records), len(columns), limits.MAX_JSON_CELLS)
     except RecursionError:
         raise _too_deep() from None
@@ -86,13 +86,17 @@ def _records(document: Any) -> list[Any]:
 
 
 def _as_objects(records: list[Any]) -> list[dict]:
+    if set(map(type, records)) == {dict}:
+        return records
     for number, record in enumerate(records, 1):
         if not isinstance(record, (dict, list)):
             raise InputError(f"Record {number:,} is {quoted(record)}, not an object with fields.")
     return [record if isinstance(record, dict) else dict(enumerate(record)) for record in records]
 
 
-def _columns(records: list[dict], prefix: str = "", depth: int = 1) -> Iterator[tuple[str, list]]:
+def _columns(
+    records: list[dict], prefix: str = "", depth: int = 1
+) -> Iterator[tuple[str, pa.Array]]:
     """Each field's name and cells. Nested objects become columns such as `result.score`."""
     names = dict.fromkeys(chain.from_iterable(records))
     limits.check_shape(len(records), len(names), limits.MAX_JSON_CELLS)
@@ -100,21 +104,24 @@ def _columns(records: list[dict], prefix: str = "", depth: int = 1) -> Iterator[
         raise _too_deep()
     for name in names:
         cells = [record.get(name) for record in records]
-        if list in map(type, cells):
+        if list in (kinds := _types(cells)):
             cells = [_by_label(cell) if isinstance(cell, list) else cell for cell in cells]
-        if dict in map(type, cells):
+            kinds = _types(cells)
+        if dict in kinds:
             objects = [cell if isinstance(cell, dict) else {} for cell in cells]
             yield from _columns(objects, f"{prefix}{name}.", depth + 1)
             cells = [None if isinstance(cell, dict) else cell for cell in cells]
-            if cells.count(None) == len(cells):
-                continue
-        yield f"{prefix}{name}", cells
+        if kinds != {dict}:
+            yield f"{prefix}{name}", _to_array(cells, kinds - {dict})
 
 
-def _to_array(cells: list[Any]) -> pa.Array:
+def _types(cells: Iterable[Any]) -> set[type]:
+    return set(map(type, cells)) - {type(None)}
+
+
+def _to_array(cells: list[Any], kinds: set[type]) -> pa.Array:
     """Cells in their own type, or as text where no one type holds them all exactly."""
-    kinds = set(map(type, cells)) - {type(None)}
-    is_vectors = kinds == {list} and set(map(type, chain(*filter(None, cells)))) in NUMBERS
+    is_vectors = kinds == {list} and _types(chain(*filter(None, cells))) in NUMBERS
     if is_vectors or kinds in ({str}, {bool}, *NUMBERS):
         with contextlib.suppress(pa.ArrowInvalid, OverflowError, UnicodeError):
             return pa.array(cells)
