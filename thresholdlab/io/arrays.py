@@ -1,7 +1,7 @@
 """Columns between Arrow and NumPy, and as text.
 
-The conversions use DLPack, because `to_numpy` and `pa.array` import pandas, which would add a
-third to the time of a command on a small file.
+Arrow's `to_numpy` and `array` import pandas, which would add about a third to the time of a
+command on a small file, so the conversions here do without them.
 """
 
 from __future__ import annotations
@@ -30,7 +30,8 @@ def to_mask(column: pa.ChunkedArray) -> np.ndarray:
 def to_arrow(values: np.ndarray) -> pa.Array:
     if values.dtype == bool:
         return to_arrow(values.view(np.uint8)).cast(pa.bool_())
-    return pa.Array.from_dlpack(np.ascontiguousarray(values))
+    data = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
 
 
 def is_text(kind: pa.DataType) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterable
 
 # "None" is not here, because it can be the name of a class.
@@ -45,21 +44,3 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     styles = {"point": POINT_DECIMAL, "comma": COMMA_DECIMAL}
     seen = [name for name, form in styles.items() if any(map(re.compile(form).fullmatch, clear))]
     return seen[0] if len(seen) == 1 else None
-
-
-def tidy(text: str) -> str:
-    """Text without the stray spaces and invisible marks that copying leaves."""
-    return " ".join(re.sub("[\0\u200b\ufeff]", "", unicodedata.normalize("NFC", text)).split())
-
-
-def key(text: str) -> str:
-    """What two spellings of one value share.
-
-    >>> key(" YES"), key("1.0"), key("+1,00"), key("−1")
-    ('yes', '1', '1', '-1')
-    """
-    text = tidy(unicodedata.normalize("NFKC", text)).casefold().replace("−", "-")
-    text = re.sub(r"^label_(?=[0-9]+$)", "", text)  # Hugging Face's name for a class number
-    if re.fullmatch(r"[-+]?[0-9]{1,15}([.,][0-9]+)?(e[-+]?[0-9]+)?", text):
-        return repr(float(text.replace(",", ".")) + 0.0).removesuffix(".0")
-    return text

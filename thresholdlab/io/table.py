@@ -86,8 +86,6 @@ class Table(Parsed):
         [{'phone': '+4912345', 'score': 0.9}]
         """
         cells = (self.read_cells or self.data.take)(pick(indices, len(self)))
-        if self.joined and flattened(cells).num_columns < len(self.columns):
-            cells = self.data.take(pick(indices, len(self)))
         if flat:
             return flattened(cells).rename_columns(self.columns)
         return cells.rename_columns(unique_names(cells.column_names))
@@ -97,9 +95,6 @@ class Table(Parsed):
         at = pick(indices, len(self))
         frame = self.original(at, flat=True).to_pandas(types_mapper=_exact_dtype)
         return frame.set_axis(self.row_numbers(at)).rename_axis("row")
-
-    def as_typed(self, but: str | None = None) -> pa.Table:
-        return self.original()
 
     @cached_property
     def sample(self) -> Table:

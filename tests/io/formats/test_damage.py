@@ -10,8 +10,7 @@ import pandas as pd
 
 from tests.io.cases import ROWS, SAVED, S, Y, text, workbook
 from thresholdlab import InputError
-from thresholdlab.io.probabilities import count_labels, to_probabilities
-from thresholdlab.io.scores import to_scores
+from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.table import read_table
 
 FRAME = pd.DataFrame({"label": Y, "score": S, "note": "a"})
@@ -72,15 +71,15 @@ def check(data):
         return
     assert len(table.rows([0, -1])) == 2
     with contextlib.suppress(InputError):
-        scores = to_scores(table)
+        scores = DataSet(table).scores
         assert np.isfinite(scores.score).all()
         assert len(scores) + len(scores.left_out) == len(table)
         assert 0 <= scores.curve.auc <= 1
     with contextlib.suppress(InputError):
-        found = to_probabilities(table)
+        found = DataSet(table).class_scores()
         assert found.values.shape == (len(table) - len(found.left_out), len(found.classes))
     with contextlib.suppress(InputError):
-        assert min(count_labels(table).values()) >= 0
+        assert min(DataSet(table).label_counts().values()) >= 0
 
 
 def test_damaged_files():
