@@ -67,6 +67,25 @@ def test_each_zone_lists_its_own_rows_and_a_missed_target_is_said(visit):
     expect(page.main).to_contain_text("does not give recall ≥ 95%")
 
 
+def test_bars_meet_without_crossing_and_part_whichever_way_they_are_dragged(visit):
+    page = visit("decide")
+    page.click("Two thresholds")
+
+    def drag(share):
+        page.hold("Review threshold")
+        page.drag_to(share)
+        page.release()
+        return page.threshold("Review threshold"), page.threshold()
+
+    met = page.threshold()
+    assert drag(0.99) == (met, met)
+    review, flag = drag(0.2)
+    assert review < flag == met
+    assert drag(0.99) == (met, met)
+    review, flag = drag(0.9)
+    assert met == review < flag
+
+
 def test_a_threshold_from_the_lab_stays_put(visit):
     page = visit("lab")
     page.type("Threshold, typed", 0.188)

@@ -32,7 +32,7 @@ class Answer:
 
     @property
     def thresholds(self) -> Thresholds | None:
-        return self.points and self.points.map(lambda point: point.threshold)
+        return self.points.map(lambda point: point.threshold) if self.points else None
 
     @property
     def notes(self) -> tuple[str, ...]:

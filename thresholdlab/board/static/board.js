@@ -101,6 +101,8 @@ export class Board {
   }
 
   slide(bar, position) {
+    // Of two bars that have met, a drag takes the one that can go its way.
+    if (!this.movedBar && this.bars.every((each) => each.position === bar.position)) bar = this.nearestBar(position);
     // The bars may meet but not cross.
     const other = this.bars.find((each) => each !== bar);
     if (other && this.outward(bar) * (position - other.position) < 0) position = other.position;
@@ -116,7 +118,7 @@ export class Board {
   }
 
   nearestBar(position) {
-    // Of two bars that have met, the one that can move this way is the nearer.
+    // The nudge tells apart two bars that have met.
     const distance = (bar) => Math.abs(bar.position + this.outward(bar) * 1e-6 - position);
     return this.bars.reduce((nearest, bar) => (distance(bar) < distance(nearest) ? bar : nearest));
   }

@@ -64,7 +64,7 @@ export class Panel {
     let box, bar;
     const follow = ({ clientX, clientY }) => {
       const [x, y] = [clientX - box.left, clientY - box.top];
-      if (this.spec.bars) board.slide(bar, Math.min(1, Math.max(0, x / box.width)));
+      if (this.spec.bars) board.slide(board.movedBar ?? bar, Math.min(1, Math.max(0, x / box.width)));
       else board.moveTo(bar, this.nearestStop(bar.table, x, y));
     };
     area.onpointerdown = (event) => {
