@@ -116,7 +116,7 @@ def _exact_dtype(kind: pa.DataType) -> pd.ArrowDtype | None:
     """By default pandas makes floats of integers that have gaps, and rounds some times."""
     import pandas as pd
 
-    is_usual = is_text(kind) or pa.types.is_floating(kind) or pa.types.is_dictionary(kind)
+    is_usual = is_text(kind) or pa.types.is_floating(kind)
     return None if is_usual else pd.ArrowDtype(kind)
 
 

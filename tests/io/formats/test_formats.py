@@ -221,3 +221,9 @@ def test_float32_stays_float32():
     pq.write_table(pa.table({"label": Y, "score": S.astype(np.float32)}), saved)
     assert read_scores(saved.getvalue()).score.dtype == np.float32
     assert read_scores({"y": Y, "p": np.c_[1 - S, S].astype(np.float32)}).score.dtype == np.float32
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_only_accent_may_come_last_in_a_large_file(encoding):
+    lines = "note,score\n" + f"{'x' * 100},0.5\n" * 100_000 + "Prüfer,0.1\n"
+    assert read_table(lines.encode(encoding)).data["note"][-1].as_py() == "Prüfer"
