@@ -188,13 +188,3 @@ def _both_classes(score: np.ndarray, positive: int) -> np.ndarray:
     is_logit = np.any((score < -0.001) | (score > 1.001))
     other = np.zeros_like(score) if is_logit else np.maximum(1 - score, 0)
     return np.column_stack([other, score] if positive else [score, other])
-
-
-def to_probabilities(
-    table: Table, *, label: str | None = None, columns: list[str] | None = None
-) -> ClassScores:
-    return read_class_scores(Guesser(table, Roles(label=label), columns or ()))
-
-
-def count_labels(table: Table, *, label: str | None = None) -> dict[str, int]:
-    return count_cases(Guesser(table, Roles(label=label)))

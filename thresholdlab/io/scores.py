@@ -6,7 +6,6 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,6 @@ from thresholdlab.io.columns.decode import decode_scores
 from thresholdlab.io.columns.left_out import LeftOut, UsableRows, read_sizes
 from thresholdlab.io.columns.resolve import Guesser
 from thresholdlab.io.columns.roles import Roles
-from thresholdlab.io.table import Table
 
 NO_GROUP = "(missing)"
 
@@ -108,22 +106,6 @@ def read_two_classes(guess: Guesser) -> Scores:
     binned = replace(scores, up_to=counts.read_bin_ends(scores, scores.score))
     notes = filter(None, (*scores.notes, counts.binning_note(binned.curve)))
     return replace(binned, models=(counts.SCORE,), notes=tuple(notes))
-
-
-def to_scores(table: Table, roles: Roles | None = None) -> Scores:
-    return read_two_classes(Guesser(table, roles or Roles()))
-
-
-def as_scores(source: Any) -> Scores:
-    from thresholdlab.io import dataset
-
-    return dataset.as_scores(source)
-
-
-def read_scores(source: Any, **options: Any) -> Scores:
-    from thresholdlab.io import dataset
-
-    return dataset.read_scores(source, **options)
 
 
 def align(scores: Scores, columns: Iterable[str]) -> dict[str, Scores]:
