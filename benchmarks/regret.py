@@ -20,7 +20,7 @@ SIZES = (200, 1000, 5000)
 PREVALENCES = (0.1, 0.3)
 KEYS = ("f1", "youden", "cost")
 MISS_COST = 5
-RIVALS = {"the argmax": 3, "TunedThresholdClassifierCV's rule": 3, "bootstrap averaging": 1.5}
+RIVALS = ("the argmax", "TunedThresholdClassifierCV's rule", "bootstrap averaging")
 
 
 def merits(counts: Counts) -> Floats:

@@ -1,6 +1,7 @@
 """The docs' examples run, their links lead somewhere, and the samples are what the script makes."""
 
 import doctest
+import inspect
 import re
 import runpy
 import shlex
@@ -10,9 +11,11 @@ import pandas as pd
 import pytest
 
 import thresholdlab as tl
+from docs import api
 from tests.paths import DATA, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FUNCTIONS = api.groups()["Functions"] | api.groups()["Charts"]
 
 
 def pages_with(text):
@@ -75,6 +78,16 @@ def test_every_metric_is_documented(metric):
     assert f"| {names} | {metric.meaning} |" in (ROOT / "docs" / "library.md").read_text(
         encoding="utf-8"
     )
+
+
+@pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
+def test_a_public_function_documents_its_parameters_and_result(function):
+    assert set(inspect.signature(function).parameters) <= api.documented(function.__doc__)
+    assert "returns" in [section.kind.value for section in api.sections(function.__doc__)]
+
+
+def test_the_api_reference_is_current():
+    assert api.PAGE.read_text(encoding="utf-8") == api.page(), "Run `python docs/api.py`."
 
 
 def test_the_samples_come_from_their_script(tmp_path):
