@@ -26,7 +26,12 @@ from .api import (
 )
 from .core.calibration.recalibration import Recalibration as Recalibration
 from .core.calibration.reliability import Calibration as Calibration
-from .core.comparison.models import Flips as Flips, ModelComparison as ModelComparison
+from .core.comparison.models import (
+    Flips as Flips,
+    ModelComparison as ModelComparison,
+    ModelResult as ModelResult,
+    PairedComparison as PairedComparison,
+)
 from .core.comparison.out_of_fold import out_of_fold as out_of_fold
 from .core.comparison.segments import SegmentResults as SegmentResults
 from .core.comparison.validation import FoldResults as FoldResults, HeldOut as HeldOut
@@ -56,9 +61,8 @@ from .decision.decide import decide as decide
 from .decision.record import Record as Record
 from .decision.rule import Rule as Rule
 from .decision.storage import read_record as read_record
+from .io.dataset import read_scores as read_scores
 from .io.engines.frames import sweep_frame as sweep_frame
 from .io.scores import Scores as Scores
-from .io.dataset import read_scores as read_scores
 from .report.code import snippets as snippets
 from .report.page import html_report as html_report
-from .core.comparison.models import ModelResult as ModelResult, PairedComparison as PairedComparison
