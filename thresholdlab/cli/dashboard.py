@@ -61,8 +61,8 @@ def streamlit_options(args: argparse.Namespace) -> list[str]:
 
 def _open_on(args: argparse.Namespace) -> None:
     """Make FILE what each new visitor sees, read again whenever it has changed on disk."""
-    from thresholdlab.ui import samples
     from thresholdlab.ui.source import Source
+    from thresholdlab.ui.workspace import samples
 
     paths = [Path(name) for name in (args.file, args.labels) if name and name != "-"]
 

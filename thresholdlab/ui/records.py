@@ -89,3 +89,8 @@ def _adopt(visitor: Visitor, record: Record, source: Source) -> None:
     # The plan takes over only where it lands on the recorded thresholds, so that they never move.
     if not record.by_hand and choice.answer(visitor.curve).thresholds == record.rule.thresholds:
         choice.origin = "plan"
+
+
+def record_to_export(space: Visitor) -> Record | None:
+    """Draw whatever concerns an opened record, and return the record that downloads are made of."""
+    return space.record or current_record(space)
