@@ -14,7 +14,7 @@ from thresholdlab.cli import options
 from thresholdlab.cli.inputs import load_table, print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
 from thresholdlab.core.calibration.benefit import net_benefit
-from thresholdlab.core.calibration.recalibration import METHODS as RECALIBRATIONS
+from thresholdlab.core.calibration.fitting import METHODS as RECALIBRATIONS
 from thresholdlab.core.calibration.reliability import BINNINGS
 from thresholdlab.core.comparison.models import compare_models, flips
 from thresholdlab.core.comparison.segments import by_segment

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 from scipy.stats import binomtest
+from sklearn.calibration import _SigmoidCalibration
 from sklearn.isotonic import IsotonicRegression
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, log_loss
 
 import thresholdlab as tl
@@ -84,8 +84,8 @@ def test_the_fits_are_scikit_learns():
     y, risk, weights = honest(1)
     scores = expit(4 * logit(risk) + 1)
     curve, x = tl.sweep(y, scores, sample_weight=weights), logit(scores)[:, None]
-    platt = LogisticRegression(C=1e9, tol=1e-9).fit(x, y, sample_weight=weights)
-    assert tl.recalibrate(curve)(scores) == pytest.approx(platt.predict_proba(x)[:, 1], abs=1e-4)
+    platt = _SigmoidCalibration().fit(x, y, weights / min(weights[y].mean(), weights[~y].mean()))
+    assert tl.recalibrate(curve)(scores) == pytest.approx(platt.predict(x.ravel()), abs=1e-5)
     isotonic, fit = IsotonicRegression().fit(x, y, weights), tl.recalibrate(curve, "isotonic")
     assert fit(scores) == pytest.approx(isotonic.predict(x))
     assert np.interp(scores, *fit.table().to_numpy().T) == pytest.approx(fit(scores))
@@ -113,7 +113,9 @@ def test_recalibration_follows_prevalence_and_counts_but_not_row_order(method):
     assert tl.calibration(forwards.out_of_fold) == tl.calibration(backwards.out_of_fold)
     counted = tl.sweep([1, 0, 1, 0], [0.9, 0.9, 0.2, 0.2], count=[300, 100, 100, 300])
     fit = tl.recalibrate(counted.with_prevalence(0.1), method)
-    assert fit([0.9, 0.2]) == pytest.approx([0.25, 1 / 28], abs=1e-4)
+    # At 10%, the 400 positives stand beside 3,600 negatives.
+    up, down = (401 / 402, 1 / 3602) if method == "platt" else (1, 0)
+    assert fit([0.9, 0.2]) == pytest.approx([(up + 3 * down) / 4, (up + 27 * down) / 28])
     assert fit.out_of_fold.positives.size == 400
 
 
@@ -121,7 +123,8 @@ def test_recalibration_follows_prevalence_and_counts_but_not_row_order(method):
 @pytest.mark.parametrize("ends", [(0, 1), (0.5, 0.5), (7, 7), (-1e200, 1e200)])
 def test_recalibration_of_separated_or_constant_scores(method, ends):
     fit = tl.recalibrate(tl.sweep([0, 1] * 20, ends * 20), method)
-    assert fit(ends) == pytest.approx([0.5, 0.5] if ends[0] == ends[1] else [0, 1], abs=0.01)
+    apart = [1 / 22, 21 / 22] if method == "platt" else [0, 1]
+    assert fit(ends) == pytest.approx([0.5, 0.5] if ends[0] == ends[1] else apart)
 
 
 def test_break_even_uses_mean_costs():
@@ -148,7 +151,8 @@ def test_platts_formula_gives_its_probabilities_and_survives_confident_mistakes(
 @pytest.mark.parametrize("method", ["platt", "isotonic"])
 def test_recalibration_never_reverses_the_direction(method):
     fit = tl.recalibrate(tl.sweep([1, 0, 0, 0] * 10, [0.1, 0.7, 0.8, 0.9] * 10), method)
-    assert fit([0.1, 0.9]) == pytest.approx([0.25, 0.25])
+    level = (11 / 12 + 3 / 32) / 4 if method == "platt" else 0.25
+    assert fit([0.1, 0.9]) == pytest.approx([level, level])
 
 
 def test_baselines_are_the_measures_of_a_constant_score():
