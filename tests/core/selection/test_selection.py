@@ -7,6 +7,7 @@ import pytest
 
 import thresholdlab as tl
 from tests.oracles import cells, counts_at, every_threshold, exact_metric, for_seeds, random_sample
+from tests.paths import DATA
 from thresholdlab.core.curve.decimals import shortest_between
 from thresholdlab.core.selection.exact import nearest
 from thresholdlab.core.selection.goals import Constraint, Goal
@@ -37,7 +38,12 @@ def test_best_equals_brute_force(seed):
             tl.best(curve, key, require=require)
         return
     top = max(value for value, _ in feasible)
-    winners = [counts for value, counts in feasible if value == top]
+    tied = [counts for value, counts in feasible if value == top]
+    winners = [
+        each
+        for each in tied
+        if not any(other != each and other[0] >= each[0] and other[1] <= each[1] for other in tied)
+    ]
     point = tl.best(curve, key, require=require)
     assert cells(point) == pytest.approx(winners[0])
     assert counts_at(y, scores, point.threshold, **options) == winners[0]
@@ -87,12 +93,34 @@ def test_thresholds_are_the_shortest_decimals_that_hold_in_either_type(dtype, se
     up, down = (np.nextafter(values[::3], dtype(end)) for end in (np.inf, -np.inf))
     ordered = np.unique(np.concatenate([values, up, down])).astype(np.float64)
     found = shortest_between(ordered[:-1], ordered[1:], dtype)
-    for below, above, threshold in zip(ordered[:-1], ordered[1:].tolist(), found, strict=True):
-        floors = (
-            float(Context(digits, ROUND_FLOOR).create_decimal(repr(above)))
-            for digits in range(1, 18)
-        )
-        assert threshold == next(floor for floor in floors if float(dtype(floor)) > below)
+    narrow = np.float16 if dtype is np.float16 else np.float32
+    for below, above, threshold in zip(ordered[:-1], ordered[1:], found, strict=True):
+        with np.errstate(over="ignore"):
+            kinds = [float, narrow] if narrow(below) < narrow(above) else [float]
+            highest = min(float(kind(above)) for kind in kinds)
+            floors = (
+                float(Context(digits, ROUND_FLOOR).create_decimal(repr(highest)))
+                for digits in range(1, 18)
+            )
+            shortest = next(f for f in floors if all(kind(f) > kind(below) for kind in kinds))
+        assert threshold == shortest == shortest_between(below[None], above[None], dtype)
+        assert below < threshold <= above
+
+
+@for_seeds(30)
+def test_a_threshold_flags_the_same_rows_of_a_real_column(seed):
+    rng = np.random.default_rng(seed)
+    scores, is_lower = rng.random(200).round(seed % 4 + 1), seed % 2 == 1
+    curve = tl.sweep(rng.random(200) < 0.3, scores, lower_is_positive=is_lower)
+    stored, reaches = scores.astype(np.float32), np.less_equal if is_lower else np.greater_equal
+    for row in curve.table([]).itertuples():
+        assert reaches(stored.astype(float), row.threshold).sum() == row.tp + row.fp
+        assert reaches(stored, np.float32(row.threshold)).sum() == row.tp + row.fp
+
+
+def test_a_tie_goes_to_the_threshold_that_catches_more_with_no_more_false_alarms():
+    point = tl.best(DATA / "breast_cancer.csv", "precision", require="recall>=0.1")
+    assert (point.tp, point.fp, point.tied_until) == (145, 0, None)
 
 
 def test_a_threshold_that_float32_would_blur_is_replaced():
@@ -106,7 +134,9 @@ def test_a_threshold_that_float32_would_blur_is_replaced():
     ("y", "scores", "key", "threshold"),
     [
         ([0, 1], [0.7, 0.71606768], "f1", 0.71),
-        ([0, 1], [0.7151, 0.7158], "f1", 0.7158),
+        ([0, 1], [0.7151, 0.7158], "f1", 0.7157),
+        ([0, 1], [0.6, 0.7], "f1", 0.69),
+        ([0, 1], [0.6, 0.72], "f1", 0.7),
         ([1, 0], [0.2, 0.8], "youden", math.inf),
         ([1, 1, 0], [0.2, 0.6, 0.9], "f1", 0.2),
         ([0, 0, 1], [0.001, 0.002, 0.004], "f1", 0.004),
@@ -131,7 +161,9 @@ def test_an_impossible_goal_gives_the_nearest():
 
 def test_clashing_constraints_say_what_each_allows():
     curve = tl.sweep([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.1])
-    with pytest.raises(tl.GoalNotMetError, match=r"Keeping FPR ≤ 0% allows recall 50\.0%, at 0\.9"):
+    with pytest.raises(
+        tl.GoalNotMetError, match=r"Keeping FPR ≤ 0% allows recall 50\.0%, at 0\.89"
+    ):
         tl.best(curve, require=["recall>=1", "fpr<=0"])
 
 

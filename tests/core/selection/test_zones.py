@@ -1,12 +1,15 @@
+import contextlib
 import json
 import math
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 import thresholdlab as tl
 from tests.oracles import every_threshold, for_seeds, random_sample
 from thresholdlab.core.curve import tally
+from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.selection.goals import Constraint
 
 Y, SCORES = [0, 0, 1, 0, 0, 1, 0, 1, 1, 1], range(10)
@@ -98,3 +101,39 @@ def test_bad_input_is_refused():
         tl.best_zones(curve, review_cost=-1)
     with pytest.raises(tl.InputError, match="both targets"):
         tl.target_zones(curve, rule_out="recall>=0.9", rule_in=None)
+
+
+@pytest.mark.parametrize("prevalence", [None, 0.1])
+@pytest.mark.parametrize(
+    ("rule_out", "rule_in"), [("recall>=0.9", "specificity>=0.9"), ("npv>=0.97", "precision>=0.6")]
+)
+def test_guaranteed_targets_hold_on_the_population(rule_out, rule_in, prevalence):
+    rng, share, broken = np.random.default_rng(0), prevalence or 0.3, {None: [], 0.9: []}
+
+    def holds(target, threshold):
+        recall, fpr = norm.sf(threshold, [1.8, 0])
+        cells = share * recall, (1 - share) * fpr, share * (1 - recall), (1 - share) * (1 - fpr)
+        return Constraint.parse(target).is_met(Counts(*cells))
+
+    for _ in range(150):
+        y = rng.random(3000) < 0.3
+        curve = tl.sweep(y, rng.normal(1.8 * y)).with_prevalence(prevalence)
+        for confidence, outcomes in broken.items():
+            with contextlib.suppress(tl.GoalNotMetError):
+                found = tl.target_zones(
+                    curve, rule_out=rule_out, rule_in=rule_in, confidence=confidence
+                )
+                outcomes.append(
+                    not (holds(rule_out, found.review_from) and holds(rule_in, found.flag_from))
+                )
+    assert len(broken[0.9]) > 130
+    assert np.mean(broken[0.9]) <= 0.13 < 0.5 < np.mean(broken[None])
+
+
+def test_guaranteed_targets_that_one_threshold_meets_review_nothing():
+    rows = {"label": [0] * 300 + [1] * 300, "score": range(600)}
+    record = tl.decide(
+        rows, rule_out="recall>=0.9", rule_in="specificity>=0.9", confidence=0.95, n_resamples=0
+    )
+    assert list(record.rule.thresholds) == [300, 300]
+    assert "With 95% confidence, recall ≥ 90% and specificity ≥ 90%" in record.notes[0]

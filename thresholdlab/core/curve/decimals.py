@@ -18,20 +18,29 @@ _FLOORING = [Context(prec=digits, rounding=ROUND_FLOOR) for digits in range(1, 1
 def shortest_between(below: Floats, above: Floats, dtype: DTypeLike = np.float64) -> Floats:
     """The decimal with the fewest digits in (below, above], and of those the highest.
 
-    >>> shortest_between(np.array([0.7, 0.7151]), np.array([0.71606768, 0.7158])).tolist()
-    [0.71, 0.7158]
+    Where the two scores stay apart as float32 (or as `dtype`, if that is narrower), it parts them
+    there too. As float32, 0.7 is 0.69999999, so a threshold of 0.7 would no longer flag it.
+
+    >>> shortest_between(np.array([0.6, 0.6, 0.7151]), np.array([0.7, 0.72, 0.7158])).tolist()
+    [0.69, 0.7, 0.7157]
     """
-    if len(above) == 1:
-        return np.array([_shortest(below.item(), above.item(), np.dtype(dtype).type)])
-    shortest = above + 0.0
-    pending = np.flatnonzero(np.isfinite(above) & (above != 0))
-    for digits in range(1, 17):
-        if not len(pending):
-            break
-        candidates = _floor_to(digits, above[pending])
-        fits = separates(candidates, below[pending], dtype)
-        shortest[pending[fits]] = candidates[fits]
-        pending = pending[~fits]
+    narrow = np.float16 if dtype == np.float16 else np.float32
+    with np.errstate(over="ignore"):
+        if len(above) == 1:
+            return np.array([_shortest(below.item(), above.item(), narrow)])
+        low, high = below.astype(narrow), above.astype(narrow)
+        stays_apart = low < high
+        shortest = np.where(stays_apart, np.minimum(above, high), above) + 0.0
+        pending = np.flatnonzero(np.isfinite(shortest) & (shortest != 0))
+        for digits in range(1, 17):
+            if not len(pending):
+                break
+            floors = _floor_to(digits, shortest[pending])
+            fits = np.where(
+                stays_apart[pending], floors.astype(narrow) > low[pending], floors > below[pending]
+            )
+            shortest[pending[fits]] = floors[fits]
+            pending = pending[~fits]
     return shortest
 
 
@@ -41,13 +50,15 @@ def separates(thresholds: Floats, below: Floats, dtype: DTypeLike) -> Bools:
         return thresholds.astype(dtype, copy=False) > below
 
 
-def _shortest(below: float, above: float, kind: type) -> float:
+def _shortest(below: float, above: float, narrow: type) -> float:
     """For a single threshold, where NumPy's overhead would outweigh a small sweep."""
+    if narrow(below) < narrow(above):
+        above = min(above, float(narrow(above)))
+    else:
+        narrow = float
     for digits in range(1, 17):
         floor = _floor(digits, above)
-        if floor > below and (
-            kind is np.float64 or separates(np.array(floor), np.array(below), kind)
-        ):
+        if floor > below and narrow(floor) > narrow(below):
             return floor + 0.0
     return above + 0.0
 
@@ -62,9 +73,8 @@ def _floor_to(digits: int, values: Floats) -> Floats:
     shift = digits - 1 - np.floor(logarithm).astype(int)
     up = _POWERS_OF_TEN.take(shift, mode="clip")
     down = _POWERS_OF_TEN.take(-shift, mode="clip")
-    with np.errstate(over="ignore"):
-        nearest = np.rint(values * up / down)
-        floored = (nearest - (nearest * down / up > values)) * down / up
+    nearest = np.rint(values * up / down)
+    floored = (nearest - (nearest * down / up > values)) * down / up
     beside_a_power = np.abs(logarithm - np.rint(logarithm)) < 1e-12
     inexact = (np.abs(shift) >= len(_POWERS_OF_TEN)) | beside_a_power | (digits > _EXACT_DIGITS)
     floored[inexact] = [_floor(digits, value) for value in values[inexact].tolist()]

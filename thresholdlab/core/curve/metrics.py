@@ -183,6 +183,23 @@ _STANDARD = (
            "the costs of {tp} hits, {fp} false alarms, {fn} misses and {tn} right passes",
            lambda c: c.cost, False, "amount", (-np.inf, np.inf), ("money",)),
 )
+_MISS_RATE, _FPR = "{fn} / ({tp} + {fn})", "{fp} / ({fp} + {tn})"
+_CRITERIA = (
+    Metric("eer", "Equal error rate",
+           "The larger of FPR and FNR, which is least where the two are equal.",
+           f"max({_FPR}, {_MISS_RATE})",
+           lambda c: np.maximum(c.fp / c.negatives, c.fn / c.positives), False,
+           synonyms=("equal_error_rate",)),
+    Metric("gmean", "Geometric mean", "The geometric mean of recall and specificity.",
+           f"√({_RECALL} × {_SPECIFICITY})",
+           lambda c: np.sqrt(c.tp * c.tn / (c.positives * c.negatives)), style="score",
+           synonyms=("geometric_mean", "g_mean")),
+    Metric("closest_topleft", "Distance to top-left",
+           "How far the ROC point lies from the top-left corner.",
+           f"√(({_FPR})² + ({_MISS_RATE})²)",
+           lambda c: np.hypot(c.fp / c.negatives, c.fn / c.positives), False, "score",
+           (0.0, 2**0.5), ("topleft", "top_left", "closest_to_top_left", "roc01")),
+)
 _COUNTS = (
     Metric("flagged_count", "Rows flagged", "How many rows are flagged.", "{tp} + {fp}",
            lambda c: c.flagged, False, "amount", _FROM_ZERO, ("n_flagged",)),
@@ -193,8 +210,10 @@ _COUNTS = (
 )
 # fmt: on
 
-METRICS = {entry.key: entry for entry in _STANDARD + _COUNTS}
+METRICS = {entry.key: entry for entry in _STANDARD + _CRITERIA + _COUNTS}
 STANDARD_KEYS = tuple(entry.key for entry in _STANDARD)
+GOAL_KEYS = tuple(entry.key for entry in _STANDARD + _CRITERIA)
+"""The standard metrics, and the criteria that are only of use for choosing."""
 _BY_NAME = {name: entry for entry in METRICS.values() for name in (entry.key, *entry.synonyms)}
 
 
@@ -218,7 +237,7 @@ def metric(name: str) -> Metric:
     """
     if isinstance(name, str) and name in _BY_NAME:
         return _BY_NAME[name]
-    key = re.sub(r"(?<=\w)[ -](?=\w)", "_", str(name).strip().casefold())
+    key = re.sub(r"(?<=\w)[ .-](?=[a-z])", "_", str(name).strip().casefold())
     if key in _BY_NAME:
         return _BY_NAME[key]
     if beta := re.fullmatch(r"f(\d+\.?\d*|\.\d+)(_score)?", key):

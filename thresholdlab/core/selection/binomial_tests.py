@@ -18,7 +18,7 @@ import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.tally import Tally
+from thresholdlab.core.curve.tally import Ranking, Tally
 
 _BRANCHES = 64
 
@@ -114,6 +114,19 @@ def fdr_spans(sample: UnweightedCases, rate: float, alpha: float) -> list[Span]:
                 spans.append(Span(lowest, _highest_flagging(sample, start)))
                 depth = reached
     return spans
+
+
+def false_omission_spans(sample: UnweightedCases, rate: float, alpha: float) -> list[Span]:
+    """One less NPV is the false discovery rate once the classes and the direction are swapped."""
+    curve = sample.curve
+    swapped = [
+        Tally(-tally.keys[::-1], None if tally.cases is None else tally.cases[::-1])
+        for tally in (sample.negatives, sample.positives)
+    ]
+    mirror = Curve(Ranking(*swapped), prevalence=curve.prevalence and 1 - curve.prevalence)
+    cases = UnweightedCases(mirror, swapped[0], swapped[1], 1 / sample.weight_ratio, sample.times)
+    last_passed = (-np.array([span.high, span.low]) for span in fdr_spans(cases, rate, alpha))
+    return [Span(*curve.ranking.neighbours(np.nextafter(keys, np.inf))[1]) for keys in last_passed]
 
 
 def _highest_flagging(sample: UnweightedCases, cases: float) -> float:

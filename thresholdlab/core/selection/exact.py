@@ -41,7 +41,8 @@ def best(curve: Curve, optimize: str = "f1", *, require: Requirements = ()) -> P
     Returns
     -------
     Point
-        Of equally good thresholds the one that flags fewest, with the tie in `tied_until`.
+        Of equally good thresholds, one that no other beats in both catches and false alarms, and
+        of those the one that flags fewest. The tie is in `tied_until`.
 
     Raises
     ------
@@ -133,9 +134,11 @@ def _candidates(curve: Curve, goal: Goal) -> Floats:
     could_win = (least_shortfall < shortfall_to_beat) | (
         (least_shortfall <= shortfall_to_beat * (1 + ROUNDING)) & (top_merit >= merit_to_beat)
     )
-    # Inside a gap where nothing changes, no key is better than the two ends.
-    is_flat = (merit.min(axis=_CORNERS) == top_merit) & (
-        goal.shortfall(corners).max(axis=_CORNERS) == least_shortfall
+    # Where the goal is flat over a gap of one class, one of its two ends beats every key inside.
+    is_flat = (
+        (merit.min(axis=_CORNERS) == top_merit)
+        & (goal.shortfall(corners).max(axis=_CORNERS) == least_shortfall)
+        & ((np.diff(counts.tp) == 0) | (np.diff(counts.fp) == 0))
     )
     gaps = np.flatnonzero(could_win & ~is_flat)
     return distinct(landmarks[leaders], curve.ranking.keys_in_gaps(gaps))[::-1]

@@ -114,14 +114,18 @@ class Goal:
     def winners(self, counts: Counts) -> Bools:
         """Along the last axis, the best of the candidates that come nearest to the constraints.
 
-        With candidates in order from "flag nothing", the first winner flags the fewest.
+        Of equally good ones, none wins if another catches more with no more false alarms, or as
+        many with fewer. Candidates run from "flag nothing", so the first winner flags the fewest.
         """
         merit = self.merit(counts)
         if self.constraints:
             shortfall = np.where(np.isnan(merit), np.nan, self.shortfall(counts))
             least = np.fmin.reduce(shortfall, axis=-1, keepdims=True)
             merit = np.where(shortfall <= least * (1 + ROUNDING), merit, np.nan)
-        return merit >= self.as_good_as(np.fmax.reduce(merit, axis=-1, keepdims=True))
+        is_tied = merit >= self.as_good_as(np.fmax.reduce(merit, axis=-1, keepdims=True))
+        if self.metric.peaks_at_positives and not self.constraints:
+            return is_tied  # a further catch always gains, and a further false alarm loses
+        return _undominated(is_tied, counts)
 
     def as_good_as(self, merit: Any) -> Any:
         """The least merit that ties with this one."""
@@ -131,3 +135,17 @@ class Goal:
         """For people: `highest F1 with recall ≥ 90%`."""
         aim = f"{'highest' if self.metric.higher_is_better else 'lowest'} {in_prose(self.metric)}"
         return f"{aim} with {describe_all(self.constraints)}" if self.constraints else aim
+
+
+def _undominated(is_tied: Bools, counts: Counts) -> Bools:
+    """TP and FP only grow along the last axis, so a candidate can lose only to a tied neighbour."""
+    tied = np.flatnonzero(is_tied)
+    search = tied // is_tied.shape[-1]
+    tp, fp = (np.broadcast_to(cell, is_tied.shape).flat[tied] for cell in (counts.tp, counts.fp))
+    catches_more = np.diff(tp, prepend=-1) > 0
+    kept = np.flatnonzero(catches_more | (np.diff(search, prepend=-1) > 0))
+    next_errs_more = np.diff(fp[kept], append=np.inf) > 0
+    kept = kept[next_errs_more | (np.diff(search[kept], append=np.inf) > 0)]
+    winners = np.zeros(is_tied.shape, dtype=bool)
+    winners.flat[tied[kept]] = True
+    return winners

@@ -22,16 +22,36 @@ from thresholdlab.core.selection.binomial_tests import (
     Span,
     UnweightedCases,
     cases_needed,
+    false_omission_spans,
     fdr_spans,
     flagged_spans,
     fnr_spans,
     fpr_spans,
 )
 from thresholdlab.core.selection.exact import best, best_feasible
-from thresholdlab.core.selection.goals import Constraint, Goal, GoalNotMetError, Requirements
+from thresholdlab.core.selection.goals import (
+    Constraint,
+    Goal,
+    GoalNotMetError,
+    Requirements,
+    describe_all,
+)
+from thresholdlab.core.selection.thresholds import PerThreshold
 
-_TESTS = {"fpr": fpr_spans, "fnr": fnr_spans, "fdr": fdr_spans, "flagged": flagged_spans}
-_COMPLEMENTS = {"specificity": "fpr", "recall": "fnr", "precision": "fdr"}
+_TESTS = {
+    "fpr": fpr_spans,
+    "fnr": fnr_spans,
+    "fdr": fdr_spans,
+    "flagged": flagged_spans,
+    "false_omission": false_omission_spans,
+}
+RULE_OUT_KEYS = {"recall", "fnr", "npv"}
+"""Flagging more meets bounds on these, so the useful threshold is the one that flags fewest."""
+SWAPPED_TARGETS = (
+    "Every threshold that meets the rule-out target flags fewer than any that meets the rule-in "
+    "target. Check that the two are not swapped."
+)
+_COMPLEMENTS = {"specificity": "fpr", "recall": "fnr", "precision": "fdr", "npv": "false_omission"}
 # How many times as large a sample is imagined, to say how many more labels would do.
 _GROWTH = 1.1 ** np.arange(1, 128)
 
@@ -50,7 +70,7 @@ class _RateLimit:
         if key not in (_COMPLEMENTS if is_minimum else _TESTS):
             raise InputError(
                 f"There is no exact guarantee for {constraint.describe()}. Give a minimum for "
-                "recall, precision or specificity, or a maximum for fpr, fnr, fdr or flagged."
+                "recall, precision, specificity or npv, or a maximum for fpr, fnr, fdr or flagged."
             )
         rate = 1 - constraint.bound if is_minimum else constraint.bound
         if rate == 1:
@@ -72,12 +92,13 @@ def guarantee(
     curve : Curve, Scores, data frame or path
         The labels and scores.
     require : str or list of str
-        Minimums for recall, precision or specificity, or maximums for fpr, fnr, fdr or flagged.
+        Minimums for recall, precision, specificity or npv, or maximums for fpr, fnr, fdr or
+        flagged.
     confidence : float, default 0.95
         The least probability, over samples like this one, that all the bounds hold.
     optimize : str, optional
         The metric that chooses among the thresholds that pass. By default the one that catches
-        most wins or, for a bound on recall alone, the one that flags fewest.
+        most wins or, for bounds on recall or NPV alone, the one that flags fewest.
 
     Returns
     -------
@@ -99,23 +120,59 @@ def guarantee(
     goal = Goal.parse(optimize or "recall", require)
     if not goal.constraints:
         raise InputError("A guarantee needs a bound to hold, such as 'fpr<=0.01'.")
-    alpha = 1 - as_share(confidence, "The confidence")
-    sample, limits = _sample(curve), _tightest(goal.constraints)
-    alpha /= len(limits)
-    wanted = " and ".join(each.constraint.describe() for each in limits)
-    sure = f"{100 * confidence:.10g}% confidence"
-
-    spans = _passing_spans(sample, limits, alpha)
-    if not spans:
-        raise _refusal(sample, goal, limits, alpha, f"{wanted} with {sure}")
-    if [each.key for each in limits] == ["fnr"]:
-        point = _best_within(curve, goal, spans) if optimize else curve.point(spans[0].high)
+    spans = _certified(
+        curve, goal, _risk(confidence) / len(_tightest(goal.constraints)), confidence
+    )
+    if {each.metric.key for each in goal.constraints} <= RULE_OUT_KEYS:
+        fewest = max(span.high for span in spans)
+        point = _best_within(curve, goal, spans) if optimize else curve.point(fewest)
     elif goal.metric.key == "recall":
         # Lower thresholds may catch no more of these positives, but do catch more new ones.
         point = curve.point(min(span.low for span in spans))
     else:
         point = _best_within(curve, goal, spans)
-    return replace(point, notes=(f"With {sure}, {wanted} on new data drawn like these rows.",))
+    return replace(point, notes=(_promise(goal.constraints, confidence),))
+
+
+def guaranteed_pair(
+    curve: Curve, rule_out: Goal, rule_in: Goal, confidence: float
+) -> PerThreshold[Point]:
+    """The closest two thresholds whose targets all hold at once, with this confidence."""
+    alpha = _risk(confidence) / sum(
+        len(_tightest(each.constraints)) for each in (rule_out, rule_in)
+    )
+    lower, upper = (_certified(curve, each, alpha, confidence) for each in (rule_out, rule_in))
+    if both := _overlaps(lower, upper):
+        flag = review = _best_within(curve, Goal(METRICS["cost"]), both)
+    else:
+        pairs = [(low.high, high.low) for low in lower for high in upper if low.high < high.low]
+        if not pairs:
+            raise GoalNotMetError(SWAPPED_TARGETS)
+        review, flag = map(
+            curve.point, min(pairs, key=lambda keys: -np.diff(curve.counts(np.array(keys)).flagged))
+        )
+    note = _promise(rule_out.constraints + rule_in.constraints, confidence)
+    return PerThreshold(replace(flag, notes=(note,)), review)
+
+
+def _risk(confidence: float) -> float:
+    return 1 - as_share(confidence, "The confidence")
+
+
+def _promise(constraints: Sequence[Constraint], confidence: float) -> str:
+    wanted = describe_all([each.constraint for each in _tightest(constraints)])
+    return f"With {100 * confidence:.10g}% confidence, {wanted} on new data drawn like these rows."
+
+
+def _certified(curve: Curve, goal: Goal, alpha: float, confidence: float) -> list[Span]:
+    """Where the goal's constraints pass their tests, each at `alpha`. It raises if nowhere."""
+    sample, limits = _sample(curve), _tightest(goal.constraints)
+    if spans := _passing_spans(sample, limits, alpha):
+        return spans
+    wanted = describe_all([each.constraint for each in limits])
+    raise _refusal(
+        sample, goal, limits, alpha, f"{wanted} with {100 * confidence:.10g}% confidence"
+    )
 
 
 def _tightest(constraints: Sequence[Constraint]) -> list[_RateLimit]:
@@ -148,10 +205,13 @@ def _passing_spans(sample: UnweightedCases, limits: list[_RateLimit], alpha: flo
     keys = sample.curve.ranking.landmarks
     spans = [Span(float(keys[-1]), float(keys[1]))]
     for each in limits:
-        passed = _TESTS[each.key](sample, each.rate, alpha)
-        overlaps = (Span(max(a.low, b.low), min(a.high, b.high)) for a in spans for b in passed)
-        spans = [span for span in overlaps if span.low <= span.high]
+        spans = _overlaps(spans, _TESTS[each.key](sample, each.rate, alpha))
     return spans
+
+
+def _overlaps(first: list[Span], second: list[Span]) -> list[Span]:
+    shared = (Span(max(a.low, b.low), min(a.high, b.high)) for a in first for b in second)
+    return [span for span in shared if span.low <= span.high]
 
 
 def _best_within(curve: Curve, goal: Goal, spans: list[Span]) -> Point:

@@ -13,7 +13,7 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import number, typed_number
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Constraint, Goal
-from thresholdlab.core.selection.guarantee import guarantee
+from thresholdlab.core.selection.guarantee import RULE_OUT_KEYS, guarantee
 from thresholdlab.core.selection.stable import recommend
 from thresholdlab.core.selection.thresholds import Action, PerThreshold
 from thresholdlab.core.selection.zones import Zones, best_zones, target_zones
@@ -35,7 +35,7 @@ class Plan:
     method : {"exact", "stable"}, default "exact"
         The best threshold on these rows, or the one expected to do best on new rows.
     confidence : float, optional
-        Guarantee the constraints on new data with this confidence.
+        Guarantee the constraints, or the two targets, on new data with this confidence.
     cost_tp, cost_fp, cost_fn, cost_tn : float or str
         Each outcome's cost: a number, a column, or a multiple such as "0.02*amount". By default
         an error costs 1.
@@ -173,26 +173,35 @@ class Plan:
 
     def _zones(self, curve: Curve) -> Zones:
         if self.rule_out and self.rule_in:
-            return target_zones(curve, rule_out=self.rule_out, rule_in=self.rule_in)
+            return target_zones(
+                curve, rule_out=self.rule_out, rule_in=self.rule_in, confidence=self.confidence
+            )
         return best_zones(curve, capacity=self.capacity, review_cost=self.review_cost or 0.0)
 
     def without_zones(self) -> Plan:
-        return replace(self, capacity=None, review_cost=None, rule_out=None, rule_in=None)
+        """For one threshold. A guarantee of the two targets goes with them."""
+        return replace(
+            self,
+            capacity=None,
+            review_cost=None,
+            rule_out=None,
+            rule_in=None,
+            confidence=None if self.rule_out else self.confidence,
+        )
 
     def describe(self) -> str:
         """For people: `highest recall with FPR ≤ 1%, guaranteed at 95% confidence`."""
+        sure = f", guaranteed at {100 * self.confidence:g}% confidence" if self.confidence else ""
         if self.rule_out and self.rule_in:
             out, into = (
                 Constraint.parse(text).describe() for text in (self.rule_out, self.rule_in)
             )
-            return f"smallest review zone that rules out with {out} and rules in with {into}"
+            return f"smallest review zone that rules out with {out} and rules in with {into}{sure}"
         if self.has_zones:
             room = self.capacity
             limit = "" if room is None else number(room, "percent" if 0 < room < 1 else "amount")
             return f"lowest cost with reviews{limit and f' of at most {limit}'}"
-        if self.confidence is not None:
-            return f"{self.goal.describe()}, guaranteed at {100 * self.confidence:g}% confidence"
-        return self.goal.describe() + (" to expect on new rows" if self.method == "stable" else "")
+        return self.goal.describe() + sure + " to expect on new rows" * (self.method == "stable")
 
     def _default_metric(self) -> str:
         if self.has_zones:
@@ -202,7 +211,7 @@ class Plan:
         if self.confidence is None:
             return "f1"
         bounded = {each.metric.key for each in Goal.parse("f1", self.require).constraints}
-        return "specificity" if bounded <= {"recall", "fnr"} else "recall"
+        return "specificity" if bounded <= RULE_OUT_KEYS else "recall"
 
     def _check(self) -> None:
         if self.method not in METHODS:
@@ -214,7 +223,7 @@ class Plan:
             as_share(self.prevalence, "The prevalence")
         if self.confidence is not None:
             as_share(self.confidence, "The confidence")
-            if not self.require:
+            if not (self.require or self.rule_out):
                 raise InputError("A confidence needs a constraint to guarantee, such as fpr<=0.01.")
             if self.method != "exact":
                 raise InputError("A guarantee is a method of its own: drop the stable method.")

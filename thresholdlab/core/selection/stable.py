@@ -165,5 +165,7 @@ def _is_eligible(counts: Counts, goal: Goal) -> Bools:
 
     Without the second test, the most recall would go on to spend all its slack on false alarms.
     """
-    merit = goal.merit(counts)
-    return (goal.shortfall(counts) == 0) & ~np.isnan(merit) & (np.diff(merit, prepend=np.nan) != 0)
+    merit, winners = goal.merit(counts), goal.winners(counts)
+    is_dominated = ~winners & (merit == merit[winners.argmax()])
+    is_feasible = (goal.shortfall(counts) == 0) & ~np.isnan(merit)
+    return is_feasible & ~is_dominated & (np.diff(merit, prepend=np.nan) != 0)

@@ -15,6 +15,7 @@ from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.exact import best, best_feasible
 from thresholdlab.core.selection.goals import ROUNDING, Goal, GoalNotMetError, Requirements
+from thresholdlab.core.selection.guarantee import SWAPPED_TARGETS, guaranteed_pair
 from thresholdlab.core.selection.zone_costs import CostTable, cheapest_keys
 
 
@@ -164,7 +165,9 @@ def in_cases(capacity: float, total: float) -> float:
     return capacity * total if capacity < 1 else capacity
 
 
-def target_zones(curve: Curve, *, rule_out: Requirements, rule_in: Requirements) -> Zones:
+def target_zones(
+    curve: Curve, *, rule_out: Requirements, rule_in: Requirements, confidence: float | None = None
+) -> Zones:
     """Find the smallest review zone whose thresholds meet a rule-out and a rule-in target.
 
     Where single thresholds meet both, the cheapest is taken and nothing is reviewed.
@@ -177,6 +180,8 @@ def target_zones(curve: Curve, *, rule_out: Requirements, rule_in: Requirements)
         What the threshold for review must meet, such as "recall>=0.95".
     rule_in : str or list of str
         What the threshold for flagging must meet, such as "specificity>=0.9".
+    confidence : float, optional
+        Guarantee both targets at once on new data, with this confidence.
 
     Returns
     -------
@@ -198,6 +203,11 @@ def target_zones(curve: Curve, *, rule_out: Requirements, rule_in: Requirements)
     out, into = Goal.parse("flagged_count", rule_out), Goal.parse("flagged_count", rule_in)
     if not (out.constraints and into.constraints):
         raise InputError("Give both targets, ", Option("rule_out"), " and ", Option("rule_in"), ".")
+    if confidence is not None:
+        points = guaranteed_pair(curve, out, into, confidence)
+        return replace(
+            zones(curve, points.outer.threshold, points.flag.threshold), upper=points.flag
+        )
     lower = best(curve, "flagged_count", require=out.constraints)
     most = replace(into, metric=replace(into.metric, higher_is_better=True))
     # Where no threshold meets the target, `best` raises and says why.
@@ -216,10 +226,7 @@ def _closest_pair(curve: Curve, out: Goal, into: Goal) -> Zones:
     lowers, uppers = (np.flatnonzero(goal.shortfall(counts) == 0) for goal in (out, into))
     uppers = uppers[uppers <= lowers[-1]]
     if not len(uppers):
-        raise GoalNotMetError(
-            "Every threshold that meets the rule-out target flags fewer than any that meets the "
-            "rule-in target. Check that the two are not swapped."
-        )
+        raise GoalNotMetError(SWAPPED_TARGETS)
     lowers = lowers[lowers.searchsorted(uppers)]
     pair = (counts.flagged[lowers] - counts.flagged[uppers]).argmin()
     return zones(curve, *curve.thresholds(keys[[lowers[pair], uppers[pair]]]))
