@@ -17,7 +17,7 @@ from thresholdlab.core.selection.zones import in_cases, zones
 from thresholdlab.core.uncertainty.bootstrap import Bootstrap, Progress, bootstrap
 from thresholdlab.core.uncertainty.delong import auc_interval
 from thresholdlab.core.uncertainty.intervals import Interval, caution, intervals
-from thresholdlab.decision.record import Cells, Data, Evidence, Number, Record
+from thresholdlab.decision.record import Cells, Data, Evidence, Number, Origin, Record
 from thresholdlab.decision.rule import Rule, ScoreType
 from thresholdlab.io.arrays import is_number
 from thresholdlab.io.dataset import as_scores
@@ -144,6 +144,16 @@ def record_of(
         else 0,
         notes=_notes(curve, plan, points, resampled.flag if resampled else None, by_hand),
     )
+
+
+def carried_over(record: Record, scores: Scores) -> Record:
+    """A record's thresholds on other data, with a note of where they were chosen."""
+    curve, data = record.plan.apply(scores.curve), record.data
+    now = record_of(scores, curve, record.plan, record.rule.thresholds.map(curve.at), by_hand=True)
+    origin = record.origin or Origin(
+        name=data.name, positives=data.positives, negatives=data.negatives, by_hand=record.by_hand
+    )
+    return replace(now, origin=origin, out_of_reach=record.out_of_reach)
 
 
 def rule_of(scores: Scores, thresholds: Thresholds) -> Rule:

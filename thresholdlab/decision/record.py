@@ -57,6 +57,20 @@ class Data:
     digest: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """The earlier data on which thresholds were chosen."""
+
+    name: str
+    positives: int
+    negatives: int
+    by_hand: bool
+
+    def __str__(self) -> str:
+        cases = self.positives + self.negatives
+        return f"{self.name} ({cases:,} cases, {self.positives:,} of them positive)"
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Record(Evidence):
     """A decision that can be saved, checked and applied.
@@ -68,7 +82,11 @@ class Record(Evidence):
     plan: Plan
     by_hand: bool
     """Whether the threshold was given, rather than found by the plan."""
+    out_of_reach: bool = False
+    """Whether it stands in for a goal that no threshold could meet."""
     data: Data
+    origin: Origin | None = None
+    """Where the threshold was chosen, if not on `data`."""
     review: Evidence | None = None
     """For a second threshold, from which rows are reviewed."""
     zones: dict[str, Any] | None = None
@@ -95,6 +113,19 @@ class Record(Evidence):
         if self.review:
             return setting + wording.zones_sentence(self.matrix, self.review.matrix, *classes)
         return setting + wording.sentence(self.matrix, *classes)
+
+    @property
+    def provenance(self) -> str:
+        """How and where the threshold was chosen."""
+        goal, origin = self.plan.describe(), self.origin
+        where = f" on {origin}" if origin else ""
+        if self.out_of_reach:
+            how = f"The goal was the {goal}. It was out of reach{where}, so this stands in for it."
+        elif (origin or self).by_hand:
+            how = f"This threshold was set{where}, not picked by the goal."
+        else:
+            how = f"Chosen{where} as the {goal}." if origin else f"The {goal}."
+        return f"{how} It is applied unchanged to {self.data.name}." if origin else how
 
     def as_dict(self) -> dict[str, Any]:
         """The fields of the saved file."""

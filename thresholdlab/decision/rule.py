@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from thresholdlab.core.arrays import Floats
+from thresholdlab.core.calibration.probability_map import ProbabilityMap
 from thresholdlab.core.curve.wording import rule_text
 from thresholdlab.core.selection.thresholds import Thresholds
 from thresholdlab.io.columns.decode import decode_scores
@@ -35,10 +36,13 @@ class Rule:
     """Whether the score is worked out from its column, as from a vector or a percentage."""
     reading: dict[str, str] = field(default_factory=dict)
     """The options that the file needed, such as its encoding."""
+    recalibration: ProbabilityMap | None = None
+    """With one, the thresholds are on its probabilities."""
 
     @property
     def lower_is_positive(self) -> bool:
-        return self.columns.lower_is_positive
+        """Of what the thresholds cut. The raw score's direction is in `columns`."""
+        return self.columns.lower_is_positive and not self.recalibration
 
     @property
     def roles(self) -> Roles:

@@ -1,6 +1,7 @@
 """The record's file formats. People keep these files, so a released version never changes.
 
-No field has a default, so a value that goes missing is an error and not a silent loss.
+No field has a default, so a value that goes missing is an error and not a silent loss. The newest
+version refuses unknown fields, so a live field that it lacks is an error too.
 """
 
 from __future__ import annotations
@@ -96,3 +97,47 @@ class RecordV1(CutV1):
     columns: ColumnsV1
     data: DataV1
     notes: tuple[str, ...]
+
+
+class CutV2(CutV1, forbid_unknown_fields=True):
+    pass
+
+
+class PlanV2(PlanV1, forbid_unknown_fields=True):
+    pass
+
+
+class ColumnsV2(ColumnsV1, forbid_unknown_fields=True):
+    pass
+
+
+class DataV2(DataV1, forbid_unknown_fields=True):
+    pass
+
+
+class RecalibrationV2(Struct, forbid_unknown_fields=True):
+    method: Literal["platt", "isotonic"]
+    lower_is_positive: bool
+    slope: float
+    intercept: float
+    floors: tuple[float, float] | None
+    scores: tuple[float, ...]
+    probabilities: tuple[float, ...]
+
+
+class OriginV2(Struct, forbid_unknown_fields=True):
+    name: str
+    positives: int
+    negatives: int
+    by_hand: bool
+
+
+class RecordV2(RecordV1, forbid_unknown_fields=True):
+    version: Literal[2]  # type: ignore[assignment]
+    review: CutV2 | None
+    plan: PlanV2
+    columns: ColumnsV2
+    data: DataV2
+    recalibration: RecalibrationV2 | None
+    origin: OriginV2 | None
+    out_of_reach: bool

@@ -13,22 +13,24 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
+from thresholdlab.core.calibration.probability_map import ProbabilityMap
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold
-from thresholdlab.decision.record import Cells, Data, Evidence, Record
+from thresholdlab.decision.record import Cells, Data, Evidence, Origin, Record
 from thresholdlab.decision.rule import Rule
-from thresholdlab.decision.schema import FORMAT, CutV1, RecordV1
+from thresholdlab.decision.schema import FORMAT, CutV1, RecordV1, RecordV2
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.formats.write import to_json, write_file
 
-NEWEST_VERSION = 1
+SCHEMAS: dict[int, type[RecordV1]] = {1: RecordV1, 2: RecordV2}
+NEWEST_VERSION = max(SCHEMAS)
 LARGEST_RECORD = 1 << 20
 
-# What version 1 keeps at its top level, and what it keeps of the rule in `data`.
-_SAME = ("zones", "auc", "auc_interval", "auc_error", "average_precision", "by_hand", "resamples")
-_INPUTS = ("score_type", "is_probability", "is_decoded", "reading")
+# The file keeps these of the rule's fields in `data`, and the others at its top level.
+_IN_DATA = ("score_type", "is_probability", "is_decoded", "reading")
+_PARTS: dict[str, Any] = {"columns": Roles, "origin": Origin, "recalibration": ProbabilityMap}
 
 RecordSource = Record | bytes | str | os.PathLike[str]
 
@@ -70,12 +72,13 @@ def read_record(source: RecordSource) -> Record:
         stored = json.loads(source)
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise InputError("This is no decision record. `thresholdlab choose --save` writes one.")
-        if isinstance(version := stored.get("version"), int) and version > NEWEST_VERSION:
+        version = msgspec.convert(stored.get("version"), int)
+        if version > NEWEST_VERSION:
             raise InputError(
                 f"This record has format version {version}, and this release reads up to "
                 f"version {NEWEST_VERSION}. Upgrade ThresholdLab."
             )
-        return _checked(_from_version_1(msgspec.convert(stored, RecordV1)))
+        return _checked(_record_from(msgspec.convert(stored, SCHEMAS.get(version, RecordV1))))
     except InputError:
         raise
     except OSError as error:
@@ -91,46 +94,57 @@ def write_record(record: Record, path: Path, inputs: Iterable[str | Path]) -> No
 
 
 def stored_fields(record: Record) -> dict[str, Any]:
-    rule = record.rule
-    stored = {
-        **_cut_fields(record, rule.thresholds.flag),
-        **{name: getattr(record, name) for name in (*_SAME, "notes")},
-        **{name: getattr(rule, name) for name in ("lower_is_positive", "positive", "negative")},
+    """The record in the oldest version that holds all of it, which the most releases can open."""
+    whole = _flattened(record)
+    versions = [
+        msgspec.json.decode(to_json(whole | {"version": version}, compact=True), type=schema)
+        for version, schema in SCHEMAS.items()
+    ]
+    newest = _record_from(versions[-1])
+    return msgspec.to_builtins(next(each for each in versions if _record_from(each) == newest))
+
+
+def _flattened(record: Record) -> dict[str, Any]:
+    """Every field of the live classes, where the file keeps it."""
+    own, rule = _fields(record), _fields(record.rule)
+    del own["rule"]
+    thresholds = rule.pop("thresholds")
+    data = _fields(record.data) | {name: rule.pop(name) for name in _IN_DATA}
+    return {
+        **own,
+        **rule,
         "format": FORMAT,
-        "version": 1,
-        "review": record.review and _cut_fields(record.review, rule.thresholds.outer),
-        "plan": record.plan,
-        "columns": rule.columns,
-        "data": vars(record.data) | {name: getattr(rule, name) for name in _INPUTS},
+        "threshold": thresholds.flag,
+        "lower_is_positive": record.rule.lower_is_positive,
+        "review": record.review and _fields(record.review) | {"threshold": thresholds.outer},
+        "data": data,
     }
-    return msgspec.to_builtins(msgspec.json.decode(to_json(stored), type=RecordV1))
 
 
-def _cut_fields(evidence: Evidence, threshold: float) -> dict[str, Any]:
-    results = {each.name: getattr(evidence, each.name) for each in fields(Evidence)}
-    return {"threshold": threshold, **results}
-
-
-def _from_version_1(stored: RecordV1) -> Record:
-    data = asdict(stored.data)
+def _record_from(stored: RecordV1) -> Record:
+    """What an older version lacks takes the live classes' defaults."""
+    own, data = asdict(stored), asdict(stored.data)
+    for name in ("format", "version", "threshold", "lower_is_positive"):
+        del own[name]
+    for name, kind in _PARTS.items():
+        if own.get(name) is not None:
+            own[name] = msgspec.convert(msgspec.to_builtins(own[name]), kind)
+    if not own.get("recalibration"):
+        own["columns"] = replace(own["columns"], lower_is_positive=stored.lower_is_positive)
     cuts: PerThreshold[CutV1] = PerThreshold(stored, stored.review)
-    columns = Roles(**asdict(stored.columns))
     rule = Rule(
         thresholds=cuts.map(lambda cut: _threshold(cut, stored.lower_is_positive)),
-        columns=replace(columns, lower_is_positive=stored.lower_is_positive),
-        positive=stored.positive,
-        negative=stored.negative,
-        **{name: data.pop(name) for name in _INPUTS},
+        **{each.name: own.pop(each.name) for each in fields(Rule) if each.name in own},
+        **{name: data.pop(name) for name in _IN_DATA},
     )
     evidence = cuts.map(_evidence)
-    return Record(
-        **vars(evidence.flag),
-        **{name: getattr(stored, name) for name in (*_SAME, "notes")},
-        rule=rule,
-        plan=Plan(**asdict(stored.plan)),
-        data=Data(**data),
-        review=evidence.review,
-    )
+    own |= _fields(evidence.flag)
+    own |= {"plan": Plan(**asdict(stored.plan)), "data": Data(**data), "review": evidence.review}
+    return Record(rule=rule, **own)
+
+
+def _fields(instance: Any) -> dict[str, Any]:
+    return {each.name: getattr(instance, each.name) for each in fields(instance)}
 
 
 def _threshold(cut: CutV1, lower_is_positive: bool) -> float:
@@ -142,12 +156,9 @@ def _threshold(cut: CutV1, lower_is_positive: bool) -> float:
 
 
 def _evidence(cut: CutV1) -> Evidence:
+    stored = asdict(cut) | {"counts": Cells(**asdict(cut.counts))}
     return Evidence(
-        counts=Cells(**asdict(cut.counts)),
-        metrics=cut.metrics,
-        intervals=cut.intervals,
-        expected=cut.expected,
-        threshold_interval=cut.threshold_interval,
+        **{each.name: stored[each.name] for each in fields(Evidence) if each.name in stored}
     )
 
 
