@@ -13,19 +13,19 @@ from thresholdlab.ui.memory import in_background
 from thresholdlab.ui.mount import board
 from thresholdlab.ui.records import answer_record, current_record, is_at_answer
 from thresholdlab.ui.rows import cell_rows
-from thresholdlab.ui.visitor import visitor
 from thresholdlab.ui.widgets import chart, details, notice, plainly, results_table, say
+from thresholdlab.ui.workspace import workspace
 
 
 @st.fragment
 @plainly
 def decide() -> None:
-    choice = visitor().choice
+    choice = workspace().choice
     if choice.origin == "start":
         choice.follow_plan()
     left, right = st.columns([3, 7], gap="medium")
     with left, st.container(gap="xsmall", key="goal"):
-        goal_controls(visitor())
+        goal_controls(workspace())
     with right:
         with st.container(border=True, gap="xsmall", key="answer"):
             record = answer()
@@ -40,8 +40,8 @@ def decide() -> None:
 
 
 def answer() -> Record | None:
-    choice = visitor().choice
-    if problem := choice.answer(visitor().curve).problem:
+    choice = workspace().choice
+    if problem := choice.answer(workspace().curve).problem:
         say("This goal is out of reach", "lead")
         notice(problem, "warning")
         return None
@@ -49,13 +49,13 @@ def answer() -> Record | None:
         st.container(horizontal=True, vertical_alignment="center"),
         st.container(gap="xsmall"),
     )
-    record = answer_record(visitor())
+    record = answer_record(workspace())
     rows = summary.results(record)
     with heading:
         say(str(record.rule), "lead")
-        if not is_at_answer(visitor()):
+        if not is_at_answer(workspace()):
             st.button("Move the bar there", on_click=choice.follow_plan, size="small")
-            moved = summary.results(current_record(visitor()))
+            moved = summary.results(current_record(workspace()))
             yours = [
                 "At your bar, which is exported",
                 *(f"{row[1]} ({row[2]})" for row in moved[1:]),
@@ -69,7 +69,7 @@ def answer() -> Record | None:
 
 
 def live_board() -> None:
-    curve, choice = visitor().curve, visitor().choice
+    curve, choice = workspace().curve, workspace().choice
     bars = choice.thresholds(curve)
     bounded = [each.metric.key for each in choice.plan.goal.constraints]
     view = View(
@@ -80,12 +80,12 @@ def live_board() -> None:
         lists_rows=True,
     )
     board(curve, choice, bars, view, key="decide")
-    cell_rows(visitor(), bars)
+    cell_rows(workspace(), bars)
 
 
 def if_wrong() -> None:
-    curve, plan = visitor().curve, visitor().choice.plan
-    bars = visitor().choice.thresholds(curve)
+    curve, plan = workspace().curve, workspace().choice.plan
+    bars = workspace().choice.thresholds(curve)
     tables = in_background(
         "sensitivity",
         (curve, plan, bars.flag),

@@ -15,14 +15,14 @@ from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.core.uncertainty.intervals import intervals
 from thresholdlab.ui.mount import board
 from thresholdlab.ui.rows import cell_rows
-from thresholdlab.ui.visitor import visitor
 from thresholdlab.ui.widgets import details, notice, plainly, table
+from thresholdlab.ui.workspace import workspace
 
 
 @st.fragment
 @plainly
 def explore() -> None:
-    curve, choice = visitor().curve, visitor().choice
+    curve, choice = workspace().curve, workspace().choice
     place = st.container()
     lines, scale = chart_options()
     view = View(
@@ -32,7 +32,7 @@ def explore() -> None:
     bar = PerThreshold(thresholds.flag)
     with place:
         board(curve, choice, bar, view, key="explore")
-        cell_rows(visitor(), bar)
+        cell_rows(workspace(), bar)
     if thresholds.review is not None:
         notice("Decide has two thresholds. This bar is the one to flag from.")
     if (panel := details("All metrics, with formulas and intervals")).open:
@@ -59,8 +59,8 @@ def chart_options() -> tuple[tuple[str, ...], str]:
 
 
 def all_metrics(point: Point) -> None:
-    keys = list(dict.fromkeys([*STANDARD_KEYS, visitor().choice.key_of(F_BETA)]))
-    ranges = intervals(visitor().curve, point.threshold, keys)
+    keys = list(dict.fromkeys([*STANDARD_KEYS, workspace().choice.key_of(F_BETA)]))
+    ranges = intervals(workspace().curve, point.threshold, keys)
     numbers = {cell: number(getattr(point, cell)) for cell in CELLS} | {"prior": f"{point.prior:g}"}
     rows = []
     for each in map(metric, keys):

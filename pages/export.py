@@ -14,8 +14,6 @@ from thresholdlab.report.code import snippets
 from thresholdlab.report.figures import exhibits
 from thresholdlab.report.page import html_report
 from thresholdlab.ui.records import apply_to_loaded, current_record, goal_problem, restore
-from thresholdlab.ui.samples import SAMPLES
-from thresholdlab.ui.visitor import visitor
 from thresholdlab.ui.widgets import (
     chart,
     details,
@@ -26,6 +24,7 @@ from thresholdlab.ui.widgets import (
     say,
     uploader,
 )
+from thresholdlab.ui.workspace import SAMPLES, workspace
 
 # Beyond this the full table runs to gigabytes.
 MOST_ROWS_FOR_EVERY_THRESHOLD = 1_000_000
@@ -41,13 +40,13 @@ def export() -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left, st.container(gap="small"):
         waiting_record()
-        if problem := goal_problem(visitor()):
+        if problem := goal_problem(workspace()):
             notice(
                 f"The goal is out of reach, so what follows does not meet it. {problem}", "warning"
             )
         with st.container(border=True, gap="xsmall", key="decision"):
             body = st.container(gap="xsmall")
-            record = current_record(visitor())
+            record = current_record(workspace())
             with body:
                 describe(record)
         code(record)
@@ -74,7 +73,7 @@ def code(record: Record) -> None:
 
 
 def downloads(record: Record) -> None:
-    scores, curve = visitor().scores, visitor().curve
+    scores, curve = workspace().scores, workspace().curve
     wide = {"width": "stretch"}
     st.subheader("Take it with you", anchor=False)
     download(
@@ -99,7 +98,7 @@ def downloads(record: Record) -> None:
     else:
         label = "Metrics at the board's thresholds"
         download_csv(label, "thresholds.csv", lambda: stops_of(curve).table(*STANDARD_KEYS), **wide)
-    if not isinstance(visitor().source.content, bytes | str):
+    if not isinstance(workspace().source.content, bytes | str):
         download_csv("The data itself", scores.name, lambda: scores.table.data, **wide)
 
 
@@ -107,8 +106,8 @@ def open_record() -> None:
     def receive(content: bytes, _name: str) -> None:
         record = read_record(content)
         samples = [sample for sample in SAMPLES.values() if sample.name == record.data.name]
-        if not restore(visitor(), record, [visitor().source, *samples]):
-            visitor().record = record
+        if not restore(workspace(), record, [workspace().source, *samples]):
+            workspace().record = record
 
     st.subheader("Come back to one", anchor=False)
     uploader("Open a decision record", receive, key="record", max_upload_size=1)
@@ -116,7 +115,7 @@ def open_record() -> None:
 
 def waiting_record() -> None:
     """An opened record whose data is not here."""
-    if not (record := visitor().record):
+    if not (record := workspace().record):
         return
     with st.container(border=True, gap="xsmall", key="opened-record"):
         notice(
@@ -127,17 +126,17 @@ def waiting_record() -> None:
         row = st.container(horizontal=True)
         if row.button("Apply it to the loaded data"):
             try:
-                apply_to_loaded(visitor(), record)
+                apply_to_loaded(workspace(), record)
                 st.rerun()
             except InputError as error:
                 notice(str(error), "error")
-        row.button("Dismiss", on_click=setattr, args=(visitor(), "record", None), type="tertiary")
+        row.button("Dismiss", on_click=setattr, args=(workspace(), "record", None), type="tertiary")
 
 
 def charts(record: Record) -> None:
     say("Point at a chart to save it as PNG or SVG.", "small")
     places = [*st.columns(2), *st.columns(2)]
-    for place, exhibit in zip(places, exhibits(record, visitor().curve), strict=True):
+    for place, exhibit in zip(places, exhibits(record, workspace().curve), strict=True):
         with place:
             chart(exhibit.figure, key=exhibit.name, table=exhibit.table)
 

@@ -101,8 +101,10 @@ class _Parts:
                 for action, name in _BAR_NAMES.items()
                 if action in actions
             ],
-            "sliders": self.sliders.layout() if view.has_goal_controls else [],
-            "goals": list(GOALS.items()) if view.has_goal_controls else [],
+            "sliders": [each for each in self.sliders.layout() if view.shows(each["key"])],
+            "goals": list(GOALS.items()) if view.shows("goal") else [],
+            "hasBest": view.shows("best"),
+            "arrangement": view.arrangement,
             "sentence": content.sentence(curve, sentence),
             "matrix": content.matrix(curve, actions),
             "tiles": tiles,
@@ -138,7 +140,7 @@ class _Parts:
             columns = content.columns(stops.counts, names, self.sliders)
         else:
             columns = zones.columns(stops, action, bars)
-        if self.view.plane:
+        if self.view.plane or self.view.own_panels:
             tallies = stops.curve.positives, stops.curve.negatives
             columns["rows_flagged"] = plotted(
                 sum(len(tally.keys) - tally.cuts(stops.keys) for tally in tallies)
@@ -150,6 +152,8 @@ class _Parts:
 
     def _panels(self) -> list[panels.Panel]:
         stops, view = self.stops, self.view
+        if view.own_panels:
+            return view.own_panels(stops)
         builders = {
             "metrics": lambda: panels.metrics(stops, view.lines, self.sliders),
             "goal": lambda: panels.goal(stops, self.goal),

@@ -49,7 +49,7 @@ def scores(stops: Stops, actions: Sequence[Action]) -> Panel:
     ]
     legend = [{"label": row["name"], "colour": row["colour"], "dash": "block"} for row in rows]
     chart = curves.distribution(stops)
-    return _panel("scores", chart, left=8, isTop=True, bars=True, regions=regions, legend=legend)
+    return panel("scores", chart, left=8, isTop=True, bars=True, regions=regions, legend=legend)
 
 
 def metrics(stops: Stops, names: Sequence[str], sliders: content.Sliders) -> Panel:
@@ -62,24 +62,24 @@ def metrics(stops: Stops, names: Sequence[str], sliders: content.Sliders) -> Pan
         _key(trace) | {"label": sliders.label(name)}
         for name, trace in zip(names, chart.data, strict=True)
     ]
-    return _panel("metrics", chart, bars=True, markers=markers, legend=legend)
+    return panel("metrics", chart, bars=True, markers=markers, legend=legend)
 
 
 def goal(stops: Stops, aim: Goal) -> Panel:
     chart = curves.goal(stops, optimize=aim.metric.key, require=aim.constraints)
     legend = [_key(trace) | {"dash": "block"} for trace in chart.data[1:]]
     markers = [_marker(chart, 0, "position", aim.metric.key)]
-    return _panel("goal", chart, isTop=True, bars=True, markers=markers, legend=legend)
+    return panel("goal", chart, isTop=True, bars=True, markers=markers, legend=legend)
 
 
 def roc(stops: Stops) -> Panel:
     chart = curves.roc(stops)
-    return _panel("roc", chart, markers=[_marker(chart, 0, "fpr", "recall")])
+    return panel("roc", chart, markers=[_marker(chart, 0, "fpr", "recall")])
 
 
 def precision_recall(stops: Stops) -> Panel:
     chart = curves.precision_recall(stops)
-    return _panel("precision-recall", chart, markers=[_marker(chart, 0, "recall", "precision")])
+    return panel("precision-recall", chart, markers=[_marker(chart, 0, "recall", "precision")])
 
 
 def plane(view: Plane) -> Panel:
@@ -94,7 +94,7 @@ def plane(view: Plane) -> Panel:
     }
     lines = [trace for trace in view.figure.data if getattr(trace, "mode", None) == "lines"]
     legend = [{"label": "Threshold", "colour": "var(--tl-text)"}, *map(_key, lines)]
-    return _panel("plane", view.figure, isTop=True, plane=geometry, legend=legend)
+    return panel("plane", view.figure, isTop=True, plane=geometry, legend=legend)
 
 
 def _marker(chart: go.Figure, index: int, x: str, y: str) -> dict[str, Any]:
@@ -107,7 +107,7 @@ def _key(trace: Any) -> dict[str, Any]:
     return {"label": trace.name, "colour": trace.line.color, "dash": trace.line.dash or "solid"}
 
 
-def _panel(name: str, chart: go.Figure, *, left: int | None = None, **overlay: Any) -> Panel:
+def panel(name: str, chart: go.Figure, *, left: int | None = None, **overlay: Any) -> Panel:
     figure = chart.to_dict()
     layout = figure["layout"]
     title = layout.pop("title")["text"]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from thresholdlab.board.choice import F_BETA
 from thresholdlab.board.content import PRIOR_ADJUSTED
-from thresholdlab.board.panels import Plane
+from thresholdlab.board.panels import Panel, Plane
+from thresholdlab.charts.stops import Stops
 
 TILES = ("precision", "recall", F_BETA, "fpr", "accuracy", PRIOR_ADJUSTED, "mcc", "flagged")
 LINES = ("precision", "recall", F_BETA)
@@ -23,4 +25,13 @@ class View:
     scale: str = "auto"
     plane: Plane | None = None
     has_goal_controls: bool = True
+    controls: tuple[str, ...] = ("beta", "prior", "goal", "best")
+    """Which of the goal's controls stand beside the threshold."""
     lists_rows: bool = False
+    arrangement: str = ""
+    """A layout in board.css."""
+    own_panels: Callable[[Stops], list[Panel]] | None = None
+    """Makes all the panels, in place of the usual ones."""
+
+    def shows(self, control: str) -> bool:
+        return self.has_goal_controls and control in self.controls

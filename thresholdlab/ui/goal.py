@@ -13,8 +13,8 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import read_capacity, read_threshold, threshold_text
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.ui.memory import remember
-from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import bound, details, say, share_of
+from thresholdlab.ui.workspace import Workspace
 
 _ONE, _TWO = "One threshold", "Two thresholds"
 _BY_TARGETS, _BY_CAPACITY = "Rule-out and rule-in targets", "Review capacity and costs"
@@ -26,8 +26,8 @@ _COSTS = {"fn": "A miss", "fp": "A false alarm", "tp": "A catch", "tn": "A right
 _METHODS = {"exact": "Exact", "stable": "Stable", "guaranteed": "Guaranteed"}
 
 
-def goal_controls(visitor: Visitor) -> None:
-    choice = visitor.choice
+def goal_controls(space: Workspace) -> None:
+    choice = space.choice
 
     def switch(kind: str) -> None:
         if kind == _TWO:
@@ -42,16 +42,16 @@ def goal_controls(visitor: Visitor) -> None:
         width="stretch",
     )  # fmt: skip
     if choice.plan.has_zones:
-        _two_thresholds(visitor)
+        _two_thresholds(space)
         return
     _metric(choice)
     if choice.goal == "cost":
-        _costs(visitor)
+        _costs(space)
     _constraints(choice)
-    _method(visitor)
+    _method(space)
     if choice.goal != "cost" and (panel := details("Costs")).open:
         with panel:
-            _costs(visitor)
+            _costs(space)
 
 
 def _metric(choice: Choice) -> None:
@@ -134,8 +134,8 @@ def _bound_editor(label: str, text: str, kinds: list[str], store: partial[None])
     )  # fmt: skip
 
 
-def _method(visitor: Visitor) -> None:
-    choice, curve = visitor.choice, visitor.curve
+def _method(space: Workspace) -> None:
+    choice, curve = space.choice, space.curve
     plan = choice.plan
 
     def change(method: str) -> None:
@@ -172,8 +172,8 @@ def _method(visitor: Visitor) -> None:
         )  # fmt: skip
 
 
-def _two_thresholds(visitor: Visitor) -> None:
-    choice = visitor.choice
+def _two_thresholds(space: Workspace) -> None:
+    choice = space.choice
     plan = choice.plan
 
     def switch(way: str) -> None:
@@ -200,7 +200,7 @@ def _two_thresholds(visitor: Visitor) -> None:
                 _bound_editor(label, getattr(plan, field), kinds, partial(target, field))
         return
     _review(choice)
-    _costs(visitor)
+    _costs(space)
 
 
 def _review(choice: Choice) -> None:
@@ -226,12 +226,12 @@ def _review(choice: Choice) -> None:
         )  # fmt: skip
 
 
-def _costs(visitor: Visitor) -> None:
-    choice, scores = visitor.choice, visitor.scores
+def _costs(space: Workspace) -> None:
+    choice, scores = space.choice, space.scores
 
     def change(cell: str, typed: str) -> None:
         plan = replace(choice.plan, **{f"cost_{cell}": typed.strip() or 0.0})  # type: ignore[arg-type]
-        visitor.priced(plan)  # A column that cannot be used is refused here, under its field.
+        space.priced(plan)  # A column that cannot be used is refused here, under its field.
         choice.plan = plan
         choice.follow_plan()
 

@@ -8,8 +8,8 @@ import streamlit as st
 from thresholdlab.core.curve.metrics import CELLS, metric
 from thresholdlab.core.selection.thresholds import Thresholds
 from thresholdlab.ui.memory import remember
-from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import download_csv, say, table
+from thresholdlab.ui.workspace import Workspace
 
 _MOST_ROWS, _MOST_CELLS, _LONGEST_CELL = 200, 10_000, 600
 _REVIEWED = {
@@ -18,9 +18,9 @@ _REVIEWED = {
 }
 
 
-def cell_rows(visitor: Visitor, bars: Thresholds) -> None:
+def cell_rows(space: Workspace, bars: Thresholds) -> None:
     """List the chosen cell's rows, nearest its threshold first."""
-    scores, cell = visitor.scores, visitor.choice.cell
+    scores, cell = space.scores, space.choice.cell
     if cell not in CELLS and not (bars.review is not None and cell in _REVIEWED):
         return
     curve = scores.curve

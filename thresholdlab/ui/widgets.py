@@ -23,9 +23,8 @@ from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.io.formats.write import csv_bytes
 from thresholdlab.report.markup import TEMPLATES
 from thresholdlab.ui.mount import component
-from thresholdlab.ui.samples import SAMPLES
-from thresholdlab.ui.visitor import visitor
 from thresholdlab.ui.wording import for_page
+from thresholdlab.ui.workspace import SAMPLES, workspace
 
 _TEXT = TEMPLATES.from_string('<p class="tl-{{ style }}-text">{{ text }}</p>')
 _NOTICE = TEMPLATES.from_string(
@@ -181,6 +180,6 @@ def offer_sample(reason: str, name: str) -> None:
     st.button(
         f"Try the {name.lower()} sample",
         key=f"offer {reason}",
-        on_click=visitor().open,
+        on_click=workspace().open,
         args=(SAMPLES[name],),
     )

@@ -45,6 +45,7 @@ export class Board {
   build(layout) {
     const spec = JSON.parse(layout);
     [this.layout, this.spec] = [layout, spec];
+    this.root.dataset.arrangement = spec.arrangement;
     this.panels.forEach((panel) => panel.destroy());
     this.row = this.pointedAt = null;
     this.isHeld = false;

@@ -9,6 +9,7 @@ export class Controls {
     this.fields = board.bars.map((bar) => ({ bar, field: this.buildField(bar) }));
     this.sliders = sliders.map((slider) => this.buildSlider(slider));
     if (goals.length) this.buildGoal(goals);
+    if (board.spec.hasBest) this.buildBest();
   }
 
   add(label, ...children) {
@@ -55,10 +56,13 @@ export class Controls {
     const options = goals.map(([key, label]) => element("option", "", { value: key }, label));
     this.goal = element("select", "", { "aria-label": "Goal" }, ...options);
     this.goal.onchange = () => this.board.send({ goal: this.goal.value });
-    const button = element("button", "tl-primary", { type: "button" }, "Go to best");
-    button.onclick = () => this.board.send({ best: true });
     this.add("Goal", this.goal);
     this.node.lastChild.className = "tl-goal";
+  }
+
+  buildBest() {
+    const button = element("button", "tl-primary", { type: "button" }, "Go to best");
+    button.onclick = () => this.board.send({ best: true });
     this.node.append(button);
   }
 

@@ -1,5 +1,6 @@
 // A Plotly chart, drawn once, under an overlay that moves. Redrawing Plotly would drop frames.
 import { element, setText, swatch } from "./dom.js";
+import { Drawing } from "./drawing.js";
 import { Plane } from "./plane.js";
 
 export class Panel {
@@ -43,6 +44,7 @@ export class Panel {
       return { ...marker, node };
     });
     this.plane = spec.plane && new Plane(spec.plane, this);
+    this.drawing = spec.drawing && new Drawing(spec.drawing, this);
   }
 
   buildBar(bar) {
@@ -104,6 +106,7 @@ export class Panel {
     [this.width, this.height] = [this.area.clientWidth, this.area.clientHeight];
     if (!this.width) return;
     this.plane?.resize();
+    this.drawing?.resize();
     this.board.paint();
     const plotly = await this.board.plotly;
     const { data, layout } = this.spec.figure;
@@ -146,6 +149,7 @@ export class Panel {
     }
     for (const entry of this.legend) setText(entry.node, board.stepped(entry.label));
     this.plane?.paint(row);
+    this.drawing?.paint(row);
   }
 
   followSlider({ y, trace }) {

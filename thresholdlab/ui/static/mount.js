@@ -30,7 +30,7 @@ export function showCursor({ data }) {
 // A chart outside the board. Streamlit's own would load a second Plotly, and saves only one format.
 export function showChart({ data, parentElement }) {
   const node = parentElement.querySelector(".tl-figure") ?? parentElement.appendChild(element("div", "tl-figure"));
-  if (node.source === data.figure) return node.cleanUp;
+  if (node.source === data.figure) return;
   node.source = data.figure;
   const figure = JSON.parse(data.figure);
   node.style.height = `${figure.layout.height}px`;
@@ -53,5 +53,4 @@ export function showChart({ data, parentElement }) {
     node.dataset.drawn = true;
   });
   node.observer.observe(node);
-  return (node.cleanUp = () => node.observer.disconnect());
 }
