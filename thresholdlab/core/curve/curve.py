@@ -18,6 +18,7 @@ from thresholdlab.core.curve.decimals import separates, shortest_between
 from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts, metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.rows import Rows
+from thresholdlab.core.curve.sorting import in_blocks
 from thresholdlab.core.curve.tally import Ranking, Tally
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import threshold_text
@@ -160,14 +161,20 @@ class Curve:
         """
         import pandas as pd
 
-        keys = self.ranking.keys
-        counts = self.counts(keys[::-1])
-        thresholds = self.shortest(np.append(keys[1:], -np.inf), keys)
-        columns = {"threshold": self.oriented(thresholds), "score": self.oriented(keys)}
-        names = [*CELLS, *([metrics] if isinstance(metrics, str) else metrics)]
-        for key in (metric(name).key for name in names):
-            columns[key] = (getattr(counts, key) if key in CELLS else counts[key])[::-1]
-        return pd.DataFrame(columns, copy=False)
+        keys = np.append(self.ranking.keys, -np.inf)
+        names = [metric(name).key for name in ([metrics] if isinstance(metrics, str) else metrics)]
+
+        def rows(block: slice) -> dict[str, Numbers]:
+            above, below = keys[:-1][block], keys[1:][block]
+            counts = self.counts(above[::-1])
+            return {
+                "threshold": self.oriented(self.shortest(below, above)),
+                "score": self.oriented(above),
+                **{cell: getattr(counts, cell)[::-1] for cell in CELLS},
+                **{key: counts[key][::-1] for key in names if key not in CELLS},
+            }
+
+        return pd.DataFrame(in_blocks(rows, len(keys) - 1), copy=False)
 
     def rows_in(self, cell: str, threshold: float, *, limit: int = 1000) -> Ints:
         """Positions of up to `limit` rows in "tp", "fp", "fn" or "tn", from the threshold out."""

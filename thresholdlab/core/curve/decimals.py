@@ -7,12 +7,13 @@ from decimal import ROUND_FLOOR, Context
 import numpy as np
 from numpy.typing import DTypeLike
 
-from thresholdlab.core.arrays import Bools, Floats
+from thresholdlab.core.arrays import Bools, Floats, Ints
 
 # Up to these, digits and powers of ten are exact as floats, so their quotient is correctly rounded.
 _EXACT_DIGITS = 15
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
-_FLOORING = [Context(prec=digits, rounding=ROUND_FLOOR) for digits in range(1, 17)]
+_MOST_DIGITS = 17
+_FLOORING = [Context(prec=digits + 1, rounding=ROUND_FLOOR) for digits in range(_MOST_DIGITS)]
 
 
 def shortest_between(below: Floats, above: Floats, dtype: DTypeLike = np.float64) -> Floats:
@@ -25,23 +26,30 @@ def shortest_between(below: Floats, above: Floats, dtype: DTypeLike = np.float64
     [0.69, 0.7, 0.7157]
     """
     narrow = np.float16 if dtype == np.float16 else np.float32
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
         if len(above) == 1:
             return np.array([_shortest(below.item(), above.item(), narrow)])
         low, high = below.astype(narrow), above.astype(narrow)
         stays_apart = low < high
-        shortest = np.where(stays_apart, np.minimum(above, high), above) + 0.0
-        pending = np.flatnonzero(np.isfinite(shortest) & (shortest != 0))
-        for digits in range(1, 17):
-            if not len(pending):
-                break
-            floors = _floor_to(digits, shortest[pending])
+        above = np.where(stays_apart, np.minimum(above, high), above)
+        # A gap holds at most one multiple of the next power of ten, so the search can start there.
+        magnitude = np.log10(np.abs(above))
+        spare = np.floor(magnitude) - np.floor(np.log10(above - below) + 1e-9)
+        digits = np.fmin(np.fmax(spare, 1), _MOST_DIGITS).astype(np.intp)
+
+        def search(rows: Ints | slice, extra: int) -> Floats:
+            floors = _floor_to(digits[rows] + extra, above[rows], magnitude[rows])
             fits = np.where(
-                stays_apart[pending], floors.astype(narrow) > low[pending], floors > below[pending]
+                stays_apart[rows], floors.astype(narrow) > low[rows], floors > below[rows]
             )
-            shortest[pending[fits]] = floors[fits]
-            pending = pending[~fits]
-    return shortest
+            misses = np.flatnonzero(~fits & (floors < above[rows]))
+            if len(misses):
+                floors[misses] = search(
+                    misses if isinstance(rows, slice) else rows[misses], extra + 1
+                )
+            return floors
+
+        return search(slice(None), 0) + 0.0
 
 
 def separates(thresholds: Floats, below: Floats, dtype: DTypeLike) -> Bools:
@@ -56,7 +64,7 @@ def _shortest(below: float, above: float, narrow: type) -> float:
         above = min(above, float(narrow(above)))
     else:
         narrow = float
-    for digits in range(1, 17):
+    for digits in range(1, _MOST_DIGITS):
         floor = _floor(digits, above)
         if floor > below and narrow(floor) > narrow(below):
             return floor + 0.0
@@ -67,15 +75,17 @@ def _floor(digits: int, value: float) -> float:
     return float(_FLOORING[digits - 1].create_decimal(repr(value)))
 
 
-def _floor_to(digits: int, values: Floats) -> Floats:
+def _floor_to(digits: Ints, values: Floats, magnitude: Floats) -> Floats:
     """The highest decimals of so many significant digits that don't read as more than `values`."""
-    logarithm = np.log10(np.abs(values))
-    shift = digits - 1 - np.floor(logarithm).astype(int)
+    shift = digits - 1 - np.floor(magnitude).astype(np.intp)
     up = _POWERS_OF_TEN.take(shift, mode="clip")
     down = _POWERS_OF_TEN.take(-shift, mode="clip")
     nearest = np.rint(values * up / down)
     floored = (nearest - (nearest * down / up > values)) * down / up
-    beside_a_power = np.abs(logarithm - np.rint(logarithm)) < 1e-12
-    inexact = (np.abs(shift) >= len(_POWERS_OF_TEN)) | beside_a_power | (digits > _EXACT_DIGITS)
-    floored[inexact] = [_floor(digits, value) for value in values[inexact].tolist()]
+    is_clear_of_a_power = np.abs(magnitude - np.rint(magnitude)) >= 1e-12
+    is_exact = (
+        is_clear_of_a_power & (np.abs(shift) < len(_POWERS_OF_TEN)) & (digits <= _EXACT_DIGITS)
+    )
+    for at in np.flatnonzero(~is_exact):
+        floored[at] = _floor(int(digits[at]), float(values[at]))
     return floored

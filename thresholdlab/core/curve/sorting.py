@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from thresholdlab.core.arrays import Bools, Floats, Ints
+from thresholdlab.core.arrays import Bools, Floats, Ints, Numbers
 
 First = TypeVar("First")
 Second = TypeVar("Second")
@@ -16,6 +16,7 @@ Second = TypeVar("Second")
 # Below this many values, starting a thread costs more than it saves.
 THREADED_FROM = 100_000
 PACKED_FROM = 20_000
+_BLOCK = 32_768
 
 
 def both(
@@ -27,6 +28,23 @@ def both(
     with ThreadPoolExecutor(1) as pool:
         pending = pool.submit(second)
         return first(), pending.result()
+
+
+def in_blocks(compute: Callable[[slice], dict[str, Numbers]], length: int) -> dict[str, Numbers]:
+    """Columns that are computed a block of rows at a time, so that the work stays in the cache."""
+    first = compute(slice(0, _BLOCK))
+    if length <= _BLOCK:
+        return first
+    columns = {name: np.empty(length, values.dtype) for name, values in first.items()}
+
+    def fill(starts: range) -> None:
+        for block in (slice(start, start + _BLOCK) for start in starts):
+            for name, values in (compute(block) if block.start else first).items():
+                columns[name][block] = values
+
+    starts = range(0, length, _BLOCK)
+    both(lambda: fill(starts[::2]), lambda: fill(starts[1::2]), size=length)
+    return columns
 
 
 def sorted_members(values: Floats, is_member: Bools) -> Floats:
