@@ -11,13 +11,15 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
+from typing import Any, BinaryIO, TextIO, cast
 
 from thresholdlab.cli.inputs import for_terminal
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
 
-DONE, GOAL_NOT_MET, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+GOAL_NOT_MET, BAD_INPUT, INTERRUPTED = 1, 2, 130
 COMMANDS = {
     "evaluate": "counts and metrics at a threshold",
     "choose": "find the threshold that fits a goal",
@@ -32,11 +34,21 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        # A redirected stream's own encoding, as on Windows, may lack ≥ or the user's class names.
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    words = list(sys.argv[1:] if argv is None else argv)
+    with redirect_stdout(_guarded(sys.stdout)), redirect_stderr(_guarded(sys.stderr)):
+        try:
+            return _run(list(sys.argv[1:] if argv is None else argv))
+        except (InputError, GoalNotMetError) as error:
+            print(f"error: {for_terminal(error)}", file=sys.stderr)
+            return BAD_INPUT if isinstance(error, InputError) else GOAL_NOT_MET
+        except OSError as error:  # such as a full disk, which must not pass for a failed check
+            with suppress(OSError):
+                print(f"error: {for_terminal(error)}", file=sys.stderr)
+            return BAD_INPUT
+        except KeyboardInterrupt:
+            return INTERRUPTED
+
+
+def _run(words: list[str]) -> int:
     name = words.pop(0) if words and words[0] in COMMANDS else None
     command = import_module(f"thresholdlab.cli.{name or 'dashboard'}")
     listing = "\n".join(f"  {word:<10} {summary}" for word, summary in COMMANDS.items())
@@ -48,16 +60,39 @@ def main(argv: Sequence[str] | None = None) -> int:
         allow_abbrev=False,
     )
     command.configure(parser)
-    try:
-        status = command.run(parser.parse_intermixed_args(words))
-        sys.stdout.flush()
-        return status
-    except (InputError, GoalNotMetError) as error:
-        print(f"error: {for_terminal(error)}", file=sys.stderr)
-        return BAD_INPUT if isinstance(error, InputError) else GOAL_NOT_MET
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except BrokenPipeError:
-        # The reader, such as `head`, has seen enough. Python would flush again on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return DONE
+    return command.run(parser.parse_intermixed_args(words))
+
+
+class _Outlet(io.BufferedIOBase):
+    """Output whose reader, such as `head`, may leave early without changing the exit status."""
+
+    def __init__(self, stream: io.TextIOWrapper) -> None:
+        self._stream = stream
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self._stream.fileno()
+
+    def isatty(self) -> bool:
+        return self._stream.isatty()
+
+    def write(self, data: Any) -> int:
+        try:
+            self._stream.buffer.write(data)
+            self._stream.flush()
+        except OSError as error:
+            # Python would flush again on the way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+            if not isinstance(error, BrokenPipeError):
+                raise OSError(f"Cannot write the output: {error.strerror}.") from None
+        return len(data)
+
+
+def _guarded(stream: TextIO) -> TextIO:
+    if not isinstance(stream, io.TextIOWrapper):
+        return stream
+    # A redirected stream's own encoding, as on Windows, may lack ≥ or the user's class names.
+    outlet = cast(BinaryIO, _Outlet(stream))
+    return io.TextIOWrapper(outlet, "utf-8", "backslashreplace", write_through=True)

@@ -52,16 +52,17 @@ def test_counts_are_repeated_rows():
         second, count, weights = rng.normal(size=80), rng.integers(0, 5, 80), rng.random(80)
         counted = tl.compare_auc(y, first, second, count=count, sample_weight=weights)
         *rows, weights = (np.repeat(column, count) for column in (y, first, second, weights))
-        assert astuple(counted) == pytest.approx(
-            astuple(tl.compare_auc(*rows, sample_weight=weights))
-        )
+        repeated = tl.compare_auc(*rows, sample_weight=weights)
+        assert np.hstack(astuple(counted)) == pytest.approx(np.hstack(astuple(repeated)))
 
 
 def test_asah(reference, published):
     data = pd.read_csv(reference / "asah.csv")
 
     def interval(score):
-        return tl.auc_interval(tl.sweep(data.outcome, data[score], pos_label="Poor"))
+        return tl.auc_interval(
+            tl.sweep(data.outcome, data[score], pos_label="Poor"), method="delong"
+        )
 
     def paired(a, b, **_):
         return tl.compare_auc(data.outcome, data[a], data[b], pos_label="Poor")
@@ -109,9 +110,9 @@ def test_the_same_ranking_does_not_differ():
 @pytest.mark.parametrize("weights", [None, np.full(50, 0.1)])
 def test_classes_that_do_not_overlap_are_not_taken_for_certainty(weights):
     y, scores = np.repeat([0, 1], [40, 10]), np.arange(50)
-    found = tl.auc_interval(tl.sweep(y, scores, sample_weight=weights))
+    found = tl.auc_interval(tl.sweep(y, scores, sample_weight=weights), method="delong")
     assert astuple(found) == pytest.approx((0.025**0.1, 1, 0))
-    found = tl.auc_interval(tl.sweep(y, -scores, sample_weight=weights))
+    found = tl.auc_interval(tl.sweep(y, -scores, sample_weight=weights), method="delong")
     assert astuple(found) == pytest.approx((0, 1 - 0.025**0.1, 0))
     against_constant = tl.compare_auc(y, scores, np.zeros(50), sample_weight=weights)
     assert against_constant.p_value == pytest.approx(2 / 1.5**10)

@@ -36,7 +36,7 @@ class AucBootstrap:
     """What `bootstrap` returns without a goal."""
 
     auc: Interval
-    """The percentile interval of the AUC."""
+    """The percentile interval of the AUC, widened to hold `auc_interval`'s."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,11 +226,9 @@ def _auc_interval(binned: BinnedCurve, aucs: Floats, confidence: float) -> Inter
         return UNDEFINED
     lost_in_bins = curve.auc - Resamples.original(binned).auc().item()
     found = _percentiles((aucs + lost_in_bins).clip(0, 1), tail_of(confidence))
-    if found.high - found.low < 1e-15:
-        # Classes that do not overlap never do in a resample either, which proves nothing.
-        exact = auc_interval(curve, confidence=confidence)
-        return Interval(exact.low, exact.high)
-    return found.including(curve.auc)
+    # Hard cases that the sample lacks are in no resample either.
+    formula = auc_interval(curve, confidence=confidence)
+    return found.including(formula.low, formula.high)
 
 
 def _value_interval(

@@ -23,7 +23,8 @@ from thresholdlab.core.curve.sorting import both, search
 from thresholdlab.core.curve.sweep import sweep_models
 from thresholdlab.core.curve.tally import Ranking, Tally
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.uncertainty.intervals import Interval
+from thresholdlab.core.uncertainty.auc_limits import difference_limits, logit_limits
+from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class AucInterval(Interval):
 
 @dataclass(frozen=True)
 class AucComparison:
-    """`difference` is A's AUC minus B's, and lies between `low` and `high`."""
+    """`difference` is A's AUC minus B's. `low`, `high`, `z` and `p_value` are DeLong's."""
 
     auc_a: float
     auc_b: float
@@ -45,16 +46,16 @@ class AucComparison:
     z: float
     p_value: float
     covariance: float
+    interval: Interval
+    """For the difference. Unlike DeLong's, it covers on small samples and strong models too."""
 
 
 # Costs and prevalence do not touch it, and the page asks again after every change to them.
-_variances: WeakKeyDictionary[Ranking, float] = WeakKeyDictionary()
+_variances: WeakKeyDictionary[Ranking, list[float]] = WeakKeyDictionary()
 
 
-def auc_interval(curve: Curve, *, confidence: float = 0.95) -> AucInterval:
-    """Give DeLong's confidence interval for the AUC.
-
-    Where the classes do not overlap, DeLong's variance is 0, so an exact bound is given instead.
+def auc_interval(curve: Curve, *, confidence: float = 0.95, method: str = "logit") -> AucInterval:
+    """Give a confidence interval for the AUC.
 
     Parameters
     ----------
@@ -62,6 +63,9 @@ def auc_interval(curve: Curve, *, confidence: float = 0.95) -> AucInterval:
         The scores.
     confidence : float, default 0.95
         The level of the interval.
+    method : {"logit", "delong"}, default "logit"
+        The default is a logit interval with Welch's t, widened to Newcombe's score interval on
+        small samples. DeLong's is pROC's, and is too narrow with few cases or an AUC near 1.
 
     Returns
     -------
@@ -71,16 +75,22 @@ def auc_interval(curve: Curve, *, confidence: float = 0.95) -> AucInterval:
     Examples
     --------
     >>> from thresholdlab import sweep
-    >>> found = auc_interval(sweep([0, 0, 0, 1, 0, 1, 1, 1], range(8)))
-    >>> round(found.low, 3), found.high
-    (0.764, 1.0)
+    >>> curve = sweep([0, 0, 0, 1, 0, 1, 1, 1], range(8))
+    >>> round(auc_interval(curve).low, 3), round(auc_interval(curve, method="delong").low, 3)
+    (0.272, 0.764)
     """
     critical = critical_value(confidence)
+    if method not in ("logit", "delong"):
+        raise InputError(f"The method is 'logit' or 'delong', not {method!r}.")
     if min(curve.positives.size, curve.negatives.size) < 2:
         return AucInterval(math.nan, math.nan, math.nan)
     if curve.ranking not in _variances:
-        _variances[curve.ranking] = sum(runs.variance() for runs in _placements(curve))
-    variance = _variances[curve.ranking]
+        _variances[curve.ranking] = [runs.variance() for runs in _placements(curve)]
+    variance = sum(_variances[curve.ranking])
+    if method == "logit":
+        found = logit_limits(curve.auc, _variances[curve.ranking], _sizes(curve), confidence)
+        low, high = found.low - curve.auc_error, found.high + curve.auc_error
+        return AucInterval(max(0.0, low), min(1.0, high), variance)
     if variance < 1e-30 and abs(curve.auc - 0.5) > 0.25:
         return AucInterval(*_without_scatter(curve, curve.auc, 0, confidence), 0.0)
     margin = critical * math.sqrt(variance) + curve.auc_error
@@ -120,8 +130,8 @@ def compare_auc(
     Returns
     -------
     AucComparison
-        Both AUCs, their `difference` between `low` and `high`, `z` and the two-sided `p_value`.
-        The test is NaN with fewer than two cases of a class.
+        Both AUCs, their `difference` and its `interval`, and DeLong's `low`, `high`, `z` and
+        two-sided `p_value`. The test is NaN with fewer than two cases of a class.
 
     Examples
     --------
@@ -148,8 +158,8 @@ def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucCompar
     Returns
     -------
     AucComparison
-        Both AUCs, their `difference` between `low` and `high`, `z` and the two-sided `p_value`.
-        The test is NaN with fewer than two cases of a class.
+        Both AUCs, their `difference` and its `interval`, and DeLong's `low`, `high`, `z` and
+        two-sided `p_value`. The test is NaN with fewer than two cases of a class.
 
     Examples
     --------
@@ -161,7 +171,7 @@ def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucCompar
     critical, (rows_a, rows_b) = critical_value(confidence), paired_rows(a, b)
     difference = a.auc - b.auc
     if min(a.positives.size, a.negatives.size) < 2:
-        return AucComparison(a.auc, b.auc, difference, *[math.nan] * 5)
+        return AucComparison(a.auc, b.auc, difference, *[math.nan] * 5, UNDEFINED)
     variance, separately = _paired_variance(a, b, rows_a, rows_b)
     if variance > 1e-30:
         error = math.sqrt(variance)
@@ -176,7 +186,11 @@ def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucCompar
         z = math.copysign(NormalDist().inv_cdf(p_value / 2) if p_value else math.inf, difference)
         low, high = _without_scatter(a, difference, -1, confidence)
     covariance = (separately - variance) / 2
-    return AucComparison(a.auc, b.auc, difference, low, high, z, p_value, covariance)
+    first, second = (auc_interval(curve, confidence=confidence) for curve in (a, b))
+    errors = math.sqrt(first.variance * second.variance)
+    correlation = covariance / errors if errors > 1e-30 else 0.0
+    interval = difference_limits((a.auc, b.auc), (first, second), correlation).including(low, high)
+    return AucComparison(a.auc, b.auc, difference, low, high, z, p_value, covariance, interval)
 
 
 @dataclass(frozen=True, eq=False)
@@ -254,11 +268,11 @@ def _paired_variance(a: Curve, b: Curve, rows_a: Rows, rows_b: Rows) -> tuple[fl
     """The variance of the difference, and the sum of the two AUCs' own variances."""
 
     def placed(curve: Curve, rows: Rows) -> tuple[Floats, float]:
-        by_row, variance = np.zeros(len(rows.keys)), 0.0
-        for runs, positive in zip(_placements(curve), (True, False), strict=True):
+        by_row, classes = np.zeros(len(rows.keys)), _placements(curve)
+        for runs, positive in zip(classes, (True, False), strict=True):
             by_row[rows.order(positive=positive)] = runs.by_entry()
-            variance += runs.variance()
-        return by_row, variance
+        _variances[curve.ranking] = [runs.variance() for runs in classes]
+        return by_row, sum(_variances[curve.ranking])
 
     (differences, first), (theirs, second) = both(
         lambda: placed(a, rows_a), lambda: placed(b, rows_b), size=len(rows_a.keys)
@@ -275,7 +289,11 @@ def _paired_variance(a: Curve, b: Curve, rows_a: Rows, rows_b: Rows) -> tuple[fl
 
 def _separate_pairs(curve: Curve) -> float:
     """How many pairs of a positive and a negative share no case, and so are independent."""
-    return min(weight_sums(curve.positives).size, weight_sums(curve.negatives).size)
+    return min(_sizes(curve))
+
+
+def _sizes(curve: Curve) -> list[float]:
+    return [weight_sums(tally).size for tally in (curve.positives, curve.negatives)]
 
 
 def _without_scatter(

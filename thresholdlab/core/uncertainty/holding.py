@@ -1,0 +1,38 @@
+"""How likely a constraint that some rows met is to hold on new ones."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.effective_size import split, unseen_weights
+from thresholdlab.core.curve.metrics import Counts
+from thresholdlab.core.selection.goals import Constraint
+
+_DRAWS = 4000
+
+
+def probability_of_holding(curve: Curve, threshold: float, wanted: Constraint) -> float:
+    """The probability that the true value at a threshold meets the bound. NaN for a cost.
+
+    It is Rubin's (1981) Bayesian bootstrap of the four cells, with one more case in the cell where
+    it does most harm. For recall at a positive's score, that is the order statistic's exact law.
+    """
+    if wanted.metric.key == "cost":
+        return math.nan
+    rng, key = np.random.default_rng(0), curve.oriented(threshold)
+    tallies = curve.positives, curve.negatives
+    cells = [cell for tally in tallies for cell in split(tally, int(tally.cuts(np.asarray(key))))]
+    seen = np.array([rng.gamma(cell.size, cell.unit, _DRAWS) for cell in cells])
+    unseen = np.diag([*unseen_weights(*tallies, key), *unseen_weights(*tallies[::-1], key)])
+    tp, fn, fp, tn = seen[:, None] + unseen[..., None] * rng.exponential(size=_DRAWS)
+
+    volume = curve.at(None).total
+    prevalence = curve.prevalence or (tp + fn) / (tp + fn + fp + tn)
+    up, down = volume * prevalence / (tp + fn), volume * (1 - prevalence) / (fp + tn)
+    possible = Counts(tp * up, fp * down, fn * up, tn * down, prior=curve.prior)
+    # A ratio such as LR+ is undefined, not missed, in draws that have an empty cell.
+    is_missed = wanted.shortfall(wanted.metric(possible)) > 0
+    return float(1 - is_missed.mean(axis=1).max())
