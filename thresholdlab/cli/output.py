@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -10,8 +11,9 @@ from typing import Any
 
 from thresholdlab.cli.inputs import for_terminal, printable
 from thresholdlab.cli.options import inputs_of
-from thresholdlab.core.errors import Message, Option
+from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.decision.record import Record
+from thresholdlab.io.formats.encode import table_bytes
 from thresholdlab.io.formats.write import to_json, write_file
 from thresholdlab.report import summary
 
@@ -23,12 +25,21 @@ def print_json(value: Any) -> None:
 
 
 def print_bytes(data: bytes) -> None:
-    sys.stdout.flush()
-    sys.stdout.buffer.write(data)
+    try:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        # Python would flush what is left on its way out, and fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise InputError(f"Cannot write to standard output: {error.strerror}.") from None
 
 
-def write_output(args: argparse.Namespace, data: bytes) -> None:
-    """To standard output, or atomically to the file of `--output`, which may not be an input."""
+def write_output(args: argparse.Namespace, content: Any) -> None:
+    """Write bytes, or a table in the format named, to `--output`, which may not be an input."""
+    data = content if isinstance(content, bytes) else table_bytes(content, args.output)
     if args.output == "-":
         print_bytes(data)
     else:

@@ -34,6 +34,12 @@ def to_arrow(values: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
 
 
+def take(data: pa.Table, indices: np.ndarray) -> pa.Table:
+    """These rows. All of them in their order need no copy."""
+    is_whole = len(indices) == len(data) and bool((indices[1:] > indices[:-1]).all())
+    return data if is_whole else data.take(to_arrow(indices))
+
+
 def is_text(kind: pa.DataType) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
@@ -55,6 +61,17 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
     """Which cells the pattern describes in full, in any letter case."""
     return to_mask(pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True))
+
+
+def first_bytes(text: pa.ChunkedArray) -> np.ndarray:
+    """The first byte of each cell. An empty or missing cell gives any."""
+    firsts = [np.empty(0, np.uint8)]
+    for chunk in filter(len, text.chunks):
+        _, offsets, content = chunk.buffers()
+        starts = np.frombuffer(offsets, np.int32 if text.type == pa.string() else np.int64)
+        starts = starts[chunk.offset : chunk.offset + len(chunk)]
+        firsts.append(np.frombuffer(content or b" ", np.uint8).take(starts, mode="clip"))
+    return np.concatenate(firsts)
 
 
 def factorize(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.ChunkedArray]:

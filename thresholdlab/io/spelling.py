@@ -12,16 +12,18 @@ NO_NUMBER = MISSING + "|none|missing"
 PLAIN = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)"
 CURRENCY = r"(?:US|[RAC])?[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł"
 VECTOR = r"(?:tensor|array|densevector|c)?\(?[\[({]([-+0-9.,;e\sinfa]*)[\])}]\)?"
+LIMIT = "[<>≤≥]=? *"  # before a value that a test could not measure, as in <10
 
 _LEAD = "[-+]?[1-9][0-9]{0,2}"
 EITHER_MARK = _LEAD + "[.,][0-9]{3}"  # 1,234 and 1.234 each have two readings
+THOUSANDS = _LEAD + r"\.[0-9]{3}"
 POINT_DECIMAL = rf"(?:{_LEAD}(?:,[0-9]{{3}})+(?:\.[0-9]+)?|[-+]?[0-9]*\.[0-9]+(?:e[-+]?[0-9]+)?)"
 COMMA_DECIMAL = rf"(?:{_LEAD}(?:\.[0-9]{{3}})+(?:,[0-9]+)?|[-+]?[0-9]*,[0-9]+(?:e[-+]?[0-9]+)?)"
 
 _missing = re.compile(NO_NUMBER, re.I).fullmatch
 _numeric = re.compile(rf"{PLAIN}|{POINT_DECIMAL}|{COMMA_DECIMAL}", re.I).fullmatch
 _vector = re.compile(VECTOR, re.I).fullmatch
-_units = re.compile(rf"{CURRENCY}|%|^[('−]|\)$|(?<=\d)[\s'’](?=\d{{3}}\b)").sub
+_units = re.compile(rf"^{LIMIT}|{CURRENCY}|%|^[('−]|\)$|(?<=\d)[\s'’](?=\d{{3}}\b)").sub
 
 
 def is_missing(cell: str) -> bool:

@@ -6,7 +6,7 @@ import csv
 import io
 import os
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from thresholdlab.core.class_names import key, tidy
 from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import limits
-from thresholdlab.io.arrays import is_text
+from thresholdlab.io.arrays import is_text, take
 from thresholdlab.io.formats.columnar import flattened, read_frame, read_parquet
 from thresholdlab.io.formats.delimited import read_delimited
 from thresholdlab.io.formats.jsontext import is_json, read_json
@@ -85,10 +85,11 @@ class Table(Parsed):
         >>> table.original([0]).to_pylist()
         [{'phone': '+4912345', 'score': 0.9}]
         """
-        cells = (self.read_cells or self.data.take)(pick(indices, len(self)))
-        if flat:
-            return flattened(cells).rename_columns(self.columns)
-        return cells.rename_columns(unique_names(cells.column_names))
+        cells = (self.read_cells or partial(take, self.data))(pick(indices, len(self)))
+        cells = flattened(cells) if flat else cells
+        names = self.columns if flat else unique_names(cells.column_names)
+        fields = map(pa.Field.with_name, cells.schema, names)  # which keeps their marks
+        return pa.table(cells.columns, schema=pa.schema(fields))
 
     def rows(self, indices: ArrayLike | slice) -> pd.DataFrame:
         """These rows as they came, indexed by the numbers that the user sees."""
@@ -136,11 +137,13 @@ def read_table(
     encoding: str | None = None,
     header: str | None = None,
     decimal: str | None = None,
+    every_row: bool = False,
 ) -> Table:
     """Read a path, "-" for standard input, an upload's bytes, an open file or a data frame.
 
     The format comes from the content. `header` ("yes" or "no") and `decimal` ("point" or "comma")
     are needed only when the file leaves them in doubt, and then the error asks for them.
+    With `every_row`, empty rows, units and footnotes stay, as rows with nothing to compute from.
 
     >>> read_table(b"label;score\\nyes;0,9\\nno;0,2\\n", name="upload")
     <Table 'upload': 2 rows of 'label' and 'score'>
@@ -163,7 +166,7 @@ def read_table(
         if isinstance(source, str | Path):
             name = name or ("standard input" if source == "-" else Path(source).name)
         if isinstance(source, str | Path | bytes):
-            parsed = _parse(unpack(read_bytes(source)), sheet, encoding, header, decimal)
+            parsed = _parse(unpack(read_bytes(source)), sheet, encoding, header, decimal, every_row)
         else:
             parsed = read_frame(source)
         limits.check_shape(*parsed.data.shape)
@@ -186,13 +189,18 @@ def read_table(
 
 
 def _parse(
-    raw: bytes, sheet: str | None, encoding: str | None, header: str | None, decimal: str | None
+    raw: bytes,
+    sheet: str | None,
+    encoding: str | None,
+    header: str | None,
+    decimal: str | None,
+    every_row: bool,
 ) -> Parsed:
     if raw[:4] == ZIP:
         from thresholdlab.io.formats.workbook import read_workbook
 
         sheet = None if sheet is None else str(sheet)
-        return read_workbook(raw, sheet=sheet, header=header, decimal=decimal)
+        return read_workbook(raw, sheet=sheet, header=header, decimal=decimal, every_row=every_row)
     if raw[:4] == b"\xd0\xcf\x11\xe0":
         raise InputError(
             "This is an old (xls) or password-protected workbook. Save it as plain xlsx or CSV."
@@ -205,7 +213,9 @@ def _parse(
         return read_parquet(raw)
     text, used = to_utf8(raw, encoding)
     parsed = (
-        read_json(text) if is_json(text) else read_delimited(text, header=header, decimal=decimal)
+        read_json(text)
+        if is_json(text)
+        else read_delimited(text, header=header, decimal=decimal, every_row=every_row)
     )
     if encoding is None and used == "cp1252":
         guess = "Read as Western European text (cp1252). If letters look wrong, set "

@@ -44,7 +44,7 @@ def test_one_column_shows_the_decimal_mark_of_another():
     assert read_numbers(read_table(b"p;amount\n0.5;1,250\n0.25;80\n"), "amount")[0] == 1250
 
 
-@pytest.mark.parametrize("cell", ["high", "<0.01", "1,2,3", "0.5 0.6", "1.2.3", "5 mg", "1e%"])
+@pytest.mark.parametrize("cell", ["high", "<LOD", "1,2,3", "0.5 0.6", "1.2.3", "5 mg", "1e%"])
 def test_other_text_names_its_row_and_value(cell):
     with pytest.raises(InputError, match=f"Row 4 has '{cell}' in the column 'value'"):
         read_numbers(table("0.5", "0.25", cell, "0.75"), "value")

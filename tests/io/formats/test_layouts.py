@@ -157,7 +157,5 @@ def test_two_stray_quotes_swallow_no_rows(separator):
 
 
 def test_a_censored_first_value_is_no_row_of_units():
-    with pytest.raises(tl.InputError, match=r"Row 2 has '<0\.01'"):
-        tl.read_scores(
-            b"label,score\nweak,<0.01\na,0.5\nb,0.1\na,0.7\nb,0.2\n", rest=True, positive="a"
-        )
+    data = b"label,score\nweak,<0.01\na,0.5\nb,0.1\na,0.7\nb,0.2\n"
+    assert 0.009 < tl.read_scores(data, rest=True, positive="a").score[0] < 0.01

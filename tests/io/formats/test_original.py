@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from thresholdlab.io.formats.write import csv_bytes
+from thresholdlab.io.formats.encode import csv_bytes
 from thresholdlab.io.table import read_table
 
 TYPED = pa.table(

@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thresholdlab.core.errors import AmbiguousInputError, InputError
-from thresholdlab.core.text import quoted
+from thresholdlab.core.text import counted, quoted
 from thresholdlab.io import limits, spelling
 from thresholdlab.io.arrays import as_text, is_number, matches, to_arrow, to_mask, to_numpy
+from thresholdlab.io.formats.verbatim import could_be_thousands
 from thresholdlab.io.table import Table
 
 # What surrounds a number without changing it, and what stands for its sign.
@@ -25,25 +26,53 @@ TRIMMINGS = (
 
 
 def read_numbers(
-    table: Table, column: str, *, notes: list[str] | None = None, strict: bool = True
+    table: Table,
+    column: str,
+    *,
+    notes: list[str] | None = None,
+    strict: bool = True,
+    censored: bool = True,
 ) -> np.ndarray:
-    """A float for every row, NaN where it is missing. Only `strict` refuses other text."""
+    """A float for every row, NaN where it is missing. Only `strict` refuses other text.
+
+    With `censored`, <10 is the float next below 10 and >90 the float next above 90, whatever the
+    other rows hold. That suits what is ranked, and not what is added up.
+    """
     cells = table.data[column]
     if pa.types.is_floating(cells.type):
         return to_numpy(cells)
     if is_number(cells.type) or pa.types.is_boolean(cells.type):
         return to_numpy(cells.cast(pa.float64(), safe=False))
     text = as_text(cells)
+    if strict and table.decimal is None and could_be_thousands(text):
+        raise AmbiguousInputError(
+            f"{table.describe_cell(column, matches(text, spelling.THOUSANDS).argmax())}, where "
+            "the point could mark decimals or thousands. Which is the decimal mark?",
+            "decimal",
+            ("comma", "point"),
+        )
     if table.decimal != "comma":
         try:
             return to_numpy(text.cast(pa.float64()))
         except pa.ArrowInvalid:
             pass
-    return _typed_numbers(table, column, [] if notes is None else notes, strict=strict)
+    notes = [] if notes is None else notes
+    beyond = matches(text, rf"\s*{spelling.LIMIT}.*[0-9].*") & censored
+    if not beyond.any():
+        return _typed_numbers(table, column, text, notes, strict=strict)
+    bare = pc.replace_substring_regex(text, rf"^\s*{spelling.LIMIT}", "")
+    values = _typed_numbers(table, column, bare, notes, strict=strict)
+    away = np.where(matches(text, r"\s*[<≤].*"), -np.inf, np.inf)
+    notes.append(
+        f"{quoted(column)} has {counted(int(beyond.sum()), 'value')} beyond a limit, such as "
+        f"{quoted(text[int(beyond.argmax())].as_py())}. Each is ranked just beyond its limit."
+    )
+    return np.where(beyond, np.nextafter(values, away), values)
 
 
-def _typed_numbers(table: Table, column: str, notes: list[str], *, strict: bool) -> np.ndarray:
-    text = as_text(table.data[column])
+def _typed_numbers(
+    table: Table, column: str, text: pa.ChunkedArray, notes: list[str], *, strict: bool
+) -> np.ndarray:
     if not matches(text.drop_null(), r"[-+0-9.,e]*%?|" + spelling.NO_NUMBER).all():
         text = pc.utf8_normalize(text, "NFKC")
         for pattern, replacement in TRIMMINGS:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
+from thresholdlab.core.arrays import Bools
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.arrays import is_text, matches, to_arrow, to_mask
 from thresholdlab.io.formats.parsed import Parsed
@@ -15,24 +17,46 @@ MAX_FOOTNOTES = 10
 
 
 def without_clutter(parsed: Parsed) -> Parsed:
+    is_case, notes = _find_cases(parsed, "Skipped")
+    return _only(replace(parsed, notes=parsed.notes + notes), is_case)
+
+
+def with_clutter_blank(parsed: Parsed, *, above: int, find_gaps: Callable[[], Bools]) -> Parsed:
+    """Every row, with nothing to compute from in those that are no case, as the first `above`.
+
+    `find_gaps` says which were blank lines or comments, and so are no rows at all.
+    """
+    is_case, notes = _find_cases(parsed, "Kept, with no score,")
+    is_case[:above] = False
+    if is_case.all():
+        return parsed
+    data = parsed.data.take(pa.array(np.arange(len(is_case)), mask=~is_case))
+    return _only(replace(parsed, data=data, notes=parsed.notes + notes), is_case | ~find_gaps())
+
+
+def _only(parsed: Parsed, kept: Bools) -> Parsed:
+    if kept.all():
+        return parsed
+    return replace(parsed, data=parsed.data.filter(to_arrow(kept)), positions=np.flatnonzero(kept))
+
+
+def _find_cases(parsed: Parsed, verb: str) -> tuple[Bools, tuple[str, ...]]:
+    """Which rows are cases, and notes on the others that begin with `verb`."""
     data = parsed.data
     if any(not is_text(column.type) and not column.null_count for column in data.columns):
-        return parsed  # every row has a number
+        return np.ones(len(data), bool), ()  # every row has a number
     is_rest_empty = _empty(data.columns[1:], len(data))
     kept = ~(is_rest_empty & _empty(data.columns[:1], len(data)))
-    notes = list(parsed.notes)
+    notes = []
     if parsed.has_header and (repeats := _repeats_header(data)).any():
         kept &= ~repeats
-        notes.append(f"Skipped {counted(int(repeats.sum()), 'row')} repeating the header.")
+        notes.append(f"{verb} {counted(int(repeats.sum()), 'row')} repeating the header.")
     for at in np.flatnonzero(kept)[::-1][:MAX_FOOTNOTES].tolist():
         if not (is_rest_empty[at] and _is_footnote(data, at)):
             break
         kept[at] = False
-        notes.append(f"Skipped row {parsed.first_row + at:,}, {quoted(data[0][at].as_py())}.")
-    if kept.all():
-        return parsed
-    data = data.filter(to_arrow(kept))
-    return replace(parsed, data=data, positions=np.flatnonzero(kept), notes=tuple(notes))
+        notes.append(f"{verb} row {parsed.first_row + at:,}, {quoted(data[0][at].as_py())}.")
+    return kept, tuple(notes)
 
 
 def _empty(columns: list[pa.ChunkedArray], size: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.io import limits
+from thresholdlab.io.arrays import take
 from thresholdlab.io.formats.parsed import Parsed
 
 
@@ -107,7 +109,7 @@ def flattened(data: pa.Table) -> pa.Table:
 def _parsed(cells: pa.Table, **fields: Any) -> Parsed:
     flat = flattened(cells)
     data = pa.table([_working_view(column) for column in flat.columns], names=flat.column_names)
-    return Parsed(data=data, read_cells=cells.take, **fields)
+    return Parsed(data=data, read_cells=partial(take, cells), **fields)
 
 
 def _working_view(column: pa.ChunkedArray) -> pa.ChunkedArray:

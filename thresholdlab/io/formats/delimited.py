@@ -6,9 +6,9 @@ import contextlib
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -18,18 +18,19 @@ import pyarrow.csv
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io import limits, spelling
-from thresholdlab.io.arrays import is_text
-from thresholdlab.io.formats.clutter import without_clutter
+from thresholdlab.io.formats.clutter import with_clutter_blank, without_clutter
 from thresholdlab.io.formats.layout import (
     Layout,
     Row,
     find_layout,
+    first_row_of_table,
     has_content,
     header_names,
     is_remark,
     is_rule,
 )
 from thresholdlab.io.formats.parsed import Parsed
+from thresholdlab.io.formats.verbatim import TypedCells
 
 ONE_COLUMN = "\x1f"
 # Commas and spaces come late because they also occur inside numbers and words.
@@ -50,6 +51,7 @@ def read_delimited(
     separator: str | None = None,
     header: str | None = None,
     decimal: str | None = None,
+    every_row: bool = False,
 ) -> Parsed:
     """The table in UTF-8 text. The first rows decide the layout, and Arrow reads the rest."""
     lines = _head(raw)
@@ -61,6 +63,9 @@ def read_delimited(
     limits.check_shape(1, max(map(len, rows), default=0))
     layout = find_layout(rows, header)
     names = header_names(rows, layout)
+    first_case = layout.start
+    if every_row:
+        layout = replace(layout, start=first_row_of_table(rows, layout))
     sample = list(filter(has_content, rows[layout.start :]))
     if not sample:
         raise InputError("The file has no rows of data.")
@@ -75,34 +80,21 @@ def read_delimited(
         has_header=layout.header is not None,
         decimal=decimal,
     )
-    parsed = without_clutter(parsed)
-    return replace(parsed, read_cells=_TextCells(parsed, read_body).take)
+    cells = TypedCells(parsed.data, read_body)
+    if decimal is None:
+        parsed = replace(parsed, data=cells.with_doubtful_as_text())
+    if every_row:
+        find_gaps = partial(_gaps, raw, offset, separator, len(names))
+        parsed = with_clutter_blank(parsed, above=first_case - layout.start, find_gaps=find_gaps)
+    else:
+        parsed = without_clutter(parsed)
+    return replace(parsed, read_cells=partial(cells.take, parsed.positions))
 
 
-@dataclass
-class _TextCells:
-    """A text file's cells as they were typed. It is parsed for them when they are first needed."""
-
-    parsed: Parsed
-    read_body: Callable[[pa.csv.ConvertOptions], pa.Table]
-
-    @cached_property
-    def text(self) -> pa.Table:
-        numeric = [
-            str(j) for j, kind in enumerate(self.parsed.data.schema.types) if not is_text(kind)
-        ]
-        types = dict.fromkeys(numeric, pa.string())
-        return self.read_body(pa.csv.ConvertOptions(column_types=types, include_columns=numeric))
-
-    def take(self, indices: np.ndarray) -> pa.Table:
-        """Numbers stay numbers where they print as they were typed, unlike +4912345 or 1.10."""
-        data, positions = self.parsed.data.take(indices), self.parsed.positions
-        for j, column in enumerate(data.columns):
-            if not is_text(column.type):
-                text = self.text[str(j)].take(indices if positions is None else positions[indices])
-                if not column.cast(pa.string()).fill_null("").equals(text):
-                    data = data.set_column(j, data.column_names[j], text)
-        return data
+def _gaps(raw: bytes, offset: int, separator: str, width: int) -> np.ndarray:
+    """Which rows are comments or blank lines. In one column, a blank line is an empty cell."""
+    rows = _reader(io.StringIO(raw[offset:].decode(), newline=""), separator)
+    return np.array([is_remark(row) or (width > 1 and row in ([], [""])) for row in rows], bool)
 
 
 def _head(raw: bytes) -> list[bytes]:

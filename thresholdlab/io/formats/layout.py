@@ -17,7 +17,6 @@ Row = list[str]
 
 MAX_TITLE_ROWS = 100
 PROFILED_ROWS = 40
-CENSORED = re.compile(r"[<>≤≥]=? ?[\d.,]+")
 
 
 @dataclass(frozen=True)
@@ -105,9 +104,8 @@ class _Profile:
         return any(map(names.is_heading, row)) or (is_text and not self.has_category(row))
 
     def is_units(self, row: Row) -> bool:
-        """Words under the header, such as mg/l. A value such as <0.01 is data."""
-        is_text = self.has_text_for_number(row) and not self.could_be_data(row)
-        return is_text and not any(map(CENSORED.fullmatch, row))
+        """Words under the header, such as mg/l."""
+        return self.has_text_for_number(row) and not self.could_be_data(row)
 
     def numbers_the_columns(self, row: Row) -> bool | None:
         """Whether a row is 0, 1, 2... as pandas heads unnamed columns. None if it is unclear."""
@@ -145,6 +143,16 @@ def find_layout(rows: list[Row], header: str | None = None) -> Layout:
     if below is not None and profile.is_units(rows[below]):
         return layout(header=header_row, start=below + 1)
     return layout(header=header_row, start=header_row + 1)
+
+
+def first_row_of_table(rows: list[Row], layout: Layout) -> int:
+    """Where the rows begin, if those that do not look like cases count too."""
+    if layout.header is not None:
+        return layout.header + 1
+    start = layout.start
+    while start and max(len(rows[start - 1]), 1) == layout.width and not is_remark(rows[start - 1]):
+        start -= 1
+    return start
 
 
 def _find_header(rows: list[Row], content: list[int], profile: _Profile) -> int | None:

@@ -8,6 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+# Marks on a column of text, which say what it stands for in a format that has types.
+AS_JSON = {b"thresholdlab": b"json"}
+AS_NUMBER = {b"thresholdlab": b"number"}
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Parsed:

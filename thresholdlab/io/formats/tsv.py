@@ -60,6 +60,6 @@ def numbers_in(table: Table, column: str, rows: Bools) -> np.ndarray:
     """The numbers in these rows, NaN where one is missing. Other rows may hold anything."""
     positions = table.row_numbers(rows.nonzero()[0]) - table.first_row
     chosen = replace(table, data=table.data.filter(to_arrow(rows)), positions=positions)
-    values = read_numbers(chosen, column)
+    values = read_numbers(chosen, column, censored=False)
     refuse_infinite(chosen, column, values)
     return values

@@ -22,7 +22,7 @@ FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>/]*>
 
 
 def read_workbook(
-    raw: bytes, *, sheet: str | None, header: str | None, decimal: str | None
+    raw: bytes, *, sheet: str | None, header: str | None, decimal: str | None, every_row: bool
 ) -> Parsed:
     try:
         _check_extent(zipfile.ZipFile(io.BytesIO(raw)))
@@ -34,7 +34,9 @@ def read_workbook(
         raise
     except BaseException as error:  # a panic in calamine is not an Exception
         raise InputError(f"The workbook is damaged ({error}). Save it again.") from None
-    parsed = read_delimited(text, separator=",", header=header, decimal=decimal)
+    parsed = read_delimited(
+        text, separator=",", header=header, decimal=decimal, every_row=every_row
+    )
     notes = (f"Read the sheet {quoted(name)}.",) if len(sheets) > 1 else ()
     return replace(parsed, sheets=sheets, notes=notes + parsed.notes)
 
