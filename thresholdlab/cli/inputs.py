@@ -9,16 +9,22 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from thresholdlab.core.errors import Option, worded
-from thresholdlab.io.columns.roles import COMMAND_ROLES, NONE, ROLES, Role, Roles
+from thresholdlab.core.errors import AmbiguousInputError, Message, Option, worded
+from thresholdlab.core.numbers import read_number
+from thresholdlab.io.columns.roles import COMMAND_ROLES, NONE, ROLES, Role, Roles, as_arguments
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.join import read_joined
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import READING_OPTIONS, Table
 
+_MOST_ANSWERS = 30
 _ARGUMENTS: dict[str, dict[str, Any]] = {
     "class": {"metavar": "VALUE"},
+    "text": {"metavar": "VALUE"},
+    "values": {"metavar": "VALUE", "action": "append"},
+    "number": {"metavar": "X", "type": read_number},
     "switch": {"action": "store_true"},
+    "either": {"action": argparse.BooleanOptionalAction},
     "position": {"metavar": "N", "type": int},
 }
 
@@ -79,13 +85,22 @@ def print_notes(notes: Iterable[str]) -> None:
 
 
 def for_terminal(message: str | Exception) -> str:
-    return printable(worded(message, _as_flag))
+    """A note or an error with its options as flags. A question has a line for each answer."""
+    if not isinstance(message, AmbiguousInputError):
+        return printable(worded(message, _as_flag))
+    lines = [worded(message.question, _as_flag) + " Add one of these:"]
+    for answer in message.answers[:_MOST_ANSWERS]:
+        flags = worded(Message(*answer.parts), _as_flag)
+        is_plain = answer.label in answer.options.values()
+        # After a #, the line can be pasted whole.
+        lines.append(f"  {flags}" if is_plain else f"  {flags}  # {answer.label}")
+    if (more := len(message.answers) - _MOST_ANSWERS) > 0:
+        lines.append(f"  and {more:,} more")
+    return "\n".join(map(printable, lines))
 
 
 def _as_flag(option: Option) -> str:
-    name = ROLES[option.name].option if option.name in ROLES else option.name
-    flag = "--" + name.replace("_", "-")
-    return flag if option.value is None else f"{flag} {shlex.quote(option.value)}"
+    return shlex.join(as_arguments(option.name, True if option.value is None else option.value))
 
 
 def printable(text: str) -> str:

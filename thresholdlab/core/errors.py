@@ -6,7 +6,7 @@ command as flags and the page as controls.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,7 @@ class Option:
     """Something that the user can set, by its keyword in Python, and perhaps a value for it."""
 
     name: str
-    value: str | None = None
+    value: Any = None
 
     def __str__(self) -> str:
         return f"`{self.name}`" if self.value is None else f"`{self.name}={self.value!r}`"
@@ -56,14 +56,44 @@ class InputError(ValueError):
         self.parts = parts
 
 
-class AmbiguousInputError(InputError):
-    """The data has two plausible readings. Giving one of `choices` as `option` settles it."""
+@dataclass(frozen=True)
+class Answer:
+    """One way to settle a question: what it means in plain words, and the options that say so."""
 
-    def __init__(self, question: str, option: str, choices: Iterable[str]) -> None:
-        self.question, self.option, self.choices = question, option, tuple(choices)
-        super().__init__(
-            question, " Say which with ", Option(option), f": {listed(self.choices, 'or')}."
+    label: str
+    options: Mapping[str, Any]
+
+    @property
+    def parts(self) -> tuple[str | Option, ...]:
+        """Its options, as the parts of a message."""
+        parts: list[str | Option] = []
+        for name, value in self.options.items():
+            parts += [" ", Option(name, None if value is True else value)]
+        return tuple(parts[1:])
+
+
+class AmbiguousInputError(InputError):
+    """The data has two plausible readings. Giving one of `choices` as `option` settles it.
+
+    `answers` lists every way to settle it, among them those that set other or several options.
+
+    >>> AmbiguousInputError("Which sheet?", "sheet", ["A", "B"]).answers[1]
+    Answer(label='B', options={'sheet': 'B'})
+    """
+
+    def __init__(self, question: str, option: str, choices: Iterable[str | Answer]) -> None:
+        self.question, self.option = question, option
+        self.answers = tuple(
+            each if isinstance(each, Answer) else Answer(each, {option: each}) for each in choices
         )
+        values = (answer.options[option] for answer in self.answers if option in answer.options)
+        self.choices = tuple(dict.fromkeys(values))
+        if all(answer.options == {option: answer.label} for answer in self.answers):
+            how = " Say which with ", Option(option), f": {listed(self.choices, 'or')}."
+            super().__init__(question, *how)
+        else:
+            ways = (Message(f" {each.label}: ", *each.parts, ".") for each in self.answers)
+            super().__init__(question, *(part for way in ways for part in way.parts))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.question, self.option, self.choices)
+        return type(self), (self.question, self.option, self.answers)

@@ -12,7 +12,7 @@ from thresholdlab.core.arrays import Floats
 from thresholdlab.core.calibration.probability_map import ProbabilityMap
 from thresholdlab.core.curve.wording import rule_text
 from thresholdlab.core.selection.thresholds import Thresholds
-from thresholdlab.io.columns.decode import decode_scores
+from thresholdlab.io.columns.guess_decoding import decoding_of
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.table import Table, unique_names
 
@@ -63,7 +63,7 @@ class Rule:
 
     def apply(self, table: Table, notes: list[str] | None = None) -> pa.Table:
         """Every row with a last column, `decision`. What was decoded is added to `notes`."""
-        decisions = self.decide(decode_scores(table, self.roles, notes=notes))
+        decisions = self.decide(decoding_of(table, self.roles).read(table, notes))
         rows = table.original()
         return rows.append_column(unique_names([*rows.column_names, "decision"])[-1], decisions)
 

@@ -108,7 +108,12 @@ class PlanV2(PlanV1, forbid_unknown_fields=True):
 
 
 class ColumnsV2(ColumnsV1, forbid_unknown_fields=True):
-    pass
+    logits: bool | None
+    model_positive: str | None
+    percent: bool | None
+    ignore: tuple[str, ...]
+    label_above: float | None
+    stacked: bool
 
 
 class DataV2(DataV1, forbid_unknown_fields=True):

@@ -13,12 +13,13 @@ import pyarrow as pa
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import listed, quoted
+from thresholdlab.io.columns.decode import Decoding
 from thresholdlab.io.columns.left_out import LeftOut
 from thresholdlab.io.columns.resolve import Guesser
 from thresholdlab.io.columns.roles import ROLES, Roles
 from thresholdlab.io.join import read_joined
 from thresholdlab.io.probabilities import ClassScores, count_cases, read_class_scores
-from thresholdlab.io.scores import Scores, read_two_classes
+from thresholdlab.io.scores import Recalibration, Scores, read_two_classes
 from thresholdlab.io.table import Table
 
 _SKLEARN_NAMES = {"pos_label": "positive", "sample_weight": "weight"}
@@ -35,14 +36,18 @@ class DataSet:
 
     table: Table
     roles: Roles = field(default_factory=Roles)
+    recalibration: Recalibration | None = None
+    """A fitted map from the raw scores to probabilities."""
+    decoding: Decoding | None = None
+    """A recorded one. With it, the roles' columns are found by name only."""
 
     def guesser(self) -> Guesser:
-        return Guesser(self.table, self.roles)
+        return Guesser(self.table, self.roles, decoding=self.decoding)
 
     @cached_property
     def scores(self) -> Scores:
         """The view for two classes: whether each row is positive, and its score."""
-        return read_two_classes(self.guesser())
+        return read_two_classes(self.guesser()).recalibrated(self.recalibration)
 
     def class_scores(self, columns: Sequence[str] | None = None) -> ClassScores:
         """The view for any number of classes, with or without labels: a score for each class."""
@@ -165,5 +170,6 @@ def _scores_of(curve: Curve) -> Scores:
         notes=(),
         left_out=LeftOut(np.empty(0, int), {}),
         models=("score",),
+        decoding=Decoding(column="score"),
         swept=curve,
     )

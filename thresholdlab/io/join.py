@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -47,10 +48,7 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
 
     `id` names the column in both files, or in each as "ours=theirs".
     """
-    ours, theirs = _guess_ids(table, labels) if id is None else _named_ids(table, labels, str(id))
-    left, right = _comparable(table, ours, labels, theirs)
-    _require_unique(labels, theirs, right)
-    at = to_numpy(pc.index_in(left, value_set=right.combine_chunks()), missing=-1)
+    ours, theirs, at = match_rows(table, labels, id)
     if (unmatched := at < 0).any():
         raise InputError(
             f"{table.describe_cell(ours, unmatched.argmax())} of {table.name}, and that id is "
@@ -71,7 +69,11 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
     own = [f"predicted {name}" if name in clashes else name for name in table.columns]
     every = unique_names(own + added.column_names)
     data = pa.table(table.data.columns + added.columns, names=every)
-    reading = table.reading | {"labels": labels.name} | ({} if id is None else {"id": str(id)})
+    reading = (
+        table.reading
+        | {"labels": PurePath(labels.name).name}
+        | ({} if id is None else {"id": str(id)})
+    )
 
     def read_cells(rows: np.ndarray) -> pa.Table:
         matched = labels.original(at[rows], flat=True).drop_columns(theirs)
@@ -85,6 +87,14 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
         reading=reading,
         read_cells=read_cells,
     )
+
+
+def match_rows(table: Table, other: Table, id: str | None = None) -> tuple[str, str, np.ndarray]:
+    """The column of ids in each table, and the other's row for each of ours, or -1 if none."""
+    ours, theirs = _guess_ids(table, other) if id is None else _named_ids(table, other, str(id))
+    left, right = _comparable(table, ours, other, theirs)
+    _require_unique(other, theirs, right)
+    return ours, theirs, to_numpy(pc.index_in(left, value_set=right.combine_chunks()), missing=-1)
 
 
 def _named_ids(table: Table, labels: Table, id: str) -> tuple[str, str]:

@@ -13,7 +13,8 @@ from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import limits, names
 from thresholdlab.io.columns.cells import read_numbers, read_vectors
 from thresholdlab.io.columns.classes import ABSENT, UNKNOWN, Classes
-from thresholdlab.io.columns.decode import decode_scores, refuse_infinite
+from thresholdlab.io.columns.decode import refuse_infinite
+from thresholdlab.io.columns.guess_decoding import decoding_notes, decoding_of
 from thresholdlab.io.columns.guess_extras import guess_count
 from thresholdlab.io.columns.guess_labels import no_label
 from thresholdlab.io.columns.left_out import LeftOut, UsableRows, read_sizes
@@ -178,7 +179,10 @@ def _from_one_score(guess: Guesser, column: str | None, notes: list[str]) -> _Ma
     if len(guess.classes) == 2:
         found = Guesser(guess.table, roles).two_classes()
         roles, classes, positive = found.roles, found.classes.names, found.positive
-    score = decode_scores(guess.table, roles, notes=notes)
+    decoding = decoding_of(guess.table, roles, classes)
+    score = decoding.read(guess.table, notes)
+    refuse_infinite(guess.table, decoding.column, np.fmax(score, 0))
+    notes += decoding_notes(decoding, classes[positive])
     notes.append(f"{quoted(roles.score)} is the score for the class {quoted(classes[positive])}.")
     return _Matrix(_both_classes(score, positive), classes, (str(roles.score),))
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +16,18 @@ from thresholdlab.core.curve.sweep import sweep
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io import counts
+from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.classes import read_classes
-from thresholdlab.io.columns.decode import decode_scores
+from thresholdlab.io.columns.decode import Decoding
+from thresholdlab.io.columns.guess_decoding import decoding_notes, with_ends
 from thresholdlab.io.columns.left_out import LeftOut, UsableRows, read_sizes
-from thresholdlab.io.columns.resolve import Guesser
+from thresholdlab.io.columns.resolve import Guesser, TwoClasses
 from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.table import Table
 
 NO_GROUP = "(missing)"
+
+Recalibration = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -36,6 +42,12 @@ class Scores(UsableRows):
     positive: str
     negative: str
     models: tuple[str, ...]
+    decoding: Decoding
+    unscored: tuple[int, int] = (0, 0)
+    """How many positive and negative cases have a label but no score."""
+    recalibration: Recalibration | None = None
+    """If there is one, `score` and `curve` are its probabilities. `roles` describe the table."""
+    _raw: Scores | None = None
     up_to: np.ndarray | None = None
     """In a table from `summarize`, the highest score of each row's bin."""
     swept: Curve | None = None
@@ -53,7 +65,7 @@ class Scores(UsableRows):
         """What every threshold does."""
         if self.swept is not None:
             return self.swept
-        lower = self.roles.lower_is_positive
+        lower = self.roles.lower_is_positive and self.recalibration is None
         if self.up_to is not None:
             entries = self.y, self.score, self.up_to, self.count, self.weight
             curve = sweep_bins(*entries, lower_is_positive=lower, dtype=self.up_to.dtype)
@@ -78,23 +90,61 @@ class Scores(UsableRows):
             digest.update(b"" if values is None else np.ascontiguousarray(values).data)
         return digest.hexdigest()
 
+    @cached_property
+    def unordered_digest(self) -> str:
+        """Like `digest`, but the same for these rows in any order."""
+        parts = {"y": self.y, "score": self.score, "weight": self.weight, "count": self.count}
+        present = {name: values for name, values in parts.items() if values is not None}
+        order = np.lexsort(list(present.values()))
+        ordered: dict[str, Any] = {name: values[order] for name, values in present.items()}
+        return replace(self, **ordered | {"score": self.score[order] + 0.0}).digest  # -0.0 is 0.0
+
+    @property
+    def raw(self) -> Scores:
+        """The scores before any recalibration."""
+        return self if self._raw is None else self._raw
+
+    def recalibrated(self, recalibration: Recalibration | None) -> Scores:
+        """The same rows with the probabilities that a fitted map gives for their raw scores."""
+        raw = self.raw
+        if recalibration is None:
+            return raw
+        if raw.up_to is not None and not np.array_equal(raw.up_to, raw.score):
+            raise InputError("These scores are grouped into bins. Recalibrating needs the rows.")
+        score = np.asarray(recalibration(raw.score), np.float64)
+        return replace(
+            raw, score=score, up_to=None, swept=None, recalibration=recalibration, _raw=raw
+        )
+
     def for_model(self, column: str) -> Scores:
-        """The same labels with another column's scores."""
+        """The same labels with another column's raw scores."""
         column, roles = self.table.find(column), self.roles
         if column != roles.score and column not in self._others:
-            roles = replace(roles, score=column, element=None, count=roles.count or "")
+            roles = replace(
+                roles,
+                score=column,
+                element=None,
+                logits=None,
+                percent=None,
+                count=roles.count or "",
+            )
             roles = replace(roles, predicted=None) if roles.predicted else roles
             self._others[column] = _read(Guesser(self.table, roles))
         return self._others.get(column, self)
 
-    def groups(self, column: str) -> tuple[np.ndarray, list[str]]:
-        """Each row's code, and the names that the codes index. Empty cells are a group too."""
+    def groups(self, column: str, *, blanks: bool = True) -> tuple[np.ndarray, list[str]]:
+        """Each row's code, and the names that the codes index.
+
+        Empty cells are a group too, or without `blanks` have the code -1.
+        """
         # Only an empty cell is missing here: NA can be North America.
         found = read_classes(self.table, self.table.find(column), missing="|nan")
         names = [*found.names, NO_GROUP]
         codes = self.left_out.dropped_from(found.codes).astype(np.intp) % len(names)
         present = np.bincount(codes, minlength=len(names)) > 0
-        return (np.cumsum(present) - 1)[codes], [names[i] for i in np.flatnonzero(present)]
+        present[-1] &= blanks
+        renumbered = np.where(present, np.cumsum(present) - 1, -1)
+        return renumbered[codes], [names[i] for i in np.flatnonzero(present)]
 
 
 def read_two_classes(guess: Guesser) -> Scores:
@@ -118,7 +168,9 @@ def align(scores: Scores, columns: Iterable[str]) -> dict[str, Scores]:
     return {
         column: model
         if len(model.left_out) == total
-        else _read(Guesser(model.table, model.roles), unusable)
+        else _read(
+            Guesser(model.table, model.roles, decoding=model.decoding), unusable
+        ).recalibrated(model.recalibration)
         for column, model in models.items()
     }
 
@@ -126,8 +178,13 @@ def align(scores: Scores, columns: Iterable[str]) -> dict[str, Scores]:
 def _read(guess: Guesser, unusable: np.ndarray | None = None) -> Scores:
     table, found = guess.table, guess.two_classes()
     roles, classes, notes = found.roles, found.classes, list(table.notes)
-    score = decode_scores(table, roles, notes=notes)
-    missing = np.isnan(score)
+    decoding = found.decoding
+    score = decoding.read(table, notes)
+    missing = ~np.isfinite(score)
+    if missing.any():
+        decoding = with_ends(decoding, score)
+        score, missing = decoding.bounded(score), np.isnan(score)
+    notes += decoding_notes(decoding, str(roles.positive))
     if sum(classes.sizes) < len(table):
         missing |= classes.codes < 0
     left_out = LeftOut.of(
@@ -150,7 +207,21 @@ def _read(guess: Guesser, unusable: np.ndarray | None = None) -> Scores:
         notes=(*notes, *found.notes),
         left_out=left_out,
         models=found.models,
+        decoding=decoding,
+        unscored=_unscored(table, found, score, left_out.rows),
     )
+
+
+def _unscored(
+    table: Table, found: TwoClasses, score: np.ndarray, left_out: np.ndarray
+) -> tuple[int, int]:
+    rows = left_out[np.isnan(score[left_out]) & (found.classes.codes[left_out] >= 0)]
+    cases = np.ones(len(rows))
+    if found.roles.count and len(rows):
+        counted_as = read_numbers(table, found.roles.count)[rows]
+        cases = np.where(np.isfinite(counted_as) & (counted_as >= 0), counted_as, 1)
+    is_positive = found.classes.codes[rows] == found.positive
+    return int(cases[is_positive].sum()), int(cases[~is_positive].sum())
 
 
 def _require_both(

@@ -3,7 +3,7 @@ import pytest
 
 from tests.io.cases import SAVED, S, Y, text
 from thresholdlab import InputError, read_scores
-from thresholdlab.io.columns.decode import decode_scores
+from thresholdlab.io.columns.guess_decoding import decoding_of
 from thresholdlab.io.scores import align
 from thresholdlab.io.table import read_table
 
@@ -76,7 +76,6 @@ def test_another_model_keeps_the_class_the_direction_and_the_weights():
         (b"y,s,count\n1,.2,1\n0,.5,2.5\n", {}, "Row 3 has '2.5'"),
         (b"y,s\n0,.1\n0,.9\n", {}, "only one class, '0'"),
         (b"y,s\n0,.1\n1,\n0,.9\n", {}, "No row of class '1'"),
-        (b"y,s\n0,.1\n1,inf\n0,.9\n", {}, "Row 3 has 'inf'"),
         (b"y,s\n0,.1\n1,.9\n", {"label": "y", "score": "y"}, "both"),
     ],
 )
@@ -103,13 +102,14 @@ def test_the_digest_follows_the_data_and_not_its_format():
 )
 def test_resolved_roles_decode_a_file_without_labels(name, header, row):
     roles = read_scores(SAVED / name).roles
-    assert decode_scores(read_table(text(header, row)), roles).tolist() == S.tolist()
+    table = read_table(text(header, row))
+    assert decoding_of(table, roles).read(table).tolist() == S.tolist()
 
 
 def test_decoding_keeps_every_row_and_needs_no_positive_prediction():
     roles = read_scores(SAVED / "pycaret.csv").roles
     table = read_table(b"prediction_label,prediction_score\n0,0.75\n0,\n,0.9\n")
-    np.testing.assert_array_equal(decode_scores(table, roles), [0.25, np.nan, np.nan])
+    np.testing.assert_array_equal(decoding_of(table, roles).read(table), [0.25, np.nan, np.nan])
     table = read_table(b"prediction_label,prediction_score\ncat,0.75\ndog,0.9\n")
-    with pytest.raises(InputError, match="must be '1' or one other"):
-        decode_scores(table, roles)
+    with pytest.raises(InputError, match="Which one means '1'"):
+        decoding_of(table, roles).read(table)

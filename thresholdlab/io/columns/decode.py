@@ -1,41 +1,161 @@
-"""The score of every row, from whichever layout holds it."""
+"""How a row's cells give its score. Nothing here is guessed, or depends on another row."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from thresholdlab.core.class_names import key
-from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.labels import NO, YES
+from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.columns.cells import holds_vectors, read_numbers, read_vectors
 from thresholdlab.io.columns.classes import read_classes
-from thresholdlab.io.columns.guess_scores import confidence_scale
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.columns.named import NamedScores, read_beside_names, read_entries
 from thresholdlab.io.table import Table
 
+DECIMALS = 12
 
-def decode_scores(table: Table, roles: Roles, *, notes: list[str] | None = None) -> np.ndarray:
-    """A score for every row, NaN where it is missing. Nothing is guessed and no label is needed.
 
-    `roles` are those of an earlier `Scores`. What was decoded is described in `notes`.
+@dataclass(frozen=True, kw_only=True)
+class Decoding:
+    """The steps from a row to its score, in the order of these fields.
+
+    >>> from thresholdlab.io.table import read_table
+    >>> decoding = Decoding(column="out", length=2, element=1, logits=True)
+    >>> decoding.read(read_table({"out": [[0.5, 2.0], [1.0, -1.0]]})).tolist()
+    [1.5, -2.0]
     """
-    notes = [] if notes is None else notes
-    roles = roles.located(table, ("score",) if roles.correctness else ("score", "predicted"))
-    if roles.score is None:
-        raise InputError("Name the column of scores with ", Option("score"), ".")
-    if holds_vectors(table, roles.score):
-        values = _element(table, roles.score, roles, notes)
-    else:
-        values = read_numbers(table, roles.score, notes=notes)
-    refuse_infinite(table, roles.score, values)
-    if roles.predicted and not roles.correctness:
-        notes.append(
-            f"{quoted(roles.score)} is the confidence in {quoted(roles.predicted)}, so its "
-            f"complement is the score where that is not {quoted(roles.positive)}."
+
+    column: str
+    length: int | None = None
+    """How many numbers a cell holds, if it is a vector."""
+    element: int | None = None
+    """The score's position in the vector."""
+    names: str | None = None
+    """Or else the column that lists, in each row, the classes of the vector's numbers."""
+    fields: tuple[str, ...] = ()
+    """Where a cell is a list of entries, their fields for the class and for its score."""
+    logits: bool = False
+    """Whether to subtract the other classes' logit, or of several, their log-sum-exp."""
+    other_columns: tuple[str, ...] = ()
+    """Those logits, if they are not in the same cell."""
+    predicted: str | None = None
+    """The column of labels in which the number is the confidence."""
+    scale: int = 1
+    """A confidence in a negative label is taken from this, and rounded to `DECIMALS`."""
+    positive_labels: tuple[str, ...] = ()
+    """What the model calls the positive class, in `predicted`, `names` or `fields`."""
+    negative_labels: tuple[str, ...] = ()
+    percent: bool = False
+    """Whether to divide by 100, and round to `DECIMALS`."""
+    lowest: float | None = None
+    """The score that stands for -inf, which without one stays as it is."""
+    highest: float | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that it reads."""
+        return tuple(filter(None, (self.column, self.names, self.predicted, *self.other_columns)))
+
+    def read(self, table: Table, notes: list[str] | None = None) -> np.ndarray:
+        """A score for every row, NaN where it is missing. Columns are found by name only."""
+        column = find_named(table, self.column)
+        if self.names or self.fields:
+            scores = self._from_named(self.named_scores(table), column)
+        elif self.length is not None:
+            scores = self._pick(self._vectors(table, column), self.element or 0)
+        elif self.other_columns:
+            parts = (find_named(table, name) for name in (column, *self.other_columns))
+            scores = self._pick(np.column_stack([read_numbers(table, p) for p in parts]), 0)
+        else:
+            scores = read_numbers(table, column, notes=notes)
+        if self.predicted:
+            scores = self._from_confidence(table, find_named(table, self.predicted), scores)
+        if self.percent:
+            _require_within(table, column, scores, 100, "a percentage")
+            scores = _rounded(scores / 100, scores)
+        return self.bounded(scores)
+
+    def bounded(self, scores: np.ndarray) -> np.ndarray:
+        """The scores with `lowest` and `highest` for the infinities."""
+        for infinity, end in (-np.inf, self.lowest), (np.inf, self.highest):
+            if end is not None:
+                scores = np.where(scores == infinity, end, scores)
+        return scores
+
+    def named_scores(self, table: Table) -> NamedScores:
+        column = find_named(table, self.column)
+        if self.names:
+            return read_beside_names(table, column, find_named(table, self.names))
+        return read_entries(table, column, *self.fields)
+
+    def _vectors(self, table: Table, column: str) -> np.ndarray:
+        if not holds_vectors(table, column) and np.isnan(read_numbers(table, column)).all():
+            return np.full((len(table), self.length or 1), np.nan)
+        vectors = read_vectors(table, column) if holds_vectors(table, column) else None
+        if vectors is None or vectors.shape[1] != self.length:
+            found = "one number" if vectors is None else f"{vectors.shape[1]} numbers"
+            raise InputError(
+                f"The column {quoted(column)} has {found} in a cell, where a list of "
+                f"{self.length} is expected."
+            )
+        return vectors
+
+    def _pick(self, values: np.ndarray, position: int) -> np.ndarray:
+        if not self.logits:
+            return np.ascontiguousarray(values[:, position])
+        values = values.astype(np.float64, copy=False)
+        with np.errstate(invalid="ignore"):
+            return values[:, position] - np.logaddexp.reduce(np.delete(values, position, 1), 1)
+
+    def _from_named(self, named: NamedScores, column: str) -> np.ndarray:
+        sides = [self._side(name) for name in named.classes]
+        if None in sides:
+            raise InputError(
+                f"The column {quoted(column)} has scores for {listed(named.classes)}, "
+                f"but {self._known} are expected."
+            )
+        is_positive, none = np.array(sides, bool), np.full((len(named.values), 1), np.nan)
+        own = np.fmax.reduce(np.hstack([none, named.values[:, is_positive]]), axis=1)
+        others = named.values[:, ~is_positive] if not is_positive.all() else none
+        if self.logits:
+            return self._pick(np.column_stack([own, others]), 0)
+        if len(self.negative_labels) == 1:  # a row may list only the likelier of two classes
+            return np.where(np.isnan(own), _rounded(1 - others[:, 0], others[:, 0]), own)
+        return own
+
+    def _from_confidence(self, table: Table, predicted: str, values: np.ndarray) -> np.ndarray:
+        _require_within(table, find_named(table, self.column), values, self.scale, "a confidence")
+        said = read_classes(table, predicted)
+        sides = [self._side(name) for name in said.names]
+        if None in sides:
+            stray = table.describe_cell(predicted, said.first_row(sides.index(None)))
+            raise InputError(f"{stray}, but the predictions are expected to be {self._known}.")
+        is_positive = np.array([*sides, False])[said.codes]
+        scores = np.where(is_positive, values, _rounded(self.scale - values, values))
+        scores[said.codes < 0] = np.nan
+        return scores
+
+    def _side(self, label: str) -> bool | None:
+        """Whether the model's label means the positive class. None if it is not known."""
+        if key(label) in map(key, self.positive_labels):
+            return True
+        return False if key(label) in map(key, self.negative_labels) else None
+
+    @property
+    def _known(self) -> str:
+        return listed((*self.positive_labels, *self.negative_labels))
+
+
+def find_named(table: Table, column: str) -> str:
+    """The column of this name. Unlike `Table.find`, it never takes "1" for a position."""
+    if column not in table.columns and key(column) not in map(key, table.columns):
+        raise InputError(
+            f"There is no column named {quoted(column)} in {table.name}. "
+            f"Its columns are {listed(table.columns)}."
         )
-        return _from_confidence(table, roles.score, roles.predicted, str(roles.positive), values)
-    return values
+    return table.find(column)
 
 
 def refuse_infinite(table: Table, column: str, values: np.ndarray) -> None:
@@ -46,45 +166,15 @@ def refuse_infinite(table: Table, column: str, values: np.ndarray) -> None:
         )
 
 
-def _element(table: Table, column: str, roles: Roles, notes: list[str]) -> np.ndarray:
-    vectors = read_vectors(table, column)
-    width = vectors.shape[1]
-    if str(roles.element) not in map(str, range(width)):
+def _require_within(table: Table, column: str, values: np.ndarray, top: int, what: str) -> None:
+    if (outside := (values < 0) | (values > 1.001 * top)).any():
         raise InputError(
-            f"The column {quoted(column)} has {width} numbers in a cell. "
-            "Say which is the score with ",
-            Option("element"),
-            f", from 0 to {width - 1}.",
+            f"{table.describe_cell(column, outside.argmax())}, which is not {what} from 0 to {top}."
         )
-    notes.append(
-        f"The score for {quoted(roles.positive)} is element {roles.element}, counting from 0, "
-        f"of each cell of {quoted(column)}."
-    )
-    return np.ascontiguousarray(vectors[:, int(roles.element or 0)])
 
 
-def _from_confidence(
-    table: Table, column: str, predicted: str, positive: str, values: np.ndarray
-) -> np.ndarray:
-    scale = confidence_scale(values)
-    if (outside := (values < 0) | (values > 1.001 * scale)).any():
-        raise InputError(
-            f"{table.describe_cell(column, outside.argmax())}, which is not a confidence "
-            f"from 0 to {scale}."
-        )
-    said = read_classes(table, predicted)
-    same = next((each for each in (YES, NO) if key(positive) in each), frozenset())
-    flagged = [i for i, name in enumerate(said.names) if key(name) == key(positive)]
-    flagged = flagged or [i for i, name in enumerate(said.names) if key(name) in same]
-    if len(said) - len(flagged) > 1:
-        stray = min(set(range(len(said))) - set(flagged), key=said.sizes.__getitem__)
-        raise InputError(
-            f"{table.describe_cell(predicted, said.first_row(stray))}. The "
-            f"predictions are {listed(said.names)}, but must be {quoted(positive)} or one other."
-        )
-    complement = scale - values
-    if values.dtype == np.float64:  # 1 - 0.573 must equal a 0.427 in another row
-        complement = np.where(values == values.round(12), complement.round(12), complement)
-    scores = np.where(np.isin(said.codes, flagged), values, complement)
-    scores[said.codes < 0] = np.nan
-    return scores
+def _rounded(results: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Results from short decimals as short decimals: 1 - 0.573 must equal another row's 0.427."""
+    if results.dtype != np.float64:
+        return results
+    return np.where(cells == cells.round(DECIMALS), results.round(DECIMALS), results)

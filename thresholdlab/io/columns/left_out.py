@@ -75,11 +75,14 @@ class UsableRows:
         at = pick(indices, len(self))
         return self.table.rows(self.kept[at] if self.left_out else at)
 
-    def numbers(self, column: str) -> np.ndarray:
-        """A column of amounts. Every row must have one."""
+    def numbers(self, column: str, needed: np.ndarray | None = None) -> np.ndarray:
+        """A column of amounts. Every row must have one, or every row that is `needed`."""
         column = self.table.find(column)
         values = read_numbers(self.table, column).astype(np.float64, copy=False)
-        _refuse(self.table, column, ~np.isfinite(values), self.left_out, "a number")
+        bad = ~np.isfinite(values)
+        if needed is not None:
+            bad[self.kept[~needed]] = False
+        _refuse(self.table, column, bad, self.left_out, "a number")
         return self.left_out.dropped_from(values)
 
     def describe_left_out(self) -> str:

@@ -12,6 +12,8 @@ from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, O
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.classes import ABSENT, Classes, read_classes
+from thresholdlab.io.columns.decode import Decoding, find_named
+from thresholdlab.io.columns.guess_decoding import decoding_of
 from thresholdlab.io.columns.guess_extras import guess_count, weight_notes, with_extras
 from thresholdlab.io.columns.guess_labels import guess_label, no_label
 from thresholdlab.io.columns.guess_scores import Candidates
@@ -30,6 +32,7 @@ class TwoClasses:
     classes: Classes
     positive: int
     models: tuple[str, ...]
+    decoding: Decoding
     notes: list[str]
 
 
@@ -41,6 +44,8 @@ class Guesser:
     given: Roles
     score_columns: Sequence[str] = ()
     """Each class's scores, where the user names them."""
+    decoding: Decoding | None = None
+    """A recorded one, which leaves nothing about the scores to guess."""
 
     @cached_property
     def columns(self) -> dict[str, Column]:
@@ -49,6 +54,9 @@ class Guesser:
     @cached_property
     def roles(self) -> Roles:
         """The given roles, and the label if there is one."""
+        for name in self.given.columns() if self.decoding else ():
+            if name != NONE:
+                find_named(self.table, name)
         roles = self.given.located(self.table)
         if roles.label is not None:
             return roles
@@ -91,7 +99,8 @@ class Guesser:
         models = (score.name,) if roles.correctness else found.models(score, positive)
         notes += _notes(roles, () if named else models, score in found.predictions)
         notes += weight_notes(found.columns, roles)
-        return TwoClasses(roles, classes, positive, models, notes)
+        decoding = self.decoding or decoding_of(self.table, roles, classes.names)
+        return TwoClasses(roles, classes, positive, models, decoding, notes)
 
     def _require_two_classes(self) -> None:
         label = self.roles.label
@@ -210,6 +219,8 @@ def _element(score: Column, classes: Classes, roles: Roles) -> int | None:
     """Which number of a vector to take: classes come in sorted order, or are positions."""
     if not score.is_vector or roles.element is not None:
         return roles.element if score.is_vector else None
+    if score.is_named:
+        return None
     width, positive = score.width, roles.positive or ""
     if width == len(classes):
         return classes.names.index(positive)

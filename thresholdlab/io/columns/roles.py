@@ -5,10 +5,11 @@ A role is a row of `ROLES` and a field of `Roles`. Flags, controls and guesses f
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from thresholdlab.io import names
 
@@ -18,12 +19,14 @@ if TYPE_CHECKING:
 NONE = "none"
 
 ColumnKind = Literal["labels", "scores", "predictions", "sizes", "amounts", "groups"]
+Setting = Literal["class", "text", "values", "number", "position", "switch", "either"]
+"""A "switch" is off unless it is turned on. An "either" is on, off, or None while unsaid."""
 
 
 @dataclass(frozen=True)
 class Role:
     key: str
-    kind: ColumnKind | Literal["class", "switch", "position"]
+    kind: ColumnKind | Setting
     """What its column holds, or else what sort of setting it is."""
     label: str
     meaning: str
@@ -42,7 +45,7 @@ class Role:
 
     @property
     def is_column(self) -> bool:
-        return self.kind not in ("class", "switch", "position")
+        return self.kind in get_args(ColumnKind)
 
     @property
     def option(self) -> str:
@@ -67,6 +70,12 @@ _ROWS = (
     Role("count", "sizes", "Count", "How many cases each row stands for", names.COUNT),
     Role("predicted", "predictions", "Predicted label", "What the score is the confidence in"),
     Role("element", "position", "Element", "The score's position, from 0, in a vector"),
+    Role("logits", "either", "Logits", "Take the class's logit against the other classes'"),
+    Role("model_positive", "text", "Model's positive", "What the model calls the positive class"),
+    Role("percent", "either", "Percentages", "The scores are probabilities from 0 to 100"),
+    Role("ignore", "values", "Ignore label", "A label that marks rows to leave out"),
+    Role("label_above", "number", "Label above", "A numeric label is positive above this"),
+    Role("stacked", "switch", "A column a class", "Each column holds the scores of one class"),
     Role("correctness", "switch", "Right or wrong", "Is the prediction right?", is_offered=False),
     _extra("split", "groups", "Split", "Parts to tune and report on", names.SPLIT, names.PARTS),
     _extra("fold", "groups", "Fold", "Cross-validation folds", names.FOLD),
@@ -104,6 +113,17 @@ class Roles:
     element: int | None = None
     rest: bool = False
     correctness: bool = False
+    logits: bool | None = None
+    model_positive: str | None = None
+    percent: bool | None = None
+    ignore: tuple[str, ...] = ()
+    label_above: float | None = None
+    stacked: bool = False
+
+    def __post_init__(self) -> None:
+        given: Any = () if self.ignore is None else self.ignore
+        is_several = isinstance(given, Iterable) and not isinstance(given, str)
+        object.__setattr__(self, "ignore", tuple(map(str, given if is_several else [given])))
 
     def located(self, table: Table, keys: Collection[str] = ROLES) -> Roles:
         """The same roles with these columns as the table spells them."""
@@ -134,6 +154,21 @@ class Roles:
             value = getattr(self, role.key)
             if value == "":
                 value = NONE if role.is_guessed else None
-            if value is not None and value is not False:
+            if value not in (None, ()) and (value is not False or role.kind == "either"):
                 options[role.option] = value
         return options
+
+
+def as_arguments(name: str, value: Any = True) -> list[str]:
+    """The words that give an option its value on the command line.
+
+    >>> as_arguments("rest"), as_arguments("percent", False), as_arguments("ignore", ("9", "-a"))
+    (['--one-vs-rest'], ['--no-percent'], ['--ignore', '9', '--ignore=-a'])
+    """
+    flag = (ROLES[name].option if name in ROLES else name).replace("_", "-")
+    if isinstance(value, bool):
+        return [f"--{flag}" if value else f"--no-{flag}"]
+    if isinstance(value, tuple | list):
+        return [word for each in value for word in as_arguments(name, each)]
+    is_like_flag = re.fullmatch(r"-(?!\d*\.?\d+$).+", str(value), re.DOTALL)
+    return [f"--{flag}={value}"] if is_like_flag else [f"--{flag}", str(value)]

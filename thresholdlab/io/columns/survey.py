@@ -13,6 +13,7 @@ import numpy as np
 from thresholdlab.core.class_names import class_keys, key
 from thresholdlab.io import names
 from thresholdlab.io.arrays import as_text, is_number
+from thresholdlab.io.columns import named
 from thresholdlab.io.columns.cells import holds_vectors, read_numbers, read_vectors
 from thresholdlab.io.spelling import is_missing, is_numeric
 from thresholdlab.io.table import Table
@@ -43,12 +44,36 @@ class Column:
 
     @cached_property
     def is_vector(self) -> bool:
-        return holds_vectors(self.table, self.name)
+        """Whether a cell holds a list of numbers, with or without their classes' names."""
+        return bool(self.fields) or holds_vectors(self.table, self.name)
+
+    @cached_property
+    def fields(self) -> tuple[str, ...]:
+        return named.entry_fields(self.table, self.name)
+
+    @cached_property
+    def names_column(self) -> str | None:
+        """The column that lists which class each number of a vector is for."""
+        if self.fields or not self.is_vector:
+            return None
+        width = read_vectors(self.table.sample, self.name).shape[1]
+        others = (name for name in self.table.columns if name != self.name)
+        return next((name for name in others if named.lists_names(self.table, name, width)), None)
+
+    @property
+    def is_named(self) -> bool:
+        return bool(self.fields or self.names_column)
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        if self.fields:
+            return named.read_entries(self.table.sample, self.name, *self.fields).values
+        return read_vectors(self.table.sample, self.name)
 
     @property
     def width(self) -> int:
         """How many numbers a cell holds."""
-        return read_vectors(self.table.sample, self.name).shape[1] if self.is_vector else 1
+        return self.vectors.shape[1] if self.is_vector else 1
 
     @cached_property
     def is_numeric(self) -> bool:
