@@ -75,7 +75,7 @@ def live_board() -> None:
     view = View(
         panels=("goal",) if bars.review is None else (),
         tiles=tuple(dict.fromkeys([choice.goal, *bounded, "precision", "recall", "fpr"])),
-        scale=st.session_state.get("scale") or "auto",
+        scale=workspace().preferences.get("scale", "auto"),
         has_goal_controls=False,
         lists_rows=True,
     )

@@ -5,17 +5,18 @@ import math
 import streamlit as st
 
 from thresholdlab.board.choice import F_BETA, GOALS
+from thresholdlab.board.content import is_repeat, is_rescaled
 from thresholdlab.board.view import LINES, TILES, View
-from thresholdlab.charts.axis import SCALES
-from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, metric
+from thresholdlab.charts.axis import scales_for
+from thresholdlab.core.curve.metrics import CELLS, GOAL_KEYS, metric
 from thresholdlab.core.curve.point import Point
-from thresholdlab.core.curve.wording import why_undefined
+from thresholdlab.core.curve.wording import setting, why_undefined
 from thresholdlab.core.numbers import number, span
 from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.core.uncertainty.intervals import intervals
 from thresholdlab.ui.mount import board
 from thresholdlab.ui.rows import cell_rows
-from thresholdlab.ui.widgets import details, notice, plainly, table
+from thresholdlab.ui.widgets import bound, details, notice, plainly, say, table
 from thresholdlab.ui.workspace import workspace
 
 
@@ -41,26 +42,42 @@ def explore() -> None:
 
 
 def chart_options() -> tuple[tuple[str, ...], str]:
+    kept = workspace().preferences
+    lines, scales = kept.get("lines", LINES), scales_for(workspace().curve)
+    scale = kept.get("scale", "auto")
+    scale = scale if scale in scales else "quantile"
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        lines = st.multiselect(
-            "Metrics to plot", GOALS, LINES, GOALS.__getitem__, key="lines", persist_state="session"
+        bound(
+            st.multiselect,
+            "Metrics to plot",
+            list(lines),
+            lambda chosen: kept.update(lines=tuple(chosen)),
+            key="lines",
+            options=GOALS,
+            format_func=GOALS.__getitem__,
         )
-        scale = st.segmented_control(
+        bound(
+            st.segmented_control,
             "Score axis",
-            SCALES,
-            default="auto",
+            scale,
+            lambda chosen: kept.update(scale=chosen),
+            key="scale",
+            options=scales,
             required=True,
             format_func=str.capitalize,
-            key="scale",
-            persist_state="session",
-            help="Logit and quantile axes spread out scores that are piled up.",
+            help="Logit and quantile axes spread out scores that are piled up. "
+            "Only probabilities have a logit.",
         )
-    return tuple(lines), scale or "auto"
+    return lines, scale
 
 
 def all_metrics(point: Point) -> None:
-    keys = list(dict.fromkeys([*STANDARD_KEYS, workspace().choice.key_of(F_BETA)]))
-    ranges = intervals(workspace().curve, point.threshold, keys)
+    curve = workspace().curve
+    names = dict.fromkeys([*GOAL_KEYS, workspace().choice.key_of(F_BETA)])
+    keys = [name for name in names if not is_repeat(name, names, point)]
+    ranges = intervals(curve, point.threshold, keys)
+    if is_rescaled(curve):
+        say(f"{setting(curve.prevalence, curve.volume)}the counts below are rescaled.", "small")
     numbers = {cell: number(getattr(point, cell)) for cell in CELLS} | {"prior": f"{point.prior:g}"}
     rows = []
     for each in map(metric, keys):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import STANDARD_KEYS, f_beta, metric
+from thresholdlab.core.curve.metrics import GOAL_KEYS, f_beta, metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.errors import InputError, Message
 from thresholdlab.core.numbers import number, read_threshold
@@ -18,8 +18,42 @@ from thresholdlab.core.selection.thresholds import PerThreshold, Thresholds
 
 F_BETA = "fbeta"
 """Stands, in menus, for the F-beta at whatever beta the slider is on."""
-GOALS = {F_BETA: "F-beta"} | {key: metric(key).label for key in STANDARD_KEYS if key != "f1"}
-_ONE_THRESHOLD = ("optimize", "require", "method", "confidence")
+Way = Literal["one", "targets", "capacity"]
+"""One threshold, or two that follow from rule-out and rule-in targets or from a review capacity."""
+_BLANK = {"optimize": "", "require": (), "method": "exact"} | dict.fromkeys(
+    ("confidence", "rule_out", "rule_in", "capacity", "review_cost")
+)
+"""The fields of a plan that belong to one way."""
+_FIRST_TRIES: dict[Way, dict[str, Any]] = {
+    "one": {},
+    "targets": {"rule_out": "recall>=0.95", "rule_in": "specificity>=0.95"},
+    "capacity": {"capacity": 0.05, "review_cost": 0.0},
+}
+
+
+def also_known_as(key: str) -> str:
+    """What follows a metric's label in menus, so that a search finds it by its synonyms.
+
+    >>> also_known_as("cost"), also_known_as("lift")
+    (' (money)', '')
+    """
+    about = metric(key)
+    said, others = about.label, []
+    for name in sorted({*about.synonyms, key}, key=lambda name: (-len(name), name)):
+        is_acronym = len(name) == 3
+        if (is_acronym or name != key) and _letters(name) not in _letters(said):
+            said += name
+            others.insert(0, name.upper() if is_acronym else name.replace("_", " "))
+    return f" ({', '.join(others)})" if others else ""
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.casefold())
+
+
+GOALS = {F_BETA: "F-beta (F1, F-score)"} | {
+    key: metric(key).label + also_known_as(key) for key in GOAL_KEYS if key != "f1"
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +92,8 @@ class Choice:
     notes: tuple[str, ...] = ()
     origin: Literal["start", "hand", "plan"] = "start"
     _answer: Answer | None = None
-    _set_aside: dict[str, Any] = field(default_factory=dict)
+    set_aside: dict[Way, Choice] = field(default_factory=dict)
+    """The other ways as they were left, the latest last."""
 
     @property
     def goal(self) -> str:
@@ -80,17 +115,27 @@ class Choice:
         self.revise(**changes)
         self.origin = "plan"
 
-    def enter_zones(self, **targets: Any) -> None:
-        """Use two thresholds. The goal for one is set aside until `leave_zones`."""
-        if not self.plan.has_zones:
-            self._set_aside = {name: getattr(self.plan, name) for name in _ONE_THRESHOLD}
-        plan = self.plan.without_zones()
-        self.plan = replace(plan, optimize="", require=(), method="exact", confidence=None)
-        self.follow_plan(**targets)
+    @property
+    def way(self) -> Way:
+        return "targets" if self.plan.rule_out else "capacity" if self.plan.has_zones else "one"
 
-    def leave_zones(self) -> None:
-        self.plan = replace(self.plan.without_zones(), **self._set_aside)
-        self._set_aside = {}
+    def switch_to(self, way: Way) -> None:
+        """Take up another way as it was left. The goal and thresholds of this one are set aside."""
+        if way == self.way:
+            return
+        back = self.set_aside.get(way)
+        fields = {name: getattr(back.plan, name) for name in _BLANK} if back else _FIRST_TRIES[way]
+        others = {each: kept for each, kept in self.set_aside.items() if each != way}
+        self.set_aside = others | {self.way: Choice(self.plan, self.placed, origin=self.origin)}
+        self.follow_plan(**_BLANK | fields)
+        self.aim_at(self.goal)
+        if back and back.origin == "hand":
+            self.placed, self.origin, self.notes = back.placed, "hand", ()
+
+    def switch_to_two(self) -> None:
+        """Two thresholds, found in the way that they last were."""
+        tried = (way for way in reversed(self.set_aside) if way != "one")
+        self.switch_to(next(tried, "targets"))
 
     def thresholds(self, curve: Curve) -> Thresholds:
         """As many as the plan has. The one for review never lies beyond the one that flags.
@@ -123,8 +168,8 @@ class Choice:
                 placed = self.placed or self.thresholds(curve)
                 self.placed = replace(placed, **{action: point.threshold})
                 self.notes, self.origin = point.notes, "hand"
-            if change.keys() & {"goal", "beta", "best"}:
-                self.leave_zones()
+            if self.plan.has_zones and change.keys() & {"goal", "best"}:
+                self._keep_flag_bar(curve)
             self.aim_at(change.get("goal", self.goal), beta=change.get("beta"))
             self.revise(prior=change.get("prior", self.plan.prior))
             if change.get("best"):
@@ -136,6 +181,13 @@ class Choice:
                     self.origin = "hand"
         except InputError as error:
             self.origin, self.notes = "hand", (_message(error),)
+
+    def _keep_flag_bar(self, curve: Curve) -> None:
+        """Go to one threshold, without moving the bar that flags."""
+        bar = PerThreshold(self.thresholds(curve).flag)
+        self.switch_to("one")
+        self.placed, self.origin = bar, "hand"
+        self.notes = ("This is a goal for one threshold. Your two are kept on Decide.",)
 
     def answer(self, curve: Curve) -> Answer:
         """What the plan picks, wherever the threshold stands."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from string import Formatter
 from typing import Any
@@ -19,6 +19,8 @@ from thresholdlab.core.curve.metrics import CELLS, Counts, Metric, f_beta, metri
 from thresholdlab.core.selection.thresholds import Action
 
 PRIOR_ADJUSTED = "prior_adjusted_accuracy"
+UNSCALED = "unscaled_"
+_SIDES = {"positive": style.POSITIVE, "negative": style.NEGATIVE}
 _BETAS = (0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9, 1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 5, 7, 10)
 _PRIORS = (0.001, 0.005, 0.01, 0.02, *(step / 20 for step in range(1, 20)), 0.99)
 _CELL_NAMES = {"tp": "caught", "fn": "missed", "fp": "wrongly flagged", "tn": "rightly passed"}
@@ -57,12 +59,14 @@ class Sliders:
         prior = {
             "key": "prior",
             "name": "Prior",
-            "label": "Prior",
+            "label": "Assumed prior",
             "values": self.priors,
             "texts": [f"{100 * prior:.4g}%" for prior in self.priors],
-            "help": "The positives' share for prior-adjusted accuracy. A prevalence sets it.",
+            "help": "The positives' share that prior-adjusted accuracy assumes. It changes that "
+            "one metric, and no count. A prevalence in use rescales them all.",
         }
-        return [beta, prior]
+        # A prevalence in use takes the prior's place.
+        return [beta, prior] if len(self.priors) > 1 else [beta]
 
     def variants(self, name: str) -> tuple[str | None, list[tuple[Metric, float]]]:
         """The slider that moves a metric, and the metric and prior at each of its steps."""
@@ -99,7 +103,27 @@ def sentence(curve: Curve, text: str) -> list[str]:
     return [wording.setting(curve.prevalence, curve.volume) + parts[0], *parts[1:]]
 
 
-def tile(name: str, sliders: Sliders) -> dict[str, Any]:
+def is_rescaled(curve: Curve) -> bool:
+    return (curve.prevalence, curve.volume) != (None, None)
+
+
+def unscaled_sentence(actions: Sequence[Action]) -> list[str]:
+    """The counts as they are in the data, for when the board's are rescaled."""
+    cells = [_ZONE_CELLS[zone][side] for side in _SIDES for zone in ("flag", "pass")]
+    counts = [f"{{{UNSCALED}{cell}}} {_CELL_NAMES[cell]}" for cell in cells]
+    counts += [f"{{{UNSCALED}reviewed}} to review"] * ("review" in actions)
+    return template(f"These counts are rescaled. In the data itself: {', '.join(counts)}.")
+
+
+def is_repeat(name: str, names: Collection[str], point: Counts) -> bool:
+    """Whether a metric is, at this prior, only another name for one of the others."""
+    twins = {"balanced_accuracy": 0.5, "accuracy": point.positives / point.total}
+    return name == PRIOR_ADJUSTED and any(
+        math.isclose(point.prior, share) for twin, share in twins.items() if twin in names
+    )
+
+
+def tile(name: str, names: Collection[str], sliders: Sliders, totals: Counts) -> dict[str, Any]:
     by, variants = sliders.variants(name)
     explanations = [
         template(f"{each.meaning}  {each.formula} = {{{name}}}", prior=f"{prior:g}")
@@ -110,30 +134,34 @@ def tile(name: str, sliders: Sliders) -> dict[str, Any]:
         "label": sliders.label(name),
         "cells": variants[0][0].cells,
         "explanation": _stepped(by, explanations),
+        "isRepeat": _stepped(
+            by, [is_repeat(name, names, replace(totals, prior=prior)) for _, prior in variants]
+        ),
     }
 
 
 def class_rows(curve: Curve, actions: Sequence[Action]) -> list[dict[str, Any]]:
     """The positives and the negatives, each with its cells in their order along the score axis."""
-    sides = {"positive": style.POSITIVE, "negative": style.NEGATIVE}
+    names = style.told_apart([curve.positive, curve.negative])
     return [
         {
-            "name": getattr(curve, side),
+            "name": name,
             "colour": colour,
             "cells": [_cell(_ZONE_CELLS[zone][side]) for zone in _zones(curve, actions)],
         }
-        for side, colour in sides.items()
+        for name, (side, colour) in zip(names, _SIDES.items(), strict=True)
     ]
 
 
 def matrix(curve: Curve, actions: Sequence[Action]) -> dict[str, Any]:
     rows, headings = class_rows(curve, actions), [zone.title() for zone in _zones(curve, actions)]
+    rescaled = ", rescaled" if is_rescaled(curve) else ""
     if "review" in actions:
-        return {"title": "Zones", "columns": headings, "rows": rows}
+        return {"title": f"Zones{rescaled}", "columns": headings, "rows": rows}
     for row in rows:
         for cell in row["cells"]:
             cell["label"] += f" ({cell['cell'].upper()})"
-    return {"title": "Confusion matrix", "columns": headings, "rows": rows}
+    return {"title": f"Confusion matrix{rescaled}", "columns": headings, "rows": rows}
 
 
 def thresholds(values: Iterable[float], limits: tuple[float, float]) -> dict[str, Column]:

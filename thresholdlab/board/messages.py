@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,18 +17,20 @@ from plotly.io.json import to_json_plotly
 
 from thresholdlab.board import content, panels, zones
 from thresholdlab.board.choice import GOALS, Choice
-from thresholdlab.board.table import plotted
+from thresholdlab.board.table import Column, plotted
 from thresholdlab.board.view import View
 from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve import wording
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import CELLS
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.selection.thresholds import Action, Thresholds
 from thresholdlab.io.formats.write import to_json
 
 Result = TypeVar("Result")
 _NO_GOAL = Goal.parse("recall")
+_UNSCALED = (*CELLS, "reviewed")
 _BAR_NAMES = {"flag": "Threshold", "review": "Review threshold"}
 
 
@@ -91,8 +93,9 @@ class _Parts:
             which, sentence, tiles = "either", wording.ZONES_SENTENCE, zones.TILES
         else:
             which, sentence = "the", wording.SENTENCE
-            tiles = [content.tile(name, self.sliders) for name in view.tiles]
-        hint = f"Drag {which} bar. Point at a metric to see how it is made."
+            totals = curve.at(None)
+            tiles = [content.tile(name, view.tiles, self.sliders, totals) for name in view.tiles]
+        hint = f"Drag {which} bar. Point at a metric or a dotted title to see what it means."
         layout = {
             "side": -1 if curve.lower_is_positive else 1,
             "range": self.limits,
@@ -106,6 +109,7 @@ class _Parts:
             "hasBest": view.shows("best"),
             "arrangement": view.arrangement,
             "sentence": content.sentence(curve, sentence),
+            "unscaled": content.is_rescaled(curve) and content.unscaled_sentence(actions),
             "matrix": content.matrix(curve, actions),
             "tiles": tiles,
             "panels": self._panels(),
@@ -134,12 +138,16 @@ class _Parts:
     def _table(
         self, stops: Stops, thresholds: Floats, action: Action, bars: Thresholds
     ) -> dict[str, Any]:
-        if bars.review is None:
-            lines = self.view.lines if "metrics" in self.view.panels else ()
-            names = [*self.view.tiles, *lines, self.goal.metric.key]
-            columns = content.columns(stops.counts, names, self.sliders)
-        else:
-            columns = zones.columns(stops, action, bars)
+        def counted(stops: Stops, names: list[str]) -> dict[str, Column]:
+            if bars.review is None:
+                return content.columns(stops.counts, names, self.sliders)
+            return zones.columns(stops, action, bars)
+
+        lines = self.view.lines if "metrics" in self.view.panels else ()
+        columns = counted(stops, [*self.view.tiles, *lines, self.goal.metric.key])
+        if content.is_rescaled(stops.curve):
+            real = counted(replace(stops, curve=stops.curve.with_prevalence(None)), [])
+            columns |= {content.UNSCALED + key: real[key] for key in real if key in _UNSCALED}
         if self.view.plane or self.view.own_panels:
             tallies = stops.curve.positives, stops.curve.negatives
             columns["rows_flagged"] = plotted(

@@ -74,12 +74,14 @@ def goal(stops: Stops, aim: Goal) -> Panel:
 
 def roc(stops: Stops) -> Panel:
     chart = curves.roc(stops)
-    return panel("roc", chart, markers=[_marker(chart, 0, "fpr", "recall")])
+    markers = [_marker(chart, 0, "fpr", "recall")]
+    return panel("roc", chart, markers=markers, meaning=curves.ROC_MEANING)
 
 
 def precision_recall(stops: Stops) -> Panel:
     chart = curves.precision_recall(stops)
-    return panel("precision-recall", chart, markers=[_marker(chart, 0, "recall", "precision")])
+    markers = [_marker(chart, 0, "recall", "precision")]
+    return panel("precision-recall", chart, markers=markers, meaning=curves.PR_MEANING)
 
 
 def plane(view: Plane) -> Panel:

@@ -48,6 +48,11 @@ class ScoreAxis:
         }
 
 
+def scales_for(curve: Curve) -> list[str]:
+    """The scales that these scores can be drawn on."""
+    return [scale for scale in SCALES if scale != "logit" or curve.is_probability]
+
+
 def score_axis(curve: Curve, scale: str = "auto") -> ScoreAxis:
     """An axis for a curve's scores. "auto" leaves the linear scale only if scores pile up on it."""
     if scale not in SCALES:

@@ -18,6 +18,14 @@ from thresholdlab.core.selection.exact import near_best
 from thresholdlab.core.selection.goals import Goal, Requirements
 
 Marked = float | Iterable[float] | None
+ROC_MEANING = (
+    "The ROC curve is recall against FPR at every threshold. AUC, the area under it, is how often "
+    "a positive outranks a negative: 0.5 by luck, 1 at best."
+)
+PR_MEANING = (
+    "Precision against recall at every threshold. Average precision (AP) is the area under it: "
+    "the positives' share by luck, 1 at best."
+)
 
 
 def distribution(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:

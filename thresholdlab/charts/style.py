@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Iterable
+import os
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import plotly.graph_objects as go
@@ -19,6 +21,7 @@ DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 SHARE_RANGE = (-0.03, 1.03)
 GUIDE = {"color": NEUTRAL, "width": 1, "dash": "dot"}
 
+_ALWAYS_SHOWN = 24
 _AXIS = {
     "gridcolor": "rgba(134,140,152,0.18)",
     "zeroline": False,
@@ -71,6 +74,27 @@ def series_line(index: int) -> dict[str, Any]:
 def translucent(colour: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"
+
+
+def told_apart(names: Sequence[str]) -> list[str]:
+    """Names for places that cut them short. Those that begin alike lose their middle instead.
+
+    >>> told_apart(["gradient_boosted_trees_2024_v1", "gradient_boosted_trees_2024_v2", "logit"])
+    ['gradient…v1', 'gradient…v2', 'logit']
+    """
+    groups: dict[str, set[str]] = {}
+    for name in names:
+        groups.setdefault(name[:_ALWAYS_SHOWN], set()).add(name)
+    short = {}
+    for alike in (sorted(group) for group in groups.values() if len(group) > 1):
+        shared = os.path.commonprefix(alike)  # noqa: RUF071
+        # From the start of the word in which they part, if that is near.
+        word = re.search(r"[^\W_]{0,8}$", shared)
+        start = word.start() if word else len(shared)
+        ends = told_apart([name[start:] for name in alike])
+        short |= {name: f"{name[:8]}…{end}" for name, end in zip(alike, ends, strict=True)}
+    found = [short.get(name, name) for name in names]
+    return found if len(set(found)) == len(set(names)) else list(names)
 
 
 def plain(text: str) -> str:

@@ -7,71 +7,91 @@ from functools import partial
 
 import streamlit as st
 
-from thresholdlab.board.choice import F_BETA, GOALS, Choice
+from thresholdlab.board.choice import F_BETA, GOALS, Choice, also_known_as
 from thresholdlab.core.curve.metrics import METRICS, metric
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import read_capacity, read_threshold, threshold_text
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.ui.memory import remember
-from thresholdlab.ui.widgets import bound, details, say, share_of
+from thresholdlab.ui.widgets import bound, details, notice, percent_of, say, share_of
 from thresholdlab.ui.workspace import Workspace
 
 _ONE, _TWO = "One threshold", "Two thresholds"
-_BY_TARGETS, _BY_CAPACITY = "Rule-out and rule-in targets", "Review capacity and costs"
+_WAYS = {"targets": "Rule-out and rule-in targets", "capacity": "Review capacity and costs"}
 _SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
 _FIRST_TRIES = ("recall>=0.9", "fpr<=0.01", "precision>=0.8", "flagged_count<=100")
 _RULE_OUT = ("recall>=0.95", "npv>=0.99")
 _RULE_IN = ("specificity>=0.95", "precision>=0.9")
 _COSTS = {"fn": "A miss", "fp": "A false alarm", "tp": "A catch", "tn": "A right pass"}
+_USUAL_CONFIDENCE = 0.95
+_COSTS_SET_THE_GOAL = "costs set the goal"
 _METHODS = {"exact": "Exact", "stable": "Stable", "guaranteed": "Guaranteed"}
 
 
 def goal_controls(space: Workspace) -> None:
     choice = space.choice
-
-    def switch(kind: str) -> None:
-        if kind == _TWO:
-            choice.enter_zones(rule_out=_RULE_OUT[0], rule_in=_RULE_IN[0])
-        else:
-            choice.leave_zones()
-            choice.follow_plan()
-
     bound(
-        st.segmented_control, "Thresholds", _TWO if choice.plan.has_zones else _ONE, switch,
-        key="zones", options=(_ONE, _TWO), required=True, label_visibility="collapsed",
+        st.segmented_control,
+        "Thresholds",
+        _TWO if choice.plan.has_zones else _ONE,
+        lambda kind: choice.switch_to("one") if kind == _ONE else choice.switch_to_two(),
+        key="zones",
+        options=(_ONE, _TWO),
+        required=True,
+        label_visibility="collapsed",
         width="stretch",
-    )  # fmt: skip
+    )
     if choice.plan.has_zones:
         _two_thresholds(space)
         return
     _metric(choice)
-    if choice.goal == "cost":
-        _costs(space)
-    _constraints(choice)
-    _method(space)
-    if choice.goal != "cost" and (panel := details("Costs")).open:
+    # Always in this place, so that a field keeps the focus when typing in it changes the goal.
+    st.session_state.setdefault("costs", choice.goal == "cost")
+    if (panel := details("Costs")).open:
         with panel:
             _costs(space)
+    _constraints(choice)
+    _method(space)
 
 
 def _metric(choice: Choice) -> None:
     def aim_at(goal: str, beta: float | None = None) -> None:
         choice.aim_at(goal, beta=beta)
         choice.follow_plan()
+        if goal == "cost":
+            st.session_state["costs"] = True
+        st.session_state.pop(_COSTS_SET_THE_GOAL, None)
 
-    labels = GOALS | {"cost": "Cost (money)"}
+    labels = {**GOALS}
     labels.setdefault(choice.goal, metric(choice.plan.optimize).label)
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
         bound(
-            st.selectbox, "Optimise", choice.goal, aim_at, key="optimize", options=labels,
+            st.selectbox,
+            "Optimise",
+            choice.goal,
+            aim_at,
+            key="optimize",
+            options=labels,
             format_func=labels.__getitem__,
-        )  # fmt: skip
+        )
         if choice.goal == F_BETA:
             bound(
-                st.number_input, "Beta", float(choice.beta), partial(aim_at, F_BETA),
-                key="beta", min_value=0.000001, step=0.25, format="%g", width=80,
-            )  # fmt: skip
-    say(metric(choice.plan.optimize).meaning, "small")
+                st.number_input,
+                "Beta",
+                float(choice.beta),
+                partial(aim_at, F_BETA),
+                key="beta",
+                min_value=0.000001,
+                step=0.25,
+                format="%g",
+                width=80,
+            )
+    if choice.goal == "cost" and st.session_state.get(_COSTS_SET_THE_GOAL):
+        notice("You gave costs, so the goal is now the lowest cost.")
+    elif choice.goal != "cost" and choice.plan.has_costs:
+        say(f"{choice.plan.goal.metric.meaning} The costs play no part in it.", "small")
+    else:
+        say(choice.plan.goal.metric.meaning, "small")
 
 
 def _constraints(choice: Choice) -> None:
@@ -91,9 +111,13 @@ def _constraints(choice: Choice) -> None:
                 partial(put, index),
             )
             st.button(
-                ":material/close:", key=f"remove-{index}", help="Remove this constraint",
-                on_click=put, args=(index,), type="tertiary",
-            )  # fmt: skip
+                ":material/close:",
+                key=f"remove-{index}",
+                help="Remove this constraint",
+                on_click=put,
+                args=(index,),
+                type="tertiary",
+            )
     used = {Constraint.parse(text).metric.key for text in require} | {choice.plan.optimize}
     fresh = (text for text in _FIRST_TRIES if Constraint.parse(text).metric.key not in used)
     new = next(fresh, _FIRST_TRIES[0])
@@ -107,7 +131,7 @@ def _bound_editor(label: str, text: str, kinds: list[str], store: partial[None])
 
     def name(option: str) -> str:
         key = option.rstrip("<>=")
-        return f"{metric(key).label} {_SIGNS[option[len(key) :]]}"
+        return f"{metric(key).label} {_SIGNS[option[len(key) :]]}{also_known_as(key)}"
 
     def change_kind(option: str) -> None:
         known = (text for text in (*_FIRST_TRIES, *_RULE_OUT, *_RULE_IN) if text.startswith(option))
@@ -125,13 +149,23 @@ def _bound_editor(label: str, text: str, kinds: list[str], store: partial[None])
         store(kind + typed)
 
     bound(
-        st.selectbox, label, kind, change_kind, key=f"kind {label}",
-        options=list(dict.fromkeys([*kinds, kind])), format_func=name,
-    )  # fmt: skip
+        st.selectbox,
+        label,
+        kind,
+        change_kind,
+        key=f"kind {label}",
+        options=list(dict.fromkeys([*kinds, kind])),
+        format_func=name,
+    )
     bound(
-        st.text_input, f"{label} bound", current.describe().rpartition(" ")[2], change_number,
-        key=f"number {label}", label_visibility="collapsed", width=70,
-    )  # fmt: skip
+        st.text_input,
+        f"{label} bound",
+        current.describe().rpartition(" ")[2],
+        change_number,
+        key=f"number {label}",
+        label_visibility="collapsed",
+        width=70,
+    )
 
 
 def _method(space: Workspace) -> None:
@@ -143,7 +177,9 @@ def _method(space: Workspace) -> None:
             choice.follow_plan(method=method, confidence=None)
         else:
             choice.follow_plan(
-                method="exact", confidence=0.95, require=plan.require or (_FIRST_TRIES[1],)
+                method="exact",
+                confidence=_USUAL_CONFIDENCE,
+                require=plan.require or (_FIRST_TRIES[1],),
             )
 
     def pick_of(method: str) -> str:
@@ -161,33 +197,48 @@ def _method(space: Workspace) -> None:
         "The constraints hold on new rows",
     )
     bound(
-        st.radio, "Way of choosing", "guaranteed" if plan.confidence else plan.method, change,
-        key="method", options=_METHODS, format_func=_METHODS.__getitem__, captions=captions,
-    )  # fmt: skip
-    if plan.confidence:
+        st.radio,
+        "Way of choosing",
+        "guaranteed" if plan.confidence else plan.method,
+        change,
+        key="method",
+        options=_METHODS,
+        format_func=_METHODS.__getitem__,
+        captions=captions,
+    )
+    _confidence(choice)
+
+
+def _confidence(choice: Choice) -> None:
+    if choice.plan.confidence:
         bound(
-            st.number_input, "Confidence, %", 100 * plan.confidence,
+            st.number_input,
+            "Confidence, %",
+            percent_of(choice.plan.confidence),
             lambda percent: choice.follow_plan(confidence=share_of(percent, above=50)),
-            key="confidence", step=1.0, format="%g",
-        )  # fmt: skip
+            key="confidence",
+            step=1.0,
+            format="%g",
+        )
 
 
 def _two_thresholds(space: Workspace) -> None:
     choice = space.choice
     plan = choice.plan
 
-    def switch(way: str) -> None:
-        if way == _BY_TARGETS:
-            choice.enter_zones(rule_out=_RULE_OUT[0], rule_in=_RULE_IN[0])
-        else:
-            choice.enter_zones(capacity=0.05, review_cost=0.0)
-
     def target(field: str, text: str) -> None:
         choice.follow_plan(**{field: text})
 
     say("Cases between the two thresholds go to review.", "small")
-    way = _BY_TARGETS if plan.rule_out else _BY_CAPACITY
-    bound(st.radio, "Find them from", way, switch, key="way", options=(_BY_TARGETS, _BY_CAPACITY))
+    bound(
+        st.radio,
+        "Find them from",
+        choice.way,
+        choice.switch_to,
+        key="way",
+        options=_WAYS,
+        format_func=_WAYS.__getitem__,
+    )
     if plan.rule_out and plan.rule_in:
         for label, field, usual in (
             ("Rule out", "rule_out", _RULE_OUT),
@@ -198,6 +249,14 @@ def _two_thresholds(space: Workspace) -> None:
             ):
                 kinds = [text.rstrip("0123456789.") for text in usual]
                 _bound_editor(label, getattr(plan, field), kinds, partial(target, field))
+        bound(
+            st.toggle,
+            "Guarantee both on new rows",
+            plan.confidence is not None,
+            lambda is_on: choice.follow_plan(confidence=_USUAL_CONFIDENCE if is_on else None),
+            key="guarantee-targets",
+        )
+        _confidence(choice)
         return
     _review(choice)
     _costs(space)
@@ -215,15 +274,25 @@ def _review(choice: Choice) -> None:
     left, right = st.columns(2, gap="xsmall")
     with left:
         bound(
-            st.text_input, "Review capacity", shown, set_capacity, key="capacity",
-            placeholder="No limit", help="A number of cases, or a share such as 5%.",
-        )  # fmt: skip
+            st.text_input,
+            "Review capacity",
+            shown,
+            set_capacity,
+            key="capacity",
+            placeholder="No limit",
+            help="A number of cases, or a share such as 5%.",
+        )
     with right:
         bound(
-            st.number_input, "A review costs", float(plan.review_cost or 0),
-            lambda cost: choice.follow_plan(review_cost=cost), key="review-cost",
-            min_value=0.0, step=1.0, format="%g",
-        )  # fmt: skip
+            st.number_input,
+            "A review costs",
+            float(plan.review_cost or 0),
+            lambda cost: choice.follow_plan(review_cost=cost),
+            key="review-cost",
+            min_value=0.0,
+            step=1.0,
+            format="%g",
+        )
 
 
 def _costs(space: Workspace) -> None:
@@ -233,6 +302,9 @@ def _costs(space: Workspace) -> None:
         plan = replace(choice.plan, **{f"cost_{cell}": typed.strip() or 0.0})  # type: ignore[arg-type]
         space.priced(plan)  # A column that cannot be used is refused here, under its field.
         choice.plan = plan
+        if choice.goal == F_BETA:
+            choice.aim_at("cost")
+            st.session_state[_COSTS_SET_THE_GOAL] = True
         choice.follow_plan()
 
     places = [*st.columns(2, gap="xsmall"), *st.columns(2, gap="xsmall")]

@@ -33,6 +33,11 @@ def board(curve: Curve, choice: Choice, bars: Thresholds, view: View, *, key: st
         component("showCursor")(data=cursor, key=f"{key}-cursor")
 
 
+def page_script() -> None:
+    """Load `static/page.js`. Outside any fragment, so that it can have the whole page run again."""
+    component("watchPage")(key="page-script", on_reconnected_change=lambda: None)
+
+
 def component(function: str) -> Any:
     """The component that one of `mount.js`'s functions draws."""
     # Declared on every run: a declaration lasts only as long as the runtime that received it.

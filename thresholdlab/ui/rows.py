@@ -5,7 +5,11 @@ from __future__ import annotations
 import pandas as pd
 import streamlit as st
 
+from thresholdlab.board.content import is_rescaled
+from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, metric
+from thresholdlab.core.curve.wording import setting
+from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.thresholds import Thresholds
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.widgets import download_csv, say, table
@@ -38,14 +42,37 @@ def cell_rows(space: Workspace, bars: Thresholds) -> None:
     limit = min(_MOST_ROWS, _MOST_CELLS // len(scores.table.columns))
     rows = remember("cell rows", (scores, cell, bars), lambda: nearest(limit))
     which = (
-        f"The {limit} nearest the threshold."
+        f"The {limit} rows nearest the threshold."
         if len(rows) == limit
-        else "Nearest the threshold first."
+        else f"{len(rows)} {'row' if len(rows) == 1 else 'rows'}, nearest the threshold first."
     )
     with st.container(key="cell-rows", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
             say(f"{title}. {which}", "lead")
             download_csv("All of them as CSV", f"{cell}.csv", lambda: nearest(len(scores)))
+        if remark := _why_counts_differ(space, cell, bars):
+            say(remark, "small")
         cells = rows.reset_index(names="Row", allow_duplicates=True).astype(object)
         texts = cells.where(cells.notna(), "").map(lambda value: str(value)[:_LONGEST_CELL])
         table(list(texts.columns), texts.to_numpy().tolist())
+
+
+def _why_counts_differ(space: Workspace, cell: str, bars: Thresholds) -> str:
+    """How the rows of the data come to the board's count, if that is not their number."""
+
+    def count(curve: Curve) -> str:
+        upper, lower = curve.at(bars.flag), curve.at(bars.outer)
+        if cell in _REVIEWED:
+            _, counted_as = _REVIEWED[cell]
+            return number(lower[counted_as] - upper[counted_as])
+        return number((upper if cell in ("tp", "fp") else lower)[cell])
+
+    roles, real, shown = space.scores.roles, space.scores.curve, space.curve
+    column = roles.weight or roles.count
+    sentences = [f"Each row counts as its {column}."] if column else []
+    if is_rescaled(shown):
+        use = setting(shown.prevalence, shown.volume).lower().removesuffix(": ")
+        sentences += [
+            f"The data has {count(real)}, which the board rescales to {count(shown)} {use}."
+        ]
+    return " ".join(sentences)

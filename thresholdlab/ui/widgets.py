@@ -8,16 +8,17 @@ from __future__ import annotations
 
 import html
 import re
+import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import plotly.graph_objects as go
 import streamlit as st
 from streamlit.runtime import get_instance
-from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from thresholdlab.charts.style import told_apart
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.io.formats.write import csv_bytes
@@ -26,6 +27,7 @@ from thresholdlab.ui.mount import component
 from thresholdlab.ui.wording import for_page
 from thresholdlab.ui.workspace import SAMPLES, workspace
 
+_DELIVERY_SECONDS = 60
 _TEXT = TEMPLATES.from_string('<p class="tl-{{ style }}-text">{{ text }}</p>')
 _NOTICE = TEMPLATES.from_string(
     '<p class="tl-notice tl-{{ tone }}" role="{{ "status" if tone == "info" else "alert" }}">'
@@ -53,6 +55,10 @@ def share_of(percent: float, *, above: float = 0) -> float:
     if not above < percent < 100:
         raise InputError(f"Give a percentage above {above:g} and below 100.")
     return float(f"{percent / 100:.12g}")
+
+
+def percent_of(share: float) -> float:
+    return float(f"{100 * share:.12g}")
 
 
 def say(text: str, style: Literal["lead", "body", "small"] = "body") -> None:
@@ -90,19 +96,25 @@ def uploader(
     If `receive` refuses the file, the reason shows under the widget.
     """
     turn = st.session_state.get(f"{key} turn", 0)
-
-    def on_change() -> None:
-        upload, context = st.session_state[f"{key}-{turn}"], get_script_run_ctx()
-        if upload is None or context is None:
-            return
-        st.session_state[f"{key} turn"] = turn + 1
-        files = cast(MemoryUploadedFileManager, get_instance().uploaded_file_mgr)
-        files.remove_file(context.session_id, upload.file_id)
-        _attempt(key, lambda: receive(upload.getvalue(), upload.name))
-
     with st.container(key=key, gap="xsmall"):
-        st.file_uploader(label, key=f"{key}-{turn}", on_change=on_change, **options)
+        upload = st.file_uploader(label, key=f"{key}-{turn}", **options)
         _show_refusal(key)
+    # Not in a callback: a fragment's run can set that off, and would not empty the widget.
+    if upload is None:
+        return
+    try:
+        _attempt(key, lambda: receive(upload.getvalue(), upload.name))
+    finally:
+        st.session_state[f"{key} turn"] = turn + 1
+        _release(upload.file_id)
+    st.rerun()
+
+
+def _release(file_id: str) -> None:
+    """Streamlit has no documented way to let go of an upload before its session ends."""
+    files: Any = get_instance().uploaded_file_mgr
+    if context := get_script_run_ctx():
+        files.remove_file(context.session_id, file_id)
 
 
 def download_csv(label: str, name: str, make: Callable[[], Any], **options: Any) -> None:
@@ -113,8 +125,25 @@ def download_csv(label: str, name: str, make: Callable[[], Any], **options: Any)
 def download(
     label: str, name: str, make: Callable[[], bytes | str], mime: str, **options: Any
 ) -> None:
-    icon, key = ":material/download:", f"download {name}"
-    st.download_button(label, make, name, mime, key, on_click="ignore", icon=icon, **options)
+    """A button for a file that is made from what is on screen when it is clicked.
+
+    Streamlit's own hands over the file of the last run, which lacks whatever was typed since. This
+    one asks for another run, whose file is then fetched through a hidden button.
+    """
+    key = f"download {name}"
+
+    def ask() -> None:
+        st.session_state["download"] = {"key": key, "at": time.monotonic_ns()}
+
+    st.button(label, key, on_click=ask, icon=":material/download:", **options)
+    asked = st.session_state.get("download", {})
+    if asked.get("key") == key and time.monotonic_ns() - asked["at"] < _DELIVERY_SECONDS * 1e9:
+        delivery = f"delivery-{asked['at']}"
+        with st.container(key=delivery, gap=None):
+            st.download_button(
+                "Making the file", make, name, mime, on_click="ignore", type="tertiary"
+            )
+            component("deliver")(data={"key": delivery})
 
 
 def details(label: str, *, key: str | None = None, expanded: bool = False) -> Any:
@@ -142,6 +171,12 @@ def bound(
     def on_change() -> None:
         _attempt(key, lambda: store(st.session_state[key]))
 
+    if widget in (st.selectbox, st.multiselect):
+        items = list(options["options"])
+        labels = told_apart([str(options.get("format_func", str)(item)) for item in items])
+        options["format_func"] = lambda item: labels[items.index(item)] if item in items else ""
+        # Fuzzy search would offer half the metrics for "ppv".
+        options.setdefault("filter_mode", "contains")
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
     else:

@@ -15,6 +15,7 @@ export class Board {
   steps = {};
   unanswered = {};
   serial = 0;
+  isOnline = true;
 
   // `plotly` is the library or a promise of it. `report` takes a change to Python, whose next
   // cursor must carry that change's `serial`.
@@ -25,7 +26,7 @@ export class Board {
   attach(parent) {
     if (this.root.parentNode === parent) return;
     parent.append(this.root);
-    this.isWaiting = this.isHeld = false;
+    this.isHeld = false;
   }
 
   showScene({ version, layout, tables }) {
@@ -47,7 +48,7 @@ export class Board {
     [this.layout, this.spec] = [layout, spec];
     this.root.dataset.arrangement = spec.arrangement;
     this.panels.forEach((panel) => panel.destroy());
-    this.row = this.pointedAt = null;
+    this.row = this.pointedAt = this.typing = null;
     this.isHeld = false;
     this.bars = spec.bars.map((bar) => ({ ...bar }));
     this.flagBar = this.bars.find((bar) => bar.action === "flag");
@@ -57,10 +58,11 @@ export class Board {
     const [top, bottom] = [true, false].map((isTop) =>
       this.panels.filter((panel) => panel.spec.isTop === isTop).map((panel) => panel.node),
     );
-    const { sentence, matrix, tiles, explanation } = this.readouts;
+    const { sentence, unscaled, matrix, tiles, explanation } = this.readouts;
     this.root.replaceChildren(
       this.controls.node,
       sentence,
+      unscaled,
       element("div", "tl-top", {}, ...top, matrix),
       tiles,
       explanation,
@@ -72,8 +74,8 @@ export class Board {
   settle() {
     const { cursor } = this;
     if (!cursor || cursor.version !== this.version) return;
-    if (this.row && (this.isHeld || (this.isWaiting && cursor.serial < this.serial))) return;
-    this.serial = Math.max(this.serial, cursor.serial);
+    if (cursor.serial >= this.serial) [this.serial, this.unanswered] = [cursor.serial, {}];
+    if (this.row && (this.isHeld || this.isWaiting)) return;
     Object.assign(this.steps, cursor.steps);
     for (const bar of this.bars) {
       const { row, index } = cursor.bars[bar.action];
@@ -82,8 +84,31 @@ export class Board {
       bar.index = index;
     }
     this.row = this.flagBar.row;
-    this.unanswered = {};
-    this.isWaiting = this.hasMoved = false;
+    this.hasMoved = this.isTableStale = false;
+    this.paint();
+  }
+
+  get isWaiting() {
+    return Object.keys(this.unanswered).length > 0;
+  }
+
+  // Whether the row at hand belongs to the thresholds on show. Only Python can count a typed one.
+  get isCounted() {
+    return !this.typing && !this.isTableStale && this.bars.every((bar) => this.typedFor(bar) === undefined);
+  }
+
+  typedFor(bar) {
+    return this.unanswered[bar.action] === undefined ? undefined : bar.typed;
+  }
+
+  // A number to show. It is withheld while it would stand beside a threshold that is not its own.
+  text(column) {
+    return this.isCounted ? this.row.text(column) : "…";
+  }
+
+  setOnline(isOnline) {
+    if (isOnline === this.isOnline) return;
+    this.isOnline = isOnline;
     this.paint();
   }
 
@@ -92,6 +117,9 @@ export class Board {
     this.row = bar.row = bar.table.row(bar.index);
     bar.position = position ?? this.row.value("position");
     this.movedBar = bar;
+    this.typing = bar.typed = undefined;
+    // Each of two bars has a table for where Python last saw the other.
+    this.isTableStale = this.bars.some((other) => other !== bar && other.action in this.unanswered);
     this.isHeld = this.hasMoved = true;
     this.paintSoon();
   }
@@ -132,17 +160,31 @@ export class Board {
       return this.settle();
     }
     bar.position = this.row.value("position");
-    this.paint();
+    this.place(bar, this.row.text("threshold"));
+  }
+
+  place(bar, threshold) {
     delete this.unanswered.best;
-    this.send({ [bar.action]: this.row.text("threshold") });
+    this.send({ [bar.action]: threshold });
   }
 
   // Changes are repeated until answered, because a host may keep only the last of a quick burst.
   send(change) {
     this.isHeld = false;
-    this.isWaiting = true;
-    this.root.dataset.settled = false;
-    this.report({ ...Object.assign(this.unanswered, change), serial: ++this.serial });
+    Object.assign(this.unanswered, change);
+    this.serial++;
+    this.resend();
+    this.paint();
+  }
+
+  resend() {
+    this.sentAt = performance.now();
+    this.report({ ...this.unanswered, serial: this.serial });
+  }
+
+  giveUp() {
+    this.unanswered = {};
+    this.settle();
   }
 
   // Text that depends on a slider comes as one option for each of its steps.
@@ -150,8 +192,18 @@ export class Board {
     return text.by ? text.options[this.steps[text.by]] : text;
   }
 
+  // While a node is pointed at or has the focus, its subject is explained and its cells are lit.
+  pointAt(node, subject) {
+    const point = (target) => () => {
+      this.pointedAt = target;
+      this.paintSoon();
+    };
+    for (const name of ["pointerenter", "focusin"]) node.addEventListener(name, point(subject));
+    for (const name of ["pointerleave", "focusout"]) node.addEventListener(name, point(null));
+  }
+
   lightOf(cell) {
-    if (!this.pointedAt) return "";
+    if (!this.pointedAt?.cells) return "";
     return this.pointedAt.cells.includes(cell) ? "on" : "off";
   }
 
@@ -164,6 +216,7 @@ export class Board {
     this.frame = null;
     if (!this.row) return;
     for (const part of [this.controls, this.readouts, ...this.panels]) part.paint();
+    this.root.dataset.counted = this.isCounted;
     const isDrawn = this.panels.every((panel) => panel.plotly);
     this.root.dataset.settled = isDrawn && !this.isWaiting && !this.isHeld;
   }

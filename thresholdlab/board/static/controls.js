@@ -19,18 +19,26 @@ export class Controls {
   buildField(bar) {
     const attributes = { type: "text", spellcheck: false, "aria-label": `${bar.name}, typed` };
     const field = element("input", "tl-field", attributes);
-    field.oninput = () => (this.typing = field);
+    const { board } = this;
+    field.oninput = () => {
+      board.typing = field;
+      board.paint();
+    };
     field.onfocus = () => field.select();
     field.onblur = () => {
-      if (this.typing !== field) return;
-      this.typing = null;
-      this.board.send({ [bar.action]: field.value });
+      if (board.typing !== field) return;
+      [board.typing, bar.typed] = [null, field.value];
+      board.place(bar, field.value);
     };
     field.onkeydown = (event) => {
       if (event.key === "Enter") field.onblur();
-      if (event.key === "ArrowUp" || event.key === "ArrowDown") this.board.step(bar, event);
+      if (event.key === "Escape") {
+        board.typing = null;
+        board.paint();
+      }
+      if (event.key === "ArrowUp" || event.key === "ArrowDown") board.step(bar, event);
     };
-    field.onkeyup = () => this.board.release();
+    field.onkeyup = () => board.release();
     this.add(bar.label, field);
     return field;
   }
@@ -48,7 +56,7 @@ export class Controls {
     input.onchange = () => this.board.send({ [slider.key]: slider.values[input.valueAsNumber] });
     input.onpointerup = input.onblur = () => (this.board.isHeld = false);
     this.add(slider.label, input, output);
-    this.node.lastChild.title = slider.help;
+    this.board.pointAt(this.node.lastChild, { explanation: [slider.help] });
     return { ...slider, input, output };
   }
 
@@ -67,9 +75,10 @@ export class Controls {
   }
 
   paint() {
-    const { steps, isWaiting, isHeld, cursor } = this.board;
+    const { steps, isWaiting, typing, cursor } = this.board;
     for (const { bar, field } of this.fields) {
-      if (this.typing !== field && (isHeld || !isWaiting)) field.value = bar.row.text("threshold");
+      const text = this.board.typedFor(bar) ?? bar.row.text("threshold");
+      if (typing !== field && field.value !== text) field.value = text;
     }
     for (const { key, input, output, texts } of this.sliders) {
       if (input.valueAsNumber !== steps[key]) input.value = steps[key];

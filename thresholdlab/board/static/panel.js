@@ -16,13 +16,19 @@ export class Panel {
     const keys = this.legend.map((entry) =>
       element("span", "tl-key", {}, swatch(entry.colour, entry.dash), entry.node),
     );
+    const title = element("b", "", {}, spec.title);
     this.node = element(
       "section",
       `tl-card tl-panel tl-panel-${spec.name}`,
       {},
-      element("header", "", {}, element("b", "", {}, spec.title), ...keys),
+      element("header", "", {}, title, ...keys),
       element("div", "tl-plot", {}, this.chart, this.area),
     );
+    if (spec.meaning) {
+      title.tabIndex = 0;
+      title.onfocus = () => board.readouts.explanation.scrollIntoView({ block: "nearest" });
+      board.pointAt(title, { explanation: [spec.meaning] });
+    }
     this.buildOverlay();
     if (spec.bars || spec.markers.length) this.listen();
     this.observer = new ResizeObserver(() => this.draw());
@@ -139,7 +145,7 @@ export class Panel {
       region.veil.dataset.light = board.lightOf(region.cell);
       region.caption.style.transform = `translateX(${((from + to) / 2) * width}px) translateX(-50%)`;
       region.caption.style.opacity = (to - from) * width > 120 ? 1 : 0;
-      setText(region.caption, `${row.text(region.cell)} ${region.label}`);
+      setText(region.caption, `${board.text(region.cell)} ${region.label}`);
     }
     for (const marker of this.markers) {
       const [x, y] = this.toPixels(row.value(marker.x), row.value(marker.y), marker.axis);

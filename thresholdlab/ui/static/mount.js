@@ -1,6 +1,9 @@
 // The board and the charts as Streamlit components.
 import { Board } from "../board/board.js";
 import { element } from "../board/dom.js";
+import { boards, bringIntoView } from "./page.js";
+
+export { deliver, watchPage } from "./page.js";
 
 // The one copy of Plotly, served from its Python package.
 const plotlyReady = new Promise((resolve, reject) => {
@@ -9,7 +12,6 @@ const plotlyReady = new Promise((resolve, reject) => {
   script.onerror = reject;
   document.head.append(script);
 });
-const boards = new Map();
 
 function boardFor(key) {
   if (!boards.has(key)) boards.set(key, new Board({ plotly: plotlyReady }));
@@ -19,6 +21,7 @@ function boardFor(key) {
 export function showScene({ data, parentElement, setTriggerValue }) {
   const board = boardFor(data.key);
   board.report = (change) => setTriggerValue("change", change);
+  board.showRows = () => bringIntoView(".st-key-cell-rows");
   board.attach(parentElement);
   board.showScene(data);
 }
