@@ -49,3 +49,11 @@ def test_a_number_is_typed_alike_everywhere(typed, command):
 def test_every_public_name_loads_and_can_be_sent_to_another_process():
     for name in set(tl.__all__) - {"METRICS", "charts"}:
         assert pickle.loads(pickle.dumps(getattr(tl, name))) is getattr(tl, name)
+
+
+def test_a_cost_may_be_blank_where_it_does_not_apply():
+    rows = b"label,score,loss\n1,0.9,30\n0,0.8,\n1,0.4,50\n0,0.2,\n"
+    record = tl.decide(rows, threshold=0.85, cost_fn="loss*2")
+    assert record.metrics["cost"] == 100
+    with pytest.raises(tl.InputError, match="Row 3 has nothing in the column 'loss'"):
+        tl.decide(rows, cost_fp="loss")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thresholdlab.core.arrays import Floats, Ints, Numbers, as_money, as_share
+from thresholdlab.core.arrays import Bools, Floats, Ints, Numbers, as_money, as_share, as_vector
 from thresholdlab.core.curve.bins import Bins
 from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.decimals import separates, shortest_between
@@ -43,8 +43,8 @@ class Curve:
     given_costs: tuple[ClassCosts, ClassCosts] | None = None
     priced_as: Mapping[str, float | str] | None = None
     """The costs as a plan stated them, so that the plan need not price the rows again."""
-    column: Callable[[str], Floats] | None = None
-    """For a curve from a table: a named column's number for each of `rows`."""
+    column: Callable[[str, Bools], Floats] | None = None
+    """For a curve from a table: a named column's numbers, which the masked rows must have."""
     auc_error: float = 0.0
     """How far the AUC can be off, where the scores were binned."""
     bins: Bins | None = None
@@ -244,9 +244,11 @@ class Curve:
         name = f"The cost of {cell}"
         if np.ndim(cost) == 0:
             return float(as_money([cost], name)[0])
-        rows = self._rows("give each its own cost")
-        values = as_money(cost, name, len(rows.keys))
-        return values[rows.order(positive=cell in ("tp", "fn"))]
+        rows, positive = self._rows("give each its own cost"), cell in ("tp", "fn")
+        members = rows.positives if positive else rows.negatives
+        # The other class never incurs this cost, so it may be blank there.
+        values = as_money(np.where(members, as_vector(cost, name, len(members)), 0), name)
+        return values[rows.order(positive=positive)]
 
     def _rows(self, purpose: str) -> Rows:
         if self.rows is None:

@@ -20,7 +20,9 @@ from thresholdlab.core.numbers import threshold_text, typed_number
 # Values this close, relative to their size, differ only by rounding.
 ROUNDING = 1e-14
 
-_CONSTRAINT = re.compile(r"(?P<name>[^<>=]+)(?P<sign>[<>]=?)(?P<bound>.+)")
+_CONSTRAINT = re.compile(
+    r"(?:(?P<scope>each|macro|micro)[ _-]+)?(?P<name>[^<>=]+)(?P<sign>[<>]=?)(?P<bound>.+)", re.I
+)
 
 
 class GoalNotMetError(ValueError):
@@ -36,6 +38,8 @@ class Constraint:
     metric: Metric
     sign: str
     bound: float
+    scope: str = ""
+    """Among several curves: "each", "macro" or "micro". By default, as the goal is averaged."""
 
     @classmethod
     def parse(cls, text: str | Constraint) -> Constraint:
@@ -57,7 +61,7 @@ class Constraint:
             raise InputError(f"In {text!r}, {measure.key} runs from {low:g} to {high:g}.{hint}")
         if "%" in parts["bound"] and measure.style == "amount":
             raise InputError(f"In {text!r}, {measure.key} is an amount, not a percentage.")
-        return cls(measure, parts["sign"], bound)
+        return cls(measure, parts["sign"], bound, (parts["scope"] or "").lower())
 
     @property
     def is_minimum(self) -> bool:
@@ -78,10 +82,12 @@ class Constraint:
         bound = threshold_text(self.bound)
         if self.metric.style == "percent":
             bound = f"{(Decimal(repr(self.bound)) * 100).normalize():f}%"
-        return f"{in_prose(self.metric)} {self.sign.replace('>=', '≥').replace('<=', '≤')} {bound}"
+        sign = self.sign.replace(">=", "≥").replace("<=", "≤")
+        text = f"{in_prose(self.metric)} {sign} {bound}"
+        return f"{text} in each" if self.scope == "each" else f"{self.scope} {text}".lstrip()
 
     def __str__(self) -> str:
-        return f"{self.metric.key}{self.sign}{threshold_text(self.bound)}"
+        return f"{self.scope} {self.metric.key}{self.sign}{threshold_text(self.bound)}".lstrip()
 
 
 def describe_all(constraints: Iterable[Constraint]) -> str:

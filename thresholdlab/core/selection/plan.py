@@ -140,7 +140,9 @@ class Plan:
         """The curve under this plan's costs, if it states any."""
         if not self.has_costs or curve.priced_as == self.costs:
             return curve
-        priced = curve.with_costs(**{cell: _cost(cost, curve) for cell, cost in self.costs.items()})
+        priced = curve.with_costs(
+            **{cell: _cost(cost, cell, curve) for cell, cost in self.costs.items()}
+        )
         return replace(priced, priced_as=self.costs)
 
     def apply(self, curve: Curve) -> Curve:
@@ -235,15 +237,17 @@ class Plan:
             raise InputError("Constraints and the stable method apply to one threshold, not two.")
 
 
-def _cost(cost: float | str, curve: Curve) -> float | Floats:
+def _cost(cost: float | str, cell: str, curve: Curve) -> float | Floats:
     """A constant, or a value for each row from `amount`, `-amount`, `0.02*amount` or `amount*2`."""
     if not isinstance(cost, str):
         return cost
-    if curve.column is None:
+    if curve.column is None or curve.rows is None:
         raise InputError(f"The cost {cost!r} is no number, and this curve has no columns.")
+    needed = curve.rows.positives if cell in ("tp", "fn") else curve.rows.negatives
     first, _, second = cost.replace("×", "*").partition("*")
     for multiple, name in ((first, second), (second, first)):
         if name and (factor := typed_number(multiple)) is not None:
-            return factor * curve.column(name.strip())
+            return factor * curve.column(name.strip(), needed)
     name = cost.strip()
-    return -curve.column(name[1:].strip()) if name.startswith("-") else curve.column(name)
+    values = curve.column(name.removeprefix("-").strip(), needed)
+    return -values if name.startswith("-") else values
