@@ -4,16 +4,18 @@ import streamlit as st
 
 from thresholdlab.board.view import View
 from thresholdlab.charts.assumptions import sensitivity
+from thresholdlab.charts.curves import PR_MEANING, ROC_MEANING
 from thresholdlab.core.curve.wording import in_prose
 from thresholdlab.core.selection.sensitivity import cost_sensitivity, prevalence_sensitivity
+from thresholdlab.decision.luck import guarantee_offer
 from thresholdlab.decision.record import Record
 from thresholdlab.report import summary
 from thresholdlab.ui.goal import goal_controls
-from thresholdlab.ui.memory import in_background
+from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.mount import board
 from thresholdlab.ui.records import answer_record, current_record, is_at_answer
 from thresholdlab.ui.rows import cell_rows
-from thresholdlab.ui.widgets import chart, details, notice, plainly, results_table, say
+from thresholdlab.ui.widgets import chart, details, notice, plainly, remarks, results_table, say
 from thresholdlab.ui.workspace import workspace
 
 
@@ -37,6 +39,7 @@ def decide() -> None:
             with panel:
                 results_table(summary.results(record, everything=True))
                 say(summary.methods(record))
+                remarks([ROC_MEANING, PR_MEANING])
 
 
 def answer() -> Record | None:
@@ -64,8 +67,24 @@ def answer() -> Record | None:
     with body:
         say(summary.reason(record))
         results_table(rows)
-        say(" ".join(summary.remarks(record)), "small")
+        remarks(summary.remarks(record))
+        offer_guarantee()
     return record
+
+
+def offer_guarantee() -> None:
+    """One click from a constraint that may not hold on new rows to a threshold where it does."""
+    choice, curve = workspace().choice, workspace().curve
+    found = choice.answer(curve)
+    offer = remember(
+        "guarantee offer",
+        found,
+        lambda: found.points and guarantee_offer(curve, found.plan, found.points),
+    )
+    if offer and offer.thresholds:
+        changes = {"method": offer.plan.method, "confidence": offer.plan.confidence}
+        label = f"Use the guaranteed {'thresholds' if found.plan.has_zones else 'threshold'}"
+        st.button(label, on_click=choice.follow_plan, kwargs=changes, size="small")
 
 
 def live_board() -> None:

@@ -4,7 +4,9 @@ import json
 
 import pandas as pd
 from playwright.sync_api import expect
+from scipy.stats import beta
 
+from tests.oracles import counts_at
 from tests.paths import DATA
 
 
@@ -98,3 +100,77 @@ def test_explore_answers_to_its_name(visit):
     page = visit("explore")
     assert sum(page.counts()) == len(pd.read_csv(DATA / "fraud.csv"))
     assert not page.page.get_by_role("dialog").count()
+
+
+def test_each_way_of_choosing_is_found_as_it_was_left(visit):
+    page = visit("decide")
+    page.select("Optimise", "MCC")
+    page.type("Threshold, typed", 0.321)
+    page.click("Two thresholds")
+    page.type("Rule out bound", "80%")
+    page.type("Rule in bound", "99.9%")
+    targets = page.threshold("Review threshold"), page.threshold()
+    page.click("Review capacity and costs")
+    page.type("Review capacity", 123)
+    page.click("One threshold")
+    assert page.threshold() == 0.321
+    expect(page.tile("mcc")).to_be_visible()
+    page.click("Two thresholds")
+    expect(page.page.get_by_label("Review capacity", exact=True)).to_have_value("123")
+    page.click("Rule-out and rule-in targets")
+    page.go("Explore")
+    page.page.get_by_role("slider", name="Beta").press("ArrowRight")
+    page.settle()
+    page.go("Decide")
+    expect(page.page.get_by_label("Rule out bound")).to_have_value("80%")
+    assert (page.threshold("Review threshold"), page.threshold()) == targets
+
+
+def test_costs_become_the_goal_and_may_be_blank_where_they_do_not_apply(visit):
+    data = pd.read_csv(DATA / "fraud.csv")[["label", "new_score", "amount"]]
+    is_fraud = data.label == "fraud"
+    page = visit("decide")
+    data = data.assign(amount=data.amount.where(is_fraud))
+    page.upload(("losses.csv", data.to_csv(index=False).encode()))
+    page.click("Costs")
+    page.page.get_by_label("A miss costs").fill("amount*2")
+    page.page.keyboard.press("Tab")
+    expect(page.main).to_contain_text("the goal is now the lowest cost")
+    page.settle()
+    page.page.keyboard.type("30")
+    page.page.keyboard.press("Enter")
+    page.settle()
+    change = (-2 * data.amount).where(is_fraud, 30).groupby(data.new_score).sum()
+    assert page.counts() == counts_at(is_fraud, data.new_score, change[::-1].cumsum().idxmin())
+
+
+def test_menus_find_a_metric_by_its_synonyms(visit):
+    page = visit("decide")
+    page.click("Add a constraint")
+    for menu, typed, found in (
+        ("Constraint 1", "sensitivity", "Recall at least"),
+        ("Optimise", "ppv", "Precision"),
+        ("Optimise", "eer", "Equal error rate"),
+    ):
+        box = page.page.get_by_role("combobox", name=menu).first
+        box.click()
+        box.fill(typed)
+        expect(page.page.get_by_role("option")).to_contain_text([found])
+        page.page.get_by_role("option").click()
+        page.settle()
+    expect(page.tile("eer")).to_be_visible()
+
+
+def test_one_click_guarantees_a_constraint_or_two_targets(visit):
+    page = visit("decide")
+    page.click("Add a constraint")
+    expect(page.main).to_contain_text("the probability that it holds on new ones")
+    page.click("Use the guaranteed threshold")
+    tp, _, fn, _ = page.counts()
+    assert beta.ppf(0.05, tp, fn + 1) >= 0.9
+    page.click("Two thresholds")
+    page.click("Guarantee both on new rows")
+    page.type("Confidence, %", 99)
+    tp, fp, fn, _ = page.counts()
+    assert beta.ppf(0.01, 500 - fn, fn + 1) >= 0.95
+    assert beta.ppf(0.01, 9500 - fp, fp + 1) >= 0.95

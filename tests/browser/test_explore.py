@@ -161,9 +161,67 @@ def test_generated_scores_and_a_prevalence_reach_every_page(visit):
     tp, fp, fn, tn = page.counts()
     assert (tp + fn, fp + tn) == pytest.approx((1000, 999_000), abs=1)
     assert page.threshold() > at_own_prevalence
-    expect(page.page.get_by_role("slider", name="Prior")).to_have_attribute(
-        "aria-valuetext", "0.1%"
-    )
+    expect(page.page.get_by_role("slider", name="Prior")).to_have_count(0)
+    expect(page.tile("prior_adjusted_accuracy")).to_be_hidden()
     page.go("Decide")
     assert page.counts() == (tp, fp, fn, tn)
     expect(page.main).to_contain_text("Per 1,000,000 cases at 0.1% prevalence")
+
+
+def test_real_and_rescaled_counts_are_each_named(visit):
+    page = visit()
+    tp, fp, fn, _ = fraud_counts(0.5)
+    page.click("Prevalence in use")
+    page.type("Positives, %", 1)
+    assert page.counts()[2] == pytest.approx(fn / 5, abs=0.5)
+    expect(page.main).to_contain_text("Confusion matrix, rescaled")
+    expect(page.main).to_contain_text(
+        f"In the data itself: {tp:.0f} caught, {fn:.0f} missed, {fp:.0f} wrongly flagged"
+    )
+    page.page.locator("[data-cell=fn]").click()
+    shown = page.page.locator("[data-cell=fn]").inner_text()
+    expect(page.main).to_contain_text(f"The data has {fn:.0f}, which the board rescales to {shown}")
+    page.go("Decide")
+    expect(page.main.get_by_role("columnheader", name="On these rows", exact=True)).to_have_count(0)
+
+
+def test_curves_and_the_prior_are_explained_and_no_tile_repeats_another(visit):
+    page = visit()
+    line = page.page.locator(".tl-explanation:visible")
+    for node, words in (
+        (".tl-panel-roc header b", "a positive outranks a negative"),
+        (".tl-panel-precision-recall header b", "Average precision (AP) is"),
+        ("input[aria-label=Prior]", "and no count"),
+    ):
+        page.page.locator(node).hover()
+        expect(line).to_contain_text(words)
+    page.page.get_by_label("Goal").select_option("balanced_accuracy")
+    expect(page.tile("prior_adjusted_accuracy")).to_be_hidden()
+    page.settle()
+    page.page.get_by_role("slider", name="Prior").press("ArrowRight")
+    expect(page.tile("prior_adjusted_accuracy")).to_be_visible()
+
+
+def test_long_names_stay_apart_and_raw_units_are_offered_no_logit(visit):
+    stem = "suspected_acute_coronary_syndrome_at_admission_"
+    data = pd.read_csv(SAVED / "clean.csv")
+    labels = np.where(data.label, f"{stem}positive", f"{stem}negative")
+    page = visit()
+    page.click("Logit")
+    expect(page.main).to_contain_text("logit scale")
+    frame = pd.DataFrame({"label": labels, "score": 900 * data.score})
+    page.upload(("long.csv", frame.to_csv(index=False).encode()))
+    if (question := page.page.get_by_role("combobox", name="Your answer")).count():
+        question.click()
+        page.page.get_by_role("option", name="positive").first.click()
+        page.settle()
+    expect(page.page.locator(".tl-class")).to_have_text(["suspecte…positive", "suspecte…negative"])
+    expect(page.main.get_by_text("Logit", exact=True)).to_have_count(0)
+    expect(page.main.get_by_role("radio", name="Quantile")).to_be_checked()
+    expect(page.main).to_contain_text("quantile scale")
+
+
+def test_tapping_a_count_on_a_phone_brings_its_rows_on_screen(visit):
+    page = visit(width=390, height=844, has_touch=True)
+    page.page.locator("[data-cell=fp]").tap()
+    expect(page.main.locator(".st-key-cell-rows tbody tr").first).to_be_in_viewport()

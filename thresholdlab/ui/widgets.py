@@ -21,7 +21,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from thresholdlab.charts.style import told_apart
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
-from thresholdlab.io.formats.write import csv_bytes
+from thresholdlab.io.formats.encode import csv_bytes
 from thresholdlab.report.markup import TEMPLATES
 from thresholdlab.ui.mount import component
 from thresholdlab.ui.wording import for_page
@@ -63,6 +63,11 @@ def percent_of(share: float) -> float:
 
 def say(text: str, style: Literal["lead", "body", "small"] = "body") -> None:
     st.html(_TEXT.render(text=for_page(text), style=style))
+
+
+def remarks(sentences: Iterable[str]) -> None:
+    """Small print. Each sentence is worded first, as joining them would lose their options."""
+    say(" ".join(map(for_page, sentences)), "small")
 
 
 def notice(text: str | Exception, tone: Literal["info", "warning", "error"] = "info") -> None:

@@ -1,0 +1,133 @@
+"""What was typed is applied or visibly is not, whatever is clicked next and however the line is."""
+
+import io
+import json
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.driver import serve
+from tests.browser.test_explore import fraud_counts
+from tests.oracles import counts_at
+from tests.paths import SAVED
+
+KEEP_THE_SOCKET = """window.WebSocket = class extends WebSocket {
+    constructor(...given) { super(...given); window.socket = this; }
+}"""
+
+
+def field(page, label="Threshold, typed"):
+    return page.page.get_by_label(label, exact=True).and_(page.page.locator("input"))
+
+
+def expect_no_counts(page):
+    expect(page.page.locator("[data-cell], [data-metric]").filter(has_not_text="…")).to_have_count(
+        0
+    )
+    expect(page.page.locator(".tl-sentence")).not_to_contain_text("fraud")
+
+
+def cut(page):
+    page.context.set_offline(True)
+    page.page.evaluate("window.socket.close()")
+    expect(page.page.get_by_test_id("stApp")).not_to_have_attribute(
+        "data-test-connection-state", "CONNECTED"
+    )
+
+
+def with_a_line_to_cut(page):
+    page.context.add_init_script(KEEP_THE_SOCKET)
+    page.page.reload()
+    page.settle()
+    return page
+
+
+def test_counts_are_withheld_while_typing_and_escape_brings_them_back(visit):
+    page = visit()
+    field(page).fill("0.7")
+    expect_no_counts(page)
+    field(page).press("Escape")
+    expect(field(page)).to_have_value("0.5")
+    assert page.counts() == fraud_counts(0.5)
+
+
+@pytest.mark.parametrize("outlasts_the_session", [False, True])
+def test_a_threshold_typed_with_no_connection_is_sent_when_it_is_back(visit, outlasts_the_session):
+    seconds = "1" if outlasts_the_session else "120"
+    with serve(env={"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": seconds}) as server:
+        page = with_a_line_to_cut(visit(at=server))
+        cut(page)
+        field(page).fill("0.7")
+        field(page).press("Enter")
+        expect(page.main).to_contain_text("Not applied yet")
+        expect_no_counts(page)
+        page.page.wait_for_timeout(3000)
+        page.context.set_offline(False)
+        page.settle()
+        assert (field(page).input_value(), page.counts()) == ("0.7", fraud_counts(0.7))
+
+        cut(page)
+        page.page.wait_for_timeout(3000)
+        page.context.set_offline(False)
+        page.type("Threshold, typed", 0.6)
+        assert (page.threshold(), page.counts()) == (0.6, fraud_counts(0.6))
+
+
+def test_a_second_bar_shows_no_counts_until_the_first_has_been_heard(visit):
+    page = with_a_line_to_cut(visit("decide"))
+    page.click("Two thresholds")
+    cut(page)
+    for name, share in (("Threshold", 0.9), ("Review threshold", 0.2)):
+        page.hold(name)
+        page.drag_to(share)
+        page.page.mouse.up()
+    expect_no_counts(page)
+    flag, review = page.threshold(), page.threshold("Review threshold")
+    page.context.set_offline(False)
+    page.settle()
+    assert page.counts() == fraud_counts(flag)[:2] + fraud_counts(review)[2:]
+
+
+def test_a_threshold_typed_without_enter_goes_to_the_next_page(visit):
+    page = visit()
+    field(page).fill("0.7")
+    page.go("Export")
+    assert json.loads(page.download("Decision record"))["threshold"] == 0.7
+
+
+def test_a_download_holds_what_was_typed_without_enter(visit):
+    page = visit("decide")
+    page.page.locator("[data-cell=fp]").click()
+    page.settle()
+    for label, text in (("Threshold, typed", "0.2"), ("Threshold, typed", "0.8"), ("Beta", "3")):
+        before = page.counts()
+        field(page, label).fill(text)
+        listed = page.download("All of them as CSV").splitlines()
+        page.settle()
+        assert before[1] != len(listed) - 1 == fraud_counts(page.threshold())[1]
+
+
+def test_a_download_holds_priors_typed_without_enter(visit):
+    page = visit("priors")
+    page.upload(("example.csv", b"p0,p1,p2\n0.2,0.2,0.6\n"))
+    for priors, predicted in (("1 10 10", 0), ("10 1 10", 1)):
+        field(page, "Training priors").fill(priors)
+        saved = pd.read_csv(io.BytesIO(page.download("Adjusted predictions")))
+        assert str(saved.predicted_after[0]).endswith(str(predicted))
+
+
+def test_uploads_load_while_decide_resamples(visit):
+    page, data = visit("decide"), pd.read_csv(SAVED / "clean.csv")
+    page.page.get_by_text("Stable", exact=True).click()
+    for rows in (40, 35, 30):
+        page.page.get_by_label("Beta", exact=True).fill(str(rows / 10))
+        page.page.keyboard.press("Enter")
+        expect(page.page.get_by_test_id("stProgress")).to_be_visible()
+        page.upload((f"first_{rows}.csv", data[:rows].to_csv(index=False).encode()))
+        if (replace := page.page.get_by_role("button", name="Replace")).count():
+            replace.click()
+            page.settle()
+        assert page.counts() == counts_at(data.label[:rows], data.score[:rows], page.threshold())
+        page.select("Or try a sample", "Card fraud")
+        page.click("Stable")
