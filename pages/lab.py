@@ -3,37 +3,43 @@
 import streamlit as st
 
 from thresholdlab.ui.lab import sections
-from thresholdlab.ui.lab.controls import lesson_card, lesson_picker, main_controls, section
+from thresholdlab.ui.lab.address import visitors_lab
+from thresholdlab.ui.lab.controls import lesson_picker, main_controls, question, section
 from thresholdlab.ui.lab.handover import handover
 from thresholdlab.ui.lab.picture import picture, row_picker
-from thresholdlab.ui.lab.scene import scene_of
-from thresholdlab.ui.lab.state import visitors_lab
-from thresholdlab.ui.widgets import plainly
+from thresholdlab.ui.memory import remember
+from thresholdlab.ui.server import STATIC
+from thresholdlab.ui.widgets import notice, plainly
 
 
 @st.fragment
 @plainly
 def imbalance_lab() -> None:
     lab = visitors_lab()
-    scene = scene_of(lab.values, lab.choice)
+    scene = lab.scene(keep=remember)
     setup = scene.trial.setup
 
-    # One container whatever it holds, so that the board below keeps its place.
-    with st.container(gap="xsmall"):
-        lesson_picker(lab)
-        lesson_card(lab, scene)
-    main_controls(lab)
-    with st.container(gap="xsmall"):
-        picture(lab, scene)
-    row_picker(lab, scene)
+    with st.container(gap="xsmall", key="lab-screen"):
+        # One container whatever it holds, so that the board below keeps its place.
+        with st.container(gap="xsmall"):
+            lesson_picker(lab)
+            question(lab)
+        main_controls(lab)
+        with st.container(gap="xsmall"):
+            picture(lab, scene)
+        if answer := lab.answer(scene):
+            notice(answer)
 
-    with st.container():
-        sections.before_and_after(scene)
-    section(lab, "remedies", "Remedies side by side", lambda: sections.remedies(scene))
-    section(lab, "repeat", "Repeat 100 times", lambda: sections.repeats(setup))
-    section(lab, "imbalance", "Accuracy against imbalance", lambda: sections.imbalance(setup))
-    section(lab, "validation", "Cross-validation", lambda: sections.validation(lab, scene))
+    if scene.has_model:
+        row_picker(lab, scene)
+        with st.container():
+            sections.before_and_after(scene)
+        section(lab, "remedies", "Remedies side by side", lambda: sections.remedies(scene))
+        section(lab, "repeat", "Repeat 100 times", lambda: sections.repeats(setup))
+        section(lab, "imbalance", "Accuracy against imbalance", lambda: sections.imbalance(setup))
+        section(lab, "validation", "Cross-validation", lambda: sections.validation(lab, scene))
     handover(scene)
 
 
+st.html(STATIC / "lab.css")
 imbalance_lab()

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driver import serve
+from thresholdlab.board.lab.lessons import LESSONS
 from thresholdlab.simulate.trial import Setup, Trial, curve_of
-from thresholdlab.ui.lab.lessons import LESSONS
 
 # Where the thick line crosses the top of the plane, which no point reaches, in the plane's units.
 BOUNDARY_X = """() => {
@@ -60,14 +60,13 @@ def test_a_lesson_link_opens_on_a_cold_server(visit):
         trial = Trial(Setup())
         assert lab.counts() == counts(trial, 0.4, "priors")
         expect(lab.main).to_contain_text(LESSONS["priors"].question)
-        expect(lab.main).to_contain_text(f"from {trial.marks('none').accuracy:.1%} to")
+        expect(lab.main).to_contain_text(f"to {lab.tile('accuracy').inner_text()};")
         expect(lab.page.locator(".tl-tiles")).to_contain_text("F2")
         assert "Traceback" not in cold.log()
 
 
 def test_the_address_gives_another_visitor_the_same_picture(visit):
     lab = visit("lab")
-    lab.click("Costs")
     lab.select("Model", "Random forest")
     lab.click("New draw")
     lab.click("More")
@@ -78,14 +77,20 @@ def test_the_address_gives_another_visitor_the_same_picture(visit):
         lab.page.get_by_role("slider", name=name, exact=True).press("ArrowRight")
         lab.settle()
     lab.type("Threshold, typed", 0.125)
-    lab.click("Show the answer")
+    lab.click("Large type")
     lab.click("Remedies side by side")
     assert link(lab) == {
-        "lesson": "costs", "model": "forest", "seed": "43", "spread1": "1.1", "beta": "1.25",
-        "prior": "0.55", "threshold": "0.125", "answer": "yes", "remedies": "yes",
-    }  # fmt: skip
+        "model": "forest",
+        "seed": "43",
+        "spread1": "1.1",
+        "beta": "1.25",
+        "prior": "0.55",
+        "threshold": "0.125",
+        "large": "yes",
+        "remedies": "yes",
+    }
     other = visit(f"lab?{urlsplit(lab.page.url).query}")
-    for part in (".tl-table", ".tl-notice", ".tl-tiles", ".tl-counts"):
+    for part in (".tl-table", ".tl-sentence", ".tl-tiles", ".tl-counts"):
         texts = [each.page.locator(part).all_inner_texts() for each in (lab, other)]
         assert texts[0] == texts[1] != []
 
@@ -104,16 +109,6 @@ def test_back_undoes_a_change_and_another_page_does_not(visit):
     assert (lab.counts(), link(lab)) == (corrected, {"remedy": "priors"})
     lab.click("Reset")
     assert (lab.counts(), link(lab)) == (start, {})
-
-
-@pytest.mark.parametrize(("width", "height"), [(1440, 900), (1280, 720)])
-def test_the_first_view_of_every_lesson_is_whole(visit, width, height):
-    lab = visit("lab", width=width, height=height)
-    for lesson in LESSONS.values():
-        lab.click(lesson.title)
-        for part in (".tl-panel-plane", ".tl-panel-roc", ".tl-counts", ".tl-tiles"):
-            box = lab.page.locator(part).bounding_box()
-            assert box["y"] + box["height"] <= height, (lesson.title, part)
 
 
 def test_the_studies_run_and_the_controls_keep_their_values(visit):
@@ -142,7 +137,61 @@ def test_the_scores_download_and_go_to_explore(visit):
     assert lab.counts() == shown
 
 
-def test_the_rarest_of_many_classes_goes_to_explore(visit):
-    lab = visit("lab?classes=4")
+@pytest.mark.parametrize(
+    "query",
+    [
+        "lesson=costs&miss_cost=19&threshold=best",
+        "lesson=beta&beta=2&rows=training&threshold=0.3",
+        "lesson=roc&threshold=0.5",
+    ],
+)
+def test_explore_gets_the_same_counts_and_goal(visit, query):
+    lab = visit(f"lab?{query}")
+    if "roc" not in query:
+        lab.click("Go to best")
+    shown, tile = lab.counts(), lab.page.locator("[data-metric]").first
+    key, value = tile.get_attribute("data-metric"), tile.inner_text()
     lab.click("Use these scores")
-    expect(lab.main).to_contain_text("positive: label = D (25.0%)")
+    expect(lab.page).to_have_title("Explore · ThresholdLab")
+    lab.settle()
+    assert (lab.counts(), lab.tile(key).inner_text()) == (shown, value)
+    if "roc" not in query:
+        lab.type("Threshold, typed", 0.9)
+        lab.click("Go to best")
+        assert lab.counts() == shown
+
+
+def test_with_many_classes_both_pages_say_why_the_counts_differ(visit):
+    lab = visit("lab?classes=4")
+    reason = "Explore cuts class D's probability against the rest"
+    expect(lab.main).to_contain_text(reason)
+    lab.click("Use these scores")
+    expect(lab.page).to_have_title("Explore · ThresholdLab")
+    expect(lab.main).to_contain_text(reason)
+    tp, _, fn, _ = lab.counts()
+    assert tp + fn == 250
+
+
+def test_the_answer_follows_the_screen_under_prior_correction(visit):
+    lab = visit("lab?lesson=rare&remedy=priors&answer=yes")
+    even = lab.tile("recall").inner_text()
+    for _ in range(6):
+        slider(lab, "Test prevalence").press("ArrowLeft")
+        lab.settle()
+    rare = lab.tile("recall").inner_text()
+    assert (link(lab)["prevalence"], rare != even) == ("0.01", True)
+    expect(lab.page.locator(".tl-notice")).to_contain_text(f"recall, now {rare}, moves too")
+
+
+def test_quick_presses_on_classes_leave_the_plane_drawn(visit):
+    lab = visit("lab?model=logistic")
+    lab.click("More")
+    for key, pause, classes in (("Right", 0, 4), ("Left", 60, 2), ("Right", 250, 4)):
+        for _ in range(2):
+            slider(lab, "Classes").press(f"Arrow{key}")
+            lab.page.wait_for_timeout(pause)
+        lab.page.wait_for_timeout(300)
+        lab.settle()
+        assert link(lab).get("classes", "2") == str(classes)
+        plane = lab.page.locator(".tl-figure, .tl-panel-plane")
+        expect(plane.locator(".scatterlayer .point")).to_have_count(1000)

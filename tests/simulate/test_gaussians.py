@@ -94,9 +94,14 @@ def test_counts_add_up_and_no_class_is_empty(size, ratio, classes):
 
 @pytest.mark.parametrize(
     "options",
-    [{"noise": 0.5}, {"spreads": (0, 1)}, {"correlations": (0, 1)}, {"spreads": (1, 1, 1)},
-     {"separation": float("nan")}],
-)  # fmt: skip
+    [
+        {"noise": 0.5},
+        {"spreads": (0, 1)},
+        {"correlations": (0, 1)},
+        {"spreads": (1, 1, 1)},
+        {"separation": float("nan")},
+    ],
+)
 def test_impossible_classes_are_refused(options):
     with pytest.raises(InputError):
         Gaussians(**options)

@@ -61,12 +61,18 @@ def spread(draws: Draws, limit: float) -> go.Figure:
         accuracy, colour = marks["accuracy"], rule["line"]["color"]
         traces.append(
             {
-                "type": "box", "x": accuracy, "name": rule["name"], "boxpoints": "all",
-                "pointpos": 0, "jitter": 0.8, "line": {"color": colour, "width": 1.5},
-                "marker": {"size": 6, "opacity": 0.7}, "hoveron": "points",
+                "type": "box",
+                "x": accuracy,
+                "name": rule["name"],
+                "boxpoints": "all",
+                "pointpos": 0,
+                "jitter": 0.8,
+                "line": {"color": colour, "width": 1.5},
+                "marker": {"size": 6, "opacity": 0.7},
+                "hoveron": "points",
                 "fillcolor": style.translucent(colour, 0.12),
             }
-        )  # fmt: skip
+        )
     label = {"text": "Best possible", "textposition": "end", "textangle": 0, "yanchor": "bottom"}
     line = {"type": "line", "x0": limit, "x1": limit, "y0": 0, "y1": 1, "yref": "paper"}
     return style.figure(
@@ -86,10 +92,14 @@ def imbalance(by_ratio: dict[float, Draws], key: str, limit: float) -> go.Figure
     after = np.array([draws.after[key] for draws in by_ratio.values()])
     for rule, values in ((_DEFAULT, before), (_CORRECTED, after)):
         band = {
-            "x": ratios + ratios[::-1], "y": [*values.min(axis=1), *values.max(axis=1)[::-1]],
-            "mode": "none", "fill": "toself", "showlegend": False, "hoverinfo": "skip",
+            "x": ratios + ratios[::-1],
+            "y": [*values.min(axis=1), *values.max(axis=1)[::-1]],
+            "mode": "none",
+            "fill": "toself",
+            "showlegend": False,
+            "hoverinfo": "skip",
             "fillcolor": style.translucent(rule["line"]["color"], 0.14),
-        }  # fmt: skip
+        }
         traces += [band, _line(rule, ratios, values.mean(axis=1)) | {"mode": "lines+markers"}]
     traces.append(_line(_OPTIMAL, ratios, [limit] * len(ratios)) | {"name": "Best possible"})
     ticks = {"tickvals": ratios, "ticktext": [f"1:{number(round(ratio, 1))}" for ratio in ratios]}

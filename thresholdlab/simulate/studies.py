@@ -13,13 +13,14 @@ from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.multiclass.scorecard import Scorecard
-from thresholdlab.core.selection.exact import best
+from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.bootstrap import Progress
 from thresholdlab.simulate.gaussians import require
 from thresholdlab.simulate.trial import Marks, Setup, Trial, curve_of
 
 RATIOS = (1, 2, 4, 9, 20, 50, 100, 300, 1000)
 _POOL = 20_000
+_BEST_F1 = Plan()
 # Draws take turns, so a room that starts the same study together computes it once.
 _TURN = threading.Lock()
 
@@ -108,18 +109,21 @@ class Retuning:
 
 
 def retune(
-    trial: Trial, remedy: str, counts: Sequence[int], optimize: str = "f1", samples: int = 100
+    trial: Trial, remedy: str, counts: Sequence[int], plan: Plan = _BEST_F1, samples: int = 100
 ) -> Retuning:
     """Choose the best threshold again on fresh samples of so many negatives and positives."""
     gaussians, seed = trial.setup.gaussians, trial.setup.seed
     fresh = (gaussians.draw((_POOL, _POOL), (seed, stream)) for stream in (2, 3))
     pool, others = (Scorecard(rows.labels, trial.predict(remedy, rows.points)) for rows in fresh)
-    judge = curve_of(others).with_prevalence(counts[1] / sum(counts))
-    rng, found = np.random.default_rng(seed), []
+    # At the samples' size, so that counts and costs compare with theirs.
+    judge = curve_of(others).with_prevalence(counts[1] / sum(counts), volume=sum(counts))
+    judge = plan.price(judge).with_prior(plan.prior)
+    rng, key, found = np.random.default_rng(seed), plan.optimize, []
     for _ in range(samples):
         rows = rng.integers(_POOL, size=sum(counts)) + np.repeat([0, _POOL], counts)
-        point = best(curve_of(Scorecard(pool.labels[rows], pool.proba[rows])), optimize)
-        found.append((point.threshold, point[optimize], judge.at(point.threshold)[optimize]))
+        sample = curve_of(Scorecard(pool.labels[rows], pool.proba[rows]))
+        point = plan.choose(plan.apply(sample)).flag
+        found.append((point.threshold, point[key], judge.at(point.threshold)[key]))
     return Retuning(*np.transpose(found))
 
 

@@ -1,6 +1,9 @@
-// Draws the decision boundary, and rings the misclassified points, over a chart of the plane.
+// Draws the decision boundary, and marks the misclassified points, over a chart of the plane.
 import { element } from "./dom.js";
 import { unpack } from "./table.js";
+
+const RING_RADIUS = 4;
+const RING_SPACING = 13;
 
 export class Plane {
   constructor(spec, panel) {
@@ -25,25 +28,32 @@ export class Plane {
     const pen = this.canvas.getContext("2d");
     pen.reset();
     pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.strokeStyle = color;
+    pen.strokeStyle = pen.fillStyle = color;
     pen.lineCap = "round";
-    this.ringErrors(pen, row.value("rows_flagged"));
+    this.markErrors(pen, row.value("rows_flagged"));
     // "Flag nothing" is no number, and so crosses no edge.
     this.traceBoundary(pen, Number(threshold));
   }
 
-  ringErrors(pen, rowsFlagged) {
-    let rings = 0;
-    pen.globalAlpha = 0.55;
+  // Crowded rings would merge into a blob, so an error too near a ring gets only a dot.
+  markErrors(pen, rowsFlagged) {
+    const rings = [];
+    const dotRadius = Math.min(1.2, Math.sqrt(this.panel.width * this.panel.height) / 300);
+    let errors = 0;
+    pen.globalAlpha = 0.7;
     this.ranks.forEach((rank, index) => {
       if (rank < rowsFlagged === Boolean(this.isPositive[index])) return;
+      errors++;
+      const [x, y] = this.panel.toPixels(this.x[index], this.y[index]);
+      const isCrowded = rings.some((ring) => (ring.x - x) ** 2 + (ring.y - y) ** 2 < RING_SPACING ** 2);
       pen.beginPath();
-      pen.arc(...this.panel.toPixels(this.x[index], this.y[index]), 4.5, 0, 2 * Math.PI);
+      pen.arc(x, y, isCrowded ? dotRadius : RING_RADIUS, 0, 2 * Math.PI);
+      if (isCrowded) return pen.fill();
       pen.stroke();
-      rings++;
+      rings.push({ x, y });
     });
     pen.globalAlpha = 1;
-    this.canvas.ariaLabel = `The decision boundary, with ${rings} misclassified points ringed`;
+    this.canvas.ariaLabel = `The decision boundary, with ${errors} misclassified points marked`;
   }
 
   // Marching squares: in each grid cell, join the places where its edges cross the level.

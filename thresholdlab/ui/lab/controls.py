@@ -8,63 +8,75 @@ from typing import Any
 
 import streamlit as st
 
-from thresholdlab.ui.lab.lessons import LESSONS
-from thresholdlab.ui.lab.scene import Scene
-from thresholdlab.ui.lab.settings import MOST_SEED, SETTINGS, class_names
-from thresholdlab.ui.lab.state import Lab
+from thresholdlab.board.lab.lessons import LESSONS
+from thresholdlab.board.lab.settings import MOST_SEED, SETTINGS, class_names
+from thresholdlab.board.lab.state import Lab
 from thresholdlab.ui.widgets import bound, notice, say
 
 _MORE = (
-    "classes", "size", "test_size", "ratio", "prevalence", "separation", "noise", "miss_cost",
-    "target", "seed",
-)  # fmt: skip
+    "model",
+    "remedy",
+    "classes",
+    "size",
+    "test_size",
+    "ratio",
+    "prevalence",
+    "separation",
+    "noise",
+    "miss_cost",
+    "target",
+)
 
 
 def lesson_picker(lab: Lab) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        bound(
-            st.pills, "Lesson", lab.lesson_key, lab.start, key="lab-lesson", options=list(LESSONS),
-            format_func=lambda key: LESSONS[key].title, required=True, label_visibility="collapsed",
-        )  # fmt: skip
-        st.button(
-            "Reset", on_click=lab.start, args=(lab.lesson_key,), type="tertiary",
-            icon=":material/restart_alt:",
-        )  # fmt: skip
+    bound(
+        st.pills,
+        "Lesson",
+        lab.lesson_key,
+        lab.start,
+        key="lab-lesson",
+        options=list(LESSONS),
+        format_func=lambda key: LESSONS[key].title,
+        required=True,
+        label_visibility="collapsed",
+    )
     if lab.ignored:
         notice(f"Left out of the link, as they could not be read: {', '.join(lab.ignored)}.")
         lab.ignored = ()
 
 
-def lesson_card(lab: Lab, scene: Scene) -> None:
-    lesson = lab.lesson
-    if lesson.answer is None:
-        return
-    if lesson.needs_bar and not scene.has_bar:
-        notice("This lesson needs a threshold, and so two classes. Reset brings them back.")
-        return
-    left, right = st.columns([4, 1], vertical_alignment="center")
-    with left.container(gap=None):
-        say(lesson.question, "lead")
-        say(lesson.task)
-    with right.container(horizontal_alignment="right"):
-        is_shown = lab.values["answer"] == "yes"
-        store = partial(_switch, lab, "answer")
-        bound(st.toggle, SETTINGS["answer"].label, is_shown, store, key="lab-answer")
-    if is_shown:
-        notice(lesson.answer(scene))
+def question(lab: Lab) -> None:
+    if lab.lesson.question:
+        with st.container(gap=None):
+            say(lab.lesson.question, "lead")
+            say(lab.lesson.task)
 
 
 def main_controls(lab: Lab) -> None:
     def draw_again() -> None:
         lab.values["seed"] = (lab.values["seed"] + 1) % (MOST_SEED + 1)
 
-    with st.container(horizontal=True, vertical_alignment="center"):
-        for name in lab.lesson.controls:
-            control(lab, name)
-        st.button("New draw", on_click=draw_again, icon=":material/casino:")
-        if (more := st.popover("More", key="lab-more", on_change="rerun")).open:
+    lesson = lab.lesson
+    with st.container(horizontal=True, vertical_alignment="center", key="lab-controls"):
+        for name in lesson.controls:
+            if name == "seed":
+                st.button("New draw", on_click=draw_again, icon=":material/casino:")
+            else:
+                control(lab, name)
+        if lesson.answer:
+            _toggle(lab, "answer")
+        more = st.popover("More", key="lab-more", on_change="rerun") if lesson.has_model else None
+        if more and more.open:
             with more, st.container(width=520, gap="xsmall"):
                 _more_controls(lab)
+        st.button(
+            "Reset",
+            on_click=lab.start,
+            args=(lab.lesson_key,),
+            type="tertiary",
+            icon=":material/restart_alt:",
+        )
+        _toggle(lab, "large")
 
 
 def control(lab: Lab, name: str, label: str = "", widget: Any = None, **options: Any) -> None:
@@ -81,19 +93,23 @@ def control(lab: Lab, name: str, label: str = "", widget: Any = None, **options:
 
 def section(lab: Lab, name: str, label: str, draw: Callable[[], None]) -> None:
     """A part that is worked out only while it is open. The link remembers which are."""
-    is_open = lab.values[name] == "yes"
 
     def expander(label: str, **options: Any) -> None:
         with st.expander(label, **options):
-            if is_open:
+            if lab.is_on(name):
                 draw()
 
-    bound(expander, label, is_open, partial(_switch, lab, name), key=f"lab-{name}")
+    bound(expander, label, lab.is_on(name), partial(lab.switch, name), key=f"lab-{name}")
+
+
+def _toggle(lab: Lab, name: str) -> None:
+    store = partial(lab.switch, name)
+    bound(st.toggle, SETTINGS[name].label, lab.is_on(name), store, key=f"lab-{name}")
 
 
 def _more_controls(lab: Lab) -> None:
     hidden = {*lab.lesson.controls, *(["miss_cost"] if lab.values["classes"] > 2 else [])}
-    names = [name for name in _MORE if name not in hidden]
+    names = [*(name for name in _MORE if name not in hidden), "seed"]
     for start in range(0, len(names), 2):
         for column, name in zip(st.columns(2), names[start : start + 2], strict=False):
             with column:
@@ -102,7 +118,3 @@ def _more_controls(lab: Lab) -> None:
         for column, shape in zip(st.columns(2), ("spread", "correlation"), strict=True):
             with column:
                 control(lab, f"{shape}{label}", f"{shape.capitalize()}, {title}")
-
-
-def _switch(lab: Lab, name: str, is_on: bool) -> None:
-    lab.values[name] = "yes" if is_on else "no"

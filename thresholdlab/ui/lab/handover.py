@@ -2,37 +2,39 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import streamlit as st
 
+from thresholdlab.board.choice import Choice
+from thresholdlab.board.lab.scene import Scene
+from thresholdlab.board.lab.settings import class_names
 from thresholdlab.core.multiclass.scorecard import Scorecard
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.simulate.gaussians import Sample
 from thresholdlab.simulate.models import MODELS, REMEDIES
 from thresholdlab.simulate.trial import Trial
-from thresholdlab.ui.lab.scene import Scene
-from thresholdlab.ui.lab.settings import class_names
 from thresholdlab.ui.shell import page_path
-from thresholdlab.ui.source import Source
-from thresholdlab.ui.visitor import visitor
-from thresholdlab.ui.widgets import download_csv
+from thresholdlab.ui.widgets import download_csv, say
+from thresholdlab.ui.workspace import Source, workspace
 
 
 def handover(scene: Scene) -> None:
-    trial, remedy = scene.trial, scene.remedy
+    trial, remedy, card = scene.trial, scene.remedy, scene.card
     with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button("Use these scores", type="primary", help="Open the test scores in Explore."):
-            visitor().open(_source(scene))
-            if scene.has_bar:
-                visitor().choice.placed = scene.choice.thresholds(scene.curve)
-                visitor().choice.origin = "hand"
+        if st.button("Use these scores", type="primary", help="Open the rows on show in Explore."):
+            workspace().open(_source(scene), _choice(scene))
             st.switch_page(page_path("explore"))
-        download_csv("Data", "lab_data.csv", lambda: data_columns(trial))
-        download_csv(
-            "Test scores", "lab_scores.csv", lambda: score_columns(trial.scorecard(remedy))
-        )
+        if scene.has_model:
+            download_csv("Data", "lab_data.csv", lambda: data_columns(trial))
+            download_csv(
+                "Test scores", "lab_scores.csv", lambda: score_columns(trial.scorecard(remedy))
+            )
+        else:
+            download_csv("Scores", "lab_scores.csv", lambda: score_columns(card))
+    if not scene.has_bar:
+        say(_why_counts_differ(scene), "small")
 
 
 def data_columns(trial: Trial) -> dict[str, Any]:
@@ -58,9 +60,30 @@ def score_columns(card: Scorecard, rows: Sample | None = None) -> dict[str, Any]
 
 
 def _source(scene: Scene) -> Source:
-    columns = score_columns(scene.trial.scorecard(scene.remedy))
+    columns = score_columns(scene.card)
     roles = Roles(
         label="label", score=[*columns][-1], positive=scene.names[-1], rest=not scene.has_bar
     )
-    about = f"{MODELS[scene.trial.setup.model]}; remedy: {REMEDIES[scene.remedy].lower()}."
-    return Source(columns, "Imbalance lab", roles, about=about)
+    return Source(columns, "Imbalance lab", roles, about=_about(scene))
+
+
+def _choice(scene: Scene) -> Choice:
+    """The lab's goal, costs and threshold. A bar that follows the goal goes on doing so."""
+    choice = scene.choice
+    origin: Literal["plan", "hand"] = "plan" if choice.origin == "plan" else "hand"
+    return Choice(scene.plan, choice.thresholds(scene.curve), beta=choice.beta, origin=origin)
+
+
+def _about(scene: Scene) -> str:
+    if not scene.has_model:
+        return "The ten cases of the first lesson."
+    model, remedy = MODELS[scene.trial.setup.model], REMEDIES[scene.remedy].lower()
+    about = f"{model}, on its {scene.rows_name} rows; remedy: {remedy}."
+    return about if scene.has_bar else f"{about} {_why_counts_differ(scene)}"
+
+
+def _why_counts_differ(scene: Scene) -> str:
+    return (
+        f"Explore cuts class {scene.names[-1]}'s probability against the rest, whereas the lab "
+        "gives each row its most probable class, so their counts can differ."
+    )

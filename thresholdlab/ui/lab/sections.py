@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from thresholdlab.board.lab.scene import Scene
+from thresholdlab.board.lab.state import Lab
 from thresholdlab.charts import lab as charts
 from thresholdlab.core.curve.metrics import f_beta
 from thresholdlab.core.errors import InputError
@@ -17,8 +19,6 @@ from thresholdlab.simulate.studies import Draws, Validation, by_imbalance, cross
 from thresholdlab.simulate.trial import Marks, Setup, majority, marks_of
 from thresholdlab.simulate.truth import best_possible
 from thresholdlab.ui.lab.controls import control
-from thresholdlab.ui.lab.scene import Scene
-from thresholdlab.ui.lab.state import Lab
 from thresholdlab.ui.memory import in_background
 from thresholdlab.ui.widgets import chart, notice, say, table
 

@@ -6,14 +6,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import streamlit as st
-
 from thresholdlab.board.choice import GOALS, Choice
+from thresholdlab.board.lab.lessons import FREE_PLAY, LESSONS, Lesson
+from thresholdlab.board.lab.scene import Keep, Scene, keep_nothing
+from thresholdlab.board.lab.settings import DEFAULTS, SETTINGS, Values, within
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import read_threshold, threshold_text
 from thresholdlab.core.selection.thresholds import PerThreshold
-from thresholdlab.ui.lab.lessons import FREE_PLAY, LESSONS, Lesson
-from thresholdlab.ui.lab.settings import DEFAULTS, SETTINGS, Values, within
 
 _BEST, _NOTHING = "best", "none"
 
@@ -31,10 +30,26 @@ class Lab:
         return LESSONS[self.lesson_key]
 
     def start(self, lesson_key: str) -> None:
-        """Go to the beginning of a lesson."""
+        """Go to the beginning of a lesson. The size of type belongs to the room, and stays."""
         self.lesson_key, self.ignored = lesson_key, ()
-        self.values, self.choice = DEFAULTS | self.lesson.preset, Choice(placed=PerThreshold(0.5))
+        self.values = DEFAULTS | self.lesson.preset | {"large": self.values["large"]}
+        self.choice = Choice(placed=PerThreshold(self.lesson.threshold))
         self.choice.aim_at(self.lesson.goal)
+
+    def is_on(self, name: str) -> bool:
+        return self.values[name] == "yes"
+
+    def switch(self, name: str, is_on: bool) -> None:
+        self.values[name] = "yes" if is_on else "no"
+
+    def scene(self, keep: Keep = keep_nothing) -> Scene:
+        return Scene(self.values, self.choice, self.lesson.has_model, keep)
+
+    def answer(self, scene: Scene) -> str:
+        """The lesson's answer once it is asked for, or why there can be none."""
+        if self.lesson.needs_bar and not scene.has_bar:
+            return "This lesson needs a threshold, and so two classes. Reset brings them back."
+        return self.lesson.answer(scene) if self.lesson.answer and self.is_on("answer") else ""
 
     def link(self) -> dict[str, str]:
         """The lesson, and whatever differs from its beginning."""
@@ -82,21 +97,3 @@ class Lab:
             choice.aim_at(text)
         elif name in ("goal", "lesson") and text != self.lesson_key:
             raise ValueError(text)
-
-
-def visitors_lab() -> Lab:
-    """The visitor's lab, in step with the address bar.
-
-    An address that differs while the lab stood still is a new link, or the browser's Back button.
-    Coming from another page leaves the address bare, which keeps the lab as it was.
-    """
-    state, address = st.session_state, st.query_params.to_dict()
-    lab = state.get("lab state")
-    # Streamlit forgets a widget while its page is away, and so tells a return from Back.
-    is_new = address != state.get("lab link") and (address or "lab-lesson" in state)
-    if lab is None or (is_new and lab.link() == state["lab link"]):
-        lab = state["lab state"] = Lab.opened(address)
-    state["lab link"] = link = lab.link()
-    if link != address:
-        st.query_params.from_dict(link)
-    return lab

@@ -56,47 +56,68 @@ _SIZES = (20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000)
 _YES_OR_NO = {"no": "No", "yes": "Yes"}
 SECTIONS = ("remedies", "repeat", "imbalance", "validation")
 
-# fmt: off
 SETTINGS = {
     "model": _menu("Model", _CLASSIC.model, MODELS),
     "remedy": _menu(
-        "Remedy", "none", REMEDIES,
+        "Remedy",
+        "none",
+        REMEDIES,
         "Prior correction rescales the model's probabilities, without retraining. The others "
-        "train it again as if the classes were equally common."),
+        "train it again as if the classes were equally common.",
+    ),
     "ratio": Setting(
-        "Training imbalance", _CLASSIC.ratio, (1, 2, 3, 4, 9, 19, 49, 99, 200, 500, 1000),
-        "1:{}".format, "Rows of the rarest class to rows of the commonest. Each class keeps at "
-        "least one row."),
+        "Training imbalance",
+        _CLASSIC.ratio,
+        (1, 2, 3, 4, 9, 19, 49, 99, 200, 500, 1000),
+        "1:{}".format,
+        "Rows of the rarest class to rows of the commonest. Each class keeps at least one row.",
+    ),
     "prevalence": Setting(
-        "Test prevalence", _CLASSIC.prevalence,
-        (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9), _percent,
+        "Test prevalence",
+        _CLASSIC.prevalence,
+        (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9),
+        _percent,
         "The positives' share of the test rows. With more classes, the last one's share of the "
-        "first and last together."),
+        "first and last together.",
+    ),
     "classes": Setting("Classes", _CLASSIC.classes, range(2, MOST_CLASSES + 1)),
     "size": Setting("Training rows", _CLASSIC.size, _SIZES),
     "test_size": Setting("Test rows", _CLASSIC.test_size, _SIZES),
     "separation": Setting(
-        "Separation", _CLASSIC.gaussians.separation, _tenths(0, 60),
-        help="The distance between neighbouring classes' centres."),
+        "Separation",
+        _CLASSIC.gaussians.separation,
+        _tenths(0, 60),
+        help="The distance between neighbouring classes' centres.",
+    ),
     "noise": Setting(
-        "Label noise", 0.0, (0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4), _percent,
-        "The share of each class's rows, in training and test, that belong to another class."),
+        "Label noise",
+        0.0,
+        (0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4),
+        _percent,
+        "The share of each class's rows, in training and test, that belong to another class.",
+    ),
     "miss_cost": Setting(
-        "Cost of a miss", 1, (0.1, 0.2, 0.5, 1, 2, 3, 5, 9, 19, 49, 99),
-        help="A false alarm costs 1."),
+        "Cost of a miss",
+        1,
+        (0.1, 0.2, 0.5, 1, 2, 3, 5, 9, 19, 49, 99),
+        help="A false alarm costs 1.",
+    ),
     "target": _menu(
-        "Correct towards", _CLASSIC.target, TARGETS,
+        "Correct towards",
+        _CLASSIC.target,
+        TARGETS,
         "The priors for prior correction and the Bayes-optimal boundary. The test set's are best "
-        "for accuracy, and equal ones for balanced accuracy."),
+        "for accuracy, and equal ones for balanced accuracy.",
+    ),
     "seed": Setting("Seed", _CLASSIC.seed, range(MOST_SEED + 1)),
     **{f"spread{k}": Setting("Spread", 1.0, _tenths(5, 25)) for k in range(MOST_CLASSES)},
     **{f"correlation{k}": Setting("Correlation", 0.0, _tenths(-9, 9)) for k in range(MOST_CLASSES)},
     "rows": _menu("Rows on show", "test", {"test": "Test rows", "training": "Training rows"}),
     "folds": Setting("Folds", 5, range(2, 11)),
     "answer": _menu("Show the answer", "no", _YES_OR_NO),
+    "large": _menu("Large type", "no", _YES_OR_NO),
     **{section: _menu(f"Open {section}", "no", _YES_OR_NO) for section in SECTIONS},
 }
-# fmt: on
 DEFAULTS = {name: setting.default for name, setting in SETTINGS.items()}
 
 

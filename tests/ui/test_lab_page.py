@@ -8,11 +8,11 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from thresholdlab.board.choice import GOALS
+from thresholdlab.board.lab.lessons import LESSONS
+from thresholdlab.board.lab.settings import DEFAULTS, SETTINGS, setup_of
+from thresholdlab.board.lab.state import Lab
 from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.simulate import trial
-from thresholdlab.ui.lab.lessons import LESSONS
-from thresholdlab.ui.lab.settings import DEFAULTS, SETTINGS, setup_of
-from thresholdlab.ui.lab.state import Lab
 
 RUBBISH = ["", "x", "nan", "inf", "-inf", "-5", "0", "1e999", "1e-999", "<b>", "9" * 5000, "1,000"]
 
@@ -104,13 +104,14 @@ def test_any_mix_of_settings_gives_a_page():
     closed = {"repeat": "no", "imbalance": "no", "answer": "yes"}
     for seed in range(30):
         text = page(random_link(np.random.default_rng(seed)) | closed)
-        assert "Best possible" in text, seed
+        assert "Best possible" in text or "of the 25 pairs" in text, seed
         assert not re.search(r"\b(nan|inf)\b", text), seed
 
 
 @pytest.mark.parametrize(
     ("link", "expected"),
     [
+        ({"lesson": "roc"}, "is 20 / 25 = 0.800"),
         ({"lesson": "paradox"}, "Flagging nothing is 98.0% accurate"),
         ({"lesson": "paradox", "prevalence": "0.1"}, "Flagging nothing is 90.0% accurate"),
         ({"lesson": "priors"}, "cutting the old scores at 0.1."),

@@ -1,0 +1,1 @@
+"""The lab's lessons, from a link to a board with its question and answer, for any host."""
