@@ -16,6 +16,10 @@ from thresholdlab.core.uncertainty.intervals import Interval
 if TYPE_CHECKING:
     import pandas as pd
 
+_SMALL_THRESHOLDS = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005)
+_USUAL_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
+_LARGE_THRESHOLDS = (0.6, 0.7, 0.8, 0.9)
+
 
 def net_benefit(
     curve: Curve, thresholds: ArrayLike | None = None, *, harm: float = 0.0
@@ -60,6 +64,13 @@ def net_benefit(
         treat_all=(counts.positives - counts.negatives * odds) / counts.total,
         treat_none=0.0,
     )
+
+
+def round_thresholds(curve: Curve) -> list[float]:
+    """Where papers quote net benefit: 1% to 50%, and further where the prevalence calls for it."""
+    prevalence = curve.prevalence or curve.sample_prevalence
+    small = [each for each in _SMALL_THRESHOLDS if each >= prevalence / 4]
+    return [*small, *_USUAL_THRESHOLDS, *(_LARGE_THRESHOLDS if prevalence > 0.25 else ())]
 
 
 def useful_ranges(table: pd.DataFrame) -> list[Interval]:

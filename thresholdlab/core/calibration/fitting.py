@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thresholdlab.core.arrays import Floats, Ints, distinct
+from thresholdlab.core.arrays import Floats, Ints
 from thresholdlab.core.calibration.probability_map import ProbabilityMap, log_odds
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.tally import Tally
@@ -84,7 +84,7 @@ class _Sample:
         with np.errstate(invalid="ignore"):
             by_score = keys[:-1].searchsorted(keys[0] * (1 - steps) + keys[-1] * steps)
         by_rank = (steps * size).astype(int)
-        starts = distinct(np.sort(np.concatenate([by_rank, by_score, near_ends, size - near_ends])))
+        starts = np.unique(np.concatenate([by_rank, by_score, near_ends, size - near_ends]))
         mass = np.add.reduceat(self.mass, starts)
         return _Sample(np.add.reduceat(self.mass * keys, starts) / mass, mass)
 

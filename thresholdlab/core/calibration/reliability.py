@@ -22,8 +22,10 @@ from thresholdlab.core.uncertainty.intervals import Interval
 if TYPE_CHECKING:
     import pandas as pd
 
-BINNINGS = ("uniform", "quantile")
+BINNINGS = ("auto", "uniform", "quantile")
 MOST_BINS = 100
+_CROWDED = 0.95
+_CASES_A_BIN = 10
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
@@ -53,7 +55,9 @@ class Calibration:
     predicted: float
     observed: float
     is_off: bool
-    """Whether some bin is further off than noise explains, allowing for their number."""
+    """Whether a bin or the mean is further off than noise explains, allowing for their number."""
+    is_off_on_average: bool
+    """Whether the mean prediction alone is."""
     certain_and_wrong: int
     """Cases whose true class was given probability 0. Each adds 36 to the sum of log losses."""
     bins: tuple[Bin, ...]
@@ -82,7 +86,7 @@ class Calibration:
         return pd.DataFrame(rows).drop(columns="interval")
 
 
-def calibration(curve: Curve, *, bins: int = 10, binning: str = "uniform") -> Calibration:
+def calibration(curve: Curve, *, bins: int = 10, binning: str = "auto") -> Calibration:
     """The reliability table, Brier score, log loss and calibration error.
 
     Parameters
@@ -91,8 +95,10 @@ def calibration(curve: Curve, *, bins: int = 10, binning: str = "uniform") -> Ca
         Its scores must be probabilities. Weights and the prevalence in use apply.
     bins : int, default 10
         How many bins, from 1 to 100. Empty ones are left out.
-    binning : {"uniform", "quantile"}, default "uniform"
-        Bins of equal width, or of about equal numbers of cases.
+    binning : {"auto", "uniform", "quantile"}, default "auto"
+        "uniform" bins have equal widths, and "quantile" bins about equal numbers of cases.
+        "auto" is uniform, but splits by quantile a bin that holds 95% of the cases, as happens
+        with rare events.
 
     Returns
     -------
@@ -116,8 +122,10 @@ def calibration(curve: Curve, *, bins: int = 10, binning: str = "uniform") -> Ca
     masses, sums = up.mass + down.mass, up.predicted + down.predicted
     total, filled = masses.sum(), np.flatnonzero(masses)
 
-    def limits(index: int, confidence: float) -> Interval:
-        part, rest = (WeightSums(each.mass[index], each.squares[index]) for each in (up, down))
+    def limits(at: int | slice, confidence: float) -> Interval:
+        part, rest = (
+            WeightSums(each.mass[at].sum(), each.squares[at].sum()) for each in (up, down)
+        )
         unseen = part.unit if part.mass else up.unit, rest.unit if rest.mass else down.unit
         return Interval(*proportion_limits(part, rest, confidence, unseen))
 
@@ -133,14 +141,17 @@ def calibration(curve: Curve, *, bins: int = 10, binning: str = "uniform") -> Ca
         )
         for index in filled.tolist()
     }
-    jointly = 1 - 0.05 / len(found)
+    jointly, predicted = 1 - 0.05 / (len(found) + 1), float(sums.sum() / total)
+    is_off_on_average = predicted not in limits(slice(None), jointly)
+    is_off_in_a_bin = any(each.predicted not in limits(at, jointly) for at, each in found.items())
     return Calibration(
         brier=float((up.brier + down.brier) / total),
         log_loss=float((up.log_loss + down.log_loss) / total),
         calibration_error=float(np.abs(up.mass - sums).sum() / total),
-        predicted=float(sums.sum() / total),
+        predicted=predicted,
         observed=float(up.mass.sum() / total),
-        is_off=any(each.predicted not in limits(index, jointly) for index, each in found.items()),
+        is_off=is_off_on_average or is_off_in_a_bin,
+        is_off_on_average=is_off_on_average,
         certain_and_wrong=up.certain_and_wrong + down.certain_and_wrong,
         bins=tuple(found.values()),
     )
@@ -205,11 +216,16 @@ def _edges(curve: Curve, bins: int, binning: str) -> Floats:
     if not isinstance(bins, Integral) or not 1 <= bins <= MOST_BINS:
         raise InputError(f"The number of bins must be from 1 to {MOST_BINS}, but it is {bins}.")
     if binning not in BINNINGS:
-        raise InputError(f"The binning is 'uniform' or 'quantile', not {binning!r}.")
+        raise InputError(f"The binning is 'auto', 'uniform' or 'quantile', not {binning!r}.")
     steps = np.arange(bins + 1) / bins
     if binning == "uniform":
         return steps
     keys = curve.ranking.landmarks[::-1]
     up_to = 1 - curve.counts(keys[1:])["flagged"]
-    inner = distinct(_probabilities(curve, keys[up_to.searchsorted(steps[1:-1] - 1e-12)]))
-    return np.concatenate([[0.0], inner[inner < 1], [1.0]])
+    inner = _probabilities(curve, keys[up_to.searchsorted(steps[1:-1] - 1e-12)])
+    if binning == "auto":
+        places = steps[1:-1].searchsorted(_probabilities(curve, keys[:-1]))
+        is_crowded = np.bincount(places, np.diff(up_to, prepend=0)).max() >= _CROWDED
+        is_large = curve.positives.size + curve.negatives.size >= _CASES_A_BIN * bins
+        inner = np.append(inner, steps[1:-1]) if is_crowded and is_large else steps[1:-1]
+    return np.concatenate([[0.0], distinct(inner[inner < 1]), [1.0]])

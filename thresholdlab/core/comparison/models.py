@@ -89,6 +89,12 @@ class ModelResult:
     """Why there is no point."""
     default: Point | None
     """At 0.5, where the scores are probabilities."""
+    lower_is_positive: bool
+
+    @property
+    def runs_backwards(self) -> bool:
+        """Whether it ranks clearly worse than chance, as if its direction were the other."""
+        return self.auc_interval.high < 0.5
 
 
 @dataclass(frozen=True)
@@ -168,7 +174,8 @@ def compare_models(
     Parameters
     ----------
     curves : dict of str to Curve
-        Up to 12 models by name, swept from the same labels in the same order.
+        Up to 12 models by name, swept from the same labels in the same order. Each has its own
+        direction, as given to `sweep`.
     optimize : str or Plan, default "f1"
         A metric, or a plan, whose costs, prevalence and way of choosing then apply too.
     require : str or list of str, optional
@@ -214,6 +221,7 @@ def _result(name: str, curve: Curve, plan: Plan, max_fpr: float) -> ModelResult:
         point=point,
         problem=problem,
         default=curve.at(0.5) if curve.is_probability else None,
+        lower_is_positive=curve.lower_is_positive,
     )
 
 

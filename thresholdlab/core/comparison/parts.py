@@ -5,6 +5,7 @@ Parts are cut from the scores as they are already sorted, and keep their weights
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -26,6 +27,9 @@ from thresholdlab.core.selection.plan import Plan
 MOST_GROUPS = 200
 PER = 1000
 """Amounts, such as costs, are compared between parts per this many cases."""
+
+_BLANK = re.compile(r"\s*|nan|<na>|nat|\(missing\)", re.I)
+_BLANK_AMONG_NUMBERS = re.compile(r"n/?a|null|none|[-.?]", re.I)
 
 Grouping = ArrayLike | tuple[Ints, Sequence[str]]
 """Each row's group, or codes with the names that they index, as `Scores.groups` gives."""
@@ -64,6 +68,17 @@ class Parts:
         return _curve(self.curve, positives, negatives)
 
 
+def filled(names: Sequence[str]) -> list[str]:
+    """The names that do not stand for a blank cell. Beside words, NA can be North America.
+
+    >>> filled(["1", "2", "NA", "nan"]), filled(["EU", "NA", ""])
+    (['1', '2'], ['EU', 'NA'])
+    """
+    named = [name for name in names if not _BLANK.fullmatch(name)]
+    sure = [name for name in named if not _BLANK_AMONG_NUMBERS.fullmatch(name)]
+    return sure if all(re.search(r"\d", name) for name in sure) else named
+
+
 def rows_of(curve: Curve) -> Rows:
     if curve.rows is None:
         raise InputError(
@@ -100,12 +115,13 @@ def tune(curve: Curve, plan: Plan, volume: float | None = None) -> tuple[Point |
     return curve.at(point.threshold) if is_shared else point, ""
 
 
-def missed(goal: Goal, point: Counts, volume: float) -> tuple[str, ...]:
-    """The constraints that a part breaks, with amounts taken pro rata to `volume` cases."""
+def missed(goal: Goal, point: Counts, volume: float) -> dict[str, float]:
+    """The constraints that a part breaks, and how far. Amounts are pro rata to `volume` cases."""
     factor = volume / (point.total or np.nan)
     amounts = {name: getattr(point, name) * factor for name in (*CELLS, "cost")}
     counts = replace(point, **amounts)
-    return tuple(c.describe() for c in goal.constraints if c.shortfall(c.metric(counts)) > 0)
+    shortfalls = {c.describe(): float(c.shortfall(c.metric(counts))) for c in goal.constraints}
+    return {constraint: size for constraint, size in shortfalls.items() if size > 0}
 
 
 def comparable(measure: Metric, point: Counts | None) -> float:

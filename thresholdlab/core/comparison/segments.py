@@ -77,7 +77,7 @@ class SegmentResults:
     plan: Plan
     overall: Point
     segments: tuple[Segment, ...]
-    """The worst at the goal first, and the marked ones last."""
+    """Those that break a constraint first, then the worst at the goal, then the marked ones."""
     gaps: dict[str, Gap]
     """For recall, FPR and the share flagged. Empty with fewer than two unmarked segments."""
 
@@ -96,6 +96,7 @@ class SegmentResults:
             }
             | {"own_threshold": each.best.threshold if each.best else math.nan}
             | {f"own_{key}": comparable(metric(key), each.best), "mark": each.mark}
+            | {"missed": "; ".join(each.missed)}
             for each in self.segments
         )
 
@@ -126,7 +127,7 @@ def by_segment(
     Returns
     -------
     SegmentResults
-        The segments, worst first, and the gaps between them.
+        The segments and the gaps between them. Those that break a constraint come first.
 
     Examples
     --------
@@ -144,9 +145,12 @@ def by_segment(
         for name, part in zip(parts.names, parts.shares(), strict=True)
     ]
 
-    def rank(each: Segment) -> tuple[bool, float]:
+    def rank(each: Segment) -> tuple[bool, bool, float, float]:
+        shortfall = sum(missed(plan.goal, each.point, overall.total).values())
         merit = each.values[measure.key] * (1 if measure.higher_is_better else -1)
-        return bool(each.mark), math.inf if math.isnan(merit) else merit
+        if math.isnan(merit):  # With both classes, it is undefined as nothing or all is flagged.
+            merit = math.inf if each.mark else -math.inf
+        return not each.missed, bool(each.mark), -shortfall, merit
 
     counted = [each for each in found if not each.mark]
     gaps = {key: _gap(counted, key) for key in GAPS if len(counted) > 1}
@@ -175,7 +179,7 @@ def _segment(name: str, part: Curve, overall: Point, plan: Plan) -> Segment:
         values=values,
         intervals=ranges,
         best=tune(part, plan, overall.total)[0],
-        missed=missed(plan.goal, point, overall.total),
+        missed=tuple(missed(plan.goal, point, overall.total)),
         mark=absent or ("small" if round(min(up.size, down.size)) < FEWEST_CASES else ""),
         effective_sizes=dict(zip(GAPS, (up.size, down.size, (up + down).size), strict=True)),
     )

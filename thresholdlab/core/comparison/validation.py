@@ -7,6 +7,7 @@ import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +18,7 @@ from thresholdlab.core.comparison.parts import (
     Parts,
     as_plan,
     comparable,
+    filled,
     lacking,
     missed,
     tune,
@@ -47,7 +49,7 @@ class Fold:
     negatives: int
     auc: float
     point: Point | None
-    """On this fold, at the threshold tuned on the others."""
+    """On this fold, at the threshold tuned on the others, or the one that was kept."""
     value: float
     """The goal's metric there, an amount being per 1,000 cases. Undefined with one class."""
     missed: tuple[str, ...]
@@ -67,9 +69,13 @@ class FoldResults:
     pooled: Counts | None
     """The folds' counts added up, if every fold got a threshold."""
     tuned: Point | None
-    """Tuned and scored on all rows."""
+    """Tuned and scored on all folds, or at the threshold that was kept."""
     default: Point | None
     """At 0.5, where the scores are probabilities."""
+    is_kept: bool
+    """Whether the threshold was given, and so not tuned."""
+    without_fold: int
+    """The cases left out because their fold is blank."""
 
     def table(self) -> pd.DataFrame:
         """A row a fold."""
@@ -83,7 +89,12 @@ class FoldResults:
 
 
 def by_fold(
-    curve: Curve, folds: Grouping, optimize: str | Plan = "f1", *, require: Requirements = ()
+    curve: Curve,
+    folds: Grouping,
+    optimize: str | Plan = "f1",
+    *,
+    require: Requirements = (),
+    threshold: float | None = None,
 ) -> FoldResults:
     """Each fold's AUC, and its results at the threshold that was tuned on the other folds.
 
@@ -92,11 +103,14 @@ def by_fold(
     curve : Curve
         Of all the rows.
     folds : array-like
-        Each row's fold, or what `Scores.groups` gives. There may be 2 to 200.
+        Each row's fold, or what `Scores.groups` gives. There may be 2 to 200. Rows whose fold is
+        blank are left out.
     optimize : str or Plan, default "f1"
         A metric, or a plan, whose costs, prevalence and way of choosing then apply too.
     require : str or list of str, optional
         Constraints such as `"recall>=0.9"`, besides any that a plan has.
+    threshold : float, optional
+        A threshold to keep and check, in place of tuning one.
 
     Returns
     -------
@@ -113,14 +127,22 @@ def by_fold(
     plan = as_plan(optimize, require)
     curve = plan.apply(curve)
     parts = Parts(curve, folds, "folds")
+    names = np.array(parts.names)
+    is_fold = np.isin(names, filled(parts.names))
+    if is_fold.sum() < 2:
+        raise InputError("Apart from blank cells, there are fewer than two folds to compare.")
     volume, found = curve.at(None).total, []
-    for index, (name, part) in enumerate(zip(parts.names, parts.shares(), strict=True)):
-        pick, problem = tune(parts.sample(np.arange(len(parts.names)) != index), plan, volume)
-        point = pick and part.at(pick.threshold)
+    whole = curve if is_fold.all() else parts.sample(is_fold)
+    for name, part in compress(zip(parts.names, parts.shares(), strict=True), is_fold):
+        if threshold is None:
+            pick, problem = tune(parts.sample(is_fold & (names != name)), plan, volume)
+            point = pick and part.at(pick.threshold)
+        else:
+            point, problem = part.at(threshold), ""
         value = comparable(plan.goal.metric, point)
         if absent := lacking(part):
             value, problem = math.nan, f"It has {absent}, so it is left out of the means."
-        broken = missed(plan.goal, point, volume) if point else ()
+        broken = tuple(missed(plan.goal, point, volume)) if point else ()
         sizes = part.positives.size, part.negatives.size
         found.append(Fold(name, *sizes, part.auc, point, value, broken, problem))
     aucs = [fold.auc for fold in found if not math.isnan(fold.auc)]
@@ -132,9 +154,15 @@ def by_fold(
         auc_deviation=statistics.stdev(aucs) if len(aucs) > 1 else math.nan,
         mean_value=statistics.fmean(values) if values else math.nan,
         pooled=_added([fold.point for fold in found], curve.prior),
-        tuned=tune(curve, plan)[0],
-        default=curve.at(0.5) if curve.is_probability else None,
+        tuned=tune(whole, plan, volume)[0] if threshold is None else whole.at(threshold),
+        default=whole.at(0.5) if whole.is_probability else None,
+        is_kept=threshold is not None,
+        without_fold=_cases(curve) - _cases(whole),
     )
+
+
+def _cases(curve: Curve) -> int:
+    return curve.positives.size + curve.negatives.size
 
 
 def _added(points: Sequence[Point | None], prior: float) -> Counts | None:
@@ -162,6 +190,8 @@ class HeldOut:
     auc_interval: Interval
     problem: str
     """Why there is no threshold."""
+    is_kept: bool = False
+    """Whether the threshold was given, and so not tuned."""
 
 
 def held_out(
@@ -171,6 +201,7 @@ def held_out(
     *,
     require: Requirements = (),
     volume: float | None = None,
+    threshold: float | None = None,
 ) -> HeldOut:
     """Tune a threshold on one curve and report it on another.
 
@@ -184,6 +215,8 @@ def held_out(
         Constraints such as `"recall>=0.9"`, besides any that a plan has.
     volume : float, optional
         The number of cases that a limit on an amount is for. By default, as many as were tuned on.
+    threshold : float, optional
+        A threshold to keep and check, in place of tuning one.
 
     Returns
     -------
@@ -204,20 +237,22 @@ def held_out(
     plan = as_plan(optimize, require)
     tuning, reporting = plan.apply(tuning), plan.apply(reporting)
     volume = volume or tuning.at(None).total
-    pick, problem = tune(tuning, plan, volume)
+    pick, problem = tune(tuning, plan, volume) if threshold is None else (tuning.at(threshold), "")
     found = HeldOut(
         plan=plan,
         tuned_auc=tuning.auc,
         reported_auc=reporting.auc,
         auc_interval=auc_interval(reporting),
         problem=problem,
+        is_kept=threshold is not None,
     )
     if pick is None:
         return found
     bounded = (each.metric.key for each in plan.goal.constraints)
     keys = [plan.optimize, *bounded, "precision", "recall", "fpr", "flagged"]
-    point, ranges = reporting.at(pick.threshold), intervals(reporting, pick.threshold, keys)
-    broken = missed(plan.goal, point, volume)
+    at = pick.threshold if threshold is None else threshold
+    point, ranges = reporting.at(at), intervals(reporting, at, keys)
+    broken = tuple(missed(plan.goal, point, volume))
     return replace(found, tuned=pick, reported=point, intervals=ranges, missed=broken)
 
 
@@ -229,6 +264,7 @@ def by_split(
     require: Requirements = (),
     tune_on: str | None = None,
     report_on: str | None = None,
+    threshold: float | None = None,
 ) -> HeldOut:
     """Tune a threshold on one part of a curve's rows and report it on another.
 
@@ -244,6 +280,8 @@ def by_split(
         Constraints such as `"recall>=0.9"`, besides any that a plan has.
     tune_on, report_on : str, optional
         By default the validation part (or else the training part), and the test part.
+    threshold : float, optional
+        A threshold to keep and check, in place of tuning one.
 
     Returns
     -------
@@ -262,7 +300,7 @@ def by_split(
     parts = Parts(curve, split, "parts")
     chosen = split_roles(parts.names, tune_on, report_on)
     tuning, reporting = (parts.sample(np.array(parts.names) == name) for name in chosen)
-    return held_out(tuning, reporting, plan, volume=curve.at(None).total)
+    return held_out(tuning, reporting, plan, volume=curve.at(None).total, threshold=threshold)
 
 
 def split_roles(
@@ -276,6 +314,8 @@ def split_roles(
     tune_on, report_on = (None if name is None else str(name) for name in (tune_on, report_on))
     if unknown := {tune_on, report_on} - {None, *names}:
         raise InputError(f"The split has no part {unknown.pop()!r}. It has {list(names)[:10]}.")
+    named = filled(names)
+    names = [name for name in names if name in (*named, tune_on, report_on)]
     if len(names) < 2 or (tune_on is not None and tune_on == report_on):
         raise InputError("Tune on one part of the split and report on another.")
 
