@@ -1,4 +1,4 @@
-"""Score a saved decision on new labelled data. Exits 1 if a recorded constraint fails."""
+"""Test a saved decision on new labelled data. Exits 1 if it fails, or if the rows cannot tell."""
 
 from __future__ import annotations
 
@@ -8,9 +8,8 @@ from thresholdlab.cli import options
 from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
 from thresholdlab.decision.apply import scores_as_recorded
-from thresholdlab.decision.check import Check, Verdict, check
-from thresholdlab.decision.record import Record
-from thresholdlab.report.summary import change
+from thresholdlab.decision.check import check
+from thresholdlab.report.check import findings, opening, table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,29 +21,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    record, table = options.record_and_table_from(args)
-    scores = scores_as_recorded(record, table)
+    record, rows = options.record_and_table_from(args)
+    scores = scores_as_recorded(record, rows)
     print_notes([*scores.notes, scores.describe_left_out()])
     result = check(record, scores, strict=args.strict)
     if args.json:
-        print_json(result.now.as_dict() | {"passed": result.passed, "constraints": result.verdicts})
+        print_json(result.as_dict())
     else:
-        _print(record, result)
+        print_text(*opening(result))
+        print_table(table(result))
+        print()
+        print_text(*findings(result))
     return 0 if result.passed else 1
-
-
-def _print(record: Record, result: Check) -> None:
-    print_text(f"{record.rule}. On {result.now.data.name}:", result.now.sentence)
-    print_table(change(record, result.now))
-    print()
-    print_text(*map(_sentence, result.verdicts))
-    if not result.verdicts:
-        print_text("The record has no constraints, so nothing can fail. Add some with --require.")
-
-
-def _sentence(verdict: Verdict) -> str:
-    outcome = "FAILED" if verdict.fails else "ok" if verdict.is_met else "ok, within sampling noise"
-    return (
-        f"{outcome}: {verdict.constraint}; found {verdict.value:.4g} "
-        f"(95% interval {verdict.low:.4g} to {verdict.high:.4g})."
-    )

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 
 from thresholdlab.core.curve.metrics import metric
-from thresholdlab.core.curve.wording import why_undefined
+from thresholdlab.core.curve.wording import setting, why_undefined
 from thresholdlab.core.numbers import DASH, Style, bound_text, number, span, threshold_text
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.decision.record import Evidence, Number, Record
@@ -30,11 +30,12 @@ def shown_change(before: Number, after: Number, style: Style) -> str:
 
 
 def reason(record: Record) -> str:
-    return (
-        "This threshold was set, not picked by the goal."
-        if record.by_hand
-        else f"The {record.plan.describe()}."
-    )
+    return record.provenance
+
+
+def _setting(record: Record) -> str:
+    """A heading for figures that were rescaled to use, or nothing."""
+    return setting(record.plan.prevalence, record.plan.volume).removesuffix(": ")
 
 
 def matrix(record: Record) -> TextTable:
@@ -44,7 +45,7 @@ def matrix(record: Record) -> TextTable:
         (record.rule.negative, upper.fp, lower.fp - upper.fp, lower.tn),
     ]
     table = [
-        ["", "Flagged", "Reviewed", "Passed"],
+        [_setting(record), "Flagged", "Reviewed", "Passed"],
         *([name, *map(number, sizes)] for name, *sizes in rows),
     ]
     return table if record.review else [[name, flag, passed] for name, flag, _, passed in table]
@@ -52,7 +53,7 @@ def matrix(record: Record) -> TextTable:
 
 def results(record: Record, *, everything: bool = False) -> TextTable:
     """Metrics with intervals and, where they were estimated, their values on new rows."""
-    table = [["", "On these rows", "95% interval", "Expected on new rows"]]
+    table = [["", _setting(record) or "On these rows", "95% interval", "Expected on new rows"]]
     for cut, key, suffix in key_results(record, everything=everything):
         about, value = metric(key), cut.metrics.get(key)
         interval = shown_span(cut.intervals.get(key, (None, None)), about.style)
@@ -131,6 +132,7 @@ def remarks(record: Record) -> list[str]:
 def methods(record: Record) -> str:
     """A paragraph, fit for a paper, that says what was done and nothing else."""
     plan, data, columns = record.plan, record.data, record.rule.columns
+    mended = record.rule.recalibration
     sign = "at or below" if record.rule.lower_is_positive else "at or above"
     costs = ", ".join(
         f"{cell.upper()} {cost if isinstance(cost, str) else f'{cost:g}'}"
@@ -142,6 +144,8 @@ def methods(record: Record) -> str:
         data.left_out and f"Rows without a score or label ({data.left_out:,}) were left out.",
         columns.weight and f"Cases were weighted by “{columns.weight}”, and intervals use "
         "effective sample sizes.",
+        mended and f"Scores were recalibrated ({mended.method}: {mended.formula}), and the "
+        "threshold is on that probability.",
         f"A case was flagged when its score was {sign} the threshold.",
         plan.prevalence and f"Counts and predictive values were rescaled to a prevalence of "
         f"{number(plan.prevalence, 'percent')}, taken as known.",
@@ -151,7 +155,9 @@ def methods(record: Record) -> str:
         record.review and "Reviewed cases were taken to be decided rightly.",
         _how_chosen(record),
         "The metrics' 95% intervals treat the threshold as fixed. They are Clopper and Pearson's "
-        "for shares, and derived from those for other metrics. The AUC's is DeLong's.",
+        "for shares, and derived from those for other metrics. The AUC's is a logit interval "
+        "with DeLong's variance and Welch's t, widened to Newcombe's score interval where few "
+        "cases are ranked wrongly.",
         record.expected and f"Performance on new rows was estimated by repeating the whole "
         f"choice on {record.resamples:,} bootstrap resamples (seed {plan.seed}) and scoring each "
         "pick on the cases left out.",
@@ -161,6 +167,8 @@ def methods(record: Record) -> str:
 
 def _how_chosen(record: Record) -> str:
     plan = record.plan
+    if record.origin or record.out_of_reach:
+        return record.provenance
     if record.by_hand:
         given = " and ".join(map(threshold_text, record.rule.thresholds))
         return f"The threshold was given beforehand or set by hand, at {given}."

@@ -43,6 +43,9 @@ class WeightSums:
         is_empty = self.mass == 0
         return (self.squares + is_empty) / (self.mass + is_empty)
 
+    def scaled(self, factor: float) -> WeightSums:
+        return WeightSums(self.mass * factor, self.squares * factor**2)
+
     def __add__(self, other: WeightSums) -> WeightSums:
         return WeightSums(self.mass + other.mass, self.squares + other.squares)
 

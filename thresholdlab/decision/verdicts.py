@@ -1,0 +1,231 @@
+"""The tests that a check makes. Each compares a record with new data, and gives verdicts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.effective_size import weight_sums
+from thresholdlab.core.curve.metrics import METRICS, metric
+from thresholdlab.core.selection.goals import Constraint
+from thresholdlab.core.selection.thresholds import Action
+from thresholdlab.core.selection.zones import in_cases
+from thresholdlab.core.uncertainty.change import Estimate, is_worse, reviewed_share, share
+from thresholdlab.core.uncertainty.delong import auc_interval
+from thresholdlab.core.uncertainty.intervals import intervals
+from thresholdlab.decision.record import Number, Record
+
+Outcome = Literal["passed", "failed", "cannot tell"]
+Kind = Literal["constraint", "goal", "auc", "missing", "size"]
+Cause = Literal["drift", "luck", "never met"]
+
+FEWEST_IN_A_CLASS = 10
+BOUND_CONFIDENCE = 0.99
+"""A tuned threshold sits on its bound, so the true value misses it half the time. Like data would
+then fail a 95% interval once in 12 checks for each bound, and fails this one once in 30."""
+REVIEWED = replace(METRICS["flagged"], key="reviewed", label="Share reviewed")
+
+# The false alarms that the comparisons with the record share: fewer where bounds add their own.
+_RISK, _RISK_BESIDE_BOUNDS = 0.05, 0.02
+_RISK_OF_A_CLAIM = 0.005
+_TOLERATED_MISSING = 0.01
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """The result of one test."""
+
+    kind: Kind
+    subject: str
+    """A metric's key, "auc", "reviewed", or for missing scores and size, a class."""
+    outcome: Outcome
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    recorded: Number = None
+    """For the goal, what the record expected on new rows."""
+    constraint: str | None = None
+    is_met: bool = True
+    """Whether the value, as it stands, meets the constraint."""
+    cause: Cause | None = None
+    """Why a constraint failed."""
+
+    @property
+    def fails(self) -> bool:
+        return self.outcome == "failed"
+
+
+@dataclass(frozen=True)
+class _Quantity:
+    """Something that the record measured: a metric at a threshold, "auc" or "reviewed"."""
+
+    key: str
+    action: Action = "flag"
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.key == "auc" or (self.key != REVIEWED.key and metric(self.key).higher_is_better)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A record beside a curve of new data, to which its plan has been applied."""
+
+    record: Record
+    curve: Curve
+    is_own_data: bool = False
+    """Whether the curve is of the very rows that the record was made on."""
+
+    @property
+    def has_enough(self) -> bool:
+        return not any(class_sizes(self))
+
+    def now(self, quantity: _Quantity, confidence: float = 0.95) -> Estimate:
+        record, key = self.record, quantity.key
+        if key == "auc":
+            area = auc_interval(self.curve, confidence=confidence)
+            return Estimate(area.low, area.high, self.curve.auc)
+        if key == REVIEWED.key:
+            return reviewed_share(self.curve, record.rule.thresholds, confidence)
+        # Counts and costs are compared at the size of the recorded data.
+        curve = self.curve.with_prevalence(self.curve.prevalence, volume=record.matrix.total)
+        threshold = record.rule.thresholds[quantity.action]
+        found = intervals(curve, threshold, key, confidence=confidence)[key]
+        return Estimate(found.low, found.high, curve.at(threshold)[key])
+
+    def then(self, quantity: _Quantity) -> Estimate:
+        record, key = self.record, quantity.key
+        if key == "auc":
+            return _stored(record.auc, record.auc_interval)
+        if key == REVIEWED.key:
+            # A record has no interval for it, so the new one is scaled to the record's size.
+            value = record.evidence.outer.matrix["flagged"] - record.matrix["flagged"]
+            size = self.curve.positives.size + self.curve.negatives.size
+            stretch = math.sqrt(size / (record.data.positives + record.data.negatives))
+            return self.now(quantity).moved_to(float(value), stretch=stretch)
+        evidence = record.evidence[quantity.action]
+        return _stored(evidence.metrics.get(key), evidence.intervals.get(key, (None, None)))
+
+
+def class_sizes(trial: Trial) -> Iterator[Verdict]:
+    """A class with too few effective cases can show that a bound is missed, but no more."""
+    curve = trial.curve
+    for name, tally in ((curve.positive, curve.positives), (curve.negative, curve.negatives)):
+        if (size := round(weight_sums(tally).size)) < FEWEST_IN_A_CLASS:
+            yield Verdict(kind="size", subject=name, outcome="cannot tell", value=size)
+
+
+def constraints(trial: Trial, *, strict: bool) -> Iterator[Verdict]:
+    """Each constraint, target and capacity fails if its whole interval misses the bound."""
+    for quantity, wanted in _bounds(trial.record):
+        now, then = trial.now(quantity, BOUND_CONFIDENCE), trial.then(quantity)
+        is_met = bool(wanted.shortfall(now.value) == 0)
+        miss = wanted.shortfall(now.high if wanted.is_minimum else now.low)
+        outcome: Outcome = "passed" if trial.has_enough or trial.is_own_data else "cannot tell"
+        if miss > 0 or (strict and not is_met) or (math.isnan(miss) and outcome == "passed"):
+            outcome = "failed"
+        yield Verdict(
+            kind="constraint",
+            subject=quantity.key,
+            outcome=outcome,
+            recorded=then.value,
+            constraint=str(wanted),
+            is_met=is_met,
+            cause=_cause(trial.now(quantity), then, wanted) if outcome == "failed" else None,
+            **vars(now),
+        )
+
+
+def performance(trial: Trial) -> Iterator[Verdict]:
+    """The goal and the AUC fail if they are worse than expected, beyond the noise of both."""
+    record = trial.record
+    quantities = [*_aims(record), _Quantity("auc")]
+    risk = (_RISK_BESIDE_BOUNDS if _bounds(record) else _RISK) / len(quantities)
+    for quantity in quantities:
+        now, then = trial.now(quantity), _expected(trial, quantity)
+        if math.isnan(then.value):
+            continue
+        outcome: Outcome = "passed"
+        if is_worse(now, then, higher_is_better=quantity.higher_is_better, risk=risk):
+            outcome = "failed"
+        elif quantity.key == "auc" and now.low <= 0.5 < then.low:
+            outcome = "cannot tell"  # These rows would look the same with a useless model.
+        elif math.isnan(now.value) and not trial.curve.at(record.threshold).flagged:
+            outcome = "cannot tell"
+        kind: Kind = "auc" if quantity.key == "auc" else "goal"
+        yield Verdict(
+            kind=kind, subject=quantity.key, outcome=outcome, recorded=then.value, **vars(now)
+        )
+
+
+def missing_scores(trial: Trial, unscored: tuple[int, int]) -> Iterator[Verdict]:
+    """A class fails if clearly more of its cases lack a score than did in the recorded data."""
+    curve, data = trial.curve, trial.record.data
+    # An older record says only how many rows it left out, so either class may have had them all.
+    before = data.unscored or (data.left_out, data.left_out)
+    for name, lacking, scored, lacked, had in zip(
+        (curve.positive, curve.negative),
+        unscored,
+        (curve.positives.size, curve.negatives.size),
+        before,
+        (data.positives, data.negatives),
+        strict=True,
+    ):
+        if not lacking:
+            continue
+        now = share(lacking, scored)
+        # Where every row had a score, that was no luck of the draw.
+        then = share(lacked, had) if any(before) else Estimate(0.0, 0.0, 0.0)
+        allowed = then.moved_to(then.value + _TOLERATED_MISSING)
+        fails = is_worse(now, allowed, higher_is_better=False, risk=_RISK_OF_A_CLAIM)
+        outcome: Outcome = "failed" if fails else "passed"
+        yield Verdict(
+            kind="missing", subject=name, outcome=outcome, recorded=then.value, **vars(now)
+        )
+
+
+def _bounds(record: Record) -> list[tuple[_Quantity, Constraint]]:
+    plan, total = record.plan, record.matrix.total
+    bounds = [(_Quantity(wanted.metric.key, action), wanted) for action, wanted in plan.targets]
+    if plan.capacity is not None:
+        room = float(f"{in_cases(plan.capacity, total) / total:.15g}")
+        bounds.append((_Quantity(REVIEWED.key), Constraint(REVIEWED, "<=", room)))
+    return bounds
+
+
+def _aims(record: Record) -> list[_Quantity]:
+    """What the plan optimised: with two thresholds, the errors and reviews that make its cost."""
+    if not record.review:
+        return [_Quantity(record.plan.optimize)]
+    errors = [] if record.plan.rule_out else [_Quantity("recall", "review"), _Quantity("fpr")]
+    return errors if record.plan.capacity is not None else [*errors, _Quantity(REVIEWED.key)]
+
+
+def _expected(trial: Trial, quantity: _Quantity) -> Estimate:
+    """The recorded value, less the optimism of having been tuned on the recorded rows."""
+    record, then = trial.record, trial.then(quantity)
+    if quantity.key == "auc" or (record.by_hand and not record.out_of_reach):
+        return then
+    expected = record.evidence[quantity.action].expected.get(quantity.key)
+    if expected is None:
+        # Without resamples, allow half a standard error, which is about what they find.
+        edge = then.low if quantity.higher_is_better else then.high
+        expected = then.value + (edge - then.value) / 4
+    return then.moved_to((min if quantity.higher_is_better else max)(then.value, expected))
+
+
+def _cause(now: Estimate, then: Estimate, wanted: Constraint) -> Cause:
+    if wanted.shortfall(then.value) != 0:
+        return "never met"
+    has_moved = is_worse(now, then, higher_is_better=wanted.is_minimum, risk=_RISK_OF_A_CLAIM)
+    return "drift" if has_moved or math.isnan(now.value) else "luck"
+
+
+def _stored(value: Number, ends: tuple[Number, Number]) -> Estimate:
+    if value is None:
+        return Estimate(math.nan, math.nan, math.nan)
+    low, high = ends
+    return Estimate(-math.inf if low is None else low, math.inf if high is None else high, value)
