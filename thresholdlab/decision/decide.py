@@ -17,6 +17,7 @@ from thresholdlab.core.selection.zones import in_cases, zones
 from thresholdlab.core.uncertainty.bootstrap import Bootstrap, Progress, bootstrap
 from thresholdlab.core.uncertainty.delong import auc_interval
 from thresholdlab.core.uncertainty.intervals import Interval, caution, intervals
+from thresholdlab.decision.luck import luck_notes
 from thresholdlab.decision.record import Cells, Data, Evidence, Number, Origin, Record
 from thresholdlab.decision.rule import Rule, ScoreType
 from thresholdlab.io.arrays import is_number
@@ -132,6 +133,7 @@ def record_of(
             negatives=curve.negatives.size,
             left_out=len(scores.left_out),
             digest=scores.digest,
+            unscored=scores.unscored if scores.left_out else None,
         ),
         review=review[0] if review else None,
         zones=as_stored(split and split.as_dict()),
@@ -142,7 +144,7 @@ def record_of(
         resamples=round(len(resampled.flag.thresholds) / (resampled.flag.reached or 1))
         if resampled
         else 0,
-        notes=_notes(curve, plan, points, resampled.flag if resampled else None, by_hand),
+        notes=_notes(curve, plan, points, by_hand),
     )
 
 
@@ -199,13 +201,7 @@ def _ends(interval: Interval) -> tuple[Number, Number]:
     return as_stored(interval.low), as_stored(interval.high)
 
 
-def _notes(
-    curve: Curve,
-    plan: Plan,
-    points: PerThreshold[Point],
-    resampled: Bootstrap | None,
-    by_hand: bool,
-) -> tuple[str, ...]:
+def _notes(curve: Curve, plan: Plan, points: PerThreshold[Point], by_hand: bool) -> tuple[str, ...]:
     notes: list[str | None] = [
         f"This threshold does not give {each.describe()}."
         for action, each in plan.targets
@@ -219,9 +215,5 @@ def _notes(
     notes += dict.fromkeys(note for point in points for note in point.notes)
     if not by_hand and not points.review:
         notes.append(gain_over_default(curve, points.flag, plan.goal))
-    if resampled and plan.require and plan.confidence is None and resampled.held < 0.9:
-        notes.append(
-            f"On held-out rows the constraints held only {number(resampled.held, 'percent')} of "
-            "the time. A guarantee leaves room for chance."
-        )
+    notes += luck_notes(curve, plan, points)
     return tuple(filter(None, [*notes, caution(curve)]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.point import Point
-from thresholdlab.core.errors import InputError, Message, Option
+from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.selection.goals import Constraint, GoalNotMetError
 from thresholdlab.core.selection.plan import Plan
@@ -53,9 +53,10 @@ def luck_notes(curve: Curve, plan: Plan, points: PerThreshold[Point]) -> list[st
     offer = _offer(curve, plan) if notes else None
     if offer and offer.thresholds:
         values = " and ".join(map(threshold_text, offer.thresholds))
-        subject = "threshold is" if offer.thresholds.review is None else "thresholds are"
-        start = f"The guaranteed {subject} {values}, at {CONFIDENCE:.0%} confidence: use "
-        notes.append(Message(start, Option("confidence", str(CONFIDENCE)), "."))
+        subject = "threshold" if offer.thresholds.review is None else "thresholds"
+        notes.append(
+            f"Ask for {CONFIDENCE:.0%} confidence to get the guaranteed {subject}, {values}."
+        )
     elif offer and offer.refusal:
         notes.append(offer.refusal)
     return notes

@@ -55,6 +55,8 @@ class Data:
     negatives: int
     left_out: int
     digest: str
+    unscored: tuple[int, int] | None = None
+    """Where rows were left out: the positives and the negatives that had no score."""
 
 
 @dataclass(frozen=True, kw_only=True)

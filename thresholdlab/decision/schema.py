@@ -117,7 +117,7 @@ class ColumnsV2(ColumnsV1, forbid_unknown_fields=True):
 
 
 class DataV2(DataV1, forbid_unknown_fields=True):
-    pass
+    unscored: tuple[int, int] | None
 
 
 class RecalibrationV2(Struct, forbid_unknown_fields=True):

@@ -1,0 +1,68 @@
+"""How often `check` passes healthy data, and how often it catches a damaged model.
+
+Run as `python -m benchmarks.check`. The tests run the same study with fewer draws.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+import thresholdlab as tl
+from benchmarks.families import FAMILIES, Family
+from benchmarks.timing import Result, show
+
+ROWS, PREVALENCE = 3000, 0.15
+PLANS: dict[str, dict[str, Any]] = {
+    "best F1": {},
+    "set by hand": {"threshold": None},
+    "stable F1": {"method": "stable"},
+    "least cost": {"cost_fn": 10},
+    "a set prevalence": {"prevalence": 0.02},
+    "recall bound": {"optimize": "precision", "require": ["recall>=0.9"]},
+    "precision bound": {"optimize": "recall", "require": ["precision>=0.6"]},
+    "count bound": {"optimize": "recall", "require": ["flagged_count<=300"]},
+    "guarantee": {"require": ["fpr<=0.05"], "confidence": 0.95},
+    "review capacity": {"capacity": 300, "cost_fn": 5},
+    "review cost": {"review_cost": 0.3, "cost_fn": 5},
+    "rule-out and rule-in": {"rule_out": "recall>=0.95", "rule_in": "specificity>=0.95"},
+}
+
+
+def draw(family: Family, rng: np.random.Generator, shuffled: float = 0.0) -> dict[str, Any]:
+    y, scores = family.draw(ROWS, rng.binomial(ROWS, PREVALENCE) / ROWS, rng)
+    damaged = round(shuffled * ROWS)
+    scores[:damaged] = rng.permutation(scores[:damaged])
+    return {"label": y, "score": scores}
+
+
+def rates(plan: str, families: Sequence[Family], draws: int, resamples: int) -> tuple[float, float]:
+    """The share of like samples that pass, and of those with a third shuffled that fail."""
+    rng, outcomes = np.random.default_rng(draws), []
+    for family in itertools.islice(itertools.cycle(families), draws):
+        rows, options = draw(family, rng), PLANS[plan]
+        if "threshold" in options:
+            options = {"threshold": np.quantile(rows["score"], 1 - PREVALENCE)}
+        with contextlib.suppress(tl.GoalNotMetError):
+            record = tl.decide(rows, n_resamples=resamples, **options)
+            healthy, damaged = (tl.check(record, draw(family, rng, part)) for part in (0, 1 / 3))
+            outcomes.append((healthy.passed, damaged.outcome == "failed"))
+    passed, caught = np.mean(outcomes, axis=0)
+    return float(passed), float(caught)
+
+
+def run() -> Iterable[Result]:
+    for plan, options in PLANS.items():
+        # Resampling is slow for other ways of choosing, and a check must do without it anyway.
+        is_exact = "threshold" not in options and tl.Plan(**options).is_exact
+        passed, caught = rates(plan, FAMILIES, 480, 50 if is_exact else 0)
+        detail = f"catches {caught:.1%} with a third of the scores shuffled"
+        yield Result(f"`check` passes like samples, {plan}", 100 * passed, "%", detail=detail)
+
+
+if __name__ == "__main__":
+    show(run())
