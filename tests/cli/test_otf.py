@@ -89,8 +89,21 @@ def test_the_table_has_every_metric_at_every_distinct_score(otf, alpha):
     assert found.to_numpy() == pytest.approx(expected.to_numpy(), rel=1e-5, nan_ok=True)
 
 
+def test_long_options_and_letters_do_what_the_short_ones_do(otf, command, tmp_path):
+    short = "-q 0 -w 1 -a 0.7 -t fms -Y tpr -M 0.5 -p - -x thr -y prc -n 3 -O - -F %T:%F"
+    long = (
+        "--actualcol 0 --predictedcol=1 --pc 0 --nc 1 --alpha 0.7 --target F --argument r "
+        "--argval 0.5 --plot - --xaxis T --yaxis p --points 3 --output - --formatstring %T:%F"
+    )
+    expected = otf(SMALL, *short.split())
+    assert expected.status == 0
+    assert command("otf", "--inputfile", tmp_path / "in.tsv", *long.split()).out == expected.out
+    assert otf(SMALL, "--C", "0.5", "--auc").out == otf(SMALL, "--auc").out != ""
+    assert otf(SMALL, "--outputfile", "-", "-F", "%A", "-a", "0.7").out == "0.7\n" * 5
+
+
 def test_a_layout_of_ones_own(otf):
-    assert otf(SMALL, "-O", "-", "-F", "t=%T:%r%%").out.splitlines()[-1] == "t=0.9\t0.333333%"
+    assert otf(SMALL, "-O", "-", "-F", "t=%T:%r%%").out.splitlines()[-1] == "t=0.8\t0.333333%"
 
 
 def test_alpha_is_not_beta(otf):
@@ -101,7 +114,7 @@ def test_alpha_is_not_beta(otf):
 
 def test_a_threshold_gets_the_digits_that_it_needs(otf):
     out = otf("0\t0.71606761\n1\t0.71606768\n", "-t", "acc").out
-    assert out == "Optimal threshold = 0.71606768\tTarget function = 1\n"
+    assert out == "Optimal threshold = 0.71606767\tTarget function = 1\n"
     assert otf(SMALL, "-t", "acc", "-Y", "thr", "-M", 0.712).out.endswith("Argument = 0.716\n")
 
 

@@ -96,15 +96,31 @@ def test_late_fractions_and_mixed_types_are_not_rounded(summarize, tmp_path):
     assert len(set(tl.read_scores(summarize(tmp_path / "*.parquet").path).score)) == 4
 
 
+@pytest.mark.parametrize("name", ["counts.csv", "counts.parquet"])
+@pytest.mark.parametrize(
+    "options", ["--weight w", "--lower-is-positive", "--weight w --lower-is-positive"]
+)
+def test_the_counts_give_the_same_choice_as_the_rows(command, tmp_path, options, name):
+    rng = np.random.default_rng(0)
+    y = rng.random(400) < 0.3
+    score = rng.normal(-1.0 * y if "lower" in options else y).round(2)
+    rows, counts = tmp_path / "rows.csv", tmp_path / name
+    pd.DataFrame({"label": y, "score": score, "w": np.where(y, 1, 9)}).to_csv(rows, index=False)
+    assert command("summarize", rows, *options.split(), "-o", counts).status == 0
+    expected = command("choose", rows, *options.split(), "--json").json
+    found = command("choose", counts, "--json").json
+    assert found["threshold"] == expected["threshold"]
+    assert found["counts"] == pytest.approx(expected["counts"])
+
+
 def test_the_positive_class_weights_and_nested_scores_carry_over(summarize, tmp_path):
     rng = np.random.default_rng(0)
     label, score = rng.choice(["a", "b", "c"], 500), rng.random(500).round(1)
     weight, path = rng.exponential(size=500), tmp_path / "a.parquet"
     pd.DataFrame({"label": label, "m": [{"score": s} for s in score], "w": weight}).to_parquet(path)
     result = summarize(path, "--positive", "b", "--one-vs-rest", "--weight", "w")
-    assert "Open the counts with --weight weight" in result.err
-    assert_exact(tl.read_scores(result.path).curve, label == "b", score)
-    weighted = tl.read_scores(result.path, weight="weight").curve
+    assert_exact(tl.read_scores(result.path, weight="none").curve, label == "b", score)
+    weighted = tl.read_scores(result.path).curve
     assert_exact(weighted, label == "b", score, weight=weight)
 
 

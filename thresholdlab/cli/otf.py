@@ -1,7 +1,8 @@
 """OptimalThresholdFinder's commands, on headerless tab-separated text.
 
 Metrics: thr (the threshold), prc (precision), tpr (recall), fms (F-measure), tnr, npv, fdr, fpr
-and acc. Tied scores move together, and a printed threshold gives exactly the printed result.
+and acc, or their letters in -F. Tied scores move together, and a printed threshold gives exactly
+the printed result.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,32 +37,36 @@ from thresholdlab.io.formats.write import write_file
 LETTERS = {"T": "thr", "p": "prc", "d": "fdr", "r": "tpr", "t": "tnr"}
 LETTERS |= {"f": "fpr", "a": "acc", "n": "npv", "F": "fms"}
 FORMAT = ":".join(f"%{letter}" for letter in LETTERS)
+LETTERS["A"] = "alpha"
 _DEFAULT_BOUND = 0.95
 _NEGLIGIBLE_ALPHA = 1e-11
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    names = list(LETTERS.values())
+    named: dict[str, Any] = {"choices": list(LETTERS.values()), "type": _spelt_out}
+    column: dict[str, Any] = {"metavar": "N", "type": _whole, "required": True}
     add = parser.add_argument_group("the input").add_argument
-    add("-I", dest="file", default="-", help="the file to read (default: standard input)")
-    add("-A", dest="label", metavar="N", type=_whole, required=True, help="label column, from 0")
-    add("-P", dest="score", metavar="N", type=_whole, required=True, help="score column, from 0")
-    add("-q", dest="positive", metavar="LABEL", default="1", help="the positive label (1)")
-    add("-w", dest="negative", metavar="LABEL", default="0", help="the negative label (0)")
-    add("-C", dest="above", metavar="V", type=amount, help="instead, labels above V are positive")
-    add("-a", dest="alpha", type=amount, default=0.5, help="F = 1/(α/P + (1−α)/R) (0.5)")
+    add("-I", "--inputfile", dest="file", default="-", help="the file to read (standard input)")
+    add("-A", "--actualcol", dest="label", help="the column of labels, from 0", **column)
+    add("-P", "--predictedcol", dest="score", help="the column of scores, from 0", **column)
+    add("-q", "--pc", dest="positive", default="1", help="the positive label (1)")
+    add("-w", "--nc", dest="negative", default="0", help="the negative label (0)")
+    add("-C", "--C", dest="above", type=amount, help="instead, labels above this are positive")
+    add("-a", "--alpha", type=amount, default=0.5, help="F = 1/(α/P + (1−α)/R) (0.5)")
     add = parser.add_argument_group("the search: maximise X subject to Z >= V").add_argument
-    add("-t", "--target", metavar="X", choices=names, help="the metric to maximise")
-    add("-Y", "--argument", metavar="Z", choices=names, help="the metric to keep up")
+    add("-t", "--target", metavar="X", help="the metric to maximise", **named)
+    add("-Y", "--argument", metavar="Z", help="the metric to keep up", **named)
     add("-M", "--argval", metavar="V", type=amount, help=f"its least value ({_DEFAULT_BOUND})")
     add("--auc", action="store_true", help="print the area under the ROC curve")
     add = parser.add_argument_group("files to write; - is standard output").add_argument
-    add("-p", dest="plot", metavar="FILE", help="the points of a curve, sorted by x")
-    add("-x", metavar="METRIC", choices=names, default="fpr", help="its first column (fpr)")
-    add("-y", metavar="METRIC", choices=names, default="tpr", help="its second column (tpr)")
-    add("-n", dest="points", metavar="N", type=_whole, default=10_000, help="at most (10,000)")
-    add("-O", dest="table", metavar="FILE", help="the metrics at every distinct score")
-    add("-F", dest="format", default=FORMAT, help=f"its columns ({FORMAT.replace('%', '%%')})")
+    add("-p", "--plot", metavar="FILE", help="the points of a curve, sorted by x")
+    add("-x", "--xaxis", metavar="X", default="fpr", help="its first column (fpr)", **named)
+    add("-y", "--yaxis", metavar="Y", default="tpr", help="its second column (tpr)", **named)
+    add("-n", "--points", metavar="N", type=_whole, default=10_000, help="at most (10,000)")
+    add("-O", "--outputfile", dest="table", metavar="FILE", help="the metrics at every score")
+    layout = f"its columns ({FORMAT.replace('%', '%%')}); %%A is alpha"
+    add("-F", "--formatstring", dest="format", default=FORMAT, help=layout)
+    parser.allow_abbrev = True  # as getopt does
 
 
 def run(args: argparse.Namespace) -> int:
@@ -69,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
     if args.table:
         _write(args.table, table.lines(args.format, np.arange(len(table.keys))[:0:-1]), args)
     if args.plot:
-        _write(args.plot, table.curve_points(args.x, args.y, args.points), args)
+        _write(args.plot, table.curve_points(args.xaxis, args.yaxis, args.points), args)
     if args.auc:
         print(f"AUC = {table.curve.auc:.6g}")
     if args.target:
@@ -96,6 +102,8 @@ class _Metrics:
     def values(self, name: str) -> Floats:
         if name == "thr":
             return self.keys
+        if name == "alpha":
+            return np.full(len(self.keys), self.alpha)
         if name != "fms":
             return self.counts["precision" if name == "prc" else name]
         if min(self.alpha, 1 - self.alpha) < _NEGLIGIBLE_ALPHA:
@@ -163,7 +171,7 @@ def _check(args: argparse.Namespace) -> None:
         "-a is alpha, not beta, and runs from 0 to 1.": not 0 <= args.alpha <= 1,
         "-n must be at least 1.": args.points < 1,
         "-p and -O name the same file.": len(set(outputs)) < len(outputs),
-        f"-F takes {FORMAT.replace(':', ' ')} and %%.": not (
+        f"-F takes {FORMAT.replace(':', ' ')} %A and %%.": not (
             fields and all(map(_is_field, fields))
         ),
     }
@@ -180,7 +188,7 @@ def _read(args: argparse.Namespace) -> Curve:
     else:
         names, labels = (
             [f"up to {args.above:g}", f"above {args.above:g}"],
-            read_numbers(table, label),
+            read_numbers(table, label, censored=False),
         )
         sides = [labels <= args.above, labels > args.above]
     if (sides[0] & sides[1]).any():
@@ -219,6 +227,10 @@ def _is_field(part: str) -> bool:
 
 def _literal(part: str) -> str:
     return "%" if part == "%%" else part.replace(":", "\t")
+
+
+def _spelt_out(name: str) -> str:
+    return LETTERS.get(name, name)
 
 
 def _whole(text: str) -> int:

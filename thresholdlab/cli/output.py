@@ -11,7 +11,7 @@ from typing import Any
 
 from thresholdlab.cli.inputs import for_terminal, printable
 from thresholdlab.cli.options import inputs_of
-from thresholdlab.core.errors import InputError, Message, Option
+from thresholdlab.core.errors import InputError
 from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.encode import table_bytes
 from thresholdlab.io.formats.write import to_json, write_file
@@ -76,6 +76,3 @@ def print_record(record: Record, *, everything: bool) -> None:
     print_table(summary.results(record, everything=everything))
     print()
     print_text(*summary.remarks(record))
-    if record.auc is not None and record.auc < 0.5 and not record.rule.lower_is_positive:
-        advice = "The AUC is below 0.5. If lower scores mean positive, add "
-        print_text(Message(advice, Option("lower_is_positive"), "."))

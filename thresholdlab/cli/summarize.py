@@ -14,9 +14,9 @@ from thresholdlab.cli.output import write_output
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.columns.left_out import describe_left_out
 from thresholdlab.io.columns.roles import COMMAND_ROLES, Roles
-from thresholdlab.io.counts import WEIGHT, CountTable, binning_note
+from thresholdlab.io.counts import CountTable, binning_note
 from thresholdlab.io.engines.embedded import count_files, find_files
-from thresholdlab.io.formats.write import csv_bytes
+from thresholdlab.io.formats.encode import encoder_for
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,17 +30,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    encoder_for(args.output)  # a wrong name is refused before the long count
     args.files = find_files(args.files)
     counts, roles = count_files(args.files, roles_from(args), memory=args.memory)
     print_notes(_notes(counts, roles, len(args.files)))
-    write_output(args, csv_bytes(counts.columns()))
+    write_output(args, counts.columns(lower_is_positive=roles.lower_is_positive))
     return 0
 
 
 def _notes(counts: CountTable, roles: Roles, files: int) -> list[str]:
-    curve = counts.curve()
-    unrecorded = [f"--weight {WEIGHT}"] * bool(roles.weight)
-    unrecorded += ["--lower-is-positive"] * roles.lower_is_positive
+    curve = counts.curve(lower_is_positive=roles.lower_is_positive)
     return [
         f"{counted(int(counts.count.sum()), 'case')} in {counted(files, 'file')}; score: "
         f"{quoted(roles.score)}; positive: {quoted(roles.label)} = {quoted(counts.positive)} "
@@ -48,7 +47,8 @@ def _notes(counts: CountTable, roles: Roles, files: int) -> list[str]:
         f"Each row stands for as many cases as {quoted(roles.count)} says." if roles.count else "",
         describe_left_out(counts.left_out),
         binning_note(curve) or "Every distinct score is kept, so all results are exact.",
-        f"Open the counts with {' '.join(unrecorded)}." if unrecorded else "",
+        f"The counts are weighted by {quoted(roles.weight)}." if roles.weight else "",
+        "The counts record that lower scores mean positive." * roles.lower_is_positive,
     ]
 
 

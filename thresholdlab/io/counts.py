@@ -20,6 +20,8 @@ from thresholdlab.io.table import Table
 
 HEADER = SCORE, LABEL, COUNT, UP_TO, IS_POSITIVE = "score", "label", "count", "up_to", "is_positive"
 WEIGHT = "weight"
+# Columns of ones, there only if the counts were made that way.
+IS_WEIGHTED, IS_LOWER = "is_weighted", "lower_is_positive"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,13 +44,16 @@ class CountTable:
         curve = sweep_bins(*entries, lower_is_positive=lower_is_positive, dtype=self.dtype)
         return replace(curve, rows=None).with_classes(self.positive, self.negative)
 
-    def columns(self) -> dict[str, Any]:
+    def columns(self, *, lower_is_positive: bool = False) -> dict[str, Any]:
         labels = np.array([self.negative, self.positive], dtype=object)
         sides = self.is_positive.astype(np.int8)
         values = self.score, labels[sides], self.count, self.up_to, sides
-        weights = {} if self.weight is None else {WEIGHT: self.weight}
+        columns = dict(zip(HEADER, values, strict=True))
+        if self.weight is not None:
+            columns |= {WEIGHT: self.weight, IS_WEIGHTED: np.ones_like(sides)}
+        if lower_is_positive:
+            columns[IS_LOWER] = np.ones_like(sides)
         order = np.lexsort([sides, self.score])
-        columns = dict(zip(HEADER, values, strict=True)) | weights
         return {name: column[order] for name, column in columns.items()}
 
 
@@ -68,8 +73,16 @@ def count_table_roles(table: Table, given: Roles) -> Roles:
         classes = read_classes(table, LABEL)
         marked = set(classes.codes[read_numbers(table, IS_POSITIVE) == 1].tolist()) - {-1}
         positive = classes.names[marked.pop()] if len(marked) == 1 else None
+    if given.weight is None and _is_marked(table, IS_WEIGHTED):
+        given = replace(given, weight=WEIGHT)
+    if _is_marked(table, IS_LOWER):
+        given = replace(given, lower_is_positive=True)
     count = COUNT if given.count is None else given.count
     return replace(given, label=label, score=SCORE, count=count, positive=positive, predicted="")
+
+
+def _is_marked(table: Table, column: str) -> bool:
+    return column in table.columns and bool((read_numbers(table, column) == 1).all())
 
 
 def read_bin_ends(rows: UsableRows, score: Floats) -> Floats:

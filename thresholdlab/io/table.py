@@ -18,11 +18,12 @@ from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import limits
 from thresholdlab.io.arrays import is_text, take
-from thresholdlab.io.formats.columnar import flattened, read_frame, read_parquet
+from thresholdlab.io.formats.binary import binary_format
+from thresholdlab.io.formats.columnar import flattened, read_frame
 from thresholdlab.io.formats.delimited import read_delimited
 from thresholdlab.io.formats.jsontext import is_json, read_json
 from thresholdlab.io.formats.parsed import Parsed
-from thresholdlab.io.formats.source import ZIP, read_bytes, read_stream, to_utf8, unpack
+from thresholdlab.io.formats.source import OLE, ZIP, read_bytes, read_stream, to_utf8, unpack
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,6 +58,8 @@ class Table(Parsed):
         if str(column) in columns:
             return str(column)
         alike = [name for name in columns if key(name) == key(str(column))]
+        # A Spark vector is one column, whose numbers Parquet calls its values.
+        alike = alike or [name for name in columns if f"{name}.values" == column]
         placed = [name for position, name in enumerate(columns) if str(position) == str(column)]
         if len(alike or placed) != 1:
             raise InputError(
@@ -85,7 +88,9 @@ class Table(Parsed):
         >>> table.original([0]).to_pylist()
         [{'phone': '+4912345', 'score': 0.9}]
         """
-        cells = (self.read_cells or partial(take, self.data))(pick(indices, len(self)))
+        read_flat = self.read_cells or partial(take, self.data)
+        read = read_flat if flat or self.joined else self.read_nested or read_flat
+        cells = read(pick(indices, len(self)))
         cells = flattened(cells) if flat else cells
         names = self.columns if flat else unique_names(cells.column_names)
         fields = map(pa.Field.with_name, cells.schema, names)  # which keeps their marks
@@ -196,21 +201,18 @@ def _parse(
     decimal: str | None,
     every_row: bool,
 ) -> Parsed:
-    if raw[:4] == ZIP:
+    binary = binary_format(raw)
+    if raw[:4] in (ZIP, OLE) and not binary:
         from thresholdlab.io.formats.workbook import read_workbook
 
         sheet = None if sheet is None else str(sheet)
         return read_workbook(raw, sheet=sheet, header=header, decimal=decimal, every_row=every_row)
-    if raw[:4] == b"\xd0\xcf\x11\xe0":
-        raise InputError(
-            "This is an old (xls) or password-protected workbook. Save it as plain xlsx or CSV."
-        )
     if sheet is not None:
         raise InputError(
             "Only a workbook has sheets, and this is not one: drop ", Option("sheet"), "."
         )
-    if raw[:5] == b"PAR1\x15" or raw[:4] == raw[-4:] == b"PAR1":
-        return read_parquet(raw)
+    if binary:
+        return binary.read(raw)
     text, used = to_utf8(raw, encoding)
     parsed = (
         read_json(text)

@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from thresholdlab import InputError
+from thresholdlab import InputError, read_scores
 from thresholdlab.core.errors import AmbiguousInputError
 from thresholdlab.io.columns.cells import read_numbers, read_vectors
 from thresholdlab.io.table import read_table
@@ -37,6 +39,44 @@ def test_a_comma_before_three_digits_is_a_question():
         read_numbers(table("12", "1,234"), "value")
     assert read_numbers(table("12", "1,234", decimal="comma"), "value").tolist() == [12, 1.234]
     assert read_numbers(table("12", "1,234", decimal="point"), "value").tolist() == [12, 1234]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2.364", "644"],
+        ["644"] * 400 + ["2.364"],
+        ["2.364"] * 400 + ["", "644"],
+        ["2.364 €", "644 €"],
+    ],
+)
+def test_a_point_before_three_digits_beside_hundreds_is_a_question(cells):
+    with pytest.raises(AmbiguousInputError, match=r"'2.364.*`decimal`"):
+        read_numbers(table(*cells), "value")
+    assert np.nanmax(read_numbers(table(*cells, decimal="comma"), "value")) == 2364
+    assert np.nanmax(read_numbers(table(*cells, decimal="point"), "value")) == 644
+    assert np.nanmax(read_numbers(table(*cells, "1.08"), "value")) == 644
+
+
+def test_files_with_thousands_and_a_detection_limit():
+    files = Path(__file__).parents[1] / "formats" / "files"
+    with pytest.raises(AmbiguousInputError, match="`decimal`"):
+        read_scores(files / "thousands.csv")
+    limited = read_scores(files / "detection_limit.csv")
+    for scores in limited, read_scores(files / "thousands.csv", decimal="comma"):
+        assert scores.curve.auc == pytest.approx(0.856667, abs=1e-6)
+    assert any("1 value beyond a limit, such as '<10'" in note for note in limited.notes)
+
+
+@pytest.mark.parametrize(
+    ("cell", "limit", "away"),
+    [("<10", 10, -1), ("> 90", 90, 1), ("≤0,5", 0.5, -1), (">=1e3", 1000, 1), ("<-2", -2, -1)],
+)
+def test_a_value_beyond_a_limit_is_read_alike_in_any_company(cell, limit, away):
+    for others in [cell], ["3", "<NA>", "200"], ["<1"] * 5:
+        assert read_numbers(table(cell, *others), "value")[0] == np.nextafter(limit, away * np.inf)
+    with pytest.raises(InputError, match="Row 2"):
+        read_numbers(table(cell, "1"), "value", censored=False)
 
 
 def test_one_column_shows_the_decimal_mark_of_another():

@@ -17,6 +17,7 @@ import pytest
 
 import thresholdlab as tl
 from tests.binned import SHAPES, assert_exact, counts_on_rows, draw
+from thresholdlab.io.formats.encode import table_bytes
 
 # Spark's own warnings: on the version of pandas, and on the sockets it leaves to be collected.
 SPARKS = pytest.mark.filterwarnings(
@@ -44,6 +45,31 @@ def spark(tmp_path_factory):
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         with SparkSession.builder.config(map=settings).getOrCreate() as session:
             yield session
+
+
+@SPARKS
+def test_parquet_that_spark_ml_wrote_opens_with_no_options(spark, tmp_path):
+    from pyspark.ml.classification import LogisticRegression
+    from pyspark.ml.linalg import Vectors
+
+    rng = np.random.default_rng(0)
+    cases = [
+        (float(y), Vectors.sparse(3, {1: x}) if i % 2 else Vectors.dense([0, x, 0]))
+        for i, y in enumerate(np.arange(60) % 3 == 0)
+        for x in [float(rng.normal(2 * y))]
+    ]
+    rows = spark.createDataFrame(cases, ["label", "features"])
+    scored = LogisticRegression(maxIter=5).fit(rows).transform(rows).coalesce(1)
+    scored.write.parquet(str(tmp_path / "scored"))
+    [path] = (tmp_path / "scored").glob("*.parquet")
+    scores, expected = tl.read_scores(path), scored.collect()
+    assert scores.score.tolist() == [row.probability[1] for row in expected]
+    assert scores.y.tolist() == [row.label == 1 for row in expected]
+    assert scores.table.data["features"].to_pylist() == [
+        list(r.features.toArray()) for r in expected
+    ]
+    written = pq.read_table(pa.BufferReader(table_bytes(scores.table.original(), "x.parquet")))
+    assert written.equals(pq.read_table(path))
 
 
 @pytest.fixture(params=["duckdb", "polars", "dask", pytest.param("spark", marks=SPARKS)])

@@ -5,6 +5,8 @@ import gzip
 import io
 import json
 import lzma
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -12,11 +14,14 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyreadstat
 import pytest
+import xlwt
 
-from tests.io.cases import ROWS, S, Y, assert_read, text, workbook
+from tests.io.cases import ROWS, SAVED, S, Y, assert_read, text, workbook
 from thresholdlab import InputError, read_scores
 from thresholdlab.core.errors import AmbiguousInputError, Option
+from thresholdlab.io.formats.jsontext import RecordGivenError
 from thresholdlab.io.table import read_table
 
 CSV = text("label,score", "{y},{s}")
@@ -33,11 +38,40 @@ def zipped(**members):
     return packed.getvalue()
 
 
+def saved_by(write, **options):
+    file = io.BytesIO()
+    write(file, **options)
+    return file.getvalue()
+
+
+def old_workbook(rows):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Data")
+    for i, row in enumerate(rows):
+        for j, cell in enumerate(row):
+            sheet.write(i, j, cell)
+    return saved_by(book.save)
+
+
 SOURCES = {
     "gzip": gzip.compress(CSV),
     "gzip in two members": gzip.compress(CSV[:100]) + gzip.compress(CSV[100:]),
-    "bzip2": bz2.compress(CSV),
-    "bzip2 at level 1": bz2.compress(CSV, 1),
+    **{f"bzip2 at level {level}": bz2.compress(CSV, level) for level in (1, 5, 9)},
+    "ods": saved_by(FRAME.to_excel, engine="odf", index=False),
+    "xls": old_workbook(SHEET),
+    "xlsx with merged cells": saved_by(FRAME.set_index(["label", FRAME.index]).to_excel),
+    "feather": saved_by(pl.from_pandas(FRAME).write_ipc, compression="zstd"),
+    "arrow stream": saved_by(pl.from_pandas(FRAME).write_ipc_stream),
+    "npz": saved_by(np.savez, y_true=Y, y_score=S[:, None], seed=3),
+    "npz compressed": saved_by(
+        np.savez_compressed, y=Y.astype("S"), proba=np.c_[1 - S, S], classes=[0, 1]
+    ),
+    "npy": saved_by(np.save, arr=np.c_[Y, S]),
+    "npy of records": saved_by(np.save, arr=FRAME.to_records(index=False)),
+    **{
+        f"stata {version}": saved_by(FRAME.to_stata, version=version, write_index=False)
+        for version in (114, 118)
+    },
     "xz": lzma.compress(CSV),
     "zip": zipped(scores=CSV),
     "parquet": FRAME.to_parquet(),
@@ -85,6 +119,45 @@ SOURCES = {
 @pytest.mark.parametrize("name", SOURCES)
 def test_every_format_gives_the_same_rows(name):
     assert_read(read_scores(SOURCES[name]))
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_spss(tmp_path, monkeypatch, compress):
+    path, words = tmp_path / "scores.sav", {"label": {0: "well", 1: "ill"}}
+    pyreadstat.write_sav(FRAME, path, compress=compress, variable_value_labels=words)
+    assert_read(read_scores(path))
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    with pytest.raises(InputError, match=r"thresholdlab\[spss\]"):
+        read_table(path)
+
+
+def test_sparse_spark_vectors_are_filled_in():
+    def sparse(size, indices, values):
+        return {"type": 0, "size": size, "indices": indices, "values": values}
+
+    dense = {"type": 1, "size": None, "indices": None, "values": [0.25, 0.75]}
+    cells = [sparse(2, [1], [1.0]), dense, None, sparse(2, [], []), sparse(2, [0], [0.5])]
+    given = pa.table({"probability": cells, "features": [sparse(2**30, [7], [1.0])] * 5})
+    table = read_table(given)
+    assert table.data["probability"].to_pylist() == [[0, 1], [0.25, 0.75], [], [0, 0], [0.5, 0]]
+    assert table.original().equals(given)
+    assert table.find("probability.values") == "probability"
+
+
+def test_a_decision_record_is_not_taken_for_scores():
+    for path in (SAVED.parents[1] / "released" / "records").iterdir():
+        for data in path.read_bytes(), json.dumps(json.loads(path.read_bytes())).encode() + b"\n":
+            with pytest.raises(RecordGivenError, match="thresholdlab apply"):
+                read_table(data)
+
+
+def test_small_json_does_not_import_pandas():
+    lines = FRAME.to_json(orient="records", lines=True).encode()
+    sources = [lines, SOURCES["json records"], SOURCES["json from a pipeline"]]
+    code = f"import sys, thresholdlab as tl; list(map(tl.read_scores, {sources}))"
+    subprocess.run(
+        [sys.executable, "-c", code + "; assert 'pandas' not in sys.modules"], check=True
+    )
 
 
 def test_the_content_decides_the_format(tmp_path):
@@ -152,6 +225,11 @@ def test_another_encoding_can_be_named():
         (SOURCES["gzip"][:-20], "cut short"),
         (SOURCES["parquet"][:-20], "cut short"),
         (SOURCES["xlsx"][:-200], "cut short"),
+        *((SOURCES[name][:-99], "cut short") for name in ("feather", "npy", "stata 114", "ods")),
+        (saved_by(np.savez, y=np.array([{}, 1])), "Python objects"),
+        (saved_by(np.savez, y=Y, score=S[:-1]), "differ in length"),
+        (CSV.decode().encode("utf-16-le"), "encoding='utf-16-le'"),
+        (json.dumps(RECORDS).encode("utf-16-be"), "encoding='utf-16-be'"),
         (zipped(a=CSV, b=CSV), "'a' and 'b'"),
         (b'{"label": 1, "score": 0.2}\n{"label": 0, "score": }\n', "Line 2"),
         (b'{"label": [1, 0], "score": [0.2]}', "differ in length"),

@@ -2,10 +2,12 @@ import gzip
 import io
 import json
 import tracemalloc
+import zipfile
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pytest
 
 from tests.io.cases import text
@@ -55,6 +57,27 @@ def test_a_far_away_cell_does_not_fill_the_memory():
     book.save(saved)
     with pytest.raises(InputError, match="cells or more, and the limit is 20,000,000"):
         read_table(saved.getvalue())
+
+
+def test_repeated_cells_in_ods_are_counted_first():
+    book, saved = io.BytesIO(), io.BytesIO()
+    pd.DataFrame({"a": [1]}).to_excel(book, engine="odf", index=False)
+    with zipfile.ZipFile(book) as whole, zipfile.ZipFile(saved, "w") as swollen:
+        for name in whole.namelist():
+            row = b'<table:table-row table:number-rows-repeated="30000000">'
+            swollen.writestr(name, whole.read(name).replace(b"<table:table-row>", row))
+    with pytest.raises(InputError, match="limit is 20,000,000"):
+        read_table(saved.getvalue())
+
+
+def test_packed_arrow_and_numpy_files_keep_to_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UNPACKED", 2**20)
+    arrow, numpy = io.BytesIO(), io.BytesIO()
+    pl.DataFrame({"score": np.zeros(2**18)}).write_ipc(arrow, compression="zstd")
+    np.savez_compressed(numpy, score=np.zeros(2**18))
+    for file in arrow, numpy:
+        with pytest.raises(InputError, match="Unpacked"):
+            read_table(file.getvalue())
 
 
 WIDE = [f"c{j}" for j in range(limits.MAX_COLUMNS + 1)]

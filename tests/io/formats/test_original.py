@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from thresholdlab.io.formats.encode import csv_bytes
+from thresholdlab.io.formats.encode import csv_bytes, table_bytes
 from thresholdlab.io.table import read_table
 
 TYPED = pa.table(
@@ -83,9 +83,28 @@ def test_json_keeps_long_integers_codes_and_nested_times(size):
         for i in range(size)
     ]
     table = read_table("\n".join(map(json.dumps, records)).encode())
-    assert table.original([1]).to_pylist() == [
-        {"id": str(2**63 + 1), "zip": "501", "n": 2**53 + 1, "meta.at": at}
+    assert written(table.original([1])) == [
+        ["id", "zip", "n", "meta.at"],
+        [str(2**63 + 1), "501", str(2**53 + 1), at],
     ]
+    assert json.loads(table_bytes(table.original(), "x.json")) == records
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1", 1, None, 'a "b"'],
+        [[{"label": "a", "score": 0.5}], [], None, ["x"]],
+        [{"id": 2**70, "p": 0.5}, {"id": -1, "p": 0.25}],
+        [{"at": "2026-03-01T10:00:00+02:00"}, None],
+        [{}, {"a": [1, "b"]}],
+    ],
+)
+def test_json_of_any_shape_leaves_as_it_came(cells):
+    records = [{"cell": cell, "score": 0.5} for cell in cells]
+    table = read_table("".join(json.dumps(record) + "\n" for record in records).encode())
+    assert json.loads(table_bytes(table.original(), "x.json")) == records
+    assert len(written(table.original())) == len(table.rows(slice(None))) + 1
 
 
 def test_json_as_python_and_javascript_write_it():

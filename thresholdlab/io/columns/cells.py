@@ -60,7 +60,7 @@ def read_numbers(
     beyond = matches(text, rf"\s*{spelling.LIMIT}.*[0-9].*") & censored
     if not beyond.any():
         return _typed_numbers(table, column, text, notes, strict=strict)
-    bare = pc.replace_substring_regex(text, rf"^\s*{spelling.LIMIT}", "")
+    bare = pc.replace_substring_regex(text, rf"^\s*{spelling.LIMIT}(.*[0-9])", r"\1")
     values = _typed_numbers(table, column, bare, notes, strict=strict)
     away = np.where(matches(text, r"\s*[<≤].*"), -np.inf, np.inf)
     notes.append(

@@ -1,4 +1,4 @@
-"""Data whose columns already have types: Parquet files, data frames and dicts of arrays."""
+"""Data whose columns already have types: data frames, Arrow tables and dicts of arrays."""
 
 from __future__ import annotations
 
@@ -8,32 +8,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.io import limits
-from thresholdlab.io.arrays import take
+from thresholdlab.io.arrays import take, to_arrow, to_mask, to_numpy
 from thresholdlab.io.formats.parsed import Parsed
 
-
-def read_parquet(raw: bytes) -> Parsed:
-    import pyarrow.parquet as pq
-
-    try:
-        file = pq.ParquetFile(pa.BufferReader(pa.py_buffer(raw)))
-        about = file.metadata
-        limits.check_shape(about.num_rows, about.num_columns)
-        groups = [about.row_group(i) for i in range(about.num_row_groups)]
-        # A constant column packs into almost nothing, but each value takes its bytes when read.
-        values = sum(g.column(j).num_values for g in groups for j in range(g.num_columns))
-        size = max(sum(group.total_byte_size for group in groups), 8 * values)
-        limits.check_size(size, limits.MAX_UNPACKED, "Unpacked, the file")
-        data = file.read()
-        data.validate(full=True)
-    except (InputError, MemoryError):
-        raise
-    except (OSError, ValueError, pa.ArrowException) as error:
-        raise InputError(f"The Parquet file is damaged or cut short ({error}).") from None
-    return _parsed(_without_views(data))
+SPARK_VECTOR = ["type", "size", "indices", "values"]
 
 
 def read_frame(frame: Any) -> Parsed:
@@ -95,15 +77,43 @@ def _without_views(data: pa.Table) -> pa.Table:
             return pa.dictionary(kind.index_type, stored(kind.value_type), kind.ordered)
         return pa.large_string() if pa.types.is_string_view(kind) else kind
 
-    columns = [column.cast(stored(column.type)) for column in data.columns]
-    return pa.table(columns, names=data.column_names)
+    schema = pa.schema([field.with_type(stored(field.type)) for field in data.schema])
+    columns = map(pa.ChunkedArray.cast, data.columns, schema.types)
+    return pa.table(list(columns), schema=schema)
 
 
 def flattened(data: pa.Table) -> pa.Table:
     """The table with a column such as `result.score` for each field of a struct."""
-    while any(pa.types.is_struct(kind) for kind in data.schema.types):
-        data = data.flatten()
+    for j, field in reversed(list(enumerate(data.schema))):
+        if pa.types.is_struct(field.type) and not _is_spark_vector(field.type):
+            parts = flattened(data.select([j]).flatten())
+            data = data.remove_column(j)
+            for k, part in enumerate(parts.schema):
+                data = data.add_column(j + k, part, parts[k])
     return data
+
+
+def _is_spark_vector(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_struct(kind) and [field.name for field in kind] == SPARK_VECTOR)
+
+
+def _dense(vectors: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Spark ML's vectors as lists. Sparse ones too long to be scores are left as they are."""
+    _, sizes, indices, values = vectors.flatten()
+    is_sparse = to_mask(sizes.is_valid())
+    if not is_sparse.any():
+        return values
+    filled = to_numpy(pc.list_value_length(values), missing=0)
+    lengths = np.where(is_sparse, to_numpy(sizes, missing=0), filled)
+    if lengths.max() > limits.MAX_CLASSES or 8 * lengths.sum() > limits.MAX_UNPACKED:
+        return vectors
+    ends = np.cumsum(lengths)
+    within = np.arange(filled.sum()) - np.repeat(np.cumsum(filled) - filled, filled)
+    within[np.repeat(is_sparse, filled)] = to_numpy(pc.list_flatten(indices))
+    dense = np.zeros(ends[-1])
+    dense[np.repeat(ends - lengths, filled) + within] = to_numpy(pc.list_flatten(values))
+    lists = pa.LargeListArray.from_arrays(to_arrow(np.append(0, ends)), to_arrow(dense))
+    return pa.chunked_array([lists])
 
 
 def _parsed(cells: pa.Table, **fields: Any) -> Parsed:
@@ -117,6 +127,11 @@ def _working_view(column: pa.ChunkedArray) -> pa.ChunkedArray:
         column = column.cast(column.type.value_type)
     if pa.types.is_float16(column.type):
         return column.cast(pa.float32())
+    if _is_spark_vector(column.type):
+        return _dense(column)
     if pa.types.is_decimal(column.type):  # by way of text, which rounds correctly
-        return column.cast(pa.string()).cast(pa.float64())
+        text = column.cast(pa.string())
+        # Long whole numbers are ids, which floats would run together.
+        is_id = column.type.scale == 0 and (pc.max(pc.binary_length(text)).as_py() or 0) > 15
+        return text if is_id else text.cast(pa.float64())
     return column

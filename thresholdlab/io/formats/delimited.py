@@ -30,6 +30,7 @@ from thresholdlab.io.formats.layout import (
     is_rule,
 )
 from thresholdlab.io.formats.parsed import Parsed
+from thresholdlab.io.formats.source import count_lines
 from thresholdlab.io.formats.verbatim import TypedCells
 
 ONE_COLUMN = "\x1f"
@@ -171,7 +172,7 @@ def _read_body(
             body = pa.py_buffer(raw)[offset:]
             data = _parse(body, separator, width, types, multiline=False)
             # A line break in a cell may be a stray quote that has swallowed the rows after it.
-            if raw.find(b'"', offset) < 0 or len(data) == _count_lines(body):
+            if raw.find(b'"', offset) < 0 or len(data) == count_lines(body):
                 return data
     return _parse(
         to_csv(_regular_rows(raw[offset:], separator, width, first_row)), ",", width, types
@@ -195,12 +196,6 @@ def _parse(
         ),
         types,
     )
-
-
-def _count_lines(body: pa.Buffer) -> int:
-    text = np.frombuffer(body, np.uint8)
-    blocks = np.array_split(text[:-1], len(text) // HEAD_BYTES + 1)
-    return 1 + sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
 
 
 def _regular_rows(body: bytes, separator: str, width: int, first_row: int) -> Iterator[Row]:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,13 +13,22 @@ import pyarrow as pa
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import limits
+from thresholdlab.io.arrays import take
+from thresholdlab.io.formats import jsoncells
+from thresholdlab.io.formats.columnar import flattened
 from thresholdlab.io.formats.parsed import Parsed
+from thresholdlab.io.formats.source import count_lines
 
+RECORD_FORMAT = "thresholdlab decision"
+HEAD_BYTES = 2**18
 START = re.compile(rb'\s*(?:(?://|```)[^\r\n]*\s+)*(?:\{\s*["\'}]|\[\s*[\[{]|\[\s*\]\s*$)')
 REMARKS = ("//", "```")
-NUMBERS = ({int}, {float}, {int, float})
 NEXT_OBJECT = re.compile(r"\}(?=[ \t]*[\r\n]\s*\{)")
 NEXT_ARRAY = re.compile(r"\](?=[ \t]*[\r\n]\s*\[)")
+
+
+class RecordGivenError(InputError):
+    """A decision record was given where scores belong."""
 
 
 def is_json(raw: bytes) -> bool:
@@ -29,20 +36,55 @@ def is_json(raw: bytes) -> bool:
 
 
 def read_json(raw: bytes) -> Parsed:
-    lines = ["" if line.lstrip().startswith(REMARKS) else line for line in raw.decode().split("\n")]
-    names, columns = [], []
     try:
-        values = _top_level_values("\n".join(lines))
-        records = _records(values[0]) if len(values) == 1 else values
-        for name, column in _columns(_as_objects(records)):
-            names.append(name)
-            columns.append(column)
-            limits.check_shape(len(records), len(columns), limits.MAX_JSON_CELLS)
+        if (cells := _regular_lines(raw)) is None:
+            return _read_irregular(raw)
     except RecursionError:
-        raise _too_deep() from None
+        raise jsoncells.too_deep() from None
+    return Parsed(data=flattened(cells), read_nested=partial(take, cells))
+
+
+def _regular_lines(raw: bytes) -> pa.Table | None:
+    """The table, if each line is one record and all have the types of the first ones."""
+    try:
+        head = [json.loads(line) for line in raw[:HEAD_BYTES].split(b"\n")[:-1] if line.strip()]
+        is_lines = len(head) > 1 and all(isinstance(record, dict) for record in head)
+        if not is_lines or (schema := jsoncells.regular_schema(head)) is None:
+            return None
+        lines = count_lines(raw.rstrip())
+        limits.check_shape(lines, len(schema), limits.MAX_JSON_CELLS)
+        cells = jsoncells.parse_lines(raw, schema)
+        cells.validate(full=True)
+    except InputError:
+        raise
+    except ValueError:  # from either parser
+        return None
+    return cells if len(cells) == lines else None
+
+
+def _read_irregular(raw: bytes) -> Parsed:
+    records, positions = _read_records(raw)
+    names, columns = [], []
+    for name, column in jsoncells.working_columns(records):
+        names.append(name)
+        columns.append(column)
+        limits.check_shape(len(records), len(columns), limits.MAX_JSON_CELLS)
+    data = pa.table(columns, names=names)
+    return Parsed(data=data, positions=positions, read_nested=partial(_original, raw))
+
+
+def _original(raw: bytes, indices: np.ndarray) -> pa.Table:
+    """Parsed again when rows are written, as Python's objects take many times the file's size."""
+    return take(jsoncells.original_table(_read_records(raw)[0]), indices)
+
+
+def _read_records(raw: bytes) -> tuple[list[dict], np.ndarray | None]:
+    """The records, and their lines if each has one."""
+    lines = ["" if line.lstrip().startswith(REMARKS) else line for line in raw.decode().split("\n")]
+    values = _top_level_values("\n".join(lines))
+    records = _as_objects(_records(values[0]) if len(values) == 1 else values)
     filled = np.flatnonzero([bool(line.strip()) for line in lines])
-    is_json_lines = len(filled) == len(values) > 1
-    return Parsed(data=pa.table(columns, names=names), positions=filled if is_json_lines else None)
+    return records, filled if len(filled) == len(values) > 1 else None
 
 
 def _top_level_values(text: str) -> list[Any]:
@@ -62,6 +104,11 @@ def _records(document: Any) -> list[Any]:
     """The records of a document: a list, an object of columns, or an object around either."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
+    if document.get("format") == RECORD_FORMAT:
+        raise RecordGivenError(
+            "This is a decision record, not a file of scores. Give it before a file of scores to "
+            "`thresholdlab apply`, `check` or `report`, or open it with `read_record` in Python."
+        )
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         columns = [str(name) for name in document["columns"]]
         rows = document["data"]
@@ -92,64 +139,3 @@ def _as_objects(records: list[Any]) -> list[dict]:
         if not isinstance(record, (dict, list)):
             raise InputError(f"Record {number:,} is {quoted(record)}, not an object with fields.")
     return [record if isinstance(record, dict) else dict(enumerate(record)) for record in records]
-
-
-def _columns(
-    records: list[dict], prefix: str = "", depth: int = 1
-) -> Iterator[tuple[str, pa.Array]]:
-    """Each field's name and cells. Nested objects become columns such as `result.score`."""
-    names = dict.fromkeys(chain.from_iterable(records))
-    limits.check_shape(len(records), len(names), limits.MAX_JSON_CELLS)
-    if depth > limits.MAX_NESTING:
-        raise _too_deep()
-    for name in names:
-        cells = [record.get(name) for record in records]
-        if list in (kinds := _types(cells)):
-            cells = [_by_label(cell) if isinstance(cell, list) else cell for cell in cells]
-            kinds = _types(cells)
-        if dict in kinds:
-            objects = [cell if isinstance(cell, dict) else {} for cell in cells]
-            yield from _columns(objects, f"{prefix}{name}.", depth + 1)
-            cells = [None if isinstance(cell, dict) else cell for cell in cells]
-        if kinds != {dict}:
-            yield f"{prefix}{name}", _to_array(cells, kinds - {dict})
-
-
-def _types(cells: Iterable[Any]) -> set[type]:
-    return set(map(type, cells)) - {type(None)}
-
-
-def _to_array(cells: list[Any], kinds: set[type]) -> pa.Array:
-    """Cells in their own type, or as text where no one type holds them all exactly."""
-    is_vectors = kinds == {list} and _types(chain(*filter(None, cells))) in NUMBERS
-    if is_vectors or kinds in ({str}, {bool}, *NUMBERS):
-        with contextlib.suppress(pa.ArrowInvalid, OverflowError, UnicodeError):
-            return pa.array(cells)
-    return pa.array([None if cell is None else _to_text(cell) for cell in cells], pa.string())
-
-
-def _to_text(cell: Any) -> bytes:
-    if _depth(cell) > limits.MAX_NESTING:
-        raise _too_deep()
-    text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
-    return text.encode(errors="replace")  # JavaScript can cut an emoji in half
-
-
-def _by_label(items: list[Any]) -> Any:
-    """Hugging Face lists a label and a score for the top class, or for every class."""
-    if not items or not all(isinstance(i, dict) and i.keys() == {"label", "score"} for i in items):
-        return items
-    return items[0] if len(items) == 1 else {str(item["label"]): item["score"] for item in items}
-
-
-def _depth(value: Any) -> int:
-    if not isinstance(value, list | dict):
-        return 0
-    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
-
-
-def _too_deep() -> InputError:
-    return InputError(
-        f"The JSON is nested more than {limits.MAX_NESTING} deep, which is the limit. "
-        "Save one flat record for each case."
-    )

@@ -25,3 +25,5 @@ class Parsed:
     decimal: str | None = None  # "point" or "comma", where the file shows it or the user says
     read_cells: Callable[[np.ndarray], pa.Table] | None = None
     """Gives the rows at these indices in `data` as they came, if `data` does not hold them so."""
+    read_nested: Callable[[np.ndarray], pa.Table] | None = None
+    """The same for JSON, whose nesting is not just that of the columns of `data`."""

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import io
+import re
 import sys
 import zipfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from charset_normalizer import from_bytes
 from xopen import xopen
 
@@ -17,6 +19,8 @@ from thresholdlab.io import limits
 
 BLOCK = 2**22
 ZIP = b"PK\x03\x04"
+OLE = b"\xd0\xcf\x11\xe0"  # xls, and any workbook with a password
+NPY = re.compile(r".*\.npy").fullmatch
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -47,7 +51,7 @@ def read_stream(stream: Any) -> bytes:
 
 
 def unpack(raw: bytes) -> bytes:
-    """What a compressed file holds. Anything else, a workbook too, comes back as it is."""
+    """What a compressed file holds. Anything else, a workbook or npz too, comes back as it is."""
     file = io.BytesIO(raw)
     try:
         if raw.startswith(ZIP):
@@ -66,7 +70,7 @@ def _unzip(raw: bytes) -> bytes:
     limits.check_size(size, limits.MAX_UNPACKED, "Unpacked, the file")
     names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
     names = [name for name in names if not name.endswith("/")]
-    if "xl/workbook.xml" in names:
+    if {"xl/workbook.xml", "content.xml"} & set(names) or all(map(NPY, names or [""])):
         return raw
     if len(names) != 1:
         raise InputError(
@@ -92,6 +96,12 @@ def _inflate(stream: Any, packed: int) -> bytes:
         return bytes(stream.read(size))
 
 
+def count_lines(body: Any) -> int:
+    text = np.frombuffer(body, np.uint8)
+    blocks = np.array_split(text[:-1], len(text) // BLOCK + 1)
+    return 1 + sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+
+
 def to_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text as UTF-8, which is what Arrow parses, and the encoding that it came in."""
     if encoding is None:
@@ -107,12 +117,20 @@ def to_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, str]:
         ).best()
         if match is None:
             raise InputError(
-                "The file is not xlsx, Parquet or text in UTF-8, UTF-16 or cp1252. Save it as one "
-                "of those, or name its encoding with ",
+                "The file is in no known format, nor text in UTF-8, UTF-16 or cp1252. Save it as "
+                "CSV or Parquet, or name its encoding with ",
                 Option("encoding"),
                 ".",
             )
-        return str(match).encode(), match.encoding
+        text = str(match).encode()
+        if text.count(0, 0, 1000) > min(len(text), 1000) / 5:
+            raise InputError(
+                "The file has many zero bytes, as UTF-16 without a byte-order mark does. Name its "
+                "encoding, such as ",
+                Option("encoding", "utf-16-be" if text[0] == 0 else "utf-16-le"),
+                ".",
+            )
+        return text, match.encoding
     try:
         return raw.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except (LookupError, ValueError) as error:
