@@ -60,6 +60,9 @@ SOURCES = {
     "ods": saved_by(FRAME.to_excel, engine="odf", index=False),
     "xls": old_workbook(SHEET),
     "xlsx with merged cells": saved_by(FRAME.set_index(["label", FRAME.index]).to_excel),
+    "ods with merged cells": saved_by(
+        FRAME.set_index(["label", FRAME.index]).to_excel, engine="odf"
+    ),
     "feather": saved_by(pl.from_pandas(FRAME).write_ipc, compression="zstd"),
     "arrow stream": saved_by(pl.from_pandas(FRAME).write_ipc_stream),
     "npz": saved_by(np.savez, y_true=Y, y_score=S[:, None], seed=3),

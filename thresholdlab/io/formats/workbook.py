@@ -20,6 +20,8 @@ from thresholdlab.io.formats.layout import find_layout
 from thresholdlab.io.formats.parsed import Parsed
 from thresholdlab.io.formats.source import BLOCK, ZIP
 
+Merge = tuple[tuple[int, int], tuple[int, int]]  # the first and last row and column, as in calamine
+
 FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>/]*>""")
 
 
@@ -27,13 +29,13 @@ def read_workbook(
     raw: bytes, *, sheet: str | None, header: str | None, decimal: str | None, every_row: bool
 ) -> Parsed:
     try:
-        if raw.startswith(ZIP):  # xls has fewer cells than the limit
-            archive = zipfile.ZipFile(io.BytesIO(raw))
-            (_check_ods if "content.xml" in archive.namelist() else _check_xlsx)(archive)
+        ods_merges = _check_extent(raw)
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         sheets = tuple(s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet)
-        name, cells = _guess_sheet(book) if sheet is None else _named_sheet(book, sheets, sheet)
-        text = to_csv(map(_cell, row) for row in _unmerged(cells))
+        name = _guess_sheet(book) if sheet is None else _named_sheet(sheets, sheet)
+        cells = book.get_sheet_by_name(name, load_merged_cells=ods_merges is None)
+        merges = cells.merged_cell_ranges if ods_merges is None else ods_merges[name]
+        text = to_csv(map(_cell, row) for row in _unmerged(cells, merges or []))
     except (InputError, MemoryError, KeyboardInterrupt):
         raise
     except BaseException as error:  # a panic in calamine is not an Exception
@@ -45,6 +47,16 @@ def read_workbook(
     )
     notes = (f"Read the sheet {quoted(name)}.",) if len(sheets) > 1 else ()
     return replace(parsed, sheets=sheets, notes=notes + parsed.notes)
+
+
+def _check_extent(raw: bytes) -> dict[str, list[Merge]] | None:
+    """Refuse a sheet past the limit, which xls cannot reach. For ods, return its merged cells."""
+    if raw.startswith(ZIP):
+        archive = zipfile.ZipFile(io.BytesIO(raw))
+        if "content.xml" in archive.namelist():
+            return _scan_ods(archive)
+        _check_xlsx(archive)
+    return None
 
 
 def _check_xlsx(archive: zipfile.ZipFile) -> None:
@@ -62,32 +74,38 @@ def _check_xlsx(archive: zipfile.ZipFile) -> None:
                 tail = block[-200:]
 
 
-def _check_ods(archive: zipfile.ZipFile) -> None:
-    """The same for ods, where one cell can say that it is repeated a million times."""
-    row = column = width = 0
+def _scan_ods(archive: zipfile.ZipFile) -> dict[str, list[Merge]]:
+    """One cell can say that it is repeated a million times. calamine reads no merges from ods."""
+    merges: dict[str, list[Merge]] = {}
+    rows = columns = width = 0
 
-    def count(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal row, column, width
+    def visit(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal rows, columns, width
         if tag == "table:table":
-            row = width = 0
+            merges[attributes["table:name"]] = []
+            rows = width = 0
         elif tag == "table:table-row":
-            row, column = row + int(attributes.get("table:number-rows-repeated", 1)), 0
+            rows, columns = rows + int(attributes.get("table:number-rows-repeated", 1)), 0
         elif tag.endswith("table-cell"):
-            column += int(attributes.get("table:number-columns-repeated", 1))
+            if (below := int(attributes.get("table:number-rows-spanned", 1)) - 1) > 0:
+                merge = (rows - 1, columns), (rows - 1 + below, columns)
+                merges[next(reversed(merges))].append(merge)
+            columns += int(attributes.get("table:number-columns-repeated", 1))
             if any(name.startswith("office:") for name in attributes):
-                width = max(width, column)
-                limits.check_shape(row, width, limits.MAX_SHEET_CELLS)
+                width = max(width, columns)
+                limits.check_shape(rows, width, limits.MAX_SHEET_CELLS)
 
     parser = expat.ParserCreate()
-    parser.StartElementHandler = count
+    parser.StartElementHandler = visit
     with archive.open("content.xml") as xml:
         parser.ParseFile(xml)
+    return merges
 
 
-def _unmerged(sheet: CalamineSheet) -> list[list[Any]]:
+def _unmerged(sheet: CalamineSheet, merges: list[Merge]) -> list[list[Any]]:
     """The rows, with a cell that is merged down several of them given to each."""
     rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in merges:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows
@@ -103,22 +121,16 @@ def _cell(value: object) -> str:
     return str(value).upper() if isinstance(value, bool) else str(value)
 
 
-def _open(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    return book.get_sheet_by_name(name, load_merged_cells=True)
-
-
-def _named_sheet(
-    book: CalamineWorkbook, sheets: tuple[str, ...], sheet: str
-) -> tuple[str, CalamineSheet]:
+def _named_sheet(sheets: tuple[str, ...], sheet: str) -> str:
     by_name = (name for name in sheets if name.strip().casefold() == sheet.strip().casefold())
     by_position = (name for position, name in enumerate(sheets) if str(position) == sheet)
     name = next(chain(by_name, by_position), None)
     if name is None:
         raise InputError(f"There is no sheet {quoted(sheet)}. The sheets are {listed(sheets)}.")
-    return name, _open(book, name)
+    return name
 
 
-def _guess_sheet(book: CalamineWorkbook) -> tuple[str, CalamineSheet]:
+def _guess_sheet(book: CalamineWorkbook) -> str:
     """The one visible sheet that has a table of numbers."""
     shown = [
         each.name
@@ -126,13 +138,14 @@ def _guess_sheet(book: CalamineWorkbook) -> tuple[str, CalamineSheet]:
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
     ]
     if len(shown) > 1:
-        shown = [name for name in shown if _has_table(_open(book, name))] or shown
+        shown = [name for name in shown if _has_table(book, name)] or shown
     if len(shown) > 1:
         raise AmbiguousInputError("Which sheet of the workbook holds the data?", "sheet", shown)
-    return shown[0], _open(book, shown[0])
+    return shown[0]
 
 
-def _has_table(sheet: CalamineSheet) -> bool:
+def _has_table(book: CalamineWorkbook, name: str) -> bool:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.height < 3:
         return False
     rows = [[_cell(value).strip() for value in row] for row in islice(sheet.iter_rows(), HEAD_ROWS)]
