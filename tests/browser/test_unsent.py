@@ -111,6 +111,7 @@ def test_a_download_holds_what_was_typed_without_enter(visit):
 def test_a_download_holds_priors_typed_without_enter(visit):
     page = visit("priors")
     page.upload(("example.csv", b"p0,p1,p2\n0.2,0.2,0.6\n"))
+    page.type("Training priors", "1 1 1")
     for priors, predicted in (("1 10 10", 0), ("10 1 10", 1)):
         field(page, "Training priors").fill(priors)
         saved = pd.read_csv(io.BytesIO(page.download("Adjusted predictions")))
