@@ -43,6 +43,11 @@ def verdict(state: Priors) -> FileAdjustment | None:
     if not state.train.strip():
         say("How many of each class did the model learn from?", "lead")
         say("Type the training priors below, or count them from a file of labels.")
+        say(
+            "This page changes the probabilities themselves. To keep them, and see the counts at "
+            "another share of positives, use “Prevalence in use” beside Explore.",
+            "small",
+        )
         return None
     try:
         adjustment = state.adjustment

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -98,8 +99,12 @@ class Visit:
         expect(self.page).to_have_title(f"{title} · ThresholdLab")
         self.settle()
 
-    def upload(self, file, within=None):
-        """Upload a path, or a (name, bytes) pair, and wait for the server to answer."""
+    def reload(self):
+        self.page.reload()
+        self.settle()
+
+    def upload(self, file, within=None, *, use="A replacement"):
+        """Upload a path, or a (name, bytes) pair. If asked what the file is, answer with `use`."""
         if isinstance(file, tuple):
             file = {"name": file[0], "mimeType": "application/octet-stream", "buffer": file[1]}
         with self.page.expect_response(
@@ -108,6 +113,8 @@ class Visit:
             (within or self.sidebar).locator("input[type=file]").first.set_input_files(file)
         self.page.wait_for_timeout(200)
         self.settle()
+        if use and self.main.locator(".st-key-second-file-question").count():
+            self.click(use)
 
     def click(self, text):
         """Click the button, expander, switch or option that has exactly this text."""
@@ -119,7 +126,9 @@ class Visit:
         box = self.page.get_by_role("combobox", name=label).first
         box.click()
         box.fill(option)
-        self.page.get_by_role("option", name=option, exact=True).click()
+        self.page.get_by_role(
+            "option", name=re.compile(rf"^{re.escape(option)}( \(.*\))?$")
+        ).click()
         self.settle()
 
     def type(self, label, text):

@@ -2,33 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 
-from thresholdlab.board.choice import F_BETA, Choice
+import streamlit as st
+
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
+from thresholdlab.core.text import counted, quoted
+from thresholdlab.decision.check import check
 from thresholdlab.decision.decide import record_of, resample
 from thresholdlab.decision.record import Record
-from thresholdlab.io.table import READING_OPTIONS
+from thresholdlab.io.scores import Scores
+from thresholdlab.report import check as check_report
 from thresholdlab.ui.memory import in_background, remember
-from thresholdlab.ui.source import Source
-from thresholdlab.ui.visitor import Visitor
+from thresholdlab.ui.widgets import notice, results_table, say
+from thresholdlab.ui.workspace import SAMPLES, Source, Workspace
+from thresholdlab.ui.workspace.restore import adopt, as_on_show, as_recorded, restore
 
 
-def answer_record(visitor: Visitor) -> Record:
+def answer_record(space: Workspace) -> Record:
     """The record of what the plan picks. Its estimate for new rows joins it when ready."""
-    curve, plan = visitor.curve, visitor.choice.plan
-    answer = visitor.choice.answer(curve)
+    curve, plan = space.curve, space.choice.plan
+    answer = space.choice.answer(curve)
     resampled = in_background(
         "resamples",
         answer,
         lambda progress: resample(curve, plan, progress=progress),
         label="Repeating the choice on resamples",
-        is_slow=len(visitor.scores) > 20_000 or not plan.is_exact,
+        is_slow=len(space.scores) > 20_000 or not plan.is_exact,
     )
-    scores, points = visitor.scores, answer.points
+    scores, points = space.scores, answer.points
     if points is None:
         raise GoalNotMetError(answer.problem)
     return remember(
@@ -38,59 +41,107 @@ def answer_record(visitor: Visitor) -> Record:
     )
 
 
-def goal_problem(visitor: Visitor) -> str:
+def goal_problem(space: Workspace) -> str:
     """Why the plan, which was to place the threshold, could not."""
-    choice = visitor.choice
-    return choice.answer(visitor.curve).problem if choice.origin == "plan" else ""
+    choice = space.choice
+    return choice.answer(space.curve).problem if choice.origin == "plan" else ""
 
 
-def is_at_answer(visitor: Visitor) -> bool:
-    return visitor.choice.origin == "plan" and not goal_problem(visitor)
+def is_at_answer(space: Workspace) -> bool:
+    return space.choice.origin == "plan" and not goal_problem(space)
 
 
-def current_record(visitor: Visitor) -> Record:
+def current_record(space: Workspace) -> Record:
     """The record of where the bars stand."""
-    if is_at_answer(visitor):
-        return answer_record(visitor)
-    curve, choice = visitor.curve, visitor.choice
+    if is_at_answer(space):
+        return answer_record(space)
+    curve, choice = space.curve, space.choice
     points = choice.thresholds(curve).map(curve.at)
-    record = record_of(visitor.scores, curve, choice.plan, points, by_hand=True)
-    problem = goal_problem(visitor)
-    return replace(record, notes=(str(problem), *record.notes)) if problem else record
+    record = record_of(space.scores, curve, choice.plan, points, by_hand=True)
+    if problem := goal_problem(space):
+        return replace(record, out_of_reach=True, notes=(str(problem), *record.notes))
+    return record
 
 
-def restore(visitor: Visitor, record: Record, candidates: Iterable[Source]) -> bool:
-    """Bring a decision back, if one of the candidates is the data that it was made on."""
-    reading = {
-        name: value for name, value in record.rule.reading.items() if name in READING_OPTIONS
-    }
-    for candidate in candidates:
-        source = candidate.setting(**reading, **vars(record.rule.columns))
-        with suppress(InputError):
-            if source.scores.digest == record.data.digest:
-                _adopt(visitor, record, source)
-                return True
-    return False
+def record_to_export(space: Workspace) -> Record:
+    """Draw any opened record against the data, and return the record that downloads are made of."""
+    if not (record := space.record):
+        if space.choice.origin == "start" and space.choice.placed is None:
+            space.choice.follow_plan()  # nobody has seen a threshold yet, so none was "set"
+        return current_record(space)
+    with st.container(border=True, gap="xsmall", key="opened-record"):
+        _opened(space, record)
+    return record
 
 
-def apply_to_loaded(visitor: Visitor, record: Record) -> None:
-    """Put a decision's thresholds and plan on other data with the same columns."""
-    _adopt(visitor, record, visitor.source.setting(**vars(record.rule.roles)))
+def _opened(space: Workspace, record: Record) -> None:
+    target = space.cohort or space.source
+    read = remember("as recorded", (record, target), lambda: _reading(record, target))
+    size = counted(record.data.positives + record.data.negatives, "row")
+    say(f"This record was made on {size} of {record.data.name}.", "lead")
+    if read is not None:
+        say(_differences(record, read.scores))
+        _recorded_against_now(record, read.scores)
+    else:
+        labels = record.rule.reading.get("labels")
+        files = f"{record.data.name}, and then its labels, {labels}," if labels else "that file"
+        say(f"It holds no rows. Upload {files} to carry on from it, or other data to test it on.")
+    with st.container(horizontal=True, gap="xsmall"):
+        if read is not None and st.button("Apply it to this data"):
+            try:
+                adopt(space, record, read)
+                st.rerun()
+            except InputError as error:
+                notice(error, "error")
+        for name, sample in SAMPLES.items():
+            if sample.name == record.data.name and sample.content is not space.source.content:
+                label = f"Open the {name.lower()} sample"
+                st.button(label, on_click=_open_on, args=(space, record, sample))
+        st.button("Close the record", on_click=space.dismiss, args=("record",), type="tertiary")
 
 
-def _adopt(visitor: Visitor, record: Record, source: Source) -> None:
-    # A plan that does not fit is refused here, before anything is lost.
-    record.plan.apply(source.scores.curve)
-    visitor.open(source)
-    choice = Choice(record.plan, record.rule.thresholds, origin="hand")
-    if choice.goal == F_BETA:
-        choice.beta = float(record.plan.optimize[1:])
-    visitor.choice, visitor.record = choice, None
-    # The plan takes over only where it lands on the recorded thresholds, so that they never move.
-    if not record.by_hand and choice.answer(visitor.curve).thresholds == record.rule.thresholds:
-        choice.origin = "plan"
+def _reading(record: Record, source: Source) -> Source | None:
+    """With the record's roles or else those on show, unless that would test it on a mere sample."""
+    found = as_recorded(record, source)
+    return found if found or "sample" in source.link else as_on_show(record, source)
 
 
-def record_to_export(space: Visitor) -> Record | None:
-    """Draw whatever concerns an opened record, and return the record that downloads are made of."""
-    return space.record or current_record(space)
+def _open_on(space: Workspace, record: Record, sample: Source) -> None:
+    if not restore(space, record, sample):
+        space.open(sample)
+
+
+def _differences(record: Record, scores: Scores) -> str:
+    rule, curve, roles = record.rule, scores.curve, scores.roles
+    if scores.digest == record.data.digest:
+        return "Those are the rows on show."
+    text = (
+        f"Those had {counted(record.data.positives, 'positive')}. These are other rows or scores: "
+        f"{counted(curve.positives.size + curve.negatives.size, 'row')} of {scores.name}, with "
+        f"{counted(curve.positives.size, 'positive')}."
+    )
+    pairs = [
+        (roles.score, rule.columns.score),
+        (roles.label, rule.columns.label),
+        (scores.positive, rule.positive),
+    ]
+    if renamed := [f"{quoted(now)} for {quoted(then)}" for now, then in pairs if now != then]:
+        text += f" The roles on show stand in for the record's: {', '.join(renamed)}."
+    return text
+
+
+def _recorded_against_now(record: Record, scores: Scores) -> None:
+    try:
+        result = remember("check", (record, scores), lambda: check(record, scores))
+    except InputError as error:
+        notice(error, "error")
+        return
+    say(" ".join(check_report.opening(result)))
+    results_table(check_report.table(result))
+    *findings, conclusion = check_report.findings(result)
+    for finding in findings:
+        say(finding, "small")
+    notice(conclusion, "info" if result.passed else "warning")
+
+
+apply_to_loaded = adopt

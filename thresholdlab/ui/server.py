@@ -4,28 +4,29 @@ from __future__ import annotations
 
 import asyncio
 import gc
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.resources import files
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import pyarrow as pa
 import streamlit as st
+from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
 from starlette.responses import FileResponse
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.runtime import get_instance
-from streamlit.runtime.app_session import AppSession
-from streamlit.runtime.state import SessionState
 
-_PACKAGE = Path(__file__).resolve().parent.parent
-# A wheel carries a copy of app.py, the pages and the samples; a checkout has them at its top.
-APP_ROOT = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
-STATIC = _PACKAGE / "ui" / "static"
-BOARD_STATIC = _PACKAGE / "board" / "static"
+from thresholdlab.ui.paths import BOARD_STATIC, STATIC
+from thresholdlab.ui.workspace.current import COOKIE, STORE, TABS, is_key, new_key
+
+_SWEEP_SECONDS = 2
+_RECONNECT_SECONDS = 60
 
 
 def routes() -> list[BaseRoute]:
@@ -41,36 +42,66 @@ def routes() -> list[BaseRoute]:
 
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
-    task = asyncio.create_task(_release_departed_visitors())
+    task = asyncio.create_task(_tidy_up())
     yield
     task.cancel()
 
 
-async def _release_departed_visitors() -> None:
-    """Streamlit holds on to an expired session until others come and go, so empty it here.
-
-    Its sessions have no public name; a browser test covers this.
-    """
-    known: dict[str, AppSession] = {}
+async def _tidy_up() -> None:
     while True:
-        await asyncio.sleep(min(15, max(1, st.get_option("server.disconnectedSessionTTL"))))
-        before = known
-        known = {
-            each.session.id: each.session for each in get_instance()._session_mgr.list_sessions()
-        }
-        for departed in (gone := before.keys() - known.keys()):
-            before[departed].shutdown()
-            before[departed]._session_state = SessionState()
-            before[departed]._fragment_storage.clear()
-        if gone:
+        await asyncio.sleep(_SWEEP_SECONDS)
+        if STORE.expire() | _close_departed_tabs():
             gc.collect()
             pa.default_memory_pool().release_unused()
+
+
+def _close_departed_tabs() -> bool:
+    """Streamlit holds on to a session, and to the results in it, until others come and go.
+
+    A tab that returns later gets a new session, which finds the workspace by the cookie. One that
+    has no cookie keeps its session for as long as the workspace lasts.
+    """
+    now, closed = time.monotonic(), False
+    for tab in list(TABS.values()):
+        if STORE.is_open(tab.id):
+            tab.seen = now
+        elif tab.key not in STORE or (tab.has_cookie and now - tab.seen > _RECONNECT_SECONDS):
+            get_instance().close_session(TABS.pop(tab.id).id)
+            closed = True
+    return closed
 
 
 def middleware() -> list[Middleware]:
     """Streamlit checks the Host of WebSockets only; this applies the same list to every request."""
     hosts = st.get_option("server.allowedHosts") or ["*"]
-    return [Middleware(TrustedHostMiddleware, allowed_hosts=hosts), Middleware(_plain_downloads)]
+    return [
+        Middleware(TrustedHostMiddleware, allowed_hosts=hosts),
+        Middleware(_browser_cookie),
+        Middleware(_plain_downloads),
+    ]
+
+
+def _browser_cookie(app: ASGIApp) -> ASGIApp:
+    """Give a browser, with its first page, the secret that its workspace is kept under."""
+
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_cookie(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                request = Request(scope)
+                is_page = "text/html" in request.headers.get("accept", "")
+                if is_page and not is_key(request.cookies.get(COOKIE)):
+                    MutableHeaders(scope=message).append("set-cookie", _cookie(request))
+            await send(message)
+
+        await app(scope, receive, send_with_cookie)
+
+    return handle
+
+
+def _cookie(request: Request) -> str:
+    # With no Path, the browser takes the page's folder, which is right behind any proxy.
+    is_secure = request.headers.get("x-forwarded-proto", request.url.scheme) == "https"
+    return f"{COOKIE}={new_key()}; HttpOnly; SameSite=Lax{'; Secure' * is_secure}"
 
 
 def _plain_downloads(app: ASGIApp) -> ASGIApp:

@@ -1,32 +1,86 @@
-"""The frame around every page: navigation, the sidebar, and errors in plain words."""
+"""The frame around every page: navigation, its title, the sidebar, and errors in plain words."""
 
 from __future__ import annotations
 
-from pathlib import Path
+from dataclasses import dataclass
+from typing import Literal
 
 import streamlit as st
 
-from thresholdlab.ui.server import APP_ROOT, BOARD_STATIC, STATIC
-from thresholdlab.ui.sidebar import sidebar
-from thresholdlab.ui.status import data_status, upload_problem
-from thresholdlab.ui.visitor import visitor
-from thresholdlab.ui.widgets import plainly
+from thresholdlab.report.markup import TEMPLATES
+from thresholdlab.ui.mount import page_script
+from thresholdlab.ui.paths import BOARD_STATIC, STATIC, page_path
+from thresholdlab.ui.sidebar.controls import sidebar
+from thresholdlab.ui.sidebar.questions import questions, reading_problem
+from thresholdlab.ui.sidebar.status import data_status
+from thresholdlab.ui.widgets import offer_sample, plainly, say
+from thresholdlab.ui.workspace import Workspace
+from thresholdlab.ui.workspace.current import begin_page
 
-# File and address, title, icon, and whether the page analyses the loaded scores.
-_PAGES = (
-    ("explore", "Explore", "tune", True),
-    ("decide", "Decide", "flag", True),
-    ("compare", "Compare", "compare_arrows", True),
-    ("calibration", "Calibration", "straighten", True),
-    ("lab", "Imbalance lab", "science", False),
-    ("priors", "Class priors", "balance", False),
-    ("export", "Export", "ios_share", True),
+_TITLE = TEMPLATES.from_string(
+    '<div class="tl-page-title"><h1>{{ page.title }}</h1> <p>{{ page.purpose }}</p></div>'
 )
 
 
-def page_path(name: str) -> Path:
-    """For `st.switch_page` and `st.page_link`, which need it absolute."""
-    return APP_ROOT / "pages" / f"{name}.py"
+@dataclass(frozen=True)
+class Page:
+    name: str
+    """Of its file and its address."""
+    title: str
+    icon: str
+    purpose: str
+    uses: Literal["two classes", "class scores", "nothing"] = "two classes"
+    """What it needs of the workspace's data."""
+
+
+_GROUPS = {
+    "Your scores": (
+        Page(
+            "explore",
+            "Explore",
+            "tune",
+            "ThresholdLab helps you choose where to cut a classifier's scores. Drag the bar to see "
+            "what each threshold does.",
+        ),
+        Page(
+            "decide",
+            "Decide",
+            "flag",
+            "State a goal, get its threshold, and see how far to trust it.",
+        ),
+        Page(
+            "compare",
+            "Compare",
+            "compare_arrows",
+            "See which model is better, and whether that holds across folds, cohorts and segments.",
+        ),
+        Page(
+            "calibration",
+            "Calibration",
+            "straighten",
+            "Check whether the scores can be read as probabilities, and correct them.",
+        ),
+        Page(
+            "priors",
+            "Class priors",
+            "balance",
+            "Correct a model's probabilities when it was trained on other class shares.",
+            "class scores",
+        ),
+        Page(
+            "export", "Export", "ios_share", "Take the decision away as a record, a report or code."
+        ),
+    ),
+    "Learning": (
+        Page(
+            "lab",
+            "Imbalance lab",
+            "science",
+            "Learn on generated data why 0.5 is the wrong cut for a rare class.",
+            "nothing",
+        ),
+    ),
+}
 
 
 def main() -> None:
@@ -34,30 +88,79 @@ def main() -> None:
     st.logo(str(STATIC / "logo.svg"), icon_image=str(STATIC / "icon.svg"))
     st.html(STATIC / "shell.css")
     st.html(BOARD_STATIC / "board.css")
-    pages = [
-        st.Page(
-            page_path(name),
-            title=title,
-            icon=f":material/{icon}:",
-            url_path="home" if name == "explore" else name,
-        )
-        for name, title, icon, _ in _PAGES
-    ]
-    # The first page answers only at the root, but people will guess its name from the others'.
-    alias = st.Page(
-        lambda: st.switch_page(pages[0]), title="Opening", url_path="explore", visibility="hidden"
-    )
-    page = st.navigation([*pages, alias])
-    st.set_page_config(page_title=f"{page.title} · ThresholdLab")
+    page, script = _navigation()
+    st.set_page_config(page_title=f"{script.title} · ThresholdLab")
+    space = begin_page(has_own_address=page is not None and page.uses == "nothing")
+    if page is None:
+        script.run()
+        return
 
     @plainly
     def draw() -> None:
-        sidebar(visitor())
         # One container whatever it holds, so that the page below keeps its place and its state.
         with st.container(gap="xsmall"):
-            upload_problem(visitor(), page, next(p for p in pages if p.url_path == "priors"))
-            if any(uses_scores for _, title, _, uses_scores in _PAGES if title == page.title):
-                data_status(visitor())
-        page.run()
+            with st.container(key="page-title"):
+                st.html(_TITLE.render(page=page))
+            page_script()
+            can_run = page.uses == "nothing" or _frame(space, page)
+        if can_run:
+            script.run()
 
     draw()
+
+
+def _navigation() -> tuple[Page | None, st.Page]:
+    scripts = {
+        group: [
+            st.Page(
+                page_path(page.name),
+                title=page.title,
+                icon=f":material/{page.icon}:",
+                url_path="home" if page.name == "explore" else page.name,
+            )
+            for page in pages
+        ]
+        for group, pages in _GROUPS.items()
+    }
+    # The first page answers only at the root, but people will guess its name from the others'.
+    scripts["Your scores"].append(
+        st.Page(
+            lambda: st.switch_page(page_path("explore")),
+            title="Opening",
+            url_path="explore",
+            visibility="hidden",
+        )
+    )
+    script = st.navigation(scripts, expanded=True)
+    pages = {page.title: page for group in _GROUPS.values() for page in group}
+    return pages.get(script.title), script
+
+
+def _frame(space: Workspace, page: Page) -> bool:
+    """Draw the sidebar, any question and the data's facts. Tells whether the page can apply."""
+    is_for_two = page.uses == "two classes"
+    sidebar(space, has_prevalence=is_for_two)
+    _lead_to_record(space, page)
+    has_class_scores = bool(space.draft and space.draft.class_scores)
+    questions(space, with_draft=is_for_two or not has_class_scores)
+    if not is_for_two:
+        return True
+    if not space.source.problem:
+        data_status(space)
+        return True
+    say(f"{space.source.name} has a score for each class, and this page needs two classes.", "lead")
+    st.page_link(page_path("priors"), label="Open it in Class priors", icon=":material/balance:")
+    if not space.draft:
+        reading_problem(space, space.source)
+    offer_sample("Or see this page on data that fits it.", "Card fraud")
+    return False
+
+
+def _lead_to_record(space: Workspace, page: Page) -> None:
+    """Go to Export when a record has just been opened, and link to it while it stays open."""
+    is_new = space.record is not space.preferences.get("record shown")
+    space.preferences["record shown"] = space.record
+    if space.record and page.name != "export":
+        if is_new:
+            st.switch_page(page_path("export"))
+        st.page_link(page_path("export"), label="A decision record is open on Export")

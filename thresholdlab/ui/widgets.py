@@ -25,7 +25,7 @@ from thresholdlab.io.formats.encode import csv_bytes
 from thresholdlab.report.markup import TEMPLATES
 from thresholdlab.ui.mount import component
 from thresholdlab.ui.wording import for_page
-from thresholdlab.ui.workspace import SAMPLES, workspace
+from thresholdlab.ui.workspace import SAMPLES, keep_in_step, workspace, write_address
 
 _DELIVERY_SECONDS = 60
 _TEXT = TEMPLATES.from_string('<p class="tl-{{ style }}-text">{{ text }}</p>')
@@ -43,10 +43,12 @@ def plainly(draw: Callable[[], None]) -> Callable[[], None]:
 
     @wraps(draw)
     def guarded() -> None:
+        keep_in_step()
         try:
             draw()
         except (InputError, GoalNotMetError) as error:
             notice(error, "error")
+        write_address()
 
     return guarded
 

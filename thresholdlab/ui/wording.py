@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+import re
+
 from thresholdlab.core.errors import Option, worded
 from thresholdlab.io.columns.roles import ROLES
 
 CONTROLS = {key: role.label for key, role in ROLES.items()} | {
-    "labels": "Labels in a second file",
+    "labels": "Upload scores or a record",
     "id": "Join on the column",
-    "logits": "The scores are logits",
+    "model_direction": "Lower is positive for",
     "sheet": "Sheet",
     "encoding": "Text encoding",
+    "header": "First row is a header",
+    "decimal": "Decimal mark",
 }
 
 
 def for_page(message: str | Exception) -> str:
     return worded(message, _as_control)
+
+
+def literal(text: str) -> str:
+    """Users' text for a button's label, which Streamlit would read as Markdown."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
 
 
 def _as_control(option: Option) -> str:

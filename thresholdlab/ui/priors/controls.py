@@ -6,15 +6,17 @@ from functools import partial
 
 import streamlit as st
 
-from thresholdlab.core.errors import AmbiguousInputError, InputError
+from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError
 from thresholdlab.core.text import listed
 from thresholdlab.io.columns.roles import NONE
 from thresholdlab.io.probabilities import ClassScores
 from thresholdlab.io.table import read_table
-from thresholdlab.ui.priors.state import DIGITS, TARGETS, TYPED, Priors
-from thresholdlab.ui.source import Source
+from thresholdlab.ui.priors.state import SAMPLE, TARGETS, TYPED, Priors
+from thresholdlab.ui.sidebar.questions import answers
 from thresholdlab.ui.widgets import bound, notice, say, uploader
 from thresholdlab.ui.wording import for_page
+from thresholdlab.ui.workspace import SAMPLES, workspace
+from thresholdlab.ui.workspace.samples import sample_name
 
 _HOW_TO_TYPE = (
     "Counts or shares with commas between them, in the order of the classes, such as "
@@ -26,62 +28,72 @@ def prior_controls(state: Priors, scores: ClassScores) -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left, st.container(gap="xsmall"):
         bound(
-            st.text_input, "Training priors", state.train, partial(setattr, state, "train"),
-            key="train-prior", placeholder="How many of each class the model learnt from",
+            st.text_input,
+            "Training priors",
+            state.train,
+            partial(setattr, state, "train"),
+            key="train-prior",
+            placeholder="How many of each class the model learnt from",
             help=_HOW_TO_TYPE,
-        )  # fmt: skip
+        )
         say(f"For the classes {listed(scores.classes)}.", "small")
     with right, st.container(gap="xsmall"):
         bound(
-            st.segmented_control, "Target priors", state.target, state.aim_at, key="target-prior",
-            options=list(TARGETS), format_func=TARGETS.__getitem__, required=True,
+            st.segmented_control,
+            "Target priors",
+            state.target,
+            state.aim_at,
+            key="target-prior",
+            options=list(TARGETS),
+            format_func=TARGETS.__getitem__,
+            required=True,
             help="The classes' shares where the model is used. Equal priors aim at balanced "
             "accuracy, and the true shares at accuracy. Estimated ones come from the scores alone, "
             "by EM, and need a well-calibrated model.",
-        )  # fmt: skip
+        )
         if state.target == TYPED:
             bound(
-                st.text_input, "Shares in use", state.typed_target,
-                partial(setattr, state, "typed_target"), key="typed-target", help=_HOW_TO_TYPE,
-            )  # fmt: skip
+                st.text_input,
+                "Shares in use",
+                state.typed_target,
+                partial(setattr, state, "typed_target"),
+                key="typed-target",
+                help=_HOW_TO_TYPE,
+            )
 
 
 def file_controls(state: Priors, scores: ClassScores | None) -> None:
     """`scores` is None if the file could not be read as it stands."""
     with st.container(horizontal=True, gap="xsmall"):
-        with st.popover("Upload class scores", icon=":material/upload:"):
-            _upload_scores(state)
         if scores:
             _count_labels(state)
         if state.source.is_read:
             with st.popover("Columns and logits", icon=":material/view_column:"):
                 _columns(state, scores)
-        if state.source.content is not DIGITS.content:
-            st.button("Try the digits sample", on_click=state.open_sample, type="tertiary")
+        if sample_name(state.source) != SAMPLE:
+            sample = SAMPLES[SAMPLE]
+            st.button(
+                "Try the digits sample", on_click=workspace().open, args=(sample,), type="tertiary"
+            )
 
 
 def reading_problem(state: Priors, problem: InputError) -> None:
-    if not isinstance(problem, AmbiguousInputError):
-        reason = for_page(problem)
-        notice(f"{state.source.name} cannot be adjusted as it is read. {reason}", "error")
-        return
-
-    def answer(choice: str) -> None:
-        if problem.option == "score":
-            state.columns = (choice,)
+    def answer(choice: Answer) -> None:
+        if choice.options.keys() == {"score"}:
+            state.columns = (choice.options["score"],)
         else:
-            state.open(state.source.setting(**{problem.option: choice}))
+            workspace().open(state.source.setting(**choice.options))
 
-    notice(f"One question about {state.source.name}. {problem.question}", "warning")
-    bound(
-        st.selectbox, "Your answer", None, answer, key="priors-answer", options=problem.choices,
-        index=None, width=360,
-    )  # fmt: skip
-
-
-def _upload_scores(state: Priors) -> None:
-    say("A column of probabilities for each class, named after it. True labels are optional.")
-    uploader("Class scores", lambda *file: state.open(Source(*file)), key="class-scores", width=340)
+    name = state.source.name
+    if isinstance(problem, AmbiguousInputError):
+        notice(f"One question about {name}. {for_page(problem.question)}", "warning")
+        answers({each.label: partial(answer, each) for each in problem.answers}, key="priors")
+    else:
+        notice(
+            f"This page needs a probability for each class, and {name} does not give one as it is "
+            f"read. {for_page(problem)}",
+            "error",
+        )
 
 
 def _count_labels(state: Priors) -> None:
@@ -112,16 +124,30 @@ def _count_labels(state: Priors) -> None:
 def _columns(state: Priors, scores: ClassScores | None) -> None:
     names, label = state.source.table.columns, scores.label if scores else state.source.roles.label
     bound(
-        st.selectbox, "True labels", label if label in names else None,
-        lambda column: state.open(state.source.setting(label=column or NONE)),
-        key="priors-label", options=names, index=None, placeholder="None", width=340,
-    )  # fmt: skip
+        st.selectbox,
+        "True labels",
+        label if label in names else None,
+        lambda column: workspace().open(state.source.setting(label=column or NONE)),
+        key="priors-label",
+        options=names,
+        index=None,
+        placeholder="None",
+        width=340,
+    )
     bound(
-        st.multiselect, "A score for each class", list(state.columns),
+        st.multiselect,
+        "A score for each class",
+        list(state.columns),
         lambda columns: setattr(state, "columns", tuple(columns)),
-        key="priors-columns", options=names, placeholder="Guessed", width=340,
-    )  # fmt: skip
+        key="priors-columns",
+        options=names,
+        placeholder="Guessed",
+        width=340,
+    )
     bound(
-        st.toggle, "The scores are logits", state.logits, partial(setattr, state, "logits"),
+        st.toggle,
+        "The scores are logits",
+        state.logits,
+        partial(setattr, state, "logits"),
         key="priors-logits",
-    )  # fmt: skip
+    )

@@ -15,11 +15,10 @@ from thresholdlab.core.multiclass.scorecard import MEASURES, Scorecard
 from thresholdlab.decision.adjust import FileAdjustment
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.report import priors as report
+from thresholdlab.ui.paths import page_path
 from thresholdlab.ui.priors.state import Priors
-from thresholdlab.ui.shell import page_path
-from thresholdlab.ui.source import Source
-from thresholdlab.ui.visitor import visitor
 from thresholdlab.ui.widgets import bound, chart, details, download_csv, results_table, say
+from thresholdlab.ui.workspace import Source, workspace
 
 
 def metrics(before: Scorecard, after: Scorecard) -> None:
@@ -75,14 +74,16 @@ def download(adjustment: FileAdjustment) -> None:
 def send_to_explore(adjustment: FileAdjustment) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         name = st.selectbox(
-            "One class against the rest", adjustment.classes, int(adjustment.train.argmin()),
+            "One class against the rest",
+            adjustment.classes,
+            int(adjustment.train.argmin()),
             width=220,
-        )  # fmt: skip
+        )
         is_asked = st.button("Open in Explore")
     if is_asked:
         roles = Roles(label="label", score="adjusted_score", positive=name, rest=True)
         title = f"{adjustment.before.scores.name}, adjusted"
-        visitor().open(Source(adjustment.one_against_rest(name), title, roles))
+        workspace().open(Source(adjustment.one_against_rest(name), title, roles))
         st.switch_page(page_path("explore"))
 
 

@@ -1,15 +1,10 @@
-"""The file and the priors on a visitor's Class priors page. They outlast a page switch."""
+"""What a visitor has told the Class priors page about the workspace's data."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
+from dataclasses import dataclass
 
-import streamlit as st
-
-from thresholdlab.core.errors import InputError
 from thresholdlab.core.multiclass.priors import EM, EQUAL
 from thresholdlab.decision.adjust import (
     FileAdjustment,
@@ -18,25 +13,20 @@ from thresholdlab.decision.adjust import (
     to_predictions,
     training_counts,
 )
+from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.probabilities import ClassScores
 from thresholdlab.io.table import Table, read_table
 from thresholdlab.ui.memory import remember
-from thresholdlab.ui.samples import DATA, SAMPLES
-from thresholdlab.ui.source import Source
-from thresholdlab.ui.visitor import visitor
+from thresholdlab.ui.workspace import Source, workspace
+from thresholdlab.ui.workspace.samples import DATA, sample_name
 
 TYPED = "typed"
 TARGETS = {EQUAL: "Equal", TYPED: "Typed", EM: "Estimated"}
-DIGITS = Source(
-    DATA / "digits.csv",
-    "digits.csv",
-    about="A model that saw few of some handwritten digits in training, on an even test set.",
-)
+SAMPLE = "Digits"
 
 
 @dataclass
 class Priors:
-    source: Source
     columns: tuple[str, ...] = ()
     logits: bool = False
     train: str = ""
@@ -44,12 +34,15 @@ class Priors:
     target: str = EQUAL
     typed_target: str = ""
     row: int | None = None
-    followed: Source | None = None
-    """The sidebar's file when the page last looked, so that only a new one takes over."""
+
+    @property
+    def source(self) -> Source:
+        return _source()
 
     @property
     def scores(self) -> ClassScores:
-        return class_scores(self.source, self.columns)
+        source, columns = self.source, self.columns
+        return remember("class scores", (source, columns), lambda: _read(source, columns))
 
     @property
     def predictions(self) -> FilePredictions:
@@ -64,15 +57,6 @@ class Priors:
         inputs = self.predictions, self.train, target
         return remember("adjustment", inputs, lambda: adjust(*inputs))
 
-    def open(self, source: Source) -> None:
-        """Another file starts afresh. The same one, read in another way, keeps its priors."""
-        if source.content is not self.source.content:
-            vars(self).update(vars(Priors(source, followed=self.followed)))
-        self.source, self.row = source, None
-
-    def open_sample(self) -> None:
-        vars(self).update(vars(replace(_sample(), followed=self.followed)))
-
     def count(self, labels: Table) -> None:
         self.train_on(training_counts(labels, self.scores.classes))
 
@@ -85,40 +69,28 @@ class Priors:
 
 
 def priors() -> Priors:
-    """This visitor's, on their latest file. Without one, that is the digits."""
-    if "priors" not in st.session_state:
-        st.session_state["priors"] = replace(_sample())
-    state, latest = st.session_state["priors"], visitor().draft or visitor().source
-    is_sample = any(latest.content is sample.content for sample in SAMPLES.values())
-    if (
-        isinstance(latest.content, bytes | str | Path)
-        and not is_sample
-        and latest is not state.followed
-    ):
-        state.open(latest)
-        state.followed = latest
-    return state
+    """This visitor's, for the data on show. The sample comes with its training priors."""
+
+    def start() -> Priors:
+        state = Priors()
+        if sample_name(state.source) == SAMPLE and state.source.class_scores:
+            state.count(read_table(DATA / "digits_training.csv"))
+        return state
+
+    return workspace().keep(f"priors {id(_source().content)}", start)
 
 
-def class_scores(source: Source, columns: tuple[str, ...] = ()) -> ClassScores:
-    return remember("class scores", (source, columns), lambda: source.data.class_scores(columns))
+def _source() -> Source:
+    """The workspace's data. A draft that only lacks labels will do here, as none are needed."""
+    space = workspace()
+    return space.draft if space.draft and space.draft.class_scores else space.source
 
 
-def has_class_scores(source: Source) -> bool:
-    """Whether the page can read this file as it stands."""
-
-    def attempt() -> bool:
-        try:
-            class_scores(source)
-        except InputError:
-            return False
-        return True
-
-    return source.is_read and remember("has class scores", source, attempt)
-
-
-@cache
-def _sample() -> Priors:
-    sample = Priors(DIGITS)
-    sample.count(read_table(DATA / "digits_training.csv"))
-    return sample
+def _read(source: Source, columns: tuple[str, ...]) -> ClassScores:
+    found = source.class_scores
+    if not columns and found and (source.problem or len(found.columns) > 1):
+        return found
+    if source.problem:
+        return source.data.class_scores(columns)
+    roles = source.scores.roles
+    return DataSet(source.scores.table, roles).class_scores(columns or [str(roles.score)])

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from thresholdlab.core.calibration.probability_map import ProbabilityMap
+from thresholdlab.core.errors import InputError
 from thresholdlab.io.columns.roles import ROLES, Roles
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.join import read_joined
+from thresholdlab.io.probabilities import ClassScores
 from thresholdlab.io.scores import Scores
-from thresholdlab.io.table import Table
+from thresholdlab.io.table import READING_OPTIONS, Table
+
+# Beside the table: the decoded labels and scores, and their sorted copies.
+_BYTES_A_ROW = 32
+_SHAPES_THE_TABLE = {*READING_OPTIONS, "labels", "id", "version", "widened"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,15 +28,23 @@ class Source:
     roles: Roles = field(default_factory=Roles)
     reading: dict[str, str] = field(default_factory=dict)
     """Options of `read_table`."""
+    about: str = ""
+    link: dict[str, str] = field(default_factory=dict)
+    """What gives this data again when it stands in an address. An upload has nothing."""
     labels: Any = None
     """A second file, joined on the column `id`."""
-    id: str | None = None
-    about: str = ""
     labels_name: str | None = None
-    recalibration: Callable[[Scores], Scores] | None = None
+    id: str | None = None
+    widened: Table | None = None
+    """The table with the models of other files added to it."""
+    recalibration: ProbabilityMap | None = None
+    version: object = None
+    """For a path, the file's state on disk."""
 
     @cached_property
     def table(self) -> Table:
+        if self.widened is not None:
+            return self.widened
         return read_joined(
             self.content,
             self.labels,
@@ -42,29 +56,73 @@ class Source:
 
     @cached_property
     def data(self) -> DataSet:
-        return DataSet(self.table, self.roles)
+        return DataSet(self.table, self.roles, self.recalibration)
+
+    @property
+    def scores(self) -> Scores:
+        return self.data.scores
 
     @cached_property
-    def scores(self) -> Scores:
-        """After any recalibration. `data.scores` has them as they came."""
-        return self.recalibration(self.data.scores) if self.recalibration else self.data.scores
+    def problem(self) -> InputError | None:
+        """What stands in the way of reading two classes and a score."""
+        try:
+            self.scores  # noqa: B018
+        except InputError as error:
+            return error.with_traceback(None)
+        return None
+
+    @cached_property
+    def class_scores(self) -> ClassScores | None:
+        """A score for each class, if the table can be read so."""
+        try:
+            return self.data.class_scores()
+        except InputError:
+            return None
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether there is a page that can work on it as it stands."""
+        if not self.problem:
+            return True
+        found = self.class_scores
+        return found is not None and (
+            len(found.classes) > 2 or (found.label is None and len(found.columns) > 1)
+        )
 
     @property
     def is_read(self) -> bool:
         return "table" in vars(self)
 
+    @property
+    def sheet(self) -> str | None:
+        return self.reading.get("sheet")
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the visitor brought any of it, so that no address can give it back."""
+        return not self.link or isinstance(self.labels, bytes) or self.widened is not None
+
+    def held(self) -> dict[int, int]:
+        """About how many bytes each part takes, by its identity, as sources can share parts."""
+        parts = {id(file): len(file) for file in (self.content, self.labels) if type(file) is bytes}
+        if self.is_read and (self.is_own or "generate" in self.link):
+            parts[id(self.table)] = self.table.data.nbytes + _BYTES_A_ROW * len(self.table)
+        return parts
+
     def setting(self, **options: Any) -> Source:
-        """The same content, with other roles or options for reading it."""
+        """The same content with other roles, options for reading, or fields.
+
+        A recalibration was fitted to one reading, so it stays only if it is given again.
+        """
+        keeps_table = not options.keys() & _SHAPES_THE_TABLE
         roles = {name: options.pop(name) for name in ROLES.keys() & options}
-        join = {name: options.pop(name) for name in {"labels", "labels_name", "id"} & set(options)}
-        recalibration = options.pop("recalibration", None)
+        reading = {name: options.pop(name) for name in options.keys() & READING_OPTIONS}
         changed = replace(
             self,
             roles=replace(self.roles, **roles),
-            reading=self.reading | options,
-            recalibration=recalibration,
-            **join,
+            reading=self.reading | reading,
+            **{"recalibration": None, "widened": self.widened if keeps_table else None} | options,
         )
-        if self.is_read and not (join or options):
+        if keeps_table and self.is_read:
             vars(changed)["table"] = self.table
         return changed

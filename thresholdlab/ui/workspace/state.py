@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
+from weakref import ReferenceType
 
 from thresholdlab.board.choice import Choice
+from thresholdlab.core.calibration.probability_map import ProbabilityMap
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.decision.record import Record
 from thresholdlab.io.scores import Scores
-from thresholdlab.ui.memory import forget, remember
+from thresholdlab.ui.memory import remember
 from thresholdlab.ui.workspace.source import Source
 
 Kept = TypeVar("Kept")
 
+MOST_UNDOS = 5
+
 
 @dataclass(eq=False)
-class Workspace:
-    """Pages read these fields, and change the data only through the methods."""
+class Work:
+    """A data set and all that goes with it. This is what Undo brings back."""
 
     source: Source
     choice: Choice = field(default_factory=Choice)
@@ -28,15 +32,31 @@ class Workspace:
     cohort: Source | None = None
     """Other cases with the same columns, on which to validate."""
     settings: dict[str, Any] = field(default_factory=dict)
-    """What pages have been told about this data. It goes with the data, and returns on Undo."""
+    """What pages have been told about this data."""
+
+
+@dataclass(eq=False)
+class Workspace(Work):
+    """Pages read these fields, and change the data only through the methods."""
+
     preferences: dict[str, Any] = field(default_factory=dict)
     """What pages have been told that holds for any data."""
     record: Record | None = None
-    """An opened record that was not made on this data."""
+    """An opened record, held against data that it was not made on."""
     draft: Source | None = None
     """Data that could not be loaded as it stands, kept so that its columns can be put right."""
-    problem: InputError | None = None
-    second_file: tuple[str, bytes] | None = None
+    arrival: Source | None = None
+    """A second file that waits to be told what it is."""
+    link: dict[str, str] | None = None
+    """An opened address that would replace the visitor's own data, and waits for their word."""
+    news: str = ""
+    """What happened to the work that the visitor could not otherwise see."""
+    second_file: Any = None
+    history: list[Work] = field(default_factory=list)
+    last_drawn: ReferenceType[Source] | None = None
+    """The data that any of the browser's tabs drew last."""
+    admit: Callable[[Source], None] = lambda _source: None
+    """Finds room on the server for more data, or raises InputError."""
 
     @property
     def scores(self) -> Scores:
@@ -60,22 +80,85 @@ class Workspace:
             self.settings[name] = make()
         return self.settings[name]
 
-    def open(self, source: Source, choice: Choice | None = None) -> None:
-        """Switch to other data, or another reading of it. Data that cannot be read is a draft."""
-        try:
-            source.scores  # noqa: B018
-        except InputError as error:
-            self.draft, self.problem = source, error.with_traceback(None)
-            return
-        if source.content is not self.source.content:
-            self.cohort, self.settings = None, {}
-            self.choice = Choice()
-        self.source, self.draft, self.choice = source, None, choice or self.choice
-        forget()
+    def open(self, source: Source, choice: Choice | None = None, *, undo: bool = True) -> None:
+        """Switch to other data, or to another reading of it. What cannot be read is a draft.
 
-    def recalibrate(self, recalibration: Callable[[Scores], Scores] | None) -> None:
+        Without a `choice`, the goal stays as far as it applies, and places the threshold afresh
+        if the scores have changed.
+        """
+        is_usable = source.is_usable
+        try:
+            self.admit(source)
+        except InputError as error:
+            self.news = str(error)
+            return
+        if not is_usable:
+            self.draft = source
+            return
+        self.draft, self.news = None, ""
+        is_other = source.content is not self.source.content
+        if choice or is_other or not _is_same_scale(self.source, source):
+            if undo:
+                self._note_for_undo()
+            self.choice = choice or self._carried_to(source)
+        if is_other:
+            self.cohort, self.settings = None, {}
+        self.source = source
+
+    def recalibrate(self, recalibration: ProbabilityMap | None) -> None:
         """Let every page work on recalibrated scores, or with None on the scores as they came."""
         self.open(self.source.setting(recalibration=recalibration))
 
-    def dismiss(self) -> None:
-        self.draft = None
+    def undo(self) -> None:
+        if self.history:
+            vars(self).update(vars(self.history.pop()), draft=None, news="")
+
+    def dismiss(self, name: str) -> None:
+        """Let go of the draft, the second file, the record, the link or the news."""
+        setattr(self, name, "" if name == "news" else None)
+
+    def held(self) -> dict[int, int]:
+        """About how many bytes each part of the data takes, by its identity."""
+        sources = [self.draft, self.arrival]
+        sources += [each for work in (self, *self.history) for each in (work.source, work.cohort)]
+        return {part: size for each in sources if each for part, size in each.held().items()}
+
+    def _note_for_undo(self) -> None:
+        self.history.append(Work(self.source, self.choice, self.cohort, dict(self.settings)))
+        if len(self.history) > MOST_UNDOS:
+            # Looking through the samples must not push an upload out.
+            self.history.remove(min(self.history[:-1], key=lambda work: work.source.is_own))
+
+    def _carried_to(self, source: Source) -> Choice:
+        before, plan = self.choice, self.choice.plan
+        dropped = []
+        if (plan.prevalence or plan.volume) and _classes(source) != _classes(self.source):
+            plan = replace(plan, prevalence=None, volume=None)
+            dropped.append("The prevalence in use was for other classes, and is switched off.")
+        if not source.problem:
+            try:
+                plan.price(source.scores.curve)
+            except InputError:
+                plan = plan.without_cost_columns()
+                dropped.append("The costs needed a column that this data lacks, and are reset.")
+        self.news = " ".join(dropped)
+        is_reread = source.content is self.source.content
+        has_goal = before.origin == "plan" or plan != Plan()
+        return Choice(plan, beta=before.beta, origin="plan" if is_reread or has_goal else "start")
+
+
+def _classes(source: Source) -> tuple[str, str] | None:
+    return None if source.problem else (source.scores.positive, source.scores.negative)
+
+
+def _is_same_scale(one: Source, other: Source) -> bool:
+    """Whether a threshold on the first reading means the same on the second."""
+    if one.problem or other.problem:
+        return bool(one.problem and other.problem)
+
+    def scale(source: Source) -> tuple[object, ...]:
+        scores = source.scores
+        direction, sheet = scores.roles.lower_is_positive, source.reading.get("sheet")
+        return scores.decoding, direction, scores.positive, scores.recalibration, sheet
+
+    return scale(one) == scale(other)

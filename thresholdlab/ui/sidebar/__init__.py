@@ -1,0 +1,1 @@
+"""The sidebar, through which data comes in, and the questions that it raises."""

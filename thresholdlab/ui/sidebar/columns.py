@@ -1,0 +1,157 @@
+"""The guessed roles of the columns, shown with a preview and open to change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.numbers import typed_number
+from thresholdlab.io.columns.roles import ROLES, Role, Roles
+from thresholdlab.ui.memory import remember
+from thresholdlab.ui.widgets import bound, details, table
+from thresholdlab.ui.wording import CONTROLS
+from thresholdlab.ui.workspace import Source, Workspace
+
+_DEPENDENTS = {
+    "label": ("positive", "ignore", "label_above", "model_positive"),
+    "score": ("element", "predicted", "logits", "percent", "model_positive"),
+}
+"""The roles that are guessed afresh when another changes."""
+_READING_CHOICES = {"header": ("yes", "no"), "decimal": ("point", "comma")}
+_PREVIEW_ROWS, _PREVIEW_COLUMNS = 3, 30
+
+
+def column_controls(space: Workspace) -> None:
+    source = space.draft or space.source
+    is_upload = isinstance(source.content, bytes)
+    # A new key opens the panel afresh for each upload, so that the guess is seen.
+    key = f"columns-{id(source.content)}" if is_upload else "columns"
+    if not (panel := details("Columns", key=key, expanded=is_upload)).open:
+        return
+    with panel, st.container(gap="xsmall"):
+        if source.is_read:
+            preview(source, key="preview")
+            if len(source.table.sheets) > 1:
+                _choose(space, "sheet", source.sheet, source.table.sheets)
+            _roles(space, source, main=True)
+        if (more := details("More options")).open:
+            with more:
+                _more(space, source)
+
+
+def preview(source: Source, *, key: str) -> None:
+    first = source.table.original(slice(_PREVIEW_ROWS), flat=True)
+    first = first.select(range(min(first.num_columns, _PREVIEW_COLUMNS)))
+    columns = (["" if cell is None else str(cell)[:24] for cell in c.to_pylist()] for c in first)
+    with st.container(key=key):
+        table(first.column_names, zip(*columns, strict=True))
+
+
+def _more(space: Workspace, source: Source) -> None:
+    if source.is_read:
+        _roles(space, source, main=False)
+    if source.labels:
+        _type(space, "id", source.id)
+    if isinstance(source.content, bytes):
+        _type(space, "encoding", source.reading.get("encoding"))
+        for option, choices in _READING_CHOICES.items():
+            _choose(space, option, source.reading.get(option), choices)
+
+
+def _roles(space: Workspace, source: Source, *, main: bool) -> None:
+    for role in ROLES.values():
+        if role.is_offered and role.is_main == main:
+            _control(space, source, role)
+
+
+def _control(space: Workspace, source: Source, role: Role) -> None:
+    key, scores = role.key, None if source.problem else source.scores
+    value = getattr(scores.roles if scores else source.roles, key)
+    hint = None if role.is_main else role.meaning
+    if role.is_column:
+        _choose(space, key, value, (scores or source).table.columns, hint)
+    elif role.kind in ("switch", "either"):
+        bound(st.toggle, role.label, bool(value), _setter(space, key), key=f"role-{key}", help=hint)
+    elif role.kind == "class" and scores:
+        names = sorted([scores.positive, scores.negative])
+        if scores.negative == f"not {scores.positive}":
+            names = remember("classes", scores, lambda: scores.groups(scores.roles.label or "")[1])
+        _choose(space, key, scores.positive, names)
+    elif role.kind == "values":
+        _type(space, key, ", ".join(value), _values, hint)
+    elif role.kind in ("number", "position"):
+        _type(space, key, value, _number if role.kind == "number" else _position, hint)
+    else:
+        _type(space, key, value, hint=hint)
+
+
+def _setter(space: Workspace, option: str) -> Callable[[Any], None]:
+    def store(value: Any) -> None:
+        source = space.draft or space.source
+        if option == "sheet" and value == source.sheet:
+            return
+        afresh = {key: getattr(Roles(), key) for key in _DEPENDENTS.get(option, ())}
+        changed = source.setting(**afresh | {option: value})
+        if option == "sheet" and changed.problem:  # the roles go only if this sheet lacks them
+            changed = changed.setting(**vars(Roles()))
+        if option in ROLES and not ROLES[option].changes_results:
+            changed = changed.setting(recalibration=source.recalibration)
+        space.open(changed)
+
+    return store
+
+
+def _choose(
+    space: Workspace,
+    option: str,
+    value: str | None,
+    choices: Sequence[str],
+    meaning: str | None = None,
+) -> None:
+    """A menu for one option. An optional role, which shows its `meaning`, can be cleared."""
+    bound(
+        st.selectbox,
+        CONTROLS[option],
+        value if value in choices else None,
+        lambda chosen: _setter(space, option)(chosen or ("" if meaning else None)),
+        key=f"role-{option}",
+        options=choices,
+        help=meaning,
+        **({"placeholder": "None", "index": None} if meaning else {"placeholder": "Choose"}),
+    )
+
+
+def _type(
+    space: Workspace,
+    option: str,
+    value: object,
+    read: Callable[[str], Any] = str,
+    hint: str | None = None,
+) -> None:
+    bound(
+        st.text_input,
+        CONTROLS[option],
+        "" if value is None else str(value),
+        lambda text: _setter(space, option)(read(text) if text.strip() else None),
+        key=f"typed-{option}",
+        help=hint,
+    )
+
+
+def _number(text: str) -> float:
+    if (value := typed_number(text)) is None:
+        raise InputError(f"{text!r} is not a number.")
+    return value
+
+
+def _position(text: str) -> int:
+    if not text.strip().isdecimal():
+        raise InputError(f"{text!r} is not a whole number from 0.")
+    return int(text)
+
+
+def _values(text: str) -> list[str]:
+    return [value.strip() for value in text.split(",")]

@@ -1,0 +1,86 @@
+"""An opened decision record, held against the data that is loaded. It never changes that data."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from typing import Any
+
+from thresholdlab.board.choice import F_BETA, Choice
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.selection.thresholds import Thresholds
+from thresholdlab.decision.record import Record
+from thresholdlab.io.scores import Scores
+from thresholdlab.io.table import READING_OPTIONS
+from thresholdlab.ui.workspace.source import Source
+from thresholdlab.ui.workspace.state import Workspace
+
+
+def choice_of(plan: Plan, placed: Thresholds | None = None, **more: Any) -> Choice:
+    choice = Choice(plan, placed, **more)
+    if choice.goal == F_BETA:
+        choice.beta = float(plan.optimize[1:])
+    return choice
+
+
+def as_recorded(record: Record, source: Source) -> Source | None:
+    """This data read with the record's roles, if it has those columns and classes."""
+    rule = record.rule
+    # The sheet and the encoding in use stay. Only data that is not loaded yet takes the record's.
+    reading = {name: rule.reading[name] for name in rule.reading.keys() & READING_OPTIONS}
+    for options in ({}, reading) if source.problem and reading else ({},):
+        for roles in (rule.columns, rule.roles):
+            read = source.setting(**options, **vars(roles), recalibration=rule.recalibration)
+            if not read.problem:
+                return read
+    return None
+
+
+def as_on_show(record: Record, source: Source) -> Source | None:
+    """This data with the roles that it has now, for columns or classes of other names."""
+    if source.problem:
+        return None
+    return source.setting(recalibration=record.rule.recalibration)
+
+
+def restore(space: Workspace, record: Record, source: Source) -> bool:
+    """Bring a decision back, if `source` holds the rows that it was made on."""
+    read = as_recorded(record, source)
+    if read is None:
+        return False
+    is_identical = read.scores.digest == record.data.digest
+    if not (is_identical or _gives_the_same(record, read.scores)):
+        return False
+    adopt(space, record, read)
+    if not is_identical:
+        space.news = (
+            f"The decision is restored. The rows of {read.name} differ from the recorded ones, as "
+            "in their order, but they give the same counts, AUC and average precision."
+        )
+    return True
+
+
+def adopt(space: Workspace, record: Record, source: Source) -> None:
+    """Put a record's plan and thresholds on this data."""
+    # A plan that does not fit is refused here, before anything is lost.
+    curve = record.plan.apply(source.scores.curve)
+    choice = choice_of(record.plan, record.rule.thresholds, origin="hand")
+    # The plan takes over only where it lands on the recorded thresholds, so that they never move.
+    if not record.by_hand and choice.answer(curve).thresholds == record.rule.thresholds:
+        choice.origin = "plan"
+    space.open(source, choice)
+    space.record = None
+
+
+def _gives_the_same(record: Record, scores: Scores) -> bool:
+    sizes = scores.curve.positives.size, scores.curve.negatives.size
+    if sizes != (record.data.positives, record.data.negatives):
+        return False
+    with suppress(InputError):
+        curve = record.plan.apply(scores.curve)
+        point = curve.at(record.threshold)
+        now = (point.tp, point.fp, curve.auc, curve.average_precision)
+        then = (record.counts.tp, record.counts.fp, record.auc, record.average_precision)
+        return all(b is not None and math.isclose(a, b) for a, b in zip(now, then, strict=True))
+    return False
