@@ -66,3 +66,5 @@ from .io.engines.frames import sweep_frame as sweep_frame
 from .io.scores import Scores as Scores
 from .report.code import snippets as snippets
 from .report.page import html_report as html_report
+from .core.joint.curves import Curves as Curves, Points as Points
+from .core.joint.labels import sweep_labels as sweep_labels

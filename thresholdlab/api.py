@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from thresholdlab.core.calibration import benefit, recalibration, reliability
 from thresholdlab.core.comparison import models, segments, validation
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.joint.curves import Curves
+from thresholdlab.core.joint.exact import best_for_each
 from thresholdlab.core.selection import (
     exact,
     guarantee as guarantees,
@@ -38,8 +40,10 @@ def _as_curves(sources: Any) -> dict[str, Curve]:
     return {name: as_curve(source) for name, source in sources.items()}
 
 
-def _taking_data(function: Callable[..., Result]) -> Callable[..., Result]:
-    """The function, with whatever is passed for a curve read as one."""
+def _taking_data(
+    function: Callable[..., Result], for_several: Callable[..., Any] | None = None
+) -> Callable[..., Result]:
+    """The function, reading whatever is passed for a curve as one. `Curves` go to `for_several`."""
     by_type = {"Curve": as_curve, "Mapping[str, Curve]": _as_curves}
     readers = [
         (position, name, by_type[parameter.annotation])
@@ -49,6 +53,8 @@ def _taking_data(function: Callable[..., Result]) -> Callable[..., Result]:
 
     @wraps(function)
     def public(*args: Any, **options: Any) -> Result:
+        if for_several and args and isinstance(args[0], Curves):
+            return for_several(*args, **options)
         values = list(args)
         for position, name, read in readers:
             if position < len(values):
@@ -62,7 +68,7 @@ def _taking_data(function: Callable[..., Result]) -> Callable[..., Result]:
 
 
 auc_interval = _taking_data(delong.auc_interval)
-best = _taking_data(exact.best)
+best = _taking_data(exact.best, best_for_each)
 best_zones = _taking_data(two_thresholds.best_zones)
 bootstrap = _taking_data(resampling.bootstrap)
 by_fold = _taking_data(validation.by_fold)

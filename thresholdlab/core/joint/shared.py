@@ -1,0 +1,51 @@
+"""The best single threshold for all the curves: what a threshold for each has to beat."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from thresholdlab.core.arrays import Floats, distinct
+from thresholdlab.core.joint.curves import Points
+from thresholdlab.core.joint.totals import JointGoal
+
+_ROUNDING = 1e-11
+
+
+def best_shared(joint: JointGoal) -> Points:
+    """The best at the goal or, where no one threshold meets the constraints, the nearest."""
+    curves, goal = joint.curves, joint.goal
+    keys = distinct(*map(joint.candidates, curves.values()))[::-1]
+    misses, *sums = _summed_steps(joint, keys)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # Rounded, because running sums drift in their last bits.
+        values, *bounded = (
+            np.round(top / np.where(np.abs(bottom) > _ROUNDING, bottom, np.nan), 12)
+            for top, bottom in zip(sums[::2], sums[1::2], strict=True)
+        )
+    for bound, total in zip(joint.on_totals, bounded, strict=True):
+        misses += bound.shortfall(total)
+    merit = values if goal.metric.higher_is_better else -values
+    key = keys[np.lexsort([-merit, np.where(np.isnan(merit), np.nan, misses)])[0]]
+    below = max(curve.ranking.neighbours(np.array([key]))[0].item() for curve in curves.values())
+    threshold = curves.first.oriented(curves.first.shortest(np.array([below]), np.array([key])))
+    return curves.at(threshold.item(), average=joint.average)
+
+
+def _summed_steps(joint: JointGoal, keys: Floats) -> Floats:
+    """At each key: how many curves rule it out, and then the top and bottom of every total.
+
+    A curve's terms change only at its own scores, so the changes are gathered and then added up.
+    """
+    curves, rising = joint.curves, keys[::-1]
+    whole = curves.at(None).summed
+    changes = np.zeros((3 + 2 * len(joint.on_totals), len(keys)))
+    for curve, has_both in zip(curves.values(), curves.has_both_classes, strict=True):
+        # The first of the keys to flag each of this curve's scores.
+        places = np.unique(len(keys) - rising.searchsorted(curve.ranking.keys, side="right"))
+        places = places[places < len(keys)]
+        counts, is_judged = curve.counts(keys[places]), np.full(len(places), has_both)
+        terms = joint.terms(counts, is_judged, whole)
+        is_allowed = joint.is_allowed(counts, is_judged, terms)
+        steps = np.nan_to_num(np.vstack([~is_allowed, *terms]))
+        changes[:, places] += np.diff(steps, prepend=0)
+    return changes.cumsum(axis=1)

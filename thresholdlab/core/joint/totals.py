@@ -1,0 +1,124 @@
+"""A goal over several curves, as ratios of sums in which each curve has a term of its own.
+
+That form is what lets a search treat the curves one by one.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thresholdlab.core.arrays import Bools, Floats, distinct
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import Counts, Metric
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.joint.curves import Curves, checked_average
+from thresholdlab.core.selection.goals import Constraint, Goal
+
+# Each takes one curve's counts and the sizes of the classes in all.
+_MICRO: dict[str, Callable[[Counts, Counts], tuple[Any, Any]]] = {
+    "precision": lambda c, _: (c.tp, c.flagged),
+    "recall": lambda c, _: (c.tp, c.positives),
+    "specificity": lambda c, _: (c.tn, c.negatives),
+    "fpr": lambda c, _: (c.fp, c.negatives),
+    "fnr": lambda c, _: (c.fn, c.positives),
+    "npv": lambda c, _: (c.tn, c.passed),
+    "fdr": lambda c, _: (c.fp, c.flagged),
+    "accuracy": lambda c, _: (c.tp + c.tn, c.total),
+    "flagged": lambda c, _: (c.flagged, c.total),
+    "balanced_accuracy": lambda c, w: (c.tp + c.tn * w.positives / w.negatives, 2 * c.positives),
+    "prior_adjusted_accuracy": lambda c, w: (
+        c.prior * c.tp + (1 - c.prior) * c.tn * w.positives / w.negatives,
+        c.positives,
+    ),
+    "youden": lambda c, w: (c.tp - c.fp * w.positives / w.negatives, c.positives),
+    "kappa": lambda c, w: (
+        2 * (c.tp - c.fp * w.positives / w.negatives),
+        c.flagged + c.passed * w.positives / w.negatives,
+    ),
+    "lift": lambda c, w: (c.tp * w.total / w.positives, c.flagged),
+    "lr_plus": lambda c, w: (c.tp * w.negatives / w.positives, c.fp),
+    "lr_minus": lambda c, w: (c.fn * w.negatives / w.positives, c.tn),
+}
+# These can be undefined at a positive's score and defined at the next negative's.
+_UNDEFINED_AT_POSITIVES = {"mcc", "npv", "lr_plus", "lr_minus"}
+
+
+class Terms(NamedTuple):
+    """Summed over the curves, their ratio is the total."""
+
+    top: Floats
+    bottom: Floats
+
+
+@dataclass(frozen=True)
+class JointGoal:
+    """A metric's total to optimise, with constraints on totals and on each curve."""
+
+    curves: Curves
+    goal: Goal
+    average: str
+
+    def __post_init__(self) -> None:
+        checked_average(self.average)
+        if not self.curves.has_both_classes.any():
+            raise InputError(f"No {self.curves.noun} has both positives and negatives.")
+
+    @property
+    def on_each(self) -> Goal:
+        each = tuple(bound for bound in self.goal.constraints if bound.scope == "each")
+        return replace(self.goal, constraints=each)
+
+    @property
+    def on_totals(self) -> list[Constraint]:
+        bounds = (bound for bound in self.goal.constraints if bound.scope != "each")
+        return [replace(bound, scope=bound.scope or self.average) for bound in bounds]
+
+    def terms(self, counts: Counts, is_judged: Bools, whole: Counts) -> list[Terms]:
+        """For the goal's metric, and then for each constraint on a total.
+
+        `is_judged` marks the counts of curves with both classes, and `whole` is for all the curves.
+        """
+        totals = [(self.goal.metric, self.average), *((c.metric, c.scope) for c in self.on_totals)]
+        return [_terms(*total, counts, is_judged, whole) for total in totals]
+
+    def is_allowed(self, counts: Counts, is_judged: Bools, terms: list[Terms]) -> Bools:
+        """Which counts meet the constraints on each curve, and leave every total defined."""
+        is_defined = ~np.isnan(sum(each.top for each in terms))
+        return is_defined & (~is_judged | (self.on_each.shortfall(counts) == 0))
+
+    def candidates(self, curve: Curve) -> Floats:
+        """The keys that could be best, from "flag nothing" down."""
+        if self._may_want_a_false_alarm(curve):
+            return curve.ranking.keys
+        # A constraint may allow no catch, and precision is still defined from the highest score.
+        highest = curve.negatives.keys[-1:] if self.goal.constraints else np.empty(0)
+        return distinct(curve.positives.keys, highest, np.array([np.inf]))[::-1]
+
+    def _may_want_a_false_alarm(self, curve: Curve) -> bool:
+        bounds, costs = self.goal.constraints, curve.given_costs
+        return (
+            any(bound.is_minimum != bound.metric.higher_is_better for bound in bounds)
+            or any(each.metric.key in _UNDEFINED_AT_POSITIVES for each in (self.goal, *bounds))
+            or (costs is not None and bool(np.any(costs[1].flagged < costs[1].passed)))
+        )
+
+
+def _terms(measure: Metric, average: str, counts: Counts, is_judged: Bools, whole: Counts) -> Terms:
+    if measure.style == "amount":
+        return Terms(measure(counts), counts.total / whole.total)
+    if average == "macro":
+        return Terms(np.where(is_judged, measure(counts), 0.0), is_judged.astype(np.float64))
+    if beta := re.fullmatch(r"f([\d.]+)", measure.key):
+        weight = float(beta[1]) ** 2
+        return Terms((1 + weight) * counts.tp, weight * counts.positives + counts.flagged)
+    if measure.key not in _MICRO:
+        raise InputError(
+            f"{measure.label} cannot be optimised or bounded as a micro average, because it is no "
+            "ratio of sums. Use its macro average, or a metric such as F1 or kappa."
+        )
+    return Terms(*_MICRO[measure.key](counts, whole))
