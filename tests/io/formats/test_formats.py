@@ -253,6 +253,7 @@ def test_two_sheets_of_data_are_a_question():
     assert (caught.value.option, caught.value.choices) == ("sheet", ("March", "April"))
     assert read_table(data, sheet="march").sheets == ("March", "April")
     assert_read(read_scores(data, sheet="1"))
+    assert read_table(data, sheet="1").sheet == "April"
     with pytest.raises(InputError, match="'March' and 'April'"):
         read_table(data, sheet="May")
 

@@ -7,6 +7,7 @@ import re
 from functools import partial
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -22,6 +23,7 @@ from thresholdlab.io.formats.source import count_lines
 RECORD_FORMAT = "thresholdlab decision"
 HEAD_BYTES = 2**18
 START = re.compile(rb'\s*(?:(?://|```)[^\r\n]*\s+)*(?:\{\s*["\'}]|\[\s*[\[{]|\[\s*\]\s*$)')
+ARRAY = re.compile(rb"\s*\[")
 REMARKS = ("//", "```")
 NEXT_OBJECT = re.compile(r"\}(?=[ \t]*[\r\n]\s*\{)")
 NEXT_ARRAY = re.compile(r"\](?=[ \t]*[\r\n]\s*\[)")
@@ -37,16 +39,19 @@ def is_json(raw: bytes) -> bool:
 
 def read_json(raw: bytes) -> Parsed:
     try:
-        if (cells := _regular_lines(raw)) is None:
+        if (cells := _read_regular(raw)) is None:
             return _read_irregular(raw)
     except RecursionError:
         raise jsoncells.too_deep() from None
     return Parsed(data=flattened(cells), read_nested=partial(take, cells))
 
 
-def _regular_lines(raw: bytes) -> pa.Table | None:
-    """The table, if each line is one record and all have the types of the first ones."""
+def _read_regular(raw: bytes) -> pa.Table | None:
+    """The table, if each line or item is one record and all have the types of the first ones."""
     try:
+        if ARRAY.match(raw):
+            items = msgspec.json.decode(raw.replace(b"\n", b" "), type=list[msgspec.Raw])
+            raw = b"\n".join(items).replace(b"\r", b" ")
         head = [json.loads(line) for line in raw[:HEAD_BYTES].split(b"\n")[:-1] if line.strip()]
         is_lines = len(head) > 1 and all(isinstance(record, dict) for record in head)
         if not is_lines or (schema := jsoncells.regular_schema(head)) is None:
@@ -57,7 +62,7 @@ def _regular_lines(raw: bytes) -> pa.Table | None:
         cells.validate(full=True)
     except InputError:
         raise
-    except ValueError:  # from either parser
+    except (ValueError, msgspec.DecodeError):
         return None
     return cells if len(cells) == lines else None
 

@@ -21,6 +21,7 @@ class Parsed:
     positions: np.ndarray | None = None  # of each row from the first, where some were dropped
     notes: tuple[str, ...] = ()
     sheets: tuple[str, ...] = ()
+    sheet: str | None = None  # the one that was read
     has_header: bool = True
     decimal: str | None = None  # "point" or "comma", where the file shows it or the user says
     read_cells: Callable[[np.ndarray], pa.Table] | None = None

@@ -46,7 +46,7 @@ def read_workbook(
         text, separator=",", header=header, decimal=decimal, every_row=every_row
     )
     notes = (f"Read the sheet {quoted(name)}.",) if len(sheets) > 1 else ()
-    return replace(parsed, sheets=sheets, notes=notes + parsed.notes)
+    return replace(parsed, sheets=sheets, sheet=name, notes=notes + parsed.notes)
 
 
 def _check_extent(raw: bytes) -> dict[str, list[Merge]] | None:
