@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from decimal import ROUND_FLOOR, Context
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -25,7 +26,7 @@ def shortest_between(below: Floats, above: Floats, dtype: DTypeLike = np.float64
     >>> shortest_between(np.array([0.6, 0.6, 0.7151]), np.array([0.7, 0.72, 0.7158])).tolist()
     [0.69, 0.7, 0.7157]
     """
-    narrow = np.float16 if dtype == np.float16 else np.float32
+    narrow: Any = np.float16 if dtype == np.float16 else np.float32
     with np.errstate(all="ignore"):
         if len(above) == 1:
             return np.array([_shortest(below.item(), above.item(), narrow)])

@@ -17,6 +17,7 @@ _SOLVER_OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "mip_max_nodes": 200,
     "mip_rel_gap": 0.0,
+    "mip_feasibility_tolerance": 1e-9,
     "presolve": "off",
 }
 # Makes the solver's fixed tolerances negligible.
@@ -108,7 +109,7 @@ class Knapsack:
         for option, value in _SOLVER_OPTIONS.items():
             solver.setOptionValue(option, value)
         solver.addVars(size, np.zeros(size), np.ones(size))
-        solver.changeColsCost(size, np.arange(size), -_MAGNIFY * gains[core])
+        solver.changeColsCost(size, np.arange(size), (-_MAGNIFY * gains[core]).tolist())
         solver.changeColsIntegrality(size, np.arange(size), np.ones(size, np.uint8))
         solver.addRows(len(lowest), lowest, highest, rows.nnz, rows.indptr, rows.indices, rows.data)
         solver.run()

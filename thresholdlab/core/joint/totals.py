@@ -101,9 +101,10 @@ class JointGoal:
 
     def _may_want_a_false_alarm(self, curve: Curve) -> bool:
         bounds, costs = self.goal.constraints, curve.given_costs
+        keys = [self.goal.metric.key, *(bound.metric.key for bound in bounds)]
         return (
             any(bound.is_minimum != bound.metric.higher_is_better for bound in bounds)
-            or any(each.metric.key in _UNDEFINED_AT_POSITIVES for each in (self.goal, *bounds))
+            or not _UNDEFINED_AT_POSITIVES.isdisjoint(keys)
             or (costs is not None and bool(np.any(costs[1].flagged < costs[1].passed)))
         )
 
