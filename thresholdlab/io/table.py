@@ -96,6 +96,13 @@ class Table(Parsed):
         fields = map(pa.Field.with_name, cells.schema, names)  # which keeps their marks
         return pa.table(cells.columns, schema=pa.schema(fields))
 
+    def for_writing(self) -> Table:
+        """The same, but with rows that are only fit for `table_bytes`, and far quicker to get.
+
+        A text file's numbers stay text, which saves working out whether they print as typed.
+        """
+        return self if self.joined else replace(self, read_cells=self.read_text or self.read_cells)
+
     def rows(self, indices: ArrayLike | slice) -> pd.DataFrame:
         """These rows as they came, indexed by the numbers that the user sees."""
         at = pick(indices, len(self))

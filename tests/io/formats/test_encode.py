@@ -48,6 +48,7 @@ def test_any_other_ending_is_refused(name):
 def test_a_text_file_leaves_byte_for_byte():
     raw = (Path(__file__).parent / "files" / "identifiers.csv").read_bytes().replace(b"\r", b"")
     assert table_bytes(read_table(raw).original(), "-") == raw
+    assert table_bytes(read_table(raw).for_writing().original(), "-") == raw
 
 
 @pytest.mark.parametrize(
@@ -55,15 +56,17 @@ def test_a_text_file_leaves_byte_for_byte():
     [
         (["1.0", "1e-05", ""], [1.0, 1e-5, None]),
         (["0.590", "0.427", "1.000"], [0.59, 0.427, 1.0]),
+        (["0,5", "NA", "2"], [0.5, None, 2.0]),
         (["1.10", "1.1", "1.2"], None),
         (["+4912", "+331", "+1"], None),
         (["12", "900719925474099", ""], [12, 900719925474099, None]),
     ],
 )
 def test_measurements_become_numbers_and_codes_stay_text(cells, expected):
-    rows = read_table("\n".join(["y,x", *(f"1,{cell}" for cell in cells)]).encode()).original()
-    written = pq.read_table(io.BytesIO(table_bytes(rows, "x.parquet")))
-    assert written["x"].to_pylist() == (expected or cells)
+    table = read_table("\n".join(["y;x", *(f"1;{cell}" for cell in cells)]).encode())
+    for rows in table.original(), table.for_writing().original():
+        written = pq.read_table(io.BytesIO(table_bytes(rows, "x.parquet")))
+        assert written.to_pydict() == {"y": [1, 1, 1], "x": expected or cells}
 
 
 def test_json_has_every_digit():
@@ -120,6 +123,6 @@ def test_a_row_out_for_each_row_in(raw, scored):
     assert [line.rpartition(b",")[0] for line in lines] == raw.splitlines()
 
 
-def test_blank_lines_and_comments_among_columns_are_no_rows():
-    table = read_table(b"id,score\na,0.5\n\nb,0.25\n# the end\n\n", every_row=True)
+def test_blank_lines_comments_and_padding_among_columns_are_no_rows():
+    table = read_table(b"id,score\na,0.5\n\nb,0.25\n# the end\n,\n\n", every_row=True)
     assert table.original().to_pydict() == {"id": ["a", "b"], "score": [0.5, 0.25]}

@@ -31,7 +31,10 @@ def with_clutter_blank(parsed: Parsed, *, above: int, find_gaps: Callable[[], Bo
     if is_case.all():
         return parsed
     data = parsed.data.take(pa.array(np.arange(len(is_case)), mask=~is_case))
-    return _only(replace(parsed, data=data, notes=parsed.notes + notes), is_case | ~find_gaps())
+    kept = is_case | ~find_gaps()
+    if data.num_columns > 1:  # spreadsheets pad the end with empty rows
+        kept &= ~np.logical_and.accumulate(_empty(parsed.data.columns, len(data))[::-1])[::-1]
+    return _only(replace(parsed, data=data, notes=parsed.notes + notes), kept)
 
 
 def _only(parsed: Parsed, kept: Bools) -> Parsed:

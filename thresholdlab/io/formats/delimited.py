@@ -89,7 +89,11 @@ def read_delimited(
         parsed = with_clutter_blank(parsed, above=first_case - layout.start, find_gaps=find_gaps)
     else:
         parsed = without_clutter(parsed)
-    return replace(parsed, read_cells=partial(cells.take, parsed.positions))
+    return replace(
+        parsed,
+        read_cells=partial(cells.take, parsed.positions),
+        read_text=partial(cells.take, parsed.positions, as_text=True),
+    )
 
 
 def _gaps(raw: bytes, offset: int, separator: str, width: int) -> np.ndarray:

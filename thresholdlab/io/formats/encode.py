@@ -21,7 +21,8 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import joined, quoted
 from thresholdlab.io.arrays import as_text, first_bytes, is_number, matches, to_arrow
 from thresholdlab.io.formats.columnar import flattened, to_table
-from thresholdlab.io.formats.parsed import AS_JSON, AS_NUMBER
+from thresholdlab.io.formats.parsed import AS_FLOAT, AS_INTEGER, AS_JSON
+from thresholdlab.io.formats.verbatim import with_numbers
 
 FORMULA = r"(?s)[\t\r].*|\s*[-+=@＝＋－＠].*"
 SIGNED_NUMBER = r"\s*[-+](?:[0-9][0-9.,]*|[.,][0-9]+|inf|infinity)(?:e[-+]?[0-9]+)?%?\s*"
@@ -79,14 +80,13 @@ def csv_bytes(frame: Any, separator: str = ",") -> bytes:
     """
     data = flattened(to_table(frame))
     header = separator.join(map(_heading, data.column_names)) + "\n"
-    batches = [data.slice(at, BATCH_ROWS) for at in range(0, len(data), BATCH_ROWS)]
 
     def lines(quoting: str) -> list[pa.Buffer]:
         options = pa.csv.WriteOptions(
             include_header=False, delimiter=separator, quoting_style=quoting
         )
         with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow writes on one thread
-            return list(pool.map(partial(_csv_lines, options), batches))
+            return list(pool.map(partial(_csv_lines, options), _batches(data)))
 
     try:  # Arrow quotes all text or none. A lone empty cell needs quotes to be a row.
         body = lines("none" if data.num_columns > 1 else "needed")
@@ -97,7 +97,7 @@ def csv_bytes(frame: Any, separator: str = ",") -> bytes:
 
 def _csv_lines(options: pa.csv.WriteOptions, rows: pa.Table) -> pa.Buffer:
     cells = [
-        column if _is_plain(field.type) else _defused(_text(field, column))
+        column if _is_plain(field) else _defused(_text(field, column))
         for field, column in zip(rows.schema, rows.columns, strict=True)
     ]
     sink = pa.BufferOutputStream()
@@ -105,8 +105,10 @@ def _csv_lines(options: pa.csv.WriteOptions, rows: pa.Table) -> pa.Buffer:
     return sink.getvalue()
 
 
-def _is_plain(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_primitive(kind) or pa.types.is_decimal(kind))
+def _is_plain(field: pa.Field) -> bool:
+    """Whether no cell can be a formula."""
+    kind, is_numbers = field.type, field.metadata in (AS_INTEGER, AS_FLOAT)
+    return bool(is_numbers or pa.types.is_primitive(kind) or pa.types.is_decimal(kind))
 
 
 def _heading(name: str) -> str:
@@ -153,18 +155,12 @@ def _objects(data: pa.Table) -> list[dict[str, Any]]:
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _typed(data: pa.Table) -> pa.Table:
-    """For a format with types: numbers that were kept as text only for their spelling's sake."""
-    for j, field in enumerate(data.schema):
-        if field.metadata == AS_NUMBER:
-            filled = pc.if_else(pc.equal(data[j], ""), None, data[j])
-            data = data.set_column(j, field.name, filled.cast(pa.float64()))
-    return data
-
-
 def _json_lines(data: pa.Table) -> bytes:
-    batches = (data.slice(at, BATCH_ROWS) for at in range(0, len(data), BATCH_ROWS))
-    return b"".join(_CELLS.encode_lines(_objects(_typed(rows))) for rows in batches)
+    return b"".join(_CELLS.encode_lines(_objects(rows)) for rows in _batches(with_numbers(data)))
+
+
+def _batches(data: pa.Table) -> list[pa.Table]:
+    return [data.slice(at, BATCH_ROWS) for at in range(0, len(data), BATCH_ROWS)]
 
 
 def _json_array(data: pa.Table) -> bytes:
@@ -175,12 +171,12 @@ def _parquet(data: pa.Table) -> bytes:
     import pyarrow.parquet as pq
 
     file = io.BytesIO()
-    pq.write_table(_typed(data), file)
+    pq.write_table(with_numbers(data), file)
     return file.getvalue()
 
 
 def _feather(data: pa.Table) -> bytes:
-    file, data = io.BytesIO(), _typed(data).unify_dictionaries()
+    file, data = io.BytesIO(), with_numbers(data).unify_dictionaries()
     with pa.ipc.new_file(file, data.schema) as writer:
         writer.write_table(data)
     return file.getvalue()
@@ -194,7 +190,7 @@ def _workbook(data: pa.Table) -> bytes:
             f"A sheet holds {SHEET_ROWS:,} rows, and there are {len(data):,}. "
             "Write CSV or Parquet instead."
         )
-    file, data = io.BytesIO(), flattened(_typed(data))
+    file, data = io.BytesIO(), flattened(with_numbers(data))
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with Workbook(file, options) as book:
         sheet = book.add_worksheet()

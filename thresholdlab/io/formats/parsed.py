@@ -10,7 +10,8 @@ import pyarrow as pa
 
 # Marks on a column of text, which say what it stands for in a format that has types.
 AS_JSON = {b"thresholdlab": b"json"}
-AS_NUMBER = {b"thresholdlab": b"number"}
+AS_INTEGER = {b"thresholdlab": b"integer"}
+AS_FLOAT = {b"thresholdlab": b"float"}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,3 +29,5 @@ class Parsed:
     """Gives the rows at these indices in `data` as they came, if `data` does not hold them so."""
     read_nested: Callable[[np.ndarray], pa.Table] | None = None
     """The same for JSON, whose nesting is not just that of the columns of `data`."""
+    read_text: Callable[[np.ndarray], pa.Table] | None = None
+    """The same for a text file, with every cell as text."""

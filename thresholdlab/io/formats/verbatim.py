@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,12 +12,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from thresholdlab.io import spelling
-from thresholdlab.io.arrays import is_text, matches, take, to_mask, to_numpy
-from thresholdlab.io.formats.parsed import AS_NUMBER
+from thresholdlab.io.arrays import is_text, matches, take, to_numpy
+from thresholdlab.io.formats.parsed import AS_FLOAT, AS_INTEGER
 
-BATCH_ROWS = 2**16
 FIRST_CELLS = 100
-UNPADDED = r"|-?(?:inf|(?:0|[1-9][0-9]{0,14}|(?:0|[1-9][0-9]*)?\.[0-9]+)(?:e[-+]?[0-9]+)?)"
+UNPADDED = r"-?(?:inf|(?:0|[1-9][0-9]{0,14}|(?:0|[1-9][0-9]*)?\.[0-9]+)(?:e[-+]?[0-9]+)?)"
 
 
 @dataclass
@@ -34,19 +32,18 @@ class TypedCells:
         types = dict.fromkeys(numeric, pa.string())
         return self.read_body(pa.csv.ConvertOptions(column_types=types, include_columns=numeric))
 
-    def take(self, positions: np.ndarray | None, indices: np.ndarray) -> pa.Table:
+    def take(
+        self, positions: np.ndarray | None, indices: np.ndarray, *, as_text: bool = False
+    ) -> pa.Table:
         """Numbers stay numbers where they print as they were typed, unlike +4912345 or 1.10."""
         rows = indices if positions is None else positions[indices]
         data = take(self.data, rows)
         for j, field in enumerate(data.schema):
             if not is_text(field.type):
                 text = take(self.text.select([str(j)]), rows)[0]
-                if not _prints_as(data[j], text):
-                    is_measured = pa.types.is_floating(field.type) and _are_measurements(text)
-                    kept = pa.field(
-                        field.name, text.type, metadata=AS_NUMBER if is_measured else None
-                    )
-                    data = data.set_column(j, kept, text)
+                if as_text or not data[j].cast(pa.string()).fill_null("").equals(text):
+                    mark = AS_INTEGER if pa.types.is_integer(field.type) else AS_FLOAT
+                    data = data.set_column(j, pa.field(field.name, text.type, metadata=mark), text)
         return data
 
     def with_doubtful_as_text(self) -> pa.Table:
@@ -68,21 +65,23 @@ def could_be_thousands(text: pa.ChunkedArray) -> bool:
     )
 
 
-def _prints_as(numbers: pa.ChunkedArray, text: pa.ChunkedArray) -> bool:
-    def agrees(at: int) -> bool:
-        printed, typed = numbers.slice(at, BATCH_ROWS).cast(pa.string()), text.slice(at, BATCH_ROWS)
-        is_empty = to_numpy(pc.binary_length(typed)) == 0
-        return bool((to_mask(pc.equal(printed, typed)) | is_empty).all())
-
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return all(pool.map(agrees, range(0, len(text), BATCH_ROWS)))
+def with_numbers(data: pa.Table) -> pa.Table:
+    """For a format with types: numbers that were kept as text, unless their spelling matters."""
+    for j, field in enumerate(data.schema):
+        if field.metadata in (AS_INTEGER, AS_FLOAT):
+            is_missing = pc.is_in(data[j], pa.array(pa.csv.ConvertOptions().null_values))
+            text = pc.if_else(is_missing, None, pc.replace_substring(data[j], ",", "."))
+            if _are_measurements(text.drop_null()):
+                kind = pa.int64() if field.metadata == AS_INTEGER else pa.float64()
+                data = data.set_column(j, field.name, text.cast(kind))
+    return data
 
 
 def _are_measurements(text: pa.ChunkedArray) -> bool:
     """Whether their values say it all, as for 1.0 and 1e-05, or 0.590 among three decimals."""
     if not matches(text, UNPADDED).all():
         return False
-    if not matches(text, r".*\.[0-9]+0").any():
+    if not matches(text.filter(pc.ends_with(text, "0")), r".*\.[0-9]+0").any():
         return True
     decimals = pc.subtract(pc.binary_length(text), pc.find_substring(text, "."))
-    return bool(np.ptp(to_numpy(decimals)[to_numpy(pc.binary_length(text)) > 0]) == 0)
+    return bool(np.ptp(to_numpy(decimals)) == 0)

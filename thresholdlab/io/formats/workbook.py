@@ -107,7 +107,9 @@ def _unmerged(sheet: CalamineSheet, merges: list[Merge]) -> list[list[Any]]:
     rows = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in merges:
         for row in rows[top + 1 : bottom + 1]:
-            row[left : left + 1] = rows[top][left : left + 1]
+            if row[left : left + 1] != [""]:  # pandas overstates the span in ods
+                break
+            row[left] = rows[top][left]
     return rows
 
 
