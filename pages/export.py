@@ -2,32 +2,32 @@
 
 import streamlit as st
 
+from thresholdlab.charts.curves import PR_MEANING, ROC_MEANING
 from thresholdlab.charts.stops import stops_of
 from thresholdlab.core.curve.metrics import STANDARD_KEYS
-from thresholdlab.core.errors import InputError
 from thresholdlab.decision.apply import apply
 from thresholdlab.decision.record import Record
-from thresholdlab.decision.storage import read_record
 from thresholdlab.io.formats.write import to_json
 from thresholdlab.report import summary
 from thresholdlab.report.code import snippets
 from thresholdlab.report.figures import exhibits
 from thresholdlab.report.page import html_report
-from thresholdlab.ui.records import apply_to_loaded, current_record, goal_problem, restore
+from thresholdlab.ui.records import record_to_export
 from thresholdlab.ui.widgets import (
     chart,
     details,
     download,
     download_csv,
     notice,
+    remarks,
     results_table,
     say,
-    uploader,
 )
-from thresholdlab.ui.workspace import SAMPLES, workspace
+from thresholdlab.ui.workspace import workspace
 
 # Beyond this the full table runs to gigabytes.
 MOST_ROWS_FOR_EVERY_THRESHOLD = 1_000_000
+MEANINGS = {"roc": ROC_MEANING, "precision-recall": PR_MEANING}
 LANGUAGES = {
     "python": ("Python", "python"),
     "sql": ("SQL", "sql"),
@@ -39,30 +39,31 @@ LANGUAGES = {
 def export() -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left, st.container(gap="small"):
-        waiting_record()
-        if problem := goal_problem(workspace()):
-            notice(
-                f"The goal is out of reach, so what follows does not meet it. {problem}", "warning"
-            )
-        with st.container(border=True, gap="xsmall", key="decision"):
-            body = st.container(gap="xsmall")
-            record = current_record(workspace())
-            with body:
-                describe(record)
+        opened, decision = (
+            st.container(gap="xsmall"),
+            st.container(border=True, gap="xsmall", key="decision"),
+        )
+        with opened:
+            record = record_to_export(workspace())
+        with decision:
+            describe(record)
         code(record)
+    # An opened record that was made on other rows has no report, rows or charts here.
+    has_its_data = record is not workspace().record
     with right, st.container(gap="xsmall"):
-        downloads(record)
-        open_record()
-    if (panel := details("Charts and their tables")).open:
+        downloads(record, has_its_data=has_its_data)
+    if has_its_data and (panel := details("Charts and their tables")).open:
         with panel:
             charts(record)
 
 
 def describe(record: Record) -> None:
+    if record.out_of_reach:
+        notice("The goal is out of reach, so what follows does not meet it.", "warning")
     say(str(record.rule), "lead")
     say(f"{record.sentence} {summary.reason(record)}")
     results_table(summary.results(record))
-    say(" ".join(summary.remarks(record)), "small")
+    remarks(summary.remarks(record))
 
 
 def code(record: Record) -> None:
@@ -72,7 +73,7 @@ def code(record: Record) -> None:
         tab.code(text, LANGUAGES[name][1], wrap_lines=True)
 
 
-def downloads(record: Record) -> None:
+def downloads(record: Record, *, has_its_data: bool) -> None:
     scores, curve = workspace().scores, workspace().curve
     wide = {"width": "stretch"}
     st.subheader("Take it with you", anchor=False)
@@ -86,8 +87,11 @@ def downloads(record: Record) -> None:
     )
     st.caption(
         "The decision and its evidence, with no rows. In CI, `thresholdlab check decision.json "
-        "new.csv` tells when it stops working."
+        "new.csv` tells when it stops working. Upload it in the sidebar to come back to it."
     )
+    if not has_its_data:
+        st.caption("For a report, rows and charts, load this record's data or apply it to yours.")
+        return
     download("Report", "report.html", lambda: html_report(record, scores), "text/html", **wide)
     st.caption("One file that works offline and prints well, with a methods paragraph.")
     download_csv(
@@ -102,43 +106,14 @@ def downloads(record: Record) -> None:
         download_csv("The data itself", scores.name, lambda: scores.table.data, **wide)
 
 
-def open_record() -> None:
-    def receive(content: bytes, _name: str) -> None:
-        record = read_record(content)
-        samples = [sample for sample in SAMPLES.values() if sample.name == record.data.name]
-        if not restore(workspace(), record, [workspace().source, *samples]):
-            workspace().record = record
-
-    st.subheader("Come back to one", anchor=False)
-    uploader("Open a decision record", receive, key="record", max_upload_size=1)
-
-
-def waiting_record() -> None:
-    """An opened record whose data is not here."""
-    if not (record := workspace().record):
-        return
-    with st.container(border=True, gap="xsmall", key="opened-record"):
-        notice(
-            f"This record was made on {record.data.name}, and holds no rows. Upload that file in "
-            "the sidebar to carry on from it, or try its thresholds on the loaded data."
-        )
-        describe(record)
-        row = st.container(horizontal=True)
-        if row.button("Apply it to the loaded data"):
-            try:
-                apply_to_loaded(workspace(), record)
-                st.rerun()
-            except InputError as error:
-                notice(str(error), "error")
-        row.button("Dismiss", on_click=setattr, args=(workspace(), "record", None), type="tertiary")
-
-
 def charts(record: Record) -> None:
     say("Point at a chart to save it as PNG or SVG.", "small")
     places = [*st.columns(2), *st.columns(2)]
     for place, exhibit in zip(places, exhibits(record, workspace().curve), strict=True):
         with place:
             chart(exhibit.figure, key=exhibit.name, table=exhibit.table)
+            if exhibit.name in MEANINGS:
+                say(MEANINGS[exhibit.name], "small")
 
 
 export()

@@ -26,7 +26,7 @@ def workbook(frame):
 
 
 def open_record(page, record):
-    page.upload(("decision.json", record), page.main)
+    page.upload(("decision.json", record))
 
 
 def test_the_clinical_job(visit, browser, tmp_path):
@@ -65,7 +65,7 @@ def test_the_clinical_job(visit, browser, tmp_path):
     second = cohort(1)
     page.upload(("second.xlsx", workbook(second)))
     open_record(page, record)
-    page.click("Apply it to the loaded data")
+    page.click("Apply it to this data")
     caught = (second["Troponin ng/L"][second.Outcome == "MI"] >= rule_out).mean()
     expect(page.main.get_by_role("row", name="Recall (rule-out)")).to_contain_text(f"{caught:.1%}")
 

@@ -126,9 +126,6 @@ def test_uploads_load_while_decide_resamples(visit):
         page.page.keyboard.press("Enter")
         expect(page.page.get_by_test_id("stProgress")).to_be_visible()
         page.upload((f"first_{rows}.csv", data[:rows].to_csv(index=False).encode()))
-        if (replace := page.page.get_by_role("button", name="Replace")).count():
-            replace.click()
-            page.settle()
         assert page.counts() == counts_at(data.label[:rows], data.score[:rows], page.threshold())
         page.select("Or try a sample", "Card fraud")
         page.click("Stable")
