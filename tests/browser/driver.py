@@ -1,6 +1,7 @@
 """Start the real dashboard and work it in Chromium. The benchmarks use this too."""
 
 import contextlib
+import copy
 import os
 import re
 import shutil
@@ -44,14 +45,14 @@ def serve(*arguments, command=COMMAND, cwd=None, env=None, host="127.0.0.1"):
         )
         server.url, server.log = f"http://{host}:{port}", (Path(folder) / "log").read_text
         try:
-            _wait_for(server)
+            wait_for(server)
             yield server
         finally:
             server.kill()
             server.wait()
 
 
-def _wait_for(server):
+def wait_for(server):
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     for _ in range(1200):
         assert server.poll() is None, server.log()
@@ -75,9 +76,18 @@ class Visit:
 
     def __init__(self, browser, url, *, width=1440, height=900, **options):
         self.context = browser.new_context(viewport={"width": width, "height": height}, **options)
+        self.requests, self.errors = [], []
+        self._open(url)
+
+    def new_tab(self):
+        """The same visitor at the same address, in another tab."""
+        tab = copy.copy(self)
+        tab._open(self.page.url)
+        return tab
+
+    def _open(self, url):
         self.page = self.context.new_page()
         self.page.set_default_timeout(PATIENCE_MS)
-        self.requests, self.errors = [], []
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.goto(url)

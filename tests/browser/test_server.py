@@ -34,6 +34,12 @@ def test_host_opens_it_under_other_names():
         assert status_for(opened, "classroom.example") == 200
 
 
+def test_allow_host_adds_a_name_and_no_others():
+    with serve("--allow-host", "https://Lab.example/tools") as named:
+        names = ("lab.example", "localhost", "classroom.example")
+        assert [status_for(named, name) for name in names] == [200, 200, 400]
+
+
 def test_streamlit_run_works_too(visit):
     with serve(command=[sys.executable, "-m", "streamlit", "run", "app.py"], cwd=ROOT) as plain:
         assert sum(visit("decide", at=plain).counts()) == 10_000
@@ -44,9 +50,12 @@ def test_a_file_that_changes_is_read_again(visit, tmp_path):
     path = tmp_path / "scores.csv"
     path.write_text("label,score\n1,0.9\n0,0.1\n")
     with serve(path) as opened:
-        assert visit(at=opened).counts() == (1, 0, 0, 1)
+        visitor = visit(at=opened)
+        assert visitor.counts() == (1, 0, 0, 1)
         path.write_text("label,score\n1,0.9\n0,0.8\n")
         assert visit(at=opened).counts() == (1, 1, 0, 0)
+        visitor.reload()
+        assert visitor.counts() == (1, 1, 0, 0)
         path.unlink()
         expect(visit(at=opened).main).to_contain_text("scores.csv")
 
@@ -54,7 +63,7 @@ def test_a_file_that_changes_is_read_again(visit, tmp_path):
 def test_memory_is_released_after_a_visitor_leaves(visit, tmp_path):
     path = tmp_path / "large.csv"
     path.write_bytes(b"label,score\n" + b"1,0.912345678\n0,0.112345678\n" * 5_000_000)
-    with serve(env={"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "1"}) as opened:
+    with serve("--keep", 0.01) as opened:
         page, process = visit(at=opened), psutil.Process(opened.pid)
         before = process.memory_info().rss
         page.upload(path)

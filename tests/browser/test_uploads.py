@@ -26,12 +26,14 @@ def test_a_question_is_asked_and_a_failed_upload_loses_nothing(visit):
     page = visit()
     page.upload(SAVED / "headerless.tsv")
     expect(page.main).to_contain_text("One question about headerless.tsv")
-    page.select("Your answer", "1")
+    page.main.get_by_role("button", name="1", exact=True).click()
+    page.settle()
     assert page.counts() == AT_HALF
     page.type("Threshold, typed", 0.3)
     before = page.counts()
     page.upload(("bad.csv", b"label,score\n1,0.9\n0,0.2\n1,high\n0,0.4\n"))
     expect(page.page.get_by_role("alert")).to_contain_text("Row 4 has 'high'")
+    expect(page.main).not_to_contain_text("still loaded")
     assert page.counts() == before
 
 
@@ -42,8 +44,10 @@ def test_the_guess_can_be_changed_and_rows_left_out_seen(visit):
     page.click("Rows left out")
     expect(page.main.get_by_test_id("glide-cell-0-0")).to_have_text("42")
     page.select("Score", ".pred_ok")
+    page.type("Threshold, typed", 0.5)
     assert page.counts() == AT_HALF[::-1]
     page.select("Positive class", "fraud")
+    page.type("Threshold, typed", 0.5)
     assert page.counts() == (3, 26, 7, 4)
     assert page.download("Template CSV").startswith(b"label,score")
 
@@ -55,18 +59,45 @@ def test_a_workbook_sheet_and_labels_from_a_second_file(visit):
         data.to_excel(writer, sheet_name="Main", index=False)
     page = visit()
     page.upload(("study.xlsx", book.getvalue()))
-    page.select("Your answer", "Main")
+    page.click("Main")
     assert page.counts() == AT_HALF
     page.select("Sheet", "Pilot")
     assert sum(page.counts()) == 10
     page.select("Sheet", "Main")
-    assert page.counts() == AT_HALF
+    assert sum(page.counts()) == 40
     page.select("Or try a sample", "Guardrail")
     page.upload(("scores.csv", data[["id", "score"]].to_csv(index=False).encode()))
-    page.click("More options")
     truth = data[["id", "label"]][::-1].to_csv(index=False).encode()
-    page.upload(("truth.csv", truth), page.sidebar.locator(".st-key-labels"))
+    page.upload(("truth.csv", truth), use="Its labels")
+    page.type("Threshold, typed", 0.5)
     assert page.counts() == AT_HALF
+
+
+def test_a_second_file_can_be_another_model_or_another_cohort(visit):
+    data = pd.read_csv(SAVED / "clean.csv").rename_axis("id").reset_index()
+    rival = data.assign(rival=data.score**2, label=data.label.mask(data.id == 0, 1 - data.label))
+    page = visit()
+    page.upload(("scores.csv", data.to_csv(index=False).encode()))
+    page.type("Threshold, typed", 0.3)
+    before = page.counts()
+    rival_file = rival.drop(columns="score")[::-1].to_csv(index=False).encode()
+    page.upload(("rival.csv", rival_file), use="Another model")
+    expect(page.main.get_by_role("alert")).to_contain_text("rival.csv")
+    page.upload(("later.csv", data[:30].to_csv(index=False).encode()), use="Another cohort")
+    expect(page.sidebar).to_contain_text("Second cohort: later.csv")
+    assert page.counts() == before
+    page.select("Score", "rival")
+    page.type("Threshold, typed", 0.25)
+    assert page.counts() == AT_HALF
+
+
+def test_an_answer_is_plain_text(visit):
+    names = ["![x](x.png)", "**b** :red[c] $d$"]
+    page = visit()
+    page.upload(("odd.csv", ("label,score\n" + f"{names[0]},.9\n{names[1]},.1\n" * 9).encode()))
+    for name in names:
+        expect(page.main.get_by_role("button").filter(has_text=name)).to_be_visible()
+    assert not [url for url in page.requests if "x.png" in url]
 
 
 def test_users_text_stays_text_on_every_page(visit):

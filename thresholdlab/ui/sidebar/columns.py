@@ -35,7 +35,7 @@ def column_controls(space: Workspace) -> None:
         if source.is_read:
             preview(source, key="preview")
             if len(source.table.sheets) > 1:
-                _choose(space, "sheet", source.sheet, source.table.sheets)
+                _choose(space, "sheet", source.table.sheet, source.table.sheets)
             _roles(space, source, main=True)
         if (more := details("More options")).open:
             with more:
@@ -91,7 +91,7 @@ def _control(space: Workspace, source: Source, role: Role) -> None:
 def _setter(space: Workspace, option: str) -> Callable[[Any], None]:
     def store(value: Any) -> None:
         source = space.draft or space.source
-        if option == "sheet" and value == source.sheet:
+        if option == "sheet" and value == source.table.sheet:
             return
         afresh = {key: getattr(Roles(), key) for key in _DEPENDENTS.get(option, ())}
         changed = source.setting(**afresh | {option: value})

@@ -94,10 +94,6 @@ class Source:
         return "table" in vars(self)
 
     @property
-    def sheet(self) -> str | None:
-        return self.reading.get("sheet")
-
-    @property
     def is_own(self) -> bool:
         """Whether the visitor brought any of it, so that no address can give it back."""
         return not self.link or isinstance(self.labels, bytes) or self.widened is not None

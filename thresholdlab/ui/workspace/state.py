@@ -158,7 +158,7 @@ def _is_same_scale(one: Source, other: Source) -> bool:
 
     def scale(source: Source) -> tuple[object, ...]:
         scores = source.scores
-        direction, sheet = scores.roles.lower_is_positive, source.reading.get("sheet")
+        direction, sheet = scores.roles.lower_is_positive, source.table.sheet
         return scores.decoding, direction, scores.positive, scores.recalibration, sheet
 
     return scale(one) == scale(other)

@@ -1,0 +1,107 @@
+import math
+
+import pytest
+
+from thresholdlab.board.choice import Choice
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.ui.workspace import SAMPLES, Source, Workspace
+from thresholdlab.ui.workspace.address import arrive, link_of
+from thresholdlab.ui.workspace.store import Store
+
+FRAUD = SAMPLES["Card fraud"]
+
+
+def upload(name="mine.csv"):
+    """About 0.5 MB once it is read."""
+    return Source(b"label,score\n" + b"1,0.9\n0,0.1\n" * 4500, name)
+
+
+class Server:
+    def __init__(self, **limits):
+        self.now, self.tabs = 0, set()
+        self.store = Store(self.tabs.__contains__, clock=lambda: self.now, **limits)
+
+    def enter(self, name):
+        self.tabs.add(name)
+        return self.store.get(name, name, lambda: Workspace(FRAUD))
+
+    def wait(self, minutes):
+        self.store.expire()
+        self.now += 60 * minutes
+        self.store.expire()
+
+
+def test_the_time_to_expiry_runs_from_when_the_last_tab_closed():
+    server = Server()
+    server.enter("a").open(upload())
+    server.wait(600)
+    server.tabs.clear()
+    server.wait(59)
+    assert server.enter("a").source.name == "mine.csv"
+    server.tabs.clear()
+    server.wait(61)
+    assert server.enter("a").source is FRAUD
+    assert "mine.csv expired after 60 minutes" in server.enter("a").news
+
+
+def test_room_is_made_from_those_longest_away_and_never_from_an_open_tab():
+    server = Server(gigabytes=0.0012)
+    for name in "ab":
+        server.enter(name).open(upload(name))
+    server.enter("c").open(upload("c"))
+    assert server.enter("c").source is FRAUD
+    assert "no room" in server.enter("c").news
+    for name in "ab":
+        server.tabs.remove(name)
+        server.wait(1)
+    server.enter("c").open(upload("c"))
+    assert [server.enter(name).source.name for name in "abc"] == ["fraud.csv", "b", "c"]
+    assert "to make room" in server.enter("a").news
+
+
+def test_looking_through_the_samples_never_pushes_an_upload_out_of_undo():
+    space = Workspace(mine := upload())
+    for sample in [*SAMPLES.values()] * 3:
+        space.open(sample)
+    while space.history:
+        space.undo()
+    assert space.source is mine
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        Choice(Plan(optimize="f2", require=("recall>=0.8", "fpr<=0.1")), origin="plan"),
+        Choice(Plan(cost_fn="0.5*amount", prevalence=0.011, volume=1e6, seed=3), origin="plan"),
+        Choice(Plan(capacity=0.02), PerThreshold(0.9, 1e-7), origin="hand"),
+        Choice(Plan(), PerThreshold(math.inf), origin="hand"),
+    ],
+)
+def test_an_address_gives_the_same_work_back(choice):
+    source = FRAUD.setting(score="live_score", segment="", lower_is_positive=True)
+    space = Workspace(SAMPLES["Guardrail"])
+    arrive(space, link_of(Workspace(source, choice)))
+    assert space.scores.roles == source.scores.roles
+    for name in ("plan", "placed", "origin"):
+        assert getattr(space.choice, name) == getattr(choice, name)
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        {"sample": "../app"},
+        {"generate": "99999999999_5_2_0"},
+        {"generate": "x"},
+        {"sample": "fraud", "threshold": "nan"},
+        {"sample": "fraud", "score": "nothing"},
+        {"sample": "fraud", "cost_fn": "nothing"},
+        {"sample": "fraud", "prior": "2"},
+        {"sample": "fraud", "volume": "-1"},
+    ],
+)
+def test_a_damaged_address_changes_nothing_and_says_so(link):
+    space = Workspace(SAMPLES["Guardrail"])
+    arrive(space, link)
+    assert space.source is SAMPLES["Guardrail"]
+    assert space.news.startswith("This address could not be opened.")
