@@ -20,7 +20,6 @@ from thresholdlab.core.text import listed
 from thresholdlab.decision.adjust import FileAdjustment, adjust, to_predictions, training_counts
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.dataset import DataSet
-from thresholdlab.io.formats.write import csv_bytes
 from thresholdlab.io.table import read_table
 from thresholdlab.report import priors as report
 
@@ -28,7 +27,7 @@ from thresholdlab.report import priors as report
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help="a score for each class, or - for standard input")
-    options.add_output(parser, "the CSV")
+    options.add_output(parser, "the rows")
     add("--json", action="store_true", help="print one JSON object, and no rows without -o")
     add("--row", metavar="N", type=int, help="show this row's arithmetic (the first that changes)")
     group = parser.add_argument_group(
@@ -39,20 +38,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     training("--train-labels", metavar="FILE", help="the training labels, to count")
     add = group.add_argument
     add("--train-label", metavar="COL", help="the column of labels in that file")
+    add("--train-count", metavar="COL", help="its column of counts or shares, or 'none'")
     meaning = f"in use: {EQUAL} (default), {EM} to estimate them from the scores, or PRIORS"
     add("--target-prior", metavar="PRIORS", default=EQUAL, help=meaning)
     reading = parser.add_argument_group("reading the file", "Columns are guessed unless given.")
     add = reading.add_argument
     add("--label", metavar="COL", help="the true labels, or 'none'")
     add("--score", metavar="COL", action="append", help="one class's scores; repeat for each")
+    add("--ignore", metavar="VALUE", action="append", help="a label that stands for none")
     add("--logits", action="store_true", help="the scores are logits")
     add_format_options(reading)
 
 
 def run(args: argparse.Namespace) -> int:
-    scores = DataSet(load_table(args.file, args), Roles(label=args.label)).class_scores(
-        args.score or ()
-    )
+    roles = Roles(label=args.label, ignore=args.ignore)
+    scores = DataSet(load_table(args.file, args), roles).class_scores(args.score or ())
     before = to_predictions(scores, logits=args.logits)
     print_notes([*scores.notes, *before.notes, scores.left_out.sentence])
     adjustment = adjust(before, _training_prior(args, scores.classes), args.target_prior)
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     before.position(row)  # refuse a wrong row before anything is written
     has_file = args.output != "-"
     if has_file or not args.json:
-        write_output(args, csv_bytes(adjustment.rows()))
+        write_output(args, adjustment.rows())
     if args.json:
         print_json(_as_dict(adjustment, row))
     else:
@@ -70,12 +70,13 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _training_prior(args: argparse.Namespace, classes: tuple[str, ...]) -> str | list[int]:
+def _training_prior(args: argparse.Namespace, classes: tuple[str, ...]) -> str | list[float]:
     if args.train_labels is not None:
         labels = read_table(args.train_labels, encoding=args.encoding)
-        return training_counts(labels, classes, args.train_label)
-    if args.train_label is not None:
-        raise InputError(Option("train_label"), " needs ", Option("train_labels"), " too.")
+        return training_counts(labels, classes, args.train_label, args.train_count)
+    for name in ("train_label", "train_count"):
+        if getattr(args, name) is not None:
+            raise InputError(Option(name), " needs ", Option("train_labels"), " too.")
     if "=" not in args.train_prior:
         print_notes([f"The priors are taken in the order {listed(classes)}."])
     return args.train_prior

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from thresholdlab.core.arrays import Floats, Ints
-from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.multiclass.adjustment import Adjustment, Predictions
 from thresholdlab.core.multiclass.priors import (
     adjust_priors,
@@ -27,6 +27,7 @@ from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.probabilities import ClassScores
 from thresholdlab.io.table import Table, unique_names
 
+_TRAINING_OPTIONS = {"label": "train_label", "count": "train_count"}
 _ALL_ZERO = "gives every class a probability of 0."
 
 
@@ -123,11 +124,14 @@ def adjust(before: FilePredictions, train_prior: Any, target_prior: Any = None) 
 
 
 def training_counts(
-    labels: Table, classes: tuple[str, ...], column: str | None = None
-) -> list[int]:
-    """How many of each class a file of training labels holds."""
+    labels: Table, classes: tuple[str, ...], column: str | None = None, count: str | None = None
+) -> list[float]:
+    """Each class's size in a file of training labels, or in a table of counts or shares."""
     try:
-        counts = DataSet(labels, Roles(label=column)).label_counts()
+        counts = DataSet(labels, Roles(label=column, count=count)).label_counts()
+    except AmbiguousInputError as doubt:
+        option = _TRAINING_OPTIONS.get(doubt.option, doubt.option)
+        raise AmbiguousInputError(doubt.question, option, doubt.choices) from None
     except InputError as error:
         parts = (Option("train_label") if part == Option("label") else part for part in error.parts)
         raise InputError(*parts) from None

@@ -51,10 +51,11 @@ class DataSet:
 
     def class_scores(self, columns: Sequence[str] | None = None) -> ClassScores:
         """The view for any number of classes, with or without labels: a score for each class."""
-        return read_class_scores(Guesser(self.table, Roles(label=self.roles.label), columns or ()))
+        roles = replace(self.roles, score=None, element=None, logits=None)
+        return read_class_scores(Guesser(self.table, roles, columns or ()))
 
-    def label_counts(self) -> dict[str, int]:
-        """How many cases each class has, in a file of labels or in a table of counts."""
+    def label_counts(self) -> dict[str, float]:
+        """Each class's size, from a file of labels or from a table of counts or shares."""
         return count_cases(self.guesser())
 
 

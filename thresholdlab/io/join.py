@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -11,12 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thresholdlab.core.class_names import key
-from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
+from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Option
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import names
 from thresholdlab.io.arrays import as_text, factorize, matches, to_arrow, to_mask, to_numpy
+from thresholdlab.io.columns.guess_labels import BESIDE_SCORES
 from thresholdlab.io.columns.survey import Column
 from thresholdlab.io.table import Table, read_table, unique_names
+
+_INDEX = frozenset({"index", "row", "rownames", "level"})
 
 
 def read_joined(
@@ -66,7 +70,12 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
         raise InputError(f"{labels.name} has ids but no column of labels.")
     # Where both files have a `label`, the one beside the scores is the model's prediction.
     clashes = {name for name in added.column_names if names.is_just(name, names.LABEL)}
-    own = [f"predicted {name}" if name in clashes else name for name in table.columns]
+    own = [BESIDE_SCORES + name if name in clashes else name for name in table.columns]
+    notes += [
+        f"Both have {quoted(name)}, so that of {table.name} is {quoted(BESIDE_SCORES + name)}."
+        for name in table.columns
+        if name in clashes
+    ]
     every = unique_names(own + added.column_names)
     data = pa.table(table.data.columns + added.columns, names=every)
     reading = (
@@ -110,8 +119,10 @@ def _guess_ids(table: Table, labels: Table) -> tuple[str, str]:
 
     theirs = {key(name): name for name in labels.columns if could_be_id(name)}
     shared = [(name, theirs[key(name)]) for name in table.columns if key(name) in theirs]
-    # A nameless index only numbers each file's rows, so any real id is better.
-    shared = [pair for pair in shared if not pair[0].startswith("Unnamed")] or shared
+    indexes = [pair for pair in shared if _is_index(Column(table, pair[0]))]
+    if indexes == shared != []:
+        raise _index_question(table, labels, indexes[0][0], theirs.values())
+    shared = [pair for pair in shared if pair not in indexes]
     shared = [pair for pair in shared if names.is_id(pair[0])] or shared
     if len(shared) > 1:
         raise AmbiguousInputError("Which column identifies a row?", "id", [p[0] for p in shared])
@@ -123,6 +134,31 @@ def _guess_ids(table: Table, labels: Table) -> tuple[str, str]:
             ".",
         )
     return shared[0]
+
+
+def _is_index(column: Column) -> bool:
+    """Whether it may only number each file's rows, as pandas and R do by default."""
+    is_counter = names.is_just(column.title, _INDEX, frozenset({"0", "level", "number"}))
+    return column.name.startswith("Unnamed") or (is_counter and column.is_whole)
+
+
+def _index_question(
+    table: Table, labels: Table, index: str, their_ids: Iterable[str]
+) -> AmbiguousInputError:
+    """The choices are the index, and any two columns that hold the same ids."""
+    answers = []
+    for theirs in (name for name in their_ids if not _is_index(Column(labels, name))):
+        ids = _id_text(labels.data[theirs]).combine_chunks()
+        for ours in (name for name in table.columns if not _is_index(Column(table, name))):
+            if to_mask(pc.is_in(_id_text(table.sample.data[ours]), value_set=ids)).all():
+                meaning = f"Match {quoted(ours)} with {quoted(theirs)}"
+                answers.append(Answer(meaning, {"id": f"{ours}={theirs}"}))
+    return AmbiguousInputError(
+        f"The files share only {quoted(index)}, which may just number each one's rows, in "
+        "whatever order it was saved. Which column identifies a row?",
+        "id",
+        [*answers, Answer("The index means the same row in both files", {"id": index})],
+    )
 
 
 def _comparable(

@@ -23,6 +23,8 @@ CONFIDENCE = _set("confidence conf certainty")
 PROBABILITY = _set("p pr prob probs proba probas probability probabilities phat posterior softmax")
 SCORE = PROBABILITY | PREDICTED | CONFIDENCE | _set("score scores logit logits risk output yscore")
 SCORE |= _set("yprob likelihood wahrscheinlichkeit probabilité probabilidad margin propensity")
+LOGIT = _set("logit logits")
+PERCENTAGE = PROBABILITY | CONFIDENCE | _set("risk likelihood chance percent percentage pct")
 FILLER = _set("is the of y class label test val value model")
 
 ID = _set("id ids idx index key uuid guid unnamed rowid rownames row nr number mrn patient subject")
@@ -58,6 +60,15 @@ def mentions(name: str, vocabulary: frozenset[str]) -> bool:
 def is_just(name: str, vocabulary: frozenset[str], extra: frozenset[str] = FILLER) -> bool:
     """Whether the name is made of these words and says nothing else."""
     return mentions(name, vocabulary) and set(words(name)) <= vocabulary | extra
+
+
+def subject(name: str) -> frozenset[str]:
+    """What a column of labels or of scores is about.
+
+    >>> subject("is_fear") == subject("fear_score") == {"fear"}
+    True
+    """
+    return frozenset(words(name)) - FILLER - TRUTH - LABEL - SCORE
 
 
 def suggests_score(name: str) -> bool:

@@ -8,19 +8,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thresholdlab.core.class_names import key
-from thresholdlab.core.errors import AmbiguousInputError, InputError
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import limits, names
 from thresholdlab.io.columns.cells import read_numbers, read_vectors
 from thresholdlab.io.columns.classes import ABSENT, UNKNOWN, Classes
-from thresholdlab.io.columns.decode import refuse_infinite
+from thresholdlab.io.columns.decode import Decoding, refuse_infinite
 from thresholdlab.io.columns.guess_decoding import decoding_notes, decoding_of
 from thresholdlab.io.columns.guess_extras import guess_count
-from thresholdlab.io.columns.guess_labels import no_label
+from thresholdlab.io.columns.guess_labels import HINTED, label_ranks, no_label
 from thresholdlab.io.columns.left_out import LeftOut, UsableRows, read_sizes
 from thresholdlab.io.columns.resolve import Guesser
-from thresholdlab.io.columns.roles import NONE, Roles
-from thresholdlab.io.columns.survey import Column, columns_by_class
+from thresholdlab.io.columns.roles import NONE
+from thresholdlab.io.columns.survey import Column, columns_by_class, sum_to_one
 from thresholdlab.io.counts import is_count_table
 from thresholdlab.io.table import Table
 
@@ -45,6 +45,7 @@ class _Matrix:
 
 
 def read_class_scores(guess: Guesser) -> ClassScores:
+    guess = _without_stray_label(guess)
     table, truth = guess.table, guess.classes
     if is_count_table(table):
         raise InputError("This is a table of counts. Priors need a row for each case.")
@@ -72,22 +73,64 @@ def read_class_scores(guess: Guesser) -> ClassScores:
     )
 
 
-def count_cases(guess: Guesser) -> dict[str, int]:
-    table, columns = guess.table, guess.columns.values()
-    counts = [c.name for c in columns if c.is_whole and names.is_just(c.title, names.COUNT)]
-    others = [name for name in table.columns if name not in counts]
-    if guess.given.label is None and len(others) == 1:
-        guess = Guesser(table, Roles(label=others[0]))
-    if not guess.roles.label:
+def count_cases(guess: Guesser) -> dict[str, float]:
+    table, given = guess.table, guess.given.located(guess.table)
+    columns = list(guess.columns.values())
+    counts = [c for c in columns if c.is_whole and names.is_just(c.title, names.COUNT)]
+    others = [c for c in columns if c not in counts and c.name != given.count]
+    words = [column for column in others if not column.is_numeric]
+    if given.label is None and (len(others) == 1 or _is_by_class(words, table)):
+        guess = Guesser(table, replace(given, label=(words or others)[0].name))
+    if not (label := guess.roles.label):
         raise no_label(table, can_join=False)
     if not (classes := guess.classes):
-        raise InputError(f"The column {quoted(guess.roles.label)} has no labels.")
-    is_summary = len(columns) <= 3 and any(names.mentions(c, names.PLAIN_COUNT) for c in counts)
-    if counts and (is_summary or max(classes.sizes) == 1):
-        unlabelled = LeftOut.of(classes.codes == ABSENT, classes.codes, classes.names)
-        labelled = replace(classes, codes=unlabelled.dropped_from(classes.codes))
-        classes = labelled.with_counts(read_sizes(table, counts[0], unlabelled, whole=True))
-    return dict(zip(classes.names, classes.sizes, strict=True))
+        raise InputError(f"The column {quoted(label)} has no labels.")
+    sizes = given.count
+    if sizes is None and max(classes.sizes) == 1:
+        sizes = _sizes_column([column for column in columns if column.name != label])
+    elif sizes is None and len(columns) <= 3:
+        sizes = next((c.name for c in counts if names.mentions(c.name, names.PLAIN_COUNT)), None)
+    if not sizes:
+        return dict(zip(classes.names, classes.sizes, strict=True))
+    unlabelled = LeftOut.of(classes.codes == ABSENT, classes.codes, classes.names)
+    labelled = replace(classes, codes=unlabelled.dropped_from(classes.codes))
+    totals = labelled.totals(read_sizes(table, sizes, unlabelled)).tolist()
+    return {k: int(n) if n.is_integer() else n for k, n in zip(classes.names, totals, strict=True)}
+
+
+def _is_by_class(words: list[Column], table: Table) -> bool:
+    """Whether the table has one column of words, with a row for each."""
+    return len(words) == 1 and not words[0].is_id and len(words[0].keys) == len(table)
+
+
+def _sizes_column(columns: list[Column]) -> str | None:
+    """Beside classes that each occur once, the column of their counts or shares."""
+    numbers = [c for c in columns if c.is_numeric and not (c.is_id and c.is_whole)]
+    named = [c for c in numbers if c.is_whole and names.is_just(c.title, names.COUNT)]
+    shares = [c for c in numbers if any(abs(c.values.sum() / t - 1) < 0.02 for t in (1, 100))]
+    is_lone = len(numbers) == 1 and numbers[0].is_whole and numbers[0].values.min() > 1
+    for found in named[:1], shares, numbers if is_lone else []:
+        if len(found) == 1 and not names.mentions(found[0].title, names.WEIGHT):
+            return found[0].name
+    if numbers:
+        question = "Each class has one row. Which column holds its count or share, if any?"
+        raise AmbiguousInputError(question, "count", [*(c.name for c in numbers), NONE])
+    return None
+
+
+def _without_stray_label(guess: Guesser) -> Guesser:
+    """A binary column such as `is_vip` is not the truth for the scores of more classes."""
+    if guess.given.label is not None:
+        return guess
+    unlabelled = replace(guess, given=replace(guess.given, label=""))
+    ranks = label_ranks(guess.columns.values())
+    if not ranks or any(rank > HINTED or not c.is_binary for c, rank in ranks.items()):
+        return guess
+    columns = unlabelled.candidates.for_every_class()
+    width = len(guess.score_columns) or sum(column.width for column in columns)
+    is_one_model = guess.score_columns or len(columns) == 1 or sum_to_one(columns)
+    is_logits = width > 2 and all(names.mentions(c.title, names.LOGIT) for c in columns)
+    return unlabelled if width > 2 and (is_one_model or is_logits) else guess
 
 
 def _count_notes(guess: Guesser, score: str) -> list[str]:
@@ -113,6 +156,11 @@ def _read_matrix(guess: Guesser, notes: list[str]) -> _Matrix:
                 f"which class. Name the columns in the order {listed(truth.names)}."
             )
         return _from_columns(table, columns, truth, notes)
+    if columns and columns[0].is_named:
+        score = columns[0]
+        layout = Decoding(column=score.name, names=score.names_column, fields=score.fields)
+        found = layout.named_scores(table)
+        return _Matrix(found.values, found.classes, (score.name,))
     if columns and columns[0].is_vector:
         return _from_vectors(table, columns[0].name, truth, notes)
     if len(truth) == 2 or (columns and len(truth) < 2):
@@ -175,16 +223,25 @@ def _from_vectors(table: Table, column: str, truth: Classes, notes: list[str]) -
 
 def _from_one_score(guess: Guesser, column: str | None, notes: list[str]) -> _Matrix:
     roles, positive = replace(guess.roles, score=column, count=NONE), 1
+    if roles.lower_is_positive:
+        raise InputError(
+            "Priors need a class's probability, which rises with that class. Drop ",
+            Option("lower_is_positive"),
+            ", and make the other class the positive one.",
+        )
     classes: tuple[str, ...] = ("0", "1")
     if len(guess.classes) == 2:
         found = Guesser(guess.table, roles).two_classes()
-        roles, classes, positive = found.roles, found.classes.names, found.positive
-    decoding = decoding_of(guess.table, roles, classes)
+        classes, positive, decoding = found.classes.names, found.positive, found.decoding
+    else:
+        decoding = decoding_of(guess.table, roles)
     score = decoding.read(guess.table, notes)
     refuse_infinite(guess.table, decoding.column, np.fmax(score, 0))
     notes += decoding_notes(decoding, classes[positive])
-    notes.append(f"{quoted(roles.score)} is the score for the class {quoted(classes[positive])}.")
-    return _Matrix(_both_classes(score, positive), classes, (str(roles.score),))
+    notes.append(
+        f"{quoted(decoding.column)} is the score for the class {quoted(classes[positive])}."
+    )
+    return _Matrix(_both_classes(score, positive), classes, (decoding.column,))
 
 
 def _both_classes(score: np.ndarray, positive: int) -> np.ndarray:

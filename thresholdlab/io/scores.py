@@ -23,6 +23,7 @@ from thresholdlab.io.columns.guess_decoding import decoding_notes, with_ends
 from thresholdlab.io.columns.left_out import LeftOut, UsableRows, read_sizes
 from thresholdlab.io.columns.resolve import Guesser, TwoClasses
 from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.columns.verify import verify
 from thresholdlab.io.table import Table
 
 NO_GROUP = "(missing)"
@@ -149,7 +150,10 @@ class Scores(UsableRows):
 
 def read_two_classes(guess: Guesser) -> Scores:
     if not counts.is_count_table(guess.table):
-        return _read(guess)
+        guess = guess.restacked()
+        scores = _read(guess)
+        verify(scores, guess)
+        return scores
     scores = _read(Guesser(guess.table, counts.count_table_roles(guess.table, guess.given)))
     if scores.roles.score != counts.SCORE:
         return scores

@@ -98,7 +98,7 @@ def test_a_dask_frame_is_sent_to_sweep_frame():
 def test_each_interface_words_options_its_own_way_and_leaves_cells_alone():
     with pytest.raises(tl.InputError) as caught:
         tl.read_scores(b"label,score\na,.1\na,.2\nb,.8\nb,.9\nx --label,.5\n")
-    assert "with `positive` and `rest`" in str(caught.value)
-    assert "with --positive and --one-vs-rest" in for_terminal(caught.value)
-    assert "with “Positive class” and “One class against the rest”" in for_page(caught.value)
+    assert "`positive='a'` `rest`" in str(caught.value)
+    assert "--positive 'x --label' --one-vs-rest" in for_terminal(caught.value)
+    assert "“One class against the rest”" in for_page(caught.value)
     assert "'x --label'" in for_page(caught.value)

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss
 
+import thresholdlab as tl
 from tests.io.cases import SAVED, S, Y
 from thresholdlab import InputError
+from thresholdlab.core.errors import AmbiguousInputError
+from thresholdlab.decision.adjust import training_counts
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.table import read_table
 
@@ -117,3 +120,63 @@ def test_published_log_loss(reference, published):
 )
 def test_counting_training_labels(data):
     assert DataSet(read_table(data)).label_counts() == {"cat": 3, "dog": 1}
+
+
+def _training(content, **columns):
+    return training_counts(read_table(content), ("a", "b", "c"), **columns)
+
+
+@pytest.mark.parametrize(
+    ("content", "sizes"),
+    [
+        (b"class,support\na,100\nb,400\nc,500\n", [100, 400, 500]),
+        (b"label,proportion\nc,0.5\nb,0.4\na,0.1\n", [0.1, 0.4, 0.5]),
+        (b"species,share\na,10%\nb,40%\nc,50%\n", [0.1, 0.4, 0.5]),
+        (b",species,images\n0,a,7\n1,b,40\n2,c,500\n", [7, 40, 500]),
+        (b"label,n,percent\na,1,10\nb,4,40\nc,5,50\n", [1, 4, 5]),
+        (b"id,label\n1,a\n2,b\n3,c\n", [1, 1, 1]),
+    ],
+)
+def test_training_sizes_come_from_a_table_with_a_row_a_class(content, sizes):
+    assert _training(content) == sizes
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"class,recall,support\na,.9,100\nb,.8,400\nc,.7,500\n", b"class,weight\na,9\nb,3\nc,2\n"],
+)
+def test_a_column_that_may_not_be_the_training_sizes_is_a_question(content):
+    with pytest.raises(AmbiguousInputError) as caught:
+        _training(content)
+    assert caught.value.option == "train_count"
+    assert _training(content, count=caught.value.choices[-2]) in ([100, 400, 500], [9, 3, 2])
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("1,200, 300", [1, 200, 300]),
+        ("78%, 19%, 3", [78, 19, 3]),
+        ("2=3, 0=78%, 1=19%", [78, 19, 3]),
+        ("1.200; 300; 40", [1200, 300, 40]),
+    ],
+)
+def test_typed_priors_with_two_readings_are_a_question(typed, meant):
+    proba = [[0.2, 0.2, 0.6]]
+    with pytest.raises(AmbiguousInputError) as caught:
+        tl.adjust_priors(proba, typed)
+    results = [tl.adjust_priors(proba, choice) for choice in caught.value.choices]
+    np.testing.assert_allclose(results[0], tl.adjust_priors(proba, meant))
+
+
+@pytest.mark.parametrize("classes", [("cat", "dog", "owl"), ("p0", "p1", "p2")])
+@pytest.mark.parametrize("beside", ["is_vip", "confidence", "both"])
+def test_three_classes_without_labels_beside_other_columns(classes, beside):
+    proba = np.random.default_rng(0).dirichlet([1, 1, 1], 30)
+    extras = {"is_vip": np.arange(30) % 2, "confidence": proba.max(axis=1)}
+    extras = {name: cells for name, cells in extras.items() if beside in (name, "both")}
+    data = DataSet(read_table(dict(zip(classes, proba.T, strict=True)) | extras))
+    scores = data.class_scores()
+    assert (scores.columns, scores.label) == (classes, None)
+    with pytest.raises(InputError):
+        _ = data.scores

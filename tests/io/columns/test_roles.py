@@ -64,7 +64,7 @@ def test_the_layouts_that_tools_write(header, row):
     ],
 )
 def test_two_readings_are_a_question_that_its_answer_settles(header, row, option, answer):
-    with pytest.raises(AmbiguousInputError, match=f"`{option}`") as caught:
+    with pytest.raises(AmbiguousInputError, match=f"`{option}[`=]") as caught:
         read_scores(text(header, row))
     assert caught.value.option == option
     assert answer in caught.value.choices
@@ -108,7 +108,7 @@ def test_the_positive_class_is_found_in_any_spelling(positive):
 
 
 def test_scores_are_neither_flipped_nor_rescaled():
-    assert read_scores({"y": [1, 1, 0, 0], "s": [0.1, 0.2, 0.8, 0.9]}).curve.auc == 0
+    assert read_scores({"y": [1, 1, 0, 0], "s": [0.1, 0.2, 0.8, 0.9]}, positive=1).curve.auc == 0
     assert read_scores(b"y,s\n0,300\n1,700\n").score.tolist() == [300, 700]
 
 
@@ -126,7 +126,7 @@ def test_confidence_is_not_taken_for_the_probability_of_a_positive():
     for scores in read_scores(data), read_scores(data, score="s"):
         assert (scores.curve.auc, scores.roles.predicted) == (1, "predicted")
         assert scores.score.tolist() == [0.05, 0.1, 0.7, 0.6]
-    assert read_scores(data, predicted="none").curve.auc == 0
+    assert read_scores(data, predicted="none", positive=1).curve.auc == 0
 
 
 def test_confidence_in_per_cent():

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Floats, as_share
 from thresholdlab.core.class_names import class_positions
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import AmbiguousInputError, InputError
 from thresholdlab.core.multiclass.scorecard import as_probabilities, class_names
 from thresholdlab.core.numbers import typed_number
 from thresholdlab.core.text import listed, quoted
@@ -161,10 +161,50 @@ def _read_priors(text: str, classes: Sequence[str], name: str) -> list[float]:
             f"Give {len(classes):,} counts or shares with commas between them, one each for "
             f"{listed(classes)}, in that order or as name=number."
         )
+    option = "train_prior" if name == "training prior" else "target_prior"
+    if separator == "," and re.search(r"\d,\d", text) and re.search(r",\s", text):
+        question = (
+            f"Some commas in {quoted(text)} could be inside a number, which would leave fewer than "
+            f"{len(classes)} {name}s. Correct them, or say that every comma parts two classes."
+        )
+        raise AmbiguousInputError(question, option, [", ".join(parts)])
+    labels, _, texts = zip(*(part.rpartition("=") for part in parts), strict=True)
+    if (meant := _in_one_unit([each.strip() for each in texts])) is not None:
+        choices = [
+            "; ".join(
+                f"{label}={size}".removeprefix("=")
+                for label, size in zip(labels, sizes, strict=True)
+            )
+            for sizes in meant
+        ]
+        question = f"The {name}s {quoted(text)} are not all written alike. Which are meant?"
+        raise AmbiguousInputError(question, option, choices)
     if all("=" in part for part in parts):
-        pairs = (part.rpartition("=") for part in parts)
-        parts = in_class_order([(label.strip(), size) for label, _, size in pairs], classes, name)
+        parts = in_class_order(list(zip(map(str.strip, labels), texts, strict=True)), classes, name)
     return [_typed_size(part) for part in parts]
+
+
+def _in_one_unit(texts: list[str]) -> list[list[str]] | None:
+    """The readings of sizes that mix units, as `78%, 19%, 3` and `1.200, 300` may."""
+    sizes = [_typed_size(text) for text in texts]
+    percentages = ["%" in text for text in texts]
+    if math.isclose(sum(sizes), 1, abs_tol=0.02):
+        return None
+    if any(percentages) and any(size and not p for size, p in zip(sizes, percentages, strict=True)):
+        return [
+            [
+                f"{100 * size:.12g}%" if "%" in text or size < 1 else f"{text}%"
+                for text, size in zip(texts, sizes, strict=True)
+            ]
+        ]
+    grouped = [bool(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text)) for text in texts]
+    if any(grouped) and any(text.isdecimal() and int(text) >= 10 for text in texts):
+        pairs = list(zip(texts, grouped, strict=True))
+        return [
+            [text.replace(".", "") if is_grouped else text for text, is_grouped in pairs],
+            [text + "0" * is_grouped for text, is_grouped in pairs],
+        ]
+    return None
 
 
 def _typed_size(text: str) -> float:

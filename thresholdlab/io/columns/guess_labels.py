@@ -14,9 +14,11 @@ from thresholdlab.io.columns.survey import Column, columns_by_class
 from thresholdlab.io.table import Table
 
 OTHER_ROLES = words_for("groups", "sizes") | names.COVARIATE | {"positives", "negatives"}
+BESIDE_SCORES = "predicted "
+"""Goes before the name of a column of labels when a second file has one of that name."""
 
 # How much a column looks like the true labels.
-FAINTLY, BINARY, HINTED, PARTLY_NAMED, LABEL, TRUTH = range(6)
+FAINTLY, BINARY, HINTED, PARTLY_NAMED, NAMED_IN_SCORES, LABEL, TRUTH = range(7)
 
 
 def guess_label(columns: Collection[Column], taken: Collection[str] = ()) -> str | None:
@@ -24,9 +26,32 @@ def guess_label(columns: Collection[Column], taken: Collection[str] = ()) -> str
     free = [c for c in columns if c.name not in taken and c.name in (c.table.joined or [c.name])]
     ranks = {column.name: rank for column in free if (rank := _label_rank(column, columns))}
     best = [name for name, rank in ranks.items() if rank == max(ranks.values())]
+    subjects = [names.subject(name) for name in taken if names.suggests_score(name)]
+    best = [name for name in best if names.subject(name) in filter(None, subjects)] or best
     if len(best) > 1:
         raise AmbiguousInputError("Which column holds the true labels?", "label", best)
     return best[0] if best else None
+
+
+def label_ranks(columns: Collection[Column], taken: Collection[str] = ()) -> dict[Column, int]:
+    """Every column that could be the truth, in either file, and how much it looks like it."""
+    ranks = {c: _label_rank(c, columns) for c in columns if c.name not in taken}
+    for column in ranks:
+        if column.name in (BESIDE_SCORES + name for name in column.table.joined):
+            ranks[column] = LABEL, True
+    return {column: rank[0] for column, rank in ranks.items() if rank and rank[0] > FAINTLY}
+
+
+def graded_label(columns: Iterable[Column], taken: Collection[str] = ()) -> Column | None:
+    """A column that is named as the truth but holds fractions, such as the raters' share."""
+    found = (
+        column
+        for column in columns
+        if column.name not in taken and column.name in (column.table.joined or [column.name])
+        if column.is_graded and not names.suggests_score(column.title)
+        if names.mentions(column.title, names.TRUTH | names.LABEL)
+    )
+    return max(found, key=lambda c: names.is_just(c.title, names.TRUTH | names.LABEL), default=None)
 
 
 def no_label(table: Table, *, can_join: bool = True) -> InputError:
@@ -56,9 +81,11 @@ def _label_rank(column: Column, columns: Collection[Column]) -> tuple[int, bool]
         return None
     has_columns = _names_columns(column, columns)
     if names.mentions(title, names.TRUTH | names.LABEL) and recurs:
-        return PARTLY_NAMED if column.is_binary or has_columns else FAINTLY, len(keys) > 1
+        if not has_columns:
+            return PARTLY_NAMED if column.is_binary else FAINTLY, len(keys) > 1
+        return NAMED_IN_SCORES, True
     if has_columns:
-        return HINTED, True
+        return NAMED_IN_SCORES, False
     if not title and not column.is_binary and len(keys) < keys.total():
         return FAINTLY, False
     if not column.is_binary or names.is_just(title, OTHER_ROLES, frozenset()):
@@ -66,8 +93,9 @@ def _label_rank(column: Column, columns: Collection[Column]) -> tuple[int, bool]
     if len(keys) == 1:  # a sample can miss a few rare positives
         is_sampled = column.table.sample is not column.table
         return (FAINTLY, False) if is_sampled and keys.keys() <= NO else None
-    is_hinted = names.mentions(title, names.EVENT) or _is_echoed(column, columns)
-    return HINTED if is_hinted else BINARY, True
+    if _is_echoed(column, columns):
+        return NAMED_IN_SCORES, False
+    return HINTED if names.mentions(title, names.EVENT) else BINARY, True
 
 
 def _names_columns(column: Column, columns: Iterable[Column]) -> bool:

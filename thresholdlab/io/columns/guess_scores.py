@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 
-from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
+from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Option
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import names
 from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.classes import read_classes
-from thresholdlab.io.columns.guess_labels import hard_predictions, holds_classes
+from thresholdlab.io.columns.guess_labels import hard_predictions, holds_classes, label_ranks
 from thresholdlab.io.columns.roles import NONE, Roles, words_for
-from thresholdlab.io.columns.survey import Column, columns_by_class, sum_to_one
+from thresholdlab.io.columns.survey import Column, columns_by_class, look_like_logits, sum_to_one
 from thresholdlab.io.table import Table
 
 NOT_SCORES = words_for("labels", "groups", "sizes") | {"sample"}
@@ -57,6 +57,7 @@ class Candidates:
     columns: Collection[Column]
     classes: Sequence[str]
     roles: Roles
+    is_label_guessed: bool = False
 
     @cached_property
     def predictions(self) -> list[Column]:
@@ -112,14 +113,73 @@ class Candidates:
                 Option("score"),
                 ".",
             )
-        best = max(usable, key=self.ranks.__getitem__)
+        best = max(usable, key=self._preference)
         if self.class_of(best) is None and (rivals := self._other_classes(best, usable)):
             question = f"Which column is the score for the class {quoted(self.classes[positive])}?"
-            raise AmbiguousInputError(question, "score", [c.name for c in (best, *rivals)])
+            logits = {"logits": True} if self.are_logits(best) else {}
+            answers = [Answer(c.name, {"score": c.name} | logits) for c in (best, *rivals)]
+            raise AmbiguousInputError(question, "score", answers)
+        finer = [c.name for c in usable if self.ranks[c] >= NUMBER and not c.is_categorical]
+        if best.is_flag and finer:
+            question = f"{quoted(best.name)} holds only decisions. Which column is the score?"
+            raise AmbiguousInputError(question, "score", [*finer, best.name])
+        if self._is_for_another_label(best):
+            question = f"No column is named as the score for {quoted(self.roles.label)}. Which is?"
+            raise AmbiguousInputError(question, "score", [column.name for column in usable])
         if self.ranks[best] == UNLIKELY and (len(usable) > 1 or best not in self.predictions):
             question = "No column is named or shaped like a score. Which one is it?"
             raise AmbiguousInputError(question, "score", [column.name for column in usable])
         return best
+
+    def _preference(self, column: Column) -> tuple[int, bool, bool]:
+        """Of scores that look alike, the one named after the label: `fear_score` for `fear`."""
+        rank, subject = self.ranks[column], names.subject(self.roles.label or "")
+        own = names.subject(column.title)
+        if self._is_for_another_label(column):
+            return min(rank, NUMBER), False, False
+        if subject and subject <= own:
+            return max(rank, NAMED_SHARE) if rank >= NAMED else rank, subject == own, True
+        return rank, False, False
+
+    def _is_for_another_label(self, column: Column) -> bool:
+        own = names.subject(column.title)
+        if not own or own == names.subject(self.roles.label or "") or column.is_flag:
+            return False
+        return own in self._other_subjects and self.class_of(column) is None
+
+    @cached_property
+    def _other_subjects(self) -> set[frozenset[str]]:
+        """What the file's other labels are about, if its label is one of several such."""
+        if not names.subject(self.roles.label or ""):
+            return set()
+        return {names.subject(c.title) for c in label_ranks(self.columns, self.roles.columns())}
+
+    def siblings(self, score: Column) -> list[Column]:
+        """The same model's columns for other classes, or else those named like this one."""
+        for model in self.by_class:
+            if score in model.values():
+                return [column for column in model.values() if column is not score]
+        own = names.words(score.title)
+        return [
+            column
+            for column in self.ranks
+            if column is not score and column.is_numeric and len(own) > 1
+            if len(words := names.words(column.title)) == len(own)
+            if words[:-1] == own[:-1] or words[1:] == own[1:]
+        ]
+
+    def are_logits(self, score: Column) -> bool:
+        """Whether the score and the other classes' beside it look like logits."""
+        if score.is_vector or not score.is_numeric:
+            return score.is_vector and look_like_logits(score.vectors)
+        columns = (score, *self.siblings(score))
+        return look_like_logits(np.column_stack([column.numbers for column in columns]))
+
+    @property
+    def has_many_classes(self) -> bool:
+        """Whether some columns are probabilities for more than two classes."""
+        shares = [column for column in self.ranks if column.is_share and column.is_fractional]
+        return len(shares) > 2 and len(self._complete_set(shares)) > 2
 
     def for_every_class(self) -> list[Column]:
         """A column for each class, or one of vectors or of a lone score. Empty if unclear."""
@@ -148,7 +208,7 @@ class Candidates:
             list(group) for _, group in groupby(sorted(plain, key=_first_word), _first_word)
         ]
         shares = [column for column in plain if self.ranks[column] >= SHARE]
-        for group in (*by_name, *families, shares):
+        for group in chain(by_name, families, _trimmed(shares)):
             if len(group) > 1 and sum_to_one(group):
                 return group
         return next(iter(by_name), [])
@@ -172,6 +232,7 @@ class Candidates:
         found = [score]
         for column in self.for_class(positive):
             is_like = column.is_numeric and self.ranks[column] >= floor and column is not score
+            is_like = is_like and not self._is_for_another_label(column)
             if is_like and self.class_of(column) in (None, positive):
                 neighbours = [each for each in (score, found[-1]) if each.is_numeric]
                 if not any(sum_to_one([column, each]) for each in neighbours):
@@ -194,21 +255,45 @@ class Candidates:
             return predicted.name if named or score.is_share else None
         is_confidence = self._is_confidence(score, predicted, positive, named=named)
         if is_confidence is None:
-            raise _confidence_question(score, [predicted])
+            raise self.confidence_question(score, [predicted])
         return predicted.name if is_confidence else None
 
     def _rule_out_confidence(self, score: Column, positive: int | None) -> None:
         """A probability that is never below a half is suspect beside possible predictions."""
         if positive is None or not score.is_share or score.values.min(initial=1) < 0.5:
             return
+        binary = [c for c in self._free if c is not score and c.is_binary and len(c.keys) == 2]
         suspects = [
             column
-            for column in self._free
-            if column is not score and column.is_binary and len(column.keys) == 2
-            if holds_classes(column, self.classes) or names.mentions(column.title, names.PREDICTED)
+            for column in binary
+            if holds_classes(column, self.classes)
+            or names.mentions(column.title, names.PREDICTED | names.LABEL)
+            or (self._may_be_predicted and column in label_ranks(self.columns))
         ]
         if suspects:
-            raise _confidence_question(score, suspects)
+            raise self.confidence_question(score, suspects)
+
+    @property
+    def _may_be_predicted(self) -> bool:
+        """Whether the column taken for the truth could be the model's label."""
+        return self.is_label_guessed and not names.mentions(self.roles.label or "", names.TRUTH)
+
+    def confidence_question(self, score: Column, suspects: list[Column]) -> AmbiguousInputError:
+        label, answers = self.roles.label or "", []
+        for name in (column.name for column in suspects):
+            pairs = [(label, name)]
+            if self._may_be_predicted and not names.suggests_score(name):
+                pairs.insert(0, (name, label))
+            for truth, said in pairs:
+                meaning = f"The confidence in {quoted(said)}, with the truth in {quoted(truth)}"
+                named = {"label": truth} if len(pairs) > 1 else {}
+                answers.append(Answer(meaning, named | {"predicted": said}))
+        return AmbiguousInputError(
+            f"{quoted(score.name)} could be the score for the positive class or the confidence in "
+            "a predicted label. Which is it?",
+            "predicted",
+            [*answers, Answer("The score for the positive class", {"predicted": NONE})],
+        )
 
     def _is_confidence(
         self, score: Column, predicted: Column, positive: int, *, named: bool
@@ -233,17 +318,16 @@ class Candidates:
         return None if named or (score.is_share and np.median(passed) > half) else False
 
 
+def _trimmed(columns: list[Column]) -> Iterator[list[Column]]:
+    """All the columns, then ever fewer: the classes' stand together, between a few others."""
+    for dropped in range(min(len(columns), 6)):
+        for start in range(dropped + 1):
+            yield columns[start : start + len(columns) - dropped]
+    yield [column for column in columns if not names.is_just(column.title, names.SCORE)]
+
+
 def _first_word(column: Column) -> tuple[str, ...]:
     return names.words(column.title)[:1]
-
-
-def _confidence_question(score: Column, predictions: list[Column]) -> AmbiguousInputError:
-    return AmbiguousInputError(
-        f"{quoted(score.name)} could be the score for the positive class or the confidence in a "
-        "predicted label. Which column's labels is it the confidence in, if any?",
-        "predicted",
-        [*(column.name for column in predictions), NONE],
-    )
 
 
 def confidence_scale(values: np.ndarray) -> int:

@@ -78,7 +78,7 @@ class UsableRows:
     def numbers(self, column: str, needed: np.ndarray | None = None) -> np.ndarray:
         """A column of amounts. Every row must have one, or every row that is `needed`."""
         column = self.table.find(column)
-        values = read_numbers(self.table, column).astype(np.float64, copy=False)
+        values = read_numbers(self.table, column, censored=False).astype(np.float64, copy=False)
         bad = ~np.isfinite(values)
         if needed is not None:
             bad[self.kept[~needed]] = False
@@ -104,7 +104,7 @@ def describe_left_out(by_class: dict[str, int]) -> str:
 
 def read_sizes(table: Table, column: str, left_out: LeftOut, *, whole: bool = False) -> np.ndarray:
     """Weights, or with `whole`, counts."""
-    values = read_numbers(table, column).astype(np.float64, copy=False)
+    values = read_numbers(table, column, censored=False).astype(np.float64, copy=False)
     good = np.isfinite(values) & (values >= 0)
     if whole:
         good &= (values == np.floor(values)) & (values < 2**53)

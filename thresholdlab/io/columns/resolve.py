@@ -10,13 +10,27 @@ import numpy as np
 
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, Option
 from thresholdlab.core.text import listed, quoted
+from thresholdlab.io.columns import stack
 from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.classes import ABSENT, Classes, read_classes
 from thresholdlab.io.columns.decode import Decoding, find_named
 from thresholdlab.io.columns.guess_decoding import decoding_of
 from thresholdlab.io.columns.guess_extras import guess_count, weight_notes, with_extras
-from thresholdlab.io.columns.guess_labels import guess_label, no_label
+from thresholdlab.io.columns.guess_labels import (
+    LABEL,
+    graded_label,
+    guess_label,
+    holds_classes,
+    label_ranks,
+    no_label,
+)
 from thresholdlab.io.columns.guess_scores import Candidates
+from thresholdlab.io.columns.labels import (
+    graded_question,
+    label_notes,
+    read_labels,
+    third_label_question,
+)
 from thresholdlab.io.columns.roles import NONE, Roles
 from thresholdlab.io.columns.survey import Column
 from thresholdlab.io.table import Table
@@ -61,24 +75,25 @@ class Guesser:
         if roles.label is not None:
             return roles
         taken = roles.columns() | set(map(self.table.find, self.score_columns))
-        return replace(roles, label=guess_label(self.columns.values(), taken))
+        graded = None if roles.label_above is None else graded_label(self.columns.values(), taken)
+        label = graded.name if graded else guess_label(self.columns.values(), taken)
+        return replace(roles, label=label)
 
     @cached_property
     def classes(self) -> Classes:
         """Empty where there are no labels."""
-        if not self.roles.label:
-            return Classes(np.full(len(self.table), ABSENT), (), ())
-        return read_classes(self.table, self.roles.label)
+        return read_labels(self.table, self.roles)
 
     @cached_property
     def candidates(self) -> Candidates:
-        return Candidates(self.table, self.columns.values(), self.classes.names, self.roles)
+        columns, is_guessed = self.columns.values(), self.given.label is None
+        return Candidates(self.table, columns, self.classes.names, self.roles, is_guessed)
 
     def two_classes(self) -> TwoClasses:
         self._require_two_classes()
         roles, classes, found = self.roles, self.classes, self.candidates
         named = self.columns.get(roles.score or "")
-        notes: list[str] = []
+        notes = list(label_notes(roles))
         if len(classes) > 2 or roles.correctness:
             roles = _reduce_to_two(found, classes, named, notes)
         if roles.correctness:
@@ -94,16 +109,24 @@ class Guesser:
             positive = _scored_class(found, score, positive, notes)
             if roles.predicted is None and len(classes) == 2:
                 roles = replace(roles, predicted=found.predicted(score, positive))
+        # A column or an element that the user picked is used alone, unless they say otherwise.
+        is_open = roles.element is None if score.is_vector else not named
+        is_by_class = score.is_vector or found.class_of(score) is not None
+        if roles.logits is None and is_open and is_by_class and not self.decoding:
+            roles = replace(roles, logits=found.are_logits(score) or None)
         roles = replace(roles, score=score.name, positive=classes.names[positive])
         roles = with_extras(found.columns, replace(roles, element=_element(score, classes, roles)))
         models = (score.name,) if roles.correctness else found.models(score, positive)
         notes += _notes(roles, () if named else models, score in found.predictions)
         notes += weight_notes(found.columns, roles)
-        decoding = self.decoding or decoding_of(self.table, roles, classes.names)
+        others = [c.name for c in found.siblings(score) if roles.logits and not score.is_vector]
+        decoding = self.decoding or decoding_of(self.table, roles, classes.names, others)
         return TwoClasses(roles, classes, positive, models, decoding, notes)
 
     def _require_two_classes(self) -> None:
         label = self.roles.label
+        if self.roles.label_above is None:
+            self._rule_out_graded()
         if not label:
             raise no_label(self.table)
         if label == self.roles.score:
@@ -113,6 +136,29 @@ class Guesser:
             raise InputError(
                 f"The column {quoted(label)} has {held}. A threshold needs rows of two classes."
             )
+
+    def _rule_out_graded(self) -> None:
+        columns, taken = self.columns.values(), self.given.located(self.table).columns()
+        if self.given.label is not None:
+            named = self.columns.get(self.roles.label or "")
+            if named and named.is_graded and named.name != self.roles.score and not self.roles.rest:
+                raise graded_question(named)
+        elif graded := graded_label(columns, taken):
+            rivals = label_ranks(columns, taken)
+            is_likely = graded.is_share and max(rivals.values(), default=0) < LABEL
+            if is_likely or not self.roles.label:
+                raise graded_question(graded, list(rivals))
+
+    def restacked(self) -> Guesser:
+        """For a table with a column a class, the same roles over a row for each score."""
+        given, columns = self.given, self.columns.values()
+        is_unlabelled = not given.stacked and given.label is None and not self.roles.label
+        if is_unlabelled and not graded_label(columns) and stack.means_stacking(columns, given):
+            given = replace(given, stacked=True)
+        if not given.stacked:
+            return self
+        given = replace(given, label=stack.LABEL, score=stack.SCORE, count="")
+        return replace(self, table=stack.stacked(self.table, given), given=given)
 
     def _positive(self, classes: Classes, roles: Roles) -> int:
         if roles.positive is None and roles.correctness:
@@ -181,7 +227,11 @@ def _reduce_to_two(
         needed = Option("predicted"), ", and their confidence with ", Option("score")
         raise InputError("Name the predicted labels with ", *needed, ".")
     if not (roles.rest or has_all):
-        raise _third_label(table, roles.label or "", classes)
+        free = [c for c in found.columns if c.name not in roles.columns() and c.is_categorical]
+        alike = [c for c in free if len(c.keys) > 2 and holds_classes(c, classes.names)]
+        if alike and score and score.is_share and predicted is None:
+            raise found.confidence_question(score, alike)
+        raise third_label_question(Column(table, roles.label or ""), classes, roles)
     if roles.positive is None and named and (own := found.class_of(named)) is not None:
         roles = replace(roles, positive=classes.names[own])
     if roles.positive is None:
@@ -189,24 +239,6 @@ def _reduce_to_two(
         raise AmbiguousInputError(question, "positive", classes.names)
     notes.append(f"Every class other than {quoted(roles.positive)} counts as negative.")
     return replace(roles, rest=True)
-
-
-def _third_label(table: Table, label: str, classes: Classes) -> InputError:
-    """The stray is the rarest label, and of those the last to appear."""
-    rarest = [code for code, size in enumerate(classes.sizes) if size == min(classes.sizes)]
-    stray = max(rarest, key=classes.first_row)
-    others = [name for code, name in enumerate(classes.names) if code != stray]
-    return InputError(
-        f"{table.describe_cell(label, classes.first_row(stray))}, "
-        f"{'a third' if len(others) == 2 else 'another'} label beside {listed(others)}. "
-        "Correct it, name another column with ",
-        Option("label"),
-        ", or tell one class from the others with ",
-        Option("positive"),
-        " and ",
-        Option("rest"),
-        ".",
-    )
 
 
 def _correctness(table: Table, truth: Classes, predicted: str) -> Classes:

@@ -113,8 +113,12 @@ class Column:
         return self.is_numeric and not self.is_whole
 
     @property
+    def is_graded(self) -> bool:
+        return self.is_fractional and self.levels > 3
+
+    @property
     def is_categorical(self) -> bool:
-        return not self.is_vector and not (self.is_fractional and self.levels > 3)
+        return not (self.is_vector or self.is_graded)
 
     @property
     def is_binary(self) -> bool:
@@ -153,6 +157,20 @@ def sum_to_one(columns: Sequence[Column]) -> bool:
     totals = totals[np.isfinite(totals)]
     slack = 0.006 * len(columns)
     return len(totals) > 0 and any(np.mean(abs(totals / t - 1) < slack) > 0.9 for t in (1, 100))
+
+
+def look_like_logits(values: np.ndarray) -> bool:
+    """Whether rows of class scores mean something only beside each other.
+
+    Not so for probabilities, their logarithms, or a margin beside its negative.
+    """
+    values = values[np.isfinite(values).all(axis=1)]
+    if values.shape[1] < 2 or not len(values) or not np.any(np.abs(values - 0.5) > 0.501):
+        return False
+    totals = values.sum(axis=1)
+    is_constant = np.ptp(totals) <= 0.02 * np.abs(values).max()
+    is_log = np.abs(np.logaddexp.reduce(values, axis=1)).max() < 0.01
+    return bool(values.min() < 0 and not is_log and not (is_constant and values.shape[1] == 2))
 
 
 def columns_by_class(
@@ -227,6 +245,7 @@ def _is_by_class(
     family = [c for c in columns if c in own or name_words(c.name)[:-1] == stem]
     if len(model) == classes:
         is_opposed = model[0].correlation(model[1]) < 0 if classes == 2 else is_scored
+        is_opposed |= not names.LOGIT.isdisjoint(stem)  # these can rise together
         return is_opposed or sum_to_one(model) or sum_to_one(family)
     if not any(word.isdigit() for c in model for word in set(name_words(c.name)) - set(stem)):
         return is_scored

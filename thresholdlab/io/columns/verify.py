@@ -1,0 +1,206 @@
+"""Guesses tested by their result. What the user stated is never questioned."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.effective_size import weight_sums
+from thresholdlab.core.curve.sweep import sweep_rows
+from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError
+from thresholdlab.core.numbers import number
+from thresholdlab.core.text import quoted
+from thresholdlab.io import names
+from thresholdlab.io.columns import guess_labels
+from thresholdlab.io.columns.cells import read_numbers
+from thresholdlab.io.columns.classes import read_classes
+from thresholdlab.io.columns.guess_labels import HINTED, LABEL, NAMED_IN_SCORES, TRUTH
+from thresholdlab.io.columns.resolve import Guesser
+from thresholdlab.io.columns.survey import Column
+
+if TYPE_CHECKING:
+    from thresholdlab.io.scores import Scores
+
+_CLEAR_Z, _CLEAR_GAP = 2.33, 0.05
+"""An AUC is clearly off chance if it is this many standard errors from a half, and this far."""
+_NEARLY_A_CUT = 0.995
+_ROWS_A_CLASS = 5000
+
+
+def verify(scores: Scores, guess: Guesser) -> None:
+    """Raise a question if a guess gives a result that no sound reading would."""
+    given = guess.given
+    is_oriented = given.positive is not None or given.lower_is_positive
+    if guess.decoding or (is_oriented and given.label and given.score):
+        return
+    own = _Separation(scores.y, scores.score)
+    if given.label is None:
+        _verify_label(scores, guess, own)
+    if given.score is None and given.logits is None:
+        _verify_lone_logit(scores, guess, own)
+    is_tallied = scores.count is not None or scores.weight is not None
+    if not is_oriented and (is_tallied or own.curve.auc < 0.5) and is_below_chance(scores.curve):
+        raise _direction_question(scores, guess)
+
+
+def is_below_chance(curve: Curve) -> bool:
+    """Whether the AUC is under a half by more than noise, or every pair of several is reversed."""
+    z = _z(curve)
+    return (z < -_CLEAR_Z and curve.auc < 0.5 - _CLEAR_GAP) or (curve.auc == 0 and z < -1.5)
+
+
+def ask_if_percentages(scores: Scores) -> None:
+    """Call this before taking scores for probabilities. Elsewhere their scale does not matter."""
+    column, (low, high) = scores.decoding.column, scores.curve.score_range
+    is_named = "%" in column or names.mentions(column, names.PERCENTAGE)
+    is_possible = 0 <= low <= high <= 100 and not scores.curve.is_probability
+    if is_named and is_possible and scores.roles.percent is None:
+        raise AmbiguousInputError(
+            f"{quoted(column)} runs from {low:g} to {high:g}. Are those probabilities in per cent?",
+            "percent",
+            [
+                Answer("Yes, 50 is a probability of a half", {"percent": True}),
+                Answer("No, they are points on a scale", {"percent": False}),
+            ],
+        )
+
+
+def _z(curve: Curve) -> float:
+    """Mann and Whitney's statistic, at effective sample sizes."""
+    m, n = (float(weight_sums(tally).size) for tally in (curve.positives, curve.negatives))
+    return (curve.auc - 0.5) / math.sqrt((m + n + 1) / (12 * m * n)) if m and n else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Separation:
+    """How well scores tell two classes apart, either way round, on enough rows to judge."""
+
+    y: np.ndarray
+    score: np.ndarray
+
+    @cached_property
+    def curve(self) -> Curve:
+        step = max(1, len(self.y) // (20 * _ROWS_A_CLASS))
+        if not 200 < np.count_nonzero(self.y[::step]) < len(self.y[::step]) - 200:
+            step = 1
+        sides = (step * np.flatnonzero(side) for side in (self.y[::step], ~self.y[::step]))
+        rows = np.concatenate([at[:: len(at) // _ROWS_A_CLASS + 1] for at in sides])
+        rows = rows[np.isfinite(self.score[rows])]
+        return sweep_rows(self.y[rows], self.score[rows])
+
+    @property
+    def auc(self) -> float:
+        return max(self.curve.auc, 1 - self.curve.auc)
+
+    @property
+    def is_clear(self) -> bool:
+        return abs(_z(self.curve)) > _CLEAR_Z and self.auc > 0.5 + _CLEAR_GAP
+
+    @property
+    def is_cut(self) -> bool:
+        """Scores that were rounded after the cut can tie across it."""
+        return self.is_clear and self.auc >= _NEARLY_A_CUT
+
+    @property
+    def is_tight_cut(self) -> bool:
+        """A perfect model leaves room between the classes. A threshold leaves next to none."""
+        if not self.is_cut or len(self.y) < 30:
+            return False
+        lower, upper = sorted((self.score[self.y], self.score[~self.y]), key=np.mean)
+        gap, spread = upper.min() - lower.max(), upper.max() - lower.min()
+        return bool(0 <= gap < 0.1 * spread)
+
+
+def _verify_label(scores: Scores, guess: Guesser, own: _Separation) -> None:
+    label, columns = guess.columns[str(scores.roles.label)], guess.columns.values()
+    ranks = guess_labels.label_ranks(columns, scores.roles.columns() - {label.name})
+    rank = ranks.pop(label, LABEL)
+    if scores.roles.rest or scores.roles.correctness:
+        return
+    is_doubted = own.is_cut or (rank < TRUTH and not own.is_clear)
+    rivals = []
+    for column, theirs in ranks.items():
+        is_replaced = theirs >= HINTED and label.name in label.table.joined
+        is_as_likely = rank < NAMED_IN_SCORES or (rank == LABEL and theirs >= HINTED)
+        if not (is_doubted or is_replaced or is_as_likely):
+            continue
+        if (other := _rival(scores, column)) is None or (other.is_cut and not own.is_cut):
+            continue
+        # Where the scores say nothing about either, only the names can decide.
+        if other.is_clear or is_replaced or own.is_cut or (is_doubted and rank < LABEL):
+            rivals.append(column.name)
+    name, score = quoted(label.name), quoted(scores.roles.score)
+    if own.is_cut and (rivals or (rank < TRUTH and own.is_tight_cut)):
+        question = f"{name} is a cut of {score}, so it may be the model's own decision."
+        question += " Which column holds the true labels?" if rivals else " Is it the truth?"
+        raise AmbiguousInputError(question, "label", [*rivals, label.name])
+    if rivals:
+        choices = [*rivals, label.name] if is_doubted else [label.name, *rivals]
+        raise AmbiguousInputError("Which column holds the true labels?", "label", choices)
+    if rank < NAMED_IN_SCORES and guess.candidates.has_many_classes:
+        question = f"The scores are for several classes, but {name} has two. Is it the truth?"
+        raise AmbiguousInputError(question, "label", [label.name])
+
+
+def _rival(scores: Scores, column: Column) -> _Separation | None:
+    """The scores against another binary column. None if it only repeats the label."""
+    try:
+        classes = read_classes(column.table, column.name) if column.is_binary else None
+    except InputError:
+        return None
+    if classes is None or len(classes) < 2:
+        return None
+    codes = scores.left_out.dropped_from(classes.codes)
+    known = codes >= 0
+    y = codes[known] != np.argmax(classes.sizes)
+    if np.count_nonzero(y == scores.y[known]) in (0, len(y)) or y.all() or not y.any():
+        return None
+    return _Separation(y, scores.score[known])
+
+
+def _verify_lone_logit(scores: Scores, guess: Guesser, own: _Separation) -> None:
+    """Two models are better than their difference. Two classes' logits are worse."""
+    score = guess.columns[scores.decoding.column]
+    siblings = guess.candidates.siblings(score)
+    if len(siblings) != 1 or scores.decoding.logits or not guess.candidates.are_logits(score):
+        return
+    values = scores.left_out.dropped_from(
+        read_numbers(scores.table, siblings[0].name, strict=False)
+    )
+    other, difference = (_Separation(scores.y, each) for each in (values, scores.score - values))
+    if difference.is_clear and difference.auc > max(own.auc, other.auc) + 0.02:
+        first, second = (score, *siblings) if difference.curve.auc > 0.5 else (*siblings, score)
+        both = f"Two classes' logits: {quoted(first.name)} less {quoted(second.name)}"
+        raise AmbiguousInputError(
+            f"{quoted(score.name)} and {quoted(siblings[0].name)} say more as a difference than "
+            "alone. What are they?",
+            "score",
+            [
+                Answer(both, {"score": first.name, "logits": True}),
+                *(Answer(f"{quoted(c.name)} alone", {"score": c.name}) for c in (score, *siblings)),
+            ],
+        )
+
+
+def _direction_question(scores: Scores, guess: Guesser) -> AmbiguousInputError:
+    positive, negative, decoding = scores.positive, scores.negative, scores.decoding
+    lower = {"positive": positive, "lower_is_positive": True}
+    answers = [Answer(f"Lower scores mean {quoted(positive)}", lower)]
+    # Where each class has a score of its own, the other class has the same AUC.
+    has_own = decoding.predicted or decoding.logits or guess.columns[decoding.column].width > 1
+    is_paired = not guess.given.score and any(len(m) > 1 for m in guess.candidates.by_class)
+    if not (scores.roles.rest or has_own or is_paired):
+        other = Answer(f"Higher scores mean {quoted(negative)}", {"positive": negative})
+        answers.insert(0, other)
+    answers.append(Answer("Neither: the model is worse than chance", {"positive": positive}))
+    return AmbiguousInputError(
+        f"With {quoted(positive)} as the positive class, {quoted(decoding.column)} has an AUC of "
+        f"{number(scores.curve.auc, 'score')}, which is below chance. How do the scores run?",
+        "positive",
+        answers,
+    )
