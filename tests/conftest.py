@@ -1,10 +1,13 @@
 import json
 import os
+import shutil
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from tests.needs import missing
 from thresholdlab.cli.main import main
 
 
@@ -28,6 +31,28 @@ def published(reference):
         return found
 
     return entries
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    is_there = find_spec("pyspark") and (shutil.which("java") or os.environ.get("JAVA_HOME"))
+    if not is_there:
+        missing("pyspark and Java")
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.master": "local[2]",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        with SparkSession.builder.config(map=settings).getOrCreate() as session:
+            yield session
 
 
 @pytest.fixture

@@ -40,6 +40,8 @@ from .core.curve.metrics import METRICS as METRICS, Metric as Metric, metric as 
 from .core.curve.point import Point as Point
 from .core.curve.sweep import sweep as sweep
 from .core.errors import AmbiguousInputError as AmbiguousInputError, InputError as InputError
+from .core.joint.curves import Curves as Curves, Points as Points
+from .core.joint.labels import sweep_labels as sweep_labels
 from .core.multiclass.priors import (
     adjust_priors as adjust_priors,
     estimate_priors as estimate_priors,
@@ -66,5 +68,3 @@ from .io.engines.frames import sweep_frame as sweep_frame
 from .io.scores import Scores as Scores
 from .report.code import snippets as snippets
 from .report.page import html_report as html_report
-from .core.joint.curves import Curves as Curves, Points as Points
-from .core.joint.labels import sweep_labels as sweep_labels

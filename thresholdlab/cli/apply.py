@@ -8,20 +8,24 @@ from thresholdlab.cli import options
 from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import write_output
 from thresholdlab.decision.apply import apply
-from thresholdlab.io.formats.write import csv_bytes
+from thresholdlab.io.formats.encode import encoder_for
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_record_and_file(parser)
-    options.add_output(parser, "the CSV")
+    options.add_output(parser, "the rows, in the format that the name ends in")
+    parser.add_argument(
+        "--any-scale", action="store_true", help="decide even if the scores seem on another scale"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    record, table = options.record_and_table_from(args)
+    encoder_for(args.output)  # An unknown format is refused before a large file is read.
+    record, table = options.record_and_table_from(args, every_row=True)
     notes: list[str] = []
-    decided = apply(record, table, notes=notes)
+    decided = apply(record, table.for_writing(), any_scale=args.any_scale, notes=notes)
     if missing := decided.columns[-1].null_count:
         notes.append(f"Rows with no score, and so no decision: {missing:,}.")
     print_notes(notes)
-    write_output(args, csv_bytes(decided))
+    write_output(args, decided)
     return 0

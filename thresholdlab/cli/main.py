@@ -26,6 +26,7 @@ COMMANDS = {
     "compare": "compare models, folds and segments, and check calibration",
     "check": "test a saved decision on new labelled data",
     "apply": "write rows with their decisions",
+    "code": "print the decision as Python, SQL or scikit-learn code",
     "report": "write the decision as one HTML file",
     "adjust": "move probabilities to other class priors",
     "summarize": "reduce files of any size to a table of counts",

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import argparse
+import math
 from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
 from thresholdlab.cli.inputs import add_data_options, load_scores, reading_from, roles_from
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.calibration.fitting import METHODS as RECALIBRATIONS
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import read_capacity, read_number, read_threshold
 from thresholdlab.core.selection.plan import METHODS, Plan
 from thresholdlab.decision.apply import read_as_recorded
 from thresholdlab.decision.decide import decide
 from thresholdlab.decision.record import Record
-from thresholdlab.decision.storage import read_record
+from thresholdlab.decision.storage import read_record, refuse_namesake
+from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import Table
 
@@ -24,8 +27,12 @@ def add_file(parser: argparse.ArgumentParser) -> None:
     add_data_options(parser)
 
 
-def add_record_and_file(parser: argparse.ArgumentParser) -> None:
+def add_record(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("record", metavar="RECORD", help="a decision saved by choose --save")
+
+
+def add_record_and_file(parser: argparse.ArgumentParser) -> None:
+    add_record(parser)
     add_file(parser)
 
 
@@ -68,6 +75,7 @@ def add_methods(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the way of choosing").add_argument
     add("--method", choices=METHODS, help="best on these rows (default), or expected on new ones")
     add("--confidence", metavar="C", type=amount, help="guarantee the constraints on new data")
+    add("--recalibrate", choices=RECALIBRATIONS, help="fit probabilities first, and cut those")
     add("--resamples", metavar="N", type=int, help="for the estimate on new rows; 0 skips it")
     add = parser.add_argument_group("two thresholds: pass, review, flag").add_argument
     add(
@@ -113,22 +121,24 @@ def scores_from(args: argparse.Namespace) -> Scores:
     return load_scores(args.file, args)
 
 
-def record_and_table_from(args: argparse.Namespace) -> tuple[Record, Table]:
+def record_and_table_from(args: argparse.Namespace, **reading: Any) -> tuple[Record, Table]:
     """A record and new rows. Options name the columns that the new file calls otherwise."""
     record = read_record(args.record)
-    if args.lower_is_positive and not record.rule.lower_is_positive:
-        raise InputError("The record flags high scores, so --lower-is-positive cannot apply.")
-    given = {
-        role: value
-        for role, value in vars(roles_from(args)).items()
-        if value is not None and value is not False
-    }
-    table = read_as_recorded(record, args.file, args.labels, id=args.id, **reading_from(args))
+    if args.lower_is_positive and not record.rule.columns.lower_is_positive:
+        raise InputError(
+            "The record flags high scores, so ", Option("lower_is_positive"), " cannot apply."
+        )
+    refuse_namesake(getattr(args, "output", "-"), record.rule.reading.get("labels"))
+    reading |= reading_from(args)
+    table = read_as_recorded(record, args.file, args.labels, id=args.id, **reading)
+    stated, unstated = vars(roles_from(args).located(table)), vars(Roles())
+    given = {role: value for role, value in stated.items() if value != unstated[role]}
     return replace(record, rule=record.rule.with_roles(**given)), table
 
 
 def decide_from(args: argparse.Namespace, scores: Scores) -> Record:
-    nothing = scores.curve.at(None).threshold
+    recalibrate = getattr(args, "recalibrate", None)
+    nothing = math.inf if recalibrate else scores.curve.at(None).threshold
     bars = {
         name: nothing if (bar := read_threshold(text)) is None else bar
         for name in ("threshold", "review_from")
@@ -136,4 +146,4 @@ def decide_from(args: argparse.Namespace, scores: Scores) -> Record:
     }
     resamples = getattr(args, "resamples", None)
     options: dict[str, Any] = plan_options(args) | bars
-    return decide(scores, n_resamples=resamples, **options)
+    return decide(scores, recalibrate=recalibrate, n_resamples=resamples, **options)

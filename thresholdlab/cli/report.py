@@ -9,7 +9,6 @@ from thresholdlab.cli.choose import add_decision_options
 from thresholdlab.cli.output import write_output
 from thresholdlab.core.errors import InputError
 from thresholdlab.decision.apply import scores_as_recorded
-from thresholdlab.decision.check import check
 from thresholdlab.report.page import html_report
 
 
@@ -23,15 +22,10 @@ def run(args: argparse.Namespace) -> int:
     if not args.record:
         scores = options.scores_from(args)
         record = options.decide_from(args, scores)
-    elif options.plan_options(args) or args.threshold:
+    elif options.plan_options(args) or args.threshold or args.recalibrate:
         raise InputError("A record brings its own threshold, goal and costs. Drop those options.")
     else:
         record, table = options.record_and_table_from(args)
         scores = scores_as_recorded(record, table)
-        now = check(record, scores).now
-        was, is_now = (
-            [each.data.digest, *(cut.counts for cut in each.evidence)] for each in (record, now)
-        )
-        record = record if was == is_now else now
     write_output(args, html_report(record, scores).encode())
     return 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,9 @@ from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import Table
 
 
-def apply(record: RecordSource, source: Any, *, notes: list[str] | None = None) -> pa.Table:
+def apply(
+    record: RecordSource, source: Any, *, any_scale: bool = False, notes: list[str] | None = None
+) -> pa.Table:
     """Give every row its decision. No labels are needed.
 
     Parameters
@@ -26,6 +29,8 @@ def apply(record: RecordSource, source: Any, *, notes: list[str] | None = None) 
         The decision.
     source : Scores, data frame or path
         Rows with the columns that the record's scores came from.
+    any_scale : bool, default False
+        Decide even if the scores seem to be on another scale than the recorded one.
     notes : list, optional
         What the reader skipped or decoded is added to it.
 
@@ -33,6 +38,11 @@ def apply(record: RecordSource, source: Any, *, notes: list[str] | None = None) 
     -------
     pyarrow.Table
         The rows with a last column, `decision`: pass, review or flag, or null with no score.
+
+    Raises
+    ------
+    InputError
+        If the scores cannot be on the recorded scale, or are laid out otherwise.
 
     Examples
     --------
@@ -42,32 +52,39 @@ def apply(record: RecordSource, source: Any, *, notes: list[str] | None = None) 
     ['pass', 'flag']
     """
     record, notes = read_record(record), [] if notes is None else notes
-    table = source.table if isinstance(source, Scores) else read_as_recorded(record, source)
+    is_read = isinstance(source, Scores)
+    table = source.table if is_read else read_as_recorded(record, source, every_row=True)
+    if not any_scale:
+        record.rule.require_scale(table)
     notes += table.notes
     return record.rule.apply(table, notes)
 
 
 def scores_as_recorded(record: Record, source: Any) -> Scores:
-    """Labels and scores to hold a record against. A file or frame is read as its data was."""
+    """Labels and scores to hold a record against, recalibrated as its own were.
+
+    A file or frame is read as the record's data was.
+    """
+    rule = record.rule
     if not isinstance(source, Scores | Curve):
-        return DataSet(read_as_recorded(record, source), record.rule.roles).scores
+        table = read_as_recorded(record, source)
+        decoding = rule.decoding_for(table)
+        roles = replace(rule.roles, predicted=decoding.predicted or rule.roles.predicted)
+        return DataSet(table, roles, rule.recalibration, decoding).scores
     scores = as_scores(source)
-    if scores.roles.lower_is_positive != record.rule.lower_is_positive:
+    if scores.roles.lower_is_positive != rule.columns.lower_is_positive:
         raise InputError("These scores were read in the other direction than the record's.")
-    return scores
+    is_ready = scores.recalibration == rule.recalibration
+    return scores if is_ready else scores.recalibrated(rule.recalibration)
 
 
 def read_as_recorded(record: Record, source: Any, labels: Any = None, **options: Any) -> Table:
     """Read new data with the options that the record's data needed, unless others are given.
 
-    Its sheet and its file of labels are reused only for a file of the same name.
+    Its sheet is reused only for a file of the same name, and its file of labels never.
     """
     is_namesake = isinstance(source, str | Path) and Path(source).name == record.data.name
-    kept = {
-        name: value
-        for name, value in record.rule.reading.items()
-        if name in (("sheet", "id") if is_namesake else ()) + ("encoding", "header", "decimal")
-    }
+    is_kept = {"sheet": is_namesake, "id": labels is not None, "labels": False}
+    kept = {name: value for name, value in record.rule.reading.items() if is_kept.get(name, True)}
     given = {name: value for name, value in options.items() if value is not None}
-    labels = record.rule.reading.get("labels") if labels is None and is_namesake else labels
     return read_joined(source, labels, **kept | given)

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import fields, replace
-from typing import Any, cast
+from typing import Any
 
+import numpy as np
+
+from thresholdlab.core.calibration.fitting import fit_probability_map
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, metric
 from thresholdlab.core.curve.point import Point
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.exact import gain_over_default
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.thresholds import Action, PerThreshold, Thresholds
+from thresholdlab.core.selection.thresholds import Action, PerThreshold
 from thresholdlab.core.selection.zones import in_cases, zones
+from thresholdlab.core.text import quoted
 from thresholdlab.core.uncertainty.bootstrap import Bootstrap, Progress, bootstrap
 from thresholdlab.core.uncertainty.delong import auc_interval
 from thresholdlab.core.uncertainty.intervals import Interval, caution, intervals
 from thresholdlab.decision.luck import luck_notes
 from thresholdlab.decision.record import Cells, Data, Evidence, Number, Origin, Record
-from thresholdlab.decision.rule import Rule, ScoreType
-from thresholdlab.io.arrays import is_number
+from thresholdlab.decision.rule import Rule
 from thresholdlab.io.dataset import as_scores
 from thresholdlab.io.formats.write import as_stored
 from thresholdlab.io.scores import Scores
@@ -32,6 +35,7 @@ def decide(
     *,
     threshold: float | None = None,
     review_from: float | None = None,
+    recalibrate: str | None = None,
     n_resamples: int | None = None,
     **options: Any,
 ) -> Record:
@@ -45,6 +49,9 @@ def decide(
         The goal, the assumptions and the way of choosing. By default, the highest F1.
     threshold, review_from : float, optional
         Record these thresholds as they are, instead of searching.
+    recalibrate : {"platt", "isotonic"}, optional
+        Fit probabilities to the scores first, and put the thresholds on those. The record still
+        takes raw scores.
     n_resamples : int, optional
         For the estimate on new rows: by default 1,000 for the exact optimum and 200 for the other
         ways of choosing. 0 skips it. `resamples`, as the command calls it, means the same.
@@ -72,14 +79,32 @@ def decide(
     if review_from is not None and not plan.has_zones:
         plan = replace(plan, review_cost=0.0)
     scores = as_scores(scores)
+    scores = _recalibrated(scores, plan, recalibrate) if recalibrate else scores
     curve = plan.apply(scores.curve)
     if threshold is not None:
         given = PerThreshold(threshold, review_from)
         given = PerThreshold(given.flag, given.outer) if plan.has_zones else given
         return record_of(scores, curve, plan, given.map(curve.at), by_hand=True)
     points = plan.choose(curve)
-    resampled = None if n_resamples == 0 else resample(curve, plan, n_resamples=n_resamples)
+    resampled = None if n_resamples == 0 else resample_scores(scores, plan, n_resamples=n_resamples)
     return record_of(scores, curve, plan, points, resampled, by_hand=False)
+
+
+def resample_scores(scores: Scores, plan: Plan, **options: Any) -> PerThreshold[Bootstrap]:
+    """`resample` on the raw scores, as a recalibration has already seen every row's label."""
+    resampled, fitted = (
+        resample(plan.apply(scores.raw.curve), plan, **options),
+        scores.recalibration,
+    )
+    if fitted is None:
+        return resampled
+
+    def as_probabilities(found: Bootstrap) -> Bootstrap:
+        ends = np.array([found.threshold.low, found.threshold.high])
+        low, high = np.sort(np.where(np.isinf(ends), np.inf, fitted(ends))).tolist()
+        return replace(found, threshold=replace(found.threshold, low=low, high=high))
+
+    return resampled.map(as_probabilities)
 
 
 def resample(
@@ -118,7 +143,7 @@ def record_of(
         _evidence(curve, plan, point, resampled[action] if resampled else None)
         for action, point in points.items()
     )
-    rule, auc = rule_of(scores, points.map(lambda point: point.threshold)), auc_interval(curve)
+    rule, auc = Rule.of(scores, points.map(lambda point: point.threshold)), auc_interval(curve)
     split = points.review and zones(
         curve, rule.thresholds.outer, rule.thresholds.flag, review_cost=plan.review_cost or 0.0
     )
@@ -144,7 +169,7 @@ def record_of(
         resamples=round(len(resampled.flag.thresholds) / (resampled.flag.reached or 1))
         if resampled
         else 0,
-        notes=_notes(curve, plan, points, by_hand),
+        notes=(*_notes(curve, plan, points, by_hand), *_reading_notes(scores)),
     )
 
 
@@ -158,19 +183,26 @@ def carried_over(record: Record, scores: Scores) -> Record:
     return replace(now, origin=origin, out_of_reach=record.out_of_reach)
 
 
-def rule_of(scores: Scores, thresholds: Thresholds) -> Rule:
-    roles = scores.roles
-    is_plain = is_number(scores.table.data[roles.score].type)
-    return Rule(
-        thresholds=thresholds,
-        columns=roles,
-        positive=scores.positive,
-        negative=scores.negative,
-        score_type=cast(ScoreType, scores.curve.dtype.name),
-        is_probability=scores.curve.is_probability,
-        is_decoded=not is_plain or bool(roles.predicted and not roles.correctness),
-        reading=scores.table.reading,
-    )
+def _recalibrated(scores: Scores, plan: Plan, method: str) -> Scores:
+    if scores.swept is not None:
+        raise InputError("Recalibrating needs the rows. Pass them, and any costs as options.")
+    return scores.recalibrated(fit_probability_map(plan.apply(scores.raw.curve), method))
+
+
+def _reading_notes(scores: Scores) -> list[str]:
+    """What the data had to announce, but for the table's own notes, which may quote cells."""
+    notes = [note for note in scores.notes if note not in scores.table.notes]
+    if scores.curve.auc < 0.5:
+        other_way = "drop " if scores.roles.lower_is_positive else "add "
+        notes.append(
+            Message(
+                f"The AUC is below 0.5, so these scores rank {quoted(scores.negative)} as the more "
+                f"positive. If they run the other way, {other_way}",
+                Option("lower_is_positive"),
+                ".",
+            )
+        )
+    return notes
 
 
 def _plan_of(plan: Plan | None, options: dict[str, Any]) -> Plan:

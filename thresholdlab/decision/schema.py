@@ -6,11 +6,9 @@ version refuses unknown fields, so a live field that it lacks is an error too.
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
-
-FORMAT = "thresholdlab decision"
+from msgspec import Meta, Struct
 
 Number = float | None
 
@@ -120,6 +118,35 @@ class DataV2(DataV1, forbid_unknown_fields=True):
     unscored: tuple[int, int] | None
 
 
+class DecodingV2(Struct, forbid_unknown_fields=True):
+    column: str
+    length: int | None
+    element: int | None
+    names: str | None
+    fields: tuple[str, ...]
+    logits: bool
+    other_columns: tuple[str, ...]
+    predicted: str | None
+    scale: int
+    positive_labels: tuple[str, ...]
+    negative_labels: tuple[str, ...]
+    percent: bool
+    lowest: Number
+    highest: Number
+
+
+class SourceV2(Struct, forbid_unknown_fields=True):
+    path: Annotated[tuple[str | int, ...], Meta(min_length=1)]
+    form: str
+
+
+class ScaleV2(Struct, forbid_unknown_fields=True):
+    low: float
+    high: float
+    share_negative: float
+    share_in_unit: float
+
+
 class RecalibrationV2(Struct, forbid_unknown_fields=True):
     method: Literal["platt", "isotonic"]
     lower_is_positive: bool
@@ -143,6 +170,10 @@ class RecordV2(RecordV1, forbid_unknown_fields=True):
     plan: PlanV2
     columns: ColumnsV2
     data: DataV2
+    decoding: DecodingV2 | None
+    sources: dict[str, SourceV2]
+    scale: ScaleV2 | None
+    fits_float32: bool
     recalibration: RecalibrationV2 | None
     origin: OriginV2 | None
     out_of_reach: bool

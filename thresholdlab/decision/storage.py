@@ -20,9 +20,14 @@ from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.decision.record import Cells, Data, Evidence, Origin, Record
 from thresholdlab.decision.rule import Rule
-from thresholdlab.decision.schema import FORMAT, CutV1, RecordV1, RecordV2
+from thresholdlab.decision.scale import Scale
+from thresholdlab.decision.schema import CutV1, RecordV1, RecordV2
+from thresholdlab.decision.sources import Source
+from thresholdlab.io.columns.decode import Decoding
 from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.formats.jsontext import RECORD_FORMAT
 from thresholdlab.io.formats.write import to_json, write_file
+from thresholdlab.io.table import READING_OPTIONS
 
 SCHEMAS: dict[int, type[RecordV1]] = {1: RecordV1, 2: RecordV2}
 NEWEST_VERSION = max(SCHEMAS)
@@ -30,7 +35,14 @@ LARGEST_RECORD = 1 << 20
 
 # The file keeps these of the rule's fields in `data`, and the others at its top level.
 _IN_DATA = ("score_type", "is_probability", "is_decoded", "reading")
-_PARTS: dict[str, Any] = {"columns": Roles, "origin": Origin, "recalibration": ProbabilityMap}
+_PARTS: dict[str, Any] = {
+    "columns": Roles,
+    "decoding": Decoding,
+    "sources": dict[str, Source],
+    "scale": Scale,
+    "origin": Origin,
+    "recalibration": ProbabilityMap,
+}
 
 RecordSource = Record | bytes | str | os.PathLike[str]
 
@@ -70,7 +82,7 @@ def read_record(source: RecordSource) -> Record:
             raise InputError("This is no decision record: it is larger than 1 MB.")
         # The standard library also takes the byte-order marks and UTF-16 that editors leave.
         stored = json.loads(source)
-        if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+        if not isinstance(stored, dict) or stored.get("format") != RECORD_FORMAT:
             raise InputError("This is no decision record. `thresholdlab choose --save` writes one.")
         version = msgspec.convert(stored.get("version"), int)
         if version > NEWEST_VERSION:
@@ -88,9 +100,14 @@ def read_record(source: RecordSource) -> Record:
 
 
 def write_record(record: Record, path: Path, inputs: Iterable[str | Path]) -> None:
-    if path.name in (record.data.name, Path(record.rule.reading.get("labels", "")).name):
-        raise InputError(f"{str(path)!r} is named like an input. Write to another file.")
+    refuse_namesake(path, record.data.name, record.rule.reading.get("labels"))
     write_file(path, to_json(record.as_dict()), inputs=inputs)
+
+
+def refuse_namesake(path: str | Path, *inputs: str | None) -> None:
+    """A record knows its inputs by name alone, so nothing is written to a file of such a name."""
+    if Path(path).name in (Path(name).name for name in inputs if name):
+        raise InputError(f"{str(path)!r} is named like an input. Write to another file.")
 
 
 def stored_fields(record: Record) -> dict[str, Any]:
@@ -113,7 +130,8 @@ def _flattened(record: Record) -> dict[str, Any]:
     return {
         **own,
         **rule,
-        "format": FORMAT,
+        "format": RECORD_FORMAT,
+        "notes": [str(note) for note in record.notes],
         "threshold": thresholds.flag,
         "lower_is_positive": record.rule.lower_is_positive,
         "review": record.review and _fields(record.review) | {"threshold": thresholds.outer},
@@ -170,6 +188,14 @@ def _checked(record: Record) -> Record:
             raise InputError(f"This record is damaged: it lacks results for {min(missing)}.")
     if not record.rule.columns.score:
         raise InputError("This record is damaged: it names no score column.")
+    if fitted := record.rule.recalibration:
+        fitted(0.0)  # Points that do not pair up raise here.
+    if (decoding := record.rule.decoding) and not 0 <= (decoding.element or 0) < (
+        decoding.length or 1
+    ):
+        raise InputError("This record is damaged: its element lies outside its vectors.")
+    if unknown := record.rule.reading.keys() - {*READING_OPTIONS, "labels", "id"}:
+        raise InputError(f"This record is damaged: {min(unknown)!r} is no way of reading a file.")
     if record.plan.has_zones != bool(record.review):
         raise InputError("This record is damaged: its plan and its thresholds disagree on zones.")
     return record

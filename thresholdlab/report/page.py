@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from base64 import b64encode
+from dataclasses import replace
 from typing import Any
 
 from plotly.offline import get_plotlyjs
 
 from thresholdlab.decision.apply import scores_as_recorded
+from thresholdlab.decision.decide import carried_over
+from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import RecordSource, read_record
-from thresholdlab.io.formats.write import csv_bytes, to_json
-from thresholdlab.report import code, summary
+from thresholdlab.io.formats.encode import csv_bytes
+from thresholdlab.io.formats.write import to_json
+from thresholdlab.io.scores import Scores
+from thresholdlab.report import summary
+from thresholdlab.report.code.command import command_line
 from thresholdlab.report.figures import exhibits
 from thresholdlab.report.markup import TEMPLATES
 
@@ -23,7 +29,8 @@ def html_report(record: RecordSource, scores: Any) -> str:
     record : Record or path
         The decision.
     scores : Scores, Curve, data frame or path
-        The data that it was made on, for the charts. A file or frame is read as it was then.
+        The data that it was made on, or a second cohort to show its thresholds on. A file or frame
+        is read as the record's data was.
 
     Returns
     -------
@@ -38,16 +45,30 @@ def html_report(record: RecordSource, scores: Any) -> str:
     True
     """
     record = read_record(record)
-    shown = exhibits(record, record.plan.apply(scores_as_recorded(record, scores).curve))
+    scores = scores_as_recorded(record, scores)
+    record = _describing(record, scores)
+    shown = exhibits(record, record.plan.apply(scores.curve))
     return TEMPLATES.get_template("report.html").render(
         record=record,
         summary=summary,
-        command=code.command(record),
+        command=command_line(record),
         exhibits=shown,
         csv_links={each.name: _data_url("text/csv", csv_bytes(each.table())) for each in shown},
         record_link=_data_url("application/json", to_json(record.as_dict())),
         plotly=get_plotlyjs(),
     )
+
+
+def _describing(record: Record, scores: Scores) -> Record:
+    """The record if these are its own data, and otherwise its thresholds carried over to them."""
+    now = carried_over(record, scores)
+    counts, counts_now = ([cut.counts for cut in each.evidence] for each in (record, now))
+    if now.data.digest != record.data.digest:
+        return now
+    if counts != counts_now:  # The record's threshold was edited.
+        return replace(now, origin=None, out_of_reach=False)
+    # The methods paragraph names today's interval, which an older record may not hold.
+    return replace(record, auc_interval=now.auc_interval)
 
 
 def _data_url(mime: str, content: bytes) -> str:

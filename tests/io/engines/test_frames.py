@@ -1,10 +1,7 @@
 """`sweep_frame` on each engine, against the same rows in memory."""
 
-import os
-import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 
 import dask.dataframe as dd
 import duckdb
@@ -17,34 +14,8 @@ import pytest
 
 import thresholdlab as tl
 from tests.binned import SHAPES, assert_exact, counts_on_rows, draw
+from tests.needs import SPARKS
 from thresholdlab.io.formats.encode import table_bytes
-
-# Spark's own warnings: on the version of pandas, and on the sockets it leaves to be collected.
-SPARKS = pytest.mark.filterwarnings(
-    "ignore::FutureWarning:pyspark", "ignore:unclosed:ResourceWarning"
-)
-
-
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    is_there = find_spec("pyspark") and (shutil.which("java") or os.environ.get("JAVA_HOME"))
-    if not is_there and not os.environ.get("THRESHOLDLAB_REQUIRE_SPARK"):
-        pytest.skip("needs pyspark and Java")
-    from pyspark.sql import SparkSession
-
-    settings = {
-        "spark.master": "local[2]",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.host": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.sql.shuffle.partitions": "2",
-        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
-    }
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        with SparkSession.builder.config(map=settings).getOrCreate() as session:
-            yield session
 
 
 @SPARKS
