@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -11,7 +10,6 @@ from typing import Any
 
 from thresholdlab.cli.inputs import for_terminal, printable
 from thresholdlab.cli.options import inputs_of
-from thresholdlab.core.errors import InputError
 from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.encode import table_bytes
 from thresholdlab.io.formats.write import to_json, write_file
@@ -25,16 +23,8 @@ def print_json(value: Any) -> None:
 
 
 def print_bytes(data: bytes) -> None:
-    try:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(data)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        # Python would flush what is left on its way out, and fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise InputError(f"Cannot write to standard output: {error.strerror}.") from None
+    sys.stdout.flush()
+    sys.stdout.buffer.write(data)
 
 
 def write_output(args: argparse.Namespace, content: Any) -> None:

@@ -34,6 +34,14 @@ def to_arrow(values: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
 
 
+def from_texts(texts: list[str]) -> pa.Array:
+    cells = [text.encode(errors="replace") for text in texts]
+    offsets = np.cumsum([0, *map(len, cells)], dtype=np.int32)
+    return pa.StringArray.from_buffers(
+        len(cells), pa.py_buffer(offsets), pa.py_buffer(b"".join(cells))
+    )
+
+
 def take(data: pa.Table, indices: np.ndarray) -> pa.Table:
     """These rows. All of them in their order need no copy."""
     is_whole = len(indices) == len(data) and bool((indices[1:] > indices[:-1]).all())
@@ -68,7 +76,9 @@ def first_bytes(text: pa.ChunkedArray) -> np.ndarray:
     firsts = [np.empty(0, np.uint8)]
     for chunk in filter(len, text.chunks):
         _, offsets, content = chunk.buffers()
-        starts = np.frombuffer(offsets, np.int32 if text.type == pa.string() else np.int64)
+        starts: np.ndarray = np.frombuffer(
+            offsets, np.int32 if text.type == pa.string() else np.int64
+        )
         starts = starts[chunk.offset : chunk.offset + len(chunk)]
         firsts.append(np.frombuffer(content or b" ", np.uint8).take(starts, mode="clip"))
     return np.concatenate(firsts)

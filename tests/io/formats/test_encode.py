@@ -49,6 +49,8 @@ def test_a_text_file_leaves_byte_for_byte():
     raw = (Path(__file__).parent / "files" / "identifiers.csv").read_bytes().replace(b"\r", b"")
     assert table_bytes(read_table(raw).original(), "-") == raw
     assert table_bytes(read_table(raw).for_writing().original(), "-") == raw
+    raw = b'"a, b",score\n"say ""no""",1.10\n"two\nlines",\nplain,0.5\n'
+    assert table_bytes(read_table(raw).for_writing().original(), "-") == raw
 
 
 @pytest.mark.parametrize(

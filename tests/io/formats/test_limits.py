@@ -72,10 +72,11 @@ def test_repeated_cells_in_ods_are_counted_first():
 
 def test_packed_arrow_and_numpy_files_keep_to_the_limit(monkeypatch):
     monkeypatch.setattr(limits, "MAX_UNPACKED", 2**20)
-    arrow, numpy = io.BytesIO(), io.BytesIO()
+    arrow, stream, numpy = io.BytesIO(), io.BytesIO(), io.BytesIO()
+    pl.DataFrame({"text": ["x" * 2**21]}).write_ipc_stream(stream, compression="lz4")
     pl.DataFrame({"score": np.zeros(2**18)}).write_ipc(arrow, compression="zstd")
     np.savez_compressed(numpy, score=np.zeros(2**18))
-    for file in arrow, numpy:
+    for file in arrow, stream, numpy:
         with pytest.raises(InputError, match="Unpacked"):
             read_table(file.getvalue())
 

@@ -17,6 +17,8 @@ from thresholdlab.io import limits
 from thresholdlab.io.formats.columnar import read_frame
 from thresholdlab.io.formats.parsed import Parsed
 
+LZ4_AND_ZSTD = (0x184D2204, 0xFD2FB528)  # how their frames begin
+
 
 @dataclass(frozen=True)
 class Format:
@@ -59,18 +61,14 @@ def _parquet(raw: bytes) -> Parsed:
 
 
 def _arrow(raw: bytes) -> Parsed:
-    if raw.startswith(b"ARROW1"):
-        file = pa.ipc.open_file(raw)
-        schema, batches = file.schema, map(file.get_batch, range(file.num_record_batches))
-    else:
-        batches = pa.ipc.open_stream(raw)
-        schema = batches.schema
-    kept, size = [], 0
-    for batch in batches:
-        batch.validate(full=True)  # these bytes become memory with no other check
-        kept.append(batch)
-        _check_unpacked(size := size + batch.nbytes)
-    return read_frame(pa.Table.from_batches(kept, schema))
+    # Arrow tells no sizes before it unpacks, but each packed buffer's size stands before it.
+    words = np.frombuffer(raw, "<i8", len(raw) // 8)
+    halves = words[1:].view("<u4")
+    sizes = words[:-1][np.isin(halves[::2], LZ4_AND_ZSTD) & (halves[1::2] > 0)]
+    _check_unpacked(sum(sizes[(sizes > 0) & (sizes < 2**48)].tolist()))
+    data = (pa.ipc.open_file if raw.startswith(b"ARROW1") else pa.ipc.open_stream)(raw).read_all()
+    data.validate(full=True)  # these bytes become memory with no other check
+    return read_frame(data)
 
 
 def _numpy(raw: bytes) -> Parsed:
@@ -92,7 +90,7 @@ def _numpy(raw: bytes) -> Parsed:
         for name, array in arrays.items()
         if array.ndim not in (1, 2) or rows > len(array) in widths
     ]
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name in (name for name in arrays if name not in aside):
         array = arrays[name]
         if array.dtype.names:

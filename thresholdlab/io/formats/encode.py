@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
-import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -19,7 +19,7 @@ from xopen import xopen
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import joined, quoted
-from thresholdlab.io.arrays import as_text, first_bytes, is_number, matches, to_arrow
+from thresholdlab.io.arrays import as_text, first_bytes, from_texts, is_number, matches, to_arrow
 from thresholdlab.io.formats.columnar import flattened, to_table
 from thresholdlab.io.formats.parsed import AS_FLOAT, AS_INTEGER, AS_JSON
 from thresholdlab.io.formats.verbatim import with_numbers
@@ -74,46 +74,44 @@ def csv_bytes(frame: Any, separator: str = ",") -> bytes:
     Floats read back exactly. Text that a spreadsheet would run gets an apostrophe in front.
 
     >>> print(csv_bytes({"=name": ["=1+1", "-2"], "score": [-0.1, 1e-20]}).decode(), end="")
-    "'=name",score
+    '=name,score
     '=1+1,-0.1
     -2,1e-20
     """
     data = flattened(to_table(frame))
-    header = separator.join(map(_heading, data.column_names)) + "\n"
-
-    def lines(quoting: str) -> list[pa.Buffer]:
-        options = pa.csv.WriteOptions(
-            include_header=False, delimiter=separator, quoting_style=quoting
-        )
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow writes on one thread
-            return list(pool.map(partial(_csv_lines, options), _batches(data)))
-
-    try:  # Arrow quotes all text or none. A lone empty cell needs quotes to be a row.
-        body = lines("none" if data.num_columns > 1 else "needed")
-    except pa.ArrowInvalid:
-        body = lines("needed")
-    return b"".join([header.encode(), *body])
+    header = pa.table([from_texts([name]) for name in data.column_names], data.column_names)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow writes on one thread
+        return b"".join(pool.map(partial(_csv_lines, separator), [header, *_batches(data)]))
 
 
-def _csv_lines(options: pa.csv.WriteOptions, rows: pa.Table) -> pa.Buffer:
+def _csv_lines(separator: str, rows: pa.Table) -> pa.Buffer | bytes:
     cells = [
         column if _is_plain(field) else _defused(_text(field, column))
         for field, column in zip(rows.schema, rows.columns, strict=True)
     ]
-    sink = pa.BufferOutputStream()
-    pa.csv.write_csv(pa.table(cells, names=rows.column_names), sink, options)
-    return sink.getvalue()
+    if len(cells) > 1:
+        sink = pa.BufferOutputStream()
+        bare = pa.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
+        with contextlib.suppress(pa.ArrowInvalid):  # some cell needs quotes
+            pa.csv.write_csv(pa.table(cells, names=rows.column_names), sink, bare)
+            return sink.getvalue()
+    # Arrow would quote all text, even numbers kept as typed. A lone empty cell needs quotes too.
+    special = f'["\r\n{separator}]' + "|^$" * (len(cells) == 1)
+    texts = (_quoted(column.cast(pa.string()).fill_null(""), special) for column in cells)
+    lines = pc.binary_join_element_wise(*texts, separator).to_pylist()
+    return ("\n".join(lines) + "\n").encode()
+
+
+def _quoted(text: pa.ChunkedArray, special: str) -> pa.ChunkedArray:
+    inside = pc.replace_substring(text, '"', '""')
+    enclosed = pc.binary_join_element_wise('"', inside, '"', "")
+    return pc.if_else(pc.match_substring_regex(text, special), enclosed, text)
 
 
 def _is_plain(field: pa.Field) -> bool:
     """Whether no cell can be a formula."""
     kind, is_numbers = field.type, field.metadata in (AS_INTEGER, AS_FLOAT)
     return bool(is_numbers or pa.types.is_primitive(kind) or pa.types.is_decimal(kind))
-
-
-def _heading(name: str) -> str:
-    name = "'" * bool(re.fullmatch(FORMULA, name) and not re.fullmatch(SIGNED_NUMBER, name)) + name
-    return name if re.fullmatch(r"[\w .]+", name) else '"' + name.replace('"', '""') + '"'
 
 
 def _defused(text: pa.ChunkedArray) -> pa.ChunkedArray:
