@@ -96,7 +96,7 @@ class _Visitor:
         if name == "New draw":
             state.trigger_value = True
         elif name == "board":
-            change = {"threshold": f"{rng.random():.6f}", "serial": len(self.waits) + 1}
+            change = {"flag": f"{rng.random():.6f}", "serial": len(self.waits) + 1}
             state.id = f"$$STREAMLIT_INTERNAL_KEY_{widget.id}__events"
             state.json_trigger_value = json.dumps([{"event": "change", "value": change}])
         else:

@@ -8,7 +8,7 @@ from thresholdlab.ui.lab.controls import lesson_picker, main_controls, question,
 from thresholdlab.ui.lab.handover import handover
 from thresholdlab.ui.lab.picture import picture, row_picker
 from thresholdlab.ui.memory import remember
-from thresholdlab.ui.server import STATIC
+from thresholdlab.ui.paths import STATIC
 from thresholdlab.ui.widgets import notice, plainly
 
 

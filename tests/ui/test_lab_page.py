@@ -37,7 +37,7 @@ def random_link(rng):
 
 def opened(link):
     app = AppTest.from_string(
-        "import runpy\nfrom thresholdlab.ui.shell import page_path\n"
+        "import runpy\nfrom thresholdlab.ui.paths import page_path\n"
         "runpy.run_path(str(page_path('lab')))",
         default_timeout=60,
     )

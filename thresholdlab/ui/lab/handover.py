@@ -15,7 +15,7 @@ from thresholdlab.io.columns.roles import Roles
 from thresholdlab.simulate.gaussians import Sample
 from thresholdlab.simulate.models import MODELS, REMEDIES
 from thresholdlab.simulate.trial import Trial
-from thresholdlab.ui.shell import page_path
+from thresholdlab.ui.paths import page_path
 from thresholdlab.ui.widgets import download_csv, say
 from thresholdlab.ui.workspace import Source, workspace
 
