@@ -9,11 +9,12 @@ from thresholdlab.decision.apply import apply
 from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.write import to_json
 from thresholdlab.report import summary
-from thresholdlab.report.code import snippets
+from thresholdlab.report.code import DIALECTS, snippets
 from thresholdlab.report.figures import exhibits
 from thresholdlab.report.page import html_report
 from thresholdlab.ui.records import record_to_export
 from thresholdlab.ui.widgets import (
+    bound,
     chart,
     details,
     download,
@@ -28,6 +29,7 @@ from thresholdlab.ui.workspace import workspace
 # Beyond this the full table runs to gigabytes.
 MOST_ROWS_FOR_EVERY_THRESHOLD = 1_000_000
 MEANINGS = {"roc": ROC_MEANING, "precision-recall": PR_MEANING}
+SQL_DIALECTS = {"": "Standard SQL", **DIALECTS}
 LANGUAGES = {
     "python": ("Python", "python"),
     "sql": ("SQL", "sql"),
@@ -68,9 +70,26 @@ def describe(record: Record) -> None:
 
 def code(record: Record) -> None:
     st.subheader("Code to copy", anchor=False)
+    kept = workspace().preferences
+    found = snippets(record, dialect=kept.get("dialect") or None)
     tabs = st.tabs([title for title, _ in LANGUAGES.values()])
-    for tab, (name, text) in zip(tabs, snippets(record).items(), strict=True):
-        tab.code(text, LANGUAGES[name][1], wrap_lines=True)
+    for tab, (name, (_, syntax)) in zip(tabs, LANGUAGES.items(), strict=True):
+        with tab:
+            if name == "sql":
+                bound(
+                    st.selectbox,
+                    "Dialect",
+                    kept.get("dialect", ""),
+                    lambda dialect: kept.update(dialect=dialect),
+                    key="dialect",
+                    options=SQL_DIALECTS,
+                    format_func=SQL_DIALECTS.__getitem__,
+                    width=260,
+                )
+            if name in found:
+                st.code(found[name], syntax, wrap_lines=True)
+            else:
+                notice(found.not_offered[name])
 
 
 def downloads(record: Record, *, has_its_data: bool) -> None:
@@ -95,7 +114,10 @@ def downloads(record: Record, *, has_its_data: bool) -> None:
     download("Report", "report.html", lambda: html_report(record, scores), "text/html", **wide)
     st.caption("One file that works offline and prints well, with a methods paragraph.")
     download_csv(
-        "Rows with their decisions", "decisions.csv", lambda: apply(record, scores.table), **wide
+        "Rows with their decisions",
+        "decisions.csv",
+        lambda: apply(record, scores.table.for_writing()),
+        **wide,
     )
     if len(scores) <= MOST_ROWS_FOR_EVERY_THRESHOLD:
         download_csv("Metrics at every threshold", "thresholds.csv", curve.table, **wide)

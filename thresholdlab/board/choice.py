@@ -51,7 +51,7 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text.casefold())
 
 
-GOALS = {F_BETA: "F-beta (F1, F-score)"} | {
+GOALS = {F_BETA: "F-beta (F1)"} | {
     key: metric(key).label + also_known_as(key) for key in GOAL_KEYS if key != "f1"
 }
 

@@ -19,7 +19,9 @@ def board(curve: Curve, choice: Choice, bars: Thresholds, view: View, *, key: st
     """Draw the board, and keep `choice` up to date with it."""
 
     def on_change() -> None:
-        if change := st.session_state[key].change:
+        change = st.session_state[key].change
+        # The board sends a change again if the answer is slow to come.
+        if change and change["serial"] > st.session_state.get(f"{key} serial", 0):
             choice.handle(change, curve)
             st.session_state[f"{key} serial"] = change["serial"]
 
