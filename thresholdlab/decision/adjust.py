@@ -63,7 +63,7 @@ class FileAdjustment(Adjustment):
         return int(self.before.row_numbers[self.changed.argmax()])
 
     def rows(self) -> pa.Table:
-        """Every row of the file with its adjusted probabilities, which are empty if left out."""
+        """Every row, to be written, with its adjusted probabilities or else empty cells."""
         table, classes = self.before.scores.table, pa.array(self.classes)
         added = {
             **{f"adjusted_{name}": self.after.proba[:, k] for k, name in enumerate(self.classes)},
@@ -73,7 +73,7 @@ class FileAdjustment(Adjustment):
         places = np.full(len(table), -1)
         places[self.before.scores.kept] = np.arange(len(self.changed))
         spread = pa.table(added).take(pa.array(places, mask=places < 0))
-        cells = table.original()
+        cells = table.for_writing().original()
         names = unique_names([*cells.column_names, *added])
         return pa.table([*cells.columns, *spread.columns], names=names)
 

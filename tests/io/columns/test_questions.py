@@ -87,6 +87,8 @@ def test_a_question_survives_pickling():
         {"class": WORDS[CUT], "rater": WORDS[Y], "prob": S},
         {"label": 1 - CUT, "sepsis": Y, "marker": 90 * S},
         {"y": S > 0.45, "relapse": Y, "score": S.round(2)},
+        {"label": CUT, "high_risk": Y, "score": S},
+        {"label": (S >= 0.5) & (np.arange(40) != 0), "chargeback": Y, "score": S},
         {"class": NOISE, "rescued": Y, "prob": S},
         {"marital_status": NOISE, "readmitted": Y, "prob": S},
         {"smoking_status": np.where(np.arange(40) % 9, CUT, 1 - CUT), "stroke": Y, "prob": S},
@@ -119,8 +121,14 @@ def test_a_lone_label_that_is_a_cut_is_asked_about_but_a_perfect_model_is_not():
     assert read_scores({"y_true": CUT, "score": S}).curve.auc == 1
 
 
-def test_a_pipeline_whose_labels_are_not_the_truths():
-    data = {"junk": Y, "label": WORDS[CUT], "score": np.maximum(S, 1 - S)}
+def test_a_pipelines_output_alone_has_no_truth():
+    asked = question({"label": WORDS[CUT], "score": np.maximum(S, 1 - S)})
+    assert (asked.choices, "`labels`" in asked.question) == (("label",), True)
+
+
+@pytest.mark.parametrize("scale", [1, 100])
+def test_a_pipeline_whose_labels_are_not_the_truths(scale):
+    data = {"junk": Y, "label": WORDS[CUT], "score": (scale * np.maximum(S, 1 - S)).round(3)}
     first = {"label": "junk", "predicted": "label"}
     assert first in [answer.options for answer in question(data).answers]
     assert settled(data, {"model_positive": "spam"}, **first).curve.auc == AUC
@@ -173,6 +181,9 @@ def test_a_large_reversed_file_with_rare_positives_is_noticed():
     "columns",
     [
         {"logit_0": SHIFT, "logit_1": SHIFT + LOGIT},
+        {"no": SHIFT, "yes": SHIFT + LOGIT, "label": np.array(["no", "yes"])[Y]},
+        {"logits": np.c_[SHIFT, SHIFT + LOGIT] + 30},
+        {"names": ["['1' '0']"] * 40, "logits": np.c_[SHIFT + LOGIT, SHIFT]},
         {"output": np.c_[SHIFT, SHIFT + LOGIT]},
         {"output": np.c_[SHIFT, SHIFT + LOGIT].astype(np.float32)},
         {"names": [[1, 0]] * 40, "logits": np.c_[SHIFT + LOGIT, SHIFT]},

@@ -12,10 +12,8 @@ import numpy as np
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Option
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import names
-from thresholdlab.io.columns.cells import read_numbers
-from thresholdlab.io.columns.classes import read_classes
-from thresholdlab.io.columns.guess_labels import hard_predictions, holds_classes, label_ranks
-from thresholdlab.io.columns.roles import NONE, Roles, words_for
+from thresholdlab.io.columns.guess_labels import hard_predictions, label_ranks
+from thresholdlab.io.columns.roles import Roles, words_for
 from thresholdlab.io.columns.survey import Column, columns_by_class, look_like_logits, sum_to_one
 from thresholdlab.io.table import Table
 
@@ -65,17 +63,17 @@ class Candidates:
 
     @cached_property
     def by_class(self) -> list[dict[int, Column]]:
-        usable = (c for c in self._free if c not in self.predictions and not c.is_vector)
+        usable = (c for c in self.free if c not in self.predictions and not c.is_vector)
         return columns_by_class(usable, self.classes, self.roles.label or "")
 
     @cached_property
-    def _free(self) -> list[Column]:
+    def free(self) -> list[Column]:
         taken = self.roles.columns() - {self.roles.score, self.roles.amount}
         return [column for column in self.columns if column.name not in taken]
 
     @cached_property
     def ranks(self) -> dict[Column, int]:
-        ranks = {column: score_rank(column) for column in self._free}
+        ranks = {column: score_rank(column) for column in self.free}
         for column in self.predictions:
             if ranks.get(column) is not None and len(column.keys) <= len(self.classes):
                 ranks[column] = UNLIKELY
@@ -170,10 +168,14 @@ class Candidates:
 
     def are_logits(self, score: Column) -> bool:
         """Whether the score and the other classes' beside it look like logits."""
-        if score.is_vector or not score.is_numeric:
-            return score.is_vector and look_like_logits(score.vectors)
-        columns = (score, *self.siblings(score))
-        return look_like_logits(np.column_stack([column.numbers for column in columns]))
+        if score.is_vector:
+            values = score.vectors
+        elif score.is_numeric:
+            values = np.column_stack([c.numbers for c in (score, *self.siblings(score))])
+        else:
+            return False
+        is_signed = names.mentions(score.title, names.LOGIT) or bool(np.any(values < 0))
+        return is_signed and look_like_logits(values)
 
     @property
     def has_many_classes(self) -> bool:
@@ -239,84 +241,6 @@ class Candidates:
                     found.append(column)
         return tuple(column.name for column in self.columns if column in found)
 
-    def predicted(self, score: Column, positive: int | None) -> str | None:
-        """The column of predicted labels in which this score is the confidence, if it is one."""
-        if not score.is_numeric or self.class_of(score) is not None:
-            return None
-        own = set(names.words(score.title))
-        named = names.mentions(score.title, names.CONFIDENCE) or own == {"prediction", "score"}
-        usable = [column for column in self.predictions if column is not score]
-        if not usable:
-            self._rule_out_confidence(score, positive)
-            return None
-        # With several models, a score goes with the prediction whose name is most like its own.
-        predicted = max(usable, key=lambda column: len(own & set(names.words(column.title))))
-        if positive is None:
-            return predicted.name if named or score.is_share else None
-        is_confidence = self._is_confidence(score, predicted, positive, named=named)
-        if is_confidence is None:
-            raise self.confidence_question(score, [predicted])
-        return predicted.name if is_confidence else None
-
-    def _rule_out_confidence(self, score: Column, positive: int | None) -> None:
-        """A probability that is never below a half is suspect beside possible predictions."""
-        if positive is None or not score.is_share or score.values.min(initial=1) < 0.5:
-            return
-        binary = [c for c in self._free if c is not score and c.is_binary and len(c.keys) == 2]
-        suspects = [
-            column
-            for column in binary
-            if holds_classes(column, self.classes)
-            or names.mentions(column.title, names.PREDICTED | names.LABEL)
-            or (self._may_be_predicted and column in label_ranks(self.columns))
-        ]
-        if suspects:
-            raise self.confidence_question(score, suspects)
-
-    @property
-    def _may_be_predicted(self) -> bool:
-        """Whether the column taken for the truth could be the model's label."""
-        return self.is_label_guessed and not names.mentions(self.roles.label or "", names.TRUTH)
-
-    def confidence_question(self, score: Column, suspects: list[Column]) -> AmbiguousInputError:
-        label, answers = self.roles.label or "", []
-        for name in (column.name for column in suspects):
-            pairs = [(label, name)]
-            if self._may_be_predicted and not names.suggests_score(name):
-                pairs.insert(0, (name, label))
-            for truth, said in pairs:
-                meaning = f"The confidence in {quoted(said)}, with the truth in {quoted(truth)}"
-                named = {"label": truth} if len(pairs) > 1 else {}
-                answers.append(Answer(meaning, named | {"predicted": said}))
-        return AmbiguousInputError(
-            f"{quoted(score.name)} could be the score for the positive class or the confidence in "
-            "a predicted label. Which is it?",
-            "predicted",
-            [*answers, Answer("The score for the positive class", {"predicted": NONE})],
-        )
-
-    def _is_confidence(
-        self, score: Column, predicted: Column, positive: int, *, named: bool
-    ) -> bool | None:
-        """A confidence is high for both predictions, a score for one. None means in doubt."""
-        values = read_numbers(self.table, score.name)
-        said = read_classes(self.table, predicted.name).codes_among(self.classes)
-        known = ~np.isnan(values) & (said >= 0)
-        values, is_flagged = values[known], said[known] == positive
-        if is_flagged.all() or values.min() < 0 or values.max() > 100:
-            return False
-        flagged, passed = values[is_flagged], values[~is_flagged]
-        half = confidence_scale(values) / 2
-        is_cut = len(flagged) > 0 and flagged.min() >= passed.max()
-        if values.min() >= half:
-            if is_cut:
-                return None if named else False
-            return True if named or score.is_share else None
-        if is_cut or (len(flagged) > 0 and flagged.max() <= passed.min()):
-            return False
-        # Under a threshold other than a half, some confidences fall below it.
-        return None if named or (score.is_share and np.median(passed) > half) else False
-
 
 def _trimmed(columns: list[Column]) -> Iterator[list[Column]]:
     """All the columns, then ever fewer: the classes' stand together, between a few others."""
@@ -328,8 +252,3 @@ def _trimmed(columns: list[Column]) -> Iterator[list[Column]]:
 
 def _first_word(column: Column) -> tuple[str, ...]:
     return names.words(column.title)[:1]
-
-
-def confidence_scale(values: np.ndarray) -> int:
-    """1, or 100 where confidences are in per cent."""
-    return 100 if np.any(values > 1.5) else 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -93,7 +94,8 @@ def _as_list(cell: Any) -> list[Any] | None:
             try:
                 cell = msgspec.json.decode(cell)
             except msgspec.DecodeError:
-                cell = ast.literal_eval(cell[:_MAX_LITERAL].strip())
+                # NumPy prints no commas, and Python would join the names.
+                cell = ast.literal_eval(re.sub(r"'\s+'", "', '", cell[:_MAX_LITERAL].strip()))
     if isinstance(cell, dict):
         cell = list(cell.items()) if all(map(_is_number, cell.values())) else [cell]
     if not isinstance(cell, list):

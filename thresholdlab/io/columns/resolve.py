@@ -14,6 +14,7 @@ from thresholdlab.io.columns import stack
 from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.classes import ABSENT, Classes, read_classes
 from thresholdlab.io.columns.decode import Decoding, find_named
+from thresholdlab.io.columns.guess_confidence import confidence_question, guess_predicted
 from thresholdlab.io.columns.guess_decoding import decoding_of
 from thresholdlab.io.columns.guess_extras import guess_count, weight_notes, with_extras
 from thresholdlab.io.columns.guess_labels import (
@@ -108,7 +109,7 @@ class Guesser:
         if not roles.correctness:
             positive = _scored_class(found, score, positive, notes)
             if roles.predicted is None and len(classes) == 2:
-                roles = replace(roles, predicted=found.predicted(score, positive))
+                roles = replace(roles, predicted=guess_predicted(found, score, positive))
         # A column or an element that the user picked is used alone, unless they say otherwise.
         is_open = roles.element is None if score.is_vector else not named
         is_by_class = score.is_vector or found.class_of(score) is not None
@@ -207,7 +208,7 @@ def _reduce_to_two(
     score = named or max(found.ranks, key=found.ranks.__getitem__, default=None)
     predicted = roles.predicted
     if predicted is None and score and (named or not has_all):
-        predicted = found.predicted(score, None)
+        predicted = guess_predicted(found, score, None)
     if predicted and score and (roles.correctness or len(read_classes(table, predicted)) > 2):
         if roles.rest:
             raise InputError(
@@ -230,7 +231,7 @@ def _reduce_to_two(
         free = [c for c in found.columns if c.name not in roles.columns() and c.is_categorical]
         alike = [c for c in free if len(c.keys) > 2 and holds_classes(c, classes.names)]
         if alike and score and score.is_share and predicted is None:
-            raise found.confidence_question(score, alike)
+            raise confidence_question(found, score, alike)
         raise third_label_question(Column(table, roles.label or ""), classes, roles)
     if roles.positive is None and named and (own := found.class_of(named)) is not None:
         roles = replace(roles, positive=classes.names[own])

@@ -51,7 +51,7 @@ def means_stacking(columns: Iterable[Column], roles: Roles) -> bool:
     if roles.positive is not None:
         return find_class(classes, roles.positive) is not None
     is_ragged = len({len(column.values) for column in found}) > 1
-    others = words_for("scores", "sizes", "amounts") | names.COVARIATE
+    others = words_for("scores", "amounts") | names.WEIGHT | names.PLAIN_COUNT | names.COVARIATE
     if not is_ragged and any(names.is_just(name, others) for name in classes):
         return False
     rest = {"rest": True} if len(classes) > 2 else {}

@@ -162,7 +162,7 @@ def sum_to_one(columns: Sequence[Column]) -> bool:
 def look_like_logits(values: np.ndarray) -> bool:
     """Whether rows of class scores mean something only beside each other.
 
-    Not so for probabilities, their logarithms, or a margin beside its negative.
+    Not so for probabilities, their logarithms, votes, or a margin beside its negative.
     """
     values = values[np.isfinite(values).all(axis=1)]
     if values.shape[1] < 2 or not len(values) or not np.any(np.abs(values - 0.5) > 0.501):
@@ -170,7 +170,7 @@ def look_like_logits(values: np.ndarray) -> bool:
     totals = values.sum(axis=1)
     is_constant = np.ptp(totals) <= 0.02 * np.abs(values).max()
     is_log = np.abs(np.logaddexp.reduce(values, axis=1)).max() < 0.01
-    return bool(values.min() < 0 and not is_log and not (is_constant and values.shape[1] == 2))
+    return bool(not is_log and not (is_constant and (values.shape[1] == 2 or values.min() >= 0)))
 
 
 def columns_by_class(
@@ -245,8 +245,9 @@ def _is_by_class(
     family = [c for c in columns if c in own or name_words(c.name)[:-1] == stem]
     if len(model) == classes:
         is_opposed = model[0].correlation(model[1]) < 0 if classes == 2 else is_scored
-        is_opposed |= not names.LOGIT.isdisjoint(stem)  # these can rise together
-        return is_opposed or sum_to_one(model) or sum_to_one(family)
+        # Two classes' logits can rise together.
+        is_plain = not names.LOGIT.isdisjoint(stem) or not (stem or model[0].name.isdigit())
+        return is_plain or is_opposed or sum_to_one(model) or sum_to_one(family)
     if not any(word.isdigit() for c in model for word in set(name_words(c.name)) - set(stem)):
         return is_scored
     # A lone p1 is for class 1, but beside p0 it is only the second of the classes 1 and 2.

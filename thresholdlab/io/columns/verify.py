@@ -12,14 +12,20 @@ import numpy as np
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.effective_size import weight_sums
 from thresholdlab.core.curve.sweep import sweep_rows
-from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError
+from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Message, Option
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import quoted
 from thresholdlab.io import names
-from thresholdlab.io.columns import guess_labels
 from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.classes import read_classes
-from thresholdlab.io.columns.guess_labels import HINTED, LABEL, NAMED_IN_SCORES, TRUTH
+from thresholdlab.io.columns.guess_labels import (
+    BINARY,
+    HINTED,
+    LABEL,
+    NAMED_IN_SCORES,
+    TRUTH,
+    label_ranks,
+)
 from thresholdlab.io.columns.resolve import Guesser
 from thresholdlab.io.columns.survey import Column
 
@@ -28,7 +34,8 @@ if TYPE_CHECKING:
 
 _CLEAR_Z, _CLEAR_GAP = 2.33, 0.05
 """An AUC is clearly off chance if it is this many standard errors from a half, and this far."""
-_NEARLY_A_CUT = 0.995
+_SUSPICIOUS, _NEARLY_A_CUT = 0.95, 0.995
+_ENOUGH_ROWS = 30
 _ROWS_A_CLASS = 5000
 
 
@@ -109,7 +116,7 @@ class _Separation:
     @property
     def is_tight_cut(self) -> bool:
         """A perfect model leaves room between the classes. A threshold leaves next to none."""
-        if not self.is_cut or len(self.y) < 30:
+        if not self.is_cut or len(self.y) < _ENOUGH_ROWS:
             return False
         lower, upper = sorted((self.score[self.y], self.score[~self.y]), key=np.mean)
         gap, spread = upper.min() - lower.max(), upper.max() - lower.min()
@@ -117,37 +124,65 @@ class _Separation:
 
 
 def _verify_label(scores: Scores, guess: Guesser, own: _Separation) -> None:
-    label, columns = guess.columns[str(scores.roles.label)], guess.columns.values()
-    ranks = guess_labels.label_ranks(columns, scores.roles.columns() - {label.name})
-    rank = ranks.pop(label, LABEL)
     if scores.roles.rest or scores.roles.correctness:
         return
-    is_doubted = own.is_cut or (rank < TRUTH and not own.is_clear)
-    rivals = []
-    for column, theirs in ranks.items():
-        is_replaced = theirs >= HINTED and label.name in label.table.joined
+    label = guess.columns[str(scores.roles.label)]
+    ranks = label_ranks(guess.columns.values(), scores.roles.columns() - {label.name})
+    rank = ranks.pop(label, LABEL)
+    if own.is_cut:  # the truth may then be a column such as `high_risk`
+        spare = (c for c in guess.candidates.free if names.suggests_score(c.title))
+        ranks |= {c: BINARY for c in spare if not names.mentions(c.title, names.PREDICTED)}
+    name, score = quoted(label.name), quoted(scores.roles.score)
+    if rivals := _rivals(scores, own, rank, ranks):
+        question = "Which column holds the true labels?"
+        if own.is_cut:
+            question = (
+                f"{name} is a cut of {score}, so it may be the model's own decision. {question}"
+            )
+        is_likely = own.is_clear and not own.is_cut
+        choices = [label.name, *rivals] if is_likely else [*rivals, label.name]
+        raise AmbiguousInputError(question, "label", choices)
+    if rank < TRUTH and own.is_tight_cut:
+        doubt = f"{name} is a cut of {score}, so it may be the model's own decision."
+    elif rank < TRUTH and scores.roles.predicted is None and _is_like_confidence(scores, own):
+        doubt = f"{score} begins at a half, so {name} may be the prediction that it is sure of."
+    elif rank < NAMED_IN_SCORES and guess.candidates.has_many_classes:
+        doubt = f"The scores are for several classes, but {name} has two."
+    else:
+        return
+    question = Message(
+        doubt,
+        " If the truth is in another file, give that with ",
+        Option("labels"),
+        ". Is it in this column?",
+    )
+    raise AmbiguousInputError(question, "label", [label.name])
+
+
+def _is_like_confidence(scores: Scores, own: _Separation) -> bool:
+    low, high = own.curve.score_range
+    return len(scores) >= _ENOUGH_ROWS and 0.5 < low < 0.55 and 0.8 < high <= 1
+
+
+def _rivals(scores: Scores, own: _Separation, rank: int, others: dict[Column, int]) -> list[str]:
+    """The other columns that could be the truth, by their names and by how the scores fit them."""
+    is_doubted = own.is_cut or (rank < TRUTH and (not own.is_clear or own.auc > _SUSPICIOUS))
+    found = []
+    for column, theirs in others.items():
+        is_replaced = theirs >= HINTED and scores.roles.label in scores.table.joined
         is_as_likely = rank < NAMED_IN_SCORES or (rank == LABEL and theirs >= HINTED)
         if not (is_doubted or is_replaced or is_as_likely):
             continue
-        if (other := _rival(scores, column)) is None or (other.is_cut and not own.is_cut):
+        other = _against(scores, column)
+        if other is None or (other.is_cut and not own.is_cut):  # a copy, or the model's decision
             continue
-        # Where the scores say nothing about either, only the names can decide.
-        if other.is_clear or is_replaced or own.is_cut or (is_doubted and rank < LABEL):
-            rivals.append(column.name)
-    name, score = quoted(label.name), quoted(scores.roles.score)
-    if own.is_cut and (rivals or (rank < TRUTH and own.is_tight_cut)):
-        question = f"{name} is a cut of {score}, so it may be the model's own decision."
-        question += " Which column holds the true labels?" if rivals else " Is it the truth?"
-        raise AmbiguousInputError(question, "label", [*rivals, label.name])
-    if rivals:
-        choices = [*rivals, label.name] if is_doubted else [label.name, *rivals]
-        raise AmbiguousInputError("Which column holds the true labels?", "label", choices)
-    if rank < NAMED_IN_SCORES and guess.candidates.has_many_classes:
-        question = f"The scores are for several classes, but {name} has two. Is it the truth?"
-        raise AmbiguousInputError(question, "label", [label.name])
+        # Where the scores say nothing about either, only a plain name can decide.
+        if other.is_clear or is_replaced or own.is_cut or (rank < LABEL and not own.is_clear):
+            found.append(column.name)
+    return found
 
 
-def _rival(scores: Scores, column: Column) -> _Separation | None:
+def _against(scores: Scores, column: Column) -> _Separation | None:
     """The scores against another binary column. None if it only repeats the label."""
     try:
         classes = read_classes(column.table, column.name) if column.is_binary else None
