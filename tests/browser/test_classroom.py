@@ -55,7 +55,7 @@ def test_the_roc_curve_and_the_pairs_are_built_while_the_bar_is_held(visit):
         right = sum(sum(passed[:at]) for at, label in enumerate(passed) if not label)
         assert (lit("case"), lit("rise"), lit("run")) == (flagged, sum(passed), passed.count(0))
         assert (lit("right-pair"), lit("wrong-pair")) == (right, 5 * passed.count(0) - right)
-        assert ("20 of all 25 pairs: the AUC is 0.800" in lab.main.inner_text()) == (flagged == 10)
+        assert ("20 of all 25 pairs: AUC 0.800" in lab.main.inner_text()) == (flagged == 10)
     assert "threshold" not in lab.page.url
     lab.release()
     assert lit("case") == 3

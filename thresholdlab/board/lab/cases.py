@@ -156,7 +156,7 @@ def _tally(walk: Walk, flagged: int) -> str:
         return "Each negative passed settles a column."
     if settled < walk.pairs(len(walk.cases)):
         return f"Yes in {right} of {settled} pairs so far."
-    return f"Yes in {right} of all {settled} pairs: the AUC is {number(right / settled, 'score')}."
+    return f"Yes in {right} of all {settled} pairs: AUC {number(right / settled, 'score')}."
 
 
 def _named_axis(title: str, cases: list[Case]) -> dict[str, Any]:
