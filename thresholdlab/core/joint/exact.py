@@ -108,7 +108,8 @@ class _Options:
         """The picks, and the most by which others could be better."""
         # From a level this poor, the first round takes the picks with the largest bottom.
         picks, gap = self._best_ratio(-1e3 * self._sign, is_bound=False)
-        if self._meets_bounds(picks):
+        # A gap here means that the free search strayed to where the ratio is undefined.
+        if self._meets_bounds(picks) and not gap:
             return picks, gap
         return self._best_ratio(np.nan_to_num(_total(self.aim, picks)), is_bound=True)
 
