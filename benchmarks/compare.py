@@ -1,4 +1,4 @@
-"""How long the Compare page takes to draw five models and 50 segments of a million rows.
+"""How long the Compare page takes to draw, and how long Platt scaling takes.
 
 Run it from the repository's root: python -m benchmarks.compare
 """
@@ -15,8 +15,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
+from sklearn.linear_model import LogisticRegression
 
-from benchmarks.timing import Result, duration, show
+import thresholdlab as tl
+from benchmarks.timing import Result, duration, show, side_by_side
 from tests.browser.driver import Visit, chromium, serve
 
 ROWS, MODELS, SEGMENTS = 1_000_000, 5, 50
@@ -27,6 +29,7 @@ DRAWN = """([charts, marks, selector]) =>
 
 
 def run() -> Iterable[Result]:
+    yield _platt()
     with tempfile.TemporaryDirectory() as folder, serve() as server, chromium() as browser:
         path = Path(folder) / "models.parquet"
         pa.parquet.write_table(_scores(), path)
@@ -37,6 +40,21 @@ def run() -> Iterable[Result]:
         statistics.median(map(sum, times)),
         "s",
         detail=f"models {duration(models)}, segments {duration(segments)}",
+    )
+
+
+def _platt() -> Result:
+    table = _scores()
+    y, score = table["label"].to_numpy(), table["score_0"].to_numpy()
+    curve = tl.sweep(y, score)
+    ours, theirs = side_by_side(
+        lambda: tl.recalibrate(curve, "platt"), lambda: LogisticRegression().fit(score[:, None], y)
+    )
+    return Result(
+        f"Platt scaling of {ROWS:,} rows with five folds, against one scikit-learn logistic fit",
+        theirs / ours,
+        "×",
+        detail=f"{duration(ours)} against {duration(theirs)}",
     )
 
 

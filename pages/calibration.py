@@ -3,16 +3,19 @@
 from thresholdlab.core.calibration.reliability import not_probabilities
 from thresholdlab.ui.compare import calibration
 from thresholdlab.ui.compare.controls import tabs
-from thresholdlab.ui.visitor import visitor
+from thresholdlab.ui.compare.subject import choose_study, show_recalibration_in_use
 from thresholdlab.ui.widgets import notice
+from thresholdlab.ui.workspace import workspace
 
-study = calibration.choose_study(visitor())
-sections = {
-    "Reliability": lambda: calibration.reliability_tab(study),
-    "Recalibrate": lambda: calibration.recalibration_tab(visitor(), study),
-    "Decision curve": lambda: calibration.decision_tab(visitor(), study),
-}
-if reason := not_probabilities(study.curve):
-    notice(reason)
-    del sections["Reliability"]
-tabs(f"calibration-{len(sections)}", sections)
+space = workspace()
+show_recalibration_in_use(space)
+if study := choose_study(space):
+    sections = {
+        "Reliability": lambda: calibration.reliability_tab(study),
+        "Recalibrate": lambda: calibration.recalibration_tab(space, study),
+        "Decision curve": lambda: calibration.decision_tab(space, study),
+    }
+    if reason := not_probabilities(study.curve):
+        notice(reason)
+        del sections["Reliability"]
+    tabs(f"calibration-{len(sections)}", sections)

@@ -2,47 +2,44 @@
 
 import streamlit as st
 
-from thresholdlab.ui.compare.controls import choose_models, tabs
+from thresholdlab.ui.compare.controls import tabs
 from thresholdlab.ui.compare.flips import flips_tab
+from thresholdlab.ui.compare.lineup import (
+    add_model,
+    choose_directions,
+    choose_models,
+    directions_settled,
+    show_caveats,
+    worked_example,
+)
 from thresholdlab.ui.compare.models import models_tab
 from thresholdlab.ui.compare.segments import segments_tab
 from thresholdlab.ui.compare.validation import folds_tab, held_out_tab
 from thresholdlab.ui.goal import goal_controls
-from thresholdlab.ui.samples import SAMPLES
-from thresholdlab.ui.visitor import visitor
-from thresholdlab.ui.widgets import notice, say
+from thresholdlab.ui.widgets import say
+from thresholdlab.ui.workspace import workspace
 
-EXAMPLE = SAMPLES["First names"]
-
-
-def open_example() -> None:
-    visitor().open(EXAMPLE)
-    st.session_state["compare"] = "Folds"
-
-
+space = workspace()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    lineup = choose_models(visitor())
+    lineup = choose_models(space)
+    add_model()
+    choose_directions(space, lineup)
     with st.container(horizontal=True, vertical_alignment="center", width="content"):
         if (panel := st.popover("Change the goal", key="goal", on_change="rerun")).open:
             with panel:
-                goal_controls(visitor())
+                goal_controls(space)
         say(f"The {lineup.plan.describe()}", "small")
-    if visitor().source.content is not EXAMPLE.content:
-        st.space("stretch")
-        hint = "Load a sample in which two models guess a first name's gender, over ten folds."
-        st.button("Worked example", on_click=open_example, help=hint)
-if visitor().choice.plan.has_zones:
-    notice("Decide has two thresholds. Models and segments are compared at one.")
-if dropped := lineup.describe_dropped(visitor().scores):
-    notice(dropped, "warning")
+    worked_example(space)
+show_caveats(space, lineup)
 
-tabs(
-    "compare",
-    {
-        "Models": lambda: models_tab(lineup),
-        "Folds": lambda: folds_tab(lineup),
-        "Held-out data": lambda: held_out_tab(lineup),
-        "Segments": lambda: segments_tab(visitor(), lineup),
-        "Flipped rows": lambda: flips_tab(visitor(), lineup),
-    },
-)
+if directions_settled(space.scores, lineup.models):
+    tabs(
+        "compare",
+        {
+            "Models": lambda: models_tab(lineup),
+            "Folds": lambda: folds_tab(space, lineup),
+            "Held-out data": lambda: held_out_tab(space, lineup),
+            "Segments": lambda: segments_tab(space, lineup),
+            "Flipped rows": lambda: flips_tab(space, lineup),
+        },
+    )

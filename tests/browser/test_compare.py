@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 from scipy.special import expit
-from sklearn.metrics import brier_score_loss, roc_auc_score
+from sklearn.metrics import brier_score_loss, f1_score, roc_auc_score
 
 import thresholdlab as tl
 from tests.oracles import counts_at
@@ -119,3 +119,100 @@ def test_recalibrating_an_overconfident_model_and_raw_scores(visit):
     visitor.upload(as_file(pd.DataFrame({"label": y, "score": 600 + 40 * log_odds}), "raw.csv"))
     expect(visitor.main.get_by_text("they are not probabilities")).to_be_visible()
     expect(lead(visitor)).to_contain_text("recalibration gives probabilities")
+
+
+def loans(size=900):
+    rng = np.random.default_rng(0)
+    log_odds = rng.normal(-1, 1.5, size)
+    return pd.DataFrame(
+        {
+            "id": [f"a{row}" for row in range(size)],
+            "label": (rng.random(size) < expit(log_odds)).astype(int),
+            "score": expit(3 * log_odds + rng.normal(size=size)).round(4),
+            "credit_score": (600 - 50 * log_odds).round(),
+            "fold": np.arange(size) % 3,
+        }
+    )
+
+
+def test_a_model_from_a_second_file_its_direction_and_the_worked_example(visit):
+    visitor, rows = visit("compare"), loans()
+    visitor.upload(as_file(rows[["id", "label", "score"]]))
+    theirs = rows[["id", "credit_score"]].assign(label=(rows.credit_score < 600).astype(int))
+    visitor.click("Add a model")
+    visitor.upload(
+        as_file(theirs[::-1], "bureau.csv"), visitor.page.get_by_test_id("stPopoverBody")
+    )
+    visitor.page.keyboard.press("Escape")
+    conflicts = (theirs.label != rows.label).sum()
+    expect(visitor.main).to_contain_text(f"contradicts the true labels in {conflicts} rows")
+    expect(visitor.main).to_contain_text("Which way does it run?")
+    expect(visitor.main).not_to_contain_text("--")
+    visitor.main.get_by_role("button", name="Lower is positive").click()
+    auc = f"{roc_auc_score(rows.label, -rows.credit_score):.3f}"
+    expect(row(visitor, "credit_score")).to_contain_text(auc)
+    visitor.reload()
+    visitor.click("Worked example")
+    expect(row(visitor, "credit_score")).to_contain_text(auc)
+    visitor.click("Open the example")
+    expect(lead(visitor)).to_contain_text("Over 10 folds")
+    visitor.page.get_by_role("button", name="Undo").first.click()
+    visitor.settle()
+    tab(visitor, "Models")
+    expect(row(visitor, "credit_score")).to_contain_text(auc)
+
+
+def test_a_threshold_set_by_hand_is_kept_on_folds_and_held_out_data(visit):
+    visitor, rows = visit(), loans().drop(columns="credit_score")
+    visitor.upload(as_file(rows.assign(split=np.where(rows.fold, "train", "test"))))
+    visitor.type("Threshold", 0.8)
+    visitor.go("Compare")
+    tab(visitor, "Folds")
+    f1 = f1_score(rows.label, rows.score >= 0.8)
+    expect(visitor.main).to_contain_text(f"kept at 0.8, F1 is {f1:.3f}")
+    tab(visitor, "Held-out data")
+    test = rows[rows.fold == 0]
+    f1 = f1_score(test.label, test.score >= 0.8)
+    expect(lead(visitor)).to_contain_text(f"kept at 0.8. On test it gives F1 {f1:.3f}")
+    visitor.click("Tune it")
+    visitor.reload()
+    expect(lead(visitor)).to_contain_text("Tuned on train")
+
+
+def test_long_names_that_differ_at_the_end_stay_apart(visit):
+    visitor, rows = visit("compare"), loans()
+    stem = "score_of_the_gradient_boosted_trees_trained_in_spring_"
+    columns = {"label": rows.label, f"{stem}v1": rows.score, f"{stem}v2": -rows.credit_score}
+    visitor.upload(as_file(pd.DataFrame(columns | {"score": rows.score**2})))
+    for selector in ("[data-testid=stMultiSelect] [data-tag]", ".legendtext"):
+        for ending in ("…v1", "…v2"):
+            expect(visitor.main.locator(selector, has_text=ending).first).to_be_visible()
+
+
+def test_using_the_probabilities_and_taking_them_back(visit):
+    visitor, rows = visit("calibration"), loans()[["label", "score"]]
+    visitor.upload(as_file(rows))
+    tab(visitor, "Recalibrate")
+    fitted = pd.read_csv(io.BytesIO(visitor.download("Recalibrated scores"))).probability
+    visitor.click("Use these probabilities")
+    visitor.reload()
+    for scores, take_back in ((fitted, False), (rows.score, True)):
+        if take_back:
+            visitor.go("Calibration")
+            visitor.click("Go back to the raw scores")
+        visitor.go("Explore")
+        visitor.type("Threshold", 0.2)
+        assert visitor.counts() == counts_at(rows.label, scores, 0.2)
+
+
+def test_percentages_are_asked_about_and_net_benefit_is_read_from_a_table(visit):
+    visitor, rows = visit("calibration"), loans()
+    risk = rows.score**0.3
+    visitor.upload(as_file(pd.DataFrame({"label": rows.label, "risk": 100 * risk})))
+    visitor.main.get_by_role("button", name="Yes, 50 is").click()
+    visitor.settle()
+    tab(visitor, "Decision curve")
+    expect(lead(visitor)).to_contain_text("the scores as given")
+    benefit = ((risk >= 0.2) * np.where(rows.label, 1, -0.25)).mean()
+    expect(row(visitor, "20%").locator("td").first).to_have_text(f"{benefit:.4f}")
+    expect(visitor.main.get_by_role("columnheader", name="out of fold")).to_be_visible()

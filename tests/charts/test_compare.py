@@ -93,7 +93,7 @@ def test_calibration_charts_hold_the_bins_and_the_net_benefit():
         assert_drawn(dots.x, bins.predicted)
         assert_drawn(dots.y + dots.error_y.array, bins.high)
         benefit = tl.net_benefit(study.curve)
-        assert "nan" not in calibration_words.benefit_sentence(benefit)
+        assert_worded(calibration_words.benefit_section(study, {"given": benefit}, 0))
         scores, treat_all, _ = tl.charts.decision_curve(benefit).data
         assert_drawn(scores.y, benefit.net_benefit)
         assert_drawn(treat_all.y, benefit.treat_all)
@@ -108,3 +108,11 @@ def test_an_overlay_holds_exact_points_and_does_not_grow_with_the_rows():
     assert len(line.x) < 2000
     point = curve.at(line.customdata[500])
     assert (line.x[500], line.y[500]) == pytest.approx((point["flagged"], point["recall"]))
+
+
+def test_long_names_stay_distinct_wherever_they_differ():
+    curve, stem = tl.sweep([0, 1], [0.2, 0.8]), "gradient_boosted_trees_" * 2
+    names = [f"{stem}{depth}_{stem}{seed}" for depth in (4, 8) for seed in (0, 1)]
+    shown = [line.name for line in tl.charts.overlay(dict.fromkeys(names, curve)).data[:-1]]
+    assert len(set(shown)) == 4
+    assert max(map(len, shown)) <= 28

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple
 from typing import Any
 
@@ -59,14 +59,15 @@ def overlay(models: Models, kind: str = "roc", thresholds: Marks = None) -> go.F
         raise InputError(f"There is no {kind!r} chart. Choose from {', '.join(TRADE_OFFS)}.")
     title, x, y = TRADE_OFFS[kind]
     stops, traces = {name: stops_of(curve) for name, curve in models.items()}, []
+    labels = _labels(stops)
     for index, (name, each) in enumerate(stops.items()):
-        line = _line(index, name, each, each.counts[x], each.counts[y])
+        line = _line(index, labels[name], each, each.counts[x], each.counts[y])
         # The area under steps is the average precision. Straight lines would overstate it.
         line["line"]["shape"] = "vh" if kind == "precision_recall" else "linear"
         traces.append(line)
         if thresholds and name in thresholds:
             point = each.curve.at(thresholds[name])
-            traces.append(_mark(index, name, point[x], point[y]))
+            traces.append(_mark(index, labels[name], point[x], point[y]))
     everything = float(next(iter(stops.values())).counts[y][-1])
     random = (0 if y == "recall" else everything, everything)
     guide = {"x": (0, 1), "y": random, "mode": "lines", "line": style.GUIDE, "name": "Random"}
@@ -110,13 +111,14 @@ def overlay_metric(models: Models, key: str = "f1", thresholds: Marks = None) ->
     is_alike = all(each.curve.is_probability for each in stops.values()) or (
         ranges[:, 1].min() - ranges[:, 0].max() >= np.ptp(ranges) / 5
     )
+    labels = _labels(stops)
     for index, (name, each) in enumerate(stops.items()):
         x = each.thresholds if is_alike else each.counts["flagged"]
-        traces.append(_line(index, name, each, x, measure(each.counts)))
+        traces.append(_line(index, labels[name], each, x, measure(each.counts)))
         if thresholds and name in thresholds:
             point = each.curve.at(thresholds[name])
             at = point.threshold if is_alike else point["flagged"]
-            traces.append(_mark(index, name, at, point[key]))
+            traces.append(_mark(index, labels[name], at, point[key]))
     unlike = style.share_axis("Share flagged (the scores' scales differ)")
     return style.figure(
         traces,
@@ -156,10 +158,10 @@ def folds(results: Mapping[str, FoldResults]) -> go.Figure:
     [1.0, 0.0]
     """
     names, traces = [fold.name for fold in next(iter(results.values())).folds], []
-    places = np.arange(len(names))
+    places, labels = np.arange(len(names)), _labels(results)
     for index, (name, found) in enumerate(results.items()):
         shift = 0.4 * (index - (len(results) - 1) / 2) / len(results)
-        dots = _mark(index, name, places + shift, [fold.auc for fold in found.folds])
+        dots = _mark(index, labels[name], places + shift, [fold.auc for fold in found.folds])
         dots |= {"showlegend": True, "hovertemplate": "AUC %{y:.3f}"}
         mean = {
             "x": (-0.5, len(names) - 0.5),
@@ -168,9 +170,9 @@ def folds(results: Mapping[str, FoldResults]) -> go.Figure:
             "line": style.series_line(index) | {"width": 1.5},
             "hovertemplate": "Mean AUC %{y:.3f}",
         }
-        traces += [dots, mean | _grouped(index, name) | {"showlegend": False}]
+        traces += [dots, mean | _grouped(index, labels[name]) | {"showlegend": False}]
     step = 1 + len(names) // 25
-    ticks = {"tickvals": places[::step], "ticktext": [_short(name) for name in names[::step]]}
+    ticks = {"tickvals": places[::step], "ticktext": list(_labels(names).values())[::step]}
     return style.figure(
         traces,
         title="AUC by fold, with the mean",
@@ -237,7 +239,11 @@ def segments(found: SegmentResults, key: str | None = None) -> go.Figure:
         height=170 + max(100, 20 * len(rows)),
         showlegend=True,
         xaxis=_value_axis(comparable_label(measure), measure.key),
-        yaxis={"range": ends, "tickvals": places, "ticktext": [_short(each.name) for each in rows]},
+        yaxis={
+            "range": ends,
+            "tickvals": places,
+            "ticktext": list(_labels(each.name for each in rows).values()),
+        },
     )
 
 
@@ -266,13 +272,16 @@ def _mark(index: int, name: str, x: Any, y: Any) -> dict[str, Any]:
 
 
 def _grouped(index: int, name: str) -> dict[str, Any]:
-    return {"name": _short(name), "legendgroup": str(index)}
+    return {"name": name, "legendgroup": str(index)}
 
 
-def _short(name: str) -> str:
-    """Long names lose their middle, as they tend to differ at one end."""
-    half = _LONGEST_NAME // 2
-    return style.plain(name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}")
+def _labels(names: Iterable[str]) -> dict[str, str]:
+    """Long names lose their middle, but never the part in which they differ."""
+    labels = {name: name for name in names}
+    long = [name for name in labels if len(name) > _LONGEST_NAME]
+    for name, label in zip(long, style.told_apart(long), strict=True):
+        labels[name] = label if len(label) <= _LONGEST_NAME else f"{label[:18]}…{label[-9:]}"
+    return {name: style.plain(label) for name, label in labels.items()}
 
 
 def _value_axis(title: str, key: str) -> dict[str, Any]:

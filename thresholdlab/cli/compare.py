@@ -13,7 +13,6 @@ from typing import Any
 from thresholdlab.cli import options
 from thresholdlab.cli.inputs import load_table, print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
-from thresholdlab.core.calibration.benefit import net_benefit
 from thresholdlab.core.calibration.fitting import METHODS as RECALIBRATIONS
 from thresholdlab.core.calibration.reliability import BINNINGS
 from thresholdlab.core.comparison.models import compare_models, flips
@@ -23,12 +22,24 @@ from thresholdlab.core.curve.wording import setting
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import read_threshold, threshold_text
 from thresholdlab.core.selection.plan import METHODS, Plan
-from thresholdlab.decision.calibrate import CalibrationStudy, fit_each_method
-from thresholdlab.decision.compare import Lineup, read_models, usual_models
-from thresholdlab.io.formats.write import csv_bytes, write_file
+from thresholdlab.decision.calibrate import AS_GIVEN, CalibrationStudy, fit_each_method
+from thresholdlab.decision.compare import (
+    Lineup,
+    ask_directions,
+    read_direction,
+    read_models,
+    usual_models,
+)
+from thresholdlab.io.columns.verify import ask_if_percentages
+from thresholdlab.io.dataset import DataSet
+from thresholdlab.io.formats.encode import table_bytes
+from thresholdlab.io.formats.write import write_file
+from thresholdlab.io.join_models import join_models, label_conflicts
+from thresholdlab.io.scores import Scores
+from thresholdlab.io.table import read_table
 from thresholdlab.report import comparison as words
 from thresholdlab.report.calibration import (
-    benefit_sentence,
+    benefit_section,
     recalibration_section,
     reliability_section,
 )
@@ -38,6 +49,9 @@ from thresholdlab.report.section import Section
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", metavar="COL", action="append", help="a score column; repeat it")
+    add("--model-file", metavar="FILE", action="append", help="more models, joined by id")
+    add("--model-direction", metavar="COL=WAY", action="append", help="higher or lower is positive")
+    add("--threshold", metavar="T", help="the first model's, kept in place of tuning it")
     add("--max-fpr", metavar="P", type=options.amount, default=0.1, help="of the partial AUC (0.1)")
     options.add_json(parser)
     add = parser.add_argument_group("folds and held-out data").add_argument
@@ -47,13 +61,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--report-on", metavar="PART", help="by default the test part")
     add = parser.add_argument_group("the first model's segments and calibration").add_argument
     add("--segment", metavar="COL", help="results by group at one shared threshold")
-    add("--threshold", metavar="T", help="that threshold (default: the best for the goal)")
-    add("--flips", metavar="CSV", help="write the rows that flip at the second model's best")
+    add("--flips", metavar="FILE", help="write the rows that flip at the second model's best")
     add("--calibration", action="store_true", help="reliability, recalibration and net benefit")
     add("--bins", metavar="N", type=int, default=10, help="for the reliability table (default 10)")
-    add("--binning", choices=BINNINGS, default="uniform", help="equal widths or equal numbers")
+    add("--binning", choices=BINNINGS, default="auto", help="equal widths or equal numbers")
     add("--harm", metavar="X", type=options.amount, default=0.0, help="of a test, for net benefit")
-    add("--recalibrated", metavar="CSV", help="write the rows with recalibrated probabilities")
+    add("--recalibrated", metavar="FILE", help="write the rows with recalibrated probabilities")
     add("--recalibration", choices=RECALIBRATIONS, help="by default, whichever does better")
     options.add_goal(parser)
     add = parser.add_argument_group("the way of choosing").add_argument
@@ -66,10 +79,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check(args)
-    args.score = args.score or next(iter(args.model or ()), None)
-    scores, plan = options.scores_from(args), Plan(**options.plan_options(args))
-    columns = [args.score, *args.model] if args.model else usual_models(scores)
-    lineup = Lineup(read_models(scores, columns), plan)
+    plan = Plan(**options.plan_options(args))
+    directions = dict(map(read_direction, args.model_direction or ()))
+    scores = _read_scores(args, directions)
+    directions = {scores.table.find(name): lower for name, lower in directions.items()}
+    columns = usual_models(scores)
+    if args.model:
+        columns = [columns[0], *args.model]
+    lineup = Lineup(read_models(scores, columns, directions), plan)
+    ask_directions(lineup.models, settled=[columns[0], *directions])
     print_notes([lineup.describe_dropped(scores)])
     found = compare_models(lineup.curves, plan, max_fpr=args.max_fpr)
     leader, *others = found.standings
@@ -92,13 +110,42 @@ def run(args: argparse.Namespace) -> int:
     return 0 if found.standings[leader].point else 1
 
 
+def _read_scores(args: argparse.Namespace, directions: dict[str, bool]) -> Scores:
+    """The first model, in a table that has the other files' models too."""
+    args.score = args.score or next(iter(args.model or ()), None)
+    args.lower_is_positive = directions.get(args.score, args.lower_is_positive)
+    id_of_models = args.id
+    if args.model_file and not args.labels:
+        args.id = None
+    scores = options.scores_from(args)
+    for path in args.model_file or ():
+        table = join_models(scores, read_table(path, encoding=args.encoding), id_of_models)
+        scores = DataSet(table, scores.roles).scores
+        print_notes(table.notes[-1:])
+    print_notes(label_conflicts(scores.table))
+    return scores
+
+
 def _check(args: argparse.Namespace) -> None:
     if args.split and args.second:
         raise InputError("Report on a part of the split or on a second file, not both.")
     if (args.tune_on or args.report_on) and not args.split:
         raise InputError("Parts are values of a column: name it with ", Option("split"), ".")
-    if args.threshold is not None and not (args.segment or args.flips):
-        raise InputError("A threshold needs ", Option("segment"), " or ", Option("flips"), ".")
+    uses_threshold = args.segment or args.flips or args.fold or args.split or args.second
+    if args.threshold is not None and not uses_threshold:
+        raise InputError(
+            "A threshold is checked on a second file, or with ",
+            Option("fold"),
+            ", ",
+            Option("split"),
+            ", ",
+            Option("segment"),
+            " or ",
+            Option("flips"),
+            ".",
+        )
+    if args.second and args.model_file:
+        raise InputError("A second file must hold every model: drop ", Option("model_file"), ".")
     if args.flips and args.flips == args.recalibrated:
         raise InputError("Give ", Option("flips"), " and ", Option("recalibrated"), " a file each.")
     if args.second and args.labels:
@@ -106,22 +153,24 @@ def _check(args: argparse.Namespace) -> None:
 
 
 def _asked_for(args: argparse.Namespace, lineup: Lineup) -> Iterator[tuple[str, Section]]:
-    first, plan = next(iter(lineup.curves.values())), lineup.plan
+    (name, first), plan = next(iter(lineup.curves.items())), lineup.plan
+    kept = {} if args.threshold is None else {name: _threshold(first, plan, args.threshold)}
     if args.fold:
-        yield "folds", words.folds_section(lineup.by_fold(args.fold))
+        yield "folds", words.folds_section(lineup.by_fold(args.fold, kept))
     if args.split:
-        split = lineup.by_split(args.split, args.tune_on, args.report_on)
+        split = lineup.by_split(args.split, args.tune_on, args.report_on, kept)
         yield "held_out", words.held_out_section(split)
     if args.second:
         later = lineup.read_again(load_table(args.second, args))
         print_notes([later.scores.describe_left_out()])
-        yield "held_out", words.held_out_section(lineup.held_out(later))
+        yield "held_out", words.held_out_section(lineup.held_out(later, kept))
     if args.segment:
         groups, at = lineup.scores.groups(args.segment), _threshold(first, plan, args.threshold)
         yield "segments", words.segments_section(by_segment(first, groups, at, plan))
     if args.flips:
         yield "flips", _flips(args, lineup)
     if args.calibration or args.recalibrated or args.recalibration:
+        ask_if_percentages(lineup.scores)
         study = CalibrationStudy(lineup.scores, first, args.bins, args.binning)
         yield "calibration", _calibration(args, study, plan.seed)
 
@@ -154,17 +203,23 @@ def _calibration(args: argparse.Namespace, study: CalibrationStudy, seed: int) -
         after = Section({}, [str(error)])
     else:
         after = recalibration_section(study)
-    given, benefit = reliability_section(study), net_benefit(study.probabilities, harm=args.harm)
+    given = reliability_section(study)
+    benefits = study.net_benefits(None, args.harm, args.recalibration)
+    benefit = benefit_section(study, benefits, args.harm)
     if args.recalibrated:
         _write(args, args.recalibrated, study.rows(args.recalibration))
     data = {"model": study.scores.roles.score, "given": given.data, "recalibrated": after.data}
+    first = next(iter(benefits))
+    data |= {"net_benefit": benefit.data[first], "net_benefit_of": first}
+    data["recalibrated_net_benefit"] = {m: benefit.data[m] for m in benefits if m != AS_GIVEN}
     return Section(
-        data | {"net_benefit": benefit.to_dict("records")},
-        [*given.sentences, *after.sentences, benefit_sentence(benefit)],
-        [*given.details, *(after.tables or given.tables)],
+        data,
+        [*given.sentences, *after.sentences, *benefit.sentences],
+        [*given.details, *(after.tables or given.tables), *benefit.tables],
     )
 
 
 def _write(args: argparse.Namespace, path: str, rows: Any) -> None:
-    write_file(path, csv_bytes(rows), inputs=[*options.inputs_of(args), args.second])
+    inputs = [*options.inputs_of(args), args.second, *(args.model_file or ())]
+    write_file(path, table_bytes(rows, path), inputs=inputs)
     print_notes([f"Wrote {path}."])

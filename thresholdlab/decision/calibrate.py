@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from thresholdlab.core.calibration.benefit import net_benefit
 from thresholdlab.core.calibration.fitting import METHODS
 from thresholdlab.core.calibration.recalibration import Recalibration, recalibrate
 from thresholdlab.core.calibration.reliability import Calibration, calibration
@@ -16,7 +17,9 @@ from thresholdlab.io.scores import Scores
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
 
+AS_GIVEN = "given"
 _LEAST_GAIN = 0.01
 
 
@@ -47,21 +50,32 @@ class CalibrationStudy:
         wins = isotonic.brier < platt.brier and isotonic.log_loss < platt.log_loss
         return "isotonic" if wins else "platt"
 
-    @property
-    def gains(self) -> bool:
-        """Whether the best method lowers the Brier score by enough to matter."""
-        after = self.recalibrated[self.best_method]
-        return self.given is None or after.brier < (1 - _LEAST_GAIN) * self.given.brier
+    def gains_in(self, loss: str) -> bool:
+        """Whether the best method lowers "brier" or "log_loss" by enough to matter.
 
-    @property
-    def probabilities(self) -> Curve:
-        """The curve to act on: the scores as given, or failing that Platt's fit, out of fold."""
-        return self.curve if self.curve.is_probability else self.fits["platt"].out_of_fold
+        For a rare event the Brier score hardly moves, however far off the scores are.
+        """
+        given, after = self.given, self.recalibrated[self.best_method]
+        if given is None:
+            return True
+        is_mended = loss == "log_loss" and given.is_off and not after.is_off
+        return getattr(after, loss) < (1 if is_mended else 1 - _LEAST_GAIN) * getattr(given, loss)
+
+    def net_benefits(
+        self, thresholds: ArrayLike | None, harm: float, method: str | None = None
+    ) -> dict[str, pd.DataFrame]:
+        """Of the scores `AS_GIVEN`, if they are probabilities, and of a fit, out of fold."""
+        curves = {AS_GIVEN: self.curve} if self.curve.is_probability else {}
+        if self.fits:
+            method = method or self.best_method
+            curves[method] = self.fits[method].out_of_fold
+        return {name: net_benefit(curve, thresholds, harm=harm) for name, curve in curves.items()}
 
     def rows(self, method: str | None = None) -> pd.DataFrame:
-        """The rows, each with its probability by the fit to all of them."""
-        fit = self.fits[method or self.best_method]
-        return with_column(self.scores.rows(slice(None)), "probability", fit(self.scores.score))
+        """Every row, labelled or not, with its probability by the fit to all that are."""
+        table, fit = self.scores.table, self.fits[method or self.best_method].probability_map
+        probabilities = fit(self.scores.decoding.read(table, []))
+        return with_column(table.rows(slice(None)), "probability", probabilities)
 
     def _judge(self, curve: Curve) -> Calibration:
         return calibration(curve, bins=self.bins, binning=self.binning)

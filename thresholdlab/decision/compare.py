@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -19,9 +19,13 @@ from thresholdlab.core.comparison.validation import (
     split_roles,
 )
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError
 from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.text import quoted
 from thresholdlab.core.uncertainty.bootstrap import Progress
+from thresholdlab.io.columns.verify import is_below_chance
 from thresholdlab.io.dataset import DataSet
+from thresholdlab.io.join_models import added_models
 from thresholdlab.io.scores import Scores, align
 from thresholdlab.io.table import Table, unique_names
 
@@ -29,6 +33,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Result = TypeVar("Result")
+
+DIRECTIONS = {"higher": False, "lower": True}
+"""Which scores mean positive, and so whether `lower_is_positive`."""
 
 _BY_DEFAULT = 6
 
@@ -65,33 +72,51 @@ class Lineup:
         return sentence if dropped > 0 else ""
 
     def read_again(self, table: Table) -> Lineup:
-        """The same models in another table, read with the same roles."""
-        scores = DataSet(table, self.scores.roles.essential()).scores
-        return Lineup(align(scores, self.models), self.plan)
+        """The same models in another table, read with the same roles and directions."""
+        scores = DataSet(table, self.scores.roles.essential(), self.scores.recalibration).scores
+        directions = {name: curve.lower_is_positive for name, curve in self.curves.items()}
+        return Lineup(read_models(scores, self.models, directions), self.plan)
 
-    def by_fold(self, column: str, progress: Progress | None = None) -> dict[str, FoldResults]:
+    def by_fold(
+        self, column: str, kept: Mapping[str, float], progress: Progress | None = None
+    ) -> dict[str, FoldResults]:
+        """`kept` has, by model, the thresholds to check in place of tuning one."""
         folds = self.scores.groups(column)
-        return self._each(lambda name: by_fold(self.curves[name], folds, self.plan), progress)
+
+        def judge(name: str) -> FoldResults:
+            return by_fold(self.curves[name], folds, self.plan, threshold=kept.get(name))
+
+        return self._each(judge, progress)
 
     def by_split(
         self,
         column: str,
         tune_on: str | None,
         report_on: str | None,
+        kept: Mapping[str, float],
         progress: Progress | None = None,
     ) -> Validation:
         codes, names = self.scores.groups(column)
         tune_on, report_on = split_roles(names, tune_on, report_on)
 
         def judge(name: str) -> HeldOut:
-            curve = self.curves[name]
-            return by_split(curve, (codes, names), self.plan, tune_on=tune_on, report_on=report_on)
+            return by_split(
+                self.curves[name],
+                (codes, names),
+                self.plan,
+                tune_on=tune_on,
+                report_on=report_on,
+                threshold=kept.get(name),
+            )
 
         return Validation(tune_on, report_on, self._each(judge, progress))
 
-    def held_out(self, later: Lineup, progress: Progress | None = None) -> Validation:
+    def held_out(
+        self, later: Lineup, kept: Mapping[str, float], progress: Progress | None = None
+    ) -> Validation:
         def judge(name: str) -> HeldOut:
-            return held_out(self.curves[name], later.curves[name], self.plan)
+            curves = self.curves[name], later.curves[name]
+            return held_out(*curves, self.plan, threshold=kept.get(name))
 
         return Validation(self.scores.name, later.scores.name, self._each(judge, progress))
 
@@ -110,14 +135,56 @@ class Lineup:
 
 
 def usual_models(scores: Scores) -> list[str]:
-    """The score in use, and then the first few columns that look like other models."""
-    return list(dict.fromkeys([str(scores.roles.score), *scores.models]))[:_BY_DEFAULT]
+    """The score in use, any from a second file, and then the first few that look like models."""
+    added = added_models(scores.table)
+    likely = [name for name in added if name in scores.models] or added
+    return list(dict.fromkeys([str(scores.roles.score), *likely, *scores.models]))[:_BY_DEFAULT]
 
 
-def read_models(scores: Scores, columns: Iterable[str]) -> dict[str, Scores]:
+def read_models(
+    scores: Scores, columns: Iterable[str], directions: Mapping[str, bool] | None = None
+) -> dict[str, Scores]:
+    """`directions` says, by model, whether lower is positive. By default it is as in `scores`."""
     names = list(dict.fromkeys(map(scores.table.find, columns)))
     check_model_count(len(names))
-    return align(scores, names)
+    given = {scores.table.find(name): lower for name, lower in (directions or {}).items()}
+    return {name: _directed(model, given.get(name)) for name, model in align(scores, names).items()}
+
+
+def _directed(model: Scores, lower_is_positive: bool | None) -> Scores:
+    if model.recalibration or lower_is_positive in (None, model.roles.lower_is_positive):
+        return model
+    return replace(model, roles=replace(model.roles, lower_is_positive=bool(lower_is_positive)))
+
+
+def ask_directions(models: Mapping[str, Scores], settled: Container[str]) -> None:
+    """Ask about the first model that ranks clearly worse than chance, unless it is `settled`."""
+    for name, model in models.items():
+        curve = model.curve
+        if name not in settled and is_below_chance(curve):
+            ways = sorted(DIRECTIONS, key=lambda way: DIRECTIONS[way] == curve.lower_is_positive)
+            raise AmbiguousInputError(
+                f"The AUC of {quoted(name)} is {curve.auc:.3f} if {ways[1]} scores mean "
+                f"{quoted(model.positive)}, and {1 - curve.auc:.3f} if {ways[0]} ones do. Which "
+                "way does it run?",
+                "model_direction",
+                [
+                    Answer(f"{way.title()} is positive", {"model_direction": f"{name}={way}"})
+                    for way in ways
+                ],
+            )
+
+
+def read_direction(text: str) -> tuple[str, bool]:
+    """A model and whether its lower scores mean positive.
+
+    >>> read_direction("credit=lower")
+    ('credit', True)
+    """
+    name, _, way = text.rpartition("=")
+    if not name or way not in DIRECTIONS:
+        raise InputError(f"Give a direction as MODEL=lower or MODEL=higher, not {quoted(text)}.")
+    return name, DIRECTIONS[way]
 
 
 def with_column(rows: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:

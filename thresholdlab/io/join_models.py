@@ -30,6 +30,14 @@ class TableWithModels(Table):
     """A sentence for each column of theirs that contradicts the true labels."""
 
 
+def added_models(table: Table) -> tuple[str, ...]:
+    return table.added if isinstance(table, TableWithModels) else ()
+
+
+def label_conflicts(table: Table) -> tuple[str, ...]:
+    return table.conflicts if isinstance(table, TableWithModels) else ()
+
+
 def join_models(scores: Scores, other: Table, id: str | None = None) -> TableWithModels:
     """The scores' table with the score columns of `other`, and nothing else of it.
 
@@ -78,8 +86,8 @@ def join_models(scores: Scores, other: Table, id: str | None = None) -> TableWit
         "data": pa.table(table.data.columns + columns, names=every),
         "notes": (*table.notes, note),
         "read_cells": read_cells,
-        "added": (*getattr(table, "added", ()), *added),
-        "conflicts": (*getattr(table, "conflicts", ()), *conflicts),
+        "added": (*added_models(table), *added),
+        "conflicts": (*label_conflicts(table), *conflicts),
     }
     return TableWithModels(**fields)
 

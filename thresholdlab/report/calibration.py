@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from thresholdlab.core.calibration.benefit import useful_ranges
+from thresholdlab.core.calibration.benefit import round_thresholds, useful_ranges
 from thresholdlab.core.calibration.recalibration import FOLDS
 from thresholdlab.core.calibration.reliability import Calibration, not_probabilities
 from thresholdlab.core.curve.wording import noun
 from thresholdlab.core.numbers import number, span
-from thresholdlab.decision.calibrate import CalibrationStudy
+from thresholdlab.decision.calibrate import AS_GIVEN, CalibrationStudy
 from thresholdlab.report.section import Section
 from thresholdlab.report.summary import TextTable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-AS_GIVEN = "As given"
 METHOD_NAMES = {"platt": "Platt", "isotonic": "Isotonic"}
+NAMES = {AS_GIVEN: "As given"} | METHOD_NAMES
+_LARGE_FACTOR = 1.5
 
 
 def reliability_section(study: CalibrationStudy) -> Section:
@@ -27,6 +29,11 @@ def reliability_section(study: CalibrationStudy) -> Section:
     error = number(found.calibration_error, "percent").replace("%", " points")
     verdict = "is more than noise" if found.is_off else "could be noise"
     sentences = [f"The scores miss the observed rate by {error} on average, which {verdict}."]
+    if found.is_off_on_average and found.predicted:
+        ratio = found.observed / found.predicted
+        if (factor := max(ratio, 1 / ratio)) >= _LARGE_FACTOR:
+            way = "low" if ratio > 1 else "high"
+            sentences.insert(0, f"The scores are about {factor:,.1f} times too {way} on average.")
     if found.is_off:
         worst = found.worst_bin
         sentences.append(
@@ -68,11 +75,13 @@ def recalibration_section(study: CalibrationStudy) -> Section:
     brier = _loss(after.brier)
     if given is None:
         lead = f"{name} recalibration gives probabilities with a Brier score of {brier}."
-    elif study.gains:
+    elif study.gains_in("brier") or study.gains_in("log_loss"):
+        change = f"the Brier score from {_loss(given.brier)} to {brier}"
+        if not study.gains_in("brier"):
+            change = f"the log loss from {_loss(given.log_loss)} to {_loss(after.log_loss)}"
         lead = (
-            f"{name} recalibration lowers the Brier score from {_loss(given.brier)} to {brier}; "
-            f"the calibration error goes from {_percent(given.calibration_error)} to "
-            f"{_percent(after.calibration_error)}."
+            f"{name} recalibration lowers {change}; the calibration error goes from "
+            f"{_percent(given.calibration_error)} to {_percent(after.calibration_error)}."
         )
     else:
         lead = (
@@ -80,23 +89,49 @@ def recalibration_section(study: CalibrationStudy) -> Section:
             f"given, and {brier} with the {name} fit."
         )
     how = f"Judged out of fold: each of {FOLDS} folds is scored by a fit to the others."
-    rows = ({AS_GIVEN: given} if given else {}) | {METHOD_NAMES[m]: judged[m] for m in judged}
+    rows = ({AS_GIVEN: given} if given else {}) | judged
     table = [["Lower is better", "Brier score", "Log loss", "Calibration error"]] + [
-        [label, _loss(each.brier), _loss(each.log_loss), _percent(each.calibration_error)]
-        for label, each in rows.items()
+        [NAMES[kind], _loss(each.brier), _loss(each.log_loss), _percent(each.calibration_error)]
+        for kind, each in rows.items()
     ]
     data = {m: vars(judged[m]) | {"formula": fit.formula} for m, fit in study.fits.items()}
     return Section(data, [lead, how], [table])
 
 
-def benefit_sentence(table: pd.DataFrame) -> str:
-    """Where the scores beat both plain policies, from a table of `net_benefit`."""
+def benefit_section(
+    study: CalibrationStudy, drawn: Mapping[str, pd.DataFrame], harm: float
+) -> Section:
+    """Where each curve from `net_benefits` is useful, and their values at round thresholds."""
+    sentences = [_benefit_sentence(table, kind) for kind, table in drawn.items()]
+    method = next((kind for kind in drawn if kind != AS_GIVEN), None)
+    found = study.net_benefits(round_thresholds(study.curve), harm, method)
+    plain = next(iter(found.values()))
+    columns = {line_name(kind): table["net_benefit"] for kind, table in found.items()}
+    columns |= {"Treat all": plain["treat_all"], "Treat none": plain["treat_none"]}
+    decimals = 4 if plain["threshold"].min() >= 0.002 else 6
+    table = [["Net benefit, acting from", *columns]] + [
+        [f"{100 * threshold:g}%", *(f"{value:z.{decimals}f}" for value in values)]
+        for threshold, *values in zip(plain["threshold"], *columns.values(), strict=True)
+    ]
+    return Section(
+        {kind: each.to_dict("records") for kind, each in drawn.items()}, sentences, [table]
+    )
+
+
+def line_name(kind: str) -> str:
+    return NAMES[kind] + ("" if kind == AS_GIVEN else ", out of fold")
+
+
+def _benefit_sentence(table: pd.DataFrame, kind: str) -> str:
+    what = "the scores as given"
+    if kind != AS_GIVEN:
+        what = f"the scores after {NAMES[kind]} recalibration (out of fold)"
     if not (ranges := useful_ranges(table)):
-        return "At no threshold shown do the scores beat both treating all and treating none."
+        return f"At no threshold shown do {what} beat both treating all and treating none."
     low, high = (f"{100 * end:.3g}%" for end in (ranges[0].low, ranges[0].high))
     where = f"at {low}" if low == high else f"at thresholds from {low} to {high}"
     others = ", and at some others" if ranges[1:] else ""
-    return f"Acting on the scores beats both treating all and treating none {where}{others}."
+    return f"Acting on {what} beats both treating all and treating none {where}{others}."
 
 
 def _percent(value: float) -> str:

@@ -6,7 +6,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from thresholdlab.core.comparison.models import Flips, ModelComparison, PairedComparison
+from thresholdlab.core.comparison.models import (
+    Flips,
+    ModelComparison,
+    ModelResult,
+    PairedComparison,
+)
 from thresholdlab.core.comparison.parts import comparable, comparable_label, per_cases
 from thresholdlab.core.comparison.segments import FEWEST_CASES, SegmentResults
 from thresholdlab.core.comparison.validation import FoldResults, HeldOut
@@ -15,21 +20,24 @@ from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.wording import in_prose, noun
 from thresholdlab.core.numbers import DASH, Style, number, span, threshold_text
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.text import joined
+from thresholdlab.core.text import counted, joined
 from thresholdlab.core.uncertainty.intervals import Interval
 from thresholdlab.decision.compare import Validation
 from thresholdlab.report.section import Section
 from thresholdlab.report.summary import TextTable
 
 _SIGNIFICANCE = 0.05
+_IF_CHOSEN_HERE = "That is optimistic if the threshold was chosen by looking at these rows."
 
 
 def models_section(found: ModelComparison, *pairs: PairedComparison) -> Section:
     sentences = [text for p in pairs for text in (*_goal_verdict(found, p), _auc_verdict(p))]
+    if not pairs and len(found.standings) > 1:
+        sentences = [_leader(found)]
     sentences += [f"{s.name}: {s.problem}" for s in found.standings.values() if s.problem]
     sentences.append(
         "Each threshold was tuned on these same rows, so every model's result is optimistic."
-        if pairs
+        if len(found.standings) > 1
         else "There is one model. Its result is optimistic, as it was tuned on these same rows."
     )
     if len(found.standings) > 2:
@@ -39,8 +47,23 @@ def models_section(found: ModelComparison, *pairs: PairedComparison) -> Section:
     return Section(data, sentences, [_model_table(found)])
 
 
+def _leader(found: ModelComparison) -> str:
+    """What can be said before a paired comparison is ready."""
+    first, measure = next(iter(found.standings.values())), found.plan.goal.metric
+    if first.point is None:
+        return "No model can meet the goal."
+    value = _value(measure, first.point)
+    return f"The best {in_prose(measure)} on these rows is {value}, for {first.name}."
+
+
 def _goal_verdict(found: ModelComparison, pair: PairedComparison) -> list[str]:
     measure = found.plan.goal.metric
+    for name in (pair.a, pair.b):
+        if (each := found.standings[name]).runs_backwards:
+            return [
+                f"{name} ranks clearly worse than chance with {_flagging(each)} scores flagged, so "
+                "the comparison is unfair to it if it runs the other way."
+            ]
     if math.isnan(pair.difference):
         able = [name for name in (pair.a, pair.b) if found.standings[name].point]
         if able:
@@ -66,8 +89,8 @@ def _auc_verdict(pair: PairedComparison) -> str:
     start = f"The AUC is {test.auc_a:.3f} for {pair.a} and {test.auc_b:.3f} for {pair.b}"
     if math.isnan(test.p_value):
         return f"{start}; a test needs two cases of each class."
-    verdict = "is more than noise" if test.p_value < _SIGNIFICANCE else "could be noise"
-    lead = _lead(test.difference, Interval(test.low, test.high), "score")
+    verdict = "could be noise" if 0 in test.interval else "is more than noise"
+    lead = _lead(test.difference, test.interval, "score")
     return f"{start}. That gap {verdict} (95% interval {lead}; paired DeLong {_p(test.p_value)})."
 
 
@@ -75,23 +98,29 @@ def _model_table(found: ModelComparison) -> TextTable:
     measure, standings = found.plan.goal.metric, found.standings.values()
     rates = [metric(key) for key in ("precision", "recall", "fpr") if key != measure.key]
     table = [
-        ["Model", "Best threshold", measure.label, f"{measure.label} at 0.5"]
+        ["Model", "Flags", "Best threshold", measure.label, f"{measure.label} at 0.5"]
         + [each.label for each in rates]
         + ["AUC (95% interval)", "Average precision"]
         + [f"Partial AUC to {100 * found.max_fpr:g}% FPR (standardised)"]
     ]
+    any_lower = any(each.lower_is_positive for each in standings)
     for each in standings:
         point, usual = each.point, _value(measure, each.default)
         if each.default and point and found.plan.goal.shortfall(each.default) != 0:
             usual += " (misses a constraint)"
         table.append(
-            [each.name, _threshold(point), _value(measure, point), usual]
+            [each.name, f"{_flagging(each)} scores" if any_lower else ""]
+            + [_threshold(point), _value(measure, point), usual]
             + [_value(rate, point) for rate in rates]
             + [_with_interval(each.auc, each.auc_interval, "score")]
             + [number(each.average_precision, "score")]
             + [f"{each.partial_auc:.3g}\N{NO-BREAK SPACE}({each.standardised_partial_auc:.3f})"]
         )
     return _without_empty_columns(table)
+
+
+def _flagging(model: ModelResult) -> str:
+    return "low" if model.lower_is_positive else "high"
 
 
 def folds_section(found: Mapping[str, FoldResults]) -> Section:
@@ -103,10 +132,18 @@ def folds_section(found: Mapping[str, FoldResults]) -> Section:
         sentences = [f"None of the {len(folds)} folds has both classes, so none has an AUC."]
     elif lacking := [fold.name for fold in folds if math.isnan(fold.auc)]:
         sentences.append(f"Left out of the means, for having one class: fold {joined(lacking)}.")
+    if first.without_fold:
+        sentences.append(f"Left out for having no fold: {counted(first.without_fold, 'case')}.")
+    sentences += [
+        f"With the threshold for {name} kept at {_threshold(each.tuned)}, {in_prose(measure)} is "
+        f"{_value(measure, each.pooled)} over all folds{_range_over_folds(each)}. {_IF_CHOSEN_HERE}"
+        for name, each in found.items()
+        if each.is_kept
+    ]
     if values := [
         f"{_value(measure, each.pooled)} for {name} ({_value(measure, each.tuned)} in sample)"
         for name, each in found.items()
-        if each.pooled
+        if each.pooled and not each.is_kept
     ]:
         how = "With each fold's threshold tuned on the other folds"
         sentences.append(f"{how}, {in_prose(measure)} is {joined(values)}.")
@@ -123,24 +160,34 @@ def folds_section(found: Mapping[str, FoldResults]) -> Section:
     return Section(data, sentences, [_fold_summary(found)], details)
 
 
+def _range_over_folds(found: FoldResults) -> str:
+    measure = found.plan.goal.metric
+    if not (values := [fold.value for fold in found.folds if not math.isnan(fold.value)]):
+        return ""
+    unit = comparable_label(measure).removeprefix(measure.label)
+    return f", and {span(min(values), max(values), measure.style)}{unit} by fold"
+
+
 def _fold_summary(found: Mapping[str, FoldResults]) -> TextTable:
     measure = next(iter(found.values())).plan.goal.metric
     table = [
-        ["Model", "Mean AUC ± SD", "Best threshold", "Range over folds"]
+        ["Model", "Mean AUC ± SD", "Threshold", "Range over folds"]
         + [f"{measure.label} {how}" for how in ("on the same rows", "out of fold", "at 0.5")]
     ]
     for name, each in found.items():
         picks = sorted(fold.point.threshold for fold in each.folds if fold.point)
         ends = " to ".join(dict.fromkeys(map(threshold_text, picks[:1] + picks[-1:]))) or DASH
         auc = f"{number(each.mean_auc, 'score')} ± {number(each.auc_deviation, 'score')}"
-        values = (_value(measure, counts) for counts in (each.tuned, each.pooled, each.default))
-        table.append([name, auc, _threshold(each.tuned), ends, *values])
+        unseen = None if each.is_kept else each.pooled
+        values = (_value(measure, counts) for counts in (each.tuned, unseen, each.default))
+        table.append([name, auc, _threshold(each.tuned), "kept" if each.is_kept else ends, *values])
     return _without_empty_columns(table)
 
 
 def _fold_table(found: FoldResults, model: str) -> TextTable:
     measure = found.plan.goal.metric
-    head = [f"Fold of {model}", "Positives", "Negatives", "AUC", "Threshold from the others"]
+    head = [f"Fold of {model}", "Positives", "Negatives", "AUC"]
+    head.append("Threshold kept" if found.is_kept else "Threshold from the others")
     table = [[*head, comparable_label(measure), "Note"]]
     for fold in found.folds:
         auc, value = number(fold.auc, "score"), number(fold.value, measure.style)
@@ -159,18 +206,26 @@ def held_out_section(found: Validation) -> Section:
             continue
         before, after = (_share(measure, point) for point in (each.tuned, each.reported))
         label = _label_in_prose(measure)
+        at = _threshold(each.reported)
+        if each.is_kept:
+            start, there = f"The threshold for {name} is kept at {at}", f"on {tuning}"
+        else:
+            start = f"Tuned on {tuning}, the threshold for {name} is {at}"
+            there = "where it was tuned"
         sentences.append(
-            f"Tuned on {tuning}, the threshold for {name} is {_threshold(each.reported)}. On "
-            f"{reporting} it gives {label} {after}, against {before} where it was tuned."
+            f"{start}. On {reporting} it gives {label} {after}, against {before} {there}."
             + (f" It misses {joined(each.missed)} there." if each.missed else "")
         )
+        if each.is_kept:
+            sentences.append(_IF_CHOSEN_HERE)
     models = {name: _fields(each, each.plan) for name, each in found.models.items()}
     tables = [_held_out_table(each, name, tuning, reporting) for name, each in found.models.items()]
     return Section(vars(found) | {"models": models}, sentences, tables)
 
 
 def _held_out_table(found: HeldOut, model: str, tuning: str, reporting: str) -> TextTable:
-    table = [[model, f"Tuned on {tuning}", f"Reported on {reporting}", "95% interval"]]
+    first = f"{'On' if found.is_kept else 'Tuned on'} {tuning}"
+    table = [[model, first, f"Reported on {reporting}", "95% interval"]]
     for key, ends in found.intervals.items():
         measure = metric(key)
         factor = per_cases(measure, found.reported) if found.reported else 1
@@ -186,6 +241,7 @@ def _held_out_table(found: HeldOut, model: str, tuning: str, reporting: str) -> 
 def segments_section(found: SegmentResults) -> Section:
     measure, at = found.plan.goal.metric, f"At threshold {threshold_text(found.overall.threshold)}"
     ranked = [s for s in found.segments if not s.mark and not math.isnan(s.values[measure.key])]
+    ranked.sort(key=lambda each: each.values[measure.key], reverse=not measure.higher_is_better)
     label = _label_in_prose(measure)
     if len(ranked) < 2:
         sentences = [f"{at}, fewer than two segments have the cases to be compared on {label}."]
@@ -195,6 +251,15 @@ def segments_section(found: SegmentResults) -> Section:
             for each in (ranked[0], ranked[-1])
         )
         sentences = [f"{at}, {label} runs from {worst}, the worst, to {best}."]
+    if broken := [each for each in found.segments if each.missed]:
+        worst_miss = f"{broken[0].name} {_misses(broken[0].missed)}"
+        caught = f"{number(broken[0].point.tp)} of {number(broken[0].point.positives)}"
+        others = joined(each.name for each in broken[1:])
+        sentences.insert(
+            0,
+            f"{at}, a constraint is broken in {len(broken)} of {len(found.segments)} segments: "
+            f"{worst_miss}, with {caught} caught{others and f', and then come {others}'}.",
+        )
     for key, gap in found.gaps.items():
         name = {"recall": "recall (TPR)", "fpr": "FPR", "flagged": "the share flagged"}[key]
         size = number(gap.size, "percent").replace("%", " points")

@@ -12,7 +12,6 @@ from typing import Any
 import msgspec
 
 from thresholdlab.core.errors import InputError
-from thresholdlab.io.formats.encode import csv_bytes  # noqa: F401
 
 _JSON = msgspec.json.Encoder(enc_hook=lambda array: array.tolist())
 

@@ -1,4 +1,4 @@
-"""The choice of models, and the pieces that the tabs share."""
+"""The pieces that the tabs of Compare and Calibration share."""
 
 from __future__ import annotations
 
@@ -8,32 +8,14 @@ from typing import Any
 
 import streamlit as st
 
-from thresholdlab.core.comparison.models import MOST_MODELS, ModelComparison, compare_models
-from thresholdlab.decision.compare import Lineup, read_models, usual_models
-from thresholdlab.io.arrays import is_number
+from thresholdlab.core.comparison.models import ModelComparison, compare_models
+from thresholdlab.core.errors import AmbiguousInputError
+from thresholdlab.decision.compare import Lineup
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.section import Section
 from thresholdlab.ui.memory import remember
-from thresholdlab.ui.visitor import Visitor
-from thresholdlab.ui.widgets import bound, details, plainly, results_table, say
-
-
-def choose_models(visitor: Visitor) -> Lineup:
-    scores, plan, kept = visitor.scores, visitor.choice.plan.without_zones(), settings()
-
-    def store(columns: list[str]) -> None:
-        if columns:
-            read_models(scores, columns)  # A column that cannot be used is refused under the menu.
-        kept["models"] = columns
-
-    chosen = kept.setdefault("models", usual_models(scores))
-    look = {"max_selections": MOST_MODELS, "placeholder": "Choose score columns"}
-    with st.container(gap="xsmall", width=480):
-        options = _score_columns(scores)
-        bound(st.multiselect, "Models", chosen, store, key="models", options=options, **look)
-    columns = chosen or usual_models(scores)[:1]
-    models = remember("models", (scores, columns), lambda: read_models(scores, columns))
-    return remember("lineup", (models, plan), lambda: Lineup(models, plan))
+from thresholdlab.ui.widgets import bound, details, notice, plainly, results_table, say
+from thresholdlab.ui.workspace import workspace
 
 
 def ranked(lineup: Lineup) -> ModelComparison:
@@ -44,17 +26,30 @@ def ranked(lineup: Lineup) -> ModelComparison:
 
 
 def settings() -> dict[str, Any]:
-    """What the visitor has picked for this data. It outlasts a page switch, but not the data."""
-    return remember("compare settings", None, dict)
+    """What the visitor has picked for this data. It outlasts a reload, and returns on Undo."""
+    return workspace().keep("compare", dict)
+
+
+def setting(widget: Callable[..., Any], label: str, default: Any, **options: Any) -> Any:
+    """A widget whose value is kept in `settings`, under its label."""
+    kept = settings()
+    value = kept.get(label, default)
+    if "options" in options and value not in options["options"]:
+        value = default
+    bound(widget, label, value, partial(kept.__setitem__, label), key=f"compare {label}", **options)
+    return value
 
 
 def menu(label: str, options: Sequence[Any], default: Any, width: int = 220, **more: Any) -> Any:
-    """A menu whose choice is kept in `settings`."""
-    kept = settings()
-    value = kept[label] if kept.get(label) in options else default
-    store, key = partial(kept.__setitem__, label), f"menu {label}"
-    bound(st.selectbox, label, value, store, key=key, options=options, width=width, **more)
-    return value
+    return setting(st.selectbox, label, default, options=options, width=width, **more)
+
+
+def ask(question: AmbiguousInputError, accept: Callable[..., object]) -> None:
+    """A question with a button for each answer, whose options go to `accept`."""
+    notice(question.question, "warning")
+    with st.container(horizontal=True):
+        for answer in question.answers:
+            st.button(answer.label, on_click=accept, kwargs=dict(answer.options))
 
 
 def group_column(scores: Scores, label: str, guess: str | None) -> str | None:
@@ -67,7 +62,14 @@ def group_column(scores: Scores, label: str, guess: str | None) -> str | None:
 
 def tabs(key: str, draw: Mapping[str, Callable[[], None]]) -> None:
     """Tabs of which only the open one runs. If it refuses the data, it says so in place."""
-    places = st.tabs(list(draw), key=key, on_change="rerun")
+    last = workspace().preferences.get(key)
+
+    def store() -> None:
+        workspace().preferences[key] = st.session_state[key]
+
+    if last in draw:
+        st.session_state[key] = last
+    places = st.tabs(list(draw), key=key, on_change=store)
     for tab, content in zip(places, draw.values(), strict=True):
         if tab.open:
             with tab:
@@ -95,8 +97,8 @@ def show_details(label: str, section: Section) -> None:
                 results_table(table)
 
 
-def _score_columns(scores: Scores) -> list[str]:
-    roles = scores.roles
-    taken = {roles.label, roles.weight, roles.count, roles.fold, roles.segment, roles.split}
-    free = [f.name for f in scores.table.data.schema if is_number(f.type) and f.name not in taken]
-    return list(dict.fromkeys([*usual_models(scores), *scores.models, *free]))
+def stacked(tables: Mapping[str, Any], heading: str) -> Any:
+    """Data frames by name as one, with the names in a first column."""
+    import pandas as pd
+
+    return pd.concat(tables, names=[heading]).reset_index(heading).reset_index(drop=True)

@@ -10,13 +10,13 @@ from thresholdlab.decision.compare import Lineup
 from thresholdlab.report.comparison import flip_sentences
 from thresholdlab.ui.compare.controls import conclude, menu, ranked, settings
 from thresholdlab.ui.memory import remember
-from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import bound, download_csv, say
+from thresholdlab.ui.workspace import Workspace
 
 _SHOWN = 1000
 
 
-def flips_tab(visitor: Visitor, lineup: Lineup) -> None:
+def flips_tab(space: Workspace, lineup: Lineup) -> None:
     names, scores = list(lineup.curves), lineup.scores
     with st.container(horizontal=True, vertical_alignment="top"):
         a = menu("First model", names, names[min(1, len(names) - 1)])
@@ -24,8 +24,8 @@ def flips_tab(visitor: Visitor, lineup: Lineup) -> None:
         b = menu("Second model", names, names[0])
         second = _threshold(lineup, "Second threshold", b, _best(lineup, b))
     # One model is set against itself at the shared threshold, and two each at their best.
-    is_shared = a == b == visitor.scores.roles.score
-    usual = visitor.choice.point(visitor.curve).threshold if is_shared else _best(lineup, a)
+    is_shared = a == b == space.scores.roles.score
+    usual = space.choice.point(space.curve).threshold if is_shared else _best(lineup, a)
     with place:
         first = _threshold(lineup, "First threshold", a, usual)
     rules = lineup.curves[a], first, lineup.curves[b], second

@@ -8,30 +8,40 @@ import streamlit as st
 
 from thresholdlab.charts.compare import TRADE_OFFS, overlay, overlay_metric, overlay_table
 from thresholdlab.charts.stops import Stops, stops_of
-from thresholdlab.core.comparison.models import ModelComparison
+from thresholdlab.core.comparison.models import ModelComparison, PairedComparison
 from thresholdlab.core.curve.metrics import STANDARD_KEYS, metric
 from thresholdlab.decision.compare import Lineup
 from thresholdlab.report.comparison import models_section
 from thresholdlab.ui.compare.controls import menu, ranked, settings, show
-from thresholdlab.ui.memory import remember
-from thresholdlab.ui.widgets import bound, chart, details, download_csv, notice, offer_sample, say
+from thresholdlab.ui.memory import in_background, remember
+from thresholdlab.ui.widgets import bound, chart, details, download_csv, offer_sample, say
+
+_MANY_ROWS = 2_000_000
 
 
 def models_tab(lineup: Lineup) -> None:
     if len(lineup.curves) < 2:
         reason = "Comparing models takes two or more score columns for the same rows."
-        offer_sample(f"{reason} If this data has another, add it under Models.", "First names")
+        offer_sample(f"{reason} Pick another under “Models”, or use “Add a model”.", "First names")
         return
     found = ranked(lineup)
     a, b = _pair(found)
-    show(models_section(found, remember("pair", (lineup, a, b), lambda: found.duel(a, b))))
-    for name, each in found.standings.items():
-        if each.auc < 0.5:
-            notice(f"{name} ranks worse than random. Its scores may run the other way.", "warning")
+    with st.container():
+        pair = _paired(lineup, found, a, b)
+        show(models_section(found, pair) if pair else models_section(found))
     _charts(lineup, found)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _partial_limit(found.max_fpr)
         download_csv("The table of models", "models.csv", found.table, type="tertiary")
+
+
+def _paired(lineup: Lineup, found: ModelComparison, a: str, b: str) -> PairedComparison | None:
+    """Pairing takes most of the time, so with many rows the page is drawn without waiting."""
+    key = lineup, a, b
+    if len(lineup.scores) < _MANY_ROWS:
+        return remember("pair", key, lambda: found.duel(a, b))
+    label = "Testing whether the gap is more than noise"
+    return in_background("slow pair", key, lambda _: found.duel(a, b), label=label, is_slow=True)
 
 
 def _pair(found: ModelComparison) -> tuple[str, str]:

@@ -15,14 +15,14 @@ from thresholdlab.io.scores import Scores
 from thresholdlab.report.comparison import segments_section
 from thresholdlab.ui.compare.controls import conclude, group_column, menu, ranked
 from thresholdlab.ui.memory import remember
-from thresholdlab.ui.visitor import Visitor
 from thresholdlab.ui.widgets import chart, offer_sample, results_table, say
+from thresholdlab.ui.workspace import Workspace
 
 
-def segments_tab(visitor: Visitor, lineup: Lineup) -> None:
+def segments_tab(space: Workspace, lineup: Lineup) -> None:
     controls = st.container(horizontal=True, vertical_alignment="bottom")
     with controls:
-        column = group_column(visitor.scores, "Segment column", visitor.scores.roles.segment)
+        column = group_column(space.scores, "Segment column", space.scores.roles.segment)
     if not column:
         offer_sample("This needs a column of groups, such as regions or channels.", "Card fraud")
         return
@@ -30,7 +30,7 @@ def segments_tab(visitor: Visitor, lineup: Lineup) -> None:
     keys = list(dict.fromkeys([plan.optimize, *GAPS, "precision"]))
     with controls:
         key = menu("Chart", keys, keys[0], format_func=lambda key: metric(key).label, width=160)
-        scores, curve, threshold = _rule(visitor, lineup)
+        scores, curve, threshold = _rule(space, lineup)
     with st.spinner("Working through the segments"):
         found = remember(
             "segments",
@@ -50,15 +50,15 @@ def segments_tab(visitor: Visitor, lineup: Lineup) -> None:
     )
 
 
-def _rule(visitor: Visitor, lineup: Lineup) -> tuple[Scores, Curve, float]:
+def _rule(space: Workspace, lineup: Lineup) -> tuple[Scores, Curve, float]:
     """The score in use at the threshold that the pages share, or another model at its best."""
-    names = list(dict.fromkeys([str(visitor.scores.roles.score), *lineup.curves]))
+    names = list(dict.fromkeys([str(space.scores.roles.score), *lineup.curves]))
     name = menu("Segments of", names, names[0]) if len(names) > 1 else names[0]
     if name == names[0]:
-        choice, hint = visitor.choice, "This moves it on every page."
+        choice, hint = space.choice, "This moves it on every page."
         label, is_best = "Go to the best threshold", choice.origin == "plan"
         st.button(label, on_click=choice.follow_plan, disabled=is_best, help=hint)
-        return visitor.scores, visitor.curve, visitor.choice.point(visitor.curve).threshold
+        return space.scores, space.curve, space.choice.point(space.curve).threshold
     standing = ranked(lineup).standings[name]
     if standing.point is None:
         raise InputError(standing.problem)
