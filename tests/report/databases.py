@@ -68,7 +68,7 @@ def runner(connection, quote, column_type, cell, placeholder):
         marks = "(" + ", ".join([placeholder] * table.num_columns) + ")"
         with closing(connection.cursor()) as cursor:
             cursor.execute("DROP TABLE IF EXISTS scores")
-            cursor.execute(f"CREATE TABLE scores ({', '.join(columns)})")
+            cursor.execute(f"CREATE TEMPORARY TABLE scores ({', '.join(columns)})")
             insert = f"INSERT INTO scores VALUES {', '.join([marks] * len(rows))}"
             cursor.execute(insert, [value for row in rows for value in row])
             cursor.execute(sql)

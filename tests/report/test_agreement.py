@@ -1,5 +1,6 @@
 """The screen's counts, `apply`, the Python and the SQL agree row by row, on raw input."""
 
+import os
 from collections import Counter
 from dataclasses import dataclass
 from itertools import product
@@ -47,7 +48,10 @@ def make_case(layout, rng, is_lower, plan, recalibrate):
 @pytest.fixture(scope="module")
 def cases():
     rng = np.random.default_rng(0)
-    return [make_case(layout, rng, *variant) for layout in layouts.NAMES for variant in VARIANTS]
+    every = list(product(layouts.NAMES, VARIANTS))
+    # A fifth of them has every layout and every variant. The rest take a few minutes more.
+    step = 1 if os.environ.get("THRESHOLDLAB_EXHAUSTIVE") else 5
+    return [make_case(layout, rng, *variant) for layout, variant in every[::step]]
 
 
 @pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgres", "mariadb", "spark"])
@@ -60,6 +64,10 @@ def database(request):
         opened = getattr(databases, "duck" if dialect == "duckdb" else dialect)()
     with opened as run:
         yield dialect, run
+
+
+def one_of_each_layout(cases):
+    return {case.layout: case for case in cases}.values()
 
 
 def decided(run, rows, sql):
@@ -89,8 +97,7 @@ def test_the_python_decides_as_apply_does(cases):
 
 def test_the_sql_decides_as_apply_does(cases, database):
     dialect, run = database
-    # Spark takes long over each query. Its stride passes through every layout and every variant.
-    for case in cases[:: 11 if dialect == "spark" else 1]:
+    for case in one_of_each_layout(cases) if dialect == "spark" else cases:  # Spark is slow.
         code = tl.snippets(case.record, dialect=dialect)
         assert ("sql" in code.not_offered) == (case.layout in WITHOUT_SQL), case.layout
         if "sql" in code:
@@ -99,7 +106,7 @@ def test_the_sql_decides_as_apply_does(cases, database):
 
 def test_the_default_sql_is_right_or_is_refused(cases, database):
     dialect, run = database
-    for case in cases[:: len(VARIANTS)]:
+    for case in one_of_each_layout(cases):
         if sql := tl.snippets(case.record).get("sql"):
             try:
                 found = decided(run, case.rows, sql)
@@ -130,11 +137,11 @@ def test_sql_on_scores_that_are_missing_or_infinite(database, lower_is_positive)
 def test_a_real_column_is_cut_like_its_export(database, layout, recalibrate):
     """The threshold is chosen on 0.7, and the table holds 0.699999988."""
     dialect, run = database
-    p = np.repeat([0.1, 0.3, 0.6, 0.7, 0.9], 12)
+    p = np.repeat([0.1, 0.3, 0.6, 0.7, 0.9], 16)
     columns, options = layouts.layouts(p)[layout]
     for lowest in 0.3, 0.7, 0.9:
-        is_spam = (p > lowest) | (p == lowest) & (np.arange(60) % 4 > 0)
-        rows = pa.table({"id": range(60), "truth": np.where(is_spam, "spam", "ham"), **columns})
+        is_spam = (p > lowest) | (p == lowest) & (np.arange(80) % 4 > 0)
+        rows = pa.table({"id": range(80), "truth": np.where(is_spam, "spam", "ham"), **columns})
         scores = tl.read_scores(
             rows, label="truth", positive="spam", **{"score": "score"} | options
         )

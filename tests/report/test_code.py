@@ -1,5 +1,6 @@
 """Each generated snippet is run, and must give the recorded counts."""
 
+import json
 import shlex
 import sqlite3
 from contextlib import closing
@@ -14,6 +15,7 @@ from sklearn.svm import LinearSVC
 
 import thresholdlab as tl
 from thresholdlab.io.formats.write import to_json
+from thresholdlab.report.code import DIALECTS
 
 COLUMN = 'it\'s "the" score; -- {x} \\ $(ü)'
 PLANS = {
@@ -94,12 +96,58 @@ def test_margins_use_the_decision_function():
     assert names["classifier"].predict(features).sum() == record.matrix.flagged
 
 
-def test_sql_gives_no_decision_without_a_score():
-    record = tl.decide(tl.read_scores({"label": [0, 1], "score": [0.1, 0.9]}))
-    with duckdb.connect() as engine:
-        engine.sql("CREATE TABLE scores AS SELECT unnest(['nan', NULL, '0.9']::DOUBLE[]) AS score")
-        assert [row[1] for row in engine.sql(tl.snippets(record)["sql"]).fetchall()] == [
-            None,
-            None,
-            "flag",
-        ]
+@pytest.mark.parametrize("classes", [("0", "1"), (0, 1), (0.0, 1.0), (False, True), ("No", "Yes")])
+@pytest.mark.parametrize("recalibrate", [None, "platt", "isotonic"])
+def test_scikit_learn_finds_the_class_whatever_its_type(classes, recalibrate):
+    rng = np.random.default_rng(0)
+    is_positive = rng.integers(0, 2, 400)
+    features, label = (
+        rng.normal(size=(400, 2)) + is_positive[:, None],
+        np.take(classes, is_positive),
+    )
+    names = {"model": LogisticRegression().fit(features, label)}
+    frame = pd.DataFrame({"label": label, "score": names["model"].predict_proba(features)[:, 1]})
+    record = tl.decide(frame.to_csv(index=False).encode(), recalibrate=recalibrate, n_resamples=0)
+    exec(tl.snippets(record)["sklearn"], names)
+    flagged = names["classifier"].predict(features) == classes[1]
+    assert flagged.tolist() == [
+        d == "flag" for d in tl.apply(record, frame)["decision"].to_pylist()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("label", "score", "options", "reason"),
+    [
+        ([0, 0, 1, 1], [10, 40, 35, 80], {}, "not on the scale"),
+        ([0, 0, 1, 1], [10, 40, 35, 80], {"percent": True}, "not on the scale"),
+        ([0, 0, 1, 1], [-3, -1, -2, -0.1], {}, "not on the scale"),
+        (list("abcc"), [0.1, 0.4, 0.3, 0.8], {"positive": "c", "rest": True}, "two classes"),
+    ],
+)
+def test_scikit_learn_code_that_would_be_wrong_is_not_offered(label, score, options, reason):
+    scores = tl.read_scores({"label": label, "score": score}, **options)
+    code = tl.snippets(tl.decide(scores, n_resamples=0))
+    assert list(code) == ["python", "sql", "command"]
+    assert reason in code.not_offered["sklearn"]
+
+
+@pytest.mark.parametrize("top", [1, 2], ids=["top class", "every class"])
+def test_python_reads_a_pipelines_json(top):
+    truths, lines = ["spam", "ham", "spam", "ham", "spam", "ham"], []
+    for truth, p in zip(truths, [0.9, 0.2, 0.6, 0.7, 0.4, 0.1], strict=True):
+        entries = [{"label": "spam", "score": p}, {"label": "ham", "score": round(1 - p, 1)}]
+        lines.append({"truth": truth, "out": sorted(entries, key=lambda e: -e["score"])[:top]})
+    text = "\n".join(map(json.dumps, lines))
+    record, names = tl.decide(tl.read_scores(text.encode(), positive="spam"), threshold=0.4), {}
+    exec(tl.snippets(record)["python"], names)
+    assert names["decide"](pd.DataFrame(lines)).tolist() == ["flag", "pass", *["flag"] * 3, "pass"]
+
+
+def test_the_command_prints_code_or_says_why_not(command, tmp_path):
+    record = tmp_path / "d.json"
+    tl.decide({"label": [0, 1], "score": [[0.9, 0.1], [0.2, 0.8]]}).save(record)
+    assert "--dialect" in command("code", record, "sql").err
+    assert command("code", record, "sql", "--dialect", "access").status == 2
+    for dialect in DIALECTS:
+        printed = command("code", record, "sql", "--dialect", dialect).out
+        assert printed == tl.snippets(record, dialect=dialect)["sql"]

@@ -9,9 +9,11 @@ from typing import Any
 import pyarrow as pa
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.text import quoted
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import RecordSource, read_record
+from thresholdlab.io.columns.stack import stacked
 from thresholdlab.io.dataset import DataSet, as_scores
 from thresholdlab.io.join import read_joined
 from thresholdlab.io.scores import Scores
@@ -54,6 +56,8 @@ def apply(
     record, notes = read_record(record), [] if notes is None else notes
     is_read = isinstance(source, Scores)
     table = source.table if is_read else read_as_recorded(record, source, every_row=True)
+    if record.rule.columns.score not in table.columns:
+        table = stacked(table, record.rule.columns)
     if not any_scale:
         record.rule.require_scale(table)
     notes += table.notes
@@ -67,7 +71,16 @@ def scores_as_recorded(record: Record, source: Any) -> Scores:
     """
     rule = record.rule
     if not isinstance(source, Scores | Curve):
-        table = read_as_recorded(record, source)
+        table = stacked(read_as_recorded(record, source), rule.columns)
+        if not table.joined and f"predicted {rule.columns.label}" in rule.sources:
+            raise InputError(
+                f"The record's labels came from a second file, and {quoted(rule.columns.label)} "
+                "beside the scores was the model's own. Give the true labels with ",
+                Option("labels"),
+                ", or name their column with ",
+                Option("label"),
+                ".",
+            )
         decoding = rule.decoding_for(table)
         roles = replace(rule.roles, predicted=decoding.predicted or rule.roles.predicted)
         return DataSet(table, roles, rule.recalibration, decoding).scores

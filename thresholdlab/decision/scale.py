@@ -50,19 +50,22 @@ class Scale:
     def excludes(self, values: Floats) -> bool:
         """Whether drift could not have led from the recorded scores to these."""
         low, high, width = values.min(), values.max(), self.high - self.low
-        if self.is_probability and _exceed_probabilities(values):
-            return True
-        if low >= 0 and high <= 1:
-            is_far_below = self.low >= 50 and high > 0
-            if is_far_below or _too_many(values, self.share_in_unit):
-                return True
-        if low >= 0 and high > self.high + width and _too_many(values, 1 - self.share_negative):
-            return True
+        is_in_unit, has_many = low >= 0 and high <= 1, len(values) >= _ENOUGH_ROWS
         far = (values < self.low - 3 * width) | (values > self.high + 3 * width)
         other_sign = (values < 0) & (self.low >= 0) | (values > 0) & (self.high <= 0)
-        return len(values) >= _ENOUGH_ROWS and bool(
-            (far.sum() >= 5 and far.mean() > 0.1 and width > 0) or other_sign.mean() > 0.25
-        )
+        signs = [
+            self.is_probability and _exceed_probabilities(values),
+            # Probabilities, for points or percentages.
+            is_in_unit and (_too_many(values, self.share_in_unit) or (self.low >= 50 and high > 0)),
+            # Percentages, for log-odds and for points.
+            low >= 0 and high > self.high + width and _too_many(values, 1 - self.share_negative),
+            has_many and self.low > 1 and high < self.low / 2,
+            # Log-odds, for scores of one sign.
+            has_many and other_sign.mean() > 0.15,
+            # Any larger unit.
+            width > 0 and far.sum() >= 5 and far.mean() > 0.1,
+        ]
+        return any(signs)
 
 
 def scale_difference(
@@ -99,7 +102,7 @@ def _exceed_probabilities(values: Floats) -> bool:
 
 def _too_many(values: Floats, share: float) -> bool:
     """Whether so many different values could not all fall where that share of scores did."""
-    return max(share, 0.01) ** len(np.unique(values)) < _UNLIKELY
+    return max(share, 0.01) ** len(np.unique(values[:100_000])) < _UNLIKELY
 
 
 def _likeness(low: float, high: float) -> str:

@@ -43,13 +43,14 @@ class Source:
 def sources_of(table: Table, decoding: Decoding) -> dict[str, Source]:
     """The source of each column that is not simply what its name and the decoding say."""
     found = {name: _source(table, name, decoding) for name in decoding.columns}
+    for name in table.joined:  # The model's own column was renamed to make room for the truth.
+        if f"predicted {name}" in table.columns:
+            found[f"predicted {name}"] = Source((name,))
     return {name: source for name, source in found.items() if source != Source((name,))}
 
 
 def _source(table: Table, name: str, decoding: Decoding) -> Source:
     cells = table.data[name]
-    if (own := name.removeprefix("predicted ")) != name and own in table.joined:
-        return Source((own,))  # It was renamed to make room for the true labels.
     path, cell = (name,), None
     if "." in name or pa.types.is_nested(cells.type):
         first = max(0, pc.index(cells.is_valid(), True).as_py())

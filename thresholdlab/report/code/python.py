@@ -132,12 +132,12 @@ class _Writer:
         if decoding.names or decoding.fields:
             lines = self.named_lines()
         elif decoding.length is not None:
-            lines = [f"values = {self.vectors()}", self.pick(decoding.element or 0)]
+            lines = [f"values = {self.vectors()}", *self.pick(decoding.element or 0)]
         elif decoding.other_columns:
             columns = [
                 f"    {self.numbers(name)}," for name in (decoding.column, *decoding.other_columns)
             ]
-            lines = ["values = np.column_stack([", *columns, "])", self.pick(0)]
+            lines = ["values = np.column_stack([", *columns, "])", *self.pick(0)]
         else:
             lines = [f"score = {self.numbers(decoding.column)}"]
         for sign, end in ("-", decoding.lowest), ("", decoding.highest):
@@ -161,9 +161,14 @@ class _Writer:
             f"np.reshape([{each} for cell in {self.cells(self.decoding.column)}], (-1, {length}))"
         )
 
-    def pick(self, position: int) -> str:
-        rest = f" - np.logaddexp.reduce(np.delete(values, {position}, axis=1), axis=1)"
-        return f"score = values[:, {position}]" + (rest if self.decoding.logits else "")
+    def pick(self, position: int) -> list[str]:
+        if not self.decoding.logits:
+            return [f"score = values[:, {position}]"]
+        return [
+            f"others = np.delete(values, {position}, axis=1)",
+            'with np.errstate(invalid="ignore"):',
+            f"    score = values[:, {position}] - np.logaddexp.reduce(others, axis=1)",
+        ]
 
     def named_lines(self) -> list[str]:
         decoding, classes = self.decoding, list(self.recipe.classes)
@@ -181,7 +186,7 @@ class _Writer:
             f"values = np.array(values, dtype=float).reshape(-1, {len(classes)})",
         ]
         if not self.recipe.negative_cuts:
-            return [*lines, self.pick(0)]
+            return [*lines, *self.pick(0)]
         return [
             *lines,
             "is_positive = ~np.isnan(values[:, 0])  # A row may list only the likelier class.",

@@ -22,6 +22,7 @@ Step = str | int
 
 _WRITTEN_AS = {None: "postgres", "mariadb": "mysql"}
 _WITH_ARRAYS = ("duckdb", "spark", "databricks", "bigquery", "snowflake", "trino")
+_KEYWORDS = {word for words in sqlglot.Tokenizer.KEYWORDS for word in words.split()}
 _PLAIN_NAME = re.compile("[a-z_][a-z0-9_]*")
 # PostgreSQL, DuckDB and Spark rank NaN above every number, whatever its sign.
 _IS_NAN = ":x > 0 AND -1e0 * :x > 0"
@@ -192,7 +193,7 @@ class _Writer:
 
     def identifier(self, name: str) -> Node:
         """Quotes differ between databases, and on Snowflake make a name case-sensitive."""
-        is_plain = _PLAIN_NAME.fullmatch(name) and name.upper() not in sqlglot.Tokenizer.KEYWORDS
+        is_plain = _PLAIN_NAME.fullmatch(name) and name.upper() not in _KEYWORDS
         return exp.to_identifier(
             name, quoted=not is_plain or self.dialect not in (None, "snowflake")
         )
