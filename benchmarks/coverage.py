@@ -13,18 +13,34 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import stats
 
 import thresholdlab as tl
-from benchmarks.families import FAMILIES, Family
+from benchmarks.families import FAMILIES, Family, Mixture
 from benchmarks.timing import Result, show
 from thresholdlab.core.arrays import Bools, Floats
-from thresholdlab.core.curve.metrics import STANDARD_KEYS
+from thresholdlab.core.comparison.paired import difference_interval
+from thresholdlab.core.curve.metrics import GOAL_KEYS
 from thresholdlab.core.selection.goals import Constraint, Goal
 
 MISS = 5.0
 SETTINGS = ("plain", "a set prevalence", "random weights", "weights by score", "costs by row")
 GOALS = ("f1", "youden", "cost")
+OTHER_GOALS = ("eer", "precision with recall>=0.9", "recall with fpr<=0.05")
 BOUNDS = ("fpr<=0.05", "recall>=0.8", "precision>=0.7")
+
+
+def binormal(auc: float, spread: float = 1.0) -> Family:
+    shift = stats.norm.ppf(auc) * np.hypot(1, spread)
+    return Family(f"AUC {auc}, spread {spread:g}", stats.norm(), stats.norm(shift, spread))
+
+
+STRONG = (
+    binormal(0.95),
+    binormal(0.99),
+    binormal(0.99, spread=2),
+    Family("a few hard positives", stats.norm(), Mixture(0.1, stats.norm(0.5), stats.norm(5))),
+)
 
 
 def draw(
@@ -45,11 +61,11 @@ def interval_coverage(
     in_use = 0.01 if setting == "a set prevalence" else prevalence
     truth = family.truth(threshold, in_use, fn=MISS)
     truth = replace(truth, prior=0.5 if in_use == prevalence else in_use)
-    values, hits = {key: float(truth[key]) for key in STANDARD_KEYS}, defaultdict(list)
+    values, hits = {key: float(truth[key]) for key in GOAL_KEYS}, defaultdict(list)
     for _ in range(draws):
         curve = _sampled(setting, family, round(positives / prevalence), prevalence, rng)
         curve = curve.with_prevalence(None if in_use == prevalence else in_use, volume=1)
-        for key, found in tl.intervals(curve, threshold).items():
+        for key, found in tl.intervals(curve, threshold, GOAL_KEYS).items():
             if not np.isnan(found.low):
                 hits[key].append(found.low - 1e-12 <= values[key] <= found.high + 1e-12)
     return {key: float(np.mean(held)) for key, held in hits.items() if len(held) >= draws / 2}
@@ -86,11 +102,13 @@ class Picks:
 
 
 def picks(
-    families: Sequence[Family], optimize: str, positives: int, draws: int, resamples: int
+    families: Sequence[Family], wanted: str, positives: int, draws: int, resamples: int
 ) -> Picks:
-    rng, prevalence, goal = np.random.default_rng(positives), 0.2, Goal.parse(optimize)
+    """`wanted` is a metric, and perhaps "with" and a constraint."""
+    optimize, *require = wanted.split(" with ")
+    rng, prevalence, goal = np.random.default_rng(positives), 0.2, Goal.parse(optimize, require)
     ideals = [
-        each.grid[np.nanargmax(goal.merit(each.truth(each.grid, prevalence, fn=MISS)))]
+        each.grid[goal.winners(each.truth(each.grid, prevalence, fn=MISS)).argmax()]
         for each in families
     ]
     errors, covered = [], defaultdict(list)
@@ -99,15 +117,50 @@ def picks(
     ):
         curve = tl.sweep(*draw(family, round(positives / prevalence), prevalence, rng))
         curve = curve.with_costs(fn=MISS).with_prevalence(None, volume=1)
-        found = tl.bootstrap(curve, optimize, n_resamples=resamples, seed=seed)
+        found = tl.bootstrap(curve, optimize, require=require, n_resamples=resamples, seed=seed)
         truth = float(family.truth(found.point.threshold, prevalence, fn=MISS)[optimize])
         errors.append((found.on_these_rows - truth, found.expected - truth))
         covered["the best threshold"].append(ideal in found.threshold)
         covered["the goal's metric at the pick"].append(truth in found.value)
-        covered["AUC, by the bootstrap"].append(family.auc in found.auc)
-        covered["AUC, by DeLong"].append(family.auc in tl.auc_interval(curve))
+        covered["the AUC, by the bootstrap"].append(family.auc in found.auc)
     optimism, left = np.mean(errors, axis=0)
     return Picks(optimism, left, {name: float(np.mean(held)) for name, held in covered.items()})
+
+
+def auc_coverage(setting: str, family: Family, positives: int, draws: int) -> dict[str, float]:
+    """By method, how often the AUC's interval holds the truth, where about a fifth are positive."""
+    rng = np.random.default_rng([positives, draws])
+    curves = [_sampled(setting, family, 5 * positives, 0.2, rng) for _ in range(draws)]
+    curves = [each for each in curves if min(each.positives.size, each.negatives.size) > 1]
+    return {
+        method: float(np.mean([family.auc in tl.auc_interval(c, method=method) for c in curves]))
+        for method in ("logit", "delong")
+    }
+
+
+def paired_coverage(
+    aucs: tuple[float, float], correlation: float, positives: int, draws: int, optimize: str | None
+) -> dict[str, float]:
+    """How often the intervals for two models' difference hold it: in AUC, or in a goal.
+
+    The goal's is the difference between the best that each model can do.
+    """
+    rng, prevalence, families = np.random.default_rng(positives), 0.2, list(map(binormal, aucs))
+    shifts, covered = [each.positives.mean() for each in families], defaultdict(list)
+    bests = [np.nanmax(each.truth(each.grid, prevalence)[optimize or "f1"]) for each in families]
+    for seed in range(draws):
+        y, _ = draw(families[0], 5 * positives, prevalence, rng)
+        noise = rng.multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], len(y))
+        a, b = (tl.sweep(y, scores) for scores in (noise + np.outer(y, shifts)).T)
+        if optimize:
+            points = tl.best(a, optimize), tl.best(b, optimize)
+            interval = difference_interval((a, b), points, Goal.parse(optimize), seed=seed)
+            covered[optimize].append(bests[0] - bests[1] in interval)
+        else:
+            found, truth = tl.compare_curves(a, b), aucs[0] - aucs[1]
+            covered["logit"].append(truth in found.interval)
+            covered["delong"].append(found.low <= truth <= found.high)
+    return {name: float(np.mean(held)) for name, held in covered.items()}
 
 
 Certify = Callable[[Bools, Floats, Constraint], float | None]
@@ -157,31 +210,66 @@ def _mapie(family: Family) -> Certify:
     return certify
 
 
+def _lowest(job: str, found: dict[str, float]) -> Result:
+    worst = min(found, key=found.__getitem__)
+    detail = f"lowest for {worst}; mean {np.mean(list(found.values())):.1%}"
+    return Result(f"{job}: lowest coverage", 100 * found[worst], "%", detail=detail)
+
+
 def _interval_results() -> Iterable[Result]:
-    cases = list(itertools.product((20, 100), (0.3, 0.8, 0.98)))
+    sizes, recalls = (10, 20, 100), (0.3, 0.8, 0.98)
+    families = (*FAMILIES[1::2], *STRONG[1:])
+    cases = list(zip(itertools.product(recalls, sizes), families, strict=True))
     for setting in SETTINGS:
         found = {
             f"{key}, {positives} positives, recall {recall:.0%}": covered
-            for (positives, recall), family in zip(cases, FAMILIES[1::2], strict=True)
+            for (recall, positives), family in cases
             for key, covered in interval_coverage(setting, family, positives, recall, 1000).items()
         }
-        worst = min(found, key=found.__getitem__)
-        detail = f"lowest for {worst}; mean {np.mean(list(found.values())):.1%}"
-        job = f"95% intervals at a fixed threshold, {setting}: lowest coverage"
-        yield Result(job, 100 * found[worst], "%", detail=detail)
+        yield _lowest(f"95% intervals at a fixed threshold, {setting}", found)
+
+
+def _auc_results() -> Iterable[Result]:
+    families = (binormal(0.7), FAMILIES[4], FAMILIES[5], FAMILIES[9], *STRONG)
+    for setting in ("plain", "random weights", "weights by score"):
+        found = {
+            f"{family.name}, {positives} positives": auc_coverage(setting, family, positives, 1000)
+            for family, positives in itertools.product(families, (10, 50, 200))
+        }
+        yield from _by_method(f"the AUC, {setting}", found)
+
+
+def _by_method(name: str, found: dict[str, dict[str, float]]) -> Iterable[Result]:
+    for method, title in (("logit", ""), ("delong", ", by DeLong (for reference)")):
+        covered = {case: each[method] for case, each in found.items()}
+        yield _lowest(f"95% interval for {name}{title}", covered)
+
+
+def _paired_results() -> Iterable[Result]:
+    pairs = {(0.8, 0.8): 0.5, (0.9, 0.8): 0.9, (0.99, 0.95): 0.5, (0.99, 0.8): 0.2}
+    cases = {
+        f"AUC {aucs[0]} and {aucs[1]}, {positives} positives": (aucs, correlation, positives)
+        for (aucs, correlation), positives in itertools.product(pairs.items(), (10, 100))
+    }
+    found = {name: paired_coverage(*case, 1000, None) for name, case in cases.items()}
+    yield from _by_method("a difference in AUC", found)
+    covered = {name: paired_coverage(*case, 400, "f1")["f1"] for name, case in cases.items()}
+    yield _lowest("95% interval for a difference in best F1", covered)
 
 
 def _bootstrap_results() -> Iterable[Result]:
-    for positives, draws in ((20, 1800), (200, 900)):
-        found = {goal: picks(FAMILIES, goal, positives, draws, 200) for goal in GOALS}
-        for goal, each in found.items():
-            detail = f"off by {each.optimism:+.4f} on these rows, and {each.left:+.4f} for new rows"
+    groups = {"12 families": FAMILIES, "AUC 0.95 to 0.99": STRONG}
+    covered: dict[str, dict[str, float]] = defaultdict(dict)
+    for positives, group, goal in itertools.product((10, 20, 200), groups, GOALS + OTHER_GOALS):
+        found = picks(groups[group], goal, positives, 600, 200)
+        for name, share in found.covered.items():
+            covered[name][f"{goal}, {group}, {positives} positives"] = share
+        if positives > 10 and groups[group] is FAMILIES and goal in GOALS:
+            detail = f"off by {found.optimism:+.4f} on these rows, {found.left:+.4f} for new rows"
             job = f"Optimism removed, {goal}, {positives} positives"
-            yield Result(job, 100 * each.removed, "%", detail=detail)
-        for name in found["f1"].covered:
-            covered = np.mean([each.covered[name] for each in found.values()])
-            job = f"95% interval for {name}, {positives} positives: coverage"
-            yield Result(job, float(100 * covered), "%", detail=f"{len(FAMILIES)} families")
+            yield Result(job, 100 * found.removed, "%", detail=detail)
+    for name, shares in covered.items():
+        yield _lowest(f"95% interval for {name}", shares)
 
 
 def _guarantee_results() -> Iterable[Result]:
@@ -202,6 +290,8 @@ def _guarantee_results() -> Iterable[Result]:
 
 def run() -> Iterable[Result]:
     yield from _interval_results()
+    yield from _auc_results()
+    yield from _paired_results()
     yield from _bootstrap_results()
     yield from _guarantee_results()
 

@@ -116,10 +116,12 @@ def remarks(record: Record) -> list[str]:
         f"{binned}); average precision {shown(record.average_precision, 'score')}."
     ]
     names = ("flag threshold", "review threshold") if record.review else ("threshold",)
+    is_exact = record.plan.is_exact
     for cut, name in zip(record.evidence, names, strict=True):
         if cut.threshold_interval:
             low, high = (_roughly(end) for end in cut.threshold_interval)
-            sentences.append(f"On resamples the {name} falls between {low} and {high} (95%).")
+            start = "The best threshold lies" if is_exact else f"On resamples the {name} falls"
+            sentences.append(f"{start} between {low} and {high} (95%).")
     if record.auc_interval[0] is None or (
         record.expected and record.expected.get(record.plan.optimize) is None
     ):

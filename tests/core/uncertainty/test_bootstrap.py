@@ -77,7 +77,8 @@ def test_against_a_plain_bootstrap_of_rows():
     assert found.expected_metrics["recall"] == pytest.approx(tp / (tp + fn), abs=0.015)
     assert found.expected_metrics["fpr"] == pytest.approx(fp / (fp + tn), abs=0.015)
     assert found.thresholds.mean() == pytest.approx(np.mean(picks), abs=0.04)
-    assert astuple(found.auc) == pytest.approx(np.quantile(aucs, [0.025, 0.975]), abs=0.012)
+    widened = tl.auc_interval(curve).including(*np.quantile(aucs, [0.025, 0.975]))
+    assert astuple(found.auc) == pytest.approx(astuple(widened), abs=0.012)
 
 
 def test_bins_and_buckets_change_little(monkeypatch):
@@ -176,7 +177,8 @@ def test_edges():
     lone = tl.bootstrap(tl.sweep([0, 0, 1], [1, 2, 3]))
     assert np.isnan([lone.expected, lone.auc.low]).all()
     apart = tl.bootstrap(tl.sweep([0] * 10 + [1] * 10, range(20)))
-    assert apart.auc.low < 0.8 and apart.value.low < 0.9
+    assert apart.auc.low == pytest.approx(0.8, abs=0.001)  # Newcombe's limit for 10 and 10
+    assert apart.value.low < 0.9
     useless = tl.bootstrap(tl.sweep([1, 0, 0, 0] * 5, range(20)), "accuracy")
     assert useless.threshold.high == math.inf
 

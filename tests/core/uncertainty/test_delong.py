@@ -4,7 +4,7 @@ from dataclasses import astuple, replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import thresholdlab as tl
 from tests.oracles import random_sample
@@ -127,3 +127,43 @@ def test_curves_must_share_their_rows():
         tl.compare_curves(curve, replace(curve, rows=None))
     with pytest.raises(tl.InputError, match="score_b has 3 values"):
         tl.compare_auc([0, 1, 0, 1], [1, 2, 3, 4], [1, 2, 3])
+
+
+def test_the_default_is_the_logit_interval_or_newcombes_whichever_is_wider():
+    rng = np.random.default_rng(0)
+    for shift in (0.5, 2, 3):
+        positives, negatives = rng.normal(shift, size=10), rng.normal(size=40)
+        wins = positives[:, None] > negatives
+        auc, parts = wins.mean(), np.array([stats.sem(wins.mean(axis)) ** 2 for axis in (1, 0)])
+        t = stats.t.ppf(0.975, parts.sum() ** 2 / (parts**2 / [9, 39]).sum())
+        low = special.expit(special.logit(auc) - t * np.sqrt(parts.sum()) / (auc * (1 - auc)))
+        true = np.linspace(0, 1, 100_001)
+        variance = (
+            true * (1 - true) * (1 + 24 * ((1 - true) / (2 - true) + true / (1 + true))) / 400
+        )
+        newcombe = true[np.abs(auc - true) <= 1.959964 * np.sqrt(variance)].min()
+
+        y, scores = np.arange(50) < 10, np.append(positives, negatives)
+        found, mirrored = (tl.auc_interval(tl.sweep(y, sign * scores)) for sign in (1, -1))
+        assert found.low == pytest.approx(min(low, newcombe), abs=2e-5)
+        assert (mirrored.low, mirrored.high) == pytest.approx((1 - found.high, 1 - found.low))
+
+
+def test_the_default_treats_counts_as_rows_and_even_weights_as_none():
+    rng = np.random.default_rng(0)
+    y, count = np.arange(40) < 8, rng.integers(1, 4, 40)
+    scores = rng.normal(size=40) + 2 * y
+    rows = np.repeat(y, count), np.repeat(scores, count)
+    expected = pytest.approx(astuple(tl.auc_interval(tl.sweep(*rows))))
+    assert astuple(tl.auc_interval(tl.sweep(y, scores, count=count))) == expected
+    downsampled = tl.sweep(*rows, sample_weight=np.where(rows[0], 1, 20))
+    assert astuple(tl.auc_interval(downsampled)) == expected
+
+
+def test_the_default_comes_to_delongs_on_large_samples():
+    y = np.arange(200_000) < 20_000
+    curve = tl.sweep(y, np.random.default_rng(0).normal(size=200_000) + 3.3 * y)
+    ours, delong = (tl.auc_interval(curve, method=each) for each in ("logit", "delong"))
+    assert ours.high - ours.low == pytest.approx(delong.high - delong.low, rel=0.03)
+    with pytest.raises(tl.InputError, match="'logit' or 'delong'"):
+        tl.auc_interval(curve, method="wald")

@@ -146,6 +146,18 @@ def unseen_weights(tally: Tally, other: Tally, key: float) -> tuple[float, float
     return found[0], found[1]
 
 
+def size_among(tally: Tally, other: Tally) -> float:
+    """A class's effective size, if the cases that it lacks lie among the other's and weigh alike.
+
+    Where low scores were sampled sparsely, a sample may hold none of the heavy low positives.
+    """
+    whole = weight_sums(tally)
+    if tally.weights is None:
+        return whole.size
+    unseen = max(max(unseen_weights(tally, other, key)) for key in tally.keys[[0, -1]])
+    return whole.mass / max(whole.unit, min(unseen, weight_sums(other).unit))
+
+
 def _weight_near(tally: Tally, key: float) -> float:
     """Of the cases at the first score from `key` upwards, or failing that at the highest."""
     nearest = tally.keys[min(int(tally.keys.searchsorted(key)), len(tally.keys) - 1)]

@@ -22,6 +22,7 @@ from thresholdlab.core.uncertainty.buckets import BinnedCurve, bin_curve
 from thresholdlab.core.uncertainty.delong import auc_interval
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval, intervals
 from thresholdlab.core.uncertainty.resampling import ClassTotals, Resamples, as_counts, draw_batches
+from thresholdlab.core.uncertainty.unseen import furthest_picks
 
 Select = Callable[[Curve], Point]
 Progress = Callable[[float], None]
@@ -46,7 +47,8 @@ class Bootstrap(AucBootstrap):
     point: Point
     """The pick on these rows."""
     threshold: Interval
-    """Where the picks fall. An end is infinite if many resamples flag nothing."""
+    """Where the best threshold lies, or with `select`, where its picks fall. Infinite is an end
+    that flags nothing."""
     value: Interval
     """Where the goal's metric lies on new rows, allowing for the optimism of the search."""
     on_these_rows: float
@@ -176,10 +178,13 @@ def bootstrap(
     names = (*STANDARD_KEYS, key, *(each.metric.key for each in goal.constraints))
     expected = {name: pooled[name].item() for name in names}
     fixed = intervals(curve, point.threshold, key, confidence=confidence)[key]
+    ends = [point.threshold]
+    if select is None:
+        ends += curve.thresholds(furthest_picks(binned, goal, confidence)).tolist()
     return Bootstrap(
         auc=auc,
         point=point,
-        threshold=_percentiles(thresholds, tail).including(point.threshold),
+        threshold=_percentiles(thresholds, tail).including(*ends),
         value=_value_interval(goal, np.concatenate(values), expected[key], fixed, tail),
         on_these_rows=point[key],
         expected=expected[key],

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Floats, Ints, Numbers, as_numbers, run_starts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import critical_value, tail_of, weight_sums
+from thresholdlab.core.curve.effective_size import critical_value, size_among, tail_of, weight_sums
 from thresholdlab.core.curve.rows import Rows
 from thresholdlab.core.curve.sorting import both, search
 from thresholdlab.core.curve.sweep import sweep_models
@@ -88,7 +88,9 @@ def auc_interval(curve: Curve, *, confidence: float = 0.95, method: str = "logit
         _variances[curve.ranking] = [runs.variance() for runs in _placements(curve)]
     variance = sum(_variances[curve.ranking])
     if method == "logit":
-        found = logit_limits(curve.auc, _variances[curve.ranking], _sizes(curve), confidence)
+        tallies = curve.positives, curve.negatives
+        sizes = size_among(*tallies), size_among(*tallies[::-1])
+        found = logit_limits(curve.auc, _variances[curve.ranking], sizes, confidence)
         low, high = found.low - curve.auc_error, found.high + curve.auc_error
         return AucInterval(max(0.0, low), min(1.0, high), variance)
     if variance < 1e-30 and abs(curve.auc - 0.5) > 0.25:
@@ -289,11 +291,7 @@ def _paired_variance(a: Curve, b: Curve, rows_a: Rows, rows_b: Rows) -> tuple[fl
 
 def _separate_pairs(curve: Curve) -> float:
     """How many pairs of a positive and a negative share no case, and so are independent."""
-    return min(_sizes(curve))
-
-
-def _sizes(curve: Curve) -> list[float]:
-    return [weight_sums(tally).size for tally in (curve.positives, curve.negatives)]
+    return min(weight_sums(curve.positives).size, weight_sums(curve.negatives).size)
 
 
 def _without_scatter(
