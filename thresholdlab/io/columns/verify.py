@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Me
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import quoted
 from thresholdlab.io import names
+from thresholdlab.io.arrays import to_arrow
 from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.classes import read_classes
 from thresholdlab.io.columns.guess_labels import (
@@ -36,7 +37,7 @@ _CLEAR_Z, _CLEAR_GAP = 2.33, 0.05
 """An AUC is clearly off chance if it is this many standard errors from a half, and this far."""
 _SUSPICIOUS, _NEARLY_A_CUT = 0.95, 0.995
 _ENOUGH_ROWS = 30
-_ROWS_A_CLASS = 5000
+_MOST_ROWS, _ROWS_A_CLASS = 50_000, 5000
 
 
 def verify(scores: Scores, guess: Guesser) -> None:
@@ -92,7 +93,7 @@ class _Separation:
 
     @cached_property
     def curve(self) -> Curve:
-        step = max(1, len(self.y) // (20 * _ROWS_A_CLASS))
+        step = max(1, len(self.y) // _MOST_ROWS)
         if not 200 < np.count_nonzero(self.y[::step]) < len(self.y[::step]) - 200:
             step = 1
         sides = (step * np.flatnonzero(side) for side in (self.y[::step], ~self.y[::step]))
@@ -184,18 +185,24 @@ def _rivals(scores: Scores, own: _Separation, rank: int, others: dict[Column, in
 
 def _against(scores: Scores, column: Column) -> _Separation | None:
     """The scores against another binary column. None if it only repeats the label."""
+    if not column.is_binary:
+        return None
+    table = column.table
+    is_common = len(column.keys) > 1 and min(column.keys.values()) >= _ENOUGH_ROWS
+    step = max(1, len(scores) // _MOST_ROWS) if is_common and not table.joined else 1
+    rows = np.arange(0, len(scores), step)
+    at = scores.kept[rows] if scores.left_out else rows
     try:
-        classes = read_classes(column.table, column.name) if column.is_binary else None
-    except InputError:
+        cells = table.data.select([column.name]).take(to_arrow(at))
+        classes = read_classes(replace(table, data=cells), column.name)
+    except InputError:  # the sample missed that it has very many values
         return None
-    if classes is None or len(classes) < 2:
+    if len(classes) < 2:
         return None
-    codes = scores.left_out.dropped_from(classes.codes)
-    known = codes >= 0
-    y = codes[known] != np.argmax(classes.sizes)
-    if np.count_nonzero(y == scores.y[known]) in (0, len(y)) or y.all() or not y.any():
-        return None
-    return _Separation(y, scores.score[known])
+    known = classes.codes >= 0
+    y = classes.codes[known] != np.argmax(classes.sizes)
+    is_copy = np.count_nonzero(y == scores.y[rows][known]) in (0, len(y))
+    return None if is_copy else _Separation(y, scores.score[rows][known])
 
 
 def _verify_lone_logit(scores: Scores, guess: Guesser, own: _Separation) -> None:
