@@ -165,7 +165,7 @@ def test_a_model_from_a_second_file_its_direction_and_the_worked_example(visit):
 def test_a_threshold_set_by_hand_is_kept_on_folds_and_held_out_data(visit):
     visitor, rows = visit(), loans().drop(columns="credit_score")
     visitor.upload(as_file(rows.assign(split=np.where(rows.fold, "train", "test"))))
-    visitor.type("Threshold", 0.8)
+    visitor.type("Threshold, typed", 0.8)
     visitor.go("Compare")
     tab(visitor, "Folds")
     f1 = f1_score(rows.label, rows.score >= 0.8)
@@ -201,7 +201,7 @@ def test_using_the_probabilities_and_taking_them_back(visit):
             visitor.go("Calibration")
             visitor.click("Go back to the raw scores")
         visitor.go("Explore")
-        visitor.type("Threshold", 0.2)
+        visitor.type("Threshold, typed", 0.2)
         assert visitor.counts() == counts_at(rows.label, scores, 0.2)
 
 

@@ -16,7 +16,7 @@ from thresholdlab.decision.compare import (
     usual_models,
 )
 from thresholdlab.io.arrays import is_number
-from thresholdlab.io.join_models import label_conflicts
+from thresholdlab.io.join_models import added_models, label_conflicts
 from thresholdlab.io.scores import Scores
 from thresholdlab.ui.compare.controls import ask, setting, settings
 from thresholdlab.ui.memory import remember
@@ -28,7 +28,7 @@ _EXAMPLE = SAMPLES["First names"]
 
 
 def choose_models(space: Workspace) -> Lineup:
-    scores, plan, kept = space.scores, space.choice.plan.without_zones(), space.settings
+    scores, plan, kept = space.scores, space.choice.plan.without_zones(), settings()
     options = _score_columns(scores)
 
     def store(columns: list[str]) -> None:
@@ -36,6 +36,9 @@ def choose_models(space: Workspace) -> Lineup:
             read_models(scores, columns)  # A column that cannot be used is refused under the menu.
         kept["models"] = columns
 
+    if kept.get("added") != (added := added_models(scores.table)):
+        kept["added"] = added
+        kept.pop("models", None)  # A model that has just been added is shown.
     chosen = [name for name in kept.get("models", usual_models(scores)) if name in options]
     with st.container(gap="xsmall", width=440):
         bound(
@@ -118,8 +121,9 @@ def show_caveats(space: Workspace, lineup: Lineup) -> None:
         notice("Decide has two thresholds. Models and segments are compared at one.")
     if scores.recalibration and scores.roles.score in lineup.models:
         notice(f"{scores.roles.score} is compared as the probabilities fitted on Calibration.")
-    for warning in filter(None, [*label_conflicts(scores.table), lineup.describe_dropped(scores)]):
-        notice(warning, "warning")
+    for warning in (*label_conflicts(scores.table), lineup.describe_dropped(scores)):
+        if warning and warning not in space.news:
+            notice(warning, "warning")
 
 
 def _directions() -> dict[str, bool]:
@@ -127,7 +131,7 @@ def _directions() -> dict[str, bool]:
 
 
 def _add_model(id: str | None, content: bytes, name: str) -> None:
-    add_file(workspace(), Source(content, name), "model", id)
+    add_file(workspace(), Source(content, name), "model", id=id)
 
 
 def _open_example() -> None:

@@ -111,7 +111,9 @@ def _on_split(space: Workspace, lineup: Lineup) -> Validation | None:
 
 def _second_file() -> None:
     def keep(content: bytes, name: str) -> None:
-        add_file(workspace(), Source(content, name), "cohort")
+        space = workspace()
+        reading = {k: v for k, v in space.source.reading.items() if k in ("encoding", "decimal")}
+        add_file(space, Source(content, name, reading=reading), "cohort")
 
     with st.popover("Use a second file"):
         say("The threshold is tuned on all of the loaded data and scored on this file.", "small")
