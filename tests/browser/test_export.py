@@ -23,6 +23,6 @@ def test_sql_follows_the_dialect_and_missing_code_says_why(visit):
     assert (decided.decision == "flag").tolist() == (data.score >= 42).tolist()
     page.click("scikit-learn")
     expect(page.main.locator("pre:visible")).to_have_count(0)
-    expect(page.main.get_by_role("tabpanel").get_by_role("status")).to_contain_text("probabilit")
+    expect(page.main.get_by_role("tabpanel").get_by_role("status")).to_contain_text("predict_proba")
     page.click("Charts and their tables")
     expect(page.main).to_contain_text("a positive outranks a negative")

@@ -126,6 +126,8 @@ def test_uploads_load_while_decide_resamples(visit):
         page.page.keyboard.press("Enter")
         expect(page.page.get_by_test_id("stProgress")).to_be_visible()
         page.upload((f"first_{rows}.csv", data[:rows].to_csv(index=False).encode()))
+        expect(page.main).to_contain_text(f"first_{rows}.csv: {rows} rows")
+        page.settle()
         assert page.counts() == counts_at(data.label[:rows], data.score[:rows], page.threshold())
         page.select("Or try a sample", "Card fraud")
         page.click("Stable")

@@ -175,8 +175,12 @@ def bound(
     If `store` refuses a change, the reason shows under the widget until the next change.
     """
 
+    state = st.session_state
+    identity = _identity(key, value)
+
     def on_change() -> None:
-        _attempt(key, lambda: store(st.session_state[key]))
+        state[f"{key} edited"] = True
+        _attempt(key, lambda: store(state[identity]))
 
     if widget in (st.selectbox, st.multiselect):
         items = list(options["options"])
@@ -184,14 +188,27 @@ def bound(
         options["format_func"] = lambda item: labels[items.index(item)] if item in items else ""
         # Fuzzy search would offer half the metrics for "ppv".
         options.setdefault("filter_mode", "contains")
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
+    if identity not in state or state[identity] != value:
+        state[identity] = value
     else:
         # Streamlit sends a value that was set only once. If a second run overtook that one, the
         # widget would show its default, and later report that as a change.
         options = _as_default(widget, value, options) | options
-    widget(label, key=key, on_change=on_change, **options)
+    widget(label, key=identity, on_change=on_change, **options)
     _show_refusal(key)
+
+
+def _identity(key: str, value: Any) -> str:
+    """The widget's key, which changes whenever its value was changed from elsewhere.
+
+    The browser sends every widget's value with every request, even a progress bar's. Until it has
+    seen a new value it sends the old one, which would pass for the user changing it back.
+    """
+    state = st.session_state
+    identity, was_edited = state.get(f"{key} identity", key), state.pop(f"{key} edited", False)
+    if identity in state and state[identity] != value and not was_edited:
+        identity = state[f"{key} identity"] = f"{key}-{time.monotonic_ns()}"
+    return identity
 
 
 def _attempt(key: str, change: Callable[[], object]) -> None:
