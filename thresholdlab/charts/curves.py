@@ -198,9 +198,16 @@ def goal(
         x, y = _bands(stops, inside, low, high)
         fill = style.translucent(colour, opacity)
         chart.add_scatter(
-            x=x, y=y, name=name, mode="lines", line={"width": 1, "color": fill},
-            fill="toself", fillcolor=fill, hoverinfo="skip", zorder=-1,
-        )  # fmt: skip
+            x=x,
+            y=y,
+            name=name,
+            mode="lines",
+            line={"width": 1, "color": fill},
+            fill="toself",
+            fillcolor=fill,
+            hoverinfo="skip",
+            zorder=-1,
+        )
     return chart.update_layout(title_text=f"{aim.metric.label} by threshold")
 
 

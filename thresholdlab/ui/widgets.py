@@ -174,7 +174,6 @@ def bound(
     The value lives elsewhere, so it outlasts a page switch and can be set by an opened record.
     If `store` refuses a change, the reason shows under the widget until the next change.
     """
-
     state = st.session_state
     identity = _identity(key, value)
 
@@ -198,6 +197,11 @@ def bound(
     _show_refusal(key)
 
 
+def was_drawn(key: str) -> bool:
+    """Whether the last run drew this `bound` widget."""
+    return st.session_state.get(f"{key} identity", key) in st.session_state
+
+
 def _identity(key: str, value: Any) -> str:
     """The widget's key, which changes whenever its value was changed from elsewhere.
 
@@ -207,7 +211,8 @@ def _identity(key: str, value: Any) -> str:
     state = st.session_state
     identity, was_edited = state.get(f"{key} identity", key), state.pop(f"{key} edited", False)
     if identity in state and state[identity] != value and not was_edited:
-        identity = state[f"{key} identity"] = f"{key}-{time.monotonic_ns()}"
+        # A trailing space makes a new widget with the same CSS class.
+        identity = state[f"{key} identity"] = identity + " "
     return identity
 
 
