@@ -2,13 +2,14 @@
 
 import streamlit as st
 
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import AmbiguousInputError, InputError
 from thresholdlab.core.multiclass.priors import EM
 from thresholdlab.decision.adjust import FileAdjustment
 from thresholdlab.report import priors as report
 from thresholdlab.ui.priors import controls, results
 from thresholdlab.ui.priors.state import Priors, priors
 from thresholdlab.ui.widgets import notice, say
+from thresholdlab.ui.wording import for_page
 
 
 def class_priors(state: Priors) -> None:
@@ -22,7 +23,7 @@ def class_priors(state: Priors) -> None:
         return
     with headline:
         notes = [state.source.about, *before.scores.notes, *before.notes]
-        say(" ".join([report.about(before), *notes]), "small")
+        say(" ".join([report.about(before), *map(for_page, notes)]), "small")
         if before.scores.left_out:
             notice(before.scores.left_out.sentence, "warning")
         adjustment = verdict(state)
@@ -40,6 +41,8 @@ def class_priors(state: Priors) -> None:
 
 
 def verdict(state: Priors) -> FileAdjustment | None:
+    if state.question:
+        controls.ask_about_priors(state, state.question)
     if not state.train.strip():
         say("How many of each class did the model learn from?", "lead")
         say("Type the training priors below, or count them from a file of labels.")
@@ -51,8 +54,12 @@ def verdict(state: Priors) -> FileAdjustment | None:
         return None
     try:
         adjustment = state.adjustment
+    except AmbiguousInputError as doubt:
+        if not state.question:
+            controls.ask_about_priors(state, doubt)
+        return None
     except InputError as problem:
-        notice(str(problem), "error")
+        notice(problem, "error")
         return None
     say(report.sentence(adjustment), "lead")
     if omission := report.omission(adjustment):

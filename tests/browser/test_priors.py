@@ -65,6 +65,8 @@ def test_the_worked_example_without_labels_outlasts_a_page_switch(visit):
     visitor.go("Class priors")
     expect(visitor.main).to_contain_text("moves from class '2' to class '0'")
     expect(visitor.main.locator("tbody td:nth-child(4)")).to_have_text(["2.0", "0.5", "1.2"])
+    visitor.type("Training priors", "100,400, 500")
+    visitor.click("100, 400, 500")
     visitor.click("Typed")
     visitor.type("Shares in use", "10%, 40%, 50%")
     expect(lead(visitor)).to_contain_text("changes none")

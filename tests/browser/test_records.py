@@ -67,12 +67,21 @@ def test_with_other_names_it_uses_the_roles_on_show(visit):
     assert list(decided.decision == "flag") == list(rows.score >= record.threshold)
 
 
+def test_scores_on_another_scale_are_not_taken_silently(visit):
+    visitor = visit()
+    visitor.upload(as_file(CLEAN.assign(score=300 + 500 * CLEAN.score), "points.csv"))
+    visitor.upload(saved(tl.decide(SAVED / "clean.csv")))
+    expect(visitor.main.get_by_text("If they really are on the same scale")).to_be_visible()
+    expect(visitor.page.get_by_role("button", name="Apply it to this data")).to_have_count(0)
+
+
 def test_before_its_data_the_downloads_are_its_own_and_reordered_rows_restore_it(visit):
     record = tl.decide(SAVED / "clean.csv", require=["recall>=0.9"])
     visitor = visit()
     visitor.upload(saved(record))
     assert exported(visitor) == record
-    expect(visitor.page.get_by_role("button", name="Rows with their decisions")).to_be_disabled()
+    rows = visitor.page.get_by_role("button", name="Rows with their decisions", disabled=False)
+    expect(rows).to_have_count(0)
     visitor.upload(as_file(CLEAN[::-1], "sorted.csv"))
     expect(visitor.main).to_contain_text("The decision is restored")
     restored = exported(visitor)

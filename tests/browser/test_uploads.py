@@ -65,6 +65,10 @@ def test_a_workbook_sheet_and_labels_from_a_second_file(visit):
     assert sum(page.counts()) == 10
     page.select("Sheet", "Main")
     assert sum(page.counts()) == 40
+    page.upload(("later.xlsx", book.getvalue()))
+    page.click("Pilot")
+    page.click("Another cohort")
+    assert sum(page.counts()) == 40
     page.select("Or try a sample", "Guardrail")
     page.upload(("scores.csv", data[["id", "score"]].to_csv(index=False).encode()))
     truth = data[["id", "label"]][::-1].to_csv(index=False).encode()

@@ -60,6 +60,13 @@ def test_room_is_made_from_those_longest_away_and_never_from_an_open_tab():
     assert "to make room" in server.enter("a").news
 
 
+def test_a_visitors_own_undo_gives_way_to_their_next_file():
+    space = Server(gigabytes=0.0012).enter("a")
+    for name in "abcd":
+        space.open(upload(name))
+    assert [work.source.name for work in (*space.history, space)] == ["c", "d"]
+
+
 def test_looking_through_the_samples_never_pushes_an_upload_out_of_undo():
     space = Workspace(mine := upload())
     for sample in [*SAMPLES.values()] * 3:

@@ -10,28 +10,29 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.decision.check import check
-from thresholdlab.decision.decide import record_of, resample
+from thresholdlab.decision.decide import record_of, resample_scores
 from thresholdlab.decision.record import Record
 from thresholdlab.io.scores import Scores
 from thresholdlab.report import check as check_report
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.widgets import notice, results_table, say
+from thresholdlab.ui.wording import CONTROLS, for_page
 from thresholdlab.ui.workspace import SAMPLES, Source, Workspace
 from thresholdlab.ui.workspace.restore import adopt, as_on_show, as_recorded, restore
 
 
 def answer_record(space: Workspace) -> Record:
     """The record of what the plan picks. Its estimate for new rows joins it when ready."""
-    curve, plan = space.curve, space.choice.plan
+    scores, curve, plan = space.scores, space.curve, space.choice.plan
     answer = space.choice.answer(curve)
     resampled = in_background(
         "resamples",
         answer,
-        lambda progress: resample(curve, plan, progress=progress),
+        lambda progress: resample_scores(scores, plan, progress=progress),
         label="Repeating the choice on resamples",
-        is_slow=len(space.scores) > 20_000 or not plan.is_exact,
+        is_slow=len(scores) > 20_000 or not plan.is_exact,
     )
-    scores, points = space.scores, answer.points
+    points = answer.points
     if points is None:
         raise GoalNotMetError(answer.problem)
     return remember(
@@ -79,15 +80,20 @@ def _opened(space: Workspace, record: Record) -> None:
     read = remember("as recorded", (record, target), lambda: _reading(record, target))
     size = counted(record.data.positives + record.data.negatives, "row")
     say(f"This record was made on {size} of {record.data.name}.", "lead")
+    doubt = read and remember("scale", (record, read), lambda: _other_scale(record, read.scores))
     if read is not None:
         say(_differences(record, read.scores))
+        if doubt:
+            notice(doubt, "error")
         _recorded_against_now(record, read.scores)
     else:
         labels = record.rule.reading.get("labels")
         files = f"{record.data.name}, and then its labels, {labels}," if labels else "that file"
         say(f"It holds no rows. Upload {files} to carry on from it, or other data to test it on.")
     with st.container(horizontal=True, gap="xsmall"):
-        if read is not None and st.button("Apply it to this data"):
+        if read is not None and st.button(
+            CONTROLS["any_scale"] if doubt else "Apply it to this data"
+        ):
             try:
                 adopt(space, record, read)
                 st.rerun()
@@ -104,6 +110,14 @@ def _reading(record: Record, source: Source) -> Source | None:
     """With the record's roles or else those on show, unless that would test it on a mere sample."""
     found = as_recorded(record, source)
     return found if found or "sample" in source.link else as_on_show(record, source)
+
+
+def _other_scale(record: Record, scores: Scores) -> str:
+    try:
+        record.rule.with_roles(**vars(scores.roles)).require_scale(scores.table)
+    except InputError as error:
+        return for_page(error)
+    return ""
 
 
 def _open_on(space: Workspace, record: Record, sample: Source) -> None:
@@ -142,6 +156,3 @@ def _recorded_against_now(record: Record, scores: Scores) -> None:
     for finding in findings:
         say(finding, "small")
     notice(conclusion, "info" if result.passed else "warning")
-
-
-apply_to_loaded = adopt

@@ -11,6 +11,7 @@ CONTROLS = {key: role.label for key, role in ROLES.items()} | {
     "labels": "Upload scores or a record",
     "id": "Join on the column",
     "model_direction": "Lower is positive for",
+    "any_scale": "Apply it anyway",
     "sheet": "Sheet",
     "encoding": "Text encoding",
     "header": "First row is a header",
@@ -29,4 +30,6 @@ def literal(text: str) -> str:
 
 def _as_control(option: Option) -> str:
     label = CONTROLS.get(option.name, option.name.replace("_", " ").capitalize())
+    if option.value is False:
+        return f"“{label}” off"
     return f"“{label}”" if option.value is None else f"“{label}: {option.value}”"

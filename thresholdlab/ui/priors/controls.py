@@ -96,6 +96,11 @@ def reading_problem(state: Priors, problem: InputError) -> None:
         )
 
 
+def ask_about_priors(state: Priors, doubt: AmbiguousInputError) -> None:
+    notice(doubt.question, "warning")
+    answers({each.label: partial(state.settle, each) for each in doubt.answers}, key="prior")
+
+
 def _count_labels(state: Priors) -> None:
     """Fill in the training priors from a file of labels."""
 
@@ -103,7 +108,8 @@ def _count_labels(state: Priors) -> None:
         try:
             state.count(read_table(content, name=name))
         except InputError as error:
-            reason = getattr(error, "question", str(error)).split(" Name one of ")[0]
+            # The page has no control that names the column, so say which files need none.
+            reason = str(error).split(" Name one of ")[0]
             raise InputError(
                 f"The training labels were not counted. {reason} A file with one column, or with "
                 "a column called label, will do."

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
+from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError
 from thresholdlab.core.multiclass.priors import EM, EQUAL
 from thresholdlab.decision.adjust import (
     FileAdjustment,
@@ -34,6 +36,8 @@ class Priors:
     target: str = EQUAL
     typed_target: str = ""
     row: int | None = None
+    question: AmbiguousInputError | None = None
+    """About a file of training labels. Each answer holds the counts that it leads to."""
 
     @property
     def source(self) -> Source:
@@ -58,10 +62,27 @@ class Priors:
         return remember("adjustment", inputs, lambda: adjust(*inputs))
 
     def count(self, labels: Table) -> None:
-        self.train_on(training_counts(labels, self.scores.classes))
+        try:
+            self.train_on(training_counts(labels, self.scores.classes))
+        except AmbiguousInputError as doubt:
+            answers = []
+            for column in doubt.choices:
+                with suppress(InputError):
+                    role = "count" if doubt.option == "train_count" else "column"
+                    counts = training_counts(labels, self.scores.classes, **{role: column})
+                    answers.append(Answer(column, {"train_prior": _as_typed(counts)}))
+            if not answers:
+                raise InputError(f"No column of {labels.name} gives the classes' sizes.") from None
+            self.question = AmbiguousInputError(doubt.question, "train_prior", answers)
+
+    def settle(self, answer: Answer) -> None:
+        """Take an answer about the training or the target priors."""
+        self.train = answer.options.get("train_prior", self.train)
+        self.typed_target = answer.options.get("target_prior", self.typed_target)
+        self.question = None
 
     def train_on(self, counts: Iterable[float]) -> None:
-        self.train = ", ".join(map(str, counts))
+        self.train, self.question = _as_typed(counts), None
 
     def aim_at(self, target: str) -> None:
         self.target = target
@@ -78,6 +99,10 @@ def priors() -> Priors:
         return state
 
     return workspace().keep(f"priors {id(_source().content)}", start)
+
+
+def _as_typed(counts: Iterable[float]) -> str:
+    return ", ".join(map(str, counts))
 
 
 def _source() -> Source:

@@ -14,6 +14,7 @@ from thresholdlab.ui.memory import remember
 from thresholdlab.ui.widgets import bound, details, table
 from thresholdlab.ui.wording import CONTROLS
 from thresholdlab.ui.workspace import Source, Workspace
+from thresholdlab.ui.workspace.intake import reread
 
 _DEPENDENTS = {
     "label": ("positive", "ignore", "label_above", "model_positive"),
@@ -99,7 +100,7 @@ def _setter(space: Workspace, option: str) -> Callable[[Any], None]:
             changed = changed.setting(**vars(Roles()))
         if option in ROLES and not ROLES[option].changes_results:
             changed = changed.setting(recalibration=source.recalibration)
-        space.open(changed)
+        reread(space, changed)
 
     return store
 

@@ -15,7 +15,7 @@ from thresholdlab.ui.widgets import notice, say
 from thresholdlab.ui.wording import CONTROLS, for_page, literal
 from thresholdlab.ui.workspace import Source, Workspace
 from thresholdlab.ui.workspace.address import follow
-from thresholdlab.ui.workspace.intake import Use, add_file, first_file, uses_of_second_file
+from thresholdlab.ui.workspace.intake import Use, add_file, first_file, reread, uses_of_second_file
 
 _MOST_BUTTONS, _MOST_PAIRS = 12, 400
 _USES: dict[Use, str] = {
@@ -85,7 +85,7 @@ def answers(actions: Mapping[str, Callable[[], None]], *, key: str) -> None:
 
 
 def _answer(space: Workspace, source: Source, options: Mapping[str, object]) -> None:
-    space.open(source.setting(**options))
+    reread(space, source.setting(**options))
 
 
 def _ask_use(space: Workspace, file: Source) -> None:

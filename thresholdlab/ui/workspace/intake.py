@@ -24,12 +24,27 @@ def receive(space: Workspace, content: bytes, name: str) -> None:
         open_record(space, read_record(content))
         return
     space.admit(file)
+    _take(space, file)
+
+
+def reread(space: Workspace, source: Source) -> None:
+    """Take the data on show in another reading. A file that only now gives a table arrives now."""
+    if space.draft and not space.draft.is_read and source.content is space.draft.content:
+        _take(space, source)
+    else:
+        space.open(source)
+
+
+def _take(space: Workspace, file: Source) -> None:
     space.arrival = None
     if space.record and _completes(space, space.record, file):
         return
     first = first_file(space)
-    if file.is_read and (first.is_own or "file" in first.link):
+    is_table = not file.problem or file.is_read
+    if is_table and (first.is_own or "file" in first.link) and file.content is not first.content:
         space.arrival = file
+        if first is not space.draft:
+            space.draft = None
     else:
         space.open(file)
 
@@ -71,7 +86,7 @@ def add_file(space: Workspace, file: Source, use: Use, *, id: str | None = None)
 
 def _with_labels(scores: Source, labels: Source, id: str | None) -> Source:
     afresh = {"label": None, "positive": None, "id": id}
-    return scores.setting(labels=labels.content, labels_name=labels.name, **afresh)
+    return scores.setting(labels=labels.table, **afresh)
 
 
 def _completes(space: Workspace, record: Record, file: Source) -> bool:

@@ -32,8 +32,7 @@ class Source:
     link: dict[str, str] = field(default_factory=dict)
     """What gives this data again when it stands in an address. An upload has nothing."""
     labels: Any = None
-    """A second file, joined on the column `id`."""
-    labels_name: str | None = None
+    """An uploaded table or the owner's path, joined on the column `id`."""
     id: str | None = None
     widened: Table | None = None
     """The table with the models of other files added to it."""
@@ -45,14 +44,7 @@ class Source:
     def table(self) -> Table:
         if self.widened is not None:
             return self.widened
-        return read_joined(
-            self.content,
-            self.labels,
-            id=self.id,
-            labels_name=self.labels_name,
-            name=self.name,
-            **self.reading,
-        )
+        return read_joined(self.content, self.labels, id=self.id, name=self.name, **self.reading)
 
     @cached_property
     def data(self) -> DataSet:
@@ -96,11 +88,13 @@ class Source:
     @property
     def is_own(self) -> bool:
         """Whether the visitor brought any of it, so that no address can give it back."""
-        return not self.link or isinstance(self.labels, bytes) or self.widened is not None
+        return not self.link or isinstance(self.labels, Table) or self.widened is not None
 
     def held(self) -> dict[int, int]:
         """About how many bytes each part takes, by its identity, as sources can share parts."""
-        parts = {id(file): len(file) for file in (self.content, self.labels) if type(file) is bytes}
+        parts = {id(self.content): len(self.content)} if isinstance(self.content, bytes) else {}
+        if isinstance(self.labels, Table):
+            parts[id(self.labels)] = self.labels.data.nbytes
         if self.is_read and (self.is_own or "generate" in self.link):
             parts[id(self.table)] = self.table.data.nbytes + _BYTES_A_ROW * len(self.table)
         return parts

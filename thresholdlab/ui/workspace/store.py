@@ -67,11 +67,16 @@ class Store:
             return len(self._entries) < before
 
     def _admit(self, key: str, source: Source) -> None:
-        """Make room by letting go of those who have been away longest, if that is enough."""
+        """Make room, if it can be made: first from those longest away, then from Undo."""
         with self._lock:
             self.expire()
             idle = [each for each in self._idle() if each != key]
+            history = self._entries[key].workspace.history if key in self else []
+            whole = list(history)
+            while history and not self._fits(source, without=idle):
+                del history[0]
             if not self._fits(source, without=idle):
+                history[:] = whole
                 raise InputError(
                     f"There is no room for {source.name}. This server holds at most "
                     f"{self.gigabytes:g} GB for all its visitors."
