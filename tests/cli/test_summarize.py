@@ -6,6 +6,7 @@ import pytest
 
 import thresholdlab as tl
 from tests.binned import assert_exact, counts_on_rows, draw
+from tests.io.cases import SAVED
 from tests.paths import DATA
 
 
@@ -167,3 +168,20 @@ def test_apostrophes_and_hashes_drop_no_rows(command, tmp_path, texts):
     rows = "".join(f"{text},{i % 2},0.{i}\n" for i, text in enumerate(texts))
     (tmp_path / "in.csv").write_text("text,label,score\n" + rows)
     assert "5 cases" in command("summarize", tmp_path / "in.csv").err
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("own_decision.csv", "--label is_fraud"),
+        ("majority_positive.csv", "--positive malignant"),
+        ("p_values.csv", "--positive true --lower-is-positive"),
+        ("unlabelled_code.csv", "--ignore -1"),
+        ("soft_labels.csv", "--label target --label-above 0.45"),
+    ],
+)
+def test_a_doubtful_guess_is_not_recorded(summarize, name, answer):
+    path = SAVED.parent / "columns" / "misleading" / name
+    assert summarize(path).status == 2
+    counts = summarize(path, *answer.split()).path
+    assert tl.read_scores(counts).curve.auc == pytest.approx(0.856667, abs=1e-6)

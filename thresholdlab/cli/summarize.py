@@ -18,6 +18,9 @@ from thresholdlab.io.counts import CountTable, binning_note
 from thresholdlab.io.engines.embedded import count_files, find_files
 from thresholdlab.io.formats.encode import encoder_for
 
+_LAYOUTS = ("element", "logits", "model_positive", "percent", "stacked")
+"""It counts one plain column of scores."""
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -25,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser, "the counts")
     add("--memory", metavar="SIZE", type=_size, default="1GB", help="for DuckDB (default: 1GB)")
     about = "Roles are guessed unless given. COL is a name, or a position from 0."
-    roles = (role for role in COMMAND_ROLES if role.key != "element")  # it reads no vectors
+    roles = (role for role in COMMAND_ROLES if role.key not in _LAYOUTS)
     add_role_options(parser.add_argument_group("reading the files", about), roles)
 
 

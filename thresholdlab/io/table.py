@@ -59,7 +59,7 @@ class Table(Parsed):
             return str(column)
         alike = [name for name in columns if key(name) == key(str(column))]
         # A Spark vector is one column, whose numbers Parquet calls its values.
-        alike = alike or [name for name in columns if f"{name}.values" == column]
+        alike = alike or [name for name in columns if f"{name}.values" == str(column)]
         placed = [name for position, name in enumerate(columns) if str(position) == str(column)]
         if len(alike or placed) != 1:
             raise InputError(

@@ -8,7 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
+from thresholdlab.core.class_names import key
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, Option
+from thresholdlab.core.labels import YES
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.columns import stack
 from thresholdlab.io.columns.cells import read_numbers
@@ -120,6 +122,9 @@ class Guesser:
         models = (score.name,) if roles.correctness else found.models(score, positive)
         notes += _notes(roles, () if named else models, score in found.predictions)
         notes += weight_notes(found.columns, roles)
+        is_implied = roles.correctness or found.class_of(score) is not None
+        if self.given.positive is None and not is_implied and key(str(roles.positive)) not in YES:
+            notes.append(_positive_note(classes, positive))
         others = [c.name for c in found.siblings(score) if roles.logits and not score.is_vector]
         decoding = self.decoding or decoding_of(self.table, roles, classes.names, others)
         return TwoClasses(roles, classes, positive, models, decoding, notes)
@@ -182,6 +187,12 @@ def _notes(roles: Roles, models: tuple[str, ...], is_hard: bool) -> Iterator[str
         yield f"{quoted(roles.score)} holds predicted labels, which leave little to threshold."
     if roles.count:
         yield f"Each row stands for as many cases as {quoted(roles.count)} says."
+
+
+def _positive_note(classes: Classes, positive: int) -> Message:
+    reason = ", as it is the rarer" if classes.sizes[positive] < max(classes.sizes) else ""
+    taken = f"{quoted(classes.names[positive])} is taken as the positive class{reason} ("
+    return Message(taken, Option("positive"), " changes that).")
 
 
 def _scored_class(found: Candidates, score: Column, positive: int, notes: list[str]) -> int:

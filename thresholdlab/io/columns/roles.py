@@ -125,6 +125,11 @@ class Roles:
         is_several = isinstance(given, Iterable) and not isinstance(given, str)
         object.__setattr__(self, "ignore", tuple(map(str, given if is_several else [given])))
 
+    @property
+    def is_oriented(self) -> bool:
+        """Whether the positive class or the direction is stated."""
+        return self.positive is not None or self.lower_is_positive
+
     def located(self, table: Table, keys: Collection[str] = ROLES) -> Roles:
         """The same roles with these columns as the table spells them."""
         found: dict[str, Any] = {}

@@ -43,8 +43,7 @@ _MOST_ROWS, _ROWS_A_CLASS = 50_000, 5000
 def verify(scores: Scores, guess: Guesser) -> None:
     """Raise a question if a guess gives a result that no sound reading would."""
     given = guess.given
-    is_oriented = given.positive is not None or given.lower_is_positive
-    if guess.decoding or (is_oriented and given.label and given.score):
+    if guess.decoding or (given.is_oriented and given.label and given.score):
         return
     own = _Separation(scores.y, scores.score)
     if given.label is None:
@@ -52,8 +51,13 @@ def verify(scores: Scores, guess: Guesser) -> None:
     if given.score is None and given.logits is None:
         _verify_lone_logit(scores, guess, own)
     is_tallied = scores.count is not None or scores.weight is not None
-    if not is_oriented and (is_tallied or own.curve.auc < 0.5) and is_below_chance(scores.curve):
-        raise _direction_question(scores, guess)
+    if (
+        not given.is_oriented
+        and (is_tallied or own.curve.auc < 0.5)
+        and is_below_chance(scores.curve)
+    ):
+        can_swap = _can_swap_classes(scores, guess)
+        raise direction_question(scores.curve, scores.decoding.column, can_swap=can_swap)
 
 
 def is_below_chance(curve: Curve) -> bool:
@@ -229,20 +233,25 @@ def _verify_lone_logit(scores: Scores, guess: Guesser, own: _Separation) -> None
         )
 
 
-def _direction_question(scores: Scores, guess: Guesser) -> AmbiguousInputError:
-    positive, negative, decoding = scores.positive, scores.negative, scores.decoding
-    lower = {"positive": positive, "lower_is_positive": True}
-    answers = [Answer(f"Lower scores mean {quoted(positive)}", lower)]
-    # Where each class has a score of its own, the other class has the same AUC.
+def _can_swap_classes(scores: Scores, guess: Guesser) -> bool:
+    """Not where each class has a score of its own, for the other then has the same AUC."""
+    decoding = scores.decoding
     has_own = decoding.predicted or decoding.logits or guess.columns[decoding.column].width > 1
     is_paired = not guess.given.score and any(len(m) > 1 for m in guess.candidates.by_class)
-    if not (scores.roles.rest or has_own or is_paired):
-        other = Answer(f"Higher scores mean {quoted(negative)}", {"positive": negative})
-        answers.insert(0, other)
-    answers.append(Answer("Neither: the model is worse than chance", {"positive": positive}))
+    return not (scores.roles.rest or has_own or is_paired)
+
+
+def direction_question(curve: Curve, column: str, *, can_swap: bool) -> AmbiguousInputError:
+    """For scores that are below chance with a class and a direction that were only guessed."""
+    positive, negative = curve.positive, curve.negative
+    lower = {"positive": positive, "lower_is_positive": True}
     return AmbiguousInputError(
-        f"With {quoted(positive)} as the positive class, {quoted(decoding.column)} has an AUC of "
-        f"{number(scores.curve.auc, 'score')}, which is below chance. How do the scores run?",
+        f"With {quoted(positive)} as the positive class, {quoted(column)} has an AUC of "
+        f"{number(curve.auc, 'score')}, which is below chance. How do the scores run?",
         "positive",
-        answers,
+        [
+            *[Answer(f"Higher scores mean {quoted(negative)}", {"positive": negative})] * can_swap,
+            Answer(f"Lower scores mean {quoted(positive)}", lower),
+            Answer("Neither: the model is worse than chance", {"positive": positive}),
+        ],
     )

@@ -12,10 +12,13 @@ from typing import TYPE_CHECKING, Any
 import narwhals as nw
 import pyarrow as pa
 
-from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
+from thresholdlab.core.numbers import typed_number
 from thresholdlab.core.text import quoted
+from thresholdlab.io.columns.decode import Decoding
 from thresholdlab.io.columns.guess_labels import no_label
 from thresholdlab.io.columns.roles import NONE, Roles
+from thresholdlab.io.columns.verify import direction_question, is_below_chance
 from thresholdlab.io.counts import CountTable, is_count_table
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.engines.frames import count_frame
@@ -91,8 +94,9 @@ def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> tuple[CountTable,
     if is_count_table(sample.table):
         raise InputError(f"{name} is a table of counts already. Open it as it is.")
     guess = sample.guesser()
-    roles = guess.two_classes().roles
-    if roles.predicted or roles.element is not None:
+    found = guess.two_classes()
+    roles = found.roles
+    if found.decoding != Decoding(column=found.decoding.column) or roles.predicted:
         raise InputError(
             f"{quoted(roles.score)} is not plainly the positive class's score. Name a column that "
             "is with ",
@@ -101,10 +105,13 @@ def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> tuple[CountTable,
             Option("predicted", NONE),
             ".",
         )
+    _verify_columns(DataSet(sample.table, replace(given, positive=roles.positive)))
     # Which class is the rarer one is left to the full count, as the sample cannot tell.
     scored_class = guess.candidates.class_of(guess.columns[roles.score or ""])
     is_settled = given.positive or scored_class is not None
     spelt = dict(zip(sample.table.columns, rows.columns, strict=True))
+    if roles.label_above is not None:
+        rows = _with_label_cut(rows, spelt[roles.label or ""], roles.label_above, roles.ignore)
     counts = count_frame(
         rows,
         label=spelt[roles.label or ""],
@@ -113,9 +120,34 @@ def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> tuple[CountTable,
         weight=spelt.get(roles.weight or ""),
         count=spelt.get(roles.count or ""),
         rest=roles.rest,
+        ignore=roles.ignore if roles.label_above is None else (),
         leave_out=True,
     )
+    if not given.is_oriented and is_below_chance(curve := counts.curve()):
+        can_swap = not roles.rest and scored_class is None
+        raise direction_question(curve, found.decoding.column, can_swap=can_swap)
     return counts, roles
+
+
+def _verify_columns(sample: DataSet) -> None:
+    """Raise the sample's questions. Its faults are left to the full count, which sees them all."""
+    try:
+        _ = sample.scores
+    except InputError as error:
+        if isinstance(error, AmbiguousInputError):
+            raise
+
+
+def _with_label_cut(
+    rows: DuckDBPyRelation, column: str, cut: float, ignore: Iterable[str]
+) -> DuckDBPyRelation:
+    frame = nw.from_native(rows)
+    kind = nw.Float32 if frame.collect_schema()[column] == nw.Float32 else nw.Float64
+    label = nw.col(column).cast(kind)
+    codes = [code for code in map(typed_number, ignore) if code is not None]
+    is_known = ~(label.is_nan() | label.is_in(codes)) if codes else ~label.is_nan()
+    classes = nw.when(is_known).then((label > nw.lit(cut).cast(kind)).cast(nw.Int8))
+    return frame.with_columns(classes.alias(column)).to_native()
 
 
 def _sample(rows: DuckDBPyRelation, given: Roles, name: str) -> DataSet:

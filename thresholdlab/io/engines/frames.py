@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -15,8 +16,10 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import limits
-from thresholdlab.io.columns.classes import Classes, read_classes
+from thresholdlab.io.columns.classes import Classes
+from thresholdlab.io.columns.labels import read_labels
 from thresholdlab.io.columns.left_out import NO_LABEL
+from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.counts import CountTable
 from thresholdlab.io.engines.passes import Frame, collect, count_groups
 from thresholdlab.io.table import read_table
@@ -84,13 +87,14 @@ def count_frame(
     weight: str | None = None,
     count: str | None = None,
     rest: bool = False,
+    ignore: Sequence[str] = (),
     leave_out: bool = False,
 ) -> CountTable:
     """Rows without a score or label are refused, or with `leave_out`, counted."""
     named = {"label": label, "score": score, "weight": weight, "count": count}
     columns = {role: column for role, column in named.items() if column is not None}
     rows, score_type = _selected(frame, columns)
-    census = _Census.of(rows, columns, is_whole=score_type.is_integer())
+    census = _Census.of(rows, columns, ignore, is_whole=score_type.is_integer())
     if census.left_out and not leave_out:
         raise InputError(
             f"The frame has {counted(sum(census.left_out.values()), 'row')} with no score in "
@@ -127,7 +131,9 @@ class _Census:
     left_out: dict[str, int]
 
     @classmethod
-    def of(cls, rows: Frame, columns: dict[str, str], *, is_whole: bool) -> _Census:
+    def of(
+        cls, rows: Frame, columns: dict[str, str], ignore: Sequence[str], *, is_whole: bool
+    ) -> _Census:
         faults = _faults(columns, is_whole=is_whole)
         cases = nw.col("count") if "count" in columns else nw.lit(1.0)
         tallies = {
@@ -145,7 +151,9 @@ class _Census:
         for n, fault in enumerate(faults):
             if bad := int(total[f"fault{n}"].sum()):
                 raise InputError(f"In {counted(bad, 'row')}, {fault}. Correct or remove those.")
-        classes = read_classes(read_table(found.select(["label"])), "label")
+        classes = read_labels(
+            read_table(found.select(["label"])), Roles(label="label", ignore=tuple(ignore))
+        )
         lacking = np.where(classes.codes < 0, total["rows"], total["unscored"])
         names = (NO_LABEL, *classes.names)
         by_class = zip(names, np.bincount(classes.codes + 1, lacking, len(names)), strict=True)
