@@ -5,6 +5,7 @@ from __future__ import annotations
 import streamlit as st
 
 from thresholdlab.board.lab.state import Lab
+from thresholdlab.ui.widgets import was_drawn
 
 
 def visitors_lab() -> Lab:
@@ -16,7 +17,7 @@ def visitors_lab() -> Lab:
     state, address = st.session_state, st.query_params.to_dict()
     lab = state.get("lab state")
     # Streamlit forgets a widget while its page is away, and so tells a return from Back.
-    is_new = address != state.get("lab link") and (address or "lab-lesson" in state)
+    is_new = address != state.get("lab link") and (address or was_drawn("lab-lesson"))
     if lab is None or (is_new and lab.link() == state["lab link"]):
         lab = state["lab state"] = Lab.opened(address)
     state["lab link"] = link = lab.link()
