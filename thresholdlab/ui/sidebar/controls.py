@@ -44,7 +44,7 @@ def _samples(space: Workspace) -> None:
         st.selectbox,
         "Or try a sample",
         samples.sample_name(space.draft or space.source),
-        lambda name: name and space.open(SAMPLES[name]),
+        lambda name: space.open(SAMPLES[name]) if name else None,
         key="sample",
         options=list(SAMPLES),
         placeholder="Choose a sample",

@@ -40,7 +40,7 @@ def _take(space: Workspace, file: Source) -> None:
     if space.record and _completes(space, space.record, file):
         return
     first = first_file(space)
-    is_table = not file.problem or file.is_read
+    is_table = file.is_usable or file.is_read  # asking the first is what reads it
     if is_table and (first.is_own or "file" in first.link) and file.content is not first.content:
         space.arrival = file
         if first is not space.draft:

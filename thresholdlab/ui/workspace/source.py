@@ -107,12 +107,13 @@ class Source:
         keeps_table = not options.keys() & _SHAPES_THE_TABLE
         roles = {name: options.pop(name) for name in ROLES.keys() & options}
         reading = {name: options.pop(name) for name in options.keys() & READING_OPTIONS}
-        changed = replace(
-            self,
-            roles=replace(self.roles, **roles),
-            reading=self.reading | reading,
-            **{"recalibration": None, "widened": self.widened if keeps_table else None} | options,
-        )
+        fields: dict[str, Any] = {
+            "roles": replace(self.roles, **roles),
+            "reading": self.reading | reading,
+            "recalibration": None,
+            "widened": self.widened if keeps_table else None,
+        }
+        changed = replace(self, **fields | options)
         if keeps_table and self.is_read:
             vars(changed)["table"] = self.table
         return changed

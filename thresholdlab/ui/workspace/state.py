@@ -51,7 +51,6 @@ class Workspace(Work):
     """An opened address that would replace the visitor's own data, and waits for their word."""
     news: str = ""
     """What happened to the work that the visitor could not otherwise see."""
-    second_file: Any = None
     history: list[Work] = field(default_factory=list)
     last_drawn: ReferenceType[Source] | None = None
     """The data that any of the browser's tabs drew last."""
@@ -114,7 +113,7 @@ class Workspace(Work):
             vars(self).update(vars(self.history.pop()), draft=None, news="")
 
     def dismiss(self, name: str) -> None:
-        """Let go of the draft, the second file, the record, the link or the news."""
+        """Let go of the draft, arrival, cohort, record, link or news."""
         setattr(self, name, "" if name == "news" else None)
 
     def held(self) -> dict[int, int]:

@@ -1,3 +1,0 @@
-from thresholdlab.ui.workspace.samples import DATA, SAMPLES
-
-__all__ = ["DATA", "SAMPLES"]

@@ -1,3 +1,0 @@
-from thresholdlab.ui.workspace import Source
-
-__all__ = ["Source"]
