@@ -64,7 +64,7 @@ def _delong() -> Iterable[Result]:
     y, first, second = _rows(1_000_000)
 
     def interval() -> tuple[float, float]:
-        found = tl.auc_interval(tl.sweep(y, first))
+        found = tl.auc_interval(tl.sweep(y, first), method="delong")
         return found.low, found.high
 
     def roc(scores: Floats) -> Any:

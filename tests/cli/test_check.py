@@ -65,6 +65,13 @@ def test_constant_scores_fail(checked, options, constant):
     assert "FAILED: AUC" in result.out
 
 
+@pytest.mark.parametrize("plan", [{}, {"require": ["recall>=0.8"], "prevalence": 0.05}], ids=str)
+def test_flagging_everything_fails_however_uncertain_the_goal(checked, plan):
+    record, rows = tl.decide(CLEAN, **plan), pd.read_csv(CLEAN)
+    assert "errors" in failures(tl.check(record, rows.assign(score=0.5 + rows.score / 2)))
+    assert checked(record, rows.assign(score=100 * rows.score)).status == 1
+
+
 def test_forty_shuffled_scores_do_not_pass(rng):
     record, rows = tl.decide(CLEAN), pd.read_csv(CLEAN)
     results = [tl.check(record, rows.assign(score=rng.permutation(rows.score))) for _ in range(40)]
@@ -95,7 +102,8 @@ def test_a_released_record_fails_on_shuffled_scores(name, rng):
 def test_scores_that_shift_fail_the_goal_though_the_auc_holds(plan, rng):
     record, rows = tl.decide(draw(rng, 3000), n_resamples=20, **plan), draw(rng, 3000)
     assert tl.check(record, rows)
-    assert failures(tl.check(record, rows.assign(score=rows.score - 1.5))) == {"goal"}
+    shifted = tl.check(record, rows.assign(score=rows.score - 1.5))
+    assert failures(shifted) - {"errors"} == {"goal"}
 
 
 def test_a_better_model_passes(rng):
@@ -203,7 +211,7 @@ def test_a_recorded_prevalence_is_shown_beside_the_files_own(checked, rng, plan)
 
 def test_other_column_names_are_asked_for(checked):
     record, rows = tl.decide(CLEAN), pd.read_csv(CLEAN).rename(columns={"score": "risk"})
-    assert "no column 'score'" in checked(record, rows).err
+    assert "no column named 'score'" in checked(record, rows).err
     assert checked(record, rows, "--score", "risk").status == 0
 
 

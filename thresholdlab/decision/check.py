@@ -15,6 +15,7 @@ from thresholdlab.decision.verdicts import (
     Verdict,
     class_sizes,
     constraints,
+    error_rates,
     missing_scores,
     performance,
 )
@@ -100,7 +101,8 @@ def check(record: RecordSource, source: Any, *, strict: bool = False) -> Check:
 
     verdicts = [*constraints(trial, strict=strict), *missing_scores(trial, scores.unscored)]
     if not is_own_data:
-        verdicts += performance(trial) if trial.has_enough else class_sizes(trial)
+        verdicts += class_sizes(trial)
+        verdicts += [*performance(trial), *error_rates(trial)] if trial.has_enough else []
     as_sampled = None
     if trial.curve.prevalence is not None:
         unscaled = replace(record, plan=replace(plan, prevalence=None, volume=None))

@@ -19,7 +19,7 @@ from thresholdlab.core.uncertainty.intervals import intervals
 from thresholdlab.decision.record import Number, Record
 
 Outcome = Literal["passed", "failed", "cannot tell"]
-Kind = Literal["constraint", "goal", "auc", "missing", "size"]
+Kind = Literal["constraint", "goal", "auc", "errors", "missing", "size"]
 Cause = Literal["drift", "luck", "never met"]
 
 FEWEST_IN_A_CLASS = 10
@@ -31,7 +31,7 @@ REVIEWED = replace(METRICS["flagged"], key="reviewed", label="Share reviewed")
 # The false alarms that the comparisons with the record share: fewer where bounds add their own.
 _RISK, _RISK_BESIDE_BOUNDS = 0.05, 0.02
 _RISK_OF_A_CLAIM = 0.005
-_TOLERATED_MISSING = 0.01
+_TOLERATED_MISSING, _TOLERATED_ERRORS = 0.01, 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,6 +159,26 @@ def performance(trial: Trial) -> Iterator[Verdict]:
         yield Verdict(
             kind=kind, subject=quantity.key, outcome=outcome, recorded=then.value, **vars(now)
         )
+
+
+def error_rates(trial: Trial) -> Iterator[Verdict]:
+    """A goal that has fallen within noise still fails if an error rate has clearly soared.
+
+    A small record knows F1 or a cost so poorly that flagging everything may lie within its noise.
+    """
+    if trial.record.review:
+        return
+    goal = _Quantity(trial.record.plan.optimize)
+    gain = trial.now(goal).value - _expected(trial, goal).value
+    if (gain if goal.higher_is_better else -gain) >= 0:
+        return
+    for rate in map(_Quantity, ("fnr", "fpr")):
+        now, then = trial.now(rate), trial.then(rate)
+        allowed = then.moved_to(then.value + _TOLERATED_ERRORS)
+        if is_worse(now, allowed, higher_is_better=False, risk=_RISK_OF_A_CLAIM):
+            yield Verdict(
+                kind="errors", subject=rate.key, outcome="failed", recorded=then.value, **vars(now)
+            )
 
 
 def missing_scores(trial: Trial, unscored: tuple[int, int]) -> Iterator[Verdict]:

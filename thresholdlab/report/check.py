@@ -68,7 +68,7 @@ def _finding(verdict: Verdict) -> str:
     if verdict.kind == "missing":
         return (
             f": scores are missing for {number(verdict.value, 'percent')} of class "
-            f"{quoted(verdict.subject)}, against {shown(verdict.recorded, 'percent')} in the recorded data."
+            f"{quoted(verdict.subject)}, against {shown(verdict.recorded, 'percent')} as recorded."
         )
     name, style = _described(verdict.subject)
     recorded = shown(verdict.recorded, style)
@@ -79,7 +79,7 @@ def _finding(verdict: Verdict) -> str:
         return f"{', within sampling noise' * is_close}: {verdict.constraint}; {found}"
     remark = " That is worse by more than noise." if verdict.fails else ""
     if verdict.outcome == "cannot tell" and verdict.kind == "auc":
-        remark = " These rows are too few to tell the scores from random ones."
+        remark = " These rows do not show that the scores beat random ones."
     return f": {name}, expected {recorded}; found {_found(verdict, style, 0.95)}.{remark}"
 
 

@@ -77,7 +77,8 @@ def test_against_a_plain_bootstrap_of_rows():
     assert found.expected_metrics["recall"] == pytest.approx(tp / (tp + fn), abs=0.015)
     assert found.expected_metrics["fpr"] == pytest.approx(fp / (fp + tn), abs=0.015)
     assert found.thresholds.mean() == pytest.approx(np.mean(picks), abs=0.04)
-    widened = tl.auc_interval(curve).including(*np.quantile(aucs, [0.025, 0.975]))
+    formula = tl.auc_interval(tl.sweep(y, scores, sample_weight=weights))
+    widened = formula.including(*np.quantile(aucs, [0.025, 0.975]))
     assert astuple(found.auc) == pytest.approx(astuple(widened), abs=0.012)
 
 

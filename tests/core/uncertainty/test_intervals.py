@@ -10,7 +10,6 @@ from tests.oracles import random_sample
 from thresholdlab.core.curve.effective_size import SplitSum
 from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.curve.sweep import sweep_rows
-from thresholdlab.core.uncertainty.intervals import fails_beyond_noise
 
 
 def matrix(tp, fp, fn, tn, **options):
@@ -168,14 +167,6 @@ def test_caution():
     assert "FPR" in tl.caution(matrix(500, 7, 500, 7))
     uneven = tl.caution(matrix(1000, 700, 5, 730, sample_weight=[1, 1, 1000, 1]))
     assert "1,005 labelled 1 count as 7" in uneven
-
-
-def test_a_constraint_fails_only_beyond_noise():
-    assert not fails_beyond_noise(matrix(17, 7, 3, 73), 1, "recall>=0.9")
-    assert fails_beyond_noise(matrix(1700, 7, 300, 73), 1, "recall>=0.9")
-    assert not fails_beyond_noise(matrix(17, 7, 3, 73), 1, "fpr<=0.05")
-    assert fails_beyond_noise(matrix(17, 7, 3, 73), 1, "fpr<=0.05", confidence=0.5)
-    assert not fails_beyond_noise(matrix(17, 7, 3, 73), None, "precision>=0.9")
 
 
 @pytest.mark.parametrize("confidence", [0, 1, 95, math.nan])

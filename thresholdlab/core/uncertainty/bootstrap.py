@@ -178,13 +178,11 @@ def bootstrap(
     names = (*STANDARD_KEYS, key, *(each.metric.key for each in goal.constraints))
     expected = {name: pooled[name].item() for name in names}
     fixed = intervals(curve, point.threshold, key, confidence=confidence)[key]
-    ends = [point.threshold]
-    if select is None:
-        ends += curve.thresholds(furthest_picks(binned, goal, confidence)).tolist()
+    where = _percentiles(thresholds, tail).including(point.threshold)
     return Bootstrap(
         auc=auc,
         point=point,
-        threshold=_percentiles(thresholds, tail).including(*ends),
+        threshold=where if select else _best_threshold_interval(binned, goal, where, confidence),
         value=_value_interval(goal, np.concatenate(values), expected[key], fixed, tail),
         on_these_rows=point[key],
         expected=expected[key],
@@ -223,6 +221,19 @@ def _percentiles(values: Floats, tail: float) -> Interval:
         return UNDEFINED
     outside = max(0, math.floor(tail * (len(ordered) + 1)) - 1)
     return Interval(float(ordered[outside]), float(ordered[-1 - outside]))
+
+
+def _best_threshold_interval(
+    binned: BinnedCurve, goal: Goal, picks: Interval, confidence: float
+) -> Interval:
+    """The picks' interval, widened to where the best threshold may be though no resample says."""
+    curve, keys = binned.curve, furthest_picks(binned, goal, confidence)
+    if not goal.metric.peaks_at_positives:
+        # Such a goal may be level between two positives, and the picks are at the upper one.
+        lowest = min(curve.oriented(picks.low), curve.oriented(picks.high))
+        below = curve.positives.keys[: curve.positives.keys.searchsorted(lowest)]
+        keys = np.append(keys, below[-1:])
+    return picks.including(*curve.thresholds(keys))
 
 
 def _auc_interval(binned: BinnedCurve, aucs: Floats, confidence: float) -> Interval:

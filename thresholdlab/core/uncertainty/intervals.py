@@ -33,7 +33,6 @@ from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts, Metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.wording import noun
 from thresholdlab.core.numbers import number
-from thresholdlab.core.selection.goals import Constraint
 
 # In an unweighted sample these are plain proportions of some cells among others, with exact limits.
 _PROPORTIONS = {
@@ -109,15 +108,6 @@ def intervals(
     region = _ConfidenceRegion(curve, curve.at(threshold), confidence)
     measures = map(metric, [metrics] if isinstance(metrics, str) else metrics)
     return {measure.key: region.interval(measure) for measure in measures}
-
-
-def fails_beyond_noise(
-    curve: Curve, threshold: float | None, constraint: str | Constraint, *, confidence: float = 0.95
-) -> bool:
-    """Whether the metric's whole interval misses the bound. An undefined metric shows nothing."""
-    wanted = Constraint.parse(constraint)
-    [found] = intervals(curve, threshold, wanted.metric.key, confidence=confidence).values()
-    return bool(wanted.shortfall(found.high if wanted.is_minimum else found.low) > 0)
 
 
 def caution(curve: Curve) -> str | None:
