@@ -14,7 +14,7 @@ from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import names
 from thresholdlab.io.columns.cells import read_numbers
-from thresholdlab.io.columns.classes import ABSENT, UNKNOWN, read_classes
+from thresholdlab.io.columns.classes import ABSENT, read_classes
 from thresholdlab.io.columns.survey import Column
 from thresholdlab.io.join import match_rows
 from thresholdlab.io.scores import Scores
@@ -108,32 +108,27 @@ def _is_copy(table: Table, name: str, values: np.ndarray) -> bool:
 
 def _conflicts(scores: Scores, other: Table, at: np.ndarray) -> list[str]:
     """Where a column of `other` that is named like the truth differs from it."""
-    table, label = scores.table, str(scores.roles.label)
-    truth, sentences = read_classes(table, label), []
+    table, label, sentences = scores.table, str(scores.roles.label), []
     for name in other.columns:
         is_truth = key(name) == key(label) or names.is_just(name, names.LABEL | names.TRUTH)
         if not (is_truth and Column(other, name).is_categorical):
             continue
-        codes = _recoded(scores, truth.names, other, name)[at]
-        differs = (at >= 0) & (truth.codes != ABSENT) & (codes != ABSENT) & (codes != truth.codes)
-        if differs.any():
-            first = int(differs.argmax())
+        if len(rows := scores.kept[_contradicted(scores, other, name, at[scores.kept])]):
             sentences.append(
-                f"{other.name} contradicts the true labels in "
-                f"{counted(int(differs.sum()), 'row')}. {table.describe_cell(label, first)} of "
-                f"{table.name}, where {quoted(name)} of {other.name} has "
-                f"{quoted(other.data[name][int(at[first])].as_py())}. The labels of {table.name} "
-                "are used."
+                f"{other.name} contradicts the true labels in {counted(len(rows), 'row')}. "
+                f"{table.describe_cell(label, rows[0])} of {table.name}, where {quoted(name)} of "
+                f"{other.name} has {quoted(other.data[name][int(at[rows[0]])].as_py())}. "
+                f"The labels of {table.name} are used."
             )
     return sentences
 
 
-def _recoded(scores: Scores, classes: tuple[str, ...], other: Table, name: str) -> np.ndarray:
-    """Each of their rows' class among ours. A 1 or a 0 can stand for "fraud" or "ok"."""
+def _contradicted(scores: Scores, other: Table, name: str, at: np.ndarray) -> np.ndarray:
     theirs = read_classes(other, name)
-    codes = theirs.codes_among(classes)
-    if len(theirs) == len(classes) == 2 and np.isin(codes, (ABSENT, UNKNOWN)).all():
-        positive = classes.index(scores.positive)
-        in_our_words = np.where(theirs.codes == theirs.positive(), positive, 1 - positive)
-        return np.where(codes == ABSENT, ABSENT, in_our_words)
-    return codes
+    codes = theirs.codes_among([scores.positive, scores.negative])[at]
+    is_known = (at >= 0) & (codes != ABSENT)
+    if (codes[is_known] >= 0).any():
+        return is_known & ((codes == 0) != scores.y)
+    # They have other names for the classes, such as 1 and 0. The likelier pairing is taken.
+    pairings = (is_known & ((theirs.codes[at] == code) != scores.y) for code in (0, 1))
+    return min(pairings, key=np.count_nonzero)

@@ -40,7 +40,7 @@ class ProbabilityMap:
 
     def __call__(self, scores: ArrayLike) -> Floats:
         """The probability of a positive for each raw score."""
-        x = np.array(scores, dtype=np.float64, ndmin=1)
+        x: Floats = np.array(scores, dtype=np.float64, ndmin=1)
         if self.method == "isotonic":
             return np.where(np.isnan(x), np.nan, np.interp(x, self.scores, self.probabilities))
         x = x.clip(-_LARGEST, _LARGEST)  # A level map times an infinite score would be NaN.

@@ -44,7 +44,7 @@ def menu(label: str, options: Sequence[Any], default: Any, width: int = 220, **m
     return setting(st.selectbox, label, default, options=options, width=width, **more)
 
 
-def ask(question: AmbiguousInputError, accept: Callable[..., object]) -> None:
+def ask(question: AmbiguousInputError, accept: Callable[..., None]) -> None:
     """A question with a button for each answer, whose options go to `accept`."""
     notice(question.question, "warning")
     with st.container(horizontal=True):

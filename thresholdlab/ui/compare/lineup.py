@@ -71,7 +71,7 @@ def directions_settled(scores: Scores, models: dict[str, Scores]) -> bool:
         _directions().update([read_direction(model_direction)])
 
     try:
-        ask_directions(models, settled=[scores.roles.score, *_directions()])
+        ask_directions(models, settled=[str(scores.roles.score), *_directions()])
     except AmbiguousInputError as question:
         ask(question, accept)
         return False
