@@ -216,3 +216,12 @@ def test_percentages_are_asked_about_and_net_benefit_is_read_from_a_table(visit)
     benefit = ((risk >= 0.2) * np.where(rows.label, 1, -0.25)).mean()
     expect(row(visitor, "20%").locator("td").first).to_have_text(f"{benefit:.4f}")
     expect(visitor.main.get_by_role("columnheader", name="out of fold")).to_be_visible()
+
+
+def test_with_millions_of_rows_the_paired_comparison_follows(visit):
+    visitor, rng = visit("compare"), np.random.default_rng(0)
+    y = rng.random(2_000_000) < 0.05
+    scores = {f"score_{gap}": (rng.normal(size=len(y)) + gap * y).round(2) for gap in (2, 1)}
+    visitor.upload(("many.parquet", pd.DataFrame({"label": y} | scores).to_parquet()))
+    expect(lead(visitor)).to_contain_text("score_2 beats score_1")
+    expect(visitor.main.get_by_role("figure")).to_have_count(3)
