@@ -119,13 +119,16 @@ def test_the_fraud_job(visit, command, tmp_path, monkeypatch):
     page.click("Command line")
     line = page.main.locator("code", has_text="thresholdlab choose").inner_text()
     monkeypatch.chdir(tmp_path)
-    assert command(*shlex.split(line)[1:], "--json").json == json.loads(record)
+    again, first = command(*shlex.split(line)[1:], "--json").json, json.loads(record)
+    # The command names its columns, so it has no guess to announce.
+    first["notes"] = [note for note in first["notes"] if "look like scores" not in note]
+    assert again == first
 
     newcomer = visit("export")
     open_record(newcomer, record)
     expect(newcomer.main).to_contain_text(f"Flag when new_score ≥ {threshold}")
     newcomer.upload(tmp_path / "payments.parquet")
-    assert newcomer.download("Decision record") == record
+    assert json.loads(newcomer.download("Decision record")) == first
     newcomer.go("Decide")
     assert (newcomer.threshold(), newcomer.counts()) == (threshold, counts)
     expect(newcomer.page.get_by_label("A miss costs")).to_have_value("amount")
@@ -136,6 +139,7 @@ def test_the_guardrail_job(visit, command, tmp_path):
     is_unsafe = data.label == "unsafe"
     page = visit("decide")
     page.upload(DATA / "guardrail.jsonl")
+    expect(page.main).to_contain_text("guardrail.jsonl")
     expect(page.main).to_contain_text("logit scale")
     page.select("Optimise", "Recall")
     page.click("Guaranteed")

@@ -187,11 +187,12 @@ def bound(
         options["format_func"] = lambda item: labels[items.index(item)] if item in items else ""
         # Fuzzy search would offer half the metrics for "ppv".
         options.setdefault("filter_mode", "contains")
-    if identity not in state or state[identity] != value:
+    if is_new := identity not in state or state[identity] != value:
         state[identity] = value
-    else:
+    if not is_new or value is None:
         # Streamlit sends a value that was set only once. If a second run overtook that one, the
-        # widget would show its default, and later report that as a change.
+        # widget would show its default, and later report that as a change. An empty one falls
+        # back on its default whenever it moves on the page.
         options = _as_default(widget, value, options) | options
     widget(label, key=identity, on_change=on_change, **options)
     _show_refusal(key)
