@@ -24,6 +24,7 @@ from .api import (
     target_zones as target_zones,
     zones as zones,
 )
+from .core.calibration.probability_map import ProbabilityMap as ProbabilityMap
 from .core.calibration.recalibration import Recalibration as Recalibration
 from .core.calibration.reliability import Calibration as Calibration
 from .core.comparison.models import (

@@ -47,7 +47,10 @@ def test_files_as_tools_save_them_and_the_line_that_repeats_the_choice(
         "choose", path.name, *settle, "--resamples", 0, "--save", tmp_path / "d.json", "--json"
     )
     line = snippets(read_record(tmp_path / "d.json"))["command"]
-    assert command(*shlex.split(line)[1:], "--resamples", 0, "--json").json == chosen.json
+    # The line states the positive class, so nothing is said of guessing it.
+    notes = [each for each in chosen.json["notes"] if "is taken as the positive class" not in each]
+    again = command(*shlex.split(line)[1:], "--resamples", 0, "--json")
+    assert again.json == chosen.json | {"notes": notes}
     assert (
         command("check", tmp_path / "d.json", path.name, "--json").json["counts"]
         == chosen.json["counts"]
