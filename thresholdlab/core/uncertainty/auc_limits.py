@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from thresholdlab.core.curve.effective_size import critical_value, tail_of
 from thresholdlab.core.uncertainty.intervals import Interval
 
@@ -30,7 +28,7 @@ def logit_limits(
         parts = zip(variances, sizes, strict=True)
         freedom = 1 / sum((part / variance) ** 2 / max(size - 1, 1) for part, size in parts)
         margin = -stdtrit(freedom, tail_of(confidence)) * math.sqrt(variance) / (auc * (1 - auc))
-        low, high = expit(logit(auc) + np.array([-margin, margin])).tolist()
+        low, high = (float(expit(logit(auc) + step)) for step in (-margin, margin))
     misranked = min(sizes) * min(auc, 1 - auc)
     doubt = _FEW_MISRANKED / max(_FEW_MISRANKED, misranked)
     lowest = _newcombe_low(auc, sizes, confidence)

@@ -173,7 +173,8 @@ def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucCompar
     critical, (rows_a, rows_b) = critical_value(confidence), paired_rows(a, b)
     difference = a.auc - b.auc
     if min(a.positives.size, a.negatives.size) < 2:
-        return AucComparison(a.auc, b.auc, difference, *[math.nan] * 5, UNDEFINED)
+        nan = math.nan
+        return AucComparison(a.auc, b.auc, difference, nan, nan, nan, nan, nan, UNDEFINED)
     variance, separately = _paired_variance(a, b, rows_a, rows_b)
     if variance > 1e-30:
         error = math.sqrt(variance)
