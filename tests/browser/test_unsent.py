@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.browser.driver import serve
 from tests.browser.test_explore import fraud_counts
 from tests.oracles import counts_at
-from tests.paths import SAVED
+from tests.paths import DATA, SAVED
 
 KEEP_THE_SOCKET = """window.WebSocket = class extends WebSocket {
     constructor(...given) { super(...given); window.socket = this; }
@@ -131,3 +131,16 @@ def test_uploads_load_while_decide_resamples(visit):
         assert page.counts() == counts_at(data.label[:rows], data.score[:rows], page.threshold())
         page.select("Or try a sample", "Card fraud")
         page.click("Stable")
+
+
+def test_clicks_that_overtake_an_upload_do_not_undo_it(visit):
+    page = visit("decide")
+    with page.page.expect_response(lambda response: response.request.method == "PUT"):
+        page.sidebar.locator("input[type=file]").first.set_input_files(DATA / "guardrail.jsonl")
+    for _ in range(4):
+        page.page.wait_for_timeout(60)
+        page.page.locator(".st-key-costs summary").dispatch_event("click")
+    expect(page.main).to_contain_text("guardrail.jsonl")
+    page.settle()
+    assert sum(page.counts()) == 6000
+    expect(page.main.get_by_role("alert")).to_have_count(0)

@@ -175,11 +175,14 @@ def bound(
     If `store` refuses a change, the reason shows under the widget until the next change.
     """
     state = st.session_state
-    identity = _identity(key, value)
+    identity, shown = _identity(key, value), value
 
     def on_change() -> None:
-        state[f"{key} edited"] = True
-        _attempt(key, lambda: store(state[identity]))
+        # Streamlit also calls this for a widget that it has dropped and the browser still reports.
+        nonlocal shown
+        if state[identity] != shown:
+            shown, state[f"{key} edited"] = state[identity], True
+            _attempt(key, lambda: store(shown))
 
     if widget in (st.selectbox, st.multiselect):
         items = list(options["options"])
