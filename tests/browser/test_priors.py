@@ -28,7 +28,7 @@ def upload_in(visitor, popover, file):
     visitor.settle()
 
 
-def test_the_page_opens_on_the_digits_and_hands_them_on(visit):
+def test_the_page_uses_the_loaded_data_and_hands_the_digits_on(visit):
     digits, training = pd.read_csv(DATA / "digits.csv"), pd.read_csv(DATA / "digits_training.csv")
     ratios = digits.iloc[:, 1:].to_numpy() / np.bincount(training.label)
     visitor = visit("priors")

@@ -95,6 +95,15 @@ def test_a_second_file_can_be_another_model_or_another_cohort(visit):
     assert page.counts() == AT_HALF
 
 
+def test_many_answers_are_a_menu(visit):
+    header = ",".join(f"p_k{k}" for k in range(13))
+    rows = (",".join([f"k{k}", *(".4" if j == k else ".05" for j in range(13))]) for k in range(13))
+    page = visit()
+    page.upload(("many.csv", "\n".join([f"label,{header}", *rows]).encode()))
+    page.select("Your answer", "k7")
+    expect(page.main).to_contain_text("positive: label = k7")
+
+
 def test_an_answer_is_plain_text(visit):
     names = ["![x](x.png)", "**b** :red[c] $d$"]
     page = visit()

@@ -21,6 +21,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.runtime import get_instance
+from streamlit.runtime.state import SessionState
 
 from thresholdlab.ui.paths import BOARD_STATIC, STATIC
 from thresholdlab.ui.workspace.current import COOKIE, STORE, TABS, is_key, new_key
@@ -48,14 +49,15 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
 
 
 async def _tidy_up() -> None:
+    states: dict[str, SessionState] = {}
     while True:
         await asyncio.sleep(_SWEEP_SECONDS)
-        if STORE.expire() | _close_departed_tabs():
+        if STORE.expire() | _close_departed_tabs(states):
             gc.collect()
             pa.default_memory_pool().release_unused()
 
 
-def _close_departed_tabs() -> bool:
+def _close_departed_tabs(states: dict[str, SessionState]) -> bool:
     """Streamlit holds on to a session, and to the results in it, until others come and go.
 
     A tab that returns later gets a new session, which finds the workspace by the cookie. One that
@@ -63,10 +65,13 @@ def _close_departed_tabs() -> bool:
     """
     now, closed = time.monotonic(), False
     for tab in list(TABS.values()):
-        if STORE.is_open(tab.id):
-            tab.seen = now
+        if session := get_instance().get_app_session(tab.id):
+            tab.seen, states[tab.id] = now, session.session_state
         elif tab.key not in STORE or (tab.has_cookie and now - tab.seen > _RECONNECT_SECONDS):
             get_instance().close_session(TABS.pop(tab.id).id)
+            if (state := states.pop(tab.id, None)) is not None:
+                # The last session stays referenced, and `clear` would leave its callbacks' data.
+                SessionState.__init__(state)
             closed = True
     return closed
 

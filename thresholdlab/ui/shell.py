@@ -163,4 +163,5 @@ def _lead_to_record(space: Workspace, page: Page) -> None:
     if space.record and page.name != "export":
         if is_new:
             st.switch_page(page_path("export"))
-        st.page_link(page_path("export"), label="A decision record is open on Export")
+        label = "A decision record is open on Export"
+        st.page_link(page_path("export"), label=label, icon=":material/ios_share:")

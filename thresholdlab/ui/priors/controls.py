@@ -154,6 +154,6 @@ def _columns(state: Priors, scores: ClassScores | None) -> None:
         st.toggle,
         "The scores are logits",
         state.logits,
-        partial(setattr, state, "logits"),
+        lambda is_on: workspace().open(state.source.setting(logits=is_on)),
         key="priors-logits",
     )

@@ -30,7 +30,6 @@ SAMPLE = "Digits"
 @dataclass
 class Priors:
     columns: tuple[str, ...] = ()
-    logits: bool = False
     train: str = ""
     """As typed. Counting a file of labels fills it in."""
     target: str = EQUAL
@@ -42,6 +41,10 @@ class Priors:
     @property
     def source(self) -> Source:
         return _source()
+
+    @property
+    def logits(self) -> bool:
+        return bool(self.source.roles.logits)
 
     @property
     def scores(self) -> ClassScores:

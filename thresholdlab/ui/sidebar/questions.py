@@ -11,7 +11,7 @@ import streamlit as st
 
 from thresholdlab.core.errors import AmbiguousInputError, InputError
 from thresholdlab.ui.sidebar.columns import preview
-from thresholdlab.ui.widgets import notice, say
+from thresholdlab.ui.widgets import bound, notice, say
 from thresholdlab.ui.wording import CONTROLS, for_page, literal
 from thresholdlab.ui.workspace import Source, Workspace
 from thresholdlab.ui.workspace.address import follow
@@ -69,13 +69,14 @@ def reading_problem(space: Workspace, source: Source) -> None:
 def answers(actions: Mapping[str, Callable[[], None]], *, key: str) -> None:
     """A button for each answer, or a menu where there are many."""
     if len(actions) > _MOST_BUTTONS:
-        key = f"answer-{key}"
-        st.selectbox(
+        bound(
+            st.selectbox,
             "Your answer",
-            list(actions),
+            None,
+            lambda label: actions[label]() if label else None,
+            key=f"answer-{key}",
+            options=list(actions),
             index=None,
-            key=key,
-            on_change=lambda: actions[st.session_state[key]](),
             width=360,
         )
         return

@@ -23,13 +23,19 @@ def _sample(file: str, about: str, **roles: Any) -> Source:
 
 SAMPLES = {
     "Card fraud": _sample(
-        "fraud.csv", "Simulated payments, with amounts, segments and two models.", score="new_score"
+        "fraud.csv",
+        "Simulated payments, with amounts, segments and two models.",
+        score="new_score",
+        positive="fraud",
     ),
     "Breast cancer": _sample(
         "breast_cancer.csv",
         "Real out-of-fold scores on the Wisconsin data of Wolberg, Street and Mangasarian.",
+        positive="malignant",
     ),
-    "Guardrail": _sample("guardrail.jsonl", "Simulated prompts, with scores piled at 0 and 1."),
+    "Guardrail": _sample(
+        "guardrail.jsonl", "Simulated prompts, with scores piled at 0 and 1.", positive="unsafe"
+    ),
     "First names": _sample(
         "first_names.csv",
         "Two naive Bayes models guess a name's gender, scored out of fold. The names are Faker's.",
