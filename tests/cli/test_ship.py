@@ -391,5 +391,5 @@ def test_what_the_data_announced_is_in_the_json_the_record_and_the_report(comman
     notes = command("choose", data, *stated, "--save", record, "--json").json["notes"]
     for text in " ".join(notes), record.read_text(), command("report", record, data, "-o", "-").out:
         assert "The AUC is below 0.5" in text
-    named = tl.decide({"truth": np.where(rows.label, "cat", "dog"), "score": rows.score})
-    assert any("'cat'" in note and "positive" in note for note in named.notes)
+    named = tl.decide({"truth": np.where(rows.label, "cat", "dog"), "p_dog": 1 - rows.score})
+    assert any("'dog'" in note and "positive" in note for note in named.notes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -51,7 +52,8 @@ def sources_of(table: Table, decoding: Decoding) -> dict[str, Source]:
 
 def _source(table: Table, name: str, decoding: Decoding) -> Source:
     cells = table.data[name]
-    path, cell = (name,), None
+    path: tuple[str | int, ...] = (name,)
+    cell = None
     if "." in name or pa.types.is_nested(cells.type):
         first = max(0, pc.index(cells.is_valid(), True).as_py())
         if (found := _find(table.original([first]).to_pylist()[0], name)) is None:
@@ -59,7 +61,7 @@ def _source(table: Table, name: str, decoding: Decoding) -> Source:
         source, cell = found
         if source.form != "plain":
             return source
-        path = source.path  # type: ignore[assignment]
+        path = source.path
     if name == decoding.predicted:
         return Source(path)
     if isinstance(cell, dict):
@@ -70,6 +72,9 @@ def _source(table: Table, name: str, decoding: Decoding) -> Source:
 
 def _find(cell: Any, name: str) -> tuple[Source, Any] | None:
     """The way to a column such as `result.score` within a row, and what is there."""
+    if isinstance(cell, str):  # A JSON file's lists of objects are kept as text.
+        with suppress(msgspec.DecodeError):
+            cell = msgspec.json.decode(cell)
     if isinstance(cell, list) and all(isinstance(i, dict) and "label" in i for i in cell):
         if len(cell) == 1 and name in cell[0]:
             return Source((0, name)), cell[0][name]

@@ -174,7 +174,7 @@ def _threshold(cut: CutV1, lower_is_positive: bool) -> float:
 
 
 def _evidence(cut: CutV1) -> Evidence:
-    stored = asdict(cut) | {"counts": Cells(**asdict(cut.counts))}
+    stored: dict[str, Any] = asdict(cut) | {"counts": Cells(**asdict(cut.counts))}
     return Evidence(
         **{each.name: stored[each.name] for each in fields(Evidence) if each.name in stored}
     )

@@ -119,7 +119,7 @@ class _Writer:
         own = others.pop(position)
         if len(others) == 1:
             return _parsed(":own - :other", own=own, other=others[0])
-        terms = (exp.Exp(this=other) for other in others)
+        terms: list[Node] = [exp.Exp(this=other) for other in others]
         return _parsed(":own - LN(:total)", own=own, total=reduce(lambda a, b: a + b, terms))
 
     def named(self, name: str) -> Node:
@@ -151,9 +151,9 @@ class _Writer:
     def value(self, column: str, *steps: Step) -> Node:
         """A cell, or what lies at these positions and fields within it."""
         source = self.recipe.sources[column]
-        name, *path = (*source.path, *steps)
+        name, path = str(source.path[0]), [*source.path[1:], *steps]
         # A name after a table's can never be taken for a string, as "score" alone is by MySQL.
-        cell = exp.column(self.identifier(str(name)), "scores")
+        cell = exp.column(self.identifier(name), "scores")
         if source.form in ("printed", "spark", "by label"):
             raise NotOfferedError(
                 f"SQL has no sure way to read the lists in {quoted(name)}. Use the Python, or "
