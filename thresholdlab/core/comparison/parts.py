@@ -19,7 +19,7 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, Counts, Metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.rows import Rows
-from thresholdlab.core.curve.tally import Ranking, Tally
+from thresholdlab.core.curve.tally import Ranking
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import Goal, GoalNotMetError, Requirements
 from thresholdlab.core.selection.plan import Plan
@@ -160,10 +160,10 @@ def _taken(costs: ClassCosts, entries: Ints, scale: float) -> ClassCosts:
     def take(values: Any) -> Any:
         return values[entries] if isinstance(values, np.ndarray) else values
 
-    weights = take(costs.tally.weights)
+    tally = costs.tally.take(entries)
     if scale != 1:
-        weights = scale * (np.ones(len(entries)) if weights is None else weights)
-    tally = Tally(costs.tally.keys[entries], take(costs.tally.cases), weights)
+        weights = np.ones(len(entries)) if tally.weights is None else tally.weights
+        tally = replace(tally, weights=scale * weights)
     return ClassCosts(tally, take(costs.flagged), take(costs.passed))
 
 

@@ -81,6 +81,11 @@ class Curve:
         return self.positives.weights is not None
 
     @property
+    def n_groups(self) -> int | None:
+        """How many subjects the rows belong to. None if no two cases share one."""
+        return self.ranking.n_groups
+
+    @property
     def score_range(self) -> tuple[float, float]:
         """The lowest and the highest score."""
         ends = self.oriented(self.ranking.landmarks[[1, -1]])
@@ -257,9 +262,10 @@ class Curve:
 
     def __repr__(self) -> str:
         direction = ", lower is positive" if self.lower_is_positive else ""
+        groups = "" if self.n_groups is None else f" in {self.n_groups:,} groups"
         return (
             f"Curve({self.positives.size:,} positives ({self.positive!r}), "
-            f"{self.negatives.size:,} negatives ({self.negative!r}){direction}, "
+            f"{self.negatives.size:,} negatives ({self.negative!r}){groups}{direction}, "
             f"auc={self.auc:.4f}, average_precision={self.average_precision:.4f})"
         )
 

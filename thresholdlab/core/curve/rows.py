@@ -16,6 +16,8 @@ class Rows:
     positives: Bools
     negatives: Bools
     """A row that weighs nothing is in neither class."""
+    groups: Ints | None = None
+    """Each row's subject, as a code. None means that the rows are independent."""
     _orders: dict[bool, Ints] = field(default_factory=dict, repr=False)
 
     def order(self, *, positive: bool) -> Ints:

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from thresholdlab.core.arrays import Floats, Ints, Numbers, distinct, run_starts, running_total
+from thresholdlab.core.curve.groups import count_groups
 from thresholdlab.core.curve.sorting import search
 
 _LANDMARKS_A_CLASS = 1024
@@ -26,6 +27,16 @@ class Tally:
     """How many cases each entry stands for. None means one."""
     weights: Floats | None = None
     """The sampling weight of each case of an entry. None means one."""
+    groups: Ints | None = None
+    """Each entry's subject, by a code that both classes share. None means independent cases."""
+
+    def take(self, entries: Ints | slice) -> Tally:
+        """Some of the entries, with all that is known of them."""
+        cases, weights, groups = (
+            None if column is None else column[entries]
+            for column in (self.cases, self.weights, self.groups)
+        )
+        return Tally(self.keys[entries], cases, weights, groups)  # type: ignore[arg-type]
 
     @cached_property
     def mass(self) -> Numbers | None:
@@ -72,6 +83,12 @@ class Ranking:
 
     positives: Tally
     negatives: Tally
+
+    @cached_property
+    def n_groups(self) -> int | None:
+        if self.positives.groups is None or self.negatives.groups is None:
+            return None
+        return count_groups(self.positives.groups, self.negatives.groups)
 
     @cached_property
     def keys(self) -> Floats:

@@ -107,6 +107,7 @@ def compare_auc(
     pos_label: Any = None,
     sample_weight: ArrayLike | None = None,
     count: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     lower_is_positive: bool = False,
     confidence: float = 0.95,
 ) -> AucComparison:
@@ -124,6 +125,9 @@ def compare_auc(
         Sampling weights, which do not make the sample larger.
     count : array-like, optional
         How many cases each row stands for.
+    groups : array-like, optional
+        Each row's subject, such as a patient or a customer, where several rows share one.
+        The test is then Obuchowski's (1997).
     lower_is_positive : bool, default False
         Whether low scores mean positive, in both models.
     confidence : float, default 0.95
@@ -143,7 +147,9 @@ def compare_auc(
     """
     first = as_numbers(score_a, "score_a")
     second = as_numbers(score_b, "score_b", len(first))
-    a, b = sweep_models(y_true, [first, second], pos_label, sample_weight, count, lower_is_positive)
+    a, b = sweep_models(
+        y_true, [first, second], pos_label, sample_weight, count, groups, lower_is_positive
+    )
     return compare_curves(a, b, confidence=confidence)
 
 
