@@ -29,9 +29,8 @@ _IS_NAN = ":x > 0 AND -1e0 * :x > 0"
 # Just short of infinity, which has no literal that every database reads.
 _HUGE = "1.797e308"
 # The step is to the next double, so that "<10" lies just below 10.
-_FROM_TEXT = """CASE WHEN SUBSTRING(:text, LENGTH(:text), 1)
-    IN ('0', '1', '2', '3', '4', '5', '6', '7', '8', '9', '%')
-    THEN :x + CASE SUBSTRING(:text, 1, 1) WHEN '<' THEN -1 WHEN '>' THEN 1 ELSE 0 END
+_FROM_TEXT = """CASE WHEN :last IN ('0', '1', '2', '3', '4', '5', '6', '7', '8', '9', '%')
+    THEN :x + CASE :first WHEN '<' THEN -1 WHEN '>' THEN 1 ELSE 0 END
     * (ABS(:x) * 1.2e-16 + 1e-300) END"""
 
 
@@ -143,7 +142,13 @@ class _Writer:
         text = bare = _parsed("TRIM(:x)", x=_text(value))
         for old, new in REPLACEMENTS[source.form]:
             bare = exp.func("REPLACE", bare, exp.convert(old), exp.convert(new))
-        return _parsed(_FROM_TEXT, text=text, x=exp.cast(bare, "DOUBLE"))
+        # SQLite lacks the standard's SUBSTRING ... FROM, and SQL Server lacks SUBSTR.
+        name = "SUBSTRING" if self.dialect == "tsql" else "SUBSTR"
+        first, last = (
+            exp.Anonymous(this=name, expressions=[text.copy(), start, exp.convert(1)])
+            for start in (exp.convert(1), _parsed("LENGTH(:x)", x=text))
+        )
+        return _parsed(_FROM_TEXT, first=first, last=last, x=exp.cast(bare, "DOUBLE"))
 
     def item(self, column: str, *steps: Step) -> Node:
         return exp.cast(self.value(column, *steps), "DOUBLE")
