@@ -38,7 +38,7 @@ def imbalance_lab() -> None:
         section(lab, "repeat", "Repeat 100 times", lambda: sections.repeats(setup))
         section(lab, "imbalance", "Accuracy against imbalance", lambda: sections.imbalance(setup))
         section(lab, "validation", "Cross-validation", lambda: sections.validation(lab, scene))
-    handover(scene)
+    handover(lab, scene)
 
 
 st.html(STATIC / "lab.css")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from thresholdlab.board.choice import F_BETA
 from thresholdlab.board.content import PRIOR_ADJUSTED
@@ -29,6 +30,10 @@ class Lesson:
     """The settings that are in view. "seed" is the button for a new draw."""
     board_controls: tuple[str, ...] = ()
     """The board's own, as `View.controls` names them."""
+    saved_setting: str = "seed"
+    """The one setting that can change in a saved page."""
+    saved_values: tuple[Any, ...] = ()
+    """What it can change to. Seeds count on from the one in use."""
     needs_bar: bool = True
     has_model: bool = True
 
@@ -55,6 +60,7 @@ LESSONS = {
         threshold=math.inf,
         tiles=("recall", "fpr"),
         controls=("separation", "seed"),
+        saved_values=(1, 2, 3, 4),
         has_model=False,
     ),
     "paradox": Lesson(
@@ -76,6 +82,8 @@ LESSONS = {
         tiles=("accuracy", "recall"),
         panels=("roc",),
         controls=("remedy",),
+        saved_setting="remedy",
+        saved_values=("none", "priors"),
         needs_bar=False,
     ),
     "rare": Lesson(
@@ -87,6 +95,8 @@ LESSONS = {
         tiles=("precision", "recall", "fpr"),
         panels=("roc", "precision_recall"),
         controls=("prevalence",),
+        saved_setting="prevalence",
+        saved_values=(0.01, 0.05, 0.2, 0.5),
     ),
     "beta": Lesson(
         title="What β does",
@@ -107,6 +117,7 @@ LESSONS = {
         tiles=(F_BETA,),
         panels=("goal",),
         controls=("test_size", "seed"),
+        saved_values=(1, 2, 3, 4, 5, 6, 7),
         board_controls=("best",),
     ),
     "costs": Lesson(
@@ -119,6 +130,8 @@ LESSONS = {
         tiles=("cost",),
         panels=("goal",),
         controls=("miss_cost",),
+        saved_setting="miss_cost",
+        saved_values=(1, 3, 9, 19, 49),
         board_controls=("best",),
     ),
 }

@@ -8,19 +8,21 @@ import numpy as np
 import streamlit as st
 
 from thresholdlab.board.choice import Choice
+from thresholdlab.board.lab.handout import lesson_page
 from thresholdlab.board.lab.scene import Scene
 from thresholdlab.board.lab.settings import class_names
+from thresholdlab.board.lab.state import Lab
 from thresholdlab.core.multiclass.scorecard import Scorecard
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.simulate.gaussians import Sample
 from thresholdlab.simulate.models import MODELS, REMEDIES
 from thresholdlab.simulate.trial import Trial
 from thresholdlab.ui.paths import page_path
-from thresholdlab.ui.widgets import download_csv, say
+from thresholdlab.ui.widgets import download, download_csv, say
 from thresholdlab.ui.workspace import Source, workspace
 
 
-def handover(scene: Scene) -> None:
+def handover(lab: Lab, scene: Scene) -> None:
     trial, remedy, card = scene.trial, scene.remedy, scene.card
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Use these scores", type="primary", help="Open the rows on show in Explore."):
@@ -33,6 +35,14 @@ def handover(scene: Scene) -> None:
             )
         else:
             download_csv("Scores", "lab_scores.csv", lambda: score_columns(card))
+        download(
+            "Save as a page",
+            f"lesson-{lab.lesson_key}.html",
+            lambda: lesson_page(lab),
+            "text/html",
+            disabled=not scene.has_bar,
+            help="One file to hand out, which drags with no server. It needs two classes.",
+        )
     if not scene.has_bar:
         say(_why_counts_differ(scene), "small")
 

@@ -1,0 +1,1 @@
+"""The board outside the dashboard: in a notebook, and as a file."""

@@ -1,0 +1,174 @@
+"""The board in a notebook. Its other half is `static/notebook.js`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import anywidget
+import traitlets
+
+from thresholdlab.board.choice import F_BETA, Choice
+from thresholdlab.board.hosts import bundle
+from thresholdlab.board.hosts.saved import board_page, view_for
+from thresholdlab.board.messages import Board
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.sweep import sweep
+from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.joint.curves import Curves
+from thresholdlab.core.numbers import threshold_text
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.decision.decide import _plan_of
+from thresholdlab.io.dataset import read_scores
+from thresholdlab.io.formats.write import write_file
+from thresholdlab.io.scores import Scores
+
+_ACTIONS = {"threshold": "flag", "review_from": "review"}
+
+
+class LiveBoard(anywidget.AnyWidget):
+    """The live board as a notebook widget. Made by `board`.
+
+    Attributes
+    ----------
+    threshold : float
+        Where the bar stands. Set it to move the bar; None or infinity flags nothing.
+    review_from : float or None
+        Where the second bar stands, if there is one.
+    """
+
+    _esm = bundle.script("notebook")
+    _css = bundle.styles()
+    _scene = traitlets.Dict().tag(sync=True)
+    _cursor = traitlets.Dict().tag(sync=True)
+    _change = traitlets.Dict().tag(sync=True)
+    _remarks = traitlets.Unicode().tag(sync=True)
+    threshold = traitlets.Any()
+    review_from = traitlets.Any()
+
+    def __init__(
+        self, curve: Curve, choice: Choice, remarks: Sequence[str] = (), source: Any = None
+    ) -> None:
+        self._curve, self._choice, self._board = curve, choice, Board()
+        self._inputs = [os.fspath(source)] if isinstance(source, str | os.PathLike) else []
+        super().__init__(_remarks=" ".join(remarks))
+        self._draw()
+
+    @property
+    def point(self) -> Point:
+        """The counts and metrics at `threshold`."""
+        return self._choice.point(self._curve)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the board as one HTML page that works offline. It holds counts, and no rows."""
+        page = board_page(self._curve, self._choice)
+        write_file(os.fspath(path), page.encode(), inputs=self._inputs)
+
+    @traitlets.validate(*_ACTIONS)
+    def _as_threshold(self, proposal: Any) -> float | None:
+        if proposal.trait.name == "threshold" or self._choice.plan.has_zones:
+            return self._curve.at(proposal.value).threshold
+        if proposal.value is not None:
+            raise InputError("This board has one bar. Make one with ", Option("review_from"), ".")
+        return None
+
+    @traitlets.observe(*_ACTIONS)
+    def _move_bar(self, event: Any) -> None:
+        action = _ACTIONS[event.name]
+        if event.new != getattr(self._choice.thresholds(self._curve), action):
+            self._choice.handle({action: repr(event.new)}, self._curve)
+            self._draw()
+
+    @traitlets.observe("_change")
+    def _follow_browser(self, event: Any) -> None:
+        self._choice.handle(event.new, self._curve)
+        if "prior" in event.new:
+            self._curve = self._curve.with_prior(self._choice.plan.prior)
+        self._draw()
+
+    def _draw(self) -> None:
+        bars = self._choice.thresholds(self._curve)
+        messages = self._board.messages(self._curve, self._choice, bars, view_for(self._choice))
+        self._scene = messages["scene"]
+        self._cursor = messages["cursor"] | {"serial": self._change.get("serial", 0)}
+        with self.hold_trait_notifications():
+            self.threshold, self.review_from = bars.flag, bars.review
+
+    def __repr__(self) -> str:
+        return f"LiveBoard(threshold={threshold_text(self.threshold)})"
+
+
+def board(
+    y_true: Any,
+    y_score: Any = None,
+    *,
+    plan: Plan | None = None,
+    threshold: float | None = None,
+    review_from: float | None = None,
+    **options: Any,
+) -> LiveBoard:
+    """Make the live board, to drag in a notebook or to save as a page.
+
+    Parameters
+    ----------
+    y_true : array-like, Curve, Scores, data frame or path
+        Each row's label or, without `y_score`, the labels and scores together.
+    y_score : array-like, optional
+        Each row's score.
+    plan : Plan, optional
+        The goal and the assumptions. The bar starts at its pick. Without one it starts at 0.5, or
+        at the best F1 if the scores are no probabilities.
+    threshold, review_from : float, optional
+        Start the bar here instead, and a second bar from which rows are reviewed.
+    **options
+        The fields of `Plan`, and the options of `sweep` or, for a frame or path, of `read_scores`.
+
+    Returns
+    -------
+    LiveBoard
+        A widget with a `threshold` to read and set, the `point` there, and `save`.
+
+    Examples
+    --------
+    >>> live = board([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], optimize="f1")
+    >>> live.threshold
+    0.3
+    >>> live.threshold = 0.5
+    >>> live.point.tp
+    1
+    """
+    if isinstance(y_score, Plan):
+        y_score, plan = None, y_score
+    stated = {each.name: options.pop(each.name) for each in fields(Plan) if each.name in options}
+    curve, remarks = _read(y_true, y_score, options)
+    choice = Choice(_plan_of(plan, stated), origin="plan" if plan or stated else "start")
+    if review_from is not None and threshold is None:
+        raise InputError("A threshold to review from needs a threshold to flag from too.")
+    if review_from is not None and not choice.plan.has_zones:
+        choice.revise(review_cost=0.0)
+    if threshold is not None:
+        choice.placed, choice.origin = PerThreshold(threshold, review_from), "hand"
+    if choice.goal == F_BETA:
+        choice.beta = float(choice.plan.optimize.removeprefix("f"))
+    curve = choice.plan.apply(curve)
+    choice.revise(prior=curve.prior)
+    return LiveBoard(curve, choice, remarks, source=y_true)
+
+
+def _read(source: Any, y_score: Any, options: dict[str, Any]) -> tuple[Curve, Sequence[str]]:
+    """The curve, and what the reader guessed or left out."""
+    if y_score is not None:
+        return sweep(source, y_score, **options), ()
+    if isinstance(source, Curves):
+        raise InputError(
+            f"A board shows one curve. Pick one, as in curves[{next(iter(source))!r}]."
+        )
+    if not isinstance(source, Curve | Scores):
+        source = read_scores(source, **options)
+    elif options:
+        raise InputError(Option(next(iter(options))), " is no option for scores already read.")
+    return (source, ()) if isinstance(source, Curve) else (source.curve, source.notes)
