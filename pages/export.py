@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from thresholdlab.board.hosts.saved import board_page
 from thresholdlab.charts.curves import PR_MEANING, ROC_MEANING
 from thresholdlab.charts.stops import stops_of
 from thresholdlab.core.curve.metrics import STANDARD_KEYS
@@ -113,6 +114,9 @@ def downloads(record: Record, *, has_its_data: bool) -> None:
         return
     download("Report", "report.html", lambda: html_report(record, scores), "text/html", **wide)
     st.caption("One file that works offline and prints well, with a methods paragraph.")
+    choice = workspace().choice
+    download("Live board", "board.html", lambda: board_page(curve, choice), "text/html", **wide)
+    st.caption("One page whose threshold drags offline. It holds counts, and no rows.")
     download_csv(
         "Rows with their decisions",
         "decisions.csv",

@@ -120,8 +120,9 @@ def test_the_fraud_job(visit, command, tmp_path, monkeypatch):
     line = page.main.locator("code", has_text="thresholdlab choose").inner_text()
     monkeypatch.chdir(tmp_path)
     again, first = command(*shlex.split(line)[1:], "--json").json, json.loads(record)
-    # The command names its columns, so it has no guess to announce.
-    first["notes"] = [note for note in first["notes"] if "look like scores" not in note]
+    # The command names the score and the class, so it has no guesses to announce.
+    guesses = ("look like scores", "is taken as the positive class")
+    first["notes"] = [note for note in first["notes"] if not any(each in note for each in guesses)]
     assert again == first
 
     newcomer = visit("export")

@@ -38,7 +38,8 @@ def also_known_as(key: str) -> str:
     (' (money)', '')
     """
     about = metric(key)
-    said, others = about.label, []
+    said = about.label
+    others: list[str] = []
     for name in sorted({*about.synonyms, key}, key=lambda name: (-len(name), name)):
         is_acronym = len(name) == 3
         if (is_acronym or name != key) and _letters(name) not in _letters(said):

@@ -85,7 +85,7 @@ def told_apart(names: Sequence[str]) -> list[str]:
     groups: dict[str, set[str]] = {}
     for name in names:
         groups.setdefault(name[:_ALWAYS_SHOWN], set()).add(name)
-    short = {}
+    short: dict[str, str] = {}
     for alike in (sorted(group) for group in groups.values() if len(group) > 1):
         shared = os.path.commonprefix(alike)  # noqa: RUF071
         # From the start of the word in which they part, if that is near.

@@ -79,7 +79,8 @@ export class Board {
     Object.assign(this.steps, cursor.steps);
     for (const bar of this.bars) {
       const { row, index } = cursor.bars[bar.action];
-      bar.row = new Table(row, this.steps).row(0);
+      // A host without Python names only the stop.
+      bar.row = row ? new Table(row, this.steps).row(0) : bar.table.row(index);
       bar.position = bar.row.value("position");
       bar.index = index;
     }
