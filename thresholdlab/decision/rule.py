@@ -134,7 +134,7 @@ class Rule:
             raise InputError(
                 f"The scores in {quoted(decoding.column)} {difference}. Give them as they were "
                 "recorded, or choose the threshold again. If they really are on the same scale, "
-                "add ",
+                "use ",
                 Option("any_scale"),
                 ".",
             )
