@@ -38,9 +38,9 @@ Grouping = ArrayLike | tuple[Ints, Sequence[str]]
 class Parts:
     """A curve whose rows are in named groups."""
 
-    def __init__(self, curve: Curve, groups: Grouping, what: str) -> None:
+    def __init__(self, curve: Curve, groups: Grouping, what: str, most: int = MOST_GROUPS) -> None:
         rows = rows_of(curve)
-        codes, self.names = _coded(groups, len(rows.keys), what)
+        codes, self.names = _coded(groups, len(rows.keys), what, most)
         self.curve = curve
         self._codes = [codes[rows.order(positive=positive)] for positive in (True, False)]
 
@@ -58,6 +58,16 @@ class Parts:
             classes.append([_taken(costs, entries, scale) for entries in members])
         unscaled = replace(self.curve, prevalence=None, volume=None)
         return [_curve(unscaled, *pair) for pair in zip(*classes, strict=True)]
+
+    def share(self, chosen: Bools) -> Curve:
+        """The chosen groups together, scaled as in `shares`."""
+        positives, negatives = (
+            _taken(costs, np.flatnonzero(chosen[codes]), scale)
+            for costs, codes, scale in zip(
+                self.curve.costs, self._codes, self.curve.scale, strict=True
+            )
+        )
+        return _curve(replace(self.curve, prevalence=None, volume=None), positives, negatives)
 
     def sample(self, chosen: Bools) -> Curve:
         """The chosen groups as a sample of the same population, at the prevalence in use."""
@@ -137,7 +147,7 @@ def comparable_label(measure: Metric) -> str:
     return measure.label + (f" per {PER:,} cases" if measure.style == "amount" else "")
 
 
-def _coded(groups: Any, length: int, what: str) -> tuple[Ints, list[str]]:
+def _coded(groups: Any, length: int, what: str, most: int) -> tuple[Ints, list[str]]:
     if isinstance(groups, tuple) and len(groups) == 2 and isinstance(groups[0], np.ndarray):
         codes, names = as_vector(groups[0], f"The {what}", length), groups[1]
     else:
@@ -145,15 +155,15 @@ def _coded(groups: Any, length: int, what: str) -> tuple[Ints, list[str]]:
 
         values = as_vector(groups, f"The {what}", length)
         codes, names = pd.factorize(values, sort=True, use_na_sentinel=False)
-    if len(names) > MOST_GROUPS:
+    if len(names) > most:
         raise InputError(
-            f"That makes {len(names):,} {what}, and the limit is {MOST_GROUPS}. Choose a column "
+            f"That makes {len(names):,} {what}, and the limit is {most}. Choose a column "
             "whose values are groups, not one that tells rows apart."
         )
     if len(names) < 2:
         raise InputError(f"Every row has the same value, so there are no {what} to compare.")
     # Narrow codes are sorted by radix, in one pass.
-    return codes.astype(np.uint8), [str(name) for name in names]
+    return codes.astype(np.min_scalar_type(len(names))), [str(name) for name in names]
 
 
 def _taken(costs: ClassCosts, entries: Ints, scale: float) -> ClassCosts:

@@ -20,6 +20,7 @@ from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.rows import Rows
 from thresholdlab.core.curve.sorting import in_blocks
 from thresholdlab.core.curve.tally import Ranking, Tally
+from thresholdlab.core.display import Displayed
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import threshold_text
 
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Curve:
+class Curve(Displayed):
     """What every threshold does. Made by `sweep`; the `with_` methods return cheap copies."""
 
     ranking: Ranking
