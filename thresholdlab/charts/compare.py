@@ -11,9 +11,9 @@ import plotly.graph_objects as go
 
 from thresholdlab.charts import style
 from thresholdlab.charts.stops import Stops, stops_of
+from thresholdlab.core.comparison.folds import FoldResults
 from thresholdlab.core.comparison.parts import comparable, comparable_label
 from thresholdlab.core.comparison.segments import SegmentResults
-from thresholdlab.core.comparison.validation import FoldResults
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.errors import InputError

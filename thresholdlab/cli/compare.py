@@ -37,12 +37,15 @@ from thresholdlab.io.formats.write import write_file
 from thresholdlab.io.join_models import join_models, label_conflicts
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import read_table
-from thresholdlab.report import comparison as words
 from thresholdlab.report.calibration import (
     benefit_section,
     recalibration_section,
     reliability_section,
 )
+from thresholdlab.report.comparison.folds import folds_section
+from thresholdlab.report.comparison.held_out import held_out_section
+from thresholdlab.report.comparison.models import flip_sentences, models_section
+from thresholdlab.report.comparison.segments import segments_section
 from thresholdlab.report.section import Section
 
 
@@ -92,7 +95,7 @@ def run(args: argparse.Namespace) -> int:
     found = compare_models(lineup.curves, plan, max_fpr=args.max_fpr)
     leader, *others = found.standings
     pairs = [found.duel(leader, other) for other in others]
-    sections = {"models": words.models_section(found, *pairs)} | dict(_asked_for(args, lineup))
+    sections = {"models": models_section(found, *pairs)} | dict(_asked_for(args, lineup))
     if args.json:
         results = {name: section.data for name, section in sections.items()}
         print_json({"positive": scores.positive, "plan": plan} | results)
@@ -156,17 +159,17 @@ def _asked_for(args: argparse.Namespace, lineup: Lineup) -> Iterator[tuple[str, 
     (name, first), plan = next(iter(lineup.curves.items())), lineup.plan
     kept = {} if args.threshold is None else {name: _threshold(first, plan, args.threshold)}
     if args.fold:
-        yield "folds", words.folds_section(lineup.by_fold(args.fold, kept))
+        yield "folds", folds_section(lineup.by_fold(args.fold, kept))
     if args.split:
         split = lineup.by_split(args.split, args.tune_on, args.report_on, kept)
-        yield "held_out", words.held_out_section(split)
+        yield "held_out", held_out_section(split)
     if args.second:
         later = lineup.read_again(load_table(args.second, args))
         print_notes([later.scores.describe_left_out()])
-        yield "held_out", words.held_out_section(lineup.held_out(later, kept))
+        yield "held_out", held_out_section(lineup.held_out(later, kept))
     if args.segment:
         groups, at = lineup.scores.groups(args.segment), _threshold(first, plan, args.threshold)
-        yield "segments", words.segments_section(by_segment(first, groups, at, plan))
+        yield "segments", segments_section(by_segment(first, groups, at, plan))
     if args.flips:
         yield "flips", _flips(args, lineup)
     if args.calibration or args.recalibrated or args.recalibration:
@@ -190,7 +193,7 @@ def _flips(args: argparse.Namespace, lineup: Lineup) -> Section:
     sizes = {name: value for name, value in vars(found).items() if isinstance(value, float)}
     data = sizes | {"rows": len(found.rows), "rules": [(a, before), (b, after)]}
     rules = f"{a} at {threshold_text(before)}, and the second {b} at {threshold_text(after)}"
-    sentences = words.flip_sentences(found, scores.positive, scores.negative)
+    sentences = flip_sentences(found, scores.positive, scores.negative)
     return Section(data, [f"The first rule is {rules}.", *sentences])
 
 

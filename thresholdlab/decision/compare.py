@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from thresholdlab.core.comparison.folds import FoldResults, by_fold
 from thresholdlab.core.comparison.models import Flips, check_model_count
 from thresholdlab.core.comparison.validation import (
-    FoldResults,
     HeldOut,
-    by_fold,
     by_split,
     held_out,
     split_roles,

@@ -7,7 +7,7 @@ import streamlit as st
 from thresholdlab.core.comparison.models import flips
 from thresholdlab.core.numbers import read_threshold, threshold_text
 from thresholdlab.decision.compare import Lineup
-from thresholdlab.report.comparison import flip_sentences
+from thresholdlab.report.comparison.models import flip_sentences
 from thresholdlab.ui.compare.controls import conclude, menu, ranked, settings
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.widgets import bound, download_csv, say

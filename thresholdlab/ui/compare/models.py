@@ -11,7 +11,7 @@ from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.core.comparison.models import ModelComparison, PairedComparison
 from thresholdlab.core.curve.metrics import STANDARD_KEYS, metric
 from thresholdlab.decision.compare import Lineup
-from thresholdlab.report.comparison import models_section
+from thresholdlab.report.comparison.models import models_section
 from thresholdlab.ui.compare.controls import menu, ranked, settings, show
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.widgets import bound, chart, details, download_csv, offer_sample, say

@@ -12,7 +12,7 @@ from thresholdlab.core.curve.wording import setting
 from thresholdlab.core.errors import InputError
 from thresholdlab.decision.compare import Lineup
 from thresholdlab.io.scores import Scores
-from thresholdlab.report.comparison import segments_section
+from thresholdlab.report.comparison.segments import segments_section
 from thresholdlab.ui.compare.controls import conclude, group_column, menu, ranked
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.widgets import chart, offer_sample, results_table, say

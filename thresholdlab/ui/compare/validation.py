@@ -11,7 +11,8 @@ from thresholdlab.charts.compare import folds
 from thresholdlab.core.comparison.validation import split_roles
 from thresholdlab.core.numbers import threshold_text
 from thresholdlab.decision.compare import Lineup, Validation
-from thresholdlab.report.comparison import folds_section, held_out_section
+from thresholdlab.report.comparison.folds import folds_section
+from thresholdlab.report.comparison.held_out import held_out_section
 from thresholdlab.ui.compare.controls import (
     conclude,
     group_column,

@@ -1,0 +1,1 @@
+"""Comparisons as sections of plain text, for the terminal and the page."""
