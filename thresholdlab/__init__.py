@@ -8,5 +8,20 @@
 
 import lazy_loader
 
+import thresholdlab.board as _board_package  # noqa: F401
+from thresholdlab.core.display import Displayed
+
+# `board` is the function. Python binds a subpackage's name only on its first import, which is past.
+globals().pop("board", None)
+
 # The public names are in __init__.pyi. Work on arrays should not wait for Arrow or Plotly to load.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def _as_html(result: object) -> str:
+    from thresholdlab.report.display import as_html
+
+    return as_html(result)
+
+
+Displayed.render = _as_html

@@ -24,6 +24,7 @@ from .api import (
     target_zones as target_zones,
     zones as zones,
 )
+from .board.hosts.notebook import LiveBoard as LiveBoard, board as board
 from .core.calibration.probability_map import ProbabilityMap as ProbabilityMap
 from .core.calibration.recalibration import Recalibration as Recalibration
 from .core.calibration.reliability import Calibration as Calibration

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts, metric
+from thresholdlab.core.display import Displayed
 from thresholdlab.core.numbers import number, threshold_text
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Point(Counts):
+class Point(Counts, Displayed):
     """A threshold with its counts. Index it for any metric: `point["f1"]`."""
 
     threshold: float

@@ -11,6 +11,7 @@ import numpy as np
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import METRICS
 from thresholdlab.core.curve.point import Point
+from thresholdlab.core.display import Displayed
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.exact import best, best_feasible
@@ -33,7 +34,7 @@ class Zone:
 
 
 @dataclass(frozen=True, repr=False)
-class Zones:
+class Zones(Displayed):
     lower: Point
     """What is reviewed or flagged, against what passes."""
     upper: Point
