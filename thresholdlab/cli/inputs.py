@@ -12,7 +12,7 @@ from typing import Any
 from thresholdlab.core.errors import AmbiguousInputError, Message, Option, worded
 from thresholdlab.core.numbers import read_number
 from thresholdlab.io.columns.roles import COMMAND_ROLES, NONE, ROLES, Role, Roles, as_arguments
-from thresholdlab.io.dataset import DataSet
+from thresholdlab.io.dataset import DataSet, read_held_out
 from thresholdlab.io.join import read_joined
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import READING_OPTIONS, Table
@@ -20,6 +20,8 @@ from thresholdlab.io.table import READING_OPTIONS, Table
 _MOST_ANSWERS = 30
 _ARGUMENTS: dict[str, dict[str, Any]] = {
     "class": {"metavar": "VALUE"},
+    "part": {"metavar": "PART"},
+    "date": {"metavar": "DATE"},
     "text": {"metavar": "VALUE"},
     "values": {"metavar": "VALUE", "action": "append"},
     "number": {"metavar": "X", "type": read_number},
@@ -36,6 +38,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add_role_options(group)
     add = group.add_argument
     add("--labels", metavar="FILE", help="a second file that holds the labels")
+    add("--held-out", metavar="FILE", help="a second file to report on, with the same columns")
     add("--id", metavar="COL", help="the column that joins the two files, or OURS=THEIRS")
     add_format_options(group)
 
@@ -72,10 +75,18 @@ def roles_from(args: argparse.Namespace) -> Roles:
     return Roles(**{key: given[key] for key in ROLES if given.get(key) is not None})
 
 
+def load_data(path: str | Path, args: argparse.Namespace) -> DataSet:
+    table = load_table(path, args)
+    held_out = read_held_out(getattr(args, "held_out", None), table)
+    return DataSet(table, roles_from(args), held_out=held_out)
+
+
 def load_scores(path: str | Path, args: argparse.Namespace) -> Scores:
     """Read the scores, and say on standard error how they were read."""
-    scores = DataSet(load_table(path, args), roles_from(args)).scores
+    scores = load_data(path, args).scores
     print_notes([*scores.notes, scores.describe_left_out()])
+    if scores.held_out and scores.held_out.left_out:
+        print_notes([f"Among the held-out rows: {scores.held_out.describe_left_out()}"])
     return scores
 
 

@@ -56,6 +56,10 @@ class InputError(ValueError):
         self.parts = parts
 
 
+class OneClassError(InputError):
+    """The rows lack one of the two classes."""
+
+
 @dataclass(frozen=True)
 class Answer:
     """One way to settle a question: what it means in plain words, and the options that say so."""

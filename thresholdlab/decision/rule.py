@@ -18,7 +18,7 @@ from thresholdlab.decision.scale import Scale, scale_difference
 from thresholdlab.decision.sources import Source, sources_of
 from thresholdlab.io.arrays import is_number, to_arrow, to_numpy
 from thresholdlab.io.columns.decode import Decoding
-from thresholdlab.io.columns.guess_decoding import decoding_of
+from thresholdlab.io.columns.guess.decoding import decoding_of
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import Table, unique_names

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,8 @@ class DataSet:
     """A fitted map from the raw scores to probabilities."""
     decoding: Decoding | None = None
     """A recorded one. With it, the roles' columns are found by name only."""
+    held_out: Table | None = None
+    """A second file to report on, which is read with the same roles."""
 
     def guesser(self) -> Guesser:
         return Guesser(self.table, self.roles, decoding=self.decoding)
@@ -47,7 +50,8 @@ class DataSet:
     @cached_property
     def scores(self) -> Scores:
         """The view for two classes: whether each row is positive, and its score."""
-        return read_two_classes(self.guesser()).recalibrated(self.recalibration)
+        scores = read_two_classes(self.table, self.roles, self.decoding, self.held_out)
+        return scores.recalibrated(self.recalibration)
 
     def class_scores(self, columns: Sequence[str] | None = None) -> ClassScores:
         """The view for any number of classes, with or without labels: a score for each class."""
@@ -63,6 +67,7 @@ def read_scores(
     source: Any,
     *,
     labels: Any = None,
+    held_out: Any = None,
     id: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -78,6 +83,8 @@ def read_scores(
         The data. "-" is standard input.
     labels : path, bytes, open file, data frame or dict of columns, optional
         A second source that holds the true labels.
+    held_out : path, bytes, open file, data frame or dict of columns, optional
+        More rows with the same columns, to report on and never to tune on.
     id : str, optional
         The column that joins the two sources, or "ours=theirs" if its names differ.
     sheet : str, optional
@@ -90,13 +97,15 @@ def read_scores(
         The decimal mark.
     **roles
         Columns by name or position, such as `label`, `score`, `weight` (or `sample_weight`) and
-        `count`; the class `positive` (or `pos_label`); `lower_is_positive`; and the other fields
+        `count`; the class `positive` (or `pos_label`); `lower_is_positive`; `split`,
+        `group`, `time` and `tune_until`; and the other fields
         of `Roles`.
 
     Returns
     -------
     Scores
         The usable rows, with their `curve`, the `roles` used and `notes` on how they were read.
+        Where the data is split, they are the rows to tune on, and `held_out` has the others.
 
     Raises
     ------
@@ -117,7 +126,17 @@ def read_scores(
     if len(given) < len(roles):
         raise InputError(f"A role is given twice, under two names, among {listed(roles)}.")
     reading = {"sheet": sheet, "encoding": encoding, "header": header, "decimal": decimal}
-    return DataSet(read_joined(source, labels, id=id, **reading), Roles(**given)).scores
+    table = read_joined(source, labels, id=id, **reading)
+    return DataSet(table, Roles(**given), held_out=read_held_out(held_out, table)).scores
+
+
+def read_held_out(source: Any, first: Table, name: str | None = None) -> Table | None:
+    """A second file, read with the options that the first one needed, apart from its sheet."""
+    if source is None:
+        return None
+    reading = {k: v for k, v in first.reading.items() if k in ("encoding", "header", "decimal")}
+    is_named = name or isinstance(source, str | PathLike)
+    return read_joined(source, name=name if is_named else "the held-out data", **reading)
 
 
 def as_scores(source: Any) -> Scores:

@@ -16,7 +16,7 @@ from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Op
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import names
 from thresholdlab.io.arrays import as_text, factorize, matches, to_arrow, to_mask, to_numpy
-from thresholdlab.io.columns.guess_labels import BESIDE_SCORES
+from thresholdlab.io.columns.guess.labels import BESIDE_SCORES
 from thresholdlab.io.columns.survey import Column
 from thresholdlab.io.table import Table, read_table, unique_names
 

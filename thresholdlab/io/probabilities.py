@@ -14,9 +14,9 @@ from thresholdlab.io import limits, names
 from thresholdlab.io.columns.cells import read_numbers, read_vectors
 from thresholdlab.io.columns.classes import ABSENT, UNKNOWN, Classes
 from thresholdlab.io.columns.decode import Decoding, refuse_infinite
-from thresholdlab.io.columns.guess_decoding import decoding_notes, decoding_of
-from thresholdlab.io.columns.guess_extras import guess_count
-from thresholdlab.io.columns.guess_labels import HINTED, label_ranks, no_label
+from thresholdlab.io.columns.guess.decoding import decoding_notes, decoding_of
+from thresholdlab.io.columns.guess.extras import guess_count
+from thresholdlab.io.columns.guess.labels import HINTED, label_ranks, no_label
 from thresholdlab.io.columns.left_out import LeftOut, UsableRows, read_sizes
 from thresholdlab.io.columns.resolve import Guesser
 from thresholdlab.io.columns.roles import NONE

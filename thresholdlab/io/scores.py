@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,33 +13,32 @@ import numpy as np
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.summary import sweep_bins
 from thresholdlab.core.curve.sweep import sweep
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, OneClassError, Option
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io import counts
 from thresholdlab.io.columns.cells import read_numbers
-from thresholdlab.io.columns.classes import read_classes
+from thresholdlab.io.cases import Cases
+from thresholdlab.io.split import Part, read_split
 from thresholdlab.io.columns.decode import Decoding
-from thresholdlab.io.columns.guess_decoding import decoding_notes, with_ends
-from thresholdlab.io.columns.left_out import LeftOut, UsableRows, read_sizes
+from thresholdlab.io.columns.guess.decoding import decoding_notes, with_ends
+from thresholdlab.io.columns.left_out import LeftOut, read_sizes
 from thresholdlab.io.columns.resolve import Guesser, TwoClasses
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.columns.verify import verify
 from thresholdlab.io.table import Table
 
-NO_GROUP = "(missing)"
-
 Recalibration = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Scores(UsableRows):
-    """The usable rows of a table. Every array, and every method's result, lines up with `y`."""
+class Scores(Cases):
+    """The usable rows of a table. Every array, and every method's result, lines up with `y`.
 
-    roles: Roles
+    Where the data is split, these are the rows to tune on, and `held_out` has those to report on.
+    """
+
     y: np.ndarray
     score: np.ndarray
-    weight: np.ndarray | None
-    count: np.ndarray | None
     positive: str
     negative: str
     models: tuple[str, ...]
@@ -114,7 +113,13 @@ class Scores(UsableRows):
             raise InputError("These scores are grouped into bins. Recalibrating needs the rows.")
         score = np.asarray(recalibration(raw.score), np.float64)
         return replace(
-            raw, score=score, up_to=None, swept=None, recalibration=recalibration, _raw=raw
+            raw,
+            score=score,
+            up_to=None,
+            swept=None,
+            recalibration=recalibration,
+            held_out=raw.held_out and raw.held_out.recalibrated(recalibration),
+            _raw=raw,
         )
 
     def for_model(self, column: str) -> Scores:
@@ -130,30 +135,54 @@ class Scores(UsableRows):
                 count=roles.count or "",
             )
             roles = replace(roles, predicted=None) if roles.predicted else roles
-            self._others[column] = _read(Guesser(self.table, roles))
+            model = _read(Guesser(self.part.alone(), roles)).placed_in(self.part)
+            other = self.held_out and self.held_out.part
+            has_column = other is not None and column in other.table.columns
+            model = replace(model, split=self.split)
+            self._others[column] = model.with_held_out(other if has_column else None)
         return self._others.get(column, self)
 
-    def groups(self, column: str, *, blanks: bool = True) -> tuple[np.ndarray, list[str]]:
-        """Each row's code, and the names that the codes index.
+    def read_part(self, part: Part) -> Scores:
+        guess = Guesser(part.alone(), self.roles_for(part.table), decoding=self.decoding)
+        return _read_rows_or_counts(guess).placed_in(part).recalibrated(self.recalibration)
 
-        Empty cells are a group too, or without `blanks` have the code -1.
-        """
-        # Only an empty cell is missing here: NA can be North America.
-        found = read_classes(self.table, self.table.find(column), missing="|nan")
-        names = [*found.names, NO_GROUP]
-        codes = self.left_out.dropped_from(found.codes).astype(np.intp) % len(names)
-        present = np.bincount(codes, minlength=len(names)) > 0
-        present[-1] &= blanks
-        renumbered = np.where(present, np.cumsum(present) - 1, -1)
-        return renumbered[codes], [names[i] for i in np.flatnonzero(present)]
+    def with_held_out(self, part: Part | None) -> Scores:
+        try:
+            return super().with_held_out(part)
+        except OneClassError:
+            note = "The held-out rows do not have both classes, so nothing is reported on them."
+            return replace(self, notes=(*self.notes, note))
+
+    def _ties(self) -> Sequence[np.ndarray]:
+        return self.y, self.raw.score
 
 
-def read_two_classes(guess: Guesser) -> Scores:
-    if not counts.is_count_table(guess.table):
-        guess = guess.restacked()
-        scores = _read(guess)
+def read_two_classes(
+    table: Table, roles: Roles, decoding: Decoding | None = None, held_out: Table | None = None
+) -> Scores:
+    """The rows to tune on. Whatever is guessed is guessed from them alone."""
+    split = read_split(table, roles, held_out)
+    part = split.tuning
+    guess = Guesser(part.alone(), split.roles, decoding=decoding)
+    if not counts.is_count_table(table) and (stacked := guess.restacked()) is not guess:
+        part = Part(stacked.table, name=part.name)
+        guess = replace(stacked, given=stacked.given.undivided().without("time"))
+    try:
+        scores = _read_rows_or_counts(guess)
+    except OneClassError as error:
+        if part.rows is None:
+            raise
+        option = Option("tune_until" if roles.tune_until else "tune_on")
+        which = f" That is in {part.name}, the part to tune on. Change it with "
+        raise OneClassError(*error.parts, which, option, ".") from None
+    if not counts.is_count_table(table):
         verify(scores, guess)
-        return scores
+    return scores.placed_in(part).with_split(split)
+
+
+def _read_rows_or_counts(guess: Guesser) -> Scores:
+    if not counts.is_count_table(guess.table):
+        return _read(guess)
     scores = _read(Guesser(guess.table, counts.count_table_roles(guess.table, guess.given)))
     if scores.roles.score != counts.SCORE:
         return scores
@@ -165,16 +194,32 @@ def read_two_classes(guess: Guesser) -> Scores:
 def align(scores: Scores, columns: Iterable[str]) -> dict[str, Scores]:
     """Several models on the rows that all of them can use, so that they can be paired."""
     models = {column: scores.for_model(column) for column in columns}
-    unusable = np.zeros(len(scores.table), bool)
+    held_out = _on_same_rows({c: m.raw.held_out for c, m in models.items() if m.raw.held_out})
+    aligned = _on_same_rows({column: model.raw for column, model in models.items()})
+    for column, model in aligned.items():
+        if model is models[column].raw and model.held_out is held_out.get(column):
+            continue
+        model = replace(model, held_out=held_out.get(column), split=scores.split)
+        models[column] = model.recalibrated(models[column].recalibration)
+    return models
+
+
+def _on_same_rows(models: dict[str, Scores]) -> dict[str, Scores]:
+    if not any(model.left_out for model in models.values()):
+        return models
+    part = next(iter(models.values())).part
+    unusable = np.zeros(len(part.table), bool)
     for model in models.values():
         unusable[model.left_out.rows] = True
     total = np.count_nonzero(unusable)
+    unusable = unusable if part.rows is None else unusable[part.rows]
+
+    def read_again(model: Scores) -> Scores:
+        guess = Guesser(part.alone(), model.roles, decoding=model.decoding)
+        return _read(guess, unusable).placed_in(part)
+
     return {
-        column: model
-        if len(model.left_out) == total
-        else _read(
-            Guesser(model.table, model.roles, decoding=model.decoding), unusable
-        ).recalibrated(model.recalibration)
+        column: model if len(model.left_out) == total else read_again(model)
         for column, model in models.items()
     }
 
@@ -235,7 +280,7 @@ def _require_both(
         y = y[np.logical_and.reduce(present)]
     for name, is_absent in zip(names, (not y.any(), y.all()), strict=True):
         if is_absent:
-            raise InputError(
+            raise OneClassError(
                 f"No row of class {quoted(name)} can be used, and a threshold needs two classes. "
                 + (left_out.sentence or "Its rows have no weight, or there are none.")
             )

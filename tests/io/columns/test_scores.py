@@ -3,7 +3,7 @@ import pytest
 
 from tests.io.cases import SAVED, S, Y, text
 from thresholdlab import InputError, read_scores
-from thresholdlab.io.columns.guess_decoding import decoding_of
+from thresholdlab.io.columns.guess.decoding import decoding_of
 from thresholdlab.io.scores import align
 from thresholdlab.io.table import read_table
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from thresholdlab.core.class_names import is_yes_and_no, key
-from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Option
+from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, OneClassError, Option
 from thresholdlab.core.numbers import typed_number
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.columns.cells import read_numbers
@@ -39,7 +39,7 @@ def read_labels(table: Table, roles: Roles) -> Classes:
     sizes = np.bincount(codes + 1, minlength=3)[1:].tolist()
     if not all(sizes):
         amount = "No" if sizes[0] else "Every"
-        raise InputError(
+        raise OneClassError(
             f"{amount} label in {quoted(roles.label)} is above {cut:g}, which leaves one class. "
             "Change ",
             Option("label_above"),

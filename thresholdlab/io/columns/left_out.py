@@ -27,6 +27,8 @@ class LeftOut:
 
     rows: np.ndarray
     by_class: dict[str, int]
+    among: np.ndarray | None = None
+    """The positions of one part of a split, if only that was read."""
 
     @classmethod
     def of(cls, unusable: np.ndarray, codes: np.ndarray, classes: Sequence[str]) -> LeftOut:
@@ -38,8 +40,14 @@ class LeftOut:
         return len(self.rows)
 
     def dropped_from(self, values: np.ndarray) -> np.ndarray:
-        """An array with an entry for every row of the table, without these rows."""
+        """An array with an entry for every row of the table, for the usable rows only."""
+        if self.among is not None:
+            return values[np.delete(self.among, self.among.searchsorted(self.rows))]
         return np.delete(values, self.rows, axis=0) if self else values
+
+    def placed_among(self, part: np.ndarray | None) -> LeftOut:
+        """From positions within a part to positions in the table."""
+        return self if part is None else LeftOut(part[self.rows], self.by_class, part)
 
     @property
     def sentence(self) -> str:
@@ -59,7 +67,8 @@ class UsableRows:
     notes: tuple[str, ...]
 
     def __len__(self) -> int:
-        return len(self.table) - len(self.left_out)
+        among = self.left_out.among
+        return len(self.table if among is None else among) - len(self.left_out)
 
     @property
     def name(self) -> str:
@@ -73,7 +82,7 @@ class UsableRows:
     def rows(self, indices: ArrayLike | slice) -> pd.DataFrame:
         """The rows at these positions, with all their columns."""
         at = pick(indices, len(self))
-        return self.table.rows(self.kept[at] if self.left_out else at)
+        return self.table.rows(at if len(self) == len(self.table) else self.kept[at])
 
     def numbers(self, column: str, needed: np.ndarray | None = None) -> np.ndarray:
         """A column of amounts. Every row must have one, or every row that is `needed`."""
@@ -113,6 +122,6 @@ def read_sizes(table: Table, column: str, left_out: LeftOut, *, whole: bool = Fa
 
 
 def _refuse(table: Table, column: str, bad: np.ndarray, left_out: LeftOut, wanted: str) -> None:
-    bad[left_out.rows] = False
-    if bad.any():
-        raise InputError(f"{table.describe_cell(column, bad.argmax())}, where {wanted} belongs.")
+    if bad.any() and (bad := left_out.dropped_from(bad)).any():
+        row = left_out.dropped_from(np.arange(len(table)))[bad.argmax()]
+        raise InputError(f"{table.describe_cell(column, row)}, where {wanted} belongs.")

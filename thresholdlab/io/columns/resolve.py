@@ -8,18 +8,18 @@ from functools import cached_property
 
 import numpy as np
 
-from thresholdlab.core.class_names import key
-from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, Option
+from thresholdlab.core.class_names import find_class, key
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, OneClassError, Option
 from thresholdlab.core.labels import YES
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.columns import stack
 from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.classes import ABSENT, Classes, read_classes
 from thresholdlab.io.columns.decode import Decoding, find_named
-from thresholdlab.io.columns.guess_confidence import confidence_question, guess_predicted
-from thresholdlab.io.columns.guess_decoding import decoding_of
-from thresholdlab.io.columns.guess_extras import guess_count, weight_notes, with_extras
-from thresholdlab.io.columns.guess_labels import (
+from thresholdlab.io.columns.guess.confidence import confidence_question, guess_predicted
+from thresholdlab.io.columns.guess.decoding import decoding_of
+from thresholdlab.io.columns.guess.extras import guess_count, weight_notes, with_extras
+from thresholdlab.io.columns.guess.labels import (
     LABEL,
     graded_label,
     guess_label,
@@ -27,7 +27,7 @@ from thresholdlab.io.columns.guess_labels import (
     label_ranks,
     no_label,
 )
-from thresholdlab.io.columns.guess_scores import Candidates
+from thresholdlab.io.columns.guess.scores import Candidates
 from thresholdlab.io.columns.labels import (
     graded_question,
     label_notes,
@@ -137,9 +137,12 @@ class Guesser:
             raise no_label(self.table)
         if label == self.roles.score:
             raise InputError(f"The column {quoted(label)} cannot be both the label and the score.")
+        positive = self.roles.positive if self.roles.rest and self.decoding else None
+        if positive is not None and find_class(self.classes.names, positive) is None:
+            raise OneClassError(f"The column {quoted(label)} has no {quoted(positive)}.")
         if len(self.classes) < 2:
             held = f"only one class, {listed(self.classes.names)}" if self.classes else "no labels"
-            raise InputError(
+            raise OneClassError(
                 f"The column {quoted(label)} has {held}. A threshold needs rows of two classes."
             )
 

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 NONE = "none"
 
-ColumnKind = Literal["labels", "scores", "predictions", "sizes", "amounts", "groups"]
-Setting = Literal["class", "text", "values", "number", "position", "switch", "either"]
+ColumnKind = Literal["labels", "scores", "predictions", "sizes", "amounts", "groups", "subjects", "times"]
+Setting = Literal["class", "part", "date", "text", "values", "number", "position", "switch", "either"]
 """A "switch" is off unless it is turned on. An "either" is on, off, or None while unsaid."""
 
 
@@ -32,8 +32,6 @@ class Role:
     meaning: str
     words: frozenset[str] = frozenset()
     """Words that suggest it in a column's name."""
-    values: frozenset[str] = frozenset()
-    """Cells that identify it, whatever the column's name."""
     flag: str = ""
     """Its name on the command line, where that is not the key."""
     is_main: bool = False
@@ -77,7 +75,13 @@ _ROWS = (
     Role("label_above", "number", "Label above", "A numeric label is positive above this"),
     Role("stacked", "switch", "A column a class", "Each column holds the scores of one class"),
     Role("correctness", "switch", "Right or wrong", "Is the prediction right?", is_offered=False),
-    _extra("split", "groups", "Split", "Parts to tune and report on", names.SPLIT, names.PARTS),
+    Role("split", "groups", "Split", "The parts to tune and to report on", names.SPLIT),
+    Role("tune_on", "part", "Tune on", "The part to choose on (by default the validation part)"),
+    Role("report_on", "part", "Report on", "The part to hold out (by default the test part)"),
+    Role("group", "subjects", "Group", "The subject, such as a patient, that rows share"),
+    Role("time", "times", "Time", "Each row's date or time"),
+    Role("tune_until", "date", "Tune until", "The last date to tune on; later rows are held out"),
+    Role("day_first", "either", "Day first", "In a date such as 03/04/2026, the day comes first"),
     _extra("fold", "groups", "Fold", "Cross-validation folds", names.FOLD),
     _extra("segment", "groups", "Segment", "Groups to compare", names.SEGMENT),
     _extra("amount", "amounts", "Amount", "Offered as the cost of a miss", names.AMOUNT),
@@ -119,11 +123,20 @@ class Roles:
     ignore: tuple[str, ...] = ()
     label_above: float | None = None
     stacked: bool = False
+    tune_on: str | None = None
+    report_on: str | None = None
+    group: str | None = None
+    time: str | None = None
+    tune_until: str | None = None
+    day_first: bool | None = None
 
     def __post_init__(self) -> None:
         given: Any = () if self.ignore is None else self.ignore
         is_several = isinstance(given, Iterable) and not isinstance(given, str)
         object.__setattr__(self, "ignore", tuple(map(str, given if is_several else [given])))
+        for key in ("tune_on", "report_on", "tune_until"):  # Python may give a number or a date
+            if (value := getattr(self, key)) is not None:
+                object.__setattr__(self, key, str(value))
 
     @property
     def is_oriented(self) -> bool:
@@ -143,10 +156,19 @@ class Roles:
         """The columns that have a role."""
         return {column for role in _ROWS if role.is_column and (column := getattr(self, role.key))}
 
-    def essential(self) -> Roles:
-        """The roles that a result depends on. New files need not have the other columns."""
-        declined: dict[str, Any] = {role.key: "" for role in _ROWS if not role.changes_results}
+    def without(self, *keys: str) -> Roles:
+        """The same roles with these columns declined."""
+        declined: dict[str, Any] = dict.fromkeys(keys, "")
         return replace(self, **declined)
+
+    def undivided(self) -> Roles:
+        """The same roles for all rows together."""
+        return replace(self, split="", tune_on=None, report_on=None, tune_until=None)
+
+    def essential(self) -> Roles:
+        """The roles for all rows of a new file, which need not have the other columns."""
+        extras = (role.key for role in _ROWS if not role.changes_results)
+        return replace(self.undivided().without(*extras), group=self.group and None, time=None)
 
     def as_options(self) -> dict[str, Any]:
         """The command's options that state these roles.

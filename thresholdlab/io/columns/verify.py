@@ -19,7 +19,7 @@ from thresholdlab.io import names
 from thresholdlab.io.arrays import to_arrow
 from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.classes import read_classes
-from thresholdlab.io.columns.guess_labels import (
+from thresholdlab.io.columns.guess.labels import (
     BINARY,
     HINTED,
     LABEL,

@@ -16,7 +16,7 @@ from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.numbers import typed_number
 from thresholdlab.core.text import quoted
 from thresholdlab.io.columns.decode import Decoding
-from thresholdlab.io.columns.guess_labels import no_label
+from thresholdlab.io.columns.guess.labels import no_label
 from thresholdlab.io.columns.roles import NONE, Roles
 from thresholdlab.io.columns.verify import direction_question, is_below_chance
 from thresholdlab.io.counts import CountTable, is_count_table

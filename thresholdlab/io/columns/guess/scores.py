@@ -12,7 +12,7 @@ import numpy as np
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Option
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io import names
-from thresholdlab.io.columns.guess_labels import hard_predictions, label_ranks
+from thresholdlab.io.columns.guess.labels import hard_predictions, label_ranks
 from thresholdlab.io.columns.roles import Roles, words_for
 from thresholdlab.io.columns.survey import Column, columns_by_class, look_like_logits, sum_to_one
 from thresholdlab.io.table import Table

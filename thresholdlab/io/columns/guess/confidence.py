@@ -9,8 +9,8 @@ from thresholdlab.core.text import quoted
 from thresholdlab.io import names
 from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.classes import read_classes
-from thresholdlab.io.columns.guess_labels import holds_classes, label_ranks
-from thresholdlab.io.columns.guess_scores import Candidates
+from thresholdlab.io.columns.guess.labels import holds_classes, label_ranks
+from thresholdlab.io.columns.guess.scores import Candidates
 from thresholdlab.io.columns.roles import NONE
 from thresholdlab.io.columns.survey import Column
 

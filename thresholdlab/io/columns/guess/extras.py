@@ -1,4 +1,4 @@
-"""The optional columns: counts, weights, amounts, segments, folds and splits."""
+"""The optional columns: counts, weights, amounts, segments and folds."""
 
 from __future__ import annotations
 
@@ -30,11 +30,7 @@ def with_extras(columns: Collection[Column], roles: Roles) -> Roles:
 
 
 def _suits(column: Column, role: Role) -> bool:
-    if role.values:
-        cells = set() if column.is_numeric else set(column.keys)
-        is_named = bool(cells & role.values) and len(cells - role.values) <= 1
-    else:
-        is_named = names.mentions(column.title, role.words)
+    is_named = names.mentions(column.title, role.words)
     if role.kind != "groups":
         return is_named and column.is_numeric
     if not (is_named and column.is_categorical):
@@ -55,7 +51,7 @@ def weight_notes(columns: Collection[Column], roles: Roles) -> Iterator[str]:
 
 def guess_count(columns: Collection[Column], roles: Roles) -> str | None:
     """The column that says how many cases a row stands for. Where it might be one, it asks."""
-    taken = roles.columns()
+    taken = roles.columns() - {roles.time}
     others = [column for column in columns if column.name not in taken]
     possible = list(filter(_could_count, others))
     if not possible:

@@ -15,7 +15,7 @@ from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.arrays import as_text
 from thresholdlab.io.columns.classes import read_classes
 from thresholdlab.io.columns.decode import Decoding, find_named
-from thresholdlab.io.columns.guess_confidence import confidence_scale
+from thresholdlab.io.columns.guess.confidence import confidence_scale
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.columns.survey import Column
 from thresholdlab.io.table import Table

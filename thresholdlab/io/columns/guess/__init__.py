@@ -1,0 +1,1 @@
+"""Guesses at the roles that the user did not give, and the questions where two are plausible."""
