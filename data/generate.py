@@ -17,6 +17,20 @@ from sklearn.preprocessing import StandardScaler
 
 SEED = 0
 DIGITS_TRAINING_COUNTS = (85, 85, 60, 40, 25, 15, 10, 6, 4, 3)
+MODERATION_PREVALENCES = {
+    "toxic": 0.2,
+    "insult": 0.12,
+    "profanity": 0.1,
+    "spam": 0.08,
+    "harassment": 0.05,
+    "sexual": 0.035,
+    "hate": 0.025,
+    "violence": 0.018,
+    "threat": 0.01,
+    "drugs": 0.007,
+    "self_harm": 0.004,
+    "doxxing": 0.002,
+}
 
 
 def breast_cancer() -> pd.DataFrame:
@@ -45,17 +59,57 @@ def fraud(size: int = 10_000, prevalence: float = 0.05) -> pd.DataFrame:
     evidence = rng.normal(size=size) + is_fraud * separation
     log_odds = np.log(prevalence / (1 - prevalence)) + 2.5 * evidence - 2.5**2 / 2
     older = 0.75 * log_odds + rng.normal(0.8, 1.3, size)
+    amount = rng.lognormal(3.7 + 0.9 * is_fraud, 1.0).round(2)
     return pd.DataFrame(
         {
             "id": np.arange(1, size + 1),
             "label": np.where(is_fraud, "fraud", "genuine"),
             "new_score": expit(log_odds).round(7),
             "live_score": expit(older).round(7),
-            "amount": rng.lognormal(3.7 + 0.9 * is_fraud, 1.0).round(2),
+            "amount": amount,
             "segment": np.array(["web", "app", "store", "phone"])[segment],
-            "split": np.where(np.arange(size) < 0.7 * size, "train", "test"),
+            "customer": customers(rng, evidence),
+            "date": payment_dates(rng, is_fraud, evidence),
         }
     )
+
+
+def customers(rng: np.random.Generator, evidence: np.ndarray) -> np.ndarray:
+    """Most customers pay a few times and some very often. One's payments tend to look alike."""
+    sizes = np.ceil(rng.lognormal(0.9, 0.8, len(evidence))).astype(int)
+    owners = np.repeat(np.arange(len(sizes)), sizes)[: len(evidence)]
+    numbers = 1001 + rng.permutation(owners.max() + 1)
+    ranks = np.argsort(np.argsort(evidence + rng.normal(0, 1.7, len(evidence))))
+    return np.char.add("C", numbers[owners[ranks]].astype(str))
+
+
+def payment_dates(
+    rng: np.random.Generator, is_fraud: np.ndarray, evidence: np.ndarray
+) -> np.ndarray:
+    """A year at a steady prevalence, in which the frauds that score low gather from October."""
+    start, drift, end = np.array(["2026-01-01", "2026-10-01", "2027-01-01"], "datetime64[D]")
+    late_share = (end - drift) / (end - start)
+    is_late = rng.random(len(evidence)) < late_share
+    disguise = -(evidence + rng.normal(0, 1.0, len(evidence)))[is_fraud]
+    is_late[is_fraud] = disguise > np.quantile(disguise, 1 - late_share)
+    first, last = np.where(is_late, drift, start), np.where(is_late, end, drift)
+    return (first + rng.integers((last - first).astype(int)).astype("timedelta64[D]")).astype(str)
+
+
+def moderation(size: int = 3_000) -> pd.DataFrame:
+    """Twelve labels that tend to occur together, each scored with its own skill and bias."""
+    rng = np.random.default_rng(SEED)
+    hostility = rng.normal(size=size)
+    columns = {"id": np.arange(1, size + 1)}
+    for name, prevalence in MODERATION_PREVALENCES.items():
+        tendency = hostility * (name != "spam") + rng.normal(size=size)
+        has_label = tendency > np.quantile(tendency, 1 - prevalence)
+        separation = rng.uniform(2.3, 3.4)
+        evidence = rng.normal(size=size) + has_label * separation
+        log_odds = np.log(prevalence / (1 - prevalence)) + separation * (evidence - separation / 2)
+        columns[name] = has_label.astype(int)
+        columns[f"{name}_score"] = expit(0.7 * log_odds + rng.normal(0.8, 0.6)).round(3)
+    return pd.DataFrame(columns)
 
 
 def guardrail(size: int = 6_000, prevalence: float = 0.1) -> pd.DataFrame:
@@ -124,6 +178,7 @@ def fold_numbers(folds: StratifiedKFold, labels: np.ndarray) -> np.ndarray:
 
 def write_samples(folder: Path) -> None:
     tables = {"breast_cancer": breast_cancer(), "fraud": fraud(), "first_names": first_names()}
+    tables["moderation"] = moderation()
     tables["digits"], tables["digits_training"] = digits()
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")

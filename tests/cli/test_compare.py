@@ -31,10 +31,12 @@ def test_models_match_the_library_and_choose(command, fraud):
 
 
 def test_a_split_and_a_second_file_agree(command, fraud, tmp_path):
+    fraud = fraud.assign(split=["valid"] * 7000 + ["test"] * 3000)
+    fraud.drop(columns="y").to_csv(tmp_path / "both.csv", index=False)
     for name, rows in fraud.drop(columns="y").groupby("split"):
         rows.to_csv(tmp_path / f"{name}.csv", index=False)
-    split = command("compare", FRAUD, *MODELS, "--split", "split", "--json").json["held_out"]
-    files = command("compare", tmp_path / "train.csv", tmp_path / "test.csv", *MODELS, "--json")
+    split = command("compare", tmp_path / "both.csv", *MODELS, "--json").json["held_out"]
+    files = command("compare", tmp_path / "valid.csv", tmp_path / "test.csv", *MODELS, "--json")
     assert split["models"] == files.json["held_out"]["models"]
     point, test = split["models"]["live_score"]["reported"], fraud.query("split == 'test'")
     assert tuple(point["counts"].values()) == counts_at(test.y, test.live_score, point["threshold"])
@@ -81,7 +83,7 @@ def test_a_goal_that_no_model_meets_gives_status_1(command):
     ("words", "message"),
     [
         (("--segment", "id"), "10,000 different values"),
-        (("--split", "split", "--report-on", "later"), "no part 'later'"),
+        (("--split", "segment", "--report-on", "later"), "no part 'later'"),
         (("--tune-on", "train"), "--split"),
         (("--model", "nothing"), "no column 'nothing'"),
         (("--max-fpr", "0"), "above 0"),

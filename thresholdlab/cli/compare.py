@@ -59,9 +59,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
     add = parser.add_argument_group("folds and held-out data").add_argument
     add("--fold", metavar="COL", help="tune on the other folds and score on each")
-    add("--split", metavar="COL", help="tune on one part and report on another")
-    add("--tune-on", metavar="PART", help="by default the validation or training part")
-    add("--report-on", metavar="PART", help="by default the test part")
     add = parser.add_argument_group("the first model's segments and calibration").add_argument
     add("--segment", metavar="COL", help="results by group at one shared threshold")
     add("--flips", metavar="FILE", help="write the rows that flip at the second model's best")
@@ -130,10 +127,6 @@ def _read_scores(args: argparse.Namespace, directions: dict[str, bool]) -> Score
 
 
 def _check(args: argparse.Namespace) -> None:
-    if args.split and args.second:
-        raise InputError("Report on a part of the split or on a second file, not both.")
-    if (args.tune_on or args.report_on) and not args.split:
-        raise InputError("Parts are values of a column: name it with ", Option("split"), ".")
     uses_threshold = args.segment or args.flips or args.fold or args.split or args.second
     if args.threshold is not None and not uses_threshold:
         raise InputError(
@@ -160,8 +153,9 @@ def _asked_for(args: argparse.Namespace, lineup: Lineup) -> Iterator[tuple[str, 
     kept = {} if args.threshold is None else {name: _threshold(first, plan, args.threshold)}
     if args.fold:
         yield "folds", folds_section(lineup.by_fold(args.fold, kept))
-    if args.split:
-        split = lineup.by_split(args.split, args.tune_on, args.report_on, kept)
+    if lineup.scores.held_out and not args.second:
+        later = Lineup({name: m.held_out for name, m in lineup.models.items() if m.held_out}, plan)
+        split = lineup.held_out(later, kept)
         yield "held_out", held_out_section(split)
     if args.second:
         later = lineup.read_again(load_table(args.second, args))

@@ -112,6 +112,12 @@ class ColumnsV2(ColumnsV1, forbid_unknown_fields=True):
     ignore: tuple[str, ...]
     label_above: float | None
     stacked: bool
+    tune_on: str | None
+    report_on: str | None
+    group: str | None
+    time: str | None
+    tune_until: str | None
+    day_first: bool | None
 
 
 class DataV2(DataV1, forbid_unknown_fields=True):

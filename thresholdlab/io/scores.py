@@ -16,15 +16,15 @@ from thresholdlab.core.curve.sweep import sweep
 from thresholdlab.core.errors import InputError, OneClassError, Option
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io import counts
-from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.cases import Cases
-from thresholdlab.io.split import Part, read_split
+from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.decode import Decoding
 from thresholdlab.io.columns.guess.decoding import decoding_notes, with_ends
 from thresholdlab.io.columns.left_out import LeftOut, read_sizes
 from thresholdlab.io.columns.resolve import Guesser, TwoClasses
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.columns.verify import verify
+from thresholdlab.io.split import Part, read_split
 from thresholdlab.io.table import Table
 
 Recalibration = Callable[[np.ndarray], np.ndarray]
@@ -76,6 +76,7 @@ class Scores(Cases):
             pos_label=True,
             sample_weight=self.weight,
             count=self.count,
+            groups=self.subjects,
             lower_is_positive=lower,
         )
         column = replace(self).numbers  # of a copy, as a reference cycle would hold on to memory

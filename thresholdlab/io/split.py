@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +16,7 @@ from thresholdlab.io.columns.classes import read_classes
 from thresholdlab.io.columns.dates import end_of, read_times
 from thresholdlab.io.columns.guess.dependence import guess_time
 from thresholdlab.io.columns.guess.split import BLANK, Stage, choose_parts, guess_split, stages_of
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.columns.roles import ROLES, Roles
 from thresholdlab.io.columns.survey import Column
 from thresholdlab.io.table import Table
 
@@ -70,7 +71,10 @@ def read_split(table: Table, given: Roles, second: Table | None = None) -> Split
     """
     roles = given.located(table, ("split", "time", "group"))
     columns = [Column(table, name) for name in table.columns]
-    stated = roles.located(table)
+    stated = roles
+    for key in ROLES:
+        with suppress(InputError):  # the view reports a column that is missing
+            stated = stated.located(table, [key])
     if roles.time is None:
         roles = replace(roles, time=guess_time(columns, stated))
     if roles.split is None:
@@ -97,12 +101,11 @@ def recorded_roles(roles: Roles, table: Table) -> Roles:
     """
     lacking = [key for key in ("group", "time") if getattr(roles, key) not in (*table.columns, "")]
     unknown: dict[str, Any] = dict.fromkeys(lacking)
-    roles = replace(roles, amount="", segment="", fold="", **unknown)
-    if not roles.tune_on:
-        roles = replace(roles, split="", report_on=None)
-    elif roles.split not in table.columns:
+    roles = replace(roles.as_tuned().without("amount", "segment", "fold"), **unknown)
+    parts = {roles.tune_on, roles.report_on or roles.tune_on}
+    if roles.split and roles.split not in table.columns:
         roles = replace(roles, split=None, tune_on=None, report_on=None)
-    elif not {roles.tune_on, roles.report_on or roles.tune_on} <= {*_parts(table, roles.split)[1]}:
+    elif roles.split and not parts.issubset(_parts(table, roles.split)[1]):
         roles = replace(roles, tune_on=None, report_on=None)
     if roles.tune_until and roles.time:
         times, end = _times_and_end(table, roles)

@@ -18,8 +18,12 @@ if TYPE_CHECKING:
 
 NONE = "none"
 
-ColumnKind = Literal["labels", "scores", "predictions", "sizes", "amounts", "groups", "subjects", "times"]
-Setting = Literal["class", "part", "date", "text", "values", "number", "position", "switch", "either"]
+ColumnKind = Literal[
+    "labels", "scores", "predictions", "sizes", "amounts", "groups", "subjects", "times"
+]
+Setting = Literal[
+    "class", "part", "date", "text", "values", "number", "position", "switch", "either"
+]
 """A "switch" is off unless it is turned on. An "either" is on, off, or None while unsaid."""
 
 
@@ -164,6 +168,10 @@ class Roles:
     def undivided(self) -> Roles:
         """The same roles for all rows together."""
         return replace(self, split="", tune_on=None, report_on=None, tune_until=None)
+
+    def as_tuned(self) -> Roles:
+        """A record's roles, for its own data. One that names no part was tuned on all rows."""
+        return self if self.tune_on else replace(self, split="", report_on=None)
 
     def essential(self) -> Roles:
         """The roles for all rows of a new file, which need not have the other columns."""
