@@ -23,7 +23,7 @@ export class Timeline {
     if (this.painted === frame && this.ink === color) return;
     [this.painted, this.ink] = [frame, color];
     this.ticks.forEach((node, index) => setText(node, frame.ticks[index]));
-    const [heights, size] = [unpack(frame.heights, Uint8Array), this.marks.length];
+    const [heights, size] = [unpack(frame.heights, Uint8Array), this.isPartial.length];
     const [values, lows, highs] = [0, 1, 2].map((run) => heights.subarray(run * size, (run + 1) * size));
     this.step = this.panel.width / size;
     const pen = this.canvas.getContext("2d");
@@ -85,7 +85,7 @@ export class Timeline {
     values.forEach((value, index) => {
       if (value === UNDEFINED) return;
       pen.beginPath();
-      const isPartial = this.marks[index] === "partial";
+      const isPartial = this.isPartial[index];
       pen.arc(this.x(index), this.y(value), radius + isPartial, 0, 2 * Math.PI);
       pen[isPartial ? "stroke" : "fill"]();
     });
