@@ -110,9 +110,7 @@ def test_scikit_learn_finds_the_class_whatever_its_type(classes, recalibrate):
     record = tl.decide(frame.to_csv(index=False).encode(), recalibrate=recalibrate, n_resamples=0)
     exec(tl.snippets(record)["sklearn"], names)
     flagged = names["classifier"].predict(features) == classes[1]
-    assert flagged.tolist() == [
-        d == "flag" for d in tl.apply(record, frame)["decision"].to_pylist()
-    ]
+    assert flagged.tolist() == [d == "flag" for d in tl.apply(record, frame)["decision"]]
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.text import quoted
+from thresholdlab.decision.frames import like
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import RecordSource, read_record
 from thresholdlab.io.columns.stack import stacked
@@ -22,7 +21,7 @@ from thresholdlab.io.table import Table
 
 def apply(
     record: RecordSource, source: Any, *, any_scale: bool = False, notes: list[str] | None = None
-) -> pa.Table:
+) -> Any:
     """Give every row its decision. No labels are needed.
 
     Parameters
@@ -38,8 +37,9 @@ def apply(
 
     Returns
     -------
-    pyarrow.Table
+    data frame or pyarrow.Table
         The rows with a last column, `decision`: pass, review or flag, or null with no score.
+        A pandas or Polars frame comes back as one, with its index and types.
 
     Raises
     ------
@@ -55,13 +55,13 @@ def apply(
     """
     record, notes = read_record(record), [] if notes is None else notes
     is_read = isinstance(source, Scores)
-    table = source.table if is_read else read_as_recorded(record, source, every_row=True)
-    if record.rule.columns.score not in table.columns:
-        table = stacked(table, record.rule.columns)
+    read = source.table if is_read else read_as_recorded(record, source, every_row=True)
+    columns = record.rule.columns
+    table = read if columns.score in read.columns else stacked(read, columns)
     if not any_scale:
         record.rule.require_scale(table)
     notes += table.notes
-    return record.rule.apply(table, notes)
+    return like(source, record.rule.apply(table, notes), has_same_rows=table is read)
 
 
 def scores_as_recorded(record: Record, source: Any) -> Scores:

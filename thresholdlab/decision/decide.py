@@ -73,11 +73,7 @@ def decide(
     Flag when score ≥ 0.3
     """
     n_resamples = options.pop("resamples", n_resamples)
-    plan = _plan_of(plan, options)
-    if review_from is not None and threshold is None:
-        raise InputError("A threshold to review from needs a threshold to flag from too.")
-    if review_from is not None and not plan.has_zones:
-        plan = replace(plan, review_cost=0.0)
+    plan = plan_of(plan, options, threshold, review_from)
     scores = as_scores(scores)
     scores = _recalibrated(scores, plan, recalibrate) if recalibrate else scores
     curve = plan.apply(scores.curve)
@@ -205,7 +201,10 @@ def _reading_notes(scores: Scores) -> list[str]:
     return notes
 
 
-def _plan_of(plan: Plan | None, options: dict[str, Any]) -> Plan:
+def plan_of(
+    plan: Plan | None, options: dict[str, Any], threshold: float | None, review_from: float | None
+) -> Plan:
+    """The plan as the options revise it, and with two thresholds if two are given."""
     known = [each.name for each in fields(Plan)]
     if unknown := options.keys() - set(known):
         raise InputError(f"There is no option {min(unknown)!r}. A plan has {', '.join(known)}.")
@@ -214,6 +213,10 @@ def _plan_of(plan: Plan | None, options: dict[str, Any]) -> Plan:
         raise InputError(
             "Two thresholds follow from targets or costs, not from a metric to optimize."
         )
+    if review_from is not None and threshold is None:
+        raise InputError("A threshold to review from needs a threshold to flag from too.")
+    if review_from is not None and not plan.has_zones:
+        plan = replace(plan, review_cost=0.0)
     return plan
 
 

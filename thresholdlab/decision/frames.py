@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-import narwhals as nw
 import pyarrow as pa
+from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
 
 
 def like(source: Any, decided: pa.Table, *, has_same_rows: bool) -> Any:
@@ -13,11 +13,15 @@ def like(source: Any, decided: pa.Table, *, has_same_rows: bool) -> Any:
 
     Where the rows are the source's own, only the last column is new: its index and types stay.
     """
-    frame = nw.from_native(source, eager_only=True, pass_through=True)
-    if not isinstance(frame, nw.DataFrame) or frame.implementation.is_pyarrow():
-        return decided
-    if not has_same_rows:
-        return nw.from_arrow(decided, backend=frame.implementation).to_native()
     name = decided.column_names[-1]
-    decisions = nw.from_arrow(decided.select([name]), backend=frame.implementation)[name]
-    return frame.with_columns(decisions).to_native()
+    if is_pandas_dataframe(source):
+        if not has_same_rows:
+            return decided.to_pandas()
+        return source.assign(**{name: decided[name].to_pandas().array})
+    if is_polars_dataframe(source):
+        import polars as pl
+
+        if not has_same_rows:
+            return pl.DataFrame(decided)
+        return source.with_columns(pl.Series(name, decided[name]))
+    return decided

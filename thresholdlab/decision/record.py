@@ -13,6 +13,7 @@ from typing import Any
 
 from thresholdlab.core.curve import wording
 from thresholdlab.core.curve.metrics import Counts
+from thresholdlab.core.display import Displayed
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.decision.rule import Rule
@@ -74,7 +75,7 @@ class Origin:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Record(Evidence):
+class Record(Evidence, Displayed):
     """A decision that can be saved, checked and applied.
 
     Its own `counts`, `metrics`, `intervals` and `expected` are those of the threshold that flags.

@@ -22,7 +22,7 @@ from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold
-from thresholdlab.decision.decide import _plan_of
+from thresholdlab.decision.decide import plan_of
 from thresholdlab.io.dataset import read_scores
 from thresholdlab.io.formats.write import write_file
 from thresholdlab.io.scores import Scores
@@ -47,8 +47,9 @@ class LiveBoard(anywidget.AnyWidget):
     _cursor = traitlets.Dict().tag(sync=True)
     _change = traitlets.Dict().tag(sync=True)
     _remarks = traitlets.Unicode().tag(sync=True)
-    threshold = traitlets.Any()
-    review_from = traitlets.Any()
+    # Not `Any`, which lets None past the validator.
+    threshold = traitlets.TraitType[float, float | None](None)
+    review_from = traitlets.TraitType[float | None, float | None](None)
 
     def __init__(
         self, curve: Curve, choice: Choice, remarks: Sequence[str] = (), source: Any = None
@@ -145,13 +146,11 @@ def board(
         y_score, plan = None, y_score
     stated = {each.name: options.pop(each.name) for each in fields(Plan) if each.name in options}
     curve, remarks = _read(y_true, y_score, options)
-    choice = Choice(_plan_of(plan, stated), origin="plan" if plan or stated else "start")
-    if review_from is not None and threshold is None:
-        raise InputError("A threshold to review from needs a threshold to flag from too.")
-    if review_from is not None and not choice.plan.has_zones:
-        choice.revise(review_cost=0.0)
+    choice = Choice(plan_of(plan, stated, threshold, review_from))
     if threshold is not None:
         choice.placed, choice.origin = PerThreshold(threshold, review_from), "hand"
+    elif plan or stated:
+        choice.follow_plan()
     if choice.goal == F_BETA:
         choice.beta = float(choice.plan.optimize.removeprefix("f"))
     curve = choice.plan.apply(curve)
@@ -166,6 +165,10 @@ def _read(source: Any, y_score: Any, options: dict[str, Any]) -> tuple[Curve, Se
     if isinstance(source, Curves):
         raise InputError(
             f"A board shows one curve. Pick one, as in curves[{next(iter(source))!r}]."
+        )
+    if getattr(source, "ndim", None) == 1:
+        raise InputError(
+            "These look like labels alone. Give the scores too, as ", Option("y_score"), "."
         )
     if not isinstance(source, Curve | Scores):
         source = read_scores(source, **options)

@@ -28,7 +28,9 @@ def view_for(choice: Choice) -> View:
 
 def board_page(curve: Curve, choice: Choice) -> str:
     """The page for a curve that the choice's plan has been applied to. It holds no rows."""
-    return page("Where to put the threshold", [variant_of(curve, choice, view_for(choice))])
+    variant = variant_of(curve, choice, view_for(choice))
+    goal = f"When this was saved, the goal was the {choice.plan.describe()}."
+    return page("Where to put the threshold", [variant], task=goal)
 
 
 def page(

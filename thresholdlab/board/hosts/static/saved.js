@@ -45,6 +45,15 @@ class SavedBoard extends Board {
     }
     super.moveTo(bar, index, position);
   }
+
+  // For the same reason, the counts on show are those of the bar that has moved.
+  settle() {
+    super.settle();
+    const review = this.cursor?.bars.review;
+    if (!review || review.row || this.isHeld) return;
+    this.row = this.bars.find((bar) => bar !== this.flagBar).row;
+    this.paint();
+  }
 }
 
 export default (plotly) => {
