@@ -72,8 +72,13 @@ class Family:
         return np.unique([np.inf, *np.concatenate([np.quantile(d, levels) for d in draws])])[::-1]
 
     @cached_property
+    def on_grid(self) -> tuple[Floats, Floats]:
+        """The recall and the FPR."""
+        return self.recall(self.grid), self.fpr(self.grid)
+
+    @cached_property
     def auc(self) -> float:
-        return float(np.trapezoid(self.recall(self.grid), self.fpr(self.grid)))
+        return float(np.trapezoid(*self.on_grid))
 
 
 # The families on which `recommend` was tuned.

@@ -21,6 +21,7 @@ from .api import (
     prevalence_sensitivity as prevalence_sensitivity,
     recalibrate as recalibrate,
     recommend as recommend,
+    sweep_segments as sweep_segments,
     target_zones as target_zones,
     zones as zones,
 )
@@ -42,8 +43,10 @@ from .core.curve.metrics import METRICS as METRICS, Metric as Metric, metric as 
 from .core.curve.point import Point as Point
 from .core.curve.sweep import sweep as sweep
 from .core.errors import AmbiguousInputError as AmbiguousInputError, InputError as InputError
+from .core.joint.choose import choose_each as choose_each
 from .core.joint.curves import Curves as Curves, Points as Points
 from .core.joint.labels import sweep_labels as sweep_labels
+from .core.joint.new_rows import RuleComparison as RuleComparison, compare_rules as compare_rules
 from .core.multiclass.priors import (
     adjust_priors as adjust_priors,
     estimate_priors as estimate_priors,

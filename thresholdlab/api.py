@@ -10,8 +10,11 @@ from typing import Any, TypeVar
 from thresholdlab.core.calibration import benefit, recalibration, reliability
 from thresholdlab.core.comparison import models, segments, validation
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.joint import segments as segment_curves
 from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.joint.exact import best_for_each
+from thresholdlab.core.joint.guarantee import guarantee_each
+from thresholdlab.core.joint.stable import recommend_each
 from thresholdlab.core.selection import (
     exact,
     guarantee as guarantees,
@@ -80,13 +83,14 @@ compare_curves = _taking_data(delong.compare_curves)
 compare_models = _taking_data(models.compare_models)
 cost_sensitivity = _taking_data(sensitivity.cost_sensitivity)
 flips = _taking_data(models.flips)
-guarantee = _taking_data(guarantees.guarantee)
+guarantee = _taking_data(guarantees.guarantee, guarantee_each)
 held_out = _taking_data(validation.held_out)
 intervals = _taking_data(metric_intervals.intervals)
 net_benefit = _taking_data(benefit.net_benefit)
 partial_auc = _taking_data(models.partial_auc)
 prevalence_sensitivity = _taking_data(sensitivity.prevalence_sensitivity)
 recalibrate = _taking_data(recalibration.recalibrate)
-recommend = _taking_data(stable.recommend)
+recommend = _taking_data(stable.recommend, recommend_each)
+sweep_segments = _taking_data(segment_curves.sweep_segments)
 target_zones = _taking_data(two_thresholds.target_zones)
 zones = _taking_data(two_thresholds.zones)

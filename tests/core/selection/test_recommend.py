@@ -184,7 +184,8 @@ def test_the_smoothed_share_is_near_the_true_chance():
     y, scores = sample(size=20_000)
     y, scores = y[np.argsort(-scores)].astype(float), np.sort(scores)[::-1]
     true = special.expit(1.5 * (scores - 0.75) - np.log(3))
-    assert np.abs(smoothed_share(y, 1 - y, jump_after=5000) - true).mean() < 0.005
+    share = smoothed_share(y[None], 1 - y[None], scores[None], jump_after=np.array([5000]))
+    assert np.abs(share - true).mean() < 0.005
 
 
 def test_it_beats_the_argmax_with_very_rare_positives():

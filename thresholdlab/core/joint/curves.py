@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from thresholdlab.core.arrays import Bools, Floats
+from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, Counts, metric
 from thresholdlab.core.curve.point import Point
+from thresholdlab.core.display import Displayed
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import counted, listed
 
@@ -25,11 +26,25 @@ AMOUNTS = (*CELLS, "cost")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Curves(Mapping[str, Curve]):
-    """A curve for each label or segment, by name and in order. Made by `sweep_labels`."""
+class Curves(Mapping[str, Curve], Displayed):
+    """A curve for each label or segment, by name and in order.
+
+    Made by `sweep_labels` and `sweep_segments`.
+    """
 
     by_name: dict[str, Curve]
-    noun: str = "label"
+    whole: Curve | None = None
+    """For segments: the curve that they were split from."""
+    codes: Ints | None = None
+    """For segments: each row's segment, as its place in the order."""
+
+    @property
+    def noun(self) -> str:
+        return "label" if self.whole is None else "segment"
+
+    @property
+    def default_average(self) -> str:
+        return "macro" if self.whole is None else "micro"
 
     def __getitem__(self, name: str) -> Curve:
         return self.by_name[name]
@@ -52,7 +67,14 @@ class Curves(Mapping[str, Curve]):
         """The others have no threshold of their own, and are left out of macro averages."""
         return np.array([each.positives.size > 0 < each.negatives.size for each in self.values()])
 
-    def at(self, thresholds: float | Iterable[float] | None, *, average: str = "macro") -> Points:
+    @property
+    def with_one_class(self) -> list[str]:
+        """The names of the curves that lack positives or negatives."""
+        return [name for name, has in zip(self, self.has_both_classes, strict=True) if not has]
+
+    def at(
+        self, thresholds: float | Iterable[float] | None, *, average: str | None = None
+    ) -> Points:
         """The counts at one shared threshold, or at one for each curve, in order."""
         each: list[Any] = list(thresholds) if np.iterable(thresholds) else [thresholds] * len(self)
         if len(each) != len(self):
@@ -61,14 +83,16 @@ class Curves(Mapping[str, Curve]):
             )
         points = [curve.at(threshold) for curve, threshold in zip(self.values(), each, strict=True)]
         found = np.array([point.threshold for point in points])
-        return Points(self, found, stacked(points), checked_average(average))
+        return Points(
+            self, found, stacked(points), checked_average(average or self.default_average)
+        )
 
     def __repr__(self) -> str:
         return f"Curves({counted(len(self), self.noun)}: {listed(self)})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Points:
+class Points(Displayed):
     """A threshold for each curve, with its counts. Index it for any total: `points["f1"]`."""
 
     curves: Curves
@@ -78,8 +102,24 @@ class Points:
     """With an entry for each curve, so that `counts["recall"]` is every curve's recall."""
     average: str = "macro"
     gap: float = 0.0
-    """After a search: the most by which any other thresholds could do better on these rows."""
+    """After a search: the most by which any other thresholds could do better on these rows.
+
+    NaN for stable thresholds, which do not aim at these rows.
+    """
     notes: tuple[str, ...] = ()
+    find_shared: Callable[[], Points] | None = None
+
+    @cached_property
+    def shared(self) -> Points:
+        """After a search: the best single threshold for all, which an unseen segment gets.
+
+        Where none meets the constraints, it is the nearest.
+        """
+        if self.find_shared is None:
+            raise InputError(
+                "These thresholds were given, so there is no goal to find one for all."
+            )
+        return self.find_shared()
 
     def __getitem__(self, key: str) -> float:
         return self.total(key, self.average)
@@ -122,7 +162,7 @@ class Points:
 
 def stacked(parts: list[Any]) -> Counts:
     """Several matrices, or arrays of them, as one array."""
-    amounts = {name: np.hstack([getattr(part, name) for part in parts]) for name in AMOUNTS}
+    amounts = {name: np.concatenate([getattr(p, name) for p in parts], None) for name in AMOUNTS}
     return Counts(**amounts, prior=parts[0].prior)
 
 

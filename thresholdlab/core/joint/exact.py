@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from thresholdlab.core.arrays import Floats, Ints, run_starts
+from thresholdlab.core.arrays import Bools, Floats, Ints, run_starts
+from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.decimals import shortest_between
 from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.curve.wording import in_prose
@@ -19,7 +19,6 @@ from thresholdlab.core.joint.totals import JointGoal, Terms
 from thresholdlab.core.numbers import bound_text, threshold_text
 from thresholdlab.core.selection.goals import (
     ROUNDING,
-    Goal,
     GoalNotMetError,
     Requirements,
     describe_all,
@@ -33,76 +32,127 @@ _STRICTLY = 1e-7
 
 
 def best_for_each(
-    curves: Curves, optimize: str = "f1", *, require: Requirements = (), average: str = "macro"
+    curves: Curves, optimize: str = "f1", *, require: Requirements = (), average: str | None = None
 ) -> Points:
     """The thresholds with the best total, or within the result's `gap` of it."""
-    joint = JointGoal(curves, Goal.parse(optimize, require), average)
-    keys = [joint.candidates(curve) for curve in curves.values()]
-    counts = [curve.counts(own) for curve, own in zip(curves.values(), keys, strict=True)]
-    return search(joint, keys, counts)
+    joint = JointGoal.parse(curves, optimize, require, average)
+    return best_of(joint, exact_candidates(joint))
 
 
-def search(joint: JointGoal, keys: Sequence[Floats], counts: Sequence[Counts]) -> Points:
-    """The best of these descending keys for each curve, judged by these counts."""
-    curves, keys, counts = joint.curves, list(keys), list(counts)
-    names = list(curves)
-    lacking = np.flatnonzero(~curves.has_both_classes)
-    shared = best_shared(joint).thresholds[0] if len(lacking) else np.nan
-    for at in lacking:
-        keys[at] = np.array([curves.first.oriented(shared)])
-        counts[at] = curves[names[at]].counts(keys[at])
-    options = _Options.of(joint, keys, stacked(counts))
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Every curve's descending keys, end to end, with their counts on these rows."""
+
+    owners: Ints
+    keys: Floats
+    counts: Counts
+    expected: Counts | None = None
+    """Other counts by which to judge the goal's metric, though not its constraints."""
+    is_offered: Bools | bool = True
+
+    @classmethod
+    def of(cls, curves: Curves, keys: list[Floats]) -> Candidates:
+        counts = [curve.counts(own) for curve, own in zip(curves.values(), keys, strict=True)]
+        owners = np.repeat(np.arange(len(curves)), [len(own) for own in keys])
+        return cls(owners, np.concatenate(keys), stacked(counts))
+
+
+def exact_candidates(joint: JointGoal) -> Candidates:
+    """All the keys that could be best. A curve with only one class has no choice."""
+    curves = joint.curves
+    shared = (
+        curves.first.oriented(best_shared(joint).thresholds[:1]) if curves.with_one_class else None
+    )
+    keys = [
+        joint.candidates(curve) if has_both or shared is None else _fallback(joint, curve, shared)
+        for curve, has_both in zip(curves.values(), curves.has_both_classes, strict=True)
+    ]
+    return Candidates.of(curves, keys)
+
+
+def best_of(joint: JointGoal, candidates: Candidates) -> Points:
+    """The candidate for each curve that together give the best total."""
+    curves, options = joint.curves, _Options.of(joint, candidates)
     picks, gap = options.best()
-    found = _points(joint, options.keys[picks])
-    found.thresholds[lacking] = shared
+    picks = options.places[picks]
+    keys, counts = candidates.keys[picks], candidates.counts
+    below, above = np.array(
+        [_around(*pair) for pair in zip(curves.values(), keys.tolist(), strict=True)]
+    ).T
+    thresholds = curves.first.oriented(shortest_between(below, above, curves.first.dtype))
     notes = []
-    if len(lacking):
+    if curves.with_one_class:
+        shared = best_shared(joint).thresholds[0]
+        has_shared = ~curves.has_both_classes & (keys == curves.first.oriented(shared))
+        thresholds[has_shared] = shared
+        is_moved = has_shared.sum() < len(curves.with_one_class)
+        limit = " as far as the constraints allow" if is_moved else ""
         notes.append(
-            f"With only one class, {listed(names[at] for at in lacking)} cannot be tuned. The "
-            f"shared threshold, {threshold_text(shared)}, applies there, and macro averages leave "
-            "it out."
+            f"With only one class, {listed(curves.with_one_class)} cannot be tuned. The shared "
+            f"threshold, {threshold_text(shared)}, applies there{limit}, and macro averages "
+            "leave it out."
         )
-    if gap:
+    if candidates.expected is not None:
+        gap = np.nan
+    elif gap:
         measure = in_prose(joint.goal.metric)
         notes.append(f"Other thresholds could better {measure} by at most {bound_text(gap)}.")
-    return replace(found, gap=gap, notes=tuple(notes))
+    counts = replace(counts, **{name: getattr(counts, name)[picks] for name in AMOUNTS})
+    find_shared = partial(best_shared, joint)
+    return Points(curves, thresholds, counts, joint.average, gap, tuple(notes), find_shared)
 
 
-def _points(joint: JointGoal, keys: Floats) -> Points:
-    curves, each = joint.curves, list(zip(joint.curves.values(), keys[:, None], strict=True))
-    below, above = np.hstack([curve.ranking.neighbours(key) for curve, key in each])
-    thresholds = curves.first.oriented(shortest_between(below, above, curves.first.dtype))
-    counts = stacked([curve.counts(key) for curve, key in each])
-    return Points(curves, thresholds, counts, joint.average)
+def _fallback(joint: JointGoal, curve: Curve, shared: Floats) -> Floats:
+    """The shared key or, if it breaks a bound on this curve, the nearest that does not."""
+    keys = np.append(shared, curve.ranking.keys)
+    counts = curve.counts(keys)
+    is_allowed = joint.meets_own_bounds(counts, np.zeros(len(keys), dtype=bool))
+    return keys[[np.where(is_allowed, np.abs(counts.flagged - counts.flagged[0]), np.inf).argmin()]]
+
+
+def _around(curve: Curve, key: float) -> tuple[float, float]:
+    """`Ranking.neighbours` for one key, without the overhead of arrays."""
+    below, above = -np.inf, np.inf
+    for keys in (curve.positives.keys, curve.negatives.keys):
+        cut = keys.searchsorted(key)
+        below = max(below, keys[cut - 1]) if cut else below
+        above = min(above, keys[cut]) if cut < len(keys) else above
+    return below, above
 
 
 @dataclass(frozen=True, eq=False)
 class _Options:
-    """Every curve's allowed thresholds, end to end."""
+    """The allowed candidates, and their terms in each total."""
 
     joint: JointGoal
+    places: Ints
+    """Among all the candidates."""
     owners: Ints
-    keys: Floats
     false_alarms: Floats
     aim: Terms
     bounded: list[Terms]
 
     @classmethod
-    def of(cls, joint: JointGoal, keys: list[Floats], counts: Counts) -> _Options:
-        curves = joint.curves
-        owners = np.repeat(np.arange(len(curves)), [len(own) for own in keys])
+    def of(cls, joint: JointGoal, candidates: Candidates) -> _Options:
+        curves, owners, counts = joint.curves, candidates.owners, candidates.counts
         firsts = run_starts(owners)
         whole = Counts(**{name: getattr(counts, name)[firsts].sum() for name in AMOUNTS})
         is_judged = curves.has_both_classes[owners]
         terms = joint.terms(counts, is_judged, whole)
-        kept = np.flatnonzero(joint.is_allowed(counts, is_judged, terms))
-        choices = np.bincount(owners[kept], minlength=len(curves))
-        if stuck := [name for name, size in zip(curves, choices, strict=True) if not size]:
+        is_allowed = joint.is_allowed(counts, is_judged, terms) & candidates.is_offered
+        if candidates.expected is not None:
+            expected = joint.terms(candidates.expected, is_judged, whole)[0]
+            pairs = zip(expected, terms[0], strict=True)
+            terms[0] = Terms(*(np.where(np.isnan(expected.top), real, e) for e, real in pairs))
+        has_choice = np.logical_or.reduceat(is_allowed, firsts)
+        if stuck := [name for name, has in zip(curves, has_choice, strict=True) if not has]:
             raise GoalNotMetError(
                 f"No threshold gives the {joint.on_each.describe()} for {listed(stuck)}."
             )
+        places = np.flatnonzero(is_allowed)
+        kept = slice(None) if is_allowed.all() else places
         aim, *bounded = (Terms(top[kept], bottom[kept]) for top, bottom in terms)
-        return cls(joint, owners[kept], np.concatenate(keys)[kept], counts.fp[kept], aim, bounded)
+        return cls(joint, places, owners[kept], counts.fp[kept], aim, bounded)
 
     def best(self) -> tuple[Ints, float]:
         """The picks, and the most by which others could be better."""

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Numbers, as_counts, as_numbers, as_weights, refuse_rows
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.groups import group_codes
 from thresholdlab.core.curve.sorting import both
 from thresholdlab.core.curve.sweep import sweep_rows
 from thresholdlab.core.errors import InputError
@@ -27,6 +28,7 @@ def sweep_labels(
     names: Sequence[str] | None = None,
     sample_weight: ArrayLike | None = None,
     count: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     lower_is_positive: bool = False,
 ) -> Curves:
     """Count what every threshold would do, for each of several labels.
@@ -40,7 +42,7 @@ def sweep_labels(
         by position.
     names : sequence of str, optional
         The labels' names. By default a frame's columns, or 0, 1, 2 and so on.
-    sample_weight, count : array of shape (rows,), optional
+    sample_weight, count, groups : array of shape (rows,), optional
         As in `sweep`.
     lower_is_positive : bool, default False
         Flag where `score <= threshold`.
@@ -74,6 +76,7 @@ def sweep_labels(
         raise InputError(f"Each of the {width:,} labels needs a name of its own: {listed(labels)}.")
     weights = None if sample_weight is None else as_weights(sample_weight, "sample_weight", size)
     cases = None if count is None else as_counts(count, "count", size)
+    codes = None if groups is None else group_codes(groups, size)
 
     def sweep_one(name: str, has_label: Numbers, values: Numbers) -> Curve:
         if has_label.dtype != bool:
@@ -81,7 +84,9 @@ def sweep_labels(
             has_label = marks == 1
             refuse_rows(marks != has_label, marks, f"The label {quoted(name)}", "is not 0 or 1")
         values = as_numbers(values, f"The score for {quoted(name)}")
-        curve = sweep_rows(has_label, values, weights, cases, lower_is_positive=lower_is_positive)
+        curve = sweep_rows(
+            has_label, values, weights, cases, groups=codes, lower_is_positive=lower_is_positive
+        )
         return curve.with_classes(name, f"not {name}")
 
     def sweep_columns(columns: range) -> list[Curve]:

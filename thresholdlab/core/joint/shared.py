@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from thresholdlab.core.arrays import Floats, distinct
+from thresholdlab.core.arrays import Floats, distinct, run_starts
 from thresholdlab.core.joint.curves import Points
 from thresholdlab.core.joint.totals import JointGoal
 
@@ -13,6 +13,12 @@ _ROUNDING = 1e-11
 
 def best_shared(joint: JointGoal) -> Points:
     """The best at the goal or, where no one threshold meets the constraints, the nearest."""
+    if "shared" not in joint.found:
+        joint.found["shared"] = _search(joint)
+    return joint.found["shared"]
+
+
+def _search(joint: JointGoal) -> Points:
     curves, goal = joint.curves, joint.goal
     keys = distinct(*map(joint.candidates, curves.values()))[::-1]
     misses, *sums = _summed_steps(joint, keys)
@@ -36,12 +42,14 @@ def _summed_steps(joint: JointGoal, keys: Floats) -> Floats:
 
     A curve's terms change only at its own scores, so the changes are gathered and then added up.
     """
-    curves, rising = joint.curves, keys[::-1]
+    curves, rising = joint.curves, keys[::-1].copy()
     whole = curves.at(None).summed
     changes = np.zeros((3 + 2 * len(joint.on_totals), len(keys)))
     for curve, has_both in zip(curves.values(), curves.has_both_classes, strict=True):
         # The first of the keys to flag each of this curve's scores.
-        places = np.unique(len(keys) - rising.searchsorted(curve.ranking.keys, side="right"))
+        own = distinct(curve.positives.keys, curve.negatives.keys, keys[:1])
+        places = len(keys) - rising.searchsorted(own, side="right")[::-1]
+        places = places[run_starts(places)]
         places = places[places < len(keys)]
         counts, is_judged = curve.counts(keys[places]), np.full(len(places), has_both)
         terms = joint.terms(counts, is_judged, whole)

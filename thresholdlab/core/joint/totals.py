@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +17,8 @@ from thresholdlab.core.arrays import Bools, Floats, distinct
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts, Metric
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.joint.curves import Curves, checked_average
-from thresholdlab.core.selection.goals import Constraint, Goal
+from thresholdlab.core.joint.curves import Curves, Points, checked_average
+from thresholdlab.core.selection.goals import Constraint, Goal, Requirements
 
 # Each takes one curve's counts and the sizes of the classes in all.
 _MICRO: dict[str, Callable[[Counts, Counts], tuple[Any, Any]]] = {
@@ -46,6 +47,9 @@ _MICRO: dict[str, Callable[[Counts, Counts], tuple[Any, Any]]] = {
 }
 # These can be undefined at a positive's score and defined at the next negative's.
 _UNDEFINED_AT_POSITIVES = {"mcc", "npv", "lr_plus", "lr_minus"}
+# Bounds on these bind a curve with only one class too, where they are defined.
+_OF_ONE_CLASS = {"fpr", "specificity", "fp", "recall", "fnr", "fn", "flagged", "flagged_count"}
+_NOTHING = np.array([np.inf])
 
 
 class Terms(NamedTuple):
@@ -55,13 +59,21 @@ class Terms(NamedTuple):
     bottom: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class JointGoal:
     """A metric's total to optimise, with constraints on totals and on each curve."""
 
     curves: Curves
     goal: Goal
     average: str
+    found: dict[str, Points] = field(default_factory=dict, repr=False)
+    """The best shared threshold, once known: several steps need it, and it is slow to find."""
+
+    @classmethod
+    def parse(
+        cls, curves: Curves, optimize: str, require: Requirements, average: str | None
+    ) -> JointGoal:
+        return cls(curves, Goal.parse(optimize, require), average or curves.default_average)
 
     def __post_init__(self) -> None:
         checked_average(self.average)
@@ -89,24 +101,35 @@ class JointGoal:
     def is_allowed(self, counts: Counts, is_judged: Bools, terms: list[Terms]) -> Bools:
         """Which counts meet the constraints on each curve, and leave every total defined."""
         is_defined = ~np.isnan(sum(each.top for each in terms))
-        return is_defined & (~is_judged | (self.on_each.shortfall(counts) == 0))
+        return is_defined & self.meets_own_bounds(counts, is_judged)
+
+    def meets_own_bounds(self, counts: Counts, is_judged: Bools) -> Bools:
+        is_allowed = np.ones(len(is_judged), dtype=bool)
+        for bound in self.on_each.constraints:
+            miss = bound.shortfall(bound.metric(counts))
+            is_excused = ~is_judged & (np.isnan(miss) | (bound.metric.key not in _OF_ONE_CLASS))
+            is_allowed &= (miss == 0) | is_excused
+        return is_allowed
 
     def candidates(self, curve: Curve) -> Floats:
         """The keys that could be best, from "flag nothing" down."""
         if self._may_want_a_false_alarm(curve):
             return curve.ranking.keys
         # A constraint may allow no catch, and precision is still defined from the highest score.
-        highest = curve.negatives.keys[-1:] if self.goal.constraints else np.empty(0)
-        return distinct(curve.positives.keys, highest, np.array([np.inf]))[::-1]
+        highest = curve.negatives.keys[-1:] if self.goal.constraints else _NOTHING
+        return distinct(curve.positives.keys, highest, _NOTHING)[::-1]
 
     def _may_want_a_false_alarm(self, curve: Curve) -> bool:
-        bounds, costs = self.goal.constraints, curve.given_costs
+        costs = curve.given_costs
+        is_paid = costs is not None and bool(np.any(costs[1].flagged < costs[1].passed))
+        return is_paid or self._rewards_false_alarms
+
+    @cached_property
+    def _rewards_false_alarms(self) -> bool:
+        bounds = self.goal.constraints
         keys = [self.goal.metric.key, *(bound.metric.key for bound in bounds)]
-        return (
-            any(bound.is_minimum != bound.metric.higher_is_better for bound in bounds)
-            or not _UNDEFINED_AT_POSITIVES.isdisjoint(keys)
-            or (costs is not None and bool(np.any(costs[1].flagged < costs[1].passed)))
-        )
+        is_perverse = any(bound.is_minimum != bound.metric.higher_is_better for bound in bounds)
+        return is_perverse or not _UNDEFINED_AT_POSITIVES.isdisjoint(keys)
 
 
 def _terms(measure: Metric, average: str, counts: Counts, is_judged: Bools, whole: Counts) -> Terms:

@@ -1,127 +1,229 @@
 """A smooth estimate of how the positives' share changes with rank.
 
-A *step* is what one candidate threshold flags beyond the one before. Steps run from the top down.
+A *step* is what one candidate threshold flags beyond the one before. Arrays have a row a curve and
+a column a step, from the top down. A step may be empty.
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
-from thresholdlab.core.arrays import Bools, Floats, run_starts, running_total
+from thresholdlab.core.arrays import Floats, Ints, run_starts
+from thresholdlab.core.selection.logistic import fit_logistic, log_likelihood
 
-_BINS = 40
 _KNOTS = 20
+# Many curves get coarser splines, as the time grows with the cube of the knots.
+_MANY_CURVES, _KNOTS_FOR_MANY = 30, 8
 
-# Prior standard deviations, in log odds.
-_LEVEL = 10.0
-_SLOPE = 5.0
-_JUMP = 5.0
-_BENDS = (0.2, 0.6, 1.5, 4.0, 10.0)
-_PRIOR_SCALES = np.array(
-    [[[_LEVEL, _SLOPE, *[bend] * _KNOTS, jump] for bend in _BENDS] for jump in (0.0, _JUMP)]
-)
-"""Those of every term, in the models without a jump and in the models with one."""
+# Each model's prior standard deviations, in log odds: of the level, the slope, a bend and the jump.
+_Model = tuple[float, float, float, float]
+_SMOOTH: list[_Model] = [(10, 5, bend, 0) for bend in (0.2, 0.6, 1.5, 4, 10)]
+_JUMPING: list[_Model] = [(10, 5, bend, 5) for bend in (0.2, 0.6, 1.5, 4, 10)]
+# These are departures from what all the curves have in common, from close to loose.
+_BORROWING: list[_Model] = [(0.1, 0.05, 0.02, 0), (0.5, 0.2, 0.05, 0), (1.2, 0.5, 0.15, 0)]
 
 # The jump is tried where noise makes the rows look most like one, so it must win by a margin.
 _JUMP_PENALTY = 4.5
 
-_MOST_ROUNDS = 60
-_TOLERANCE = 0.001
+_FEWEST_TO_BORROW = 4
+# No curve counts for more than about this many positives in what all have in common.
+_FULL_SAY = 30
+# The common fit's prior standard deviations: of a bend along the score, and of one along the FPR.
+_COMMON = [(0.15, 0.05), (0.03, 0.3), (0.03, 1.5), (1, 0.05)]
+_COMMON_KNOTS = 8
+# A curve's own priors are vague on purpose, which costs them about this much log evidence.
+_VAGUENESS = 5.0
+_MIXING_ROUNDS = 30
 
 
-def smoothed_share(positives: Floats, negatives: Floats, *, jump_after: int) -> Floats:
-    """The probability of a positive at each of two or more steps, given the cases that they hold.
+def smoothed_share(positives: Floats, negatives: Floats, keys: Floats, jump_after: Ints) -> Floats:
+    """The probability of a positive at each step, given the cases that the steps hold.
 
-    Logistic splines from stiff to flexible, each with and without a jump after so many steps, are
-    averaged by how well they explain the cases.
+    Logistic splines from stiff to flexible, with and without a jump after so many steps, are
+    averaged by how well they explain the cases. Among several curves, so are splines that stay near
+    a fit to them all, which alone reads `keys`: the lowest score of each step.
     """
     from scipy.special import expit, softmax
 
-    cases = positives + negatives
-    position = _binormal_positions(positives, negatives)
-    is_above = np.arange(len(cases)) < jump_after
-    terms = _terms(position, is_above)
+    steps = _Steps(positives, positives + negatives, jump_after)
+    smooth, smooth_evidence = steps.averaged(_SMOOTH)
+    jumping, jump_evidence = steps.averaged(_JUMPING)
+    without_jump = np.matvec(steps.terms[..., :-1], jumping[:, :-1])
+    shares = expit(np.matvec(steps.terms, smooth)), _with_jump(without_jump, jumping[:, -1:], steps)
+    evidence = np.stack([smooth_evidence, jump_evidence - _JUMP_PENALTY])
+    own = (softmax(evidence, axis=0)[..., None] * shares).sum(axis=0)
+    if len(positives) < _FEWEST_TO_BORROW:
+        return own
 
-    bins = np.digitize(position, np.linspace(position[-1], position[0], _BINS + 1)[1:-1])
-    starts = run_starts(bins + is_above)
-    binned = np.add.reduceat(cases, starts)
-    mean_terms = np.add.reduceat(terms * cases[:, None], starts) / binned[:, None]
-    coefficients, log_evidence = _fit(mean_terms, np.add.reduceat(positives, starts), binned)
-
-    smooth, jumping = np.vecmat(softmax(log_evidence, axis=1), coefficients)
-    model_weights = softmax(np.logaddexp.reduce(log_evidence, axis=1) - [0, _JUMP_PENALTY])
-    without_jump = terms[:, :-1] @ jumping[:-1]
-    with_jump = _with_jump(without_jump, jumping[-1], positives, cases)
-    return model_weights @ [expit(terms @ smooth), with_jump]
+    common = _common_log_odds(steps, keys)
+    departures, borrowed_evidence = steps.fit(_BORROWING, steps.means(common[..., None])[..., 0])
+    weights = _mixed(np.column_stack([np.logaddexp(*evidence) + _VAGUENESS, borrowed_evidence]))
+    borrowed = expit(common[:, None] + departures @ steps.terms.mT)
+    return weights[:, :1] * own + np.vecmat(weights[:, 1:], borrowed)
 
 
-def _binormal_positions(positives: Floats, negatives: Floats) -> Floats:
-    """Where each step's rank would lie if the classes were unit normals with the same AUC.
+@dataclass(frozen=True, eq=False)
+class _Steps:
+    """The steps, their places on a spline, and the few bins that it is fitted to."""
 
-    For such classes the log odds are a straight line on this scale, and for most they bend little.
+    positives: Floats
+    cases: Floats
+    jump_after: Ints
+
+    @property
+    def knots(self) -> int:
+        return _KNOTS if len(self.cases) < _MANY_CURVES else _KNOTS_FOR_MANY
+
+    @cached_property
+    def prevalence(self) -> Floats:
+        return self.positives.sum(axis=1, keepdims=True) / self.cases.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def shift(self) -> Floats:
+        """Half the distance between two unit normals with the same AUC."""
+        from scipy.special import ndtri
+
+        positives, negatives = self.positives, self.cases - self.positives
+        pairs = np.vecdot(positives.cumsum(axis=1) - positives / 2, negatives)
+        auc = pairs / (positives.sum(axis=1) * negatives.sum(axis=1))
+        return ndtri(auc.clip(0.01, 0.99))[:, None] / np.sqrt(2)
+
+    @cached_property
+    def position(self) -> Floats:
+        """Where each step's rank would lie if the classes were those normals.
+
+        For them the log odds are a straight line on this scale, and for most they bend little.
+        """
+        from scipy.special import ndtr, ndtri
+
+        grid = np.linspace(9, -9, 10 * self.knots)
+        share, shift = self.prevalence, self.shift
+        above = share * ndtr(shift - grid) + (1 - share) * ndtr(-shift - grid)
+        size = self.cases.sum(axis=1, keepdims=True)
+        ranks = np.clip(self.cases.cumsum(axis=1) - self.cases / 2, 0.5, size - 0.5) / size
+        pairs = zip(ndtri(ranks), ndtri(np.minimum(above, 1 - 1e-15)), strict=True)
+        return np.array([np.interp(rank, scale, grid) for rank, scale in pairs])
+
+    @cached_property
+    def terms(self) -> Floats:
+        """Along a last axis, the design: a level, a slope, a bend at each knot and a jump."""
+        lowest, span = self.position[:, -1:], self._span
+        knots = lowest + span * np.linspace(0, 1, self.knots + 2)[1:-1]
+        # Scaled so that the slope wanders as far in a unit of position, however close the knots.
+        scale = np.sqrt(span / (self.knots + 1)) / 2
+        terms = np.ones((self.knots + 3, *self.cases.shape))
+        terms[1], terms[-1] = self.position, self._is_above - 0.5
+        terms[2:-1] = np.abs(self.position - knots.T[..., None]) * scale
+        return terms.transpose(1, 2, 0)
+
+    def sums(self, values: Floats) -> Floats:
+        """Values by step, with any further axis, added up by bin."""
+        width, rest = 2 * self.knots + 1, values.shape[2:]
+        starts = run_starts(self._bins)
+        sums = np.zeros((len(values) * width, *rest))
+        sums[self._bins[starts]] = np.add.reduceat(values.reshape(-1, *rest), starts)
+        return sums.reshape(len(values), width, *rest)
+
+    def means(self, terms: Floats) -> Floats:
+        """Terms by step, averaged over each bin's cases."""
+        return self.sums(terms * self.cases[..., None]) / self.binned[1][..., None].clip(1e-300)
+
+    @cached_property
+    def binned(self) -> tuple[Floats, Floats]:
+        """The positives and the cases."""
+        return self.sums(self.positives), self.sums(self.cases)
+
+    def fit(self, models: list[_Model], offset: Floats | None = None) -> tuple[Floats, Floats]:
+        """For each curve and model, the coefficients and the log evidence."""
+        scales = np.repeat(models, [1, 1, self.knots, 1], axis=1)
+        return fit_logistic(self._mean_terms, *self.binned, scales, offset)
+
+    def averaged(self, models: list[_Model]) -> tuple[Floats, Floats]:
+        """For each curve, the models' coefficients averaged by their evidence, and its log mean."""
+        coefficients, evidence = self.fit(models)
+        total = np.logaddexp.reduce(evidence, axis=1)
+        weights = np.exp(evidence - total[:, None])
+        return np.vecmat(weights, coefficients), total - np.log(len(models))
+
+    @cached_property
+    def _mean_terms(self) -> Floats:
+        return self.means(self.terms)
+
+    @cached_property
+    def _span(self) -> Floats:
+        return (self.position[:, :1] - self.position[:, -1:]).clip(1e-9)
+
+    @cached_property
+    def _is_above(self) -> Floats:
+        return (np.arange(self.cases.shape[1]) < self.jump_after[:, None]).astype(np.float64)
+
+    @cached_property
+    def _bins(self) -> Ints:
+        """Each step's bin, numbered through all the curves. No bin straddles the jump."""
+        count = 2 * self.knots
+        bins = ((self.position - self.position[:, -1:]) * count / self._span).clip(0, count - 1)
+        firsts = (count + 1) * np.arange(len(bins))[:, None]
+        return (firsts + bins.astype(np.intp) + self._is_above.astype(np.intp)).ravel()
+
+
+def _common_log_odds(steps: _Steps, keys: Floats) -> Floats:
+    """One fit to all the curves, from a step's score, its FPR and the prevalence.
+
+    The score tells most where the curves share a scale, and the FPR where they do not.
     """
-    from scipy.special import ndtr, ndtri
+    from scipy.special import logit, ndtri
 
-    cases = positives + negatives
-    size, share = cases.sum(), positives.sum() / cases.sum()
-    auc = np.average(positives.cumsum() - positives / 2, weights=negatives) / positives.sum()
-    shift = ndtri(np.clip(auc, 0.01, 0.99)) / np.sqrt(2)
-    grid = np.linspace(9, -9, 200)
-    above = share * ndtr(shift - grid) + (1 - share) * ndtr(-shift - grid)
-    ranks = np.clip(cases.cumsum() - cases / 2, 0.5, size - 0.5) / size
-    return np.interp(ndtri(ranks), ndtri(np.minimum(above, 1 - 1e-15)), grid)
-
-
-def _terms(position: Floats, is_above: Bools) -> Floats:
-    """The columns of the design: a level, a slope, a bend at each knot and a jump."""
-    knots, spacing = np.linspace(position[-1], position[0], _KNOTS + 2, retstep=True)
-    # Scaled so that the slope wanders as far in a unit of position, however close the knots.
-    bends = np.abs(position[:, None] - knots[1:-1]) * (np.sqrt(spacing) / 2)
-    return np.column_stack([np.ones(len(position)), position, bends, is_above - 0.5])
-
-
-def _fit(terms: Floats, positives: Floats, cases: Floats) -> tuple[Floats, Floats]:
-    """Each model's likeliest coefficients, and its log evidence by Laplace's approximation."""
-    design = terms * _PRIOR_SCALES[..., None, :]
-    observed = np.log((positives + 0.5) / (cases - positives + 0.5))
-    trial, _ = _newton_step(design, observed, positives, cases)
-    scaled, log_posterior = trial, np.full(trial.shape[:-1], -np.inf)
-    for _ in range(_MOST_ROUNDS):
-        likelihood = _log_likelihood(np.matvec(design, trial), positives, cases).sum(axis=-1)
-        reached = likelihood - np.vecdot(trial, trial) / 2
-        is_higher = (reached >= log_posterior)[..., None]
-        scaled = np.where(is_higher, trial, scaled)
-        log_posterior = np.maximum(reached, log_posterior)
-        update, curvature = _newton_step(design, np.matvec(design, scaled), positives, cases)
-        if np.vecdot(update - scaled, np.matvec(curvature, update - scaled)).max() < _TOLERANCE:
-            break
-        # Where a step overshot, half of it is tried.
-        trial = np.where(is_higher, update, (scaled + trial) / 2)
-    return scaled * _PRIOR_SCALES, log_posterior - np.linalg.slogdet(curvature).logabsdet / 2
+    positives, cases = steps.binned
+    scale = np.sort(keys[steps.cases > 0])
+    scale = scale[:: 1 + len(scale) // 1000]
+    score = 6 * (scale.searchsorted(keys) / len(scale) - 0.5)
+    negatives = steps.cases - steps.positives
+    above = negatives.cumsum(axis=1) - negatives / 2 + 0.5
+    tail = -ndtri(above / (negatives.sum(axis=1, keepdims=True) + 1))
+    straight = [
+        np.ones(tail.shape),
+        np.broadcast_to(logit(steps.prevalence), tail.shape),
+        score,
+        tail,
+    ]
+    bends = [np.abs(score - knot) for knot in np.linspace(-2.3, 2.3, _COMMON_KNOTS)]
+    bends += [np.abs(tail - knot) for knot in np.linspace(-0.5, 3, _COMMON_KNOTS)]
+    terms = np.stack(straight + bends).transpose(1, 2, 0)
+    say = 1 / (1 + positives.sum(axis=1, keepdims=True) / _FULL_SAY)
+    coefficients, evidence = fit_logistic(
+        steps.means(terms).reshape(1, cases.size, -1),
+        (say * positives).reshape(1, -1),
+        (say * cases).reshape(1, -1),
+        np.array([[10, 2, 2, 2, *np.repeat(model, _COMMON_KNOTS)] for model in _COMMON]),
+    )
+    return terms @ coefficients[0, evidence.argmax()]
 
 
-def _newton_step(
-    design: Floats, log_odds: Floats, positives: Floats, cases: Floats
-) -> tuple[Floats, Floats]:
-    """The next coefficients, under unit normal priors, and the log posterior's curvature."""
+def _mixed(log_evidence: Floats) -> Floats:
+    """Each curve's weight on each model, under the mix of models that explains the curves best.
+
+    This is empirical Bayes by the EM algorithm, and it is what learns how much to borrow.
+    """
+    evidence = np.exp(log_evidence - log_evidence.max(axis=1, keepdims=True))
+    mix = np.ones(evidence.shape[1])
+    for _ in range(_MIXING_ROUNDS):
+        mix = (evidence * mix / (evidence @ mix)[:, None]).sum(axis=0) + 0.25
+    # A rare curve cannot show that it differs, so it borrows only if most curves are close.
+    mix[1:] *= (mix[1:-1].sum() / mix.sum()) ** 3
+    return evidence * mix / (evidence @ mix)[:, None]
+
+
+def _with_jump(log_odds: Floats, jump: Floats, steps: _Steps) -> Floats:
+    """The share when the log odds jump by so much, averaged over where they may do it."""
     from scipy.special import expit
 
-    share = expit(log_odds)
-    variance = cases * share * (1 - share)
-    curvature = (design.mT * variance[..., None, :]) @ design + np.eye(design.shape[-1])
-    target = np.vecmat(variance * log_odds + positives - cases * share, design)
-    return np.linalg.solve(curvature, target[..., None])[..., 0], curvature
-
-
-def _with_jump(log_odds: Floats, jump: float, positives: Floats, cases: Floats) -> Floats:
-    """The share when the log odds jump by so much, averaged over where they may do it."""
-    from scipy.special import expit, softmax
-
-    sides = log_odds + np.array([[jump], [-jump]]) / 2
-    as_above, as_below = _log_likelihood(sides, positives, cases)
-    is_below = softmax(running_total(as_above - as_below)).cumsum()[:-1]
+    sides = np.stack([log_odds + jump / 2, log_odds - jump / 2])
+    as_above, as_below = log_likelihood(sides, steps.positives, steps.cases)
+    after = np.cumulative_sum(as_above - as_below, axis=1, include_initial=True)
+    places = np.exp(after - after.max(axis=1, keepdims=True))
+    places[:, 1:] *= steps.cases > 0
+    is_below = places.cumsum(axis=1)[:, :-1] / places.sum(axis=1, keepdims=True)
     return (1 - is_below) * expit(sides[0]) + is_below * expit(sides[1])
-
-
-def _log_likelihood(log_odds: Floats, positives: Floats, cases: Floats) -> Floats:
-    return positives * log_odds - cases * np.logaddexp(0, log_odds)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from thresholdlab.core.arrays import Bools, Floats, distinct, running_total
-from thresholdlab.core.curve.costs import ClassCosts
+from thresholdlab.core.arrays import Bools, Floats, Ints, distinct
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.effective_size import SplitSum, weight_sums
 from thresholdlab.core.curve.metrics import Counts
@@ -24,27 +25,33 @@ _MOST_CASES = 1e9
 
 
 @dataclass(frozen=True, eq=False)
-class _Amounts:
-    """The gains from flagging, or the losses. Without costs, the positives or the negatives."""
+class Amounts:
+    """The gains from flagging, or the losses. Without costs, the positives or the negatives.
+
+    Arrays have a row a curve.
+    """
 
     by_step: Floats
     """Their sum at each step from one candidate to the next."""
-    squares: float
+    squares: Floats
     """The sum of each case's amount, squared."""
 
     @property
     def effective_cases(self) -> Floats:
         """Each step's part of Kish's effective sample size."""
-        total = self.by_step.sum()
-        return self.by_step * min(total / self.squares, _MOST_CASES / total)
+        total = self.by_step.sum(axis=1, keepdims=True)
+        return self.by_step * np.minimum(total / self.squares, _MOST_CASES / total)
 
     def flagged_if(self, cases: Floats) -> Floats:
         """The amount that each candidate would flag, if it were spread as these cases are."""
-        flagged = running_total(cases)
-        return flagged * (self.by_step.sum() / flagged[-1])
+        flagged = _running(cases)
+        return flagged * (self.by_step.sum(axis=1, keepdims=True) / flagged[:, -1:])
 
-    def __add__(self, other: _Amounts) -> _Amounts:
-        return _Amounts(self.by_step + other.by_step, self.squares + other.squares)
+    def __add__(self, other: Amounts) -> Amounts:
+        return Amounts(self.by_step + other.by_step, self.squares + other.squares)
+
+    def __getitem__(self, curves: Bools) -> Amounts:
+        return Amounts(self.by_step[curves], self.squares[curves])
 
 
 def recommend(
@@ -88,14 +95,12 @@ def recommend(
     _, exact_key = curve.keys_around(exact.threshold)
     keys = distinct(_candidates(curve.ranking), exact_key)[::-1]
     start = int(np.count_nonzero(keys > exact_key))
-    priced = curve if goal.metric.key == "cost" else replace(curve, given_costs=None)
-    gains, losses = _gains_and_losses(priced.costs[0], curve.scale[0], keys)
-    more_gains, more_losses = _gains_and_losses(priced.costs[1], curve.scale[1], keys)
-    gains, losses = gains + more_gains, losses + more_losses
-    if _are_separable(gains, losses):
+    gains, losses = gains_and_losses([curve], keys[None], goal)
+    if are_separable(gains, losses)[0]:
         return exact
 
-    merit, is_credible = _smoothed_merit(gains, losses, goal, start=start, prior=curve.prior)
+    smoothed, [is_credible] = smoothed_counts(gains, losses, keys[None], np.array([start]))
+    [merit] = goal.merit(replace(smoothed, prior=curve.prior))
     is_allowed = is_credible & _is_eligible(curve.counts(keys), goal)
     is_allowed[start] = True
     allowed = np.flatnonzero(is_allowed)
@@ -115,49 +120,66 @@ def _candidates(ranking: Ranking) -> Floats:
     return np.concatenate(picks)
 
 
-def _gains_and_losses(costs: ClassCosts, scale: float, keys: Floats) -> tuple[_Amounts, _Amounts]:
-    """What flagging gains on one class's rows, and what it loses."""
-    tally, gain = costs.tally, costs.passed - costs.flagged
-    cuts = tally.cuts(keys)
-    if costs.varies and np.any(gain):
-        gains = -np.diff(costs.total(cuts)) * scale
-        columns = tally.cases, tally.weights, tally.weights, gain, gain
-        squares = SplitSum(len(tally.keys), *columns).at(0)[0] * scale**2
-    else:
-        each = scale * np.max(gain)
-        gains, squares = np.diff(tally.flagged(cuts)) * each, weight_sums(tally).squares * each**2
-    norm = gains @ gains or 1.0
-    up, down = np.maximum(gains, 0), np.maximum(-gains, 0)
-    return _Amounts(up, squares * (up @ up / norm)), _Amounts(down, squares * (down @ down / norm))
+def gains_and_losses(curves: Sequence[Curve], keys: Floats, goal: Goal) -> tuple[Amounts, Amounts]:
+    """What flagging gains and what it loses, from each of a curve's descending keys to the next."""
+    gains, losses = [], []
+    for is_negative in (False, True):
+        pairs = zip(curves, keys, strict=True)
+        found = [
+            _flagging(curve, own, is_negative, goal.metric.key == "cost") for curve, own in pairs
+        ]
+        totals, squares = map(np.array, zip(*found, strict=True))
+        steps = np.diff(totals)
+        unit = squares / np.vecdot(steps, steps).clip(1e-300)
+        up, down = np.maximum(steps, 0), np.maximum(-steps, 0)
+        gains.append(Amounts(up, (unit * np.vecdot(up, up))[:, None]))
+        losses.append(Amounts(down, (unit * np.vecdot(down, down))[:, None]))
+    return gains[0] + gains[1], losses[0] + losses[1]
 
 
-def _are_separable(gains: _Amounts, losses: _Amounts) -> bool:
-    """Whether no loss ranks above a gain, which leaves no noise to smooth."""
-    up, down = np.flatnonzero(gains.by_step), np.flatnonzero(losses.by_step)
-    return not (len(up) and len(down)) or up[-1] <= down[0]
+def _flagging(curve: Curve, keys: Floats, is_negative: bool, by_cost: bool) -> tuple[Floats, float]:
+    """What each key gains on one class's rows, and the sum of the cases' squared gains."""
+    costs, scale = curve.costs[is_negative], curve.scale[is_negative]
+    tally, cuts = costs.tally, costs.tally.cuts(keys)
+    gain: Any = costs.passed - costs.flagged if by_cost else -1.0 if is_negative else 1.0
+    if isinstance(gain, np.ndarray):
+        if gain.any():
+            columns = tally.cases, tally.weights, tally.weights, gain, gain
+            return -costs.total(cuts) * scale, SplitSum(len(gain), *columns).at(0)[0] * scale**2
+        gain = 0.0
+    squares = tally.size if tally.weights is None else weight_sums(tally).squares
+    return tally.flagged(cuts) * (scale * gain), squares * (scale * gain) ** 2
 
 
-def _smoothed_merit(
-    gains: _Amounts, losses: _Amounts, goal: Goal, *, start: int, prior: float
-) -> tuple[Floats, Bools]:
-    """Each candidate's merit after smoothing, and whether the smoothing fits the rows there.
+def are_separable(gains: Amounts, losses: Amounts) -> Bools:
+    """For each curve, whether no loss ranks above a gain, which leaves no noise to smooth."""
+    is_below_a_loss = _running(losses.by_step)[:, :-1] > 0
+    return ~np.any(is_below_a_loss & (gains.by_step > 0), axis=1)
 
-    It fits if its residuals, summed from the exact optimum (`start`) to the candidate, stay
+
+def smoothed_counts(
+    gains: Amounts, losses: Amounts, keys: Floats, starts: Ints
+) -> tuple[Counts, Bools]:
+    """Each candidate's counts after smoothing, and whether the smoothing fits the rows there.
+
+    It fits if its residuals, summed from the exact optimum (`starts`) to the candidate, stay
     within a few standard errors.
     """
     positives, negatives = gains.effective_cases, losses.effective_cases
     cases = positives + negatives
-    has_cases = cases > 0
-    share = np.zeros(len(cases))
-    share[has_cases] = smoothed_share(
-        positives[has_cases], negatives[has_cases], jump_after=int(has_cases[:start].sum())
-    )
+    share = smoothed_share(positives, negatives, keys[:, 1:], starts)
     tp, fp = gains.flagged_if(cases * share), losses.flagged_if(cases * (1 - share))
-    merit = goal.merit(Counts(tp, fp, tp[-1] - tp, fp[-1] - fp, fp - tp, prior))
-    residual = running_total(positives - cases * share)
-    variance = running_total(cases * share * (1 - share))
-    tolerance = _STANDARD_ERRORS * np.sqrt(np.abs(variance - variance[start]) + 1)
-    return merit, np.abs(residual - residual[start]) <= tolerance
+    residual, variance = (
+        np.abs(total - np.take_along_axis(total, starts[:, None], axis=1))
+        for total in map(_running, (positives - cases * share, cases * share * (1 - share)))
+    )
+    counts = Counts(tp, fp, tp[:, -1:] - tp, fp[:, -1:] - fp, fp - tp)
+    return counts, residual <= _STANDARD_ERRORS * np.sqrt(variance + 1)
+
+
+def _running(steps: Floats) -> Floats:
+    """At each candidate, the sum of the steps above it."""
+    return np.cumulative_sum(steps, axis=1, include_initial=True)
 
 
 def _is_eligible(counts: Counts, goal: Goal) -> Bools:
