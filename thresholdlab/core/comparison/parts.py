@@ -41,7 +41,7 @@ class Parts:
     def __init__(self, curve: Curve, groups: Grouping, what: str, most: int = MOST_GROUPS) -> None:
         rows = rows_of(curve)
         codes, self.names = _coded(groups, len(rows.keys), what, most)
-        self.curve = curve
+        self.curve, self.codes = curve, codes
         self._codes = [codes[rows.order(positive=positive)] for positive in (True, False)]
 
     def shares(self) -> list[Curve]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, ValuesView
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -55,6 +55,9 @@ class Curves(Mapping[str, Curve], Displayed):
     def __len__(self) -> int:
         return len(self.by_name)
 
+    def values(self) -> ValuesView[Curve]:
+        return self.by_name.values()
+
     __eq__, __hash__ = object.__eq__, object.__hash__
 
     @property
@@ -86,6 +89,19 @@ class Curves(Mapping[str, Curve], Displayed):
         return Points(
             self, found, stacked(points), checked_average(average or self.default_average)
         )
+
+    def counts(self, keys: list[Floats]) -> Counts:
+        """Each curve's counts at its own keys, end to end."""
+        pairs = list(zip(self.values(), keys, strict=True))
+        if any(each.given_costs or each.scale != (1, 1) for each in self.values()):
+            return stacked([curve.counts(own) for curve, own in pairs])
+        # With many small curves, the time goes on calls, so all that can be is done at once.
+        rankings, lengths = [(curve.ranking, own) for curve, own in pairs], list(map(len, keys))
+        tp = np.concatenate([r.positives.flagged(r.positives.cuts(own)) for r, own in rankings])
+        fp = np.concatenate([r.negatives.flagged(r.negatives.cuts(own)) for r, own in rankings])
+        fn = np.repeat([r.positives.total for r, _ in rankings], lengths) - tp
+        tn = np.repeat([r.negatives.total for r, _ in rankings], lengths) - fp
+        return Counts(tp, fp, fn, tn, np.add(fp, fn, dtype=np.float64), self.first.prior)
 
     def __repr__(self) -> str:
         return f"Curves({counted(len(self), self.noun)}: {listed(self)})"

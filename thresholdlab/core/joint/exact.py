@@ -12,7 +12,7 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.decimals import shortest_between
 from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.curve.wording import in_prose
-from thresholdlab.core.joint.curves import AMOUNTS, Curves, Points, stacked
+from thresholdlab.core.joint.curves import AMOUNTS, Curves, Points
 from thresholdlab.core.joint.knapsack import Knapsack, Solution
 from thresholdlab.core.joint.shared import best_shared
 from thresholdlab.core.joint.totals import JointGoal, Terms
@@ -52,9 +52,8 @@ class Candidates:
 
     @classmethod
     def of(cls, curves: Curves, keys: list[Floats]) -> Candidates:
-        counts = [curve.counts(own) for curve, own in zip(curves.values(), keys, strict=True)]
         owners = np.repeat(np.arange(len(curves)), [len(own) for own in keys])
-        return cls(owners, np.concatenate(keys), stacked(counts))
+        return cls(owners, np.concatenate(keys), curves.counts(keys))
 
 
 def exact_candidates(joint: JointGoal) -> Candidates:
@@ -171,7 +170,9 @@ class _Options:
         """Dinkelbach's method: a ratio beats a level where top − level × bottom is positive."""
         top, bottom = self.aim
         least = np.minimum.reduceat(bottom, self._knapsack.starts)
-        is_linear = bool(np.allclose(bottom, least[self.owners], rtol=1e-12, atol=0))
+        is_linear = bool(
+            np.all(np.maximum.reduceat(bottom, self._knapsack.starts) <= least * (1 + 1e-12))
+        )
         picks, level = None, 0.0 if is_linear else level
         for _ in range(_MOST_ROUNDS):
             gains = self._sign * (top - level * bottom)

@@ -17,8 +17,8 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.text import listed, quoted
 
-# A block of columns is turned into rows at once, which reads each cache line only once.
-_BLOCK = 32
+# A block of columns is turned into rows at once, a tile of it at a time to stay in the cache.
+_BLOCK, _TILE = 32, 512
 
 
 def sweep_labels(
@@ -93,7 +93,7 @@ def sweep_labels(
         curves: list[Curve] = []
         for start in columns[::_BLOCK]:
             block = slice(start, min(start + _BLOCK, columns.stop))
-            as_rows = (np.ascontiguousarray(each[:, block].T) for each in (truth, scores))
+            as_rows = (_transposed(each[:, block]) for each in (truth, scores))
             curves += map(sweep_one, labels[block], *as_rows)
         return curves
 
@@ -103,6 +103,15 @@ def sweep_labels(
         size=truth.size,
     )
     return Curves(dict(zip(labels, first + second, strict=True)))
+
+
+def _transposed(block: Numbers) -> Numbers:
+    if block.T.flags.c_contiguous:
+        return block.T
+    rows = np.empty(block.shape[::-1], block.dtype)
+    for start in range(0, len(block), _TILE):
+        rows[:, start : start + _TILE] = block[start : start + _TILE].T
+    return rows
 
 
 def _table(values: Any, name: str) -> tuple[Numbers, list[str]]:

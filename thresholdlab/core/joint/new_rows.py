@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thresholdlab.core.curve.metrics import Metric
+from thresholdlab.core.curve.metrics import Metric, metric
 from thresholdlab.core.curve.wording import in_prose
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.joint.choose import assumed, pursue
@@ -38,7 +38,7 @@ class RuleEstimate:
 class RuleComparison:
     """Three rules side by side. Made by `compare_rules`."""
 
-    metric: Metric
+    optimize: str
     each: RuleEstimate
     shared: RuleEstimate
     default: RuleEstimate | None
@@ -46,6 +46,11 @@ class RuleComparison:
     difference: Interval
     """For the goal's total on new rows: with a threshold each, less with the shared one."""
     notes: tuple[str, ...] = ()
+
+    @property
+    def metric(self) -> Metric:
+        """What the rules are judged by."""
+        return metric(self.optimize)
 
     @property
     def winner(self) -> str | None:
@@ -134,7 +139,7 @@ def compare_rules(
     if _misses(chosen.shared, plan):
         notes.append("No shared threshold meets the constraints. The nearest is shown.")
     return RuleComparison(
-        measure,
+        measure.key,
         estimates["each"],
         estimates["shared"],
         estimates.get("default"),

@@ -80,6 +80,10 @@ class JointGoal:
         if not self.curves.has_both_classes.any():
             raise InputError(f"No {self.curves.noun} has both positives and negatives.")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        require = [str(bound) for bound in self.goal.constraints]
+        return self.parse, (self.curves, self.goal.metric.key, require, self.average)
+
     @property
     def on_each(self) -> Goal:
         each = tuple(bound for bound in self.goal.constraints if bound.scope == "each")

@@ -28,6 +28,12 @@ _BORROWING: list[_Model] = [(0.1, 0.05, 0.02, 0), (0.5, 0.2, 0.05, 0), (1.2, 0.5
 # The jump is tried where noise makes the rows look most like one, so it must win by a margin.
 _JUMP_PENALTY = 4.5
 
+# A rise between two plateaus is tried at these distances from the best split, with these widths.
+_RISES = np.array(
+    [(away, width) for away in (-0.3, -0.15, 0, 0.15, 0.3) for width in (0.08, 0.16, 0.3)]
+)
+_PLATEAU_PENALTY = 5.0
+
 _FEWEST_TO_BORROW = 4
 # No curve counts for more than about this many positives in what all have in common.
 _FULL_SAY = 30
@@ -49,18 +55,24 @@ def smoothed_share(positives: Floats, negatives: Floats, keys: Floats, jump_afte
     from scipy.special import expit, softmax
 
     steps = _Steps(positives, positives + negatives, jump_after)
-    smooth, smooth_evidence = steps.averaged(_SMOOTH)
-    jumping, jump_evidence = steps.averaged(_JUMPING)
+    smooth, smooth_evidence = _averaged(*steps.fit(_SMOOTH))
+    jumping, jump_evidence = _averaged(*steps.fit(_JUMPING))
     without_jump = np.matvec(steps.terms[..., :-1], jumping[:, :-1])
-    shares = expit(np.matvec(steps.terms, smooth)), _with_jump(without_jump, jumping[:, -1:], steps)
-    evidence = np.stack([smooth_evidence, jump_evidence - _JUMP_PENALTY])
+    plateaus, plateau_evidence = _two_plateaus(steps)
+    with_jump = _with_jump(without_jump, jumping[:, -1:], steps)
+    shares = expit(np.matvec(steps.terms, smooth)), with_jump, plateaus
+    evidence = np.stack(
+        [smooth_evidence, jump_evidence - _JUMP_PENALTY, plateau_evidence - _PLATEAU_PENALTY]
+    )
     own = (softmax(evidence, axis=0)[..., None] * shares).sum(axis=0)
     if len(positives) < _FEWEST_TO_BORROW:
         return own
 
     common = _common_log_odds(steps, keys)
     departures, borrowed_evidence = steps.fit(_BORROWING, steps.means(common[..., None])[..., 0])
-    weights = _mixed(np.column_stack([np.logaddexp(*evidence) + _VAGUENESS, borrowed_evidence]))
+    weights = _mixed(
+        np.column_stack([np.logaddexp.reduce(evidence) + _VAGUENESS, borrowed_evidence])
+    )
     borrowed = expit(common[:, None] + departures @ steps.terms.mT)
     return weights[:, :1] * own + np.vecmat(weights[:, 1:], borrowed)
 
@@ -139,17 +151,10 @@ class _Steps:
     def fit(self, models: list[_Model], offset: Floats | None = None) -> tuple[Floats, Floats]:
         """For each curve and model, the coefficients and the log evidence."""
         scales = np.repeat(models, [1, 1, self.knots, 1], axis=1)
-        return fit_logistic(self._mean_terms, *self.binned, scales, offset)
-
-    def averaged(self, models: list[_Model]) -> tuple[Floats, Floats]:
-        """For each curve, the models' coefficients averaged by their evidence, and its log mean."""
-        coefficients, evidence = self.fit(models)
-        total = np.logaddexp.reduce(evidence, axis=1)
-        weights = np.exp(evidence - total[:, None])
-        return np.vecmat(weights, coefficients), total - np.log(len(models))
+        return fit_logistic(self.mean_terms, *self.binned, scales, offset)
 
     @cached_property
-    def _mean_terms(self) -> Floats:
+    def mean_terms(self) -> Floats:
         return self.means(self.terms)
 
     @cached_property
@@ -167,6 +172,34 @@ class _Steps:
         bins = ((self.position - self.position[:, -1:]) * count / self._span).clip(0, count - 1)
         firsts = (count + 1) * np.arange(len(bins))[:, None]
         return (firsts + bins.astype(np.intp) + self._is_above.astype(np.intp)).ravel()
+
+
+def _two_plateaus(steps: _Steps) -> tuple[Floats, Floats]:
+    """The share if it rises from one level to another, as between two clusters, and the evidence.
+
+    A spline that is flexible enough for the rise follows the noise on the plateaus.
+    """
+    from scipy.special import expit
+
+    excess = (steps.positives - steps.prevalence * steps.cases).cumsum(axis=1)
+    split = np.take_along_axis(steps.position, excess.argmax(axis=1, keepdims=True), axis=1)
+    away, width = _RISES.T[..., None]
+    rises = np.tanh(((steps.mean_terms[..., 1] - split)[:, None] - away) / width)
+    terms = np.stack([np.ones(rises.shape), rises], axis=-1).reshape(-1, rises.shape[-1], 2)
+    positives, cases = (each.repeat(len(_RISES), axis=0) for each in steps.binned)
+    fitted, evidence = fit_logistic(terms, positives, cases, np.array([[10, 5]]))
+    shapes = np.broadcast_to(_RISES, (len(split), *_RISES.shape))
+    parameters = np.dstack([fitted.reshape(shapes.shape), shapes])
+    mean, evidence = _averaged(parameters, evidence.reshape(len(split), -1))
+    level, height, away, width = mean.T[..., None]
+    return expit(level + height * np.tanh((steps.position - split - away) / width)), evidence
+
+
+def _averaged(parameters: Floats, log_evidence: Floats) -> tuple[Floats, Floats]:
+    """For each curve, its models' parameters averaged by their evidence, and its log mean."""
+    total = np.logaddexp.reduce(log_evidence, axis=1)
+    weights = np.exp(log_evidence - total[:, None])
+    return np.vecmat(weights, parameters), total - np.log(log_evidence.shape[1])
 
 
 def _common_log_odds(steps: _Steps, keys: Floats) -> Floats:
