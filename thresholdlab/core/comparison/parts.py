@@ -178,5 +178,7 @@ def _taken(costs: ClassCosts, entries: Ints, scale: float) -> ClassCosts:
 
 
 def _curve(like: Curve, positives: ClassCosts, negatives: ClassCosts) -> Curve:
-    ranking = Ranking(positives.tally, negatives.tally)
+    ranking = Ranking(positives.tally, negatives.tally).renumbered()
+    positives = replace(positives, tally=ranking.positives)
+    negatives = replace(negatives, tally=ranking.negatives)
     return replace(like, ranking=ranking, rows=None, given_costs=(positives, negatives))

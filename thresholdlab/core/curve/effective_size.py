@@ -1,10 +1,10 @@
-"""The effective sample size of weighted cases, and the limits that follow for a proportion."""
+"""The effective sample size of weighted or grouped cases, and the limits for a proportion."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -12,8 +12,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thresholdlab.core.arrays import Floats, Numbers, as_share
+from thresholdlab.core.arrays import Floats, Numbers, as_share, run_starts
 from thresholdlab.core.curve.costs import ClassCosts
+from thresholdlab.core.curve.design_effect import GroupSums, Scatter
 from thresholdlab.core.curve.tally import Tally
 
 _BLOCK = 4096
@@ -27,6 +28,8 @@ class WeightSums:
 
     mass: Any
     squares: Any
+    by_group: GroupSums | None = None
+    """The same for each group, where cases share subjects. `design_effect` reads it."""
 
     @classmethod
     def of_cases(cls, count: Any, weight: float = 1.0) -> WeightSums:
@@ -44,10 +47,17 @@ class WeightSums:
         return (self.squares + is_empty) / (self.mass + is_empty)
 
     def scaled(self, factor: float) -> WeightSums:
-        return WeightSums(self.mass * factor, self.squares * factor**2)
+        by_group = self.by_group and self.by_group.scaled(factor)
+        return WeightSums(self.mass * factor, self.squares * factor**2, by_group)
+
+    def deflated(self, effect: float) -> WeightSums:
+        """As independent cases that tell as much, given the design effect: fewer and heavier."""
+        return WeightSums(self.mass, self.squares * effect)
 
     def __add__(self, other: WeightSums) -> WeightSums:
-        return WeightSums(self.mass + other.mass, self.squares + other.squares)
+        ours, theirs = self.by_group, other.by_group
+        by_group = ours + theirs if ours and theirs else ours or theirs
+        return WeightSums(self.mass + other.mass, self.squares + other.squares, by_group)
 
 
 class SplitSum:
@@ -77,11 +87,11 @@ class SplitSum:
 Result = TypeVar("Result")
 
 
-def _remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
     """Like `functools.cache`, but results are dropped with the first argument, which is large."""
     results: WeakKeyDictionary[Any, dict[Any, Result]] = WeakKeyDictionary()
 
-    def recall(owner: Any, *arguments: str) -> Result:
+    def recall(owner: Any, *arguments: Any) -> Result:
         known = results.setdefault(owner, {})
         if arguments not in known:
             known[arguments] = function(owner, *arguments)
@@ -90,14 +100,14 @@ def _remembered(function: Callable[..., Result]) -> Callable[..., Result]:
     return recall
 
 
-@_remembered
+@remembered
 def _sums(source: Tally | ClassCosts, *columns: str) -> SplitSum:
     tally = source if isinstance(source, Tally) else source.tally
     values = (getattr(tally if name == "weights" else source, name) for name in columns)
     return SplitSum(len(tally.keys), tally.cases, *values)
 
 
-@_remembered
+@remembered
 def column_range(source: Tally | ClassCosts, column: str) -> Floats:
     """The least and the greatest of a class's weights, or of one of its costs."""
     values = getattr(source, column)
@@ -111,6 +121,18 @@ def split_sum(source: Tally | ClassCosts, cut: int, *columns: str) -> tuple[floa
 
 def split(tally: Tally, cut: int) -> tuple[WeightSums, WeightSums]:
     """A class's flagged cases and its passed ones."""
+    if tally.groups is None:
+        return _split(tally, cut)
+    return between(tally, cut, len(tally.keys)), between(tally, 0, cut)
+
+
+def between(tally: Tally, start: int, stop: int) -> WeightSums:
+    """A class's cases between two cuts."""
+    part = tally.take(slice(start, stop))
+    return replace(row_sums(part), by_group=None if part.groups is None else GroupSums.of(part))
+
+
+def _split(tally: Tally, cut: int) -> tuple[WeightSums, WeightSums]:
     if tally.weights is None:
         flagged = float(tally.flagged(np.asarray(cut)))
         masses = squares = flagged, tally.total - flagged
@@ -120,9 +142,44 @@ def split(tally: Tally, cut: int) -> tuple[WeightSums, WeightSums]:
     return WeightSums(masses[0], squares[0]), WeightSums(masses[1], squares[1])
 
 
+def row_sums(tally: Tally) -> WeightSums:
+    """Over the whole class, as if its cases were independent."""
+    if tally.weights is None:
+        return WeightSums.of_cases(tally.size)
+    return _split(tally, 0)[0]
+
+
 def weight_sums(tally: Tally) -> WeightSums:
-    """Over the whole class."""
-    return split(tally, 0)[0]
+    """Over the whole class, allowing for how alike the scores of one subject are."""
+    return row_sums(tally).deflated(class_design_effect(tally))
+
+
+def class_design_effect(tally: Tally) -> float:
+    """That of a class's mean rank, which stands for all thresholds at once."""
+    tally = tally.source or tally
+    return 1.0 if tally.groups is None or not tally.size else _rank_design_effect(tally)
+
+
+@remembered
+def _rank_design_effect(tally: Tally) -> float:
+    cuts = np.append(run_starts(tally.keys), len(tally.keys))
+    above = tally.flagged(cuts) / tally.total
+    return Scatter.of_mean(
+        tally, np.repeat(above[:-1] + above[1:] - 1, np.diff(cuts))
+    ).design_effect
+
+
+def share_scatter(part: WeightSums, rest: WeightSums) -> Scatter | None:
+    """How part / (part + rest) varies from group to group, if there are groups."""
+    if part.by_group is None or rest.by_group is None:
+        return None
+    return Scatter.of_share(part.by_group, rest.by_group)
+
+
+def design_effect(part: WeightSums, rest: WeightSums) -> float:
+    """How many times as large the variance of part / (part + rest) is for the groups."""
+    scatter = share_scatter(part, rest)
+    return scatter.design_effect if scatter else 1.0
 
 
 def unseen_weights(tally: Tally, other: Tally, key: float) -> tuple[float, float]:
@@ -132,8 +189,8 @@ def unseen_weights(tally: Tally, other: Tally, key: float) -> tuple[float, float
     weigh alike as far out as this one was seen, for then weights follow the score, not the label.
     """
     if tally.weights is None or not tally.size:
-        return (weight_sums(other).unit,) * 2
-    cells, others = (split(each, int(each.keys.searchsorted(key))) for each in (tally, other))
+        return (row_sums(other).unit,) * 2
+    cells, others = (_split(each, int(each.keys.searchsorted(key))) for each in (tally, other))
     found = []
     for cell, beside, outermost in zip(cells, others, tally.keys[[-1, 0]], strict=True):
         heavy = float(column_range(tally, "weights").max())
@@ -151,18 +208,18 @@ def size_among(tally: Tally, other: Tally) -> float:
 
     Where low scores were sampled sparsely, a sample may hold none of the heavy low positives.
     """
-    whole = weight_sums(tally)
+    whole = row_sums(tally)
     if tally.weights is None:
         return whole.size
     unseen = max(max(unseen_weights(tally, other, key)) for key in tally.keys[[0, -1]])
-    return whole.mass / max(whole.unit, min(unseen, weight_sums(other).unit))
+    return whole.mass / max(whole.unit, min(unseen, row_sums(other).unit))
 
 
 def _weight_near(tally: Tally, key: float) -> float:
     """Of the cases at the first score from `key` upwards, or failing that at the highest."""
     nearest = tally.keys[min(int(tally.keys.searchsorted(key)), len(tally.keys) - 1)]
     start, stop = tally.keys.searchsorted(nearest), tally.keys.searchsorted(nearest, "right")
-    wide, narrow = split(tally, int(start))[0], split(tally, int(stop))[0]
+    wide, narrow = _split(tally, int(start))[0], _split(tally, int(stop))[0]
     return WeightSums(wide.mass - narrow.mass, wide.squares - narrow.squares).unit
 
 
@@ -195,13 +252,15 @@ def proportion_limits(
 
     They are Clopper and Pearson's (1934), at effective sample sizes. Each allows for one more case
     on the side that it leans to, whose weight in the part and in the rest is `unseen`. A step
-    between -1 and 1 gives the limit at that fraction of the critical value.
+    between -1 and 1 gives the limit at that fraction of the critical value. With groups, the sizes
+    are divided by the design effect (Korn and Graubard, 1998), and the one case is heavier.
     """
     from scipy.special import betaincinv, ndtr
 
     steps = np.asarray(steps, dtype=np.float64)
-    successes = part + WeightSums.of_cases((1 + steps) / 2, unseen[0])
-    failures = rest + WeightSums.of_cases((1 - steps) / 2, unseen[1])
+    effect = design_effect(part, rest)
+    successes = part.deflated(effect) + WeightSums.of_cases((1 + steps) / 2, unseen[0] * effect)
+    failures = rest.deflated(effect) + WeightSums.of_cases((1 - steps) / 2, unseen[1] * effect)
     share = betaincinv(successes.size, failures.size, ndtr(critical_value(confidence) * steps))
     share = share * successes.unit / (share * successes.unit + (1 - share) * failures.unit)
     share[(part.mass == 0) & (steps <= 0)] = 0.0

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thresholdlab.core.arrays import Ints, as_vector, refuse_rows
+from thresholdlab.core.arrays import Ints, Numbers, as_vector, refuse_rows
 from thresholdlab.core.errors import InputError
 
 
@@ -34,3 +36,37 @@ def count_groups(*codes: Ints) -> int:
     for each in codes:
         is_present[each] = True
     return int(np.count_nonzero(is_present))
+
+
+def deal_groups(
+    codes: Ints,
+    traits: Sequence[Numbers],
+    cases: Ints | None,
+    rng: np.random.Generator,
+    strata: Numbers | None = None,
+) -> Ints:
+    """Each entry's group's place, from 0, in a random order of the groups.
+
+    Groups are told apart by their entries' `traits`, so neither their names nor the order of the
+    rows has a say. With `strata`, a value for each code, they are in order of that first.
+    """
+    hashes = np.zeros(len(codes), dtype=np.uint64)
+    for trait in traits:
+        hashes = _mixed(hashes + (trait + 0.0).astype(np.float64, copy=False).view(np.uint64))
+    fingerprints = np.zeros(int(codes.max()) + 1, dtype=np.uint64)
+    np.add.at(fingerprints, codes, hashes if cases is None else hashes * cases.astype(np.uint64))
+    present = np.flatnonzero(np.bincount(codes))
+    order = rng.permutation(present[np.argsort(fingerprints[present])])
+    if strata is not None:
+        order = order[np.argsort(strata[order], kind="stable")]
+    places = np.empty(len(fingerprints), dtype=np.int64)
+    places[order] = np.arange(len(order))
+    return places[codes]
+
+
+def _mixed(bits: Numbers) -> Numbers:
+    """A hash of 64 bits: multiply and fold, twice."""
+    for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+        bits = (bits + np.uint64(1)) * np.uint64(factor)
+        bits ^= bits >> np.uint64(32)
+    return bits

@@ -6,7 +6,7 @@ class's entries that lie below a threshold, and so pass.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,8 @@ class Tally:
     """The sampling weight of each case of an entry. None means one."""
     groups: Ints | None = None
     """Each entry's subject, by a code that both classes share. None means independent cases."""
+    source: Tally | None = None
+    """For a resample of whole groups, the class that it was drawn from, which knows the groups."""
 
     def take(self, entries: Ints | slice) -> Tally:
         """Some of the entries, with all that is known of them."""
@@ -49,6 +51,13 @@ class Tally:
     def size(self) -> int:
         """How many cases were observed, whatever their weights."""
         return len(self.keys) if self.cases is None else int(self.cases.sum())
+
+    @cached_property
+    def subjects(self) -> int:
+        """How many groups hold these cases, each independent case being a group."""
+        if self.source is not None:
+            return self.source.subjects
+        return self.size if self.groups is None else count_groups(self.groups)
 
     @cached_property
     def total(self) -> float:
@@ -89,6 +98,17 @@ class Ranking:
         if self.positives.groups is None or self.negatives.groups is None:
             return None
         return count_groups(self.positives.groups, self.negatives.groups)
+
+    def renumbered(self) -> Ranking:
+        """With group codes from 0 up, or none if no two cases share one: for a part of a curve."""
+        positives, negatives = self.positives, self.negatives
+        if positives.groups is None or negatives.groups is None:
+            return self
+        if self.n_groups == positives.size + negatives.size:
+            return Ranking(replace(positives, groups=None), replace(negatives, groups=None))
+        codes = np.unique(np.append(positives.groups, negatives.groups), return_inverse=True)[1]
+        first, second = np.split(codes, [len(positives.keys)])
+        return Ranking(replace(positives, groups=first), replace(negatives, groups=second))
 
     @cached_property
     def keys(self) -> Floats:

@@ -36,6 +36,7 @@ from thresholdlab.core.selection.goals import (
     Requirements,
     describe_all,
 )
+from thresholdlab.core.selection.grouped import FEWEST_GROUPS, bound_design_effect, subjects_behind
 from thresholdlab.core.selection.thresholds import PerThreshold
 
 _TESTS = {
@@ -63,6 +64,7 @@ class _RateLimit:
     key: str
     rate: float
     constraint: Constraint
+    design_effect: float = 1.0
 
     @classmethod
     def of(cls, constraint: Constraint) -> _RateLimit:
@@ -80,6 +82,12 @@ class _RateLimit:
                 f"No number of labels can guarantee {constraint.describe()}. Allow some errors."
             )
         return cls(_COMPLEMENTS.get(key, key), rate, constraint)
+
+    def on(self, curve: Curve) -> _RateLimit:
+        """With the design effect that the curve's groups have on it."""
+        rules_out = self.constraint.metric.key in RULE_OUT_KEYS
+        effect = bound_design_effect(curve, self.constraint, rules_out=rules_out)
+        return replace(self, design_effect=effect)
 
 
 def guarantee(
@@ -103,12 +111,12 @@ def guarantee(
     Returns
     -------
     Point
-        The threshold, with the guarantee as a sentence in `notes`.
+        The threshold, with the guarantee as a sentence in `notes`. With groups it is approximate.
 
     Raises
     ------
     GoalNotMetError
-        If no threshold passes. It says how many more labels would do, if any would.
+        If no threshold passes. It says how many more labels or subjects would do, if any would.
 
     Examples
     --------
@@ -131,7 +139,7 @@ def guarantee(
         point = curve.point(min(span.low for span in spans))
     else:
         point = _best_within(curve, goal, spans)
-    return replace(point, notes=(_promise(goal.constraints, confidence),))
+    return replace(point, notes=(_promise(curve, goal.constraints, confidence),))
 
 
 def guaranteed_pair(
@@ -151,7 +159,7 @@ def guaranteed_pair(
         review, flag = map(
             curve.point, min(pairs, key=lambda keys: -np.diff(curve.counts(np.array(keys)).flagged))
         )
-    note = _promise(rule_out.constraints + rule_in.constraints, confidence)
+    note = _promise(curve, rule_out.constraints + rule_in.constraints, confidence)
     return PerThreshold(replace(flag, notes=(note,)), review)
 
 
@@ -159,19 +167,34 @@ def _risk(confidence: float) -> float:
     return 1 - as_share(confidence, "The confidence")
 
 
-def _promise(constraints: Sequence[Constraint], confidence: float) -> str:
+def _promise(curve: Curve, constraints: Sequence[Constraint], confidence: float) -> str:
     wanted = describe_all([each.constraint for each in _tightest(constraints)])
-    return f"With {100 * confidence:.10g}% confidence, {wanted} on new data drawn like these rows."
+    level = f"{100 * confidence:.10g}% confidence"
+    if curve.n_groups is None:
+        return f"With {level}, {wanted} on new data drawn like these rows."
+    return (
+        f"With about {level}, {wanted} on new subjects drawn like these {curve.n_groups:,}. "
+        "The guarantee is approximate, because rows share subjects."
+    )
 
 
 def _certified(curve: Curve, goal: Goal, alpha: float, confidence: float) -> list[Span]:
     """Where the goal's constraints pass their tests, each at `alpha`. It raises if nowhere."""
     sample, limits = _sample(curve), _tightest(goal.constraints)
-    if spans := _passing_spans(sample, limits, alpha):
+    limits = [each.on(curve) for each in limits]
+    lacking = [text for each in limits if (text := _lacking(curve, each, alpha))]
+    if not lacking and (spans := _passing_spans(sample, limits, alpha)):
         return spans
     wanted = describe_all([each.constraint for each in limits])
-    raise _refusal(
-        sample, goal, limits, alpha, f"{wanted} with {100 * confidence:.10g}% confidence"
+    wanted += f" with {100 * confidence:.10g}% confidence"
+    try:
+        closest = best(curve, "recall", require=goal.constraints)
+    except GoalNotMetError as error:
+        raise GoalNotMetError(f"{error} So {wanted} cannot be guaranteed.", error.nearest) from None
+    if lacking:
+        raise GoalNotMetError(f"To guarantee {wanted} takes {', and '.join(lacking)}.", closest)
+    raise GoalNotMetError(
+        f"These rows cannot guarantee {wanted}. {_labels_needed(sample, limits, alpha)}", closest
     )
 
 
@@ -205,7 +228,8 @@ def _passing_spans(sample: UnweightedCases, limits: list[_RateLimit], alpha: flo
     keys = sample.curve.ranking.landmarks
     spans = [Span(float(keys[-1]), float(keys[1]))]
     for each in limits:
-        spans = _overlaps(spans, _TESTS[each.key](sample, each.rate, alpha))
+        effective = replace(sample, times=sample.times / each.design_effect)
+        spans = _overlaps(spans, _TESTS[each.key](effective, each.rate, alpha))
     return spans
 
 
@@ -226,28 +250,24 @@ def _best_within(curve: Curve, goal: Goal, spans: list[Span]) -> Point:
     return max(points, key=lambda point: float(goal.merit(point)))
 
 
-def _refusal(
-    sample: UnweightedCases, goal: Goal, limits: list[_RateLimit], alpha: float, wanted: str
-) -> GoalNotMetError:
-    curve = sample.curve
-    try:
-        closest: Point | None = best(curve, "recall", require=goal.constraints)
-    except GoalNotMetError as error:
-        return GoalNotMetError(f"{error} So {wanted} cannot be guaranteed.", error.nearest)
+def _lacking(curve: Curve, limit: _RateLimit, alpha: float) -> str:
+    """The cases that a limit takes even without an error, if the curve has fewer.
+
+    Subjects may be wrong in all their rows or none, so it takes as many subjects as it would cases.
+    """
     classes = {"fnr": (curve.positives, curve.positive), "fpr": (curve.negatives, curve.negative)}
-    lacking = []
-    for each in (each for each in limits if each.key in classes):
-        (tally, label), needed = classes[each.key], cases_needed(each.rate, alpha)
-        if needed > tally.size:
-            lacking.append(
-                f"at least {needed:,} {noun(label)}, which is {needed - tally.size:,} more than "
-                f"the {tally.size:,} here"
-            )
-    if lacking:
-        return GoalNotMetError(f"To guarantee {wanted} takes {', and '.join(lacking)}.", closest)
-    return GoalNotMetError(
-        f"These rows cannot guarantee {wanted}. {_labels_needed(sample, limits, alpha)}", closest
-    )
+    needed, groups = cases_needed(limit.rate, alpha), subjects_behind(curve)
+    if limit.key in classes:
+        tally, label = classes[limit.key]
+        here, what = tally.subjects, f"subjects in class {label!r}" if groups else noun(label)
+    elif groups:
+        here, what = groups, "subjects"
+    else:
+        return ""
+    needed = max(needed, FEWEST_GROUPS) if groups else needed
+    if needed <= here:
+        return ""
+    return f"at least {needed:,} {what}, which is {needed - here:,} more than the {here:,} here"
 
 
 def _labels_needed(sample: UnweightedCases, limits: list[_RateLimit], alpha: float) -> str:
@@ -261,7 +281,9 @@ def _labels_needed(sample: UnweightedCases, limits: list[_RateLimit], alpha: flo
             "No threshold that flags anything has room to spare, so more labels like these "
             "would not help. Loosen the bound."
         )
-    size = sample.positives.size + sample.negatives.size
+    groups = sample.curve.n_groups
+    size = groups or sample.positives.size + sample.negatives.size
     more = size * (_GROWTH[bisect_left(_GROWTH, True, key=suffices)] - 1)
     rounded = math.ceil(float(f"{more:.2g}"))
-    return f"At the rates seen here, that takes about {number(rounded)} more labels."
+    what = "subjects" if groups else "labels"
+    return f"At the rates seen here, that takes about {number(rounded)} more {what}."

@@ -101,7 +101,7 @@ def bootstrap(
     """Pick the threshold again on each resample, and score it on the rows left out.
 
     This is Efron's (1979) bootstrap with out-of-bag estimates, which are free of the optimism of
-    tuning and scoring on the same rows.
+    tuning and scoring on the same rows. If the curve has groups, they are drawn and left out whole.
 
     Parameters
     ----------
@@ -238,7 +238,7 @@ def _best_threshold_interval(
 
 def _auc_interval(binned: BinnedCurve, aucs: Floats, confidence: float) -> Interval:
     curve = binned.curve
-    if min(curve.positives.size, curve.negatives.size) < 2:
+    if min(curve.positives.subjects, curve.negatives.subjects) < 2:
         return UNDEFINED
     lost_in_bins = curve.auc - Resamples.original(binned).auc().item()
     found = _percentiles((aucs + lost_in_bins).clip(0, 1), tail_of(confidence))

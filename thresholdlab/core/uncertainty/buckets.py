@@ -2,6 +2,7 @@
 
 Neighbouring scores share a *bin*. Cases of one class that share a bin in every model, and that
 weigh about the same, share a *bucket*, and a resample only says how often it drew from each.
+Where cases share subjects, it draws *pools* of whole groups, each with its cases in every bucket.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,16 +18,20 @@ from thresholdlab.core.arrays import Floats, Ints, Numbers, distinct, run_starts
 from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.effective_size import WeightSums, even_weight
+from thresholdlab.core.curve.groups import deal_groups
 from thresholdlab.core.curve.tally import Tally
-from thresholdlab.core.uncertainty.delong import paired_rows
+from thresholdlab.core.uncertainty.placements import paired_rows
 
 EXACT_UP_TO = 2000
 """Up to this many, each distinct score has its own bin, and each case of a class its own bucket."""
+MOST_POOLS = 4000
+"""More groups than this are dealt at random into as many pools, whose sums vary just as much."""
 
 # Bin edges for each class: evenly spread, in from each end, and out from the focus on each side.
 _EVEN, _AT_AN_END, _AT_THE_FOCUS = 48, 32, 192
 # Unlike cases of a bin are kept apart by the power of two of their influence, within these limits.
 _LIGHTEST, _HEAVIEST = -1, 14
+_LEVELS = _HEAVIEST - _LIGHTEST + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +69,13 @@ class BinnedCurve:
     edges: Floats
     classes: list[Buckets]
     has_effective_sizes: bool = False
+    pools: list[Any] | None = None
+    """With groups, a sparse matrix for each class: the cases of each bucket (row) in each pool."""
+
+    @property
+    def varies_in_volume(self) -> bool:
+        """Whether a resample's total mass may differ from the curve's."""
+        return self.curve.is_weighted or self.has_effective_sizes or self.pools is not None
 
     @cached_property
     def volume(self) -> float:
@@ -79,7 +92,11 @@ class BinnedCurve:
 def bin_curve(curve: Curve, focus: float | None = None) -> BinnedCurve:
     """Bins stay narrow in each class's tails, and around the key `focus`."""
     edges = _edges(curve, focus)
-    return BinnedCurve(curve, edges, [_buckets(costs, edges) for costs in curve.costs])
+    if curve.n_groups is None:
+        return BinnedCurve(curve, edges, [_buckets(costs, edges) for costs in curve.costs])
+    classes, places = zip(*(_traced_buckets(costs, edges) for costs in curve.costs), strict=True)
+    cases = [costs.tally.cases for costs in curve.costs]
+    return BinnedCurve(curve, edges, list(classes), pools=_pools(curve, places, cases))
 
 
 def bin_pair(
@@ -96,15 +113,40 @@ def bin_pair(
     pair = [
         BinnedCurve(*each, [], has_effective_sizes=True) for each in zip(curves, edges, strict=True)
     ]
+    places, amounts = [], []
     for positive, costs, other in zip((True, False), first.costs, second.costs, strict=True):
         other_bins[other_rows.order(positive=positive)] = _bins(other.tally, edges[1])
         codes = _bins(costs.tally, edges[0], spacing=len(edges[1]))
         codes += other_bins[rows.order(positive=positive)]
-        buckets = _merged(costs, codes, _effective_sizes(costs, codes, by_cost=by_cost))
+        influence = _influence(costs, by_cost=by_cost)
+        buckets = _merged(costs, codes, _effective_sizes(costs.tally, codes, influence))
+        if first.n_groups is not None:
+            places.append(buckets.bins.searchsorted(codes))
+            amounts.append(_effective_cases(costs.tally, influence, places[-1], buckets))
         for binned, bins in zip(pair, np.divmod(buckets.bins, len(edges[1])), strict=True):
             membership = np.eye(len(binned.edges))[bins]
             binned.classes.append(replace(buckets, bins=bins, membership=membership))
-    return pair
+    pools = _pools(first, places, amounts) if places else None
+    return [replace(binned, pools=pools) for binned in pair]
+
+
+def _pools(curve: Curve, places: Sequence[Ints], amounts: Sequence[Numbers | None]) -> list[Any]:
+    """`BinnedCurve.pools`, from each entry's bucket and its cases there. None means one."""
+    from scipy.sparse import csr_array
+
+    tallies = curve.positives, curve.negatives
+    ones = [np.ones(len(each), dtype=np.int64) for each in places]
+    cases = [one if each is None else each for one, each in zip(ones, amounts, strict=True)]
+    # Effective cases carry rounding errors that depend on the order of the rows.
+    traits = [np.append(places[0], -1 - places[1]), np.concatenate(cases).astype(np.float32)]
+    codes = np.concatenate([each.groups for each in tallies if each.groups is not None])
+    pools = deal_groups(codes, traits, None, np.random.default_rng(0)) % MOST_POOLS
+    return [
+        csr_array((values, (buckets, columns)), shape=(buckets.max() + 1, pools.max() + 1))
+        for values, buckets, columns in zip(
+            cases, places, np.split(pools, [len(places[0])]), strict=True
+        )
+    ]
 
 
 def _edges(curve: Curve, focus: float | None) -> Floats:
@@ -141,7 +183,7 @@ def _buckets(costs: ClassCosts, edges: Floats) -> Buckets:
     if tally.size <= EXACT_UP_TO:
         return _one_a_case(costs, _bins(tally, edges))
     if (weight := even_weight(tally)) is None or costs.varies:
-        return _by_influence(costs, edges)
+        return _by_influence(costs, _influence_codes(costs, edges))
     cuts = np.append(tally.cuts(edges), len(tally.keys))
     bins = np.flatnonzero(np.diff(cuts))
     sizes = np.diff(cuts)[bins] if tally.cases is None else np.add.reduceat(tally.cases, cuts[bins])
@@ -158,28 +200,61 @@ def _one_a_case(costs: ClassCosts, bins: Ints) -> Buckets:
     return entries.take(order if tally.cases is None else np.repeat(order, tally.cases[order]))
 
 
-def _by_influence(costs: ClassCosts, edges: Floats) -> Buckets:
+def _traced_buckets(costs: ClassCosts, edges: Floats) -> tuple[Buckets, Ints]:
+    """A class's buckets, and the bucket of each entry. In a small class only like cases share."""
+    tally = costs.tally
+    if len(tally.keys) > EXACT_UP_TO:
+        codes = _influence_codes(costs, edges)
+        return _by_influence(costs, codes), (np.bincount(codes) > 0).cumsum()[codes] - 1
+    bins = _bins(tally, edges)
+    traits = [each for each in (bins, tally.weights, costs.flagged, costs.passed) if np.ndim(each)]
+    _, firsts, places = np.unique(traits, axis=1, return_index=True, return_inverse=True)
+    kinds = Buckets(bins, bins, tally.weights, costs.flagged, costs.passed).take(firsts)
+    return replace(kinds, sizes=np.bincount(places, tally.cases).astype(np.int64)), places
+
+
+def _influence_codes(costs: ClassCosts, edges: Floats) -> Ints:
     """Each bin is split by the size of weight times cost, so that heavy cases stay apart."""
-    tally, levels = costs.tally, _HEAVIEST - _LIGHTEST + 1
+    tally = costs.tally
     influence = np.ones(1) if tally.weights is None else tally.weights
     if costs.varies:
         stakes = np.abs(costs.flagged) + np.abs(costs.passed)
         influence = influence * (stakes + (stakes.mean() / 2 or 1))
-    codes = _bins(tally, edges, spacing=levels)
+    codes = _bins(tally, edges, spacing=_LEVELS)
     codes += np.frexp(influence / influence.mean())[1].clip(_LIGHTEST, _HEAVIEST) - _LIGHTEST
+    return codes
+
+
+def _by_influence(costs: ClassCosts, codes: Ints) -> Buckets:
+    tally = costs.tally
     buckets = _merged(costs, codes, np.bincount(codes, tally.cases).astype(np.int64))
     weights = None if tally.weights is None else buckets.weights
     if weights is not None and (weight := even_weight(tally)):
         # Equal weights stay equal to the last bit, for a guarantee that is made on a resample.
         weights = np.full(len(weights), weight)
-    return replace(buckets, bins=buckets.bins // levels, weights=weights)
+    return replace(buckets, bins=buckets.bins // _LEVELS, weights=weights)
 
 
-def _effective_sizes(costs: ClassCosts, codes: Ints, *, by_cost: bool) -> Numbers:
-    tally, influence = costs.tally, costs.tally.weights
+def _influence(costs: ClassCosts, *, by_cost: bool) -> Floats | None:
+    """How much one case of each entry can move the goal. None means one."""
+    influence = costs.tally.weights
     if by_cost and costs.varies:
         stakes = np.abs(costs.flagged - costs.passed)
         influence = (stakes + (1e-9 * stakes.max() or 1)) * (1 if influence is None else influence)
+    return influence
+
+
+def _effective_cases(
+    tally: Tally, influence: Floats | None, places: Ints, buckets: Buckets
+) -> Numbers | None:
+    """Each entry's part of its bucket's effective size."""
+    if influence is None:
+        return tally.cases
+    mass = influence if tally.cases is None else influence * tally.cases
+    return mass * (buckets.sizes / np.bincount(places, mass))[places]
+
+
+def _effective_sizes(tally: Tally, codes: Ints, influence: Floats | None) -> Numbers:
     if influence is None:
         return np.bincount(codes, tally.cases)
     mass = influence if tally.cases is None else influence * tally.cases

@@ -10,9 +10,9 @@ import numpy as np
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.effective_size import (
     WeightSums,
+    between,
     critical_value,
     proportion_limits,
-    split,
 )
 from thresholdlab.core.selection.thresholds import Thresholds
 from thresholdlab.core.uncertainty.intervals import Interval
@@ -55,9 +55,9 @@ def reviewed_share(curve: Curve, thresholds: Thresholds, confidence: float = 0.9
     inside = outside = WeightSums(0.0, 0.0)
     keys = curve.oriented(np.array([thresholds.flag, thresholds.outer]))
     for tally, scale in zip((curve.positives, curve.negatives), curve.scale, strict=True):
-        (flagged, _), (reached, passed) = (split(tally, int(cut)) for cut in tally.cuts(keys))
-        between = WeightSums(reached.mass - flagged.mass, reached.squares - flagged.squares)
-        inside += between.scaled(scale)
+        high, low = tally.cuts(keys).tolist()
+        flagged, passed = between(tally, high, len(tally.keys)), between(tally, 0, low)
+        inside += between(tally, low, high).scaled(scale)
         outside += (flagged + passed).scaled(scale)
     whole = inside + outside
     low, high = proportion_limits(inside, outside, confidence, (whole.unit, whole.unit))

@@ -7,8 +7,9 @@ import math
 import numpy as np
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import split, unseen_weights
+from thresholdlab.core.curve.effective_size import unseen_weights
 from thresholdlab.core.curve.metrics import Counts
+from thresholdlab.core.curve.rates import cell_sums, metric_design_effect
 from thresholdlab.core.selection.goals import Constraint
 
 _DRAWS = 4000
@@ -24,9 +25,12 @@ def probability_of_holding(curve: Curve, threshold: float, wanted: Constraint) -
         return math.nan
     rng, key = np.random.default_rng(0), curve.oriented(threshold)
     tallies = curve.positives, curve.negatives
-    cells = [cell for tally in tallies for cell in split(tally, int(tally.cuts(np.asarray(key))))]
+    effect = metric_design_effect(curve, key, wanted.metric.key)
+    cells = [cell.deflated(effect) for cell in cell_sums(curve, key).values()]
     seen = np.array([rng.gamma(cell.size, cell.unit, _DRAWS) for cell in cells])
-    unseen = np.diag([*unseen_weights(*tallies, key), *unseen_weights(*tallies[::-1], key)])
+    unseen = effect * np.diag(
+        [*unseen_weights(*tallies, key), *unseen_weights(*tallies[::-1], key)]
+    )
     tp, fn, fp, tn = seen[:, None] + unseen[..., None] * rng.exponential(size=_DRAWS)
 
     volume = curve.at(None).total

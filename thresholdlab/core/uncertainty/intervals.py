@@ -3,14 +3,15 @@
 Every metric is a function of three independent proportions: recall, FPR and prevalence. Each has
 Clopper-Pearson limits. Their joint *confidence region* is a unit ball, on a scale where each
 proportion's limits are at -1 and 1, and a metric's interval is its range over that region. For a
-sum of proportions this is the square-and-add method of Newcombe (1998).
+sum of proportions this is the square-and-add method of Newcombe (1998). Where subjects make
+the proportions move together, the region also holds the ball tilted by their correlations.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -19,11 +20,14 @@ import numpy as np
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.design_effect import Scatter, group_products
 from thresholdlab.core.curve.effective_size import (
     WeightSums,
     column_range,
     critical_value,
     proportion_limits,
+    row_sums,
+    share_scatter,
     split,
     split_sum,
     unseen_weights,
@@ -31,18 +35,10 @@ from thresholdlab.core.curve.effective_size import (
 )
 from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts, Metric, metric
 from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.rates import SHARES, WITHIN_A_CLASS, share_sums
 from thresholdlab.core.curve.wording import noun
 from thresholdlab.core.numbers import number
 
-# In an unweighted sample these are plain proportions of some cells among others, with exact limits.
-_PROPORTIONS = {
-    "precision": (("tp",), ("fp",)),
-    "fdr": (("fp",), ("tp",)),
-    "npv": (("tn",), ("fn",)),
-    "accuracy": (("tp", "tn"), ("fp", "fn")),
-    "flagged": (("tp", "fp"), ("fn", "tn")),
-    "flagged_count": (("tp", "fp"), ("fn", "tn")),
-}
 # Limits are computed at these steps from the lower to the upper, and interpolated between.
 _STEPS = np.linspace(-1, 1, 17)
 _FEW_IN_A_CLASS = 50
@@ -111,7 +107,7 @@ def intervals(
 
 
 def caution(curve: Curve) -> str | None:
-    """Say how little is known, where a class is small or its weights are very uneven.
+    """Say how little is known, where a class is small, unevenly weighted or from few subjects.
 
     Parameters
     ----------
@@ -144,7 +140,11 @@ def caution(curve: Curve) -> str | None:
         half = WeightSums.of_cases(size / 2)
         low, high = proportion_limits(half, half, 0.95)
         cause = f"With only {tally.size:,} {noun(label)}"
-        if round(size) < 0.9 * tally.size:
+        if size < 0.9 * row_sums(tally).size:
+            subjects = tally.subjects
+            cause = f"As {tally.size:,} {noun(label)} come from {subjects:,} "
+            cause += f"subject{'s' * (subjects != 1)} and count as {number(round(size))}"
+        elif round(size) < 0.9 * tally.size:
             cause = f"With weights so uneven that {tally.size:,} {noun(label)} count as "
             cause += number(round(size))
         return (
@@ -175,7 +175,18 @@ class _Class:
     def whole(self) -> WeightSums:
         """The class's mass, with only the error that its flagged share does not explain."""
         size = self.flagged.size + self.passed.size
-        return WeightSums.of_cases(size, self.mass / size if size else 0.0)
+        cases = WeightSums.of_cases(size, self.mass / size if size else 0.0)
+        return replace(cases, by_group=(self.flagged + self.passed).by_group)
+
+    def cost_scatter(self) -> Scatter:
+        """How the groups' costs lie about the mean cost of their cases' cells."""
+        tally = self.costs.tally
+        is_flagged = np.arange(len(tally.keys)) >= self.cut
+        flagged, passed = (
+            getattr(self.costs, outcome) - self.mean_cost(outcome).mean
+            for outcome in ("flagged", "passed")
+        )
+        return Scatter.of_mean(tally, np.where(is_flagged, flagged, passed))
 
     def relative_mass(self, flagged_share: Floats) -> Floats | float:
         """The mass of as many cases with another share flagged, over the mass that was seen.
@@ -236,7 +247,7 @@ class _ConfidenceRegion:
             return UNDEFINED
         if measure.key == "cost":
             values = self._costs()
-        elif measure.key in _PROPORTIONS and not (self.curve.is_weighted or self.curve.prevalence):
+        elif self._is_plain_share(measure):
             values = self._proportion(measure)
         else:
             values = measure(self._boundary)
@@ -244,10 +255,26 @@ class _ConfidenceRegion:
         ends = (extreme.reduce(values, initial=value) for extreme in (np.fmin, np.fmax))
         return Interval(*map(float, ends))
 
+    def _is_plain_share(self, measure: Metric) -> bool:
+        """Whether it is a share of both classes' cases as they come, which has exact limits."""
+        is_rescaled = self.curve.is_weighted or self.curve.prevalence
+        return measure.key in SHARES.keys() - WITHIN_A_CLASS and not is_rescaled
+
+    @cached_property
+    def _scatters(self) -> list[Scatter]:
+        """Of recall, FPR and prevalence between the groups. Empty without groups."""
+        positives, negatives = self.positives, self.negatives
+        scatters = (
+            share_scatter(positives.flagged, positives.passed),
+            share_scatter(negatives.flagged, negatives.passed),
+            share_scatter(positives.whole(), negatives.whole()),
+        )
+        return [each for each in scatters if each]
+
     @cached_property
     def _boundary(self) -> Counts:
         """Matrices all over the region's surface, where every metric has its extremes."""
-        return self._matrices(*_unit_vectors(3))
+        return self._matrices(*_directions(3, self._scatters))
 
     def _matrices(
         self, recall_steps: Floats, fpr_steps: Floats, prevalence_steps: Floats
@@ -270,17 +297,19 @@ class _ConfidenceRegion:
     def _proportion(self, measure: Metric) -> Floats:
         positives, negatives = self.positives, self.negatives
         sums = positives.flagged, negatives.flagged, positives.passed, negatives.passed
-        cells = dict(zip(CELLS, sums, strict=True))
-        part, rest = (
-            sum((cells[name] for name in names), WeightSums(0.0, 0.0))
-            for names in _PROPORTIONS[measure.key]
-        )
+        part, rest = share_sums(dict(zip(CELLS, sums, strict=True)), measure.key)
         limits = proportion_limits(part, rest, self.confidence)
         return limits * self.point.total if measure.style == "amount" else limits
 
     def _costs(self) -> Floats:
         """Where costs vary by row, the cells' mean costs are a fourth source of error."""
-        *rate_steps, cost_steps = _unit_vectors(4)
+        scatters, effect = self._scatters, 1.0
+        if scatters and any(costs.varies for costs in self.curve.costs):
+            up, down = self.curve.scale
+            of_costs = self.positives.cost_scatter().scaled(up)
+            of_costs += self.negatives.cost_scatter().scaled(down)
+            scatters, effect = [*scatters, of_costs], of_costs.design_effect
+        *rate_steps, cost_steps = _directions(4, scatters)
         counts, total, variance = self._matrices(*rate_steps), 0.0, 0.0
         for cases, cost in (
             (counts.tp, self.positives.mean_cost("flagged")),
@@ -290,7 +319,21 @@ class _ConfidenceRegion:
         ):
             total += cases * cost.mean
             variance += (cases * (np.where(cost_steps > 0, cost.high, cost.low) - cost.mean)) ** 2
-        return total + cost_steps * np.sqrt(variance)
+        return total + cost_steps * np.sqrt(variance * effect)
+
+
+def _directions(dimensions: int, scatters: list[Scatter]) -> Floats:
+    """The region's surface. Correlations from few groups are noisy, so they only add to it."""
+    ball = _unit_vectors(dimensions)
+    if not scatters:
+        return ball
+    products = group_products(scatters)
+    lengths = np.sqrt(products.diagonal().clip(1e-300))
+    correlations = np.eye(dimensions)
+    correlations[: len(scatters), : len(scatters)] = products / lengths / lengths[:, None]
+    np.fill_diagonal(correlations, 1)
+    spreads, axes = np.linalg.eigh(correlations)
+    return np.hstack([ball, (axes * np.sqrt(spreads.clip(0))) @ axes.T @ ball])
 
 
 @cache

@@ -1,7 +1,7 @@
 """The resampling engine: drawing bootstrap samples, and what every threshold does on each.
 
-`Draws` alone knows what is drawn at random. `Resamples` reads only how many cases each bucket gave,
-so it is the same for one model or a pair, in the bag or out of it, and for any unit of sampling.
+`Draws` and `GroupDraws` alone know what is drawn. `Resamples` reads only how many cases each bucket
+gave, so it is the same for one model or a pair, in the bag or out of it, and for cases or groups.
 """
 
 from __future__ import annotations
@@ -51,19 +51,44 @@ class Draws:
         width = len(sizes)
         if sizes.sum() > width:
             return self._rng.multinomial(totals, sizes / sizes.sum())
-        picks = self._rng.integers(width, size=totals.sum())
-        picks += np.repeat(np.arange(len(totals)) * width, totals)
-        return np.bincount(picks, minlength=len(totals) * width).reshape(-1, width)
+        return _times_drawn(self._rng, width, totals)
+
+
+class GroupDraws:
+    """Bootstrap samples of whole groups, shaped as `Draws` are. Each holds both classes."""
+
+    def __init__(self, pools: Sequence[Any], rng: np.random.Generator, count: int) -> None:
+        self._pools, width = pools, pools[0].shape[1]
+        self._times = _times_drawn(rng, width, np.full(count, width))
+        self.in_bag = self._cases(self._times)
+        while (lacking := ~np.all([each.any(axis=1) for each in self.in_bag], axis=0)).any():
+            self._times[lacking] = _times_drawn(rng, width, np.full(lacking.sum(), width))
+            self.in_bag = self._cases(self._times)
+
+    @cached_property
+    def out_of_bag(self) -> list[Numbers]:
+        return [each.astype(np.float64) for each in self._cases(self._times == 0)]
+
+    def _cases(self, times: Numbers) -> list[Numbers]:
+        return [np.ascontiguousarray((pools @ times.T).T) for pools in self._pools]
+
+
+def _times_drawn(rng: np.random.Generator, width: int, totals: Ints) -> Ints:
+    """For each total, how often each of `width` things comes up in so many draws."""
+    picks = rng.integers(width, size=totals.sum())
+    picks += np.repeat(np.arange(len(totals)) * width, totals)
+    return np.bincount(picks, minlength=len(totals) * width).reshape(-1, width)
 
 
 def draw_batches(
     binned: BinnedCurve, n_resamples: int, seed: int, *, one_by_one: bool = False
-) -> Iterator[Draws]:
+) -> Iterator[Draws | GroupDraws]:
     rng = np.random.default_rng(seed)
     width = len(binned.edges) + sum(len(buckets.sizes) for buckets in binned.classes)
     step = 1 if one_by_one else max(1, _NUMBERS_A_BATCH // width)
     for done in range(0, n_resamples, step):
-        yield Draws(binned, rng, min(step, n_resamples - done))
+        count = min(step, n_resamples - done)
+        yield GroupDraws(binned.pools, rng, count) if binned.pools else Draws(binned, rng, count)
 
 
 def never_drawn(rng: np.random.Generator, sizes: Numbers, draws: Ints) -> Numbers:
@@ -147,7 +172,7 @@ class Resamples:
         curve, (tp, fp) = self.binned.curve, (flagged[:, -1:] for flagged in self._flagged)
         measures = (goal.metric, *(each.metric for each in goal.constraints))
         totals = self.totals(candidates, with_cost=any(each.key == "cost" for each in measures))
-        if curve.scale == (1, 1) and not (curve.is_weighted or self.binned.has_effective_sizes):
+        if curve.scale == (1, 1) and not self.binned.varies_in_volume:
             return as_counts(self.binned, totals, None)
         with np.errstate(invalid="ignore"):
             return as_counts(self.binned, totals, curve.prevalence or tp / (tp + fp))
@@ -175,16 +200,20 @@ class Resamples:
     def curve(self, sample: int) -> Curve:
         """One sample as a curve, under the assumptions of the original."""
         curve, costs = self.binned.curve, []
-        for buckets, cases in zip(self.binned.classes, self.cases, strict=True):
+        originals = curve.positives, curve.negatives
+        for buckets, cases, original in zip(
+            self.binned.classes, self.cases, originals, strict=True
+        ):
             drawn = replace(buckets, sizes=cases[sample]).take(np.flatnonzero(cases[sample]))
-            tally = Tally(self.binned.edges[drawn.bins], drawn.sizes, drawn.weights)
+            source = None if original.groups is None else original
+            tally = Tally(self.binned.edges[drawn.bins], drawn.sizes, drawn.weights, source=source)
             costs.append(ClassCosts(tally, drawn.cost_flagged, drawn.cost_passed))
         positives, negatives = costs
         return replace(
             curve,
             ranking=Ranking(positives.tally, negatives.tally),
             rows=None,
-            volume=self.binned.volume if curve.is_weighted else curve.volume,
+            volume=self.binned.volume if self.binned.varies_in_volume else curve.volume,
             given_costs=(positives, negatives),
         )
 
