@@ -124,6 +124,7 @@ def test_a_label_with_no_positives_is_named_and_gets_the_shared_threshold():
     assert found.thresholds.tolist() == [0.6, 0.6]
     assert (found["f1"], found.total("precision", "micro")) == (1, 2 / 3)
     assert "'threat' cannot be tuned" in found.notes[0]
+    assert found.curves.score_names == ("spam", "threat")
 
 
 @pytest.mark.parametrize(

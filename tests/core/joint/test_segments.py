@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -73,3 +74,15 @@ def test_labels_take_constant_costs_and_no_prevalence():
     for options, message in zip(refused, ["prevalence", "is a number", "review"], strict=True):
         with pytest.raises(tl.InputError, match=message):
             tl.choose_each(curves, tl.Plan(**options))
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "stable"}, {"confidence": 0.9}])
+def test_an_untuned_segment_keeps_the_shared_threshold(options):
+    y, scores, market, _ = markets(0, 900)
+    curves = tl.sweep_segments(tl.sweep(y, scores), market, untuned=["0"])
+    found = tl.compare_rules(curves, tl.Plan(cost_fn=2, require=["each recall>=0.7"], **options))
+    points = pickle.loads(pickle.dumps(found)).each.points
+    assert points.thresholds[0] == points.shared.thresholds[0] != points.thresholds[2]
+    assert points.counts["recall"][0] < 0.7 <= points.counts["recall"][1:].min()
+    assert points["tp"] == np.sum(y & (scores >= points.thresholds[market]))
+    assert not found.notes

@@ -55,7 +55,11 @@ def assumed(curves: Curves, plan: Plan) -> Curves:
     if curves.whole is not None and curves.codes is not None:
         whole = plan.apply(curves.whole)
         is_same = whole is curves.whole
-        return curves if is_same else sweep_segments(whole, (curves.codes, list(curves)))
+        return (
+            curves
+            if is_same
+            else sweep_segments(whole, (curves.codes, list(curves)), untuned=curves.untuned)
+        )
     if plan.prevalence is not None:
         raise InputError(
             "Each label has a prevalence of its own, so one cannot stand for all. Leave out ",

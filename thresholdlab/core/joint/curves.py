@@ -6,14 +6,16 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, ValuesView
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from thresholdlab.core.arrays import Bools, Floats, Ints
+from thresholdlab.core.arrays import Bools, Floats, Ints, Numbers
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, Counts, metric
 from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.tally import Tally
 from thresholdlab.core.display import Displayed
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import counted, listed
@@ -37,6 +39,10 @@ class Curves(Mapping[str, Curve], Displayed):
     """For segments: the curve that they were split from."""
     codes: Ints | None = None
     """For segments: each row's segment, as its place in the order."""
+    untuned: tuple[str, ...] = ()
+    """Those that keep the shared threshold, free of bounds on each, as rows with no segment do."""
+    score_names: tuple[str, ...] = ()
+    """For labels from a data frame: each one's column of scores."""
 
     @property
     def noun(self) -> str:
@@ -67,13 +73,23 @@ class Curves(Mapping[str, Curve], Displayed):
 
     @cached_property
     def has_both_classes(self) -> Bools:
-        """The others have no threshold of their own, and are left out of macro averages."""
+        """Which have both positives and negatives."""
         return np.array([each.positives.size > 0 < each.negatives.size for each in self.values()])
+
+    @cached_property
+    def is_exempt(self) -> Bools:
+        """Which are named as `untuned`."""
+        return np.array([name in self.untuned for name in self])
+
+    @cached_property
+    def is_tuned(self) -> Bools:
+        """The others have no threshold of their own, and are left out of macro averages."""
+        return self.has_both_classes & ~self.is_exempt
 
     @property
     def with_one_class(self) -> list[str]:
-        """The names of the curves that lack positives or negatives."""
-        return [name for name, has in zip(self, self.has_both_classes, strict=True) if not has]
+        """The names of the curves that would be tuned if they had both classes."""
+        return list(compress(self, ~self.has_both_classes & ~self.is_exempt))
 
     def at(
         self, thresholds: float | Iterable[float] | None, *, average: str | None = None
@@ -97,8 +113,8 @@ class Curves(Mapping[str, Curve], Displayed):
             return stacked([curve.counts(own) for curve, own in pairs])
         # With many small curves, the time goes on calls, so all that can be is done at once.
         rankings, lengths = [(curve.ranking, own) for curve, own in pairs], list(map(len, keys))
-        tp = np.concatenate([r.positives.flagged(r.positives.cuts(own)) for r, own in rankings])
-        fp = np.concatenate([r.negatives.flagged(r.negatives.cuts(own)) for r, own in rankings])
+        tp = np.concatenate([_flagged(r.positives, own) for r, own in rankings])
+        fp = np.concatenate([_flagged(r.negatives, own) for r, own in rankings])
         fn = np.repeat([r.positives.total for r, _ in rankings], lengths) - tp
         tn = np.repeat([r.negatives.total for r, _ in rankings], lengths) - fp
         return Counts(tp, fp, fn, tn, np.add(fp, fn, dtype=np.float64), self.first.prior)
@@ -153,7 +169,7 @@ class Points(Displayed):
         """
         if checked_average(average) == "micro" or metric(key).style == "amount":
             return float(self.summed[key])
-        values = self.counts[key][self.curves.has_both_classes]
+        values = self.counts[key][self.curves.is_tuned]
         defined = values[~np.isnan(values)]
         return float(defined.mean()) if len(defined) else math.nan
 
@@ -180,6 +196,14 @@ def stacked(parts: list[Any]) -> Counts:
     """Several matrices, or arrays of them, as one array."""
     amounts = {name: np.concatenate([getattr(p, name) for p in parts], None) for name in AMOUNTS}
     return Counts(**amounts, prior=parts[0].prior)
+
+
+def _flagged(tally: Tally, keys: Floats) -> Numbers:
+    # The keys are often the class's own, after "flag nothing", and comparing beats searching.
+    size = len(tally.keys)
+    is_own = len(keys) == size + 1 and keys[0] == np.inf and (keys[:0:-1] == tally.keys).all()
+    is_own = is_own and (keys[1:] < keys[:-1]).all()
+    return tally.flagged(np.arange(size, -1, -1) if is_own else tally.cuts(keys))
 
 
 def checked_average(average: str) -> str:

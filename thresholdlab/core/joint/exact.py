@@ -57,14 +57,11 @@ class Candidates:
 
 
 def exact_candidates(joint: JointGoal) -> Candidates:
-    """All the keys that could be best. A curve with only one class has no choice."""
+    """All the keys that could be best. A curve that is not tuned has only one."""
     curves = joint.curves
-    shared = (
-        curves.first.oriented(best_shared(joint).thresholds[:1]) if curves.with_one_class else None
-    )
     keys = [
-        joint.candidates(curve) if has_both or shared is None else _fallback(joint, curve, shared)
-        for curve, has_both in zip(curves.values(), curves.has_both_classes, strict=True)
+        joint.candidates(curve) if curves.is_tuned[at] else _fallback(joint, curve, at)
+        for at, curve in enumerate(curves.values())
     ]
     return Candidates.of(curves, keys)
 
@@ -80,12 +77,12 @@ def best_of(joint: JointGoal, candidates: Candidates) -> Points:
     ).T
     thresholds = curves.first.oriented(shortest_between(below, above, curves.first.dtype))
     notes = []
-    if curves.with_one_class:
+    if not curves.is_tuned.all():
         shared = best_shared(joint).thresholds[0]
-        has_shared = ~curves.has_both_classes & (keys == curves.first.oriented(shared))
+        has_shared = ~curves.is_tuned & (keys == curves.first.oriented(shared))
         thresholds[has_shared] = shared
-        is_moved = has_shared.sum() < len(curves.with_one_class)
-        limit = " as far as the constraints allow" if is_moved else ""
+    if curves.with_one_class:
+        limit = "" if (has_shared | curves.is_tuned).all() else " as far as the constraints allow"
         notes.append(
             f"With only one class, {listed(curves.with_one_class)} cannot be tuned. The shared "
             f"threshold, {threshold_text(shared)}, applies there{limit}, and macro averages "
@@ -101,11 +98,11 @@ def best_of(joint: JointGoal, candidates: Candidates) -> Points:
     return Points(curves, thresholds, counts, joint.average, gap, tuple(notes), find_shared)
 
 
-def _fallback(joint: JointGoal, curve: Curve, shared: Floats) -> Floats:
+def _fallback(joint: JointGoal, curve: Curve, at: int) -> Floats:
     """The shared key or, if it breaks a bound on this curve, the nearest that does not."""
-    keys = np.append(shared, curve.ranking.keys)
+    keys = np.append(curve.oriented(best_shared(joint).thresholds[0]), curve.ranking.keys)
     counts = curve.counts(keys)
-    is_allowed = joint.meets_own_bounds(counts, np.zeros(len(keys), dtype=bool))
+    is_allowed = joint.meets_own_bounds(counts, np.full(len(keys), at))
     return keys[[np.where(is_allowed, np.abs(counts.flagged - counts.flagged[0]), np.inf).argmin()]]
 
 
@@ -136,18 +133,19 @@ class _Options:
         curves, owners, counts = joint.curves, candidates.owners, candidates.counts
         firsts = run_starts(owners)
         whole = Counts(**{name: getattr(counts, name)[firsts].sum() for name in AMOUNTS})
-        is_judged = curves.has_both_classes[owners]
+        is_judged = curves.is_tuned[owners]
         terms = joint.terms(counts, is_judged, whole)
-        is_allowed = joint.is_allowed(counts, is_judged, terms) & candidates.is_offered
+        is_allowed = joint.is_allowed(counts, owners, terms) & candidates.is_offered
         if candidates.expected is not None:
             expected = joint.terms(candidates.expected, is_judged, whole)[0]
             pairs = zip(expected, terms[0], strict=True)
             terms[0] = Terms(*(np.where(np.isnan(expected.top), real, e) for e, real in pairs))
         has_choice = np.logical_or.reduceat(is_allowed, firsts)
         if stuck := [name for name, has in zip(curves, has_choice, strict=True) if not has]:
-            raise GoalNotMetError(
-                f"No threshold gives the {joint.on_each.describe()} for {listed(stuck)}."
+            wanted = (
+                describe_all(joint.on_each.constraints) or "a value for every metric in the goal"
             )
+            raise GoalNotMetError(f"No threshold gives {wanted} for {listed(stuck)}.")
         places = np.flatnonzero(is_allowed)
         kept = slice(None) if is_allowed.all() else places
         aim, *bounded = (Terms(top[kept], bottom[kept]) for top, bottom in terms)

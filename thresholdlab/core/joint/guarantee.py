@@ -43,13 +43,14 @@ def guarantee_each(
             f"Drop the word {totals[0].scope!r}: the bound then holds for every {curves.noun}."
         )
     bounds = tuple(replace(bound, scope="") for bound in bounds)
-    risk = (1 - as_share(confidence, "The confidence")) / len(curves)
+    covered = {name: curve for name, curve in curves.items() if name not in curves.untuned}
     plan = Plan(optimize=optimize or "", require=tuple(map(str, bounds)), confidence=confidence)
     each = tuple(replace(bound, scope="each") for bound in bounds)
     joint = JointGoal.parse(curves, plan.optimize, each, average)
     rates = {bound.metric.key for bound in bounds}
-    keys, refusals = [], {}
-    for name, curve in curves.items():
+    risk = (1 - as_share(confidence, "The confidence")) / len(covered)
+    keys, refusals = {}, {}
+    for name, curve in covered.items():
         if not curve.positives.size and curve.negatives.size and rates <= _OF_NEGATIVES:
             tested, aim = _with_a_positive(curve), None
         elif absent := lacking(curve):
@@ -59,10 +60,10 @@ def guarantee_each(
             tested, aim = curve, optimize
         try:
             point = guarantee(tested, bounds, confidence=1 - risk, optimize=aim)
-            keys.append(curve.oriented(point.threshold))
+            keys[name] = curve.oriented(point.threshold)
         except GoalNotMetError as error:
             refusals[name] = str(error)
-    wanted = f"{describe_all(bounds)} for all {counted(len(curves), curves.noun)} at once"
+    wanted = f"{describe_all(bounds)} for all {counted(len(covered), curves.noun)} at once"
     if refusals:
         name, reason = next(iter(refusals.items()))
         raise GoalNotMetError(
@@ -74,12 +75,16 @@ def guarantee_each(
     find_shared = partial(best_shared, joint)
     if rates <= _OF_NEGATIVES | {"flagged"} or rates <= _OF_POSITIVES:
         # These bounds stay true as a threshold tightens, so the tightest is guaranteed for all.
-        tightest = curves.first.oriented(min(keys) if rates <= _OF_POSITIVES else max(keys))
-        find_shared = partial(curves.at, tightest, average=joint.average)
-    if untuned := curves.with_one_class:
-        keys = np.where(curves.has_both_classes, keys, max(keys)).tolist()
-        notes.append(f"With no positives, {listed(untuned)} gets the shared threshold.")
-    found = curves.at(curves.first.oriented(np.array(keys)), average=joint.average)
+        tightest = (min if rates <= _OF_POSITIVES else max)(keys.values())
+        find_shared = partial(curves.at, curves.first.oriented(tightest), average=joint.average)
+    thresholds = curves.first.oriented(np.array([keys.get(name, np.inf) for name in curves]))
+    if not curves.is_tuned.all():
+        thresholds[~curves.is_tuned] = find_shared().thresholds[0]
+    if curves.with_one_class:
+        notes.append(
+            f"With no positives, {listed(curves.with_one_class)} gets the shared threshold."
+        )
+    found = curves.at(thresholds, average=joint.average)
     return replace(found, notes=tuple(notes), find_shared=find_shared)
 
 

@@ -135,7 +135,7 @@ def _changes(points: Points, measure: Metric, steps: Floats) -> Floats:
     changes = np.nan_to_num(values - measure(base))
     if not is_macro:
         return changes
-    is_averaged = points.curves.has_both_classes & ~np.isnan(measure(base))
+    is_averaged = points.curves.is_tuned & ~np.isnan(measure(base))
     return changes * is_averaged / max(1, is_averaged.sum())
 
 

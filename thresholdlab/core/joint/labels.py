@@ -70,6 +70,7 @@ def sweep_labels(
         if unmatched := set(true_names) - set(score_names):
             raise InputError(f"y_score has no column for {listed(sorted(unmatched))}.")
         scores = scores[:, [score_names.index(name) for name in true_names]]
+        score_names = true_names
     size, width = truth.shape
     labels = [*map(str, (true_names or score_names or range(width)) if names is None else names)]
     if not len(labels) == len(set(labels)) == width:
@@ -102,7 +103,7 @@ def sweep_labels(
         lambda: sweep_columns(range(width // 2, width)),
         size=truth.size,
     )
-    return Curves(dict(zip(labels, first + second, strict=True)))
+    return Curves(dict(zip(labels, first + second, strict=True)), score_names=tuple(score_names))
 
 
 def _transposed(block: Numbers) -> Numbers:

@@ -136,7 +136,7 @@ def compare_rules(
             f"The goal was out of reach without {failures} of the {folds} folds. The nearest "
             "shared threshold stood in there, so the estimate is rough."
         )
-    if _misses(chosen.shared, plan):
+    if not _meets(chosen.shared, plan):
         notes.append("No shared threshold meets the constraints. The nearest is shown.")
     return RuleComparison(
         measure.key,
@@ -150,7 +150,7 @@ def compare_rules(
 
 def _chosen_again(rest: Curves, plan: Plan, chosen: Points) -> tuple[dict[str, Points], bool]:
     """The rules from part of the rows, and whether the goal was out of reach there."""
-    if not rest.has_both_classes.any():
+    if not rest.is_tuned.any():
         raise InputError("There are too few cases of a class to estimate anything for new rows.")
     share = rest.at(None).summed.total / chosen.summed.total
     pro_rata = (
@@ -173,14 +173,9 @@ def _pooled(points: Points, parts: list[Decided]) -> Points:
     return Points(points.curves, points.thresholds, replace(counts[0], **sums), points.average)
 
 
-def _misses(points: Points, plan: Plan) -> bool:
-    for bound in plan.goal.constraints:
-        scope = "each" if plan.confidence else bound.scope or points.average
-        values = (
-            bound.metric(points.counts)
-            if scope == "each"
-            else points.total(bound.metric.key, scope)
-        )
-        if np.any(bound.shortfall(values) > 0):
-            return True
-    return False
+def _meets(points: Points, plan: Plan) -> bool:
+    bounds = [replace(b, scope="each") if plan.confidence else b for b in plan.goal.constraints]
+    joint = JointGoal.parse(points.curves, plan.optimize, bounds, points.average)
+    totals = (b.shortfall(points.total(b.metric.key, b.scope)) == 0 for b in joint.on_totals)
+    each = joint.meets_own_bounds(points.counts, np.arange(len(points.curves)))
+    return all(totals) and bool(each.all())

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from thresholdlab.core.comparison.parts import Grouping, Parts
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.joint.curves import Curves
 
 
-def sweep_segments(curve: Curve, segments: Grouping) -> Curves:
+def sweep_segments(curve: Curve, segments: Grouping, *, untuned: Iterable[str] = ()) -> Curves:
     """Split a curve by segment, so that each can have a threshold of its own under one goal.
 
     Parameters
@@ -16,6 +18,9 @@ def sweep_segments(curve: Curve, segments: Grouping) -> Curves:
         The labels and scores. Its weights, costs and prevalence carry over.
     segments : array-like
         Each row's segment, such as its market.
+    untuned : list of str, optional
+        Segments that keep the shared threshold, such as that of the rows with none. They count in
+        the summed counts, but not in macro averages, and no bound on each segment binds them.
 
     Returns
     -------
@@ -32,4 +37,5 @@ def sweep_segments(curve: Curve, segments: Grouping) -> Curves:
     ([2.0, 6.0], 0.0, 2.0)
     """
     parts = Parts(curve, segments, "segments")
-    return Curves(dict(zip(parts.names, parts.shares(), strict=True)), curve, parts.codes)
+    by_name = dict(zip(parts.names, parts.shares(), strict=True))
+    return Curves(by_name, curve, parts.codes, tuple(untuned))

@@ -45,15 +45,15 @@ def _summed_steps(joint: JointGoal, keys: Floats) -> Floats:
     curves, rising = joint.curves, keys[::-1].copy()
     whole = curves.at(None).summed
     changes = np.zeros((3 + 2 * len(joint.on_totals), len(keys)))
-    for curve, has_both in zip(curves.values(), curves.has_both_classes, strict=True):
+    for at, curve in enumerate(curves.values()):
         # The first of the keys to flag each of this curve's scores.
         own = distinct(curve.positives.keys, curve.negatives.keys, keys[:1])
         places = len(keys) - rising.searchsorted(own, side="right")[::-1]
         places = places[run_starts(places)]
         places = places[places < len(keys)]
-        counts, is_judged = curve.counts(keys[places]), np.full(len(places), has_both)
-        terms = joint.terms(counts, is_judged, whole)
-        is_allowed = joint.is_allowed(counts, is_judged, terms)
+        counts, owners = curve.counts(keys[places]), np.full(len(places), at)
+        terms = joint.terms(counts, curves.is_tuned[owners], whole)
+        is_allowed = joint.is_allowed(counts, owners, terms)
         steps = np.nan_to_num(np.vstack([~is_allowed, *terms]))
         changes[:, places] += np.diff(steps, prepend=0)
     return changes.cumsum(axis=1)

@@ -36,7 +36,7 @@ def recommend_each(
     if (cells <= {"tp", "fn"} or cells <= {"fp", "tn"}) and not joint.on_totals:
         return exact  # a one-sided metric goes to each curve's limit, which leaves nothing to weigh
 
-    each, is_tuned = list(curves.values()), curves.has_both_classes
+    each, is_tuned = list(curves.values()), curves.is_tuned
     exact_keys = curves.first.oriented(exact.thresholds)
     keys = _spread_keys(each, exact_keys)
     gains, losses = gains_and_losses(each, keys, joint.goal)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from thresholdlab.core.arrays import Bools, Floats, distinct
+from thresholdlab.core.arrays import Bools, Floats, Ints, distinct
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts, Metric
 from thresholdlab.core.errors import InputError
@@ -77,7 +77,7 @@ class JointGoal:
 
     def __post_init__(self) -> None:
         checked_average(self.average)
-        if not self.curves.has_both_classes.any():
+        if not self.curves.is_tuned.any():
             raise InputError(f"No {self.curves.noun} has both positives and negatives.")
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -102,16 +102,18 @@ class JointGoal:
         totals = [(self.goal.metric, self.average), *((c.metric, c.scope) for c in self.on_totals)]
         return [_terms(*total, counts, is_judged, whole) for total in totals]
 
-    def is_allowed(self, counts: Counts, is_judged: Bools, terms: list[Terms]) -> Bools:
-        """Which counts meet the constraints on each curve, and leave every total defined."""
+    def is_allowed(self, counts: Counts, owners: Ints, terms: list[Terms]) -> Bools:
+        """Which counts meet the constraints on their curve, and leave every total defined."""
         is_defined = ~np.isnan(sum(each.top for each in terms))
-        return is_defined & self.meets_own_bounds(counts, is_judged)
+        return is_defined & self.meets_own_bounds(counts, owners)
 
-    def meets_own_bounds(self, counts: Counts, is_judged: Bools) -> Bools:
-        is_allowed = np.ones(len(is_judged), dtype=bool)
+    def meets_own_bounds(self, counts: Counts, owners: Ints) -> Bools:
+        """Which counts meet the constraints on each curve. `owners` says whose they are."""
+        is_allowed = np.ones(len(owners), dtype=bool)
         for bound in self.on_each.constraints:
             miss = bound.shortfall(bound.metric(counts))
-            is_excused = ~is_judged & (np.isnan(miss) | (bound.metric.key not in _OF_ONE_CLASS))
+            is_moot = np.isnan(miss) | (bound.metric.key not in _OF_ONE_CLASS)
+            is_excused = self.curves.is_exempt[owners] | (is_moot & ~self.curves.is_tuned[owners])
             is_allowed &= (miss == 0) | is_excused
         return is_allowed
 
