@@ -38,7 +38,7 @@ def test_a_record_holds_no_rows_and_reads_back_equal(tmp_path):
     record = tl.decide(tl.read_scores(DATA / "guardrail.jsonl"), optimize="f2", prevalence=0.01)
     record.save(tmp_path / "d.json")
     assert tl.read_record(tmp_path / "d.json") == record
-    assert (tmp_path / "d.json").stat().st_size < 6000
+    assert (tmp_path / "d.json").stat().st_size < 7500  # 1,500 of that for the quantiles
     assert "prompt" not in (tmp_path / "d.json").read_text()
 
 

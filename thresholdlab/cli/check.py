@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     record, rows = options.record_and_table_from(args)
-    scores = scores_as_recorded(record, rows)
+    scores = scores_as_recorded(record, rows, args.held_out)
     print_notes([*scores.notes, scores.describe_left_out()])
     result = check(record, scores, strict=args.strict)
     if args.json:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 
 from thresholdlab.cli import options
 from thresholdlab.cli.output import print_json, print_record
@@ -40,4 +41,5 @@ def run(args: argparse.Namespace) -> int:
         print_json(record.as_dict())
     else:
         print_record(record, everything=False)
-    return int(record.by_hand and not check(record, scores, strict=True).passed)
+    tuning = replace(scores, held_out=None) if scores.held_out else scores
+    return int(record.by_hand and not check(record, tuning, strict=True).passed)

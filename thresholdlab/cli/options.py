@@ -19,7 +19,10 @@ from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import read_record, refuse_namesake
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.scores import Scores
+from thresholdlab.io.split import read_split, recorded_roles
 from thresholdlab.io.table import Table
+
+_PARTS = ("tune_on", "report_on", "tune_until")
 
 
 def add_file(parser: argparse.ArgumentParser) -> None:
@@ -111,7 +114,8 @@ def plan_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def inputs_of(args: argparse.Namespace) -> list[str]:
     """The files that a command reads, and so must not write over."""
-    paths = (getattr(args, name, None) for name in ("file", "labels", "record", "train_labels"))
+    names = ("file", "labels", "held_out", "record", "train_labels")
+    paths = (getattr(args, name, None) for name in names)
     return [path for path in (*paths, *getattr(args, "files", ())) if path]
 
 
@@ -133,7 +137,12 @@ def record_and_table_from(args: argparse.Namespace, **reading: Any) -> tuple[Rec
     table = read_as_recorded(record, args.file, args.labels, id=args.id, **reading)
     stated, unstated = vars(roles_from(args).located(table)), vars(Roles())
     given = {role: value for role, value in stated.items() if value != unstated[role]}
-    return replace(record, rule=record.rule.with_roles(**given)), table
+    record = replace(record, rule=record.rule.with_roles(**given))
+    if given.keys() & {"split", *_PARTS}:  # These replace the recorded parts, and must exist.
+        parts = {key: given.get(key) for key in ("split", *_PARTS) if key in (*given, *_PARTS)}
+        roles = read_split(table, replace(recorded_roles(record.roles, table), **parts)).roles
+        record = replace(record, rule=replace(record.rule, columns=roles))
+    return record, table
 
 
 def decide_from(args: argparse.Namespace, scores: Scores) -> Record:

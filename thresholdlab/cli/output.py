@@ -13,7 +13,7 @@ from thresholdlab.cli.options import inputs_of
 from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.encode import table_bytes
 from thresholdlab.io.formats.write import to_json, write_file
-from thresholdlab.report import summary
+from thresholdlab.report import parts, summary
 
 _LINES = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False)
 
@@ -54,14 +54,12 @@ def print_table(table: Sequence[Sequence[str]]) -> None:
 def print_record(record: Record, *, everything: bool) -> None:
     data, columns = record.data, record.rule.columns
     print_text(
-        f"{data.name}: {data.positives + data.negatives:,} cases; positive: {columns.label} = "
+        f"{data.title}: {parts.size(data)}; positive: {columns.label} = "
         f"{record.rule.positive} ({data.positives:,})."
     )
     print()
-    print_text(
-        f"{record.rule}." + ("" if record.by_hand else f" {summary.reason(record)}"),
-        record.sentence,
-    )
+    how = parts.rows_counted(record) if record.by_hand else summary.reason(record)
+    print_text(f"{record.rule}. {how}", record.sentence)
     print_table(summary.matrix(record))
     print_table(summary.results(record, everything=everything))
     print()

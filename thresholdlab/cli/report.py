@@ -26,6 +26,6 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("A record brings its own threshold, goal and costs. Drop those options.")
     else:
         record, table = options.record_and_table_from(args)
-        scores = scores_as_recorded(record, table)
+        scores = scores_as_recorded(record, table, args.held_out)
     write_output(args, html_report(record, scores).encode())
     return 0

@@ -13,9 +13,10 @@ from thresholdlab.decision.frames import like
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import RecordSource, read_record
 from thresholdlab.io.columns.stack import stacked
-from thresholdlab.io.dataset import DataSet, as_scores
+from thresholdlab.io.dataset import DataSet, as_scores, read_held_out
 from thresholdlab.io.join import read_joined
 from thresholdlab.io.scores import Scores
+from thresholdlab.io.split import recorded_roles
 from thresholdlab.io.table import Table
 
 
@@ -64,10 +65,11 @@ def apply(
     return like(source, record.rule.apply(table, notes), has_same_rows=table is read)
 
 
-def scores_as_recorded(record: Record, source: Any) -> Scores:
+def scores_as_recorded(record: Record, source: Any, held_out: Any = None) -> Scores:
     """Labels and scores to hold a record against, recalibrated as its own were.
 
-    A file or frame is read as the record's data was.
+    A file or frame is read and divided as the record's data was. The rows to judge it by are the
+    result's `held_out`, if it has any.
     """
     rule = record.rule
     if not isinstance(source, Scores | Curve):
@@ -82,8 +84,10 @@ def scores_as_recorded(record: Record, source: Any) -> Scores:
                 ".",
             )
         decoding = rule.decoding_for(table)
-        roles = replace(rule.roles, predicted=decoding.predicted or rule.roles.predicted)
-        return DataSet(table, roles, rule.recalibration, decoding).scores
+        roles = recorded_roles(record.roles, table)
+        roles = replace(roles, predicted=decoding.predicted or roles.predicted)
+        second = read_held_out(held_out, table)
+        return DataSet(table, roles, rule.recalibration, decoding, second).scores
     scores = as_scores(source)
     if scores.roles.lower_is_positive != rule.columns.lower_is_positive:
         raise InputError("These scores were read in the other direction than the record's.")

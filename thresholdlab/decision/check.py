@@ -95,6 +95,7 @@ def check(record: RecordSource, source: Any, *, strict: bool = False) -> Check:
     """
     record = read_record(record)
     scores = scores_as_recorded(record, source)
+    scores = scores.held_out or scores
     plan, now = record.plan, carried_over(record, scores)
     is_own_data = (now.data.digest, now.counts) == (record.data.digest, record.counts)
     trial = Trial(record, plan.apply(scores.curve), is_own_data)

@@ -9,24 +9,25 @@ import numpy as np
 
 from thresholdlab.core.calibration.fitting import fit_probability_map
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import CELLS, metric
+from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.exact import gain_over_default
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import Action, PerThreshold
-from thresholdlab.core.selection.zones import in_cases, zones
+from thresholdlab.core.selection.zones import in_cases
 from thresholdlab.core.text import quoted
 from thresholdlab.core.uncertainty.bootstrap import Bootstrap, Progress, bootstrap
-from thresholdlab.core.uncertainty.delong import auc_interval
-from thresholdlab.core.uncertainty.intervals import Interval, caution, intervals
+from thresholdlab.core.uncertainty.intervals import caution
+from thresholdlab.decision.distribution import distribution_of
 from thresholdlab.decision.luck import luck_notes
-from thresholdlab.decision.record import Cells, Data, Evidence, Number, Origin, Record
+from thresholdlab.decision.record import Origin, Record
+from thresholdlab.decision.results import held_out_result, result_of
 from thresholdlab.decision.rule import Rule
 from thresholdlab.io.dataset import as_scores
-from thresholdlab.io.formats.write import as_stored
 from thresholdlab.io.scores import Scores
+from thresholdlab.io.split import announce
 
 
 def decide(
@@ -44,7 +45,8 @@ def decide(
     Parameters
     ----------
     scores : Scores, Curve, data frame or path
-        Labels and scores.
+        Labels and scores. Where they are split, the threshold is chosen on the rows to tune on, and
+        the record's `held_out` has its result on the others.
     plan : Plan, optional
         The goal, the assumptions and the way of choosing. By default, the highest F1.
     threshold, review_from : float, optional
@@ -135,38 +137,20 @@ def record_of(
     by_hand: bool,
 ) -> Record:
     """The record of points on a curve to which the plan has been applied."""
-    flag, *review = (
-        _evidence(curve, plan, point, resampled[action] if resampled else None)
-        for action, point in points.items()
-    )
-    rule, auc = Rule.of(scores, points.map(lambda point: point.threshold)), auc_interval(curve)
-    split = points.review and zones(
-        curve, rule.thresholds.outer, rule.thresholds.flag, review_cost=plan.review_cost or 0.0
-    )
-    return Record(
-        **vars(flag),
-        rule=rule,
+    record = Record(
+        **vars(result_of(scores, curve, plan, points, resampled)),
+        rule=Rule.of(scores, points.map(lambda point: point.threshold)),
         plan=plan,
         by_hand=by_hand,
-        data=Data(
-            name=scores.name,
-            positives=curve.positives.size,
-            negatives=curve.negatives.size,
-            left_out=len(scores.left_out),
-            digest=scores.digest,
-            unscored=scores.unscored if scores.left_out else None,
-        ),
-        review=review[0] if review else None,
-        zones=as_stored(split and split.as_dict()),
-        auc=as_stored(curve.auc),
-        auc_interval=_ends(auc),
-        auc_error=curve.auc_error,
-        average_precision=as_stored(curve.average_precision),
         resamples=round(len(resampled.flag.thresholds) / (resampled.flag.reached or 1))
         if resampled
         else 0,
+        distribution=distribution_of(curve),
         notes=(*_notes(curve, plan, points, by_hand), *_reading_notes(scores)),
     )
+    if scores.held_out is None:
+        return record
+    return replace(record, held_out=held_out_result(record, scores.held_out))
 
 
 def carried_over(record: Record, scores: Scores) -> Record:
@@ -174,7 +158,7 @@ def carried_over(record: Record, scores: Scores) -> Record:
     curve, data = record.plan.apply(scores.curve), record.data
     now = record_of(scores, curve, record.plan, record.rule.thresholds.map(curve.at), by_hand=True)
     origin = record.origin or Origin(
-        name=data.name, positives=data.positives, negatives=data.negatives, by_hand=record.by_hand
+        name=data.title, positives=data.positives, negatives=data.negatives, by_hand=record.by_hand
     )
     return replace(now, origin=origin, out_of_reach=record.out_of_reach)
 
@@ -186,8 +170,12 @@ def _recalibrated(scores: Scores, plan: Plan, method: str) -> Scores:
 
 
 def _reading_notes(scores: Scores) -> list[str]:
-    """What the data had to announce, but for the table's own notes, which may quote cells."""
-    notes = [note for note in scores.notes if note not in scores.table.notes]
+    """What the data had to announce, but for the table's own notes, which may quote cells.
+
+    The parts have fields of their own.
+    """
+    skipped = {*scores.table.notes, *(announce(scores.split) if scores.split else ())}
+    notes = [note for note in scores.notes if note not in skipped]
     if scores.curve.auc < 0.5:
         other_way = "drop " if scores.roles.lower_is_positive else "add "
         notes.append(
@@ -218,22 +206,6 @@ def plan_of(
     if review_from is not None and not plan.has_zones:
         plan = replace(plan, review_cost=0.0)
     return plan
-
-
-def _evidence(curve: Curve, plan: Plan, point: Point, resampled: Bootstrap | None) -> Evidence:
-    metrics = point.metrics([plan.optimize, *(each.metric.key for _, each in plan.targets)])
-    ranges = intervals(curve, point.threshold, metrics)
-    return Evidence(
-        counts=Cells(*(getattr(point, cell) for cell in CELLS)),
-        metrics=as_stored(metrics),
-        intervals={key: _ends(found) for key, found in ranges.items()},
-        expected=as_stored(resampled.expected_metrics) if resampled else {},
-        threshold_interval=_ends(resampled.threshold) if resampled else None,
-    )
-
-
-def _ends(interval: Interval) -> tuple[Number, Number]:
-    return as_stored(interval.low), as_stored(interval.high)
 
 
 def _notes(curve: Curve, plan: Plan, points: PerThreshold[Point], by_hand: bool) -> tuple[str, ...]:

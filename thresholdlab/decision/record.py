@@ -16,7 +16,9 @@ from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.display import Displayed
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.decision.distribution import Quantile
 from thresholdlab.decision.rule import Rule
+from thresholdlab.io.columns.roles import Roles
 
 Number = float | None
 """None is undefined, or for a threshold or the end of an interval, infinite."""
@@ -24,10 +26,10 @@ Number = float | None
 
 @dataclass(frozen=True)
 class Cells:
-    tp: float
-    fp: float
-    fn: float
-    tn: float
+    tp: int | float
+    fp: int | float
+    fn: int | float
+    tn: int | float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +51,7 @@ class Evidence:
 
 @dataclass(frozen=True, kw_only=True)
 class Data:
-    """What the decision was made on. No rows are kept."""
+    """The rows that were counted. None of them is kept."""
 
     name: str
     positives: int
@@ -58,6 +60,19 @@ class Data:
     digest: str
     unscored: tuple[int, int] | None = None
     """Where rows were left out: the positives and the negatives that had no score."""
+    part: str = ""
+    """Which rows of divided data these are, to follow "tuned on" or "reported on"."""
+    subjects: int | None = None
+    """How many there are, if some have several rows."""
+
+    @property
+    def cases(self) -> int:
+        return self.positives + self.negatives
+
+    @property
+    def title(self) -> str:
+        """Such as `scores.csv`, or `'valid' in scores.csv`."""
+        return self.name if self.part in ("", self.name) else f"{self.part} in {self.name}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,11 +89,56 @@ class Origin:
         return f"{self.name} ({cases:,} cases, {self.positives:,} of them positive)"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Result(Evidence):
+    """What a rule did on some rows. Its own evidence is that of the threshold that flags."""
+
+    data: Data
+    review: Evidence | None = None
+    """For a second threshold, from which rows are reviewed."""
+    zones: dict[str, Any] | None = None
+    auc: Number
+    auc_interval: tuple[Number, Number]
+    auc_error: float = 0.0
+    average_precision: Number
+
+    @property
+    def evidence(self) -> PerThreshold[Evidence]:
+        return PerThreshold(self, self.review)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConstraintResult:
+    """How a constraint, a target or the review capacity fared on the held-out rows."""
+
+    constraint: str
+    metric: str
+    """A metric's key, or "reviewed" for the capacity."""
+    value: Number
+    """A count or a cost is rescaled to the size of the tuning rows, as its bound is for those."""
+    held: bool
+    fails: bool
+    """Whether it was missed by more than sampling noise."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldOut(Result):
+    """The result on rows that had no part in choosing the thresholds."""
+
+    constraints: tuple[ConstraintResult, ...] = ()
+
+    @property
+    def file(self) -> str | None:
+        """The name of the second file, if the rows came in one."""
+        return self.data.name if self.data.part == self.data.name else None
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Record(Evidence, Displayed):
+class Record(Result, Displayed):
     """A decision that can be saved, checked and applied.
 
-    Its own `counts`, `metrics`, `intervals` and `expected` are those of the threshold that flags.
+    Its own `counts`, `metrics`, `intervals` and `expected` are those of the threshold that flags,
+    on the rows that it was tuned on. Where rows were held out, `held_out` has their result.
     """
 
     rule: Rule
@@ -87,17 +147,12 @@ class Record(Evidence, Displayed):
     """Whether the threshold was given, rather than found by the plan."""
     out_of_reach: bool = False
     """Whether it stands in for a goal that no threshold could meet."""
-    data: Data
     origin: Origin | None = None
     """Where the threshold was chosen, if not on `data`."""
-    review: Evidence | None = None
-    """For a second threshold, from which rows are reviewed."""
-    zones: dict[str, Any] | None = None
-    auc: Number
-    auc_interval: tuple[Number, Number]
-    auc_error: float = 0.0
-    average_precision: Number
+    held_out: HeldOut | None = None
     resamples: int = 0
+    distribution: tuple[Quantile, ...] = ()
+    """Of the scores, for checking rows that have no labels. Release 0.1.0 recorded none."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -106,8 +161,11 @@ class Record(Evidence, Displayed):
         return self.rule.thresholds.flag
 
     @property
-    def evidence(self) -> PerThreshold[Evidence]:
-        return PerThreshold(self, self.review)
+    def roles(self) -> Roles:
+        """The roles that give its rows again. Release 0.1.0 pooled the parts of a split."""
+        columns = self.rule.columns
+        knows_parts = self.distribution or columns.tune_on or columns.tune_until
+        return columns if knows_parts else columns.undivided()
 
     @property
     def sentence(self) -> str:
@@ -128,7 +186,7 @@ class Record(Evidence, Displayed):
             how = f"This threshold was set{where}, not picked by the goal."
         else:
             how = f"Chosen{where} as the {goal}." if origin else f"The {goal}."
-        return f"{how} It is applied unchanged to {self.data.name}." if origin else how
+        return f"{how} It is applied unchanged to {self.data.title}." if origin else how
 
     def as_dict(self) -> dict[str, Any]:
         """The fields of the saved file."""

@@ -1,7 +1,10 @@
 """The record's file formats. People keep these files, so a released version never changes.
 
-No field has a default, so a value that goes missing is an error and not a silent loss. The newest
+A field has no default, so a value that goes missing is an error and not a silent loss. The newest
 version refuses unknown fields, so a live field that it lacks is an error too.
+
+The exception is what no decision depends on. Release 0.1.0 skips fields that it does not know, so
+version 1 can hold that in optional fields, which are left out when they are empty.
 """
 
 from __future__ import annotations
@@ -48,7 +51,7 @@ class PlanV1(Struct):
     seed: int
 
 
-class ColumnsV1(Struct):
+class ColumnsV1(Struct, kw_only=True, omit_defaults=True):
     label: str | None
     score: str
     positive: str | None
@@ -63,6 +66,8 @@ class ColumnsV1(Struct):
     element: int | None
     rest: bool
     correctness: bool
+    time: str | None = None
+    day_first: bool | None = None
 
 
 class DataV1(Struct):
@@ -77,7 +82,14 @@ class DataV1(Struct):
     reading: dict[str, str]
 
 
-class RecordV1(CutV1):
+class QuantileV1(Struct):
+    threshold: float
+    share: float
+    low: float
+    high: float
+
+
+class RecordV1(CutV1, kw_only=True, omit_defaults=True):
     format: str
     version: Literal[1]
     lower_is_positive: bool
@@ -95,6 +107,7 @@ class RecordV1(CutV1):
     columns: ColumnsV1
     data: DataV1
     notes: tuple[str, ...]
+    distribution: tuple[QuantileV1, ...] = ()
 
 
 class CutV2(CutV1, forbid_unknown_fields=True):
@@ -105,7 +118,7 @@ class PlanV2(PlanV1, forbid_unknown_fields=True):
     pass
 
 
-class ColumnsV2(ColumnsV1, forbid_unknown_fields=True):
+class ColumnsV2(ColumnsV1, kw_only=True, forbid_unknown_fields=True):
     logits: bool | None
     model_positive: str | None
     percent: bool | None
@@ -115,13 +128,13 @@ class ColumnsV2(ColumnsV1, forbid_unknown_fields=True):
     tune_on: str | None
     report_on: str | None
     group: str | None
-    time: str | None
     tune_until: str | None
-    day_first: bool | None
 
 
 class DataV2(DataV1, forbid_unknown_fields=True):
     unscored: tuple[int, int] | None
+    part: str
+    subjects: int | None
 
 
 class DecodingV2(Struct, forbid_unknown_fields=True):
@@ -170,7 +183,45 @@ class OriginV2(Struct, forbid_unknown_fields=True):
     by_hand: bool
 
 
-class RecordV2(RecordV1, forbid_unknown_fields=True):
+class HeldOutDataV2(Struct, forbid_unknown_fields=True):
+    name: str
+    positives: int
+    negatives: int
+    left_out: int
+    digest: str
+    unscored: tuple[int, int] | None
+    part: str
+    subjects: int | None
+
+
+class EvidenceV2(Struct, forbid_unknown_fields=True):
+    counts: CellsV1
+    metrics: dict[str, Number]
+    intervals: dict[str, tuple[Number, Number]]
+    expected: dict[str, Number]
+    threshold_interval: tuple[Number, Number] | None
+
+
+class ConstraintResultV2(Struct, forbid_unknown_fields=True):
+    constraint: str
+    metric: str
+    value: Number
+    held: bool
+    fails: bool
+
+
+class HeldOutV2(EvidenceV2):
+    data: HeldOutDataV2
+    review: EvidenceV2 | None
+    zones: dict[str, Any] | None
+    auc: Number
+    auc_interval: tuple[Number, Number]
+    auc_error: float
+    average_precision: Number
+    constraints: tuple[ConstraintResultV2, ...]
+
+
+class RecordV2(RecordV1, kw_only=True, forbid_unknown_fields=True):
     version: Literal[2]  # type: ignore[assignment]
     review: CutV2 | None
     plan: PlanV2
@@ -183,3 +234,4 @@ class RecordV2(RecordV1, forbid_unknown_fields=True):
     recalibration: RecalibrationV2 | None
     origin: OriginV2 | None
     out_of_reach: bool
+    held_out: HeldOutV2 | None

@@ -18,7 +18,8 @@ from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold
-from thresholdlab.decision.record import Cells, Data, Evidence, Origin, Record
+from thresholdlab.decision.distribution import Quantile
+from thresholdlab.decision.record import Cells, Data, Evidence, HeldOut, Origin, Record
 from thresholdlab.decision.rule import Rule
 from thresholdlab.decision.scale import Scale
 from thresholdlab.decision.schema import CutV1, RecordV1, RecordV2
@@ -41,6 +42,8 @@ _PARTS: dict[str, Any] = {
     "sources": dict[str, Source],
     "scale": Scale,
     "origin": Origin,
+    "held_out": HeldOut,
+    "distribution": tuple[Quantile, ...],
     "recalibration": ProbabilityMap,
 }
 
@@ -100,7 +103,8 @@ def read_record(source: RecordSource) -> Record:
 
 
 def write_record(record: Record, path: Path, inputs: Iterable[str | Path]) -> None:
-    refuse_namesake(path, record.data.name, record.rule.reading.get("labels"))
+    second = record.held_out and record.held_out.file
+    refuse_namesake(path, record.data.name, record.rule.reading.get("labels"), second)
     write_file(path, to_json(record.as_dict()), inputs=inputs)
 
 
@@ -182,7 +186,10 @@ def _evidence(cut: CutV1) -> Evidence:
 
 def _checked(record: Record) -> Record:
     wanted = {record.plan.optimize, *(each.metric.key for each in record.plan.goal.constraints)}
-    for evidence in record.evidence:
+    held_out = record.held_out
+    if held_out and bool(held_out.review) != bool(record.review):
+        raise InputError("This record is damaged: its held-out result has other thresholds.")
+    for evidence in (*record.evidence, *(held_out.evidence if held_out else ())):
         named = wanted | {metric(key).key for key in evidence.metrics}
         if missing := named - (evidence.metrics.keys() & evidence.intervals.keys()):
             raise InputError(f"This record is damaged: it lacks results for {min(missing)}.")

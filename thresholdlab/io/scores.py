@@ -80,7 +80,10 @@ class Scores(Cases):
             lower_is_positive=lower,
         )
         column = replace(self).numbers  # of a copy, as a reference cycle would hold on to memory
-        return replace(curve, positive=self.positive, negative=self.negative, column=column)
+        named = curve.with_classes(self.positive, self.negative)
+        return replace(
+            named, column=column, is_training=bool(self.split and self.split.is_training)
+        )
 
     @cached_property
     def digest(self) -> str:

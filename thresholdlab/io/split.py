@@ -58,6 +58,8 @@ class Split:
     held_out: Part | None = None
     out_of_sample: Part
     """Every row that is not marked as one that the model was trained on."""
+    is_training: bool = False
+    """Whether the model was trained on the rows to tune on."""
     notes: tuple[str, ...] = ()
 
 
@@ -90,22 +92,24 @@ def read_split(table: Table, given: Roles, second: Table | None = None) -> Split
         split = _by_date(split)
     if second is not None:
         split = replace(split, held_out=_second_part(second, roles))
-    return replace(split, notes=(*_announce(split), *split.notes))
+    return replace(split, notes=(*announce(split), *split.notes))
 
 
 def recorded_roles(roles: Roles, table: Table) -> Roles:
     """A record's roles for another table, which may lack its split, subjects or dates.
 
-    The table is divided as the record's data was, if it has the same parts. So a record that was
-    tuned on all rows reads all rows.
+    The table is divided as the record's data was, if it has the same parts. Otherwise its own
+    split is looked for, unless the record declined that.
     """
     lacking = [key for key in ("group", "time") if getattr(roles, key) not in (*table.columns, "")]
     unknown: dict[str, Any] = dict.fromkeys(lacking)
-    roles = replace(roles.as_tuned().without("amount", "segment", "fold"), **unknown)
+    roles = replace(roles.without("amount", "segment", "fold"), **unknown)
     parts = {roles.tune_on, roles.report_on or roles.tune_on}
-    if roles.split and roles.split not in table.columns:
+    if not (roles.split and roles.tune_on):
+        roles = replace(roles, tune_on=None, report_on=None)
+    elif roles.split not in table.columns:
         roles = replace(roles, split=None, tune_on=None, report_on=None)
-    elif roles.split and not parts.issubset(_parts(table, roles.split)[1]):
+    elif not parts.issubset(_parts(table, roles.split)[1]):
         roles = replace(roles, tune_on=None, report_on=None)
     if roles.tune_until and roles.time:
         times, end = _times_and_end(table, roles)
@@ -136,8 +140,8 @@ def _by_column(table: Table, roles: Roles) -> Split:
     notes: list[str] = []
     if stages[tune_on] is Stage.TRAINING:
         notes.append(
-            f"The model was trained on the rows of {part(tune_on).name}, so results and "
-            "guarantees from them are likely to be too good."
+            f"The model was trained on the rows of {part(tune_on).name}, so results from them "
+            "are likely to be too good."
         )
     elif trained := int(np.count_nonzero(is_training[codes])):
         notes.append(f"The model's {counted(trained, 'training row')} are not tuned on.")
@@ -147,6 +151,7 @@ def _by_column(table: Table, roles: Roles) -> Split:
         tuning=part(tune_on),
         held_out=part(report_on) if report_on else None,
         out_of_sample=Part(table, np.flatnonzero(~is_training[codes]) if has_both else None),
+        is_training=stages[tune_on] is Stage.TRAINING,
         notes=tuple(notes),
     )
 
@@ -199,7 +204,8 @@ def _second_part(table: Table, roles: Roles) -> Part:
     return Part(table, None if is_new.all() else np.flatnonzero(is_new[codes]), table.name)
 
 
-def _announce(split: Split) -> Iterator[str]:
+def announce(split: Split) -> Iterator[str]:
+    """The note that names the parts, if there are any."""
     tuning, held_out = split.tuning, split.held_out
     if tuning.rows is None and held_out is None:
         return

@@ -45,8 +45,7 @@ def html_report(record: RecordSource, scores: Any) -> str:
     True
     """
     record = read_record(record)
-    scores = scores_as_recorded(record, scores)
-    record = _describing(record, scores)
+    record, scores = _describing(record, scores_as_recorded(record, scores))
     shown = exhibits(record, record.plan.apply(scores.curve))
     return TEMPLATES.get_template("report.html").render(
         record=record,
@@ -59,16 +58,22 @@ def html_report(record: RecordSource, scores: Any) -> str:
     )
 
 
-def _describing(record: Record, scores: Scores) -> Record:
-    """The record if these are its own data, and otherwise its thresholds carried over to them."""
+def _describing(record: Record, scores: Scores) -> tuple[Record, Scores]:
+    """The record if these are its own data, and otherwise its thresholds carried over to them.
+
+    The scores that go with it are the rows that it counts.
+    """
+    if scores.digest != record.data.digest:
+        judged = scores.held_out or scores
+        return carried_over(record, judged), judged
     now = carried_over(record, scores)
     counts, counts_now = ([cut.counts for cut in each.evidence] for each in (record, now))
-    if now.data.digest != record.data.digest:
-        return now
     if counts != counts_now:  # The record's threshold was edited.
-        return replace(now, origin=None, out_of_reach=False)
-    # The methods paragraph names today's interval, which an older record may not hold.
-    return replace(record, auc_interval=now.auc_interval)
+        return replace(now, origin=None, out_of_reach=False), scores
+    if now.data.subjects == record.data.subjects:
+        # The methods paragraph names today's interval, which an older record may not hold.
+        record = replace(record, auc_interval=now.auc_interval)
+    return replace(record, held_out=now.held_out or record.held_out), scores
 
 
 def _data_url(mime: str, content: bytes) -> str:

@@ -9,7 +9,8 @@ from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.wording import setting, why_undefined
 from thresholdlab.core.numbers import DASH, Style, bound_text, number, span, threshold_text
 from thresholdlab.core.selection.goals import Constraint
-from thresholdlab.decision.record import Evidence, Number, Record
+from thresholdlab.decision.record import Evidence, Number, Record, Result
+from thresholdlab.report import parts
 
 TextTable = list[list[str]]
 """The first row is the header, and the first column names the rows."""
@@ -30,7 +31,8 @@ def shown_change(before: Number, after: Number, style: Style) -> str:
 
 
 def reason(record: Record) -> str:
-    return record.provenance
+    """How the threshold was chosen, and on which rows."""
+    return f"{record.provenance} {parts.rows_counted(record)}".strip()
 
 
 def _setting(record: Record) -> str:
@@ -39,11 +41,14 @@ def _setting(record: Record) -> str:
 
 
 def matrix(record: Record) -> TextTable:
-    upper, lower = record.counts, record.evidence.outer.counts
-    rows: list[tuple[str, float, float, float]] = [
-        (record.rule.positive, upper.tp, lower.tp - upper.tp, lower.fn),
-        (record.rule.negative, upper.fp, lower.fp - upper.fp, lower.tn),
-    ]
+    rows: list[tuple[str, float, float, float]] = []
+    for result, suffix in ((record, ""), (record.held_out, " (held out)")):
+        if result:
+            upper, lower = result.counts, result.evidence.outer.counts
+            rows += [
+                (record.rule.positive + suffix, upper.tp, lower.tp - upper.tp, lower.fn),
+                (record.rule.negative + suffix, upper.fp, lower.fp - upper.fp, lower.tn),
+            ]
     table = [
         [_setting(record), "Flagged", "Reviewed", "Passed"],
         *([name, *map(number, sizes)] for name, *sizes in rows),
@@ -53,24 +58,43 @@ def matrix(record: Record) -> TextTable:
 
 def results(record: Record, *, everything: bool = False) -> TextTable:
     """Metrics with intervals and, where they were estimated, their values on new rows."""
-    table = [["", _setting(record) or "On these rows", "95% interval", "Expected on new rows"]]
+    own = "On these rows" if record.by_hand or not record.held_out else "Tuning rows"
+    own = f"On {record.data.part}" if record.by_hand and record.data.part else own
+    table = [["", _setting(record) or own, "95% interval", "Expected on new rows"]]
     for cut, key, suffix in key_results(record, everything=everything):
         about, value = metric(key), cut.metrics.get(key)
         interval = shown_span(cut.intervals.get(key, (None, None)), about.style)
         remark = why_undefined(cut.matrix) if value is None else interval
         expected = shown(cut.expected.get(key), about.style)
         table.append([about.label + suffix, shown(value, about.style), remark, expected])
-    return table if record.expected else [row[:-1] for row in table]
+    table = table if record.expected else [row[:-1] for row in table]
+    if record.held_out:
+        found = key_results(record, record.held_out, everything=everything)
+        cells = ["Held out (95% interval)", *(estimate(cut, key) for cut, key, _ in found)]
+        table = [[*row, cell] for row, cell in zip(table, cells, strict=True)]
+    return table
 
 
-def key_results(record: Record, *, everything: bool = False) -> list[tuple[Evidence, str, str]]:
-    """The metrics that matter to this decision: each with its cut, and what to add to its label."""
-    plan = record.plan
-    if record.review:
+def estimate(cut: Evidence, key: str) -> str:
+    """A metric's value with its interval, or a dash with the reason."""
+    value, style = cut.metrics.get(key), metric(key).style
+    interval = shown_span(cut.intervals.get(key, (None, None)), style)
+    return f"{shown(value, style)} ({why_undefined(cut.matrix) if value is None else interval})"
+
+
+def key_results(
+    record: Record, result: Result | None = None, *, everything: bool = False
+) -> list[tuple[Evidence, str, str]]:
+    """The metrics that matter to this decision: each with its cut, and what to add to its label.
+
+    The cuts are those of `result`, by default the record's own.
+    """
+    plan, result = record.plan, result or record
+    if result.review:
         names = ("rule-out", "rule-in") if plan.rule_out else ("reviewed or flagged", "flagged")
         sides = (
-            (record.review, plan.rule_out, ("recall", "npv"), names[0]),
-            (record, plan.rule_in, ("specificity", "precision"), names[1]),
+            (result.review, plan.rule_out, ("recall", "npv"), names[0]),
+            (result, plan.rule_in, ("specificity", "precision"), names[1]),
         )
         more = ("recall", "specificity", "precision", "npv", "lr_plus", "lr_minus") * everything
         return [
@@ -80,7 +104,7 @@ def key_results(record: Record, *, everything: bool = False) -> list[tuple[Evide
         ]
     usual_keys = ("precision", "recall", "fpr", *(("npv",) if plan.prevalence else ()))
     keys = [plan.optimize, *_keys(plan.require), *(record.metrics if everything else usual_keys)]
-    return [(record, key, "") for key in dict.fromkeys(keys)]
+    return [(result, key, "") for key in dict.fromkeys(keys)]
 
 
 def change(then: Record, now: Record) -> TextTable:
@@ -112,9 +136,13 @@ def remarks(record: Record) -> list[str]:
     error = bound_text(record.auc_error)
     binned = f", within {error} as scores were binned" if record.auc_error else ""
     sentences = [
+        *parts.held_out_constraints(record),
         f"AUC {shown(record.auc, 'score')} (95% interval {shown_span(record.auc_interval, 'score')}"
-        f"{binned}); average precision {shown(record.average_precision, 'score')}."
+        f"{binned}); average precision {shown(record.average_precision, 'score')}.",
     ]
+    if other := record.held_out:
+        ends = shown_span(other.auc_interval, "score")
+        sentences[-1] += f" Held out: AUC {shown(other.auc, 'score')} ({ends})."
     names = ("flag threshold", "review threshold") if record.review else ("threshold",)
     is_exact = record.plan.is_exact
     for cut, name in zip(record.evidence, names, strict=True):
@@ -141,9 +169,10 @@ def methods(record: Record) -> str:
         for cell, cost in plan.costs.items()
     )
     sentences = [
-        f"The scores in “{columns.score}” were analysed for {data.positives + data.negatives:,} "
-        f"cases, of which {data.positives:,} were of the positive class, “{record.rule.positive}”.",
+        f"The scores in “{columns.score}” were analysed for {parts.size(data)}. Of the cases, "
+        f"{data.positives:,} were of the positive class, “{record.rule.positive}”.",
         data.left_out and f"Rows without a score or label ({data.left_out:,}) were left out.",
+        *parts.methods(record),
         columns.weight and f"Cases were weighted by “{columns.weight}”, and intervals use "
         "effective sample sizes.",
         mended and f"Scores were recalibrated ({mended.method}: {mended.formula}), and the "

@@ -50,6 +50,8 @@ class Curve(Displayed):
     """How far the AUC can be off, where the scores were binned."""
     bins: Bins | None = None
     """Those bins, as keys. A bin's entries all stand at its lowest key."""
+    is_training: bool = False
+    """Whether the model was trained on these rows, so that they can guarantee nothing."""
 
     @property
     def positives(self) -> Tally:

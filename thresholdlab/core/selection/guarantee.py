@@ -16,7 +16,7 @@ from thresholdlab.core.curve.metrics import METRICS
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.tally import Tally
 from thresholdlab.core.curve.wording import noun
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.binomial_tests import (
     Span,
@@ -180,6 +180,15 @@ def _promise(curve: Curve, constraints: Sequence[Constraint], confidence: float)
 
 def _certified(curve: Curve, goal: Goal, alpha: float, confidence: float) -> list[Span]:
     """Where the goal's constraints pass their tests, each at `alpha`. It raises if nowhere."""
+    if curve.is_training:
+        raise InputError(
+            "The model was trained on these rows, so they cannot guarantee anything about new "
+            "ones. Choose other rows with ",
+            Option("tune_on"),
+            ", or, if it was not trained on them, say so with ",
+            Option("split", "none"),
+            ".",
+        )
     sample, limits = _sample(curve), _tightest(goal.constraints)
     limits = [each.on(curve) for each in limits]
     lacking = [text for each in limits if (text := _lacking(curve, each, alpha))]

@@ -169,10 +169,6 @@ class Roles:
         """The same roles for all rows together."""
         return replace(self, split="", tune_on=None, report_on=None, tune_until=None)
 
-    def as_tuned(self) -> Roles:
-        """A record's roles, for its own data. One that names no part was tuned on all rows."""
-        return self if self.tune_on else replace(self, split="", report_on=None)
-
     def essential(self) -> Roles:
         """The roles for all rows of a new file, which need not have the other columns."""
         extras = (role.key for role in _ROWS if not role.changes_results)

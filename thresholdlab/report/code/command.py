@@ -17,6 +17,8 @@ def command_line(record: Record) -> str:
     if record.origin and rule.recalibration:  # Only the record holds a map fitted to other data.
         return shlex.join(["thresholdlab", "report", "decision.json", file])
     options: dict[str, Any] = rule.columns.as_options() | rule.reading | plan
+    if record.held_out:
+        options["held_out"] = record.held_out.file
     if record.review:
         del options["optimize"]
     if rule.recalibration:

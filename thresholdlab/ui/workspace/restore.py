@@ -30,7 +30,7 @@ def as_recorded(record: Record, source: Source) -> Source | None:
     # The sheet and the encoding in use stay. Only data that is not loaded yet takes the record's.
     reading = {name: rule.reading[name] for name in rule.reading.keys() & READING_OPTIONS}
     for options in ({}, reading) if source.problem and reading else ({},):
-        for roles in (rule.columns.as_tuned(), rule.roles):
+        for roles in (record.roles, rule.roles):
             read = source.setting(**options, **vars(roles), recalibration=rule.recalibration)
             if not read.problem:
                 return read

@@ -1,0 +1,99 @@
+"""What thresholds do on some rows, in the form that a record keeps."""
+
+from __future__ import annotations
+
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import CELLS
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.selection.zones import zones
+from thresholdlab.core.uncertainty.bootstrap import Bootstrap
+from thresholdlab.core.uncertainty.delong import auc_interval
+from thresholdlab.core.uncertainty.intervals import Interval, intervals
+from thresholdlab.decision.record import (
+    Cells,
+    ConstraintResult,
+    Data,
+    Evidence,
+    HeldOut,
+    Number,
+    Record,
+    Result,
+)
+from thresholdlab.decision.verdicts import Trial, constraints
+from thresholdlab.io.formats.write import as_stored
+from thresholdlab.io.scores import Scores
+
+
+def result_of(
+    scores: Scores,
+    curve: Curve,
+    plan: Plan,
+    points: PerThreshold[Point],
+    resampled: PerThreshold[Bootstrap] | None = None,
+) -> Result:
+    """The evidence for points on a curve of these scores, to which the plan has been applied."""
+    flag, *review = (
+        _evidence(curve, plan, point, resampled[action] if resampled else None)
+        for action, point in points.items()
+    )
+    split = points.review and zones(
+        curve, points.outer.threshold, points.flag.threshold, review_cost=plan.review_cost or 0.0
+    )
+    return Result(
+        **vars(flag),
+        data=Data(
+            name=scores.name,
+            positives=curve.positives.size,
+            negatives=curve.negatives.size,
+            left_out=len(scores.left_out),
+            digest=scores.digest,
+            unscored=scores.unscored if scores.left_out else None,
+            part=scores.part_name,
+            subjects=curve.n_groups,
+        ),
+        review=review[0] if review else None,
+        zones=as_stored(split and split.as_dict()),
+        auc=as_stored(curve.auc),
+        auc_interval=_ends(auc_interval(curve)),
+        auc_error=curve.auc_error,
+        average_precision=as_stored(curve.average_precision),
+    )
+
+
+def held_out_result(record: Record, scores: Scores) -> HeldOut:
+    """What a finished record's thresholds do on the held-out scores."""
+    try:
+        curve = record.plan.apply(scores.curve)
+    except InputError as error:
+        raise InputError(f"In the held-out rows ({scores.part_name}): ", *error.parts) from None
+    result = result_of(scores, curve, record.plan, record.rule.thresholds.map(curve.at))
+    bounds = (
+        ConstraintResult(
+            constraint=str(each.constraint),
+            metric=each.subject,
+            value=as_stored(each.value),
+            held=each.is_met,
+            fails=each.fails,
+        )
+        for each in constraints(Trial(record, curve), strict=False)
+    )
+    return HeldOut(**vars(result), constraints=tuple(bounds))
+
+
+def _evidence(curve: Curve, plan: Plan, point: Point, resampled: Bootstrap | None) -> Evidence:
+    metrics = point.metrics([plan.optimize, *(each.metric.key for _, each in plan.targets)])
+    ranges = intervals(curve, point.threshold, metrics)
+    return Evidence(
+        counts=Cells(*(getattr(point, cell) for cell in CELLS)),
+        metrics=as_stored(metrics),
+        intervals={key: _ends(found) for key, found in ranges.items()},
+        expected=as_stored(resampled.expected_metrics) if resampled else {},
+        threshold_interval=_ends(resampled.threshold) if resampled else None,
+    )
+
+
+def _ends(interval: Interval) -> tuple[Number, Number]:
+    return as_stored(interval.low), as_stored(interval.high)
