@@ -182,6 +182,11 @@ def design_effect(part: WeightSums, rest: WeightSums) -> float:
     return scatter.design_effect if scatter else 1.0
 
 
+def whole_group_effect(tally: Tally) -> float:
+    """The design effect of anything that holds for all of a subject's cases or for none."""
+    return design_effect(*split(tally, 0))
+
+
 def unseen_weights(tally: Tally, other: Tally, key: float) -> tuple[float, float]:
     """The weight to allow for one more flagged case of a class, and for one more passed.
 

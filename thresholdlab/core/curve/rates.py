@@ -39,6 +39,12 @@ def share_sums(cells: Mapping[str, WeightSums], metric: str) -> tuple[WeightSums
     return part, rest
 
 
+def share_size(cells: Mapping[str, WeightSums], metric: str) -> float:
+    """How many independent, unweighted cases a share rests on."""
+    part, rest = share_sums(cells, metric)
+    return (part + rest).size / design_effect(part, rest)
+
+
 def metric_design_effect(curve: Curve, key: float, metric: str) -> float:
     """A share's own design effect. Any other metric takes the largest of those that it rests on."""
     if curve.n_groups is None:

@@ -6,13 +6,15 @@ class's entries that lie below a threshold, and so pass.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from thresholdlab.core.arrays import Floats, Ints, Numbers, distinct, run_starts, running_total
-from thresholdlab.core.curve.groups import count_groups
+from thresholdlab.core.curve.groups import count_groups, deal_groups
 from thresholdlab.core.curve.sorting import search
 
 _LANDMARKS_A_CLASS = 1024
@@ -31,6 +33,17 @@ class Tally:
     """Each entry's subject, by a code that both classes share. None means independent cases."""
     source: Tally | None = None
     """For a resample of whole groups, the class that it was drawn from, which knows the groups."""
+
+    @classmethod
+    def joined(cls, tallies: Sequence[Tally]) -> Tally:
+        """The entries of like tallies, one after another. They are yet to be put in order."""
+        columns: Any = (
+            None if parts[0] is None else np.concatenate(parts)
+            for parts in zip(
+                *((t.keys, t.cases, t.weights, t.groups) for t in tallies), strict=True
+            )
+        )
+        return cls(*columns)
 
     def take(self, entries: Ints | slice) -> Tally:
         """Some of the entries, with all that is known of them."""
@@ -187,6 +200,21 @@ class Ranking:
         precision += tp
         np.divide(tp, precision, out=precision)
         return min(1.0, _dot(gain, precision) / self.positives.total)
+
+
+def group_folds(
+    positives: Tally, negatives: Tally, folds: int, rng: np.random.Generator
+) -> list[Ints]:
+    """Each entry's fold, by class. Groups stay whole, and those of each class are shared evenly."""
+    both = Tally.joined([positives, negatives])
+    assert both.groups is not None
+    is_positive = np.arange(len(both.keys)) < len(positives.keys)
+    traits = [each for each in (both.keys, is_positive, both.weights) if each is not None]
+    # 0 for a group of negatives, 1 for one of positives, and in between for one of both.
+    kinds = np.bincount(both.groups, is_positive) / np.bincount(both.groups).clip(1)
+    kinds[(kinds > 0) & (kinds < 1)] = 0.5
+    places = deal_groups(both.groups, traits, both.cases, rng, strata=kinds)
+    return np.split(places % folds, [len(positives.keys)])
 
 
 def _descending(*keys: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, Ints, distinct
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import SplitSum, weight_sums
+from thresholdlab.core.curve.effective_size import SplitSum, class_design_effect, weight_sums
 from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.tally import Ranking
@@ -138,16 +138,20 @@ def gains_and_losses(curves: Sequence[Curve], keys: Floats, goal: Goal) -> tuple
 
 
 def _flagging(curve: Curve, keys: Floats, is_negative: bool, by_cost: bool) -> tuple[Floats, float]:
-    """What each key gains on one class's rows, and the sum of the cases' squared gains."""
+    """What each key gains on one class's rows, and the sum of the cases' squared gains.
+
+    Where cases share subjects the sum is larger by the design effect, so they count as fewer.
+    """
     costs, scale = curve.costs[is_negative], curve.scale[is_negative]
     tally, cuts = costs.tally, costs.tally.cuts(keys)
     gain: Any = costs.passed - costs.flagged if by_cost else -1.0 if is_negative else 1.0
     if isinstance(gain, np.ndarray):
         if gain.any():
             columns = tally.cases, tally.weights, tally.weights, gain, gain
-            return -costs.total(cuts) * scale, SplitSum(len(gain), *columns).at(0)[0] * scale**2
+            squares = SplitSum(len(gain), *columns).at(0)[0] * class_design_effect(tally)
+            return -costs.total(cuts) * scale, squares * scale**2
         gain = 0.0
-    squares = tally.size if tally.weights is None else weight_sums(tally).squares
+    squares = weight_sums(tally).squares
     return tally.flagged(cuts) * (scale * gain), squares * (scale * gain) ** 2
 
 
