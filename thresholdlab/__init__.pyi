@@ -29,6 +29,7 @@ from .board.hosts.notebook import LiveBoard as LiveBoard, board as board
 from .core.calibration.probability_map import ProbabilityMap as ProbabilityMap
 from .core.calibration.recalibration import Recalibration as Recalibration
 from .core.calibration.reliability import Calibration as Calibration
+from .core.comparison.folds import FoldResults as FoldResults
 from .core.comparison.models import (
     Flips as Flips,
     ModelComparison as ModelComparison,
@@ -37,7 +38,7 @@ from .core.comparison.models import (
 )
 from .core.comparison.out_of_fold import out_of_fold as out_of_fold
 from .core.comparison.segments import SegmentResults as SegmentResults
-from .core.comparison.validation import FoldResults as FoldResults, HeldOut as HeldOut
+from .core.comparison.validation import HeldOut as HeldOut
 from .core.curve.curve import Curve as Curve
 from .core.curve.metrics import METRICS as METRICS, Metric as Metric, metric as metric
 from .core.curve.point import Point as Point
@@ -68,6 +69,7 @@ from .decision.decide import decide as decide
 from .decision.record import Record as Record
 from .decision.rule import Rule as Rule
 from .decision.storage import read_record as read_record
+from .estimator import ThresholdClassifier as ThresholdClassifier
 from .io.dataset import read_scores as read_scores
 from .io.engines.frames import sweep_frame as sweep_frame
 from .io.scores import Scores as Scores

@@ -1,0 +1,122 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import precision_recall_curve
+from sklearn.model_selection import (
+    GridSearchCV,
+    RepeatedKFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+)
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import thresholdlab as tl
+
+MODEL = LogisticRegression()
+
+
+def draw(seed=0, size=600):
+    rng = np.random.default_rng(seed)
+    y = (rng.random(size) < 0.2).astype(int)
+    return rng.normal(size=(size, 2)) + np.outer(y, [1.5, 0]), y
+
+
+@parametrize_with_checks([tl.ThresholdClassifier(MODEL)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_the_exact_choice_is_the_best_on_out_of_fold_scores():
+    (X, y), folds = draw(), StratifiedKFold(4)
+    scores = cross_val_predict(MODEL, X, y, cv=folds, method="predict_proba")[:, 1]
+    precision, recall, cuts = (each[: len(y)] for each in precision_recall_curve(y, scores))
+    model = tl.ThresholdClassifier(
+        MODEL, optimize="precision", require="recall>=0.8", method="exact", cv=folds
+    ).fit(X, y)
+    expected = cuts[np.where(recall >= 0.8, precision, 0).argmax()]
+    assert np.array_equal(scores >= model.threshold_, scores >= expected)
+    refitted = LogisticRegression().fit(X, y).predict_proba(X)[:, 1]
+    assert np.array_equal(model.predict(X), refitted >= model.threshold_)
+
+
+@pytest.mark.parametrize("inner", [MODEL, LinearSVC()], ids=["probability", "margin"])
+def test_the_positive_class_may_sort_first(inner):
+    X, y = draw()
+    named = tl.ThresholdClassifier(inner).fit(X, np.where(y, "fraud", "ok"))
+    assert named.pos_label_ == "fraud"
+    assert np.array_equal(
+        named.predict(X) == "fraud", tl.ThresholdClassifier(inner).fit(X, y).predict(X)
+    )
+
+
+def test_costs_by_row_and_weights_give_the_cheapest_cut_of_a_frozen_model():
+    (X, y), rng = draw(1), np.random.default_rng(1)
+    frozen = FrozenEstimator(LogisticRegression().fit(*draw(2)))
+    amounts, weights = pd.Series(rng.lognormal(2, 1, len(y))), rng.random(len(y))
+    model = tl.ThresholdClassifier(frozen, method="exact", cost_fp=3)
+    model.fit(X, y, weights, costs={"fn": amounts})
+    scores = frozen.predict_proba(X)[:, 1]
+
+    def cost(is_flagged):
+        return weights @ np.where(y, amounts * ~is_flagged, 3 * is_flagged)
+
+    least = min(cost(scores >= cut) for cut in scores)
+    assert cost(model.predict(X) == 1) == pytest.approx(least)
+    record = pickle.loads(pickle.dumps(model)).record_
+    assert (record.threshold, record.metrics["cost"]) == (model.threshold_, pytest.approx(least))
+
+
+def test_a_guarantee_holds_for_the_model_that_predicts():
+    broken = []
+    for seed in range(150):
+        model = tl.ThresholdClassifier(MODEL, require="fpr<=0.1", confidence=0.9, cv=2)
+        fitted = model.fit(*draw(seed, 400)).estimator_
+        cut = np.log(model.threshold_ / (1 - model.threshold_)) - fitted.intercept_[0]
+        broken.append(norm.sf(cut / np.linalg.norm(fitted.coef_)) > 0.1)
+    assert 0 < np.mean(broken) <= 0.14
+    assert "fitted on 200 rows and certified on 200 others" in model.record_.notes[-1]
+
+
+def test_groups_stay_in_one_fold():
+    rng = np.random.default_rng(0)
+    subjects = np.repeat(np.arange(100), 5)
+    X, y = rng.normal(size=(100, 3))[subjects], rng.integers(2, size=100)[subjects]
+    model = tl.ThresholdClassifier(KNeighborsClassifier(1))
+    assert model.fit(X, y).curve_.auc > 0.95
+    assert model.fit(X, y, groups=subjects).curve_.auc < 0.65
+    assert model.curve_.n_groups == 100
+
+
+def test_splitters_that_skip_or_repeat_rows():
+    X, y = draw()
+    ordered = tl.ThresholdClassifier(MODEL, cv=TimeSeriesSplit(5)).fit(X, y).curve_
+    assert (ordered.positives.size, ordered.at(None).total) == (y[100:].sum(), 500)
+    folds = RepeatedKFold(n_splits=3, n_repeats=2, random_state=0)
+    assert tl.ThresholdClassifier(MODEL, cv=folds).fit(X, y).curve_.n_groups == 600
+
+
+def test_it_works_around_a_pipeline_and_inside_a_search():
+    X, y = draw()
+    X, weights = pd.DataFrame(X, columns=["a", "b"]), np.where(y, 1.0, 9.0)
+    model = tl.ThresholdClassifier(make_pipeline(StandardScaler(), MODEL))
+    weighted = model.fit(X, y, weights).predict_proba(X)[:, 1]
+    assert np.average(weighted, weights=weights) == pytest.approx(
+        np.average(y, weights=weights), 0.02
+    )
+    search = GridSearchCV(model, {"optimize": ["f0.25", "f4"]}, scoring="recall", cv=2).fit(X, y)
+    assert search.best_params_ == {"optimize": "f4"}
+
+
+def test_a_goal_out_of_reach_is_said():
+    with pytest.raises(tl.GoalNotMetError):
+        tl.ThresholdClassifier(MODEL, require=["recall>=0.99", "precision>=0.9"]).fit(*draw())

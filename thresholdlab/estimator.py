@@ -1,0 +1,298 @@
+"""A scikit-learn classifier that chooses its own threshold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, check_consistent_length, column_or_1d, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter
+
+from thresholdlab.core.arrays import Floats, Ints, Numbers, as_vector
+from thresholdlab.core.comparison.out_of_fold import (
+    fitted_on,
+    held_out_scores,
+    model_scores,
+    splits_of,
+)
+from thresholdlab.core.curve.metrics import CELLS
+from thresholdlab.core.curve.sweep import sweep
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.labels import split_classes
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.decision.decide import decide
+from thresholdlab.decision.record import Record
+
+_COSTS = tuple(f"cost_{cell}" for cell in CELLS)
+
+
+def _model_has(method: str) -> Callable[[ThresholdClassifier], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
+
+
+class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Fit a classifier, choose its threshold on out-of-fold scores, and predict with it.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier
+        Its `predict_proba` gives the score, or failing that its `decision_function`. A
+        `FrozenEstimator` is not fitted again, and all the rows given to `fit` choose its threshold.
+    optimize : str, optional
+        The metric. By default F1, or as in `Plan` with costs or a guarantee.
+    require : str or list of str, optional
+        Constraints, such as "recall>=0.9".
+    method : {"stable", "exact"}, default "stable"
+        The threshold expected to do best on new rows, or the optimum on these.
+    confidence : float, optional
+        Guarantee the constraints. A guarantee is for one fitted model, so `estimator_` is then
+        fitted on the training rows of the last split of `cv` only, and certified on its test rows.
+    cv : int or splitter, default 5
+        A number of shuffled, stratified folds, or any splitter, such as `TimeSeriesSplit`.
+    cost_tp, cost_fp, cost_fn, cost_tn : float
+        Each outcome's cost. Give costs by row to `fit`.
+    prevalence : float, optional
+        The positives' share in use.
+    pos_label : optional
+        The positive class. By default the conventional one (1, true, yes), or else the rarer.
+    average : {"macro", "micro"}, default "macro"
+        How a multi-label target's metrics are totalled.
+    n_jobs : int, optional
+        How many folds are fitted at once.
+    random_state : int, default 0
+        For the folds and for resampling.
+
+    Attributes
+    ----------
+    threshold_ : float or numpy.ndarray
+        A row is positive from this score up. A multi-label target has one for each label.
+    estimator_ : classifier
+        The model that predicts.
+    curve_ : Curve or Curves
+        The held-out scores that the threshold was chosen on.
+    plan_ : Plan
+        The goal, as it was pursued.
+    classes_, pos_label_
+        The classes, and the positive one.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = make_classification(2000, weights=[0.9], random_state=0)
+    >>> model = ThresholdClassifier(LogisticRegression(), optimize="f2").fit(X, y)
+    >>> model.threshold_ < 0.5
+    True
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        optimize: str | None = None,
+        require: Any = (),
+        method: str = "stable",
+        confidence: float | None = None,
+        cv: Any = 5,
+        cost_tp: float = 0.0,
+        cost_fp: float = 1.0,
+        cost_fn: float = 1.0,
+        cost_tn: float = 0.0,
+        prevalence: float | None = None,
+        pos_label: Any = None,
+        average: str = "macro",
+        n_jobs: int | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.optimize = optimize
+        self.require = require
+        self.method = method
+        self.confidence = confidence
+        self.cv = cv
+        self.cost_tp = cost_tp
+        self.cost_fp = cost_fp
+        self.cost_fn = cost_fn
+        self.cost_tn = cost_tn
+        self.prevalence = prevalence
+        self.pos_label = pos_label
+        self.average = average
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        costs: dict[str, Any] | None = None,
+        **params: Any,
+    ) -> Self:
+        """Fit the model and choose its threshold.
+
+        `sample_weight` counts in the choice, and in the fit if the estimator takes weights. Rows
+        that share one of `groups` stay in one fold and count as one subject. `costs` gives costs
+        by row, as in `{"fn": amounts}`. Other keywords go to the estimator's `fit`.
+        """
+        labels = self._read_target(y)
+        check_consistent_length(X, labels)
+        if unknown := set(costs or ()) - set(CELLS):
+            raise InputError(f"costs has the keys {', '.join(CELLS)}, and not {min(unknown)!r}.")
+        by_row = {f"cost_{cell}": values for cell, values in (costs or {}).items()}
+        self.plan_ = self._plan(by_row)
+        if sample_weight is not None:
+            sample_weight = as_vector(sample_weight, "sample_weight", len(labels))
+            params = _weight_params(self.estimator, sample_weight) | params
+        with config_context(enable_metadata_routing=False):
+            rows, scores = self._fit_and_score(X, labels, groups, params)
+        if groups is None and len(np.unique(rows)) < len(rows):
+            groups = np.arange(len(labels))  # repeated splits score a case several times
+
+        def held_out(values: Any, name: str) -> Any:
+            return None if values is None else as_vector(values, name, len(labels))[rows]
+
+        options = {"sample_weight": held_out(sample_weight, "sample_weight")}
+        options["groups"] = held_out(groups, "groups")
+        columns = {name: held_out(values, name) for name, values in by_row.items()}
+        self._choose(labels[rows], scores, options, columns)
+        return self
+
+    def predict(self, X: Any) -> Numbers:
+        """The positive class where the score reaches the threshold, or 0 or 1 for each label."""
+        check_is_fitted(self)
+        scores = model_scores(self.estimator_, X, self.pos_label_)
+        is_flagged = scores.astype(np.float64) >= self.threshold_
+        if self.pos_label_ is None:
+            return is_flagged.astype(self._target_type)
+        return self.classes_[(is_flagged == (self.classes_[1] == self.pos_label_)).astype(int)]
+
+    @available_if(_model_has("predict_proba"))
+    def predict_proba(self, X: Any) -> Floats:
+        """The model's own probabilities, which the threshold does not change."""
+        check_is_fitted(self)
+        return self.estimator_.predict_proba(X)
+
+    @available_if(_model_has("decision_function"))
+    def decision_function(self, X: Any) -> Floats:
+        """The model's own scores, which the threshold does not change."""
+        check_is_fitted(self)
+        return self.estimator_.decision_function(X)
+
+    @property
+    def record_(self) -> Record:
+        """The decision with its intervals and its estimate for new rows, made when asked for."""
+        check_is_fitted(self)
+        record = decide(self.curve_, self.plan_)
+        return replace(record, notes=(*record.notes, self._account))
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Numbers:
+        return self.estimator_.feature_names_in_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "threshold_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.input_tags = inner.input_tags
+        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_label = bool(
+            inner.classifier_tags and inner.classifier_tags.multi_label
+        )
+        return tags
+
+    def _read_target(self, y: Any) -> Numbers:
+        if y is None:
+            raise InputError(
+                "ThresholdClassifier requires y to be passed, but the target y is None."
+            )
+        labels = check_array(y, accept_sparse=True, ensure_2d=False, dtype=None, input_name="y")
+        kind = type_of_target(labels, input_name="y", raise_unknown=True)
+        if kind == "multilabel-indicator":
+            labels = labels.toarray() if hasattr(labels, "toarray") else labels
+            self.classes_, self.pos_label_ = np.arange(labels.shape[1]), None
+            self._target_type = labels.dtype
+            return labels
+        if kind != "binary":
+            raise InputError(
+                f"Only binary classification is supported, or many labels, but y is {kind}."
+            )
+        labels = column_or_1d(labels, warn=True)
+        is_positive, _, _ = split_classes(labels, self.pos_label, length=len(labels))
+        self.classes_, self.pos_label_ = np.unique(labels), labels[is_positive.argmax()]
+        return labels
+
+    def _plan(self, by_row: dict[str, Any]) -> Plan:
+        return Plan(
+            optimize=self.optimize or "",
+            require=self.require,
+            method=self.method if self.confidence is None else "exact",
+            confidence=self.confidence,
+            prevalence=self.prevalence,
+            seed=self.random_state or 0,
+            **{name: name if name in by_row else getattr(self, name) for name in _COSTS},
+        )
+
+    def _fit_and_score(
+        self, X: Any, labels: Numbers, groups: Any, params: dict[str, Any]
+    ) -> tuple[Ints, Floats]:
+        """Set `estimator_`, and give the rows that were held out with their scores."""
+        if isinstance(self.estimator, FrozenEstimator):
+            self.estimator_ = self.estimator
+            self._account = "The scores are the frozen model's, on rows taken to be new to it."
+            return np.arange(len(labels)), model_scores(self.estimator, X, self.pos_label_)
+        cv = self.cv
+        if isinstance(cv, Integral) and labels.ndim == 1:
+            cv = max(2, min(int(cv), np.unique(labels, return_counts=True)[1].min()))
+        splits = splits_of(cv, X, labels, groups, self.random_state)
+        splits = splits if self.confidence is None else splits[-1:]
+        models = fitted_on(splits, self.estimator, X, labels, params=params, n_jobs=self.n_jobs)
+        if self.confidence is None:
+            self.estimator_ = clone(self.estimator).fit(X, labels, **params)
+            self._account = (
+                f"The scores are out of fold, from {len(splits)} models. The model that predicts "
+                "was then fitted on all rows, so its scores may run a little differently."
+            )
+        else:
+            [self.estimator_], [split] = models, splits
+            self._account = (
+                f"The guarantee is for the model fitted on {len(split.train):,} rows and certified "
+                f"on {len(split.test):,} others. It does not hold for a model that is fitted again."
+            )
+        rows = np.concatenate([split.test for split in splits])
+        return rows, held_out_scores(models, splits, X, self.pos_label_)
+
+    def _choose(
+        self, labels: Numbers, scores: Floats, options: dict[str, Any], columns: dict[str, Floats]
+    ) -> None:
+        curve = sweep(labels, scores, pos_label=self.pos_label_, **options)
+        self.curve_ = self.plan_.apply(replace(curve, column=partial(_column, columns)))
+        self.threshold_ = self.plan_.choose(self.curve_).flag.threshold
+
+
+def _column(columns: dict[str, Floats], name: str, _needed: Any) -> Floats:
+    return columns[name]
+
+
+def _weight_params(estimator: Any, weights: Floats) -> dict[str, Floats]:
+    """The weights as `fit` takes them, if it does. In a pipeline, the last step gets them."""
+    if isinstance(estimator, Pipeline):
+        step, last = estimator.steps[-1]
+        return {f"{step}__{name}": weights for name in _weight_params(last, weights)}
+    return {"sample_weight": weights} if has_fit_parameter(estimator, "sample_weight") else {}
