@@ -115,7 +115,8 @@ class CutV2(CutV1, forbid_unknown_fields=True):
 
 
 class PlanV2(PlanV1, forbid_unknown_fields=True):
-    pass
+    average: str | None
+    per: str | None
 
 
 class ColumnsV2(ColumnsV1, kw_only=True, forbid_unknown_fields=True):

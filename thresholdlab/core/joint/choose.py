@@ -53,13 +53,15 @@ def assumed(curves: Curves, plan: Plan) -> Curves:
     if plan.has_zones:
         raise InputError(f"A review zone cannot be combined with a threshold a {curves.noun}.")
     if curves.whole is not None and curves.codes is not None:
-        whole = plan.apply(curves.whole)
+        whole = plan.assume(curves.whole)
         is_same = whole is curves.whole
         return (
             curves
             if is_same
             else sweep_segments(whole, (curves.codes, list(curves)), untuned=curves.untuned)
         )
+    if plan.per is not None:
+        raise InputError("Labels cannot also be divided by segment. Leave out ", Option("per"), ".")
     if plan.prevalence is not None:
         raise InputError(
             "Each label has a prevalence of its own, so one cannot stand for all. Leave out ",
@@ -69,13 +71,14 @@ def assumed(curves: Curves, plan: Plan) -> Curves:
     for cell, cost in plan.costs.items():
         if isinstance(cost, str):
             raise InputError("For labels, ", Option(f"cost_{cell}"), f" is a number, not {cost!r}.")
-    if plan.apply(curves.first) is curves.first:
+    if plan.assume(curves.first) is curves.first:
         return curves
-    return replace(curves, by_name={name: plan.apply(curve) for name, curve in curves.items()})
+    return replace(curves, by_name={name: plan.assume(curve) for name, curve in curves.items()})
 
 
 def pursue(curves: Curves, plan: Plan, average: str | None) -> Points:
     """The plan's pick, on curves that are already under its assumptions."""
+    average = average or plan.average
     if plan.confidence is not None:
         return guarantee_each(
             curves,

@@ -7,9 +7,10 @@ from typing import Any
 
 from thresholdlab.core.arrays import Floats, as_share
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import CELLS
+from thresholdlab.core.curve.metrics import CELLS, metric
 from thresholdlab.core.curve.point import Point
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.curve.wording import in_prose
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import number, typed_number
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Constraint, Goal
@@ -19,6 +20,7 @@ from thresholdlab.core.selection.thresholds import Action, PerThreshold
 from thresholdlab.core.selection.zones import Zones, best_zones, target_zones
 
 METHODS = ("exact", "stable")
+AVERAGES = ("macro", "micro")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +33,13 @@ class Plan:
         A metric. By default cost if costs are given, what is most useful under a guarantee, or
         else F1.
     require : sequence of str, optional
-        Constraints, such as "recall>=0.9".
+        Constraints, such as "recall>=0.9". Among labels or segments they bound the total, unless
+        they begin with "each".
+    average : {"macro", "micro"}, optional
+        For labels or segments: the mean of their metrics, or the metric of their summed counts.
+        By default macro for labels and micro for segments.
+    per : str, optional
+        A column of segments, each of which gets a threshold of its own.
     method : {"exact", "stable"}, default "exact"
         The best threshold on these rows, or the one expected to do best on new rows.
     confidence : float, optional
@@ -59,6 +67,8 @@ class Plan:
 
     optimize: str = ""
     require: tuple[str, ...] = ()
+    average: str | None = None
+    per: str | None = None
     method: str = "exact"
     confidence: float | None = None
     cost_tp: float | str = 0.0
@@ -90,6 +100,8 @@ class Plan:
         for name in ("rule_out", "rule_in"):
             if getattr(self, name) is not None:
                 tidied[name] = str(Constraint.parse(getattr(self, name)))
+        if self.per is not None:
+            tidied["per"] = str(self.per)
         for name, value in tidied.items():
             object.__setattr__(self, name, value)
         self._check()
@@ -109,6 +121,12 @@ class Plan:
     @property
     def has_zones(self) -> bool:
         return (self.capacity, self.review_cost, self.rule_out) != (None, None, None)
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether it speaks of several labels or segments."""
+        is_scoped = any(each.scope for each in self.goal.constraints)
+        return is_scoped or (self.average, self.per) != (None, None)
 
     @property
     def is_exact(self) -> bool:
@@ -136,6 +154,12 @@ class Plan:
             return self
         return replace(self, cost_tp=0.0, cost_fp=1.0, cost_fn=1.0, cost_tn=0.0)
 
+    def for_one(self) -> Plan:
+        """For one label or segment alone, with the constraints that bind each of them."""
+        bounds = (c for c in self.goal.constraints if c.scope == "each" or self.confidence)
+        require = tuple(str(replace(bound, scope="")) for bound in bounds)
+        return replace(self, average=None, per=None, require=require)
+
     def price(self, curve: Curve) -> Curve:
         """The curve under this plan's costs, if it states any."""
         if not self.has_costs or curve.priced_as == self.costs:
@@ -150,6 +174,11 @@ class Plan:
 
         What the plan does not state stays as the curve has it. Applying it again costs nothing.
         """
+        self._require_one_curve()
+        return self.assume(curve)
+
+    def assume(self, curve: Curve) -> Curve:
+        """Like `apply`, for a curve that may be one of several under this plan."""
         curve, stated = self.price(curve), self.changes()
         if "prior" in stated:
             curve = curve.with_prior(self.prior)
@@ -160,6 +189,7 @@ class Plan:
 
     def choose(self, curve: Curve) -> PerThreshold[Point]:
         """The plan's pick, on a curve that it has been applied to or on a part of one."""
+        self._require_one_curve()
         if self.has_zones:
             found = self._zones(curve)
             return PerThreshold(found.upper, found.lower)
@@ -172,6 +202,21 @@ class Plan:
         else:
             point = best(curve, self.optimize, require=self.require)
         return PerThreshold(point)
+
+    def _require_one_curve(self) -> None:
+        if self.per is not None:
+            raise InputError(
+                "This works with one threshold, not one for each segment. Leave out ",
+                Option("per"),
+                ".",
+            )
+        if self.is_joint:
+            scoped = [repr(str(each)) for each in self.goal.constraints if each.scope]
+            raise InputError(
+                "There is one threshold here, and ",
+                scoped[0] if scoped else Option("average"),
+                " is for several labels or segments.",
+            )
 
     def _zones(self, curve: Curve) -> Zones:
         if self.rule_out and self.rule_in:
@@ -203,7 +248,14 @@ class Plan:
             room = self.capacity
             limit = "" if room is None else number(room, "percent" if 0 < room < 1 else "amount")
             return f"lowest cost with reviews{limit and f' of at most {limit}'}"
-        return self.goal.describe() + sure + " to expect on new rows" * (self.method == "stable")
+        goal = self.goal.describe().replace(in_prose(self.goal.metric), self.total_name(), 1)
+        return goal + sure + " to expect on new rows" * (self.method == "stable")
+
+    def total_name(self, key: str | None = None, average: str | None = None) -> str:
+        """For people: `macro F1`. Amounts are always summed, and so by default are segments."""
+        measure, average = metric(key or self.optimize), average or self.average
+        is_plain = not average or measure.style == "amount" or (self.per and average == "micro")
+        return in_prose(measure) if is_plain else f"{average} {in_prose(measure)}"
 
     def _default_metric(self) -> str:
         if self.has_zones:
@@ -218,6 +270,10 @@ class Plan:
     def _check(self) -> None:
         if self.method not in METHODS:
             raise InputError(f"The method is 'exact' or 'stable', not {self.method!r}.")
+        if self.average not in (None, *AVERAGES):
+            raise InputError(f"The average is 'macro' or 'micro', not {self.average!r}.")
+        if self.has_zones and self.is_joint:
+            raise InputError("A review zone cannot go with a threshold for each label or segment.")
         if not isinstance(self.seed, int) or self.seed < 0:
             raise InputError(f"The seed must be a whole number from 0, but it is {self.seed!r}.")
         as_share(self.prior, "The prior")
