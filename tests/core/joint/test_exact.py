@@ -144,3 +144,17 @@ def test_a_label_with_no_positives_is_named_and_gets_the_shared_threshold():
 def test_bad_input_is_named(truth, scores, message):
     with pytest.raises(tl.InputError, match=message):
         tl.sweep_labels(truth, scores)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, int, object])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_each_curve_is_that_of_its_own_sweep(dtype, order):
+    y, scores = labelled(1, 300, 260)
+    y, scores = y.astype(dtype, order), (3.3 * scores).astype(dtype, order)
+    options, before = {"lower_is_positive": order == "C"}, scores.copy()
+    curves = tl.sweep_labels(y, scores, **options)
+    assert (scores == before).all()
+    for at in (0, 127, 128, 259):
+        alone = tl.sweep(y[:, at] == 1, scores[:, at], pos_label=True, **options)
+        pd.testing.assert_frame_equal(curves[str(at)].table(), alone.table())
+        assert curves[str(at)].rows_in("fp", 1).tolist() == alone.rows_in("fp", 1).tolist()

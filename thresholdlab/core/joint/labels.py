@@ -3,22 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thresholdlab.core.arrays import Numbers, as_counts, as_numbers, as_weights, refuse_rows
+from thresholdlab.core.arrays import (
+    Bools,
+    Floats,
+    Numbers,
+    as_counts,
+    as_numbers,
+    as_weights,
+    refuse_rows,
+)
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.groups import group_codes
+from thresholdlab.core.curve.rows import Rows
 from thresholdlab.core.curve.sorting import both
 from thresholdlab.core.curve.sweep import sweep_rows
+from thresholdlab.core.curve.tally import Ranking, Tally
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.text import listed, quoted
 
 # A block of columns is turned into rows at once, a tile of it at a time to stay in the cache.
-_BLOCK, _TILE = 32, 512
+_BLOCK, _TILE = 128, 256
 
 
 def sweep_labels(
@@ -79,36 +90,77 @@ def sweep_labels(
     cases = None if count is None else as_counts(count, "count", size)
     codes = None if groups is None else group_codes(groups, size)
 
-    def sweep_one(name: str, has_label: Numbers, values: Numbers) -> Curve:
-        if has_label.dtype != bool:
-            marks = as_numbers(has_label, f"The label {quoted(name)}")
-            has_label = marks == 1
-            refuse_rows(marks != has_label, marks, f"The label {quoted(name)}", "is not 0 or 1")
-        values = as_numbers(values, f"The score for {quoted(name)}")
-        curve = sweep_rows(
-            has_label, values, weights, cases, groups=codes, lower_is_positive=lower_is_positive
-        )
-        return curve.with_classes(name, f"not {name}")
+    def sweep_block(start: int) -> list[Curve]:
+        block = slice(start, start + _BLOCK)
+        own = labels[block]
+        has_label = _transposed(_as_marks(truth[:, block], own))
+        values = _as_scores(scores[:, block], own)
+        if weights is None and cases is None and codes is None:
+            return _sweep_together(has_label, values, own, lower_is_positive)
+        sweep_one = partial(sweep_rows, groups=codes, lower_is_positive=lower_is_positive)
+        return [
+            sweep_one(marks, column, weights, cases).with_classes(name, f"not {name}")
+            for name, marks, column in zip(own, has_label, _transposed(values), strict=True)
+        ]
 
-    def sweep_columns(columns: range) -> list[Curve]:
-        curves: list[Curve] = []
-        for start in columns[::_BLOCK]:
-            block = slice(start, min(start + _BLOCK, columns.stop))
-            as_rows = (_transposed(each[:, block]) for each in (truth, scores))
-            curves += map(sweep_one, labels[block], *as_rows)
-        return curves
+    def sweep_blocks(starts: Numbers) -> list[Curve]:
+        return [curve for start in starts for curve in sweep_block(start)]
 
+    halves = np.array_split(np.arange(0, width, _BLOCK), 2)
     first, second = both(
-        lambda: sweep_columns(range(width // 2)),
-        lambda: sweep_columns(range(width // 2, width)),
+        lambda: sweep_blocks(halves[0]),
+        lambda: sweep_blocks(halves[1]),
         size=truth.size,
     )
     return Curves(dict(zip(labels, first + second, strict=True)), score_names=tuple(score_names))
 
 
+def _sweep_together(
+    has_label: Bools, scores: Floats, names: list[str], lower_is_positive: bool
+) -> list[Curve]:
+    """`sweep_rows` for each column of unweighted scores, with all the negatives in one sort."""
+    keys = -scores if lower_is_positive else scores
+    ordered, places = _transposed(keys), np.flatnonzero(has_label)
+    positives = ordered.take(places).astype(np.float64)
+    ordered.put(places, np.inf)
+    ordered.sort()
+    ordered, lacks_label = ordered.astype(np.float64, copy=False), ~has_label
+    size, curves = len(keys), []
+    ends = places.searchsorted(size * np.arange(len(names) + 1)).tolist()
+    for at, name in enumerate(names):
+        own = positives[ends[at] : ends[at + 1]]
+        own.sort()
+        ranking = Ranking(Tally(own), Tally(ordered[at, : size - len(own)]))
+        rows = Rows(keys[:, at], has_label[at], lacks_label[at])
+        curves.append(Curve(ranking, lower_is_positive, scores.dtype, rows, name, f"not {name}"))
+    return curves
+
+
+def _as_marks(block: Numbers, names: list[str]) -> Bools:
+    if block.dtype == bool:
+        return block
+    if block.dtype.kind not in "fiu":
+        block = _as_columns(block, [f"The label {quoted(name)}" for name in names])
+    marks = block == 1
+    if np.count_nonzero(marks) != np.count_nonzero(block):
+        for name, column, is_one in zip(names, block.T, marks.T, strict=True):
+            refuse_rows(column != is_one, column, f"The label {quoted(name)}", "is not 0 or 1")
+    return marks
+
+
+def _as_scores(block: Numbers, names: list[str]) -> Floats:
+    if block.dtype.kind == "f" and block.dtype.itemsize <= 8 and np.isfinite(block).all():
+        return block
+    return _as_columns(block, [f"The score for {quoted(name)}" for name in names])
+
+
+def _as_columns(block: Numbers, names: list[str]) -> Floats:
+    """Finite floats, checked a column at a time so that an error can name its column."""
+    return np.array(list(map(as_numbers, block.T, names))).T
+
+
 def _transposed(block: Numbers) -> Numbers:
-    if block.T.flags.c_contiguous:
-        return block.T
+    """A copy with a row for each column."""
     rows = np.empty(block.shape[::-1], block.dtype)
     for start in range(0, len(block), _TILE):
         rows[:, start : start + _TILE] = block[start : start + _TILE].T
