@@ -4,16 +4,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm
+from sklearn.datasets import make_multilabel_classification
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import precision_recall_curve
+from sklearn.metrics import f1_score, precision_recall_curve
 from sklearn.model_selection import (
     GridSearchCV,
+    KFold,
     RepeatedKFold,
     StratifiedKFold,
     TimeSeriesSplit,
     cross_val_predict,
 )
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -120,3 +124,16 @@ def test_it_works_around_a_pipeline_and_inside_a_search():
 def test_a_goal_out_of_reach_is_said():
     with pytest.raises(tl.GoalNotMetError):
         tl.ThresholdClassifier(MODEL, require=["recall>=0.99", "precision>=0.9"]).fit(*draw())
+
+
+@pytest.mark.parametrize("inner", [OneVsRestClassifier(MODEL), MultiOutputClassifier(MODEL)])
+def test_many_labels_get_a_threshold_each(inner):
+    X, y = make_multilabel_classification(400, 8, n_classes=3, n_labels=1, random_state=0)
+    folds = KFold(3)
+    model = tl.ThresholdClassifier(inner, method="exact", cv=folds).fit(X, y)
+    for label, threshold in enumerate(model.threshold_):
+        scores = cross_val_predict(MODEL, X, y[:, label], cv=folds, method="predict_proba")[:, 1]
+        most = max(f1_score(y[:, label], scores >= cut) for cut in scores[y[:, label] == 1])
+        assert f1_score(y[:, label], scores >= threshold) == pytest.approx(most)
+        refitted = LogisticRegression().fit(X, y[:, label]).predict_proba(X)[:, 1]
+        assert np.array_equal(model.predict(X)[:, label], refitted >= threshold)

@@ -5,6 +5,7 @@ from .api import (
     best_zones as best_zones,
     bootstrap as bootstrap,
     by_fold as by_fold,
+    by_period as by_period,
     by_segment as by_segment,
     by_split as by_split,
     calibration as calibration,
@@ -37,6 +38,7 @@ from .core.comparison.models import (
     PairedComparison as PairedComparison,
 )
 from .core.comparison.out_of_fold import out_of_fold as out_of_fold
+from .core.comparison.periods import PeriodResults as PeriodResults
 from .core.comparison.segments import SegmentResults as SegmentResults
 from .core.comparison.validation import HeldOut as HeldOut
 from .core.curve.curve import Curve as Curve

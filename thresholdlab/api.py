@@ -8,7 +8,7 @@ from functools import wraps
 from typing import Any, TypeVar
 
 from thresholdlab.core.calibration import benefit, recalibration, reliability
-from thresholdlab.core.comparison import folds, models, segments, validation
+from thresholdlab.core.comparison import folds, models, periods, segments, validation
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.joint import segments as segment_curves
 from thresholdlab.core.joint.curves import Curves
@@ -75,6 +75,7 @@ best = _taking_data(exact.best, best_for_each)
 best_zones = _taking_data(two_thresholds.best_zones)
 bootstrap = _taking_data(resampling.bootstrap)
 by_fold = _taking_data(folds.by_fold)
+by_period = _taking_data(periods.by_period)
 by_segment = _taking_data(segments.by_segment)
 by_split = _taking_data(validation.by_split)
 calibration = _taking_data(reliability.calibration)

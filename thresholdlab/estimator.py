@@ -28,6 +28,8 @@ from thresholdlab.core.comparison.out_of_fold import (
 from thresholdlab.core.curve.metrics import CELLS
 from thresholdlab.core.curve.sweep import sweep
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.joint.choose import choose_each
+from thresholdlab.core.joint.labels import sweep_labels
 from thresholdlab.core.labels import split_classes
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.decision.decide import decide
@@ -281,6 +283,12 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _choose(
         self, labels: Numbers, scores: Floats, options: dict[str, Any], columns: dict[str, Floats]
     ) -> None:
+        if self.pos_label_ is None:
+            self.curve_: Any = sweep_labels(labels, scores, **options)
+            self.threshold_: Any = choose_each(
+                self.curve_, self.plan_, average=self.average
+            ).thresholds
+            return
         curve = sweep(labels, scores, pos_label=self.pos_label_, **options)
         self.curve_ = self.plan_.apply(replace(curve, column=partial(_column, columns)))
         self.threshold_ = self.plan_.choose(self.curve_).flag.threshold
