@@ -68,6 +68,7 @@ class ColumnsV1(Struct, kw_only=True, omit_defaults=True):
     correctness: bool
     time: str | None = None
     day_first: bool | None = None
+    multilabel: bool = False
 
 
 class DataV1(Struct):

@@ -3,25 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import AmbiguousInputError, InputError, OneClassError
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.columns.decode import Decoding
 from thresholdlab.io.columns.left_out import LeftOut
 from thresholdlab.io.columns.resolve import Guesser
 from thresholdlab.io.columns.roles import ROLES, Roles
 from thresholdlab.io.join import read_joined
+from thresholdlab.io.columns.survey import Column
+from thresholdlab.io.multilabel.guess import guess_layout
+from thresholdlab.io.multilabel.layout import TRUE, LabelLayout, label_key
+from thresholdlab.io.multilabel.scores import LabelScores, read_label_scores
 from thresholdlab.io.probabilities import ClassScores, count_cases, read_class_scores
 from thresholdlab.io.scores import Recalibration, Scores, read_two_classes
 from thresholdlab.io.table import Table
+
+Kind = Literal["two classes", "many classes", "many labels"]
 
 _SKLEARN_NAMES = {"pos_label": "positive", "sample_weight": "weight"}
 
@@ -43,15 +50,93 @@ class DataSet:
     """A recorded one. With it, the roles' columns are found by name only."""
     held_out: Table | None = None
     """A second file to report on, which is read with the same roles."""
+    layout: LabelLayout | None = None
+    """A recorded one, for many labels."""
 
     def guesser(self) -> Guesser:
         return Guesser(self.table, self.roles, decoding=self.decoding)
 
     @cached_property
+    def kind(self) -> Kind:
+        """Which view suits the data. One that cannot be read at all counts as two classes."""
+        with suppress(InputError):
+            if self.has_many_labels:
+                return "many labels"
+            if self.scores:
+                return "two classes"
+        with suppress(InputError):
+            if len(self.class_scores().classes) > 2:
+                return "many classes"
+        return "two classes"
+
+    @property
+    def has_many_labels(self) -> bool:
+        """Whether it has, and the roles pick none of them. Unlike `kind`, this reads no scores."""
+        roles = self.roles.found_in(self.table)
+        if self.layout or roles.multilabel:
+            return self._picked_label is None
+        if self.decoding or roles.stacked or (roles.label and roles.score):
+            return False
+        layout = self._layout
+        if layout is None or (roles.score and (roles.score,) != layout.scores):
+            return False
+        return not roles.label or (layout.form != "long" and (roles.label,) == layout.truth)
+
+    @cached_property
     def scores(self) -> Scores:
         """The view for two classes: whether each row is positive, and its score."""
-        scores = read_two_classes(self.table, self.roles, self.decoding, self.held_out)
+        if self.has_many_labels:
+            labels = self._required_layout().labels
+            question = f"{self.table.name} has {len(labels):,} labels, and this needs one. Which?"
+            raise AmbiguousInputError(question, "label", labels)
+        if label := self._picked_label:
+            scores = self.label_scores.for_label(label)
+            if not scores.has_both_classes:
+                raise OneClassError(f"A threshold needs rows with and without {quoted(label)}.")
+        else:
+            scores = read_two_classes(self.table, self._paired(), self.decoding, self.held_out)
         return scores.recalibrated(self.recalibration)
+
+    @cached_property
+    def label_scores(self) -> LabelScores:
+        """The view for many labels: whether each case has each label, and its score for it."""
+        return read_label_scores(self.table, self.roles, self._required_layout(), self.held_out)
+
+    @cached_property
+    def _layout(self) -> LabelLayout | None:
+        return self.layout or guess_layout(self.table, self.roles.found_in(self.table))
+
+    def _required_layout(self) -> LabelLayout:
+        layout = self._layout or guess_layout(self.table, replace(self.roles, multilabel=True))
+        if layout is None:
+            raise InputError(
+                f"{self.table.name} does not have a truth and a score for each of several labels, "
+                f"as in 'toxic' beside 'toxic_score'. Its columns are {listed(self.table.columns)}."
+            )
+        return layout
+
+    def _paired(self) -> Roles:
+        """The roles, where the column of one of many labels brings its own score."""
+        roles = self.roles
+        layout = self._layout if roles.label and roles.score is None else None
+        if layout is None or layout.truth_form != "columns" or layout.form != "columns":
+            return roles
+        own = dict(zip(layout.truth, layout.scores, strict=True))
+        return replace(roles, score=own.get(self.table.find(str(roles.label))))
+
+    @cached_property
+    def _picked_label(self) -> str | None:
+        """One of many labels, where the role names it and not a plain column of its truth."""
+        if not isinstance(self.roles.label, str):
+            return None
+        with suppress(InputError):
+            column = Column(self.table, self.table.find(self.roles.label))
+            is_plain = not column.is_fractional and not {"-1", "0", "1"} <= column.keys.keys()
+            if (is_plain and not self.roles.multilabel) or self.roles.label_above is not None:
+                return None
+        wanted = label_key(self.roles.label.removeprefix(TRUE))
+        labels = self._layout.labels if self._layout else ()
+        return next((label for label in labels if label_key(label) == wanted), None)
 
     def class_scores(self, columns: Sequence[str] | None = None) -> ClassScores:
         """The view for any number of classes, with or without labels: a score for each class."""

@@ -13,11 +13,13 @@ import pyarrow.compute as pc
 
 from thresholdlab.core.class_names import key
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Option
+from thresholdlab.core.labels import NO, YES
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import names
 from thresholdlab.io.arrays import as_text, factorize, matches, to_arrow, to_mask, to_numpy
 from thresholdlab.io.columns.guess.labels import BESIDE_SCORES
 from thresholdlab.io.columns.survey import Column
+from thresholdlab.io.multilabel.layout import TRUE
 from thresholdlab.io.table import Table, read_table, unique_names
 
 _INDEX = frozenset({"index", "row", "rownames", "level"})
@@ -28,7 +30,6 @@ def read_joined(
     labels: Any = None,
     *,
     id: str | None = None,
-    labels_name: str | None = None,
     **reading: Any,
 ) -> Table:
     """Read a table, and any second source of labels into it. The keywords are `read_table`'s."""
@@ -41,7 +42,7 @@ def read_joined(
     table = read_table(source, **reading)
     if labels is None:
         return table
-    name = labels_name or (labels if isinstance(labels, str) and labels != "-" else None)
+    name = labels if isinstance(labels, str) and labels != "-" else None
     return join_labels(
         table, read_table(labels, name=name, encoding=reading.get("encoding")), id=id
     )
@@ -52,20 +53,30 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
 
     `id` names the column in both files, or in each as "ours=theirs".
     """
-    ours, theirs, at = match_rows(table, labels, id)
+    scored = _scored_labels(table, labels)
+    is_in_order = id is None and bool(scored) and len(scored) == len(labels.columns)
+    if is_in_order and len(table) != len(labels):
+        raise InputError(
+            f"{table.name} has {counted(len(table), 'row')} and {labels.name} has "
+            f"{len(labels):,}, with no column of ids to match them by."
+        )
+    ours, theirs, at = ("", "", np.arange(len(table))) if is_in_order else match_rows(table, labels, id)
     if (unmatched := at < 0).any():
         raise InputError(
             f"{table.describe_cell(ours, unmatched.argmax())} of {table.name}, and that id is "
             f"not in {labels.name} ({counted(int(unmatched.sum()), 'row')} unmatched in all). "
             "Add the missing labels, or remove those rows."
         )
-    notes = [f"The labels come from {labels.name}, matched by {quoted(ours)}."]
+    matching = "row by row" if is_in_order else f"matched by {quoted(ours)}"
+    notes = [f"The labels come from {labels.name}, {matching}."]
     if (unused := np.bincount(at, minlength=len(labels)) == 0).any():
         notes.append(
             f"{labels.describe_cell(theirs, unused.argmax())} of {labels.name}, and that id "
             f"has no score ({counted(int(unused.sum()), 'label')} unused in all)."
         )
-    added = labels.data.drop_columns(theirs).take(to_arrow(at))
+    ids = [] if is_in_order else [theirs]
+    added = labels.data.drop_columns(ids).take(to_arrow(at))
+    added = added.rename_columns([TRUE + n if n in scored else n for n in added.column_names])
     if not added.num_columns:
         raise InputError(f"{labels.name} has ids but no column of labels.")
     # Where both files have a `label`, the one beside the scores is the model's prediction.
@@ -85,7 +96,7 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
     )
 
     def read_cells(rows: np.ndarray) -> pa.Table:
-        matched = labels.original(at[rows], flat=True).drop_columns(theirs)
+        matched = labels.original(at[rows], flat=True).drop_columns(ids)
         return pa.table(table.original(rows, flat=True).columns + matched.columns, names=every)
 
     return replace(
@@ -96,6 +107,17 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
         reading=reading,
         read_cells=read_cells,
     )
+
+
+def _scored_labels(table: Table, labels: Table) -> set[str]:
+    """Columns that hold scores in one file and their truth in the other, if there are several."""
+    shared = set(table.columns) & set(labels.columns)
+    found = {
+        name
+        for name in shared
+        if Column(labels, name).keys.keys() <= YES | NO and Column(table, name).is_numeric
+    }
+    return found if sum(Column(table, name).is_fractional for name in found) > 1 else set()
 
 
 def match_rows(table: Table, other: Table, id: str | None = None) -> tuple[str, str, np.ndarray]:

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from thresholdlab.core.arrays import as_counts, as_numbers, as_weights
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.summary import sweep_bins
-from thresholdlab.core.curve.sweep import sweep
+from thresholdlab.core.curve.sweep import sweep_rows
 from thresholdlab.core.errors import InputError, OneClassError, Option
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io import counts
@@ -70,15 +71,12 @@ class Scores(Cases):
             entries = self.y, self.score, self.up_to, self.count, self.weight
             curve = sweep_bins(*entries, lower_is_positive=lower, dtype=self.up_to.dtype)
             return curve.with_classes(self.positive, self.negative)
-        curve = sweep(
-            self.y,
-            self.score,
-            pos_label=True,
-            sample_weight=self.weight,
-            count=self.count,
-            groups=self.subjects,
-            lower_is_positive=lower,
+        masses = (
+            None if self.weight is None else as_weights(self.weight, "sample_weight", len(self.y)),
+            None if self.count is None else as_counts(self.count, "count", len(self.y)),
         )
+        score = as_numbers(self.score, "y_score") if len(self.y) else self.score
+        curve = sweep_rows(self.y, score, *masses, groups=self.subjects, lower_is_positive=lower)
         column = replace(self).numbers  # of a copy, as a reference cycle would hold on to memory
         named = curve.with_classes(self.positive, self.negative)
         return replace(
@@ -102,6 +100,11 @@ class Scores(Cases):
         order = np.lexsort(list(present.values()))
         ordered: dict[str, Any] = {name: values[order] for name, values in present.items()}
         return replace(self, **ordered | {"score": self.score[order] + 0.0}).digest  # -0.0 is 0.0
+
+    @property
+    def has_both_classes(self) -> bool:
+        """Only one of many labels may lack a class."""
+        return bool(self.y.any() and not self.y.all())
 
     @property
     def raw(self) -> Scores:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +15,7 @@ from thresholdlab.io.columns.classes import read_classes
 from thresholdlab.io.columns.dates import end_of, read_times
 from thresholdlab.io.columns.guess.dependence import guess_time
 from thresholdlab.io.columns.guess.split import BLANK, Stage, choose_parts, guess_split, stages_of
-from thresholdlab.io.columns.roles import ROLES, Roles
+from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.columns.survey import Column
 from thresholdlab.io.table import Table
 
@@ -62,6 +61,11 @@ class Split:
     """Whether the model was trained on the rows to tune on."""
     notes: tuple[str, ...] = ()
 
+    def over(self, table: Table) -> Split:
+        """The same division, for a table with the same rows and more columns."""
+        tuning, others = (replace(part, table=table) for part in (self.tuning, self.out_of_sample))
+        return replace(self, tuning=tuning, out_of_sample=others)
+
 
 def read_split(table: Table, given: Roles, second: Table | None = None) -> Split:
     """Divide a table as its roles say, or as a column of it shows.
@@ -73,10 +77,7 @@ def read_split(table: Table, given: Roles, second: Table | None = None) -> Split
     """
     roles = given.located(table, ("split", "time", "group"))
     columns = [Column(table, name) for name in table.columns]
-    stated = roles
-    for key in ROLES:
-        with suppress(InputError):  # the view reports a column that is missing
-            stated = stated.located(table, [key])
+    stated = roles.found_in(table)
     if roles.time is None:
         roles = replace(roles, time=guess_time(columns, stated))
     if roles.split is None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
+from thresholdlab.core.errors import InputError
 from thresholdlab.io import names
 
 if TYPE_CHECKING:
@@ -78,6 +79,7 @@ _ROWS = (
     Role("ignore", "values", "Ignore label", "A label that marks rows to leave out"),
     Role("label_above", "number", "Label above", "A numeric label is positive above this"),
     Role("stacked", "switch", "A column a class", "Each column holds the scores of one class"),
+    Role("multilabel", "switch", "Many labels", "A case can have several labels, each with a score"),
     Role("correctness", "switch", "Right or wrong", "Is the prediction right?", is_offered=False),
     Role("split", "groups", "Split", "The parts to tune and to report on", names.SPLIT),
     Role("tune_on", "part", "Tune on", "The part to choose on (by default the validation part)"),
@@ -133,6 +135,7 @@ class Roles:
     time: str | None = None
     tune_until: str | None = None
     day_first: bool | None = None
+    multilabel: bool = False
 
     def __post_init__(self) -> None:
         given: Any = () if self.ignore is None else self.ignore
@@ -155,6 +158,17 @@ class Roles:
                 is_none = str(column) in ("", NONE) and column not in table.columns
                 found[key] = "" if is_none and key != "score" else table.find(column)
         return replace(self, **found)
+
+    def found_in(self, table: Table) -> Roles:
+        """Like `located`, but a column that is missing is left for the view to report."""
+        roles = self
+        for key in (role.key for role in _ROWS if role.is_column):
+            try:
+                roles = roles.located(table, [key])
+            except InputError:
+                missing: dict[str, Any] = {key: str(getattr(self, key))}
+                roles = replace(roles, **missing)
+        return roles
 
     def columns(self) -> set[str]:
         """The columns that have a role."""
