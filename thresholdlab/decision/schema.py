@@ -68,7 +68,6 @@ class ColumnsV1(Struct, kw_only=True, omit_defaults=True):
     correctness: bool
     time: str | None = None
     day_first: bool | None = None
-    multilabel: bool = False
 
 
 class DataV1(Struct):
@@ -131,6 +130,7 @@ class ColumnsV2(ColumnsV1, kw_only=True, forbid_unknown_fields=True):
     report_on: str | None
     group: str | None
     tune_until: str | None
+    multilabel: bool
 
 
 class DataV2(DataV1, forbid_unknown_fields=True):
