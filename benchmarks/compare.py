@@ -34,13 +34,14 @@ def run() -> Iterable[Result]:
         path = Path(folder) / "models.parquet"
         pa.parquet.write_table(_scores(), path)
         times = [_visit(browser, server.url, path) for _ in range(VISITS)]
-    models, segments = map(statistics.median, zip(*times, strict=True))
+    models, segments, weeks = map(statistics.median, zip(*times, strict=True))
     yield Result(
         f"Compare {MODELS} models and {SEGMENTS} segments of {ROWS:,} rows, click to drawn",
-        statistics.median(map(sum, times)),
+        statistics.median(sum(each[:2]) for each in times),
         "s",
         detail=f"models {duration(models)}, segments {duration(segments)}",
     )
+    yield Result(f"Follow a threshold over 52 weeks of {ROWS:,} rows, click to drawn", weeks, "s")
 
 
 def _platt() -> Result:
@@ -58,7 +59,7 @@ def _platt() -> Result:
     )
 
 
-def _visit(browser: Any, url: str, path: Path) -> tuple[float, float]:
+def _visit(browser: Any, url: str, path: Path) -> tuple[float, float, float]:
     """A new visitor uploads the file, so no result is left from the last."""
     visit = Visit(browser, url)
     visit.upload(path)
@@ -74,8 +75,13 @@ def _visit(browser: Any, url: str, path: Path) -> tuple[float, float]:
 
     models = timed(visit.sidebar.get_by_role("link", name="Compare"), [3, MODELS, ".js-line"])
     segments = timed(page.get_by_role("tab", name="Segments"), [1, SEGMENTS, ".errorbar"])
+    visit.settle()
+    start = time.perf_counter()
+    page.get_by_role("tab", name="Over time").click()
+    page.wait_for_selector(".tl-board[data-settled=true] .tl-timeline", state="attached")
+    weeks = time.perf_counter() - start
     visit.context.close()
-    return models, segments
+    return models, segments, weeks
 
 
 def _scores() -> pa.Table:
@@ -85,6 +91,7 @@ def _scores() -> pa.Table:
     for model in range(MODELS):
         log_odds = common + rng.normal(size=ROWS) + label * (3 - 0.2 * model) - 4
         columns[f"score_{model}"] = 1 / (1 + np.exp(-log_odds))
+    columns["date"] = np.datetime64("2024-01-01") + rng.integers(364, size=ROWS)
     names = pa.array([f"region {index}" for index in range(SEGMENTS)])
     return pa.table(columns | {"segment": names.take(rng.integers(SEGMENTS, size=ROWS))})
 

@@ -1,4 +1,4 @@
-"""Compare: models, folds, held-out data and segments, all under the current goal."""
+"""Compare: models, folds, held-out data, periods and segments, all under the current goal."""
 
 import streamlit as st
 
@@ -13,6 +13,7 @@ from thresholdlab.ui.compare.lineup import (
     worked_example,
 )
 from thresholdlab.ui.compare.models import models_tab
+from thresholdlab.ui.compare.periods import time_tab
 from thresholdlab.ui.compare.segments import segments_tab
 from thresholdlab.ui.compare.validation import folds_tab, held_out_tab
 from thresholdlab.ui.goal import goal_controls
@@ -39,6 +40,7 @@ if directions_settled(space.scores, lineup.models):
             "Models": lambda: models_tab(lineup),
             "Folds": lambda: folds_tab(space, lineup),
             "Held-out data": lambda: held_out_tab(space, lineup),
+            **({"Over time": lambda: time_tab(space)} if space.scores.roles.time else {}),
             "Segments": lambda: segments_tab(space, lineup),
             "Flipped rows": lambda: flips_tab(space, lineup),
         },

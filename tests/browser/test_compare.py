@@ -1,6 +1,7 @@
 """The Compare and Calibration pages."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -79,7 +80,16 @@ def test_the_worked_example_by_fold_and_under_another_goal(visit):
 def test_held_out_data_from_a_split_or_a_second_file(visit):
     visitor, fraud = visit("compare"), pd.read_csv(DATA / "fraud.csv")
     tab(visitor, "Held-out data")
-    expect(lead(visitor)).to_contain_text("Tuned on train")
+    visitor.type("Tune up to", "soon")
+    expect(visitor.main.get_by_role("alert")).to_contain_text("soon")
+    visitor.type("Tune up to", "2026-06")
+    early = fraud[fraud.date < "2026-07"]
+    threshold = tl.best(tl.sweep(early.label, early.new_score)).threshold
+    expect(lead(visitor)).to_contain_text(f"2026-06, the threshold for new_score is {threshold}.")
+    visitor.go("Decide")
+    assert visitor.threshold() == threshold
+    visitor.go("Compare")
+    visitor.type("Tune up to", "")
     later = fraud[["label", "new_score", "live_score"]][:2000]
     visitor.click("Use a second file")
     visitor.upload(as_file(later, "later.csv"), visitor.page.get_by_test_id("stPopoverBody"))
@@ -164,19 +174,60 @@ def test_a_model_from_a_second_file_its_direction_and_the_worked_example(visit):
 
 def test_a_threshold_set_by_hand_is_kept_on_folds_and_held_out_data(visit):
     visitor, rows = visit(), loans().drop(columns="credit_score")
-    visitor.upload(as_file(rows.assign(split=np.where(rows.fold, "train", "test"))))
+    visitor.upload(as_file(rows.assign(split=np.where(rows.fold, "valid", "test"))))
     visitor.type("Threshold, typed", 0.8)
     visitor.go("Compare")
     tab(visitor, "Folds")
-    f1 = f1_score(rows.label, rows.score >= 0.8)
+    valid = rows[rows.fold > 0]
+    f1 = f1_score(valid.label, valid.score >= 0.8)
     expect(visitor.main).to_contain_text(f"kept at 0.8, F1 is {f1:.3f}")
     tab(visitor, "Held-out data")
     test = rows[rows.fold == 0]
     f1 = f1_score(test.label, test.score >= 0.8)
-    expect(lead(visitor)).to_contain_text(f"kept at 0.8. On test it gives F1 {f1:.3f}")
+    expect(lead(visitor)).to_contain_text(f"kept at 0.8. On 'test' it gives F1 {f1:.3f}")
     visitor.click("Tune it")
     visitor.reload()
-    expect(lead(visitor)).to_contain_text("Tuned on train")
+    expect(lead(visitor)).to_contain_text("Tuned on 'valid'")
+    visitor.select("Tune on", "test")
+    visitor.select("Report on", "valid")
+    expect(lead(visitor)).to_contain_text("On 'valid' it gives")
+
+
+def test_the_periods_follow_the_bar_while_it_is_dragged(visit):
+    visitor = visit("compare")
+    tab(visitor, "Over time")
+    visitor.select("Period", "Month")
+    expect(lead(visitor)).to_contain_text("Threshold 0.5 stopped holding in 2026-10")
+
+    def pictures():
+        canvases = visitor.page.locator(".tl-timeline")
+        return canvases.evaluate_all("(all) => all.map((each) => each.toDataURL())")
+
+    seen = [pictures()]
+    visitor.hold()
+    for share in (0.3, 0.5):
+        visitor.drag_to(share)
+        seen.append(pictures())
+    assert [len(set(chart)) for chart in zip(*seen, strict=True)] == [3, 3]
+    visitor.release()
+    threshold, fraud = visitor.threshold(), pd.read_csv(DATA / "fraud.csv")
+    expect(lead(visitor)).to_contain_text(f"Threshold {threshold} ")
+    periods = pd.read_csv(io.BytesIO(visitor.download("Download the periods")))
+    flagged = (fraud.new_score >= threshold).groupby(fraud.date.str[:7]).sum()
+    assert periods.cases_flagged.tolist() == flagged.tolist()
+
+    visitor.upload(as_file(fraud.drop(columns="date")))
+    expect(visitor.page.get_by_role("tab", name="Over time")).to_have_count(0)
+
+
+def test_ambiguous_dates_are_a_question(visit):
+    visitor, rows = visit("compare"), loans().drop(columns="credit_score")
+    visitor.upload(
+        as_file(rows.assign(date=[f"0{1 + i % 3}/0{4 + i % 2}/2025" for i in rows.index]))
+    )
+    tab(visitor, "Over time")
+    visitor.main.get_by_role("button", name=re.compile("day", re.I)).first.click()
+    expect(visitor.page.locator(".tl-timeline")).to_have_count(2)
 
 
 def test_long_names_that_differ_at_the_end_stay_apart(visit):

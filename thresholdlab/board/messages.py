@@ -153,6 +153,8 @@ class _Parts:
             columns["rows_flagged"] = plotted(
                 sum(len(tally.keys) - tally.cuts(stops.keys) for tally in tallies)
             )
+        if self.view.own_columns:
+            columns |= self.view.own_columns(thresholds)
         columns |= content.thresholds(thresholds.tolist(), self.limits)
         columns["position"] = plotted(stops.axis.position(thresholds))
         columns["reach"] = plotted(stops.reaches)

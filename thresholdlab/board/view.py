@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from thresholdlab.board.choice import F_BETA
 from thresholdlab.board.content import PRIOR_ADJUSTED
 from thresholdlab.board.panels import Panel, Plane
+from thresholdlab.board.table import Column
 from thresholdlab.charts.stops import Stops
+from thresholdlab.core.arrays import Floats
 
 TILES = ("precision", "recall", F_BETA, "fpr", "accuracy", PRIOR_ADJUSTED, "mcc", "flagged")
 LINES = ("precision", "recall", F_BETA)
@@ -32,6 +34,8 @@ class View:
     """A layout in board.css."""
     own_panels: Callable[[Stops], list[Panel]] | None = None
     """Makes all the panels, in place of the usual ones."""
+    own_columns: Callable[[Floats], dict[str, Column]] | None = None
+    """Makes what those panels look up, for each of some thresholds."""
 
     def shows(self, control: str) -> bool:
         return self.has_goal_controls and control in self.controls

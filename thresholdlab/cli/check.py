@@ -1,4 +1,4 @@
-"""Test a saved decision on new labelled data. Exits 1 if it fails, or if the rows cannot tell."""
+"""Test a saved decision on new data. Exits 1 if it fails, or if the rows cannot tell."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ import argparse
 from thresholdlab.cli import options
 from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
+from thresholdlab.core.comparison.timeline import UNITS
 from thresholdlab.decision.apply import scores_as_recorded
 from thresholdlab.decision.check import check
-from thresholdlab.report.check import findings, opening, table
+from thresholdlab.report.check import as_data, findings, opening, period_tables, table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,19 +18,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--strict", action="store_true", help="fail on any miss, even one within sampling noise"
     )
+    parser.add_argument("--every", choices=UNITS, help="check by period, as --time alone does too")
+    parser.add_argument(
+        "--unlabelled", action="store_true", help="ignore any labels, and test the scores alone"
+    )
     options.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     record, rows = options.record_and_table_from(args)
-    scores = scores_as_recorded(record, rows, args.held_out)
-    print_notes([*scores.notes, scores.describe_left_out()])
-    result = check(record, scores, strict=args.strict)
+    result = check(
+        record,
+        scores_as_recorded(record, rows, args.held_out) if args.held_out else rows,
+        strict=args.strict,
+        time=args.time,
+        every=args.every,
+        unlabelled=args.unlabelled,
+    )
+    print_notes(result.notes)
     if args.json:
-        print_json(result.as_dict())
+        print_json(as_data(result))
     else:
         print_text(*opening(result))
-        print_table(table(result))
+        for each in (table(result), *period_tables(result)):
+            print_table([[cell.replace("\xa0", " ") for cell in row] for row in each])
         print()
         print_text(*findings(result))
     return 0 if result.passed else 1

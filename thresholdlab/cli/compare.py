@@ -1,4 +1,4 @@
-"""Compare models, folds, held-out data and segments, and check calibration.
+"""Compare models, folds, held-out data, periods and segments, and check calibration.
 
 With no option, the columns that look like models' scores are compared. Each option adds a section.
 """
@@ -11,12 +11,15 @@ from dataclasses import replace
 from typing import Any
 
 from thresholdlab.cli import options
-from thresholdlab.cli.inputs import load_table, print_notes
+from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
 from thresholdlab.core.calibration.fitting import METHODS as RECALIBRATIONS
 from thresholdlab.core.calibration.reliability import BINNINGS
 from thresholdlab.core.comparison.models import compare_models, flips
+from thresholdlab.core.comparison.periods import follow, with_retuning
+from thresholdlab.core.comparison.retuning import retuned_thresholds
 from thresholdlab.core.comparison.segments import by_segment
+from thresholdlab.core.comparison.timeline import UNITS
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.wording import setting
 from thresholdlab.core.errors import InputError, Option
@@ -30,6 +33,8 @@ from thresholdlab.decision.compare import (
     read_models,
     usual_models,
 )
+from thresholdlab.decision.history import history_of
+from thresholdlab.io.columns.roles import NONE
 from thresholdlab.io.columns.verify import ask_if_percentages
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.formats.encode import table_bytes
@@ -45,6 +50,7 @@ from thresholdlab.report.calibration import (
 from thresholdlab.report.comparison.folds import folds_section
 from thresholdlab.report.comparison.held_out import held_out_section
 from thresholdlab.report.comparison.models import flip_sentences, models_section
+from thresholdlab.report.comparison.periods import periods_section
 from thresholdlab.report.comparison.segments import segments_section
 from thresholdlab.report.section import Section
 
@@ -59,7 +65,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
     add = parser.add_argument_group("folds and held-out data").add_argument
     add("--fold", metavar="COL", help="tune on the other folds and score on each")
-    add = parser.add_argument_group("the first model's segments and calibration").add_argument
+    add = parser.add_argument_group(
+        "the first model's periods, segments and calibration"
+    ).add_argument
+    add("--every", choices=UNITS, help="results by period, as --time alone gives too")
     add("--segment", metavar="COL", help="results by group at one shared threshold")
     add("--flips", metavar="FILE", help="write the rows that flip at the second model's best")
     add("--calibration", action="store_true", help="reliability, recalibration and net benefit")
@@ -92,7 +101,7 @@ def run(args: argparse.Namespace) -> int:
     found = compare_models(lineup.curves, plan, max_fpr=args.max_fpr)
     leader, *others = found.standings
     pairs = [found.duel(leader, other) for other in others]
-    sections = {"models": models_section(found, *pairs)} | dict(_asked_for(args, lineup))
+    sections = {"models": models_section(found, *pairs)} | dict(_asked_for(args, lineup, scores))
     if args.json:
         results = {name: section.data for name, section in sections.items()}
         print_json({"positive": scores.positive, "plan": plan} | results)
@@ -127,40 +136,44 @@ def _read_scores(args: argparse.Namespace, directions: dict[str, bool]) -> Score
 
 
 def _check(args: argparse.Namespace) -> None:
-    uses_threshold = args.segment or args.flips or args.fold or args.split or args.second
+    if args.second and args.held_out:
+        raise InputError("Give one file to report on, not two.")
+    args.held_out = args.held_out or args.second
+    if args.held_out and args.model_file:
+        raise InputError("A second file must hold every model: drop ", Option("model_file"), ".")
+    if args.flips and args.flips == args.recalibrated:
+        raise InputError("Give ", Option("flips"), " and ", Option("recalibrated"), " a file each.")
+    if args.held_out and args.labels:
+        raise InputError("A second file must hold its own labels: drop ", Option("labels"), ".")
+
+
+def _asked_for(
+    args: argparse.Namespace, lineup: Lineup, scores: Scores
+) -> Iterator[tuple[str, Section]]:
+    (name, first), plan = next(iter(lineup.curves.items())), lineup.plan
+    is_by_period = args.every or args.time not in (None, NONE)
+    uses_threshold = args.segment or args.flips or args.fold or scores.held_out or is_by_period
     if args.threshold is not None and not uses_threshold:
         raise InputError(
-            "A threshold is checked on a second file, or with ",
+            "A threshold is checked on held-out rows, or with ",
             Option("fold"),
             ", ",
-            Option("split"),
-            ", ",
             Option("segment"),
+            ", ",
+            Option("time"),
             " or ",
             Option("flips"),
             ".",
         )
-    if args.second and args.model_file:
-        raise InputError("A second file must hold every model: drop ", Option("model_file"), ".")
-    if args.flips and args.flips == args.recalibrated:
-        raise InputError("Give ", Option("flips"), " and ", Option("recalibrated"), " a file each.")
-    if args.second and args.labels:
-        raise InputError("A second file must hold its own labels: drop ", Option("labels"), ".")
-
-
-def _asked_for(args: argparse.Namespace, lineup: Lineup) -> Iterator[tuple[str, Section]]:
-    (name, first), plan = next(iter(lineup.curves.items())), lineup.plan
     kept = {} if args.threshold is None else {name: _threshold(first, plan, args.threshold)}
     if args.fold:
         yield "folds", folds_section(lineup.by_fold(args.fold, kept))
-    if lineup.scores.held_out and not args.second:
-        later = Lineup({name: m.held_out for name, m in lineup.models.items() if m.held_out}, plan)
-        split = lineup.held_out(later, kept)
-        yield "held_out", held_out_section(split)
-    if args.second:
-        later = lineup.read_again(load_table(args.second, args))
-        print_notes([later.scores.describe_left_out()])
-        yield "held_out", held_out_section(lineup.held_out(later, kept))
+    if scores.held_out:
+        yield "held_out", held_out_section(lineup.held_out(scores, kept))
+    if is_by_period:
+        history = history_of(scores, plan, args.every)
+        found = follow(history, _threshold(plan.apply(scores.curve), plan, args.threshold))
+        yield "periods", periods_section(with_retuning(found, history, retuned_thresholds(history)))
     if args.segment:
         groups, at = lineup.scores.groups(args.segment), _threshold(first, plan, args.threshold)
         yield "segments", segments_section(by_segment(first, groups, at, plan))
@@ -217,6 +230,6 @@ def _calibration(args: argparse.Namespace, study: CalibrationStudy, seed: int) -
 
 
 def _write(args: argparse.Namespace, path: str, rows: Any) -> None:
-    inputs = [*options.inputs_of(args), args.second, *(args.model_file or ())]
+    inputs = [*options.inputs_of(args), args.held_out, *(args.model_file or ())]
     write_file(path, table_bytes(rows, path), inputs=inputs)
     print_notes([f"Wrote {path}."])

@@ -72,7 +72,7 @@ class CalibrationStudy:
         return {name: net_benefit(curve, thresholds, harm=harm) for name, curve in curves.items()}
 
     def rows(self, method: str | None = None) -> pd.DataFrame:
-        """Every row, labelled or not, with its probability by the fit to all that are."""
+        """Every row, labelled or not, with its probability by the fit to the tuning rows."""
         table, fit = self.scores.table, self.fits[method or self.best_method].probability_map
         probabilities = fit(self.scores.decoding.read(table, []))
         return with_column(table.rows(slice(None)), "probability", probabilities)

@@ -13,9 +13,7 @@ from thresholdlab.core.comparison.folds import FoldResults, by_fold
 from thresholdlab.core.comparison.models import Flips, check_model_count
 from thresholdlab.core.comparison.validation import (
     HeldOut,
-    by_split,
     held_out,
-    split_roles,
 )
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError
@@ -23,10 +21,9 @@ from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import quoted
 from thresholdlab.core.uncertainty.bootstrap import Progress
 from thresholdlab.io.columns.verify import is_below_chance
-from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.join_models import added_models
 from thresholdlab.io.scores import Scores, align
-from thresholdlab.io.table import Table, unique_names
+from thresholdlab.io.table import unique_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,12 +67,6 @@ class Lineup:
         sentence = f"Rows left out because not every model scores them: {dropped:,}."
         return sentence if dropped > 0 else ""
 
-    def read_again(self, table: Table) -> Lineup:
-        """The same models in another table, read with the same roles and directions."""
-        scores = DataSet(table, self.scores.roles.essential(), self.scores.recalibration).scores
-        directions = {name: curve.lower_is_positive for name, curve in self.curves.items()}
-        return Lineup(read_models(scores, self.models, directions), self.plan)
-
     def by_fold(
         self, column: str, kept: Mapping[str, float], progress: Progress | None = None
     ) -> dict[str, FoldResults]:
@@ -87,37 +78,22 @@ class Lineup:
 
         return self._each(judge, progress)
 
-    def by_split(
-        self,
-        column: str,
-        tune_on: str | None,
-        report_on: str | None,
-        kept: Mapping[str, float],
-        progress: Progress | None = None,
-    ) -> Validation:
-        codes, names = self.scores.groups(column)
-        tune_on, report_on = split_roles(names, tune_on, report_on)
-
-        def judge(name: str) -> HeldOut:
-            return by_split(
-                self.curves[name],
-                (codes, names),
-                self.plan,
-                tune_on=tune_on,
-                report_on=report_on,
-                threshold=kept.get(name),
-            )
-
-        return Validation(tune_on, report_on, self._each(judge, progress))
-
     def held_out(
-        self, later: Lineup, kept: Mapping[str, float], progress: Progress | None = None
+        self, in_use: Scores, kept: Mapping[str, float], progress: Progress | None = None
     ) -> Validation:
+        """Tuned on the tuning part alone, and reported on the rows held out.
+
+        The score `in_use` keeps the rows that another model lacks, so that its threshold is the
+        one that is shipped.
+        """
+
         def judge(name: str) -> HeldOut:
-            curves = self.curves[name], later.curves[name]
+            model = in_use if name == in_use.roles.score else self.models[name]
+            curves = model.curve, _held_out_rows(model).curve
             return held_out(*curves, self.plan, threshold=kept.get(name))
 
-        return Validation(self.scores.name, later.scores.name, self._each(judge, progress))
+        first, second = (rows.part_name or rows.name for rows in (in_use, _held_out_rows(in_use)))
+        return Validation(first, second, self._each(judge, progress))
 
     def flipped_rows(self, found: Flips, limit: int | None = None) -> pd.DataFrame:
         """The rows whose decision flips, with what the second rule does to each."""
@@ -131,6 +107,12 @@ class Lineup:
             if progress:
                 progress(len(found) / len(self.models))
         return found
+
+
+def _held_out_rows(model: Scores) -> Scores:
+    if model.held_out is None:
+        raise InputError(f"No held-out rows of both classes have a {quoted(model.roles.score)}.")
+    return model.held_out
 
 
 def usual_models(scores: Scores) -> list[str]:
@@ -153,7 +135,9 @@ def read_models(
 def _directed(model: Scores, lower_is_positive: bool | None) -> Scores:
     if model.recalibration or lower_is_positive in (None, model.roles.lower_is_positive):
         return model
-    return replace(model, roles=replace(model.roles, lower_is_positive=bool(lower_is_positive)))
+    roles = replace(model.roles, lower_is_positive=bool(lower_is_positive))
+    later = model.held_out and _directed(model.held_out, lower_is_positive)
+    return replace(model, roles=roles, held_out=later)
 
 
 def ask_directions(models: Mapping[str, Scores], settled: Container[str]) -> None:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.effective_size import weight_sums
 from thresholdlab.core.curve.metrics import METRICS, metric
+from thresholdlab.core.display import Displayed
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.thresholds import Action
 from thresholdlab.core.selection.zones import in_cases
@@ -19,7 +20,9 @@ from thresholdlab.core.uncertainty.intervals import intervals
 from thresholdlab.decision.record import Number, Record
 
 Outcome = Literal["passed", "failed", "cannot tell"]
-Kind = Literal["constraint", "goal", "auc", "errors", "missing", "size"]
+Kind = Literal[
+    "constraint", "goal", "auc", "errors", "missing", "size", "period", "flagged", "distribution"
+]
 Cause = Literal["drift", "luck", "never met"]
 
 FEWEST_IN_A_CLASS = 10
@@ -40,7 +43,7 @@ class Verdict:
 
     kind: Kind
     subject: str
-    """A metric's key, "auc", "reviewed", or for missing scores and size, a class."""
+    """A metric's key, "auc", "reviewed", "scores", an action, or for missing scores, a class."""
     outcome: Outcome
     value: float
     low: float = math.nan
@@ -52,10 +55,51 @@ class Verdict:
     """Whether the value, as it stands, meets the constraint."""
     cause: Cause | None = None
     """Why a constraint failed."""
+    threshold: float | None = None
+    """For a test without labels, where the share was measured."""
+    period: str | None = None
+    """For a test by period that failed, the first that did."""
 
     @property
     def fails(self) -> bool:
         return self.outcome == "failed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdicts(Displayed):
+    """What every check of a record has. It is true only if the check passed."""
+
+    verdicts: tuple[Verdict, ...]
+    """One for each test, with its `kind`, `subject`, `outcome` and figures."""
+    record: Record
+    notes: tuple[str, ...] = ()
+    """On how the rows were read."""
+
+    @property
+    def outcome(self) -> Outcome:
+        """One of "passed", "failed" and "cannot tell"."""
+        outcomes = {verdict.outcome for verdict in self.verdicts}
+        if "failed" in outcomes:
+            return "failed"
+        return "cannot tell" if "cannot tell" in outcomes else "passed"
+
+    @property
+    def passed(self) -> bool:
+        """Whether every test passed. Too few rows do not."""
+        return self.outcome == "passed"
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def as_dict(self) -> dict[str, Any]:
+        """The outcome and its verdicts."""
+        verdicts = [vars(each) | {"fails": each.fails} for each in self.verdicts]
+        return {
+            "passed": self.passed,
+            "outcome": self.outcome,
+            "verdicts": verdicts,
+            "constraints": [each for each in verdicts if each["constraint"]],
+        }
 
 
 @dataclass(frozen=True)
@@ -99,7 +143,7 @@ class Trial:
     def then(self, quantity: _Quantity) -> Estimate:
         record, key = self.record, quantity.key
         if key == "auc":
-            return _stored(record.auc, record.auc_interval)
+            return stored_estimate(record.auc, record.auc_interval)
         if key == REVIEWED.key:
             # A record has no interval for it, so the new one is scaled to the record's size.
             value = record.evidence.outer.matrix["flagged"] - record.matrix["flagged"]
@@ -107,7 +151,7 @@ class Trial:
             stretch = math.sqrt(size / (record.data.positives + record.data.negatives))
             return self.now(quantity).moved_to(float(value), stretch=stretch)
         evidence = record.evidence[quantity.action]
-        return _stored(evidence.metrics.get(key), evidence.intervals.get(key, (None, None)))
+        return stored_estimate(evidence.metrics.get(key), evidence.intervals.get(key, (None, None)))
 
 
 def class_sizes(trial: Trial) -> Iterator[Verdict]:
@@ -194,17 +238,21 @@ def missing_scores(trial: Trial, unscored: tuple[int, int]) -> Iterator[Verdict]
         (data.positives, data.negatives),
         strict=True,
     ):
-        if not lacking:
-            continue
-        now = share(lacking, scored)
-        # Where every row had a score, that was no luck of the draw.
-        then = share(lacked, had) if any(before) else Estimate(0.0, 0.0, 0.0)
-        allowed = then.moved_to(then.value + _TOLERATED_MISSING)
-        fails = is_worse(now, allowed, higher_is_better=False, risk=_RISK_OF_A_CLAIM)
-        outcome: Outcome = "failed" if fails else "passed"
-        yield Verdict(
-            kind="missing", subject=name, outcome=outcome, recorded=then.value, **vars(now)
-        )
+        if lacking:
+            yield missing_share(name, (lacking, scored), (lacked, had) if any(before) else None)
+
+
+def missing_share(subject: str, now: tuple[int, int], before: tuple[int, int] | None) -> Verdict:
+    """From the cases without a score and with one. `before` is None if every row had one."""
+    found = share(*now)
+    # Where every row had a score, that was no luck of the draw.
+    then = share(*before) if before else Estimate(0.0, 0.0, 0.0)
+    allowed = then.moved_to(then.value + _TOLERATED_MISSING)
+    fails = is_worse(found, allowed, higher_is_better=False, risk=_RISK_OF_A_CLAIM)
+    outcome: Outcome = "failed" if fails else "passed"
+    return Verdict(
+        kind="missing", subject=subject, outcome=outcome, recorded=then.value, **vars(found)
+    )
 
 
 def _bounds(record: Record) -> list[tuple[_Quantity, Constraint]]:
@@ -244,7 +292,7 @@ def _cause(now: Estimate, then: Estimate, wanted: Constraint) -> Cause:
     return "drift" if has_moved or math.isnan(now.value) else "luck"
 
 
-def _stored(value: Number, ends: tuple[Number, Number]) -> Estimate:
+def stored_estimate(value: Number, ends: tuple[Number, Number]) -> Estimate:
     if value is None:
         return Estimate(math.nan, math.nan, math.nan)
     low, high = ends

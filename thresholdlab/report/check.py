@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import Any
 
+from thresholdlab.core.comparison.periods import PeriodResults
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.wording import in_prose, noun
 from thresholdlab.core.numbers import Style, number, span
@@ -12,6 +14,14 @@ from thresholdlab.core.text import quoted
 from thresholdlab.decision.check import Check
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.verdicts import BOUND_CONFIDENCE, FEWEST_IN_A_CLASS, REVIEWED, Verdict
+from thresholdlab.decision.watch import Watch
+from thresholdlab.report import watch
+from thresholdlab.report.comparison.periods import (
+    caveats,
+    history_sentences,
+    period_table,
+    periods_data,
+)
 from thresholdlab.report.summary import TextTable, change, key_results, shown
 
 _OUTCOMES = {"passed": "ok", "failed": "FAILED", "cannot tell": "CANNOT TELL"}
@@ -28,14 +38,18 @@ _CAUSES = {
 }
 
 
-def opening(result: Check) -> list[str]:
+def opening(result: Check | Watch) -> list[str]:
     """What the thresholds do on the new data: as it is, and then at any recorded prevalence."""
+    if isinstance(result, Watch):
+        return watch.opening(result)
     records = filter(None, (result.as_sampled, result.now))
-    return [f"{result.record.rule}. On {result.now.data.name}:", *(r.sentence for r in records)]
+    return [f"{result.record.rule}. On {result.now.data.title}:", *(r.sentence for r in records)]
 
 
-def table(result: Check) -> TextTable:
+def table(result: Check | Watch) -> TextTable:
     """The recorded and the new results, and those at the file's own prevalence if they differ."""
+    if isinstance(result, Watch):
+        return watch.table(result)
     rows, own = change(result.record, result.now), result.as_sampled
     if own is None:
         return rows
@@ -45,9 +59,26 @@ def table(result: Check) -> TextTable:
     return [[*row, cell] for row, cell in zip(rows, column, strict=True)]
 
 
-def findings(result: Check) -> list[str]:
+def period_tables(result: Check | Watch) -> list[TextTable]:
+    """One for each threshold, or without labels one for all. None unless they were asked for."""
+    if isinstance(result, Watch):
+        return [watch.period_table(result)] if result.periods else []
+    return [period_table(each) for each in result.history or ()]
+
+
+def as_data(result: Check | Watch) -> dict[str, Any]:
+    if isinstance(result, Watch) or not result.history:
+        return result.as_dict()
+    history = result.history.map(periods_data)
+    return result.as_dict() | {"history": history.flag, "review_history": history.review}
+
+
+def findings(result: Check | Watch) -> list[str]:
     """A sentence for each verdict, any cautions, and the conclusion."""
-    sentences = [f"{_OUTCOMES[each.outcome]}{_finding(each)}" for each in result.verdicts]
+    if isinstance(result, Watch):
+        found = [f"{_OUTCOMES[v.outcome]}: {watch.finding(result, v)}" for v in result.verdicts]
+        return [*found, *watch.cautions(result), _CONCLUSIONS[result.outcome]]
+    sentences = [f"{_OUTCOMES[each.outcome]}{_finding(result, each)}" for each in result.verdicts]
     if own := result.as_sampled:
         sentences.append(
             f"These tests are at the recorded prevalence of {_prevalence(result.now)}. At the "
@@ -59,7 +90,10 @@ def findings(result: Check) -> list[str]:
     return [*sentences, _CONCLUSIONS[result.outcome]]
 
 
-def _finding(verdict: Verdict) -> str:
+def _finding(result: Check, verdict: Verdict) -> str:
+    if verdict.kind == "period" and result.history:
+        found = dict[str, PeriodResults](result.history.items())[verdict.subject]
+        return f", by {found.every}: {' '.join([*history_sentences(found), *caveats(found)])}"
     if verdict.kind == "size":
         return (
             f": too few rows. They count as {number(verdict.value)} {noun(verdict.subject)}, and a "

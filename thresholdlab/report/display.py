@@ -15,6 +15,7 @@ from thresholdlab.core.selection.zones import Zones
 from thresholdlab.core.text import counted
 from thresholdlab.decision.check import Check
 from thresholdlab.decision.record import Record
+from thresholdlab.decision.watch import Watch
 from thresholdlab.report import check, summary
 from thresholdlab.report.markup import TEMPLATES
 from thresholdlab.report.summary import TextTable
@@ -90,7 +91,7 @@ def _record(record: Record) -> str:
 
 
 @as_html.register
-def _check(result: Check) -> str:
+def _check(result: Check | Watch) -> str:
     *findings, conclusion = check.findings(result)
     return _html(conclusion, [check.table(result)], [*check.opening(result), *findings])
 

@@ -155,6 +155,20 @@ def test_steady_years_at_the_bound_seldom_raise_an_alarm():
     assert sum(bool(follow(year(seed, size=10_000)).stopped) for seed in range(40)) <= 4
 
 
+def test_repeated_subjects_raise_no_more_alarms():
+    alarms = {"grouped": 0, "ungrouped": 0}
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        subject = rng.integers(800, size=16_000)
+        y = (rng.random(800) < 0.3)[subject]
+        score = 0.9 * rng.normal(size=800)[subject] + 0.436 * rng.normal(size=16_000) + 2 * y
+        days = MONDAY + (rng.integers(364, size=800)[subject] + rng.integers(21, size=16_000)) % 364
+        for name, groups in (("grouped", subject), ("ungrouped", None)):
+            curve = tl.sweep(y, score, groups=groups)
+            alarms[name] += bool(by_period(curve, days, AT_THE_BOUND, GOAL, retune=False).stopped)
+    assert alarms["grouped"] <= 2 < alarms["ungrouped"]
+
+
 def test_no_later_row_affects_an_earlier_threshold():
     plans = [
         GOAL,
@@ -192,5 +206,7 @@ def test_retuning_is_better_only_where_there_is_something_to_gain():
 
     shifted = year(0, positives=step(2, 1, 20), negatives=step(0, -1, 20))
     assert verdict(shifted) == verdict(shifted, 1.4, "f1") == verdict(year(0), -0.5) == "better"
-    assert verdict(year(0), 1, "youden") == "worse"
+    at_the_optimum = {verdict(year(seed), 1, "youden") for seed in range(5)}
+    assert "worse" in at_the_optimum
+    assert "better" not in at_the_optimum
     assert sum(verdict(year(seed)) == "better" for seed in range(10)) <= 1

@@ -2,6 +2,7 @@
 import { element, setText, swatch } from "./dom.js";
 import { Drawing } from "./drawing.js";
 import { Plane } from "./plane.js";
+import { Timeline } from "./timeline.js";
 
 export class Panel {
   constructor(spec, board) {
@@ -51,6 +52,7 @@ export class Panel {
     });
     this.plane = spec.plane && new Plane(spec.plane, this);
     this.drawing = spec.drawing && new Drawing(spec.drawing, this);
+    this.timeline = spec.timeline && new Timeline(spec.timeline, this);
   }
 
   buildBar(bar) {
@@ -113,6 +115,7 @@ export class Panel {
     if (!this.width) return;
     this.plane?.resize();
     this.drawing?.resize();
+    this.timeline?.resize();
     this.board.paint();
     const plotly = await this.board.plotly;
     const { data, layout } = this.spec.figure;
@@ -156,6 +159,7 @@ export class Panel {
     for (const entry of this.legend) setText(entry.node, board.stepped(entry.label));
     this.plane?.paint(row);
     this.drawing?.paint(row);
+    this.timeline?.paint(row);
   }
 
   followSlider({ y, trace }) {

@@ -156,10 +156,13 @@ class Series:
         return comparable_values(self.measure, self._counts(starts, stops))
 
     def _sizes(self, starts: Any, stops: Any) -> Floats:
-        """The cases that the metric rests on, such as the positives for recall."""
-        counts = self._counts(starts, stops)
-        cells = CELLS if self.measure.style == "amount" else self.measure.cells
-        return np.sum([getattr(counts, cell) for cell in cells], axis=0)
+        return cases_behind(self.measure, self._counts(starts, stops))
+
+
+def cases_behind(measure: Metric, counts: Counts) -> Floats:
+    """How many cases a metric rests on, such as the positives for recall."""
+    cells = CELLS if measure.style == "amount" else measure.cells
+    return np.sum([getattr(counts, cell) for cell in cells], axis=0)
 
 
 def comparable_values(measure: Metric, counts: Counts) -> Floats:

@@ -44,7 +44,7 @@ class History:
         self.undated = undated.positives.size + undated.negatives.size
         last_tuned = as_days(np.array([tuned_until]))[0]
         self.tuning_periods = int((as_days(self.timeline.starts) <= last_tuned).sum())
-        self._pooled = lru_cache(maxsize=6)(partial(_share, self._parts))
+        self.pooled = lru_cache(maxsize=6)(partial(_share, self._parts))
 
     def __len__(self) -> int:
         return len(self.curves)
@@ -69,7 +69,7 @@ class History:
         """Of a metric, or of "prevalence", which is the precision of flagging every row."""
         if key == "prevalence":
             threshold, key = self.curves[0].oriented(-np.inf), "precision"
-        return Series(self.curves, self._pooled, threshold, metric(key))
+        return Series(self.curves, self.pooled, threshold, metric(key))
 
     def sample(self, periods: range) -> Curve:
         """Those periods' rows to tune on. No other row has any part in it."""

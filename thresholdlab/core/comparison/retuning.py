@@ -15,7 +15,7 @@ from thresholdlab.core.comparison.parts import tune
 from thresholdlab.core.curve.metrics import CELLS, Counts
 from thresholdlab.core.uncertainty.bootstrap import Progress
 
-RECENT_CASES = 200
+RECENT_CASES = 100
 """Tuning takes the latest periods that hold this many cases of each class."""
 _FEWEST_CASES = 10
 _FEWEST_PERIODS = 3

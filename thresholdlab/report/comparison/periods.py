@@ -34,7 +34,7 @@ _RETUNING = {
 
 
 def periods_section(found: PeriodResults) -> Section:
-    sentences = [*history_sentences(found), *_retuning(found), *_caveats(found)]
+    sentences = [*history_sentences(found), *retuning_sentences(found), *caveats(found)]
     return Section(periods_data(found), sentences, details=[period_table(found)])
 
 
@@ -93,7 +93,7 @@ def _moves(found: PeriodResults) -> list[str]:
     return sentences
 
 
-def _retuning(found: PeriodResults) -> Iterator[str]:
+def retuning_sentences(found: PeriodResults) -> Iterator[str]:
     if not (retuning := found.retuning):
         return
     results = [
@@ -110,7 +110,7 @@ def _retuning(found: PeriodResults) -> Iterator[str]:
         yield "That favours the kept threshold if it was chosen by looking at these periods."
 
 
-def _caveats(found: PeriodResults) -> Iterator[str]:
+def caveats(found: PeriodResults) -> Iterator[str]:
     if empty := sum(each.mark == "empty" for each in found.periods):
         yield f"There are no rows in {counted(empty, found.every)}."
     if found.undated:

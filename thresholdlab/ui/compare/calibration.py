@@ -83,7 +83,7 @@ def _hand_over(space: Workspace, study: CalibrationStudy, method: str) -> None:
         )
         download_csv("Recalibrated scores", "recalibrated.csv", rows)
         download_csv("Score-to-probability table", "mapping.csv", fit.table)
-    about = f"These come from the fit to all rows: {fit.formula}."
+    about = f"These come from the fit to {study.scores.part_name or 'all rows'}: {fit.formula}."
     if study.scores is space.scores:
         threshold = space.choice.point(space.curve).threshold
         if np.isfinite(threshold):

@@ -52,12 +52,46 @@ def ask(question: AmbiguousInputError, accept: Callable[..., None]) -> None:
             st.button(answer.label, on_click=accept, kwargs=dict(answer.options))
 
 
-def group_column(scores: Scores, label: str, guess: str | None) -> str | None:
-    """A menu of the columns that could put rows into groups, if there are any."""
+def free_columns(scores: Scores, current: str | None) -> list[str]:
+    """The columns that could put rows into groups."""
     roles = scores.roles
-    taken = {roles.label, roles.weight, roles.count, *scores.models} - {guess}
-    options = [column for column in scores.table.columns if column not in taken]
+    taken = {roles.label, roles.weight, roles.count, *scores.models} - {current}
+    return [column for column in scores.table.columns if column not in taken]
+
+
+def group_column(scores: Scores, label: str, guess: str | None) -> str | None:
+    """A menu of the free columns, if there are any."""
+    options = free_columns(scores, guess)
     return menu(label, options, guess or None, placeholder="Choose") if options else None
+
+
+def reread(**roles: Any) -> None:
+    """Change roles for every page. What cannot be read so is refused, unless it is a question."""
+    space = workspace()
+    source = space.source.setting(**roles)
+    if source.problem and not isinstance(source.problem, AmbiguousInputError):
+        raise source.problem
+    space.open(source)
+
+
+def tune_until(scores: Scores) -> None:
+    """A field for the last date to tune on, if the data has dates."""
+
+    def store(date: str) -> None:
+        reread(tune_until=date.strip() or None)
+        workspace().choice.follow_plan()
+
+    if scores.roles.time:
+        bound(
+            st.text_input,
+            "Tune up to",
+            scores.roles.tune_until or "",
+            store,
+            key="compare tune until",
+            placeholder="A date or a month",
+            width=170,
+            help="Every page then tunes on the rows up to this date, and reports on later ones.",
+        )
 
 
 def tabs(key: str, draw: Mapping[str, Callable[[], None]]) -> None:

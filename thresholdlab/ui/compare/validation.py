@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from itertools import cycle
 
 import streamlit as st
 
 from thresholdlab.charts.compare import folds
-from thresholdlab.core.comparison.validation import split_roles
+from thresholdlab.core.comparison.parts import filled
 from thresholdlab.core.numbers import threshold_text
-from thresholdlab.decision.compare import Lineup, Validation
+from thresholdlab.decision.compare import Lineup
+from thresholdlab.io.scores import Scores
 from thresholdlab.report.comparison.folds import folds_section
 from thresholdlab.report.comparison.held_out import held_out_section
 from thresholdlab.ui.compare.controls import (
     conclude,
+    free_columns,
     group_column,
-    menu,
+    reread,
     setting,
     show,
     show_details,
     stacked,
+    tune_until,
 )
 from thresholdlab.ui.memory import in_background, remember
-from thresholdlab.ui.widgets import chart, notice, offer_sample, results_table, say, uploader
+from thresholdlab.ui.widgets import bound, chart, notice, offer_sample, results_table, say, uploader
 from thresholdlab.ui.workspace import Source, Workspace, workspace
 from thresholdlab.ui.workspace.intake import add_file
 
@@ -47,11 +51,21 @@ def folds_tab(space: Workspace, lineup: Lineup) -> None:
 
 
 def held_out_tab(space: Workspace, lineup: Lineup) -> None:
-    if (
-        found := _on_cohort(space, lineup, space.cohort)
-        if space.cohort
-        else _on_split(space, lineup)
-    ):
+    scores = space.scores
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if not space.cohort:
+            _split_menus(scores)
+            tune_until(scores)
+        kept = _kept_threshold(space, lineup) if scores.held_out else {}
+        _second_file(space)
+    if scores.held_out is None:
+        reason = "This needs rows to report on: a part such as 'test', the rows after a date, or a "
+        offer_sample(f"{reason}second file with the same columns.", "Card fraud")
+        return
+    if left_out := scores.held_out.describe_left_out():
+        notice(f"{scores.held_out.part_name}: {left_out}", "warning")
+    work = partial(lineup.held_out, scores, kept)
+    if found := in_background("held out", (lineup, work.args), work, label=_TUNING):
         section = held_out_section(found)
         conclude(section.sentences)
         places = st.columns(min(2, len(section.tables)), gap="large")
@@ -69,7 +83,7 @@ def _kept_threshold(space: Workspace, lineup: Lineup) -> dict[str, float]:
     is_kept = setting(
         st.segmented_control,
         "Threshold to check",
-        space.choice.origin == "hand",
+        space.choice.origin == "hand" or space.choice.plan.has_zones,
         options=[False, True],
         format_func={False: "Tune it", True: f"Keep {threshold_text(threshold)}"}.get,
         required=True,
@@ -78,44 +92,36 @@ def _kept_threshold(space: Workspace, lineup: Lineup) -> dict[str, float]:
     return {name: threshold} if is_kept else {}
 
 
-def _on_cohort(space: Workspace, lineup: Lineup, cohort: Source) -> Validation | None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        kept = _kept_threshold(space, lineup)
-        st.button("Drop the second file", on_click=lambda: setattr(workspace(), "cohort", None))
-    models = remember(
-        "second models", (lineup.models, cohort), lambda: lineup.read_again(cohort.table).models
-    )
-    later = Lineup(models, lineup.plan)
-    if left_out := later.scores.describe_left_out():
-        notice(f"{cohort.name}: {left_out}", "warning")
-    work = partial(lineup.held_out, later, kept)
-    return in_background("held out", (lineup, models, kept), work, label=_TUNING)
+def _split_menus(scores: Scores) -> None:
+    """They set the roles, so that every page divides the rows alike."""
+    roles = scores.roles
+
+    def role_menu(
+        label: str, value: str | None, options: list[str], store: Callable[[str], None]
+    ) -> None:
+        options = list(dict.fromkeys([*options, *filter(None, [value])]))
+        key = f"compare {label}"
+        bound(st.selectbox, label, value or None, store, key=key, options=options, width=170)
+
+    afresh = partial(reread, tune_on=None, report_on=None)
+    if columns := free_columns(scores, roles.split):
+        role_menu("Split column", roles.split, columns, lambda column: afresh(split=column))
+    if column := roles.split:
+        parts = remember("split parts", scores, lambda: filled(scores.whole.groups(column)[1]))
+        others = [part for part in parts if part != roles.tune_on]
+        role_menu("Tune on", roles.tune_on, parts, lambda part: afresh(tune_on=part))
+        role_menu("Report on", roles.report_on, others, lambda part: reread(report_on=part))
 
 
-def _on_split(space: Workspace, lineup: Lineup) -> Validation | None:
-    scores = lineup.scores
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        if column := group_column(scores, "Split column", scores.roles.split):
-            parts = remember("split parts", (scores, column), lambda: scores.groups(column)[1])
-            tune_on = menu("Tune on", parts, split_roles(parts)[0], width=160)
-            others = [part for part in parts if part != tune_on]
-            report_on = menu("Report on", others, split_roles(parts, tune_on)[1], width=160)
-            kept = _kept_threshold(space, lineup)
-        _second_file()
-    if not column:
-        reason = "This needs a column that splits the rows, such as into train and test, or a "
-        offer_sample(f"{reason}second file with the same columns.", "Card fraud")
-        return None
-    work = partial(lineup.by_split, column, tune_on, report_on, kept)
-    return in_background("held out", (lineup, work.args), work, label=_TUNING)
-
-
-def _second_file() -> None:
+def _second_file(space: Workspace) -> None:
     def keep(content: bytes, name: str) -> None:
         space = workspace()
         reading = {k: v for k, v in space.source.reading.items() if k in ("encoding", "decimal")}
         add_file(space, Source(content, name, reading=reading), "cohort")
 
+    if space.cohort:
+        st.button("Drop the second file", on_click=lambda: workspace().dismiss("cohort"))
+        return
     with st.popover("Use a second file"):
-        say("The threshold is tuned on all of the loaded data and scored on this file.", "small")
+        say("The threshold is tuned on the loaded data and scored on this file.", "small")
         uploader("Second file", keep, key="second-file")

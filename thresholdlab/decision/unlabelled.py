@@ -1,0 +1,86 @@
+"""New rows without labels, read as a record's own were."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.sweep import sweep_rows
+from thresholdlab.core.text import quoted
+from thresholdlab.decision.history import no_dates
+from thresholdlab.decision.record import Record
+from thresholdlab.decision.rule import Rule
+from thresholdlab.io import names
+from thresholdlab.io.columns.classes import read_classes
+from thresholdlab.io.columns.dates import read_times
+from thresholdlab.io.columns.guess.dependence import guess_group
+from thresholdlab.io.columns.left_out import LeftOut, read_sizes
+from thresholdlab.io.columns.subjects import subject_codes
+from thresholdlab.io.columns.survey import Column
+from thresholdlab.io.split import read_split, recorded_roles
+from thresholdlab.io.table import Table
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Unlabelled:
+    name: str
+    curve: Curve
+    """Of the rows that have a score, all as negatives."""
+    times: np.ndarray | None
+    unscored: int
+    notes: tuple[str, ...]
+
+
+def has_labels(rule: Rule, table: Table) -> bool:
+    """Whether the record's column of labels has any. If it is absent, one of a like name counts.
+
+    Labels that were merely renamed must not turn a gate into the weaker check unasked.
+    """
+    if (label := rule.columns.label) in table.columns:
+        return any(read_classes(table, str(label)).sizes)
+    others = set(table.columns) - rule.columns.columns()
+    return any(names.is_just(name, names.TRUTH | names.LABEL) for name in others)
+
+
+def read_unlabelled(
+    record: Record, table: Table, time: str | None, *, with_times: bool
+) -> Unlabelled:
+    """Every row that the model was not trained on. Weights and counts apply if they are there."""
+    rule, roles = record.rule, recorded_roles(record.roles, table)
+    absent = [
+        key for key in ("label", "weight", "count") if getattr(roles, key) not in table.columns
+    ]
+    split = read_split(table, replace(roles, time=time or roles.time).without(*absent))
+    table, roles, notes = split.out_of_sample.alone(), split.roles, list(table.notes)
+    if with_times and not roles.time:
+        raise no_dates()
+    score = rule.decoding_for(table).read(table, notes)
+    left_out = LeftOut(np.flatnonzero(np.isnan(score)), {})
+    score = left_out.dropped_from(score)
+    if roles.group is None:
+        group = guess_group([Column(table, name) for name in table.columns], roles)
+    else:
+        group = roles.group
+    subjects = subject_codes(table.data[group]) if group else None
+    if subjects is not None:
+        notes.append(f"Rows with the same {quoted(group)} count as one subject.")
+    # An infinite score ranks beyond the others.
+    score = np.nan_to_num(rule.recalibration(score) if rule.recalibration else score)
+    curve = sweep_rows(
+        np.zeros(len(score), dtype=bool),
+        score,
+        read_sizes(table, roles.weight, left_out) if roles.weight else None,
+        read_sizes(table, roles.count, left_out, whole=True) if roles.count else None,
+        groups=None if subjects is None else left_out.dropped_from(subjects),
+        lower_is_positive=rule.lower_is_positive,
+    )
+    times = read_times(table, str(roles.time), roles.day_first) if with_times else None
+    return Unlabelled(
+        name=table.name,
+        curve=curve,
+        times=None if times is None else left_out.dropped_from(times),
+        unscored=len(left_out),
+        notes=tuple(notes),
+    )
