@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from thresholdlab.core.arrays import Floats, distinct
@@ -11,6 +13,7 @@ from thresholdlab.core.curve.point import Point
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.uncertainty.buckets import bin_pair
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval
+from thresholdlab.core.uncertainty.placements import difference_variance
 from thresholdlab.core.uncertainty.resampling import Resamples, draw_batches
 
 RESAMPLES = 1000
@@ -30,6 +33,8 @@ def difference_interval(
 
     Both models see the same resamples, and each picks its threshold again on every one.
     """
+    if curves[0].n_groups and min(curves[0].positives.subjects, curves[0].negatives.subjects) < 2:
+        return UNDEFINED
     tail, key = tail_of(confidence), goal.metric.key
     pair = bin_pair(curves, list(map(_edges, curves, points)), by_cost=key == "cost")
 
@@ -46,10 +51,22 @@ def difference_interval(
     spread = spread[np.isfinite(spread)]
     if len(spread) < RESAMPLES / 2:
         return UNDEFINED
+    spread *= _allowance(*curves)
     observed = points[0][key] - points[1][key]
     return Interval(*(observed + np.quantile(spread, [tail, 1 - tail])).tolist()).including(
         observed
     )
+
+
+def _allowance(a: Curve, b: Curve) -> float:
+    """How much wider the spread is made for the groups that no resample holds.
+
+    It is as much as the difference in AUC needs, which stands for all thresholds.
+    """
+    if a.n_groups is None:
+        return 1.0
+    variance = difference_variance(a, b)
+    return math.sqrt(sum(variance.parts) / variance.value) if variance.value > 1e-30 else 1.0
 
 
 def _edges(curve: Curve, point: Point) -> Floats:

@@ -42,7 +42,7 @@ class GroupSums:
         summed = terms if tally.cases is None else terms * tally.cases
         return cls(np.bincount(tally.groups, summed), np.bincount(tally.groups, summed * terms))
 
-    @property
+    @cached_property
     def excess(self) -> Floats:
         """The sum of the products of two different cases' terms: 0 for a group of one."""
         return self.total**2 - self.squares

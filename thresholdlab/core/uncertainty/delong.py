@@ -28,7 +28,10 @@ class AucInterval(Interval):
 
 @dataclass(frozen=True)
 class AucComparison:
-    """`difference` is A's AUC minus B's. `low`, `high`, `z` and `p_value` are DeLong's."""
+    """`difference` is A's AUC minus B's. `low`, `high`, `z` and `p_value` are DeLong's.
+
+    With groups, `z` is Obuchowski's, and is read against Student's t.
+    """
 
     auc_a: float
     auc_b: float
@@ -174,8 +177,12 @@ def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucCompar
     if variance > 1e-30:
         error = math.sqrt(variance)
         z = difference / error
-        p_value = math.erfc(abs(z) / math.sqrt(2))
-        margin = critical * error
+        p_value, margin = math.erfc(abs(z) / math.sqrt(2)), critical * error
+        if math.isfinite(scatter.freedom):
+            from scipy.special import stdtr, stdtrit
+
+            p_value = 2 * float(stdtr(scatter.freedom, -abs(z)))
+            margin = -float(stdtrit(scatter.freedom, tail_of(confidence))) * error
         low, high = max(-1.0, difference - margin), min(1.0, difference + margin)
     elif abs(difference) < 1e-12:
         z, p_value, low, high = 0.0, 1.0, difference, difference

@@ -32,6 +32,8 @@ class AucVariance:
     parts: Sequence[float]
     """Each class's part of a variance that allows for the groups that the sample lacks."""
     design_effects: Sequence[float] = (1.0, 1.0)
+    freedom: float = math.inf
+    """With groups, Satterthwaite's degrees of freedom: few, if few groups make up the variance."""
 
 
 # Costs and prevalence do not touch it, and the page asks again after every change to them.
@@ -178,4 +180,8 @@ def _between_groups(
     # What the classes share may cancel their variances as seen, but not the allowance on top.
     whole = max(0.0, allowed.sum() + 2 * terms[0, 1])
     parts = allowed * whole / (allowed.sum() or 1)
-    return AucVariance(max(0.0, float(terms.sum())), parts.tolist(), effects)
+    up, down = (each.deviations.scaled(1 / n) for each, n in zip(scatters, totals, strict=True))
+    squares = (up + down).total ** 2
+    freedom = 2 * squares.sum() ** 2 / (np.square(squares).sum() or 1)
+    freedom = float(np.clip(freedom, 1, both_classes - 1))
+    return AucVariance(max(0.0, float(terms.sum())), parts.tolist(), effects, freedom)
