@@ -32,14 +32,15 @@ def decide() -> None:
         with st.container(border=True, gap="xsmall", key="answer"):
             record = answer()
         live_board()
-        if (panel := details("If I am wrong about costs or prevalence")).open:
+        flags = not workspace().curve.abstains
+        if flags and (panel := details("If I am wrong about costs or prevalence")).open:
             with panel:
                 if_wrong()
         if record and (panel := details("All metrics, and the method")).open:
             with panel:
                 results_table(summary.results(record, everything=True))
                 say(summary.methods(record))
-                remarks([ROC_MEANING, PR_MEANING])
+                remarks([ROC_MEANING, PR_MEANING] * flags)
 
 
 def answer() -> Record | None:

@@ -11,6 +11,7 @@ from thresholdlab.charts.axis import scales_for
 from thresholdlab.core.curve.metrics import CELLS, GOAL_KEYS, metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.wording import setting, why_undefined
+from thresholdlab.core.multiclass import abstaining
 from thresholdlab.core.numbers import number, span
 from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.core.uncertainty.intervals import intervals
@@ -47,15 +48,16 @@ def chart_options() -> tuple[tuple[str, ...], str]:
     scale = kept.get("scale", "auto")
     scale = scale if scale in scales else "quantile"
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        bound(
-            st.multiselect,
-            "Metrics to plot",
-            list(lines),
-            lambda chosen: kept.update(lines=tuple(chosen)),
-            key="lines",
-            options=GOALS,
-            format_func=GOALS.__getitem__,
-        )
+        if not workspace().curve.abstains:
+            bound(
+                st.multiselect,
+                "Metrics to plot",
+                list(lines),
+                lambda chosen: kept.update(lines=tuple(chosen)),
+                key="lines",
+                options=GOALS,
+                format_func=GOALS.__getitem__,
+            )
         bound(
             st.segmented_control,
             "Score axis",
@@ -74,6 +76,7 @@ def chart_options() -> tuple[tuple[str, ...], str]:
 def all_metrics(point: Point) -> None:
     curve = workspace().curve
     names = dict.fromkeys([*GOAL_KEYS, workspace().choice.key_of(F_BETA)])
+    names = dict.fromkeys(abstaining.KEYS) if curve.abstains else names
     keys = [name for name in names if not is_repeat(name, names, point)]
     ranges = intervals(curve, point.threshold, keys)
     if is_rescaled(curve):
@@ -84,6 +87,7 @@ def all_metrics(point: Point) -> None:
         value, interval = point[each.key], ranges[each.key]
         ends = span(interval.low, interval.high, each.style)
         remark = why_undefined(point) if math.isnan(value) else ends
+        remark = abstaining.reworded(remark) if curve.abstains else remark
         formula = each.formula.format(**numbers)
         rows.append([each.label, number(value, each.style), remark, each.meaning, formula])
     table(["Metric", "Value", "95% interval", "Meaning", "Formula"], rows)

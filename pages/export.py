@@ -135,7 +135,7 @@ def downloads(record: Record, *, has_its_data: bool) -> None:
 def charts(record: Record) -> None:
     say("Point at a chart to save it as PNG or SVG.", "small")
     places = [*st.columns(2), *st.columns(2)]
-    for place, exhibit in zip(places, exhibits(record, workspace().curve), strict=True):
+    for place, exhibit in zip(places, exhibits(record, workspace().curve), strict=False):
         with place:
             chart(exhibit.figure, key=exhibit.name, table=exhibit.table)
             if exhibit.name in MEANINGS:

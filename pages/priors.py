@@ -32,11 +32,17 @@ def class_priors(state: Priors) -> None:
     if adjustment:
         if state.target == EM:
             say(f"Estimated from the scores: {report.shares_text(adjustment)}.", "small")
-        before_and_after(adjustment)
-        with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        results.live_board(state, adjustment)
+        if omission := report.omission(adjustment):
+            say(f"{omission} The recalls and the downloads hold them all.", "small")
+        if not before.card:
+            say("With a column of true labels, accuracy and the matrix show too.", "small")
+        with st.container(horizontal=True, vertical_alignment="bottom", gap="small"):
             results.download(adjustment)
             if before.card:
                 results.send_to_explore(adjustment)
+        if before.card and adjustment.after.card:
+            results.before_and_after(adjustment, before.card, adjustment.after.card)
         how_it_works(state, adjustment)
 
 
@@ -53,39 +59,13 @@ def verdict(state: Priors) -> FileAdjustment | None:
         )
         return None
     try:
-        adjustment = state.adjustment
+        return state.adjustment
     except AmbiguousInputError as doubt:
         if not state.question:
             controls.ask_about_priors(state, doubt)
-        return None
     except InputError as problem:
         notice(problem, "error")
-        return None
-    say(report.sentence(adjustment), "lead")
-    if omission := report.omission(adjustment):
-        say(f"{omission} The downloads hold them all.", "small")
-    return adjustment
-
-
-def before_and_after(adjustment: FileAdjustment) -> None:
-    before, after = adjustment.before, adjustment.after
-    if not (before.card and after.card):
-        rows = len(adjustment.changed)
-        predicted = {"Before": before.sizes / rows, "After": after.sizes / rows}
-        results.shares(adjustment, "Predictions by class", predicted)
-        say("With a column of true labels, accuracy and the confusion matrix show too.", "small")
-        return
-    left, right = st.columns(2, gap="medium")
-    with left:
-        results.metrics(before.card, after.card)
-    with right:
-        recalls = {"Before": before.card.recall, "After": after.card.recall}
-        results.shares(adjustment, "Recall by class", recalls)
-    left, right = st.columns(2, gap="medium")
-    with left:
-        results.matrix(adjustment, before.card, "Confusion matrix before")
-    with right:
-        results.matrix(adjustment, after.card, "Confusion matrix after")
+    return None
 
 
 def how_it_works(state: Priors, adjustment: FileAdjustment) -> None:
@@ -93,7 +73,7 @@ def how_it_works(state: Priors, adjustment: FileAdjustment) -> None:
     say(
         "A model favours the classes that it saw most in training. Dividing each probability by "
         "its class's share in training, and multiplying by its share in use, takes that lean out "
-        "without training again."
+        "without training again. The strength is the power to which that ratio is raised."
     )
     shares = {"Training": adjustment.train, "Target": adjustment.target}
     results.shares(adjustment, "Priors by class", shares)

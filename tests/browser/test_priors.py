@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
+from sklearn.metrics import confusion_matrix
 
 from tests.binned import counts_on_rows
 from tests.paths import DATA
@@ -18,7 +19,7 @@ PETS = (
 
 
 def lead(visitor):
-    return visitor.main.locator(".tl-lead-text")
+    return visitor.main.locator(".tl-lead-text, .tl-sentence")
 
 
 def upload_in(visitor, popover, file):
@@ -37,7 +38,7 @@ def test_the_page_uses_the_loaded_data_and_hands_the_digits_on(visit):
     expect(lead(visitor)).to_contain_text(f"to {(ratios.argmax(1) == digits.label).mean():.1%}")
     saved = pd.read_csv(io.BytesIO(visitor.download("Adjusted predictions")))
     assert (saved.predicted_after == ratios.argmax(axis=1)).all()
-    recalls = pd.read_csv(io.BytesIO(visitor.download("This chart's table"))).recall_after
+    recalls = pd.read_csv(io.BytesIO(visitor.download("Results by class"))).recall_after
     by_class = (saved.predicted_after == saved.label).groupby(saved.label).mean()
     assert recalls.tolist() == pytest.approx(by_class.tolist())
 
@@ -102,3 +103,48 @@ def test_logits_are_refused_until_they_are_declared(visit):
     visitor.click("Estimated")
     expect(visitor.main).to_contain_text("a softmax makes them probabilities")
     expect(lead(visitor)).to_contain_text("of 2 predictions")
+
+
+def test_the_results_follow_the_strength_while_it_is_held_and_leave_as_shown(visit, command):
+    digits, training = pd.read_csv(DATA / "digits.csv"), DATA / "digits_training.csv"
+    counts = np.bincount(pd.read_csv(training).label)
+    visitor = visit("priors")
+    visitor.upload(DATA / "digits.csv")
+    visitor.type("Training priors", ", ".join(map(str, counts)))
+    slider = visitor.bar("Strength")
+
+    def check_the_screen():
+        visitor.page.evaluate(
+            "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+        )
+        strength = float(slider.get_attribute("aria-valuetext"))
+        predicted = (digits.iloc[:, 1:].to_numpy() / counts**strength).argmax(axis=1)
+        matrix = confusion_matrix(digits.label, predicted)
+        recalls = matrix.diagonal() / matrix.sum(axis=1)
+        cells, shares = (
+            visitor.main.locator(f"[data-{n}]").all_inner_texts() for n in ("cell", "share")
+        )
+        assert list(map(int, cells)) == matrix.ravel().tolist()
+        assert [float(text[:-1]) for text in shares] == pytest.approx(100 * recalls, abs=0.051)
+        assert visitor.tile("accuracy").inner_text() == f"{np.mean(predicted == digits.label):.1%}"
+        assert visitor.tile("balanced_accuracy").inner_text() == f"{recalls.mean():.1%}"
+        return strength
+
+    box, seen = slider.bounding_box(), set()
+    slider.hover()
+    visitor.page.mouse.down()
+    for share in 0.02, 0.9, 0.2:
+        visitor.page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2)
+        seen.add(strength := check_the_screen())
+    assert len(seen) == 3
+    visitor.release()
+    visitor.go("Explore")
+    visitor.go("Class priors")
+    assert check_the_screen() == strength
+    adjust = "adjust", DATA / "digits.csv", "--train-labels", training, "--strength"
+    assert visitor.download("Adjusted predictions").decode() == command(*adjust, strength).out
+
+    visitor.click("Go to best")
+    expect(visitor.main).to_contain_text("optimistic")
+    assert check_the_screen() == command(*adjust, "best", "--json").json["strength"]
+    assert visitor.download("Adjusted predictions").decode() == command(*adjust, "best").out

@@ -142,3 +142,27 @@ def test_published_multiclass_results(command, reference, published):
     for name, value in found.items():
         [entry] = published("hpc_cv.csv", name)
         assert value == pytest.approx(entry["expected"], abs=entry["abs_tol"])
+
+
+def test_the_strength_is_given_or_tuned_and_tuning_is_called_optimistic(command):
+    digits, training = DATA / "digits.csv", DATA / "digits_training.csv"
+    table, counts = pd.read_csv(digits), np.bincount(pd.read_csv(training).label)
+
+    def predicted(strength):
+        return (table.iloc[:, 1:].to_numpy() / counts**strength).argmax(axis=1)
+
+    given = command("adjust", digits, "--train-labels", training, "--strength", "0.37")
+    assert (rows(given).predicted_after == predicted(0.37)).all()
+    assert "optimistic" not in given.err
+    words = "--strength", "best", "--optimize", "accuracy", "--json"
+    best = command("adjust", digits, "--train-labels", training, *words)
+    top = max(accuracy_score(table.label, predicted(step / 50)) for step in range(151))
+    assert best.json["after"]["metrics"]["accuracy"] == top
+    assert accuracy_score(table.label, predicted(best.json["strength"])) == top
+    assert "optimistic" in best.err
+
+
+def test_the_best_strength_needs_labels(adjust):
+    result = adjust(EXAMPLE, "--train-prior", "1,4,5", "--strength", "best")
+    assert (result.status, result.out) == (2, "")
+    assert "needs the true labels" in result.err

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 from plotly.io.json import to_json_plotly
 
-from thresholdlab.board import content, panels, zones
+from thresholdlab.board import abstaining, content, panels, zones
 from thresholdlab.board.choice import GOALS, Choice
 from thresholdlab.board.table import Column, plotted
 from thresholdlab.board.view import View
@@ -24,6 +24,7 @@ from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve import wording
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS
+from thresholdlab.core.multiclass.abstaining import reworded
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.selection.thresholds import Action, Thresholds
 from thresholdlab.io.formats.write import to_json
@@ -46,6 +47,7 @@ class Board:
         self, curve: Curve, choice: Choice, bars: Thresholds, view: View
     ) -> dict[str, dict[str, Any]]:
         """The "scene" and the "cursor", with a bar at each of `bars`."""
+        view = abstaining.view_of(view) if curve.abstains else view
         goal = choice.plan.goal if "goal" in view.panels else _NO_GOAL
         # The table holds every step of the prior, so only the goal's chart can depend on it.
         data = curve.ranking, curve.scale, curve.given_costs, curve.positive, curve.negative
@@ -58,6 +60,7 @@ class Board:
         depends_on = parts, None if bars.review is None else bars
         scene = self._keep("scene", depends_on, lambda: _scene(layout, parts.tables(bars)))
         notes = choice.notes if view.has_goal_controls or choice.origin != "plan" else ()
+        notes = tuple(map(reworded, notes)) if curve.abstains else notes
         cursor = {
             "version": scene["version"],
             "bars": {action: parts.place(action, bars) for action in parts.actions},
@@ -116,6 +119,7 @@ class _Parts:
             "listsRows": view.lists_rows,
             "hint": hint + (" Click a count to list its rows." if view.lists_rows else ""),
         }
+        layout |= abstaining.wording(curve) if curve.abstains else {}
         return to_json_plotly(layout, engine="json")
 
     def tables(self, bars: Thresholds) -> dict[Action, Any]:
@@ -156,6 +160,7 @@ class _Parts:
         if self.view.own_columns:
             columns |= self.view.own_columns(thresholds)
         columns |= content.thresholds(thresholds.tolist(), self.limits)
+        columns |= abstaining.reworded_columns(columns) if stops.curve.abstains else {}
         columns["position"] = plotted(stops.axis.position(thresholds))
         columns["reach"] = plotted(stops.reaches)
         return {"length": len(stops.keys), "columns": columns}

@@ -57,7 +57,7 @@ def metrics(stops: Stops, names: Sequence[str], sliders: content.Sliders) -> Pan
     chart = curves.metrics(
         stops, keys=[f_beta(1).key if name == F_BETA else name for name in names]
     )
-    markers = [_marker(chart, index, "position", name) for index, name in enumerate(names)]
+    markers = [marker(chart, index, "position", name) for index, name in enumerate(names)]
     legend = [
         _key(trace) | {"label": sliders.label(name)}
         for name, trace in zip(names, chart.data, strict=True)
@@ -68,19 +68,19 @@ def metrics(stops: Stops, names: Sequence[str], sliders: content.Sliders) -> Pan
 def goal(stops: Stops, aim: Goal) -> Panel:
     chart = curves.goal(stops, optimize=aim.metric.key, require=aim.constraints)
     legend = [_key(trace) | {"dash": "block"} for trace in chart.data[1:]]
-    markers = [_marker(chart, 0, "position", aim.metric.key)]
+    markers = [marker(chart, 0, "position", aim.metric.key)]
     return panel("goal", chart, isTop=True, bars=True, markers=markers, legend=legend)
 
 
 def roc(stops: Stops) -> Panel:
     chart = curves.roc(stops)
-    markers = [_marker(chart, 0, "fpr", "recall")]
+    markers = [marker(chart, 0, "fpr", "recall")]
     return panel("roc", chart, markers=markers, meaning=curves.ROC_MEANING)
 
 
 def precision_recall(stops: Stops) -> Panel:
     chart = curves.precision_recall(stops)
-    markers = [_marker(chart, 0, "recall", "precision")]
+    markers = [marker(chart, 0, "recall", "precision")]
     return panel("precision-recall", chart, markers=markers, meaning=curves.PR_MEANING)
 
 
@@ -99,7 +99,7 @@ def plane(view: Plane) -> Panel:
     return panel("plane", view.figure, isTop=True, plane=geometry, legend=legend)
 
 
-def _marker(chart: go.Figure, index: int, x: str, y: str) -> dict[str, Any]:
+def marker(chart: go.Figure, index: int, x: str, y: str) -> dict[str, Any]:
     trace = chart.data[index]
     axis = "yaxis2" if trace.yaxis == "y2" else "yaxis"
     return {"x": x, "y": y, "axis": axis, "colour": trace.line.color, "trace": index}

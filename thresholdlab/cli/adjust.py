@@ -16,6 +16,7 @@ from thresholdlab.cli.inputs import add_format_options, load_table, print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text, write_output
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.multiclass.priors import EM, EQUAL
+from thresholdlab.core.multiclass.strength import BEST, GOALS, as_strength
 from thresholdlab.core.text import listed
 from thresholdlab.decision.adjust import FileAdjustment, adjust, to_predictions, training_counts
 from thresholdlab.io.columns.roles import Roles
@@ -41,6 +42,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--train-count", metavar="COL", help="its column of counts or shares, or 'none'")
     meaning = f"in use: {EQUAL} (default), {EM} to estimate them from the scores, or PRIORS"
     add("--target-prior", metavar="PRIORS", default=EQUAL, help=meaning)
+    meaning = f"of the correction: 0 is none, 1 divides by the priors (default), or {BEST}"
+    add("--strength", metavar="X", default="1", help=meaning)
+    add("--optimize", choices=GOALS, help=f"what the best strength is for (default: {GOALS[0]})")
     reading = parser.add_argument_group("reading the file", "Columns are guessed unless given.")
     add = reading.add_argument
     add("--label", metavar="COL", help="the true labels, or 'none'")
@@ -51,11 +55,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.strength != BEST:  # Both are refused before a large file is read.
+        as_strength(args.strength)
+        if args.optimize:
+            raise InputError(Option("optimize"), " needs ", Option("strength", BEST), " too.")
     roles = Roles(label=args.label, ignore=args.ignore)
     scores = DataSet(load_table(args.file, args), roles).class_scores(args.score or ())
     before = to_predictions(scores, logits=args.logits)
     print_notes([*scores.notes, *before.notes, scores.left_out.sentence])
     adjustment = adjust(before, _training_prior(args, scores.classes), args.target_prior)
+    adjustment = adjustment.at(args.strength, args.optimize or GOALS[0])
+    print_notes([report.tuning_note(adjustment)])
     row = adjustment.example if args.row is None else args.row
     before.position(row)  # refuse a wrong row before anything is written
     has_file = args.output != "-"
@@ -101,6 +111,8 @@ def _as_dict(adjustment: FileAdjustment, row: int) -> dict[str, Any]:
         "classes": adjustment.classes,
         "train_prior": adjustment.train,
         "target_prior": adjustment.target,
+        "strength": adjustment.strength,
+        "tuned_for": adjustment.tuned_for,
         "rows": len(adjustment.changed),
         "left_out": len(adjustment.before.scores.left_out),
         "changed": adjustment.changed.sum(),

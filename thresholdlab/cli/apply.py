@@ -1,4 +1,4 @@
-"""Write each row with its decision: pass, review or flag. No labels are needed."""
+"""Write each row with its decision: pass, review or flag, or a class. No labels are needed."""
 
 from __future__ import annotations
 

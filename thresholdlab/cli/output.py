@@ -14,6 +14,7 @@ from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.encode import table_bytes
 from thresholdlab.io.formats.write import to_json, write_file
 from thresholdlab.report import parts, summary
+from thresholdlab.report.abstaining import about
 
 _LINES = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False)
 
@@ -54,7 +55,9 @@ def print_table(table: Sequence[Sequence[str]]) -> None:
 def print_record(record: Record, *, everything: bool) -> None:
     data, columns = record.data, record.rule.columns
     print_text(
-        f"{data.title}: {parts.size(data)}; positive: {columns.label} = "
+        about(record)
+        if columns.abstain
+        else f"{data.title}: {parts.size(data)}; positive: {columns.label} = "
         f"{record.rule.positive} ({data.positives:,})."
     )
     print()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,12 +13,20 @@ from thresholdlab.core.arrays import Floats, Ints
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.multiclass.adjustment import Adjustment, Predictions
 from thresholdlab.core.multiclass.priors import (
-    adjust_priors,
     in_class_order,
+    reweighted,
     target_for,
     training_prior,
 )
 from thresholdlab.core.multiclass.scorecard import adds_up, are_probabilities, as_probabilities
+from thresholdlab.core.multiclass.strength import (
+    BEST,
+    GOALS,
+    StrengthPath,
+    as_strength,
+    class_weights,
+    strength_path,
+)
 from thresholdlab.core.text import quoted
 from thresholdlab.io.arrays import to_arrow
 from thresholdlab.io.columns.cells import holds_vectors, read_numbers
@@ -56,6 +64,23 @@ class FilePredictions(Predictions):
 @dataclass(frozen=True, eq=False)
 class FileAdjustment(Adjustment):
     before: FilePredictions
+    tuned_for: str | None = None
+    """The goal for which the strength is the best on these rows, if it was chosen so."""
+
+    @cached_property
+    def path(self) -> StrengthPath:
+        """The results at every step of the strength."""
+        return strength_path(self.before.proba, self.before.labels, self.train, self.target)
+
+    def at(self, strength: float | str, goal: str = GOALS[0]) -> FileAdjustment:
+        """The same priors at another strength, or at the best one for a goal."""
+        tuned_for = goal if strength == BEST else None
+        strength = self.path.best(goal) if tuned_for else as_strength(strength)
+        if strength == self.strength:
+            return replace(self, tuned_for=tuned_for)
+        weights = class_weights(self.train, self.target, strength)
+        after = Predictions(reweighted(self.before.proba, weights), self.before.labels)
+        return replace(self, after=after, strength=strength, tuned_for=tuned_for)
 
     @property
     def example(self) -> int:
@@ -70,9 +95,11 @@ class FileAdjustment(Adjustment):
             "predicted_before": classes.take(to_arrow(self.before.predicted)),
             "predicted_after": classes.take(to_arrow(self.after.predicted)),
         }
-        places = np.full(len(table), -1)
-        places[self.before.scores.kept] = np.arange(len(self.changed))
-        spread = pa.table(added).take(pa.array(places, mask=places < 0))
+        spread = pa.table(added)
+        if self.before.scores.left_out:
+            places = np.full(len(table), -1)
+            places[self.before.scores.kept] = np.arange(len(self.changed))
+            spread = spread.take(pa.array(places, mask=places < 0))
         cells = table.for_writing().original()
         names = unique_names([*cells.column_names, *added])
         return pa.table([*cells.columns, *spread.columns], names=names)
@@ -119,7 +146,7 @@ def adjust(before: FilePredictions, train_prior: Any, target_prior: Any = None) 
     if not target.all():
         problem = "has probability only in classes whose target prior is 0."
         _refuse(before.scores, before.proba @ target == 0, problem)
-    after = Predictions(adjust_priors(before.proba, train, target), before.labels)
+    after = Predictions(reweighted(before.proba, target / train), before.labels)
     return FileAdjustment(classes, train, target, before, after)
 
 

@@ -12,6 +12,7 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.errors import InputError, Message, Option
+from thresholdlab.core.multiclass import abstaining
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.exact import gain_over_default
 from thresholdlab.core.selection.plan import Plan
@@ -25,7 +26,7 @@ from thresholdlab.decision.luck import luck_notes
 from thresholdlab.decision.record import Origin, Record
 from thresholdlab.decision.results import held_out_result, result_of
 from thresholdlab.decision.rule import Rule
-from thresholdlab.io.dataset import as_scores
+from thresholdlab.io.dataset import DataSet, as_scores, read_scores
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.split import announce
 
@@ -36,6 +37,7 @@ def decide(
     *,
     threshold: float | None = None,
     review_from: float | None = None,
+    abstain: bool = False,
     recalibrate: str | None = None,
     n_resamples: int | None = None,
     **options: Any,
@@ -51,6 +53,9 @@ def decide(
         The goal, the assumptions and the way of choosing. By default, the highest F1.
     threshold, review_from : float, optional
         Record these thresholds as they are, instead of searching.
+    abstain : bool, default False
+        Answer with the predicted class where the model is confident, and send the rest to review.
+        Accuracy is then that of those answered, and coverage the share answered.
     recalibrate : {"platt", "isotonic"}, optional
         Fit probabilities to the scores first, and put the thresholds on those. The record still
         takes raw scores.
@@ -75,8 +80,8 @@ def decide(
     Flag when score ≥ 0.3
     """
     n_resamples = options.pop("resamples", n_resamples)
-    plan = plan_of(plan, options, threshold, review_from)
-    scores = as_scores(scores)
+    scores = _abstaining(scores) if abstain else as_scores(scores)
+    plan = plan_of(plan, options, threshold, review_from, abstains=scores.roles.abstain)
     scores = _recalibrated(scores, plan, recalibrate) if recalibrate else scores
     curve = plan.apply(scores.curve)
     if threshold is not None:
@@ -163,6 +168,16 @@ def carried_over(record: Record, scores: Scores) -> Record:
     return replace(now, origin=origin, out_of_reach=record.out_of_reach)
 
 
+def _abstaining(source: Any) -> Scores:
+    if not isinstance(source, Scores | Curve):
+        return read_scores(source, abstain=True)
+    scores = as_scores(source)
+    if scores.roles.abstain:
+        return scores
+    roles = replace(scores.roles, abstain=True, rest=False)
+    return DataSet(scores.table, roles).scores
+
+
 def _recalibrated(scores: Scores, plan: Plan, method: str) -> Scores:
     if scores.swept is not None:
         raise InputError("Recalibrating needs the rows. Pass them, and any costs as options.")
@@ -190,12 +205,21 @@ def _reading_notes(scores: Scores) -> list[str]:
 
 
 def plan_of(
-    plan: Plan | None, options: dict[str, Any], threshold: float | None, review_from: float | None
+    plan: Plan | None,
+    options: dict[str, Any],
+    threshold: float | None,
+    review_from: float | None,
+    *,
+    abstains: bool = False,
 ) -> Plan:
     """The plan as the options revise it, and with two thresholds if two are given."""
     known = [each.name for each in fields(Plan)]
     if unknown := options.keys() - set(known):
         raise InputError(f"There is no option {min(unknown)!r}. A plan has {', '.join(known)}.")
+    if abstains:
+        if review_from is not None:
+            raise InputError("Abstaining has one threshold, below which every case is reviewed.")
+        return abstaining.abstaining_plan(options, plan)
     plan = replace(plan, **options) if plan else Plan(**options)
     if plan.has_zones and metric(options.get("optimize") or plan.optimize).key != plan.optimize:
         raise InputError(
@@ -223,4 +247,7 @@ def _notes(curve: Curve, plan: Plan, points: PerThreshold[Point], by_hand: bool)
     if not by_hand and not points.review:
         notes.append(gain_over_default(curve, points.flag, plan.goal))
     notes += luck_notes(curve, plan, points)
-    return tuple(filter(None, [*notes, caution(curve)]))
+    if curve.abstains and not by_hand and (plan.optimize, plan.require) == ("youden", ()):
+        notes.append(abstaining.NO_TARGET)
+    found = tuple(filter(None, [*notes, caution(curve)]))
+    return tuple(map(abstaining.reworded, found)) if curve.abstains else found

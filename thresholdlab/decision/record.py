@@ -14,6 +14,7 @@ from typing import Any
 from thresholdlab.core.curve import wording
 from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.display import Displayed
+from thresholdlab.core.multiclass import abstaining
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.decision.distribution import Quantile
@@ -170,6 +171,8 @@ class Record(Result, Displayed):
     @property
     def sentence(self) -> str:
         setting = wording.setting(self.plan.prevalence, self.plan.volume)
+        if self.rule.columns.abstain:
+            return setting + abstaining.sentence(self.matrix)
         classes = self.rule.positive, self.rule.negative
         if self.review:
             return setting + wording.zones_sentence(self.matrix, self.review.matrix, *classes)

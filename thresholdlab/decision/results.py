@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import CELLS
+from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, CELLS
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.plan import Plan
@@ -84,7 +84,8 @@ def held_out_result(record: Record, scores: Scores) -> HeldOut:
 
 
 def _evidence(curve: Curve, plan: Plan, point: Point, resampled: Bootstrap | None) -> Evidence:
-    metrics = point.metrics([plan.optimize, *(each.metric.key for _, each in plan.targets)])
+    bounded = [each.metric.key for _, each in plan.targets]
+    metrics = point.metrics([plan.optimize, *bounded, *ABSTAINING_KEYS * curve.abstains])
     ranges = intervals(curve, point.threshold, metrics)
     return Evidence(
         counts=Cells(*(getattr(point, cell) for cell in CELLS)),

@@ -7,11 +7,13 @@ from typing import Any, Literal, cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from thresholdlab.core.arrays import Bools, Floats
 from thresholdlab.core.calibration.probability_map import ProbabilityMap
 from thresholdlab.core.curve.wording import rule_text
 from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.multiclass import abstaining
 from thresholdlab.core.selection.thresholds import Thresholds
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.scale import Scale, scale_difference
@@ -22,6 +24,7 @@ from thresholdlab.io.columns.guess.decoding import decoding_of
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import Table, unique_names
+from thresholdlab.io.top_class import answered
 
 DECISIONS = ("pass", "review", "flag")
 
@@ -92,6 +95,15 @@ class Rule:
         """For a file that names its columns, or lays out its scores, otherwise."""
         rule, decoding = replace(self, columns=replace(self.columns, **roles)), self.decoding
         changed = {name for name, value in roles.items() if value != getattr(self.columns, name)}
+        if "abstain" in changed:
+            raise InputError(
+                "The record does not abstain. Choose again with ", Option("abstain"), "."
+            )
+        if decoding and self.columns.abstain:
+            answer = decoding.answer and rule.columns.predicted
+            return replace(
+                rule, decoding=replace(decoding, column=str(rule.columns.score), answer=answer)
+            )
         is_confidence = bool(decoding and decoding.predicted)
         if changed & {"element", "logits", "percent", "model_positive"} or (
             "predicted" in changed and is_confidence != bool(roles["predicted"])
@@ -110,10 +122,15 @@ class Rule:
         decoding = self.decoding
         if decoding is None:
             return self._implied_decoding(table)
-        source = self.sources.get(decoding.predicted or "")
-        if source and decoding.predicted not in table.columns and len(source.path) == 1:
-            return replace(decoding, predicted=str(source.path[0]))
-        return decoding
+
+        def in_table(name: str | None) -> str | None:
+            source = self.sources.get(name or "")
+            is_renamed = source and name not in table.columns and len(source.path) == 1
+            return str(source.path[0]) if source and is_renamed else name
+
+        return replace(
+            decoding, predicted=in_table(decoding.predicted), answer=in_table(decoding.answer)
+        )
 
     def _implied_decoding(self, table: Table) -> Decoding:
         if not self.is_decoded:
@@ -155,11 +172,17 @@ class Rule:
 
     def apply(self, table: Table, notes: list[str] | None = None) -> pa.Table:
         """Every row with a last column, `decision`. What was decoded is added to `notes`."""
-        decisions = self.decide(self.decoding_for(table).read(table, notes))
+        decoding = self.decoding_for(table)
+        decisions = self.decide(decoding.read(table, notes))
+        if self.columns.abstain:
+            decisions = answered(pc.equal(decisions, "flag"), decoding, table)
         rows = table.original()
         return rows.append_column(unique_names([*rows.column_names, "decision"])[-1], decisions)
 
     def __repr__(self) -> str:
+        if self.columns.abstain:
+            confidence = "recalibrated confidence" if self.recalibration else "confidence"
+            return abstaining.rule_text(self.thresholds.flag, confidence)
         score = "the score" if self.is_decoded else str(self.columns.score)
         score = "the recalibrated probability" if self.recalibration else score
         flag, *review = (

@@ -126,6 +126,7 @@ class ColumnsV2(ColumnsV1, kw_only=True, forbid_unknown_fields=True):
     ignore: tuple[str, ...]
     label_above: float | None
     stacked: bool
+    abstain: bool
     tune_on: str | None
     report_on: str | None
     group: str | None
@@ -154,6 +155,8 @@ class DecodingV2(Struct, forbid_unknown_fields=True):
     percent: bool
     lowest: Number
     highest: Number
+    classes: tuple[str, ...]
+    answer: str | None
 
 
 class SourceV2(Struct, forbid_unknown_fields=True):

@@ -62,7 +62,7 @@ def _source(table: Table, name: str, decoding: Decoding) -> Source:
         if source.form != "plain":
             return source
         path = source.path
-    if name == decoding.predicted:
+    if name in (decoding.predicted, decoding.answer):
         return Source(path)
     if isinstance(cell, dict):
         return Source(path, "spark" if "indices" in cell else "other")

@@ -50,7 +50,7 @@ def read_class_scores(guess: Guesser) -> ClassScores:
     if is_count_table(table):
         raise InputError("This is a table of counts. Priors need a row for each case.")
     notes = list(table.notes)
-    matrix = _read_matrix(guess, notes)
+    matrix = read_matrix(guess, notes)
     notes += _count_notes(guess, matrix.columns[0])
     codes = truth.codes_among(matrix.classes)
     if (unknown := codes == UNKNOWN).any():
@@ -145,7 +145,7 @@ def _count_notes(guess: Guesser, score: str) -> list[str]:
     return []
 
 
-def _read_matrix(guess: Guesser, notes: list[str]) -> _Matrix:
+def read_matrix(guess: Guesser, notes: list[str]) -> _Matrix:
     table, truth = guess.table, guess.classes
     named = [guess.columns[table.find(column)] for column in guess.score_columns]
     columns = named or guess.candidates.for_every_class()

@@ -27,6 +27,7 @@ from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.columns.verify import verify
 from thresholdlab.io.split import Part, read_split
 from thresholdlab.io.table import Table
+from thresholdlab.io.top_class import right_or_wrong
 
 Recalibration = Callable[[np.ndarray], np.ndarray]
 
@@ -77,6 +78,7 @@ class Scores(Cases):
         )
         score = as_numbers(self.score, "y_score") if len(self.y) else self.score
         curve = sweep_rows(self.y, score, *masses, groups=self.subjects, lower_is_positive=lower)
+        curve = replace(curve, abstains=self.roles.abstain)
         column = replace(self).numbers  # of a copy, as a reference cycle would hold on to memory
         named = curve.with_classes(self.positive, self.negative)
         return replace(
@@ -232,7 +234,8 @@ def _on_same_rows(models: dict[str, Scores]) -> dict[str, Scores]:
 
 
 def _read(guess: Guesser, unusable: np.ndarray | None = None) -> Scores:
-    table, found = guess.table, guess.two_classes()
+    table = guess.table
+    found = right_or_wrong(guess) if guess.given.abstain else guess.two_classes()
     roles, classes, notes = found.roles, found.classes, list(table.notes)
     decoding = found.decoding
     score = decoding.read(table, notes)

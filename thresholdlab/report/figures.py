@@ -10,8 +10,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from thresholdlab.charts import curves
+from thresholdlab.charts.abstaining import confidences, risk_coverage
 from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.multiclass.abstaining import ACCURACY, COVERAGE, RISK
 from thresholdlab.decision.record import Record
 
 
@@ -25,6 +27,8 @@ class Exhibit:
 def exhibits(record: Record, curve: Curve) -> list[Exhibit]:
     """The curve must have had the record's plan applied."""
     stops, plan, bars = stops_of(curve), record.plan, record.rule.thresholds
+    if curve.abstains:
+        return _of_abstaining(stops, bars.flag)
     goal = plan.goal
     if bars.review is not None:
         keys = ["recall", "specificity"]
@@ -41,6 +45,17 @@ def exhibits(record: Record, curve: Curve) -> list[Exhibit]:
             curves.precision_recall(stops, bars),
             lambda: stops.table("recall", "precision"),
         ),
+    ]
+
+
+def _of_abstaining(stops: Stops, threshold: float) -> list[Exhibit]:
+    keys = ACCURACY, COVERAGE
+    return [
+        Exhibit(
+            "risk-coverage", risk_coverage(stops, threshold), lambda: stops.table(COVERAGE, RISK)
+        ),
+        Exhibit("scores", confidences(stops, threshold), lambda: _histogram(stops)),
+        Exhibit("metrics", curves.metrics(stops, threshold, keys), lambda: stops.table(*keys)),
     ]
 
 

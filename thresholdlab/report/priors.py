@@ -8,6 +8,7 @@ import numpy as np
 
 from thresholdlab.core.arrays import Floats, Ints
 from thresholdlab.core.multiclass.scorecard import MEASURES, Scorecard
+from thresholdlab.core.multiclass.strength import GOALS, STEPS, StrengthPath
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.decision.adjust import FileAdjustment, FilePredictions
@@ -32,16 +33,39 @@ def about(predictions: FilePredictions) -> str:
 
 def sentence(adjustment: FileAdjustment) -> str:
     before, after = adjustment.before.card, adjustment.after.card
-    changed, rows = int(adjustment.changed.sum()), len(adjustment.changed)
-    opening = (
-        f"Adjusting the priors changes {f'{changed:,}' if changed else 'none'} of "
-        f"{counted(rows, 'prediction')}"
+    moves = {g: (getattr(before, g), getattr(after, g)) for g in GOALS} if before and after else {}
+    changed = adjustment.changed
+    return _sentence(adjustment.strength, int(changed.sum()), len(changed), moves)
+
+
+def path_sentence(path: StrengthPath, step: int) -> str:
+    values = {goal: getattr(path, goal) for goal in GOALS} if path.sizes.any() else {}
+    moves = {goal: (each[0], each[step]) for goal, each in values.items()}
+    return _sentence(path.strengths[step], path.changed[step], path.predicted[0].sum(), moves)
+
+
+def tuning_note(adjustment: FileAdjustment) -> str:
+    if not adjustment.tuned_for:
+        return ""
+    return (
+        f"A strength of {adjustment.strength:g} gives the highest "
+        f"{MEASURES[adjustment.tuned_for].label.lower()} from 0 to {STEPS[-1]:g}. It was tuned on "
+        "these rows, so the result is optimistic: confirm it on others."
     )
-    if before is None or after is None or not changed:
+
+
+def _sentence(
+    strength: float, changed: int, rows: int, moves: dict[str, tuple[float, float]]
+) -> str:
+    opening = (
+        f"Adjusting the priors{f' at strength {strength:g}' * bool(strength != 1)} changes "
+        f"{f'{changed:,}' if changed else 'none'} of {counted(rows, 'prediction')}"
+    )
+    if not (moves and changed):
         return f"{opening}."
     return (
-        f"{opening}. Accuracy {_movement(before.accuracy, after.accuracy)}, and balanced accuracy "
-        f"{_movement(before.balanced_accuracy, after.balanced_accuracy)}."
+        f"{opening}. Accuracy {_movement(*moves['accuracy'])}, and balanced accuracy "
+        f"{_movement(*moves['balanced_accuracy'])}."
     )
 
 
@@ -110,11 +134,20 @@ def row_sentence(adjustment: FileAdjustment, row_number: int) -> str:
 def arithmetic(adjustment: FileAdjustment, row_number: int) -> TextTable:
     row = adjustment.before.position(row_number)
     steps = adjustment.arithmetic(row)
-    columns = {
-        "Output": steps["output"],
+    factors = {
         "÷ training prior": adjustment.train,
         "= ratio": steps["ratio"],
         "× target prior": adjustment.target,
+    }
+    if (strength := adjustment.strength) != 1:
+        lean = adjustment.target / adjustment.train
+        factors = {
+            "Target ÷ training prior": lean,
+            f"× that to the power {strength:g}": lean**strength,
+        }
+    columns = {
+        "Output": steps["output"],
+        **factors,
         "= product": steps["product"],
         "Adjusted": steps["adjusted"],
     }

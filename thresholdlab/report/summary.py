@@ -7,10 +7,12 @@ from collections.abc import Iterable
 
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.wording import setting, why_undefined
+from thresholdlab.core.multiclass import abstaining
 from thresholdlab.core.numbers import DASH, Style, bound_text, number, span, threshold_text
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.decision.record import Evidence, Number, Record, Result
 from thresholdlab.report import parts
+from thresholdlab.report.abstaining import setup
 
 TextTable = list[list[str]]
 """The first row is the header, and the first column names the rows."""
@@ -53,6 +55,8 @@ def matrix(record: Record) -> TextTable:
         [_setting(record), "Flagged", "Reviewed", "Passed"],
         *([name, *map(number, sizes)] for name, *sizes in rows),
     ]
+    if record.rule.columns.abstain:
+        table[0] = [_setting(record) or "Prediction", "Answered", "", "Reviewed"]
     return table if record.review else [[name, flag, passed] for name, flag, _, passed in table]
 
 
@@ -64,7 +68,7 @@ def results(record: Record, *, everything: bool = False) -> TextTable:
     for cut, key, suffix in key_results(record, everything=everything):
         about, value = metric(key), cut.metrics.get(key)
         interval = shown_span(cut.intervals.get(key, (None, None)), about.style)
-        remark = why_undefined(cut.matrix) if value is None else interval
+        remark = _why_undefined(cut, key) if value is None else interval
         expected = shown(cut.expected.get(key), about.style)
         table.append([about.label + suffix, shown(value, about.style), remark, expected])
     table = table if record.expected else [row[:-1] for row in table]
@@ -75,11 +79,16 @@ def results(record: Record, *, everything: bool = False) -> TextTable:
     return table
 
 
+def _why_undefined(cut: Evidence, key: str) -> str:
+    why = why_undefined(cut.matrix)
+    return abstaining.reworded(why) if key in abstaining.KEYS else why
+
+
 def estimate(cut: Evidence, key: str) -> str:
     """A metric's value with its interval, or a dash with the reason."""
     value, style = cut.metrics.get(key), metric(key).style
     interval = shown_span(cut.intervals.get(key, (None, None)), style)
-    return f"{shown(value, style)} ({why_undefined(cut.matrix) if value is None else interval})"
+    return f"{shown(value, style)} ({_why_undefined(cut, key) if value is None else interval})"
 
 
 def key_results(
@@ -102,6 +111,8 @@ def key_results(
             for cut, target, usual, name in sides
             for key in dict.fromkeys([*_keys(filter(None, [target])), *usual, *more])
         ]
+    if record.rule.columns.abstain:
+        return [(result, key, "") for key in abstaining.keys_for(plan)]
     usual_keys = ("precision", "recall", "fpr", *(("npv",) if plan.prevalence else ()))
     keys = [plan.optimize, *_keys(plan.require), *(record.metrics if everything else usual_keys)]
     return [(result, key, "") for key in dict.fromkeys(keys)]
@@ -156,6 +167,8 @@ def remarks(record: Record) -> list[str]:
         sentences.append("A dash stands where there are too few cases to tell.")
     if record.zones and not record.plan.rule_out:
         sentences.append(f"The total cost, reviews included, is {shown(record.zones.get('cost'))}.")
+    if record.rule.columns.abstain:
+        sentences = list(map(abstaining.reworded, sentences))
     return [*sentences, *record.notes]
 
 
@@ -177,7 +190,7 @@ def methods(record: Record) -> str:
         "effective sample sizes.",
         mended and f"Scores were recalibrated ({mended.method}: {mended.formula}), and the "
         "threshold is on that probability.",
-        f"A case was flagged when its score was {sign} the threshold.",
+        f"A case was flagged when its score was {sign} the threshold." * (not columns.abstain),
         plan.prevalence and f"Counts and predictive values were rescaled to a prevalence of "
         f"{number(plan.prevalence, 'percent')}, taken as known.",
         plan.volume and f"Counts are given per {number(plan.volume)} cases.",
@@ -193,6 +206,8 @@ def methods(record: Record) -> str:
         f"choice on {record.resamples:,} bootstrap resamples (seed {plan.seed}) and scoring each "
         "pick on the cases left out.",
     ]  # fmt: skip
+    if columns.abstain:
+        sentences[0] = setup(record)
     return " ".join(text for text in sentences if isinstance(text, str) and text)
 
 

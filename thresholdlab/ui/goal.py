@@ -12,6 +12,7 @@ from thresholdlab.core.curve.metrics import METRICS, metric
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import read_capacity, read_threshold, threshold_text
 from thresholdlab.core.selection.goals import Constraint
+from thresholdlab.ui.abstaining import abstaining_controls
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.widgets import bound, details, notice, percent_of, say, share_of
 from thresholdlab.ui.workspace import Workspace
@@ -29,6 +30,9 @@ _METHODS = {"exact": "Exact", "stable": "Stable", "guaranteed": "Guaranteed"}
 
 
 def goal_controls(space: Workspace) -> None:
+    if space.curve.abstains:
+        abstaining_controls(space)
+        return
     choice = space.choice
     bound(
         st.segmented_control,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
@@ -17,21 +18,31 @@ from thresholdlab.ui.wording import for_page
 
 def board(curve: Curve, choice: Choice, bars: Thresholds, view: View, *, key: str) -> None:
     """Draw the board, and keep `choice` up to date with it."""
+    kept = remember(f"{key} board", key, lambda: Board(word=for_page))
+    messages = kept.messages(curve, choice, bars, view)
+    show(**messages, handle=lambda change: choice.handle(change, curve), key=key)
+
+
+def show(
+    scene: dict[str, Any],
+    cursor: dict[str, Any],
+    handle: Callable[[dict[str, Any]], None],
+    *,
+    key: str,
+) -> None:
+    """Pass a board its two messages, and `handle` what it reports."""
 
     def on_change() -> None:
         change = st.session_state[key].change
         # The board sends a change again if the answer is slow to come.
         if change and change["serial"] > st.session_state.get(f"{key} serial", 0):
-            choice.handle(change, curve)
+            handle(change)
             st.session_state[f"{key} serial"] = change["serial"]
 
-    kept = remember(f"{key} board", key, lambda: Board(word=for_page))
-    messages = kept.messages(curve, choice, bars, view)
-    scene = messages["scene"] | {"key": key}
-    cursor = messages["cursor"] | {"key": key, "serial": st.session_state.get(f"{key} serial", 0)}
+    cursor = cursor | {"key": key, "serial": st.session_state.get(f"{key} serial", 0)}
     # Two components, because Streamlit does not send one again that has stayed the same.
     with st.container(gap=None):
-        component("showScene")(data=scene, key=key, on_change_change=on_change)
+        component("showScene")(data=scene | {"key": key}, key=key, on_change_change=on_change)
         component("showCursor")(data=cursor, key=f"{key}-cursor")
 
 

@@ -9,6 +9,7 @@ from thresholdlab.board.content import is_rescaled
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, metric
 from thresholdlab.core.curve.wording import setting
+from thresholdlab.core.multiclass.abstaining import CELL_NAMES
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.thresholds import Thresholds
 from thresholdlab.ui.memory import remember
@@ -29,6 +30,7 @@ def cell_rows(space: Workspace, bars: Thresholds) -> None:
         return
     curve = scores.curve
     title, counted_as = _REVIEWED.get(cell) or (metric(cell).label, cell)
+    title = CELL_NAMES[cell].capitalize() if curve.abstains else title
 
     def nearest(limit: int) -> pd.DataFrame:
         threshold = bars.flag if cell in ("tp", "fp") else bars.outer

@@ -150,6 +150,11 @@ def _frame(space: Workspace, page: Page) -> bool:
         return True
     say(f"{space.source.name} has a score for each class, and this page needs two classes.", "lead")
     st.page_link(page_path("priors"), label="Open it in Class priors", icon=":material/balance:")
+    st.button(
+        "Abstain when unsure",
+        on_click=lambda: space.open(space.source.setting(abstain=True)),
+        help="Answer with the likeliest class where the model is confident, and review the rest.",
+    )
     if not space.draft:
         reading_problem(space, space.source)
     offer_sample("Or see this page on data that fits it.", "Card fraud")

@@ -146,7 +146,7 @@ def board(
         y_score, plan = None, y_score
     stated = {each.name: options.pop(each.name) for each in fields(Plan) if each.name in options}
     curve, remarks = _read(y_true, y_score, options)
-    choice = Choice(plan_of(plan, stated, threshold, review_from))
+    choice = Choice(plan_of(plan, stated, threshold, review_from, abstains=curve.abstains))
     if threshold is not None:
         choice.placed, choice.origin = PerThreshold(threshold, review_from), "hand"
     elif plan or stated:

@@ -38,6 +38,8 @@ class Curve(Displayed):
     rows: Rows | None = None
     positive: str = "1"
     negative: str = "0"
+    abstains: bool = False
+    """Whether it is of right against wrong predictions, of which the flagged are answered."""
     prevalence: float | None = None
     volume: float | None = None
     prior: float = 0.5

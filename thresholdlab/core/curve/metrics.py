@@ -213,13 +213,31 @@ _COUNTS = (
     _cell("fn", "False negatives", "Positives that pass: misses."),
     _cell("tn", "True negatives", "Negatives that pass."),
 )
+# For a curve of right against wrong predictions, on which to flag a row is to answer it.
+_ABSTAINING = (
+    Metric("coverage", "Coverage", "The share of all cases that are answered.",
+           f"({{tp}} + {{fp}}) / {_ALL}", lambda c: c.flagged / c.total, synonyms=("answered",)),
+    Metric("selective_accuracy", "Accuracy of those answered",
+           "The share of answers that are right (selective accuracy).",
+           "{tp} / ({tp} + {fp})", lambda c: c.tp / c.flagged),
+    Metric("risk", "Risk", "The share of answers that are wrong.",
+           "{fp} / ({tp} + {fp})", lambda c: c.fp / c.flagged, False, synonyms=("selective_risk",)),
+    Metric("review_rate", "Share reviewed", "The share of all cases that go to review.",
+           f"({{fn}} + {{tn}}) / {_ALL}", lambda c: c.passed / c.total, False,
+           synonyms=("review", "abstention")),
+)
 # fmt: on
 
 METRICS = {entry.key: entry for entry in _STANDARD + _CRITERIA + _COUNTS}
 STANDARD_KEYS = tuple(entry.key for entry in _STANDARD)
+ABSTAINING_KEYS = tuple(entry.key for entry in _ABSTAINING)
 GOAL_KEYS = tuple(entry.key for entry in _STANDARD + _CRITERIA)
 """The standard metrics, and the criteria that are only of use for choosing."""
-_BY_NAME = {name: entry for entry in METRICS.values() for name in (entry.key, *entry.synonyms)}
+_BY_NAME = {
+    name: entry
+    for entry in (*METRICS.values(), *_ABSTAINING)
+    for name in (entry.key, *entry.synonyms)
+}
 
 
 def metric(name: str) -> Metric:

@@ -18,6 +18,10 @@ SHARES = {
     "accuracy": (("tp", "tn"), ("fp", "fn")),
     "flagged": (("tp", "fp"), ("fn", "tn")),
     "flagged_count": (("tp", "fp"), ("fn", "tn")),
+    "coverage": (("tp", "fp"), ("fn", "tn")),
+    "selective_accuracy": (("tp",), ("fp",)),
+    "risk": (("fp",), ("tp",)),
+    "review_rate": (("fn", "tn"), ("tp", "fp")),
 }
 WITHIN_A_CLASS = {"recall", "fnr", "fpr", "specificity"}
 

@@ -45,6 +45,7 @@ class Adjustment:
     target: Floats
     before: Predictions
     after: Predictions
+    strength: float = 1.0
 
     @cached_property
     def changed(self) -> Bools:
@@ -56,7 +57,7 @@ class Adjustment:
         return {
             "output": self.before.proba[row],
             "ratio": ratio,
-            "product": ratio * self.target,
+            "product": self.before.proba[row] * (self.target / self.train) ** self.strength,
             "adjusted": self.after.proba[row],
         }
 

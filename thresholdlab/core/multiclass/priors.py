@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from thresholdlab.core.arrays import Floats, as_share
 from thresholdlab.core.class_names import class_positions
 from thresholdlab.core.errors import AmbiguousInputError, InputError
-from thresholdlab.core.multiclass.scorecard import as_probabilities, class_names
+from thresholdlab.core.multiclass.scorecard import as_probabilities, class_names, label_positions
+from thresholdlab.core.multiclass.strength import BEST, as_strength, class_weights, strength_path
 from thresholdlab.core.numbers import typed_number
 from thresholdlab.core.text import listed, quoted
 
@@ -29,6 +30,8 @@ def adjust_priors(
     train_prior: Any,
     target_prior: Any = None,
     *,
+    strength: float | str = 1.0,
+    y_true: ArrayLike | None = None,
     classes: Sequence[Any] | None = None,
     logits: bool = False,
 ) -> Floats:
@@ -43,6 +46,11 @@ def adjust_priors(
         classes, the positive class's share is enough.
     target_prior : as `train_prior`, "equal" or "em", optional
         The classes' shares in use. They are equal by default, and "em" estimates them from `proba`.
+    strength : float or "best", default 1
+        The power to which the ratio of the priors is raised: 0 changes nothing, and above 1 the
+        rare classes gain more. "best" is the one from 0 to 3 with the highest balanced accuracy.
+    y_true : array-like, optional
+        The true classes, which "best" needs. Its result on these same rows is optimistic.
     classes : sequence, optional
         The columns' classes. By default a frame's column names, or 0, 1, 2 and so on.
     logits : bool, default False
@@ -59,18 +67,33 @@ def adjust_priors(
     [[0.541, 0.135, 0.324]]
     >>> adjust_priors([0.1, 0.5], 0.1).round(3).tolist()
     [0.5, 0.9]
+    >>> adjust_priors([0.1, 0.5], 0.1, strength=0.5).round(3).tolist()
+    [0.25, 0.75]
     """
     values, names, kept = _as_rows(proba, train_prior, classes, logits)
     train = training_prior(train_prior, names)
-    adjusted = values * (target_for(target_prior, values, train, names) / train)
+    target = target_for(target_prior, values, train, names)
+    if strength == BEST:
+        labels = None if y_true is None else label_positions(y_true, names, len(values))
+        strength = strength_path(values, labels, train, target).best()
+    return reweighted(values, class_weights(train, target, as_strength(strength)))[kept]
+
+
+def reweighted(proba: Floats, weights: Floats) -> Floats:
+    """Checked probabilities times their classes' weights, rescaled to sum to 1."""
+    adjusted = proba * weights
     totals = np.einsum("ij->i", adjusted)
     if not totals.all():
         raise InputError(
             f"Row {totals.argmin()} (from 0) has probability only in classes whose target prior "
             "is 0. Give those classes a prior above 0."
         )
+    top = adjusted.argmax(axis=1)
     adjusted /= totals[:, None]
-    return adjusted[kept]
+    # Dividing can round two products to a tie, which would go to the earlier class.
+    tied = np.flatnonzero(adjusted.argmax(axis=1) != top)
+    adjusted[tied, top[tied]] = np.nextafter(adjusted[tied, top[tied]], 1)
+    return adjusted
 
 
 def estimate_priors(

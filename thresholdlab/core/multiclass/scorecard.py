@@ -154,8 +154,12 @@ def scorecard(
     """
     values = as_probabilities(proba, logits=logits)
     names = class_names(proba, values.shape[1], classes)
-    labels, found = _factorized(as_vector(y_true, "y_true", len(values)))
-    return Scorecard(np.array(class_positions(found, names, "A label"))[labels], values)
+    return Scorecard(label_positions(y_true, names, len(values)), values)
+
+
+def label_positions(y_true: ArrayLike, classes: Sequence[str], rows: int) -> Ints:
+    labels, found = _factorized(as_vector(y_true, "y_true", rows))
+    return np.array(class_positions(found, classes, "A label"))[labels]
 
 
 def as_probabilities(

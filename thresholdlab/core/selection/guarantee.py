@@ -53,6 +53,7 @@ SWAPPED_TARGETS = (
     "target. Check that the two are not swapped."
 )
 _COMPLEMENTS = {"specificity": "fpr", "recall": "fnr", "precision": "fdr", "npv": "false_omission"}
+_SAME_AS = {"selective_accuracy": "precision", "risk": "fdr"}
 # How many times as large a sample is imagined, to say how many more labels would do.
 _GROWTH = 1.1 ** np.arange(1, 128)
 
@@ -69,6 +70,7 @@ class _RateLimit:
     @classmethod
     def of(cls, constraint: Constraint) -> _RateLimit:
         key, is_minimum = constraint.metric.key, constraint.is_minimum
+        key = _SAME_AS.get(key, key)
         if key not in (_COMPLEMENTS if is_minimum else _TESTS):
             raise InputError(
                 f"There is no exact guarantee for {constraint.describe()}. Give a minimum for "

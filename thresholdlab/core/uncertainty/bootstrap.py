@@ -13,7 +13,7 @@ import numpy as np
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.effective_size import tail_of
-from thresholdlab.core.curve.metrics import STANDARD_KEYS, Counts
+from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, STANDARD_KEYS, Counts
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.exact import best
@@ -176,6 +176,7 @@ def bootstrap(
     )
     key, thresholds = goal.metric.key, curve.oriented(np.concatenate(keys))
     names = (*STANDARD_KEYS, key, *(each.metric.key for each in goal.constraints))
+    names += ABSTAINING_KEYS * curve.abstains
     expected = {name: pooled[name].item() for name in names}
     fixed = intervals(curve, point.threshold, key, confidence=confidence)[key]
     where = _percentiles(thresholds, tail).including(point.threshold)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thresholdlab.core.class_names import key
+from thresholdlab.core.class_names import class_positions, key
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.columns.cells import holds_vectors, read_numbers, read_vectors
@@ -15,6 +15,13 @@ from thresholdlab.io.columns.named import NamedScores, read_beside_names, read_e
 from thresholdlab.io.table import Table
 
 DECIMALS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class TopClass:
+    codes: np.ndarray
+    """Positions among the classes, or -1 where a row has no scores."""
+    confidence: np.ndarray
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,14 +59,26 @@ class Decoding:
     lowest: float | None = None
     """The score that stands for -inf, which without one stays as it is."""
     highest: float | None = None
+    classes: tuple[str, ...] = ()
+    """For abstaining, each number's class. The score is then the likeliest one's probability."""
+    answer: str | None = None
+    """Or else the column of the predicted labels, in which the score is the confidence."""
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that it reads."""
-        return tuple(filter(None, (self.column, self.names, self.predicted, *self.other_columns)))
+        named = self.column, self.names, self.predicted, self.answer, *self.other_columns
+        return tuple(filter(None, named))
+
+    @property
+    def is_lone(self) -> bool:
+        """Whether a row has just one number, which of two `classes` is for the second."""
+        return not (self.names or self.fields or self.other_columns) and self.length in (None, 1)
 
     def read(self, table: Table, notes: list[str] | None = None) -> np.ndarray:
         """A score for every row, NaN where it is missing. Columns are found by name only."""
+        if self.classes:
+            return self.top_class(table).confidence
         column = find_named(table, self.column)
         if self.names or self.fields:
             scores = self._from_named(self.named_scores(table), column)
@@ -76,6 +95,33 @@ class Decoding:
             _require_within(table, column, scores, 100, "a percentage")
             scores = _rounded(scores / 100, scores)
         return self.bounded(scores)
+
+    def top_class(self, table: Table) -> TopClass:
+        """Each row's likeliest of `classes`. A tie goes to the earlier one."""
+        values = self._class_scores(table)
+        codes = values.argmax(axis=1)
+        top = values[np.arange(len(values)), codes]
+        if self.logits:
+            with np.errstate(invalid="ignore"):
+                top = 1 / np.exp(values - top[:, None].astype(np.float64)).sum(axis=1)
+        return TopClass(np.where(np.isnan(top), -1, codes), top)
+
+    def _class_scores(self, table: Table) -> np.ndarray:
+        if self.names or self.fields:
+            named = self.named_scores(table)
+            values = np.full((len(table), len(self.classes)), np.nan)
+            values[:, class_positions(named.classes, self.classes, "A cell")] = named.values
+            is_listed = ~np.isnan(values)  # a row may list only its likeliest classes
+            return np.where(~is_listed & is_listed.any(axis=1, keepdims=True), -np.inf, values)
+        if self.length is not None:
+            values = self._vectors(table, find_named(table, self.column))
+        else:
+            parts = [read_numbers(table, find_named(table, name)) for name in self.columns]
+            values = np.column_stack(parts)
+        if not self.is_lone:
+            return values
+        rest = np.zeros_like(values) if self.logits else _rounded(self.scale - values, values)
+        return np.hstack([rest, values])
 
     def bounded(self, scores: np.ndarray) -> np.ndarray:
         """The scores with `lowest` and `highest` for the infinities."""

@@ -237,6 +237,9 @@ def _reduce_to_two(
             f"With {len(classes):,} classes and the confidence in one, the question is whether "
             f"{quoted(predicted)} is right or wrong."
         )
+        # A record of version 1 states `correctness` alone, and goes on flagging.
+        is_for_flags = roles.correctness or roles.lower_is_positive or roles.positive == "wrong"
+        roles = replace(roles, abstain=roles.abstain or not is_for_flags)
         return replace(roles, score=score.name, predicted=predicted, correctness=True)
     if roles.correctness:
         needed = Option("predicted"), ", and their confidence with ", Option("score")

@@ -62,6 +62,9 @@ _ROWS = (
     _main("score", "scores", "Score", "The scores", names.SCORE),
     _main("positive", "class", "Positive class", "The positive class (1, true, yes or the rarer)"),
     _main("lower_is_positive", "switch", "Lower is positive", "Flag when score <= threshold"),
+    _main(
+        "abstain", "switch", "Abstain when unsure", "Answer confident cases, and review the rest"
+    ),
     Role(
         "rest",
         "switch",
@@ -79,7 +82,9 @@ _ROWS = (
     Role("ignore", "values", "Ignore label", "A label that marks rows to leave out"),
     Role("label_above", "number", "Label above", "A numeric label is positive above this"),
     Role("stacked", "switch", "A column a class", "Each column holds the scores of one class"),
-    Role("multilabel", "switch", "Many labels", "A case can have several labels, each with a score"),
+    Role(
+        "multilabel", "switch", "Many labels", "A case can have several labels, each with a score"
+    ),
     Role("correctness", "switch", "Right or wrong", "Is the prediction right?", is_offered=False),
     Role("split", "groups", "Split", "The parts to tune and to report on", names.SPLIT),
     Role("tune_on", "part", "Tune on", "The part to choose on (by default the validation part)"),
@@ -123,6 +128,7 @@ class Roles:
     element: int | None = None
     rest: bool = False
     correctness: bool = False
+    abstain: bool = False
     logits: bool | None = None
     model_positive: str | None = None
     percent: bool | None = None

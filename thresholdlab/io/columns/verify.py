@@ -43,7 +43,7 @@ _MOST_ROWS, _ROWS_A_CLASS = 50_000, 5000
 def verify(scores: Scores, guess: Guesser) -> None:
     """Raise a question if a guess gives a result that no sound reading would."""
     given = guess.given
-    if guess.decoding or (given.is_oriented and given.label and given.score):
+    if guess.decoding or given.abstain or (given.is_oriented and given.label and given.score):
         return
     own = _Separation(scores.y, scores.score)
     if given.label is None:

@@ -51,15 +51,16 @@ def snippets(record: RecordSource, *, dialect: str | None = None) -> Snippets:
     >>> "THRESHOLD = 30.0" in code["python"], list(code.not_offered)
     (True, ['sklearn'])
     """
-    from thresholdlab.report.code.sql import sql_code
+    from thresholdlab.report.code import abstaining, sql
 
     read = read_record(record)
     dialect = None if dialect is None else str(dialect).lower().replace("postgresql", "postgres")
     if dialect is not None and dialect not in DIALECTS:
         raise InputError(f"There is no dialect {quoted(dialect)}. There are {listed(DIALECTS)}.")
+    abstains = read.rule.columns.abstain
     writers: list[Callable[[], str]] = [
-        lambda: python_code(recipe_of(read.rule)),
-        lambda: sql_code(recipe_of(read.rule), dialect),
+        lambda: (abstaining.python_code if abstains else python_code)(recipe_of(read.rule)),
+        lambda: (abstaining if abstains else sql).sql_code(recipe_of(read.rule), dialect),
         lambda: sklearn_code(read.rule),
         lambda: command_line(read),
     ]

@@ -53,6 +53,11 @@ def vector(cell, length):
         raise ValueError(f"{length} numbers were expected in a cell, not {len(values)}.")
     return values if len(values) else np.full(length, np.nan)
 ''',
+    "label_text": """
+def label_text(label):
+    text = str(label).strip().removesuffix(".0" if isinstance(label, float) else "")
+    return "" if text.lower() in ("nan", "none", "<na>") else text
+""",
     "among": """
 def among(labels, names):
     return np.array([str(label).strip().lower() in names for label in labels], dtype=bool)
@@ -61,8 +66,8 @@ def among(labels, names):
 _IMPORTS = {"items": ("ast", "json"), "vector": ("re",)}
 
 
-def python_code(recipe: Recipe) -> str:
-    writer = _Writer(recipe)
+def python_code(recipe: Recipe, writer: Writer | None = None) -> str:
+    writer = writer or Writer(recipe)
     body = [*writer.score_lines(), *writer.decision_lines()]
     helpers = [name for name in _HELPERS if name in writer.calls]
     modules = sorted(module for name in helpers for module in _IMPORTS.get(name, ()))
@@ -96,7 +101,7 @@ def _constants(cuts: Cuts, prefix: str) -> list[str]:
     ]
 
 
-class _Writer:
+class Writer:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, self.decoding = recipe, recipe.decoding
         self.calls: set[str] = set()
@@ -170,7 +175,7 @@ class _Writer:
             f"    score = values[:, {position}] - np.logaddexp.reduce(others, axis=1)",
         ]
 
-    def named_lines(self) -> list[str]:
+    def named_values(self) -> list[str]:
         decoding, classes = self.decoding, list(self.recipe.classes)
         if decoding.names:
             names = f"map(str, {self.call('items', 'names')})"
@@ -181,10 +186,14 @@ class _Writer:
         else:
             entries = self.entries("cell", *decoding.fields)
             lines = [f"named = [{entries} for cell in {self.cells(decoding.column)}]"]
-        lines += [
+        return [
+            *lines,
             f"values = [[row.get(name) for name in {classes}] for row in named]",
             f"values = np.array(values, dtype=float).reshape(-1, {len(classes)})",
         ]
+
+    def named_lines(self) -> list[str]:
+        lines = self.named_values()
         if not self.recipe.negative_cuts:
             return [*lines, *self.pick(0)]
         return [

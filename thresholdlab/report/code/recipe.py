@@ -67,7 +67,8 @@ class Recipe:
     @property
     def classes(self) -> tuple[str, ...]:
         """As the model names them beside its scores, the positive one first."""
-        return *self.decoding.positive_labels[:1], *self.decoding.negative_labels
+        decoding = self.decoding
+        return decoding.classes or (*decoding.positive_labels[:1], *decoding.negative_labels)
 
     @property
     def spellings(self) -> tuple[list[str], list[str]]:
@@ -98,6 +99,7 @@ def recipe_of(rule: Rule) -> Recipe:
     is_either = decoding.predicted or (
         decoding.fields and not decoding.logits and len(decoding.negative_labels) == 1
     )
+    is_either = is_either or (decoding.classes and decoding.is_lone and not decoding.logits)
     remark = f"The cuts are on raw scores, and equal the rule: {rule}."
     return Recipe(
         decoding,

@@ -25,7 +25,7 @@ _WITH_ARRAYS = ("duckdb", "spark", "databricks", "bigquery", "snowflake", "trino
 _KEYWORDS = {word for words in sqlglot.Tokenizer.KEYWORDS for word in words.split()}
 _PLAIN_NAME = re.compile("[a-z_][a-z0-9_]*")
 # PostgreSQL, DuckDB and Spark rank NaN above every number, whatever its sign.
-_IS_NAN = ":x > 0 AND -1e0 * :x > 0"
+IS_NAN = ":x > 0 AND -1e0 * :x > 0"
 # Just short of infinity, which has no literal that every database reads.
 _HUGE = "1.797e308"
 # The step is to the next double, so that "<10" lies just below 10.
@@ -35,37 +35,41 @@ _FROM_TEXT = """CASE WHEN :last IN ('0', '1', '2', '3', '4', '5', '6', '7', '8',
 
 
 def sql_code(recipe: Recipe, dialect: str | None) -> str:
-    writer = _Writer(recipe, dialect)
-    score, rows = writer.score(), _parsed("scores")
+    writer = Writer(recipe, dialect)
+    score, rows = writer.score(), parsed("scores")
     if not isinstance(score, exp.Column):
         decoded = exp.select("scores.*", score.as_("decoded_score")).from_("scores")
-        rows, score = decoded.subquery("scores"), _parsed("scores.decoded_score")
+        rows, score = decoded.subquery("scores"), parsed("scores.decoded_score")
     cases = _cases(score, recipe.cuts)
     if recipe.negative_cuts:
         is_positive, is_negative = writer.sides()
         negative_cases = _cases(score, recipe.negative_cuts)
-        cases = [(is_positive, _case(cases)), (is_negative, _case(negative_cases))]
-    decision = _case([(_parsed(_IS_NAN, x=score), exp.null()), *cases])
-    query = exp.select("scores.*", decision.as_("decision")).from_(rows)
+        cases = [(is_positive, case(cases)), (is_negative, case(negative_cases))]
+    return query(case([(parsed(IS_NAN, x=score), exp.null()), *cases]), rows, writer)
+
+
+def query(decision: Node, rows: Node, writer: Writer) -> str:
+    recipe, dialect = writer.recipe, writer.dialect
+    select = exp.select("scores.*", decision.as_("decision")).from_(rows)
     remark = f"-- {recipe.remark}\n" if recipe.remark else ""
-    return f"{remark}{query.sql(_WRITTEN_AS.get(dialect, dialect), pretty=True)};\n"
+    return f"{remark}{select.sql(_WRITTEN_AS.get(dialect, dialect), pretty=True)};\n"
 
 
 def _cases(score: Node, cuts: Cuts) -> list[tuple[Node, Node]]:
     """With no ELSE, so that a missing score gets no decision."""
     any_number = ":x >= 0 OR :x < 0"
     tests: dict[str, str] = {
-        action: f":x {cuts.sign} {_double(cut)}" if math.isfinite(cut) else any_number
+        action: f":x {cuts.sign} {double(cut)}" if math.isfinite(cut) else any_number
         for action, cut in cuts.values.items()
         if cut != cuts.unreachable
     }
     outer = cuts.values.outer
-    short_of = f":x {'>' if cuts.is_lower else '<'} {_double(outer)}"
+    short_of = f":x {'>' if cuts.is_lower else '<'} {double(outer)}"
     tests["pass"] = short_of if math.isfinite(outer) else any_number
-    return [(_parsed(test, x=score), exp.convert(action)) for action, test in tests.items()]
+    return [(parsed(test, x=score), exp.convert(action)) for action, test in tests.items()]
 
 
-class _Writer:
+class Writer:
     """A recipe's cells as expressions in one dialect."""
 
     def __init__(self, recipe: Recipe, dialect: str | None) -> None:
@@ -80,7 +84,7 @@ class _Writer:
             )
         elif length is not None:
             values = [self.item(column, position) for position in range(length)]
-            score = _parsed(
+            score = parsed(
                 "CASE WHEN :last IS NOT NULL AND :beyond IS NULL THEN :x END",
                 last=self.value(column, length - 1),
                 beyond=self.value(column, length),
@@ -90,15 +94,15 @@ class _Writer:
             score = self.pick([self.number(name) for name in (column, *decoding.other_columns)])
         for is_infinite, end in (f"< -{_HUGE}", decoding.lowest), (f"> {_HUGE}", decoding.highest):
             if end is not None:
-                test = f":x {is_infinite} AND NOT ({_IS_NAN})"
-                score = _parsed(f"CASE WHEN {test} THEN {_double(end)} ELSE :x END", x=score)
+                test = f":x {is_infinite} AND NOT ({IS_NAN})"
+                score = parsed(f"CASE WHEN {test} THEN {double(end)} ELSE :x END", x=score)
         return score
 
     def sides(self) -> list[Node]:
         """Tests for whether a row's number is about the positive class, and about the negative."""
         if not self.decoding.predicted:  # A row may list only the likelier class.
-            return [_parsed(":x IS NOT NULL", x=self.named(name)) for name in self.recipe.classes]
-        label = _parsed("LOWER(TRIM(:x))", x=_text(self.value(self.decoding.predicted)))
+            return [parsed(":x IS NOT NULL", x=self.named(name)) for name in self.recipe.classes]
+        label = parsed("LOWER(TRIM(:x))", x=as_text(self.value(self.decoding.predicted)))
         return [label.isin(*map(self.label, names)) for names in self.recipe.spellings]
 
     def label(self, name: str) -> Node:
@@ -114,20 +118,20 @@ class _Writer:
     def pick(self, values: list[Node], position: int = 0) -> Node:
         if not self.decoding.logits:
             return values[position]
-        others = [_parsed("1e0 * :x", x=value) for value in values]  # in double precision
+        others = [parsed("1e0 * :x", x=value) for value in values]  # in double precision
         own = others.pop(position)
         if len(others) == 1:
-            return _parsed(":own - :other", own=own, other=others[0])
+            return parsed(":own - :other", own=own, other=others[0])
         terms: list[Node] = [exp.Exp(this=other) for other in others]
-        return _parsed(":own - LN(:total)", own=own, total=reduce(lambda a, b: a + b, terms))
+        return parsed(":own - LN(:total)", own=own, total=reduce(lambda a, b: a + b, terms))
 
     def named(self, name: str) -> Node:
         """The number that goes with a class's name, wherever in the list it stands."""
         column, names = self.decoding.column, self.decoding.names or self.decoding.column
         label, score = self.decoding.fields[:1], self.decoding.fields[1:]
-        return _case(
+        return case(
             (
-                _text(self.value(names, at, *label)).eq(self.literal(name)),
+                as_text(self.value(names, at, *label)).eq(self.literal(name)),
                 self.item(column, at, *score),
             )
             for at in range(len(self.recipe.classes))
@@ -136,19 +140,19 @@ class _Writer:
     def number(self, column: str) -> Node:
         source, value = self.recipe.sources[column], self.value(column)
         if source.form == "boolean":
-            return _parsed("CASE WHEN :x THEN 1 WHEN NOT :x THEN 0 END", x=value)
+            return parsed("CASE WHEN :x THEN 1 WHEN NOT :x THEN 0 END", x=value)
         if source.form not in REPLACEMENTS:
             return self.item(column) if len(source.path) > 1 else value
-        text = bare = _parsed("TRIM(:x)", x=_text(value))
+        text = bare = parsed("TRIM(:x)", x=as_text(value))
         for old, new in REPLACEMENTS[source.form]:
             bare = exp.func("REPLACE", bare, exp.convert(old), exp.convert(new))
         # SQLite lacks the standard's SUBSTRING ... FROM, and SQL Server lacks SUBSTR.
         name = "SUBSTRING" if self.dialect == "tsql" else "SUBSTR"
         first, last = (
             exp.Anonymous(this=name, expressions=[text.copy(), start, exp.convert(1)])
-            for start in (exp.convert(1), _parsed("LENGTH(:x)", x=text))
+            for start in (exp.convert(1), parsed("LENGTH(:x)", x=text))
         )
-        return _parsed(_FROM_TEXT, first=first, last=last, x=exp.cast(bare, "DOUBLE"))
+        return parsed(_FROM_TEXT, first=first, last=last, x=exp.cast(bare, "DOUBLE"))
 
     def item(self, column: str, *steps: Step) -> Node:
         return exp.cast(self.value(column, *steps), "DOUBLE")
@@ -189,12 +193,12 @@ class _Writer:
         if not re.fullmatch(r"\$(\[\d+\]|\.[A-Za-z_]\w*)*", path, re.ASCII):
             raise NotOfferedError(f"{DIALECTS[str(self.dialect)]} may misread the path {path!r}.")
         if self.dialect == "postgres":  # TO_JSON takes arrays, records and JSON alike.
-            cell = _parsed("CAST(NULLIF(:x, '') AS JSON)" if is_text else "TO_JSON(:x)", x=cell)
+            cell = parsed("CAST(NULLIF(:x, '') AS JSON)" if is_text else "TO_JSON(:x)", x=cell)
         elif is_text:
-            cell = _parsed("NULLIF(:x, '')", x=cell)
+            cell = parsed("NULLIF(:x, '')", x=cell)
         if self.dialect in ("mysql", "mariadb"):  # MariaDB lacks ->>.
             return exp.Anonymous(this="JSON_VALUE", expressions=[cell, exp.convert(path)])
-        return _parsed(f"JSON_EXTRACT_STRING(:x, '{path}')", x=cell)
+        return parsed(f"JSON_EXTRACT_STRING(:x, '{path}')", x=cell)
 
     def identifier(self, name: str) -> Node:
         """Quotes differ between databases, and on Snowflake make a name case-sensitive."""
@@ -208,20 +212,20 @@ def _needs_dialect(reason: str) -> NotOfferedError:
     return NotOfferedError(f"{reason}. Name yours with ", Option("dialect"), ".")
 
 
-def _parsed(template: str, **parts: Node) -> Node:
+def parsed(template: str, **parts: Node) -> Node:
     """The template with an expression for each :name. Users' text enters only as such parts."""
     tree = sqlglot.parse_one(template.replace(":", "$"), read="duckdb")
     return tree.transform(lambda n: parts[n.name].copy() if isinstance(n, exp.Placeholder) else n)
 
 
-def _case(cases: Iterable[tuple[Node, Node]]) -> Node:
+def case(cases: Iterable[tuple[Node, Node]]) -> Node:
     return exp.Case(ifs=[exp.If(this=test, true=result) for test, result in cases])
 
 
-def _text(value: Node) -> Node:
+def as_text(value: Node) -> Node:
     return exp.cast(value, "VARCHAR(255)")
 
 
-def _double(value: float) -> str:
+def double(value: float) -> str:
     """With an exponent, SQL reads a number as a double, like the scores, and not as a decimal."""
     return repr(value) if "e" in repr(value) else f"{value!r}e0"

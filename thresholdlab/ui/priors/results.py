@@ -9,25 +9,45 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from thresholdlab.board.priors import priors_scene
 from thresholdlab.charts.priors import confusion, paired_shares
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.multiclass.scorecard import MEASURES, Scorecard
 from thresholdlab.decision.adjust import FileAdjustment
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.report import priors as report
-from thresholdlab.ui.paths import page_path
+from thresholdlab.ui.memory import remember
+from thresholdlab.ui.mount import show
+from thresholdlab.ui.paths import BOARD_STATIC, page_path
 from thresholdlab.ui.priors.state import Priors
 from thresholdlab.ui.widgets import bound, chart, details, download_csv, results_table, say
 from thresholdlab.ui.workspace import Source, workspace
 
 
-def metrics(before: Scorecard, after: Scorecard) -> None:
-    with st.container(gap="xsmall"):
-        results_table(report.results(before, after))
-        if (panel := details("What these mean")).open:
-            with panel, st.container(gap="xsmall"):
-                for measure in MEASURES.values():
-                    say(f"{measure.label}: {measure.meaning}", "small")
+def live_board(state: Priors, adjustment: FileAdjustment) -> None:
+    plain = state.plain
+    scene = remember("priors scene", plain, lambda: priors_scene(plain))
+    cursor = {
+        "version": scene["version"],
+        "step": int(plain.path.strengths.searchsorted(adjustment.strength)),
+        "goal": state.goal,
+        "note": report.tuning_note(adjustment),
+    }
+    st.html(BOARD_STATIC / "priors.css")
+    show(scene, cursor, state.handle, key="priors")
+
+
+def before_and_after(adjustment: FileAdjustment, before: Scorecard, after: Scorecard) -> None:
+    if (panel := details("Before and after: all metrics, and both matrices")).open:
+        with panel, st.container(gap="xsmall"):
+            results_table(report.results(before, after))
+            for measure in MEASURES.values():
+                say(f"{measure.label}: {measure.meaning}", "small")
+            left, right = st.columns(2, gap="medium")
+            with left:
+                matrix(adjustment, before, "Confusion matrix before")
+            with right:
+                matrix(adjustment, after, "Confusion matrix after")
 
 
 def shares(adjustment: FileAdjustment, title: str, series: Mapping[str, Floats]) -> None:
@@ -69,6 +89,7 @@ def arithmetic(state: Priors, adjustment: FileAdjustment) -> None:
 def download(adjustment: FileAdjustment) -> None:
     name = f"{PurePath(adjustment.before.scores.name).stem}_adjusted.csv"
     download_csv("Adjusted predictions", name, adjustment.rows, type="primary")
+    download_csv("Results by class", "classes.csv", adjustment.by_class)
 
 
 def send_to_explore(adjustment: FileAdjustment) -> None:

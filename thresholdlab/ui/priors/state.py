@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError
 from thresholdlab.core.multiclass.priors import EM, EQUAL
+from thresholdlab.core.multiclass.strength import BEST, GOALS
 from thresholdlab.decision.adjust import (
     FileAdjustment,
     FilePredictions,
@@ -34,6 +36,10 @@ class Priors:
     """As typed. Counting a file of labels fills it in."""
     target: str = EQUAL
     typed_target: str = ""
+    strength: float = 1.0
+    goal: str = GOALS[0]
+    is_tuned: bool = False
+    """Whether the strength follows the best for the goal."""
     row: int | None = None
     question: AmbiguousInputError | None = None
     """About a file of training labels. Each answer holds the counts that it leads to."""
@@ -59,10 +65,26 @@ class Priors:
         )
 
     @property
-    def adjustment(self) -> FileAdjustment:
+    def plain(self) -> FileAdjustment:
+        """At a strength of 1. It keeps the results of all the others."""
         target = self.typed_target if self.target == TYPED else self.target
         inputs = self.predictions, self.train, target
         return remember("adjustment", inputs, lambda: adjust(*inputs))
+
+    @property
+    def adjustment(self) -> FileAdjustment:
+        plain = self.plain
+        is_tuned = self.is_tuned and plain.before.card
+        inputs = BEST if is_tuned else self.strength, self.goal
+        adjustment = remember("at strength", (plain, inputs), lambda: plain.at(*inputs))
+        self.strength = adjustment.strength
+        return adjustment
+
+    def handle(self, change: dict[str, Any]) -> None:
+        """Act on what the board reports. Only "Go to best" moves the slider."""
+        self.strength = change.get("strength", self.strength)
+        self.goal = change.get("goal", self.goal)
+        self.is_tuned = bool(change.get("best"))
 
     def count(self, labels: Table) -> None:
         try:
@@ -118,7 +140,7 @@ def _read(source: Source, columns: tuple[str, ...]) -> ClassScores:
     found = source.class_scores
     if not columns and found and (source.problem or len(found.columns) > 1):
         return found
-    if source.problem:
+    if source.problem or source.scores.roles.abstain:
         return source.data.class_scores(columns)
     roles = source.scores.roles
     return DataSet(source.scores.table, roles).class_scores(columns or [str(roles.score)])

@@ -25,13 +25,15 @@ def data_status(space: Workspace) -> None:
         *([f"weighted by {roles.weight}"] if roles.weight else []),
         *(["recalibrated"] if scores.recalibration else []),
     ]
+    if roles.abstain:
+        facts[1:3] = [f"truth: {roles.label}", f"{share} of all predictions are right"]
     notes = map(for_page, scores.notes)
     say(" ".join([" · ".join(facts) + ".", space.source.about, *notes]), "small")
     if scores.left_out:
         notice(scores.describe_left_out(), "warning")
         if (panel := details("Rows left out")).open:
             panel.dataframe(scores.table.rows(scores.left_out.rows[:_MOST_ROWS_LISTED]))
-    if curve.auc < 0.5:
+    if curve.auc < 0.5 and not roles.abstain:
         _offer_reversal(space)
 
 

@@ -1,6 +1,7 @@
 // The board and the charts as Streamlit components.
 import { Board } from "../board/board.js";
 import { element } from "../board/dom.js";
+import { PriorsBoard } from "../board/priors.js";
 import { boards, bringIntoView } from "./page.js";
 
 export { deliver, watchPage } from "./page.js";
@@ -14,7 +15,7 @@ const plotlyReady = new Promise((resolve, reject) => {
 });
 
 function boardFor(key) {
-  if (!boards.has(key)) boards.set(key, new Board({ plotly: plotlyReady }));
+  if (!boards.has(key)) boards.set(key, key === "priors" ? new PriorsBoard({}) : new Board({ plotly: plotlyReady }));
   return boards.get(key);
 }
 

@@ -16,7 +16,7 @@ from thresholdlab.ui.memory import forget
 from thresholdlab.ui.workspace import samples
 from thresholdlab.ui.workspace.address import arrive, link_of
 from thresholdlab.ui.workspace.source import Source
-from thresholdlab.ui.workspace.state import Workspace
+from thresholdlab.ui.workspace.state import Workspace, first_choice
 from thresholdlab.ui.workspace.store import Store
 
 COOKIE = "thresholdlab"
@@ -95,7 +95,7 @@ def write_address() -> None:
 def _newcomer() -> Workspace:
     opening = samples.opening()
     if opening.is_usable:
-        return Workspace(opening)
+        return Workspace(opening, first_choice(opening))
     return Workspace(samples.SAMPLES["Card fraud"], draft=opening)
 
 

@@ -11,6 +11,7 @@ from thresholdlab.board.choice import Choice
 from thresholdlab.core.calibration.probability_map import ProbabilityMap
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.multiclass.abstaining import first_plan
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.decision.record import Record
 from thresholdlab.io.scores import Scores
@@ -130,6 +131,8 @@ class Workspace(Work):
 
     def _carried_to(self, source: Source) -> Choice:
         before, plan = self.choice, self.choice.plan
+        if _abstains(source) != _abstains(self.source):  # neither's goals mean much to the other
+            return first_choice(source)
         dropped = []
         if (plan.prevalence or plan.volume) and _classes(source) != _classes(self.source):
             plan = replace(plan, prevalence=None, volume=None)
@@ -144,6 +147,16 @@ class Workspace(Work):
         is_reread = source.content is self.source.content
         has_goal = before.origin == "plan" or plan != Plan()
         return Choice(plan, beta=before.beta, origin="plan" if is_reread or has_goal else "start")
+
+
+def first_choice(source: Source) -> Choice:
+    if not _abstains(source):
+        return Choice()
+    return Choice(first_plan(source.scores.curve.at(None)), origin="plan")
+
+
+def _abstains(source: Source) -> bool:
+    return not source.problem and source.scores.roles.abstain
 
 
 def _classes(source: Source) -> tuple[str, str] | None:

@@ -45,6 +45,8 @@ def decoding_of(
                 ".",
             )
         decoding = replace(decoding, logits=True, other_columns=tuple(other_columns))
+    if roles.predicted and roles.correctness and roles.abstain:
+        return replace(decoding, answer=find_named(table, roles.predicted))
     if not roles.predicted or roles.correctness:
         return decoding
     predicted = find_named(table, roles.predicted)
@@ -70,6 +72,8 @@ def with_ends(decoding: Decoding, scores: np.ndarray) -> Decoding:
 
 def decoding_notes(decoding: Decoding, positive: str) -> Iterator[str]:
     column, about = quoted(decoding.column), f"The score for {quoted(positive)} is"
+    if decoding.classes:
+        return
     if decoding.length is not None:
         yield f"{about} element {decoding.element}, counting from 0, of each cell of {column}."
     if decoding.names or decoding.fields:
