@@ -147,8 +147,9 @@ def _by_row(part: Decided, slopes: Floats, measure: Metric) -> Floats:
     for at, (costs, rows) in enumerate(part.sample.classes()):
         curve, side = divmod(at, 2)
         is_flagged = costs.tally.keys >= keys[curve]
-        sides = (costs.flagged, costs.passed) if measure.key == "cost" else slopes[side::2, curve]
+        by_cell = slopes[side::2, curve]
+        flagged, passed = (costs.flagged, costs.passed) if measure.key == "cost" else by_cell
         weights = (1 if costs.tally.weights is None else costs.tally.weights) * scales[curve][side]
-        effects[rows] += weights * np.where(is_flagged, *sides)
+        effects[rows] += weights * np.where(is_flagged, flagged, passed)
         masses[rows], is_positive[rows] = weights, 1 - side
     return found

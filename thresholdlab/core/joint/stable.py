@@ -15,7 +15,7 @@ from thresholdlab.core.selection.goals import Requirements
 from thresholdlab.core.selection.stable import are_separable, gains_and_losses, smoothed_counts
 
 # The candidates that the curves share out, and the fewest for each class of a curve.
-_CANDIDATES, _FEWEST = 4000, 64
+_CANDIDATES, _FEWEST = 10_000, 64
 
 
 def recommend_each(

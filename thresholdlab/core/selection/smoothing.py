@@ -16,7 +16,7 @@ from thresholdlab.core.selection.logistic import fit_logistic, log_likelihood
 
 _KNOTS = 20
 # Many curves get coarser splines, as the time grows with the cube of the knots.
-_MANY_CURVES, _KNOTS_FOR_MANY = 30, 8
+_MANY_CURVES, _KNOTS_FOR_MANY = 200, 8
 
 # Each model's prior standard deviations, in log odds: of the level, the slope, a bend and the jump.
 _Model = tuple[float, float, float, float]
