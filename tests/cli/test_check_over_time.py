@@ -83,7 +83,9 @@ def test_without_labels_it_says_so_and_tests_the_scores(run, record):
 
 def test_renamed_labels_do_not_weaken_the_check_unasked(run):
     renamed = rows(1).rename(columns={"label": "outcome"})
-    assert run(renamed)[0] == 2
+    status, text = run(renamed)
+    assert status == 2
+    assert "--label outcome" in text
     assert "Labels are absent" in run(renamed, "--unlabelled")[1]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.sweep import sweep_rows
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.history import no_dates
 from thresholdlab.decision.record import Record
@@ -34,14 +35,25 @@ class Unlabelled:
 
 
 def has_labels(rule: Rule, table: Table) -> bool:
-    """Whether the record's column of labels has any. If it is absent, one of a like name counts.
+    """Whether the record's column of labels is there and has any.
 
-    Labels that were merely renamed must not turn a gate into the weaker check unasked.
+    Labels that were merely renamed are refused, lest a gate become the weaker check unasked.
     """
-    if (label := rule.columns.label) in table.columns:
-        return any(read_classes(table, str(label)).sizes)
-    others = set(table.columns) - rule.columns.columns()
-    return any(names.is_just(name, names.TRUTH | names.LABEL) for name in others)
+    label = str(rule.columns.label)
+    if label in table.columns:
+        return any(read_classes(table, label).sizes)
+    vocabulary = names.TRUTH | names.LABEL | names.subject(label) | names.subject(rule.positive)
+    for name in table.columns:
+        is_like = names.is_just(name, vocabulary) or name.casefold() == label.casefold()
+        if is_like and name not in rule.columns.columns():
+            raise InputError(
+                f"There is no column {quoted(label)}, but {quoted(name)} may hold the labels. Add ",
+                Option("label", name),
+                ", or test the scores alone with ",
+                Option("unlabelled"),
+                ".",
+            )
+    return False
 
 
 def read_unlabelled(

@@ -58,7 +58,7 @@ def finding(result: Watch, verdict: Verdict) -> str:
     if verdict.kind == "period":
         every = str(result.every)
         if verdict.period is None:
-            return f"no {every} of the {len(result.periods)} differs from the record beyond noise."
+            return f"no single {every} differs from the record beyond noise."
         return f"the scores first differ from the record {in_period(every, verdict.period)}."
     subject = _name(result, verdict).lower()
     if verdict.kind == "distribution":

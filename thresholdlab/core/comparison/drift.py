@@ -86,8 +86,8 @@ class Series:
 
     def differs(self, periods: range, risk: float) -> Change | None:
         """The change from the periods before a run that is already known, if it is clear."""
-        before, after = self._values(0, periods.start), self._values(periods.start, periods.stop)
-        return self._confirmed(periods, bool(after > before), risk / 2, None)
+        change = self._change(periods)
+        return self._confirmed(periods, change.after > change.before, risk / 2, None)
 
     def _moves(
         self, end: int, rising: bool, risk: float, wanted: Constraint | None
@@ -113,26 +113,26 @@ class Series:
     def _confirmed(
         self, periods: range, rising: bool, risk: float, wanted: Constraint | None
     ) -> Change | None:
+        change = self._change(periods)
+        if wanted is None and math.isclose(change.after, change.before, rel_tol=_NEGLIGIBLE):
+            return None
+        if wanted and not is_clearly_missed(wanted, self.over(periods)):
+            return None
         before, after = (self.over(run, 1 - 2 * risk) for run in (range(periods.start), periods))
         # The intervals are already at the level of the test.
         if not is_worse(after, before, higher_is_better=not rising, risk=0.025):
             return None
-        if wanted is None:
-            if math.isclose(after.value, before.value, rel_tol=_NEGLIGIBLE):
-                return None
-            return Change(self.measure.key, periods, before.value, after.value)
-        if not is_clearly_missed(wanted, self.over(periods)):
-            return None
-        periods = self._from_crossing(periods, wanted)
-        values = (self.over(run).value for run in (range(periods.start), periods))
-        return Change(self.measure.key, periods, *values)
+        return self._change(self._from_crossing(periods, wanted)) if wanted else change
+
+    def _change(self, periods: range) -> Change:
+        before, after = self._values(0, periods.start), self._values(periods.start, periods.stop)
+        return Change(self.measure.key, periods, float(before), float(after))
 
     def _from_crossing(self, periods: range, wanted: Constraint) -> range:
         """Without the first periods, if they had changed but still clearly met the bound."""
         starts = np.array(periods)
-        misses = (wanted.bound - self._values(starts, periods.stop)) * self._sizes(
-            starts, periods.stop
-        )
+        gaps = wanted.bound - self._values(starts, periods.stop)
+        misses = gaps * self._sizes(starts, periods.stop)
         crossing = periods[np.nanargmax(misses if wanted.is_minimum else -misses)]
         if crossing > periods.start:
             lead_in = self.over(range(periods.start, crossing), 0.99)
