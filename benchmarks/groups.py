@@ -1,6 +1,6 @@
 """Coverage and broken guarantees where rows share subjects, and the speed of resampling them.
 
-Run as `python -m benchmarks.groups`, with a number of trials a setting if 200 will not do.
+Run as `python -m benchmarks.groups`, with a number of trials a setting if 300 will not do.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 
@@ -27,6 +28,7 @@ BOUNDS = ("recall>=0.9", "fpr<=0.05", "precision>=0.8", "npv>=0.95", "flagged<=0
 SIZES: dict[str, Callable[[np.random.Generator, int], Ints]] = {
     "geometric": lambda rng, groups: rng.geometric(1 / 8, groups),
     "lognormal": lambda rng, groups: np.ceil(rng.lognormal(1, 1.3, groups)).astype(int),
+    "Pareto": lambda rng, groups: np.ceil(2 * rng.pareto(1.3, groups)).clip(1, 500).astype(int),
 }
 
 
@@ -92,7 +94,7 @@ def _honesty(trials: int) -> Iterable[Result]:
         for bound in BOUNDS:
             broken[bound].append(100 * np.mean([each[bound] is True for each in guarantees]))
             refused[bound].append(100 * np.mean([each[bound] is None for each in guarantees]))
-    settings = f"of 12 settings, {trials:,} trials each"
+    settings = f"of 18 settings, {trials:,} trials each"
     for key, shares in covered.items():
         detail = f"lowest {settings}; mean {np.mean(shares):.1f}%"
         yield Result(f"With groups, the 95% interval of {key} covers", min(shares), "%", detail)
@@ -102,6 +104,32 @@ def _honesty(trials: int) -> Iterable[Result]:
             f"refused in {np.mean(refused[bound]):.0f}%"
         )
         yield Result(f"With groups, a 95% guarantee of `{bound}` breaks", max(shares), "%", detail)
+
+
+def _errors_in_large_groups(trials: int) -> Iterable[Result]:
+    """The hardest case: a subject's FPR grows with its size, and most samples lack the largest."""
+    rng = np.random.default_rng(0)
+
+    def negatives(name: str, groups: int) -> tuple[Floats, Ints]:
+        sizes = SIZES[name](rng, groups)
+        codes, means = np.repeat(np.arange(groups), sizes), rng.normal(0.3 * np.log(sizes))
+        return np.sqrt(0.3) * means[codes] + np.sqrt(0.7) * rng.normal(size=len(codes)), codes
+
+    for name in ("lognormal", "Pareto"):
+        population = np.sort(negatives(name, 500_000)[0])
+        covered = broken = 0
+        for _ in range(trials):
+            scores, codes = negatives(name, 200)
+            y = np.arange(len(codes) + 1) == len(codes)
+            curve = tl.sweep(y, np.append(scores, 9), groups=np.append(codes, 0))
+            fpr = 1 - population.searchsorted(THRESHOLD) / len(population)
+            covered += fpr in tl.intervals(curve, THRESHOLD, "fpr")["fpr"]
+            with suppress(tl.GoalNotMetError):
+                threshold = tl.guarantee(curve, "fpr<=0.05").threshold
+                broken += 1 - population.searchsorted(threshold) / len(population) > 0.05
+        job, detail = f"With errors in the largest of 200 {name} groups", f"{trials:,} trials"
+        yield Result(f"{job}, the FPR's interval covers", 100 * covered / trials, "%", detail)
+        yield Result(f"{job}, `fpr<=0.05` breaks", 100 * broken / trials, "%", detail)
 
 
 def _speed() -> Iterable[Result]:
@@ -126,4 +154,6 @@ def _speed() -> Iterable[Result]:
 
 if __name__ == "__main__":
     show(_speed())
-    show(_honesty(int(sys.argv[1]) if sys.argv[1:] else 200))
+    trials = int(sys.argv[1]) if sys.argv[1:] else 300
+    show(_errors_in_large_groups(3 * trials))
+    show(_honesty(trials))

@@ -197,6 +197,19 @@ def test_intervals_cover_and_guarantees_hold(sizes, correlation):
     assert np.mean([auc in tl.auc_interval(tl.sweep(s.y, s.scores)) for s in samples]) < 0.85
 
 
+def test_errors_that_grow_with_a_groups_size_widen_the_interval():
+    sizes = np.repeat([1, 2, 4, 8, 16, 64], [64, 32, 16, 8, 4, 1])
+    groups, rng = np.repeat(np.arange(len(sizes)), sizes), np.random.default_rng(0)
+    rates = np.log2(sizes) / 12
+    found = []
+    for each in (rates[groups], np.full(len(groups), rates[groups].mean())):
+        scores = np.append(rng.random(len(groups)) < each, 1)
+        curve = tl.sweep(np.arange(len(scores)) == len(groups), scores, groups=np.append(groups, 0))
+        found.append(tl.intervals(curve, 1)["fpr"])
+    # Larger groups would go on past the largest one's 50%.
+    assert found[0].high > 0.7 and found[1].high < 0.35
+
+
 def test_a_guarantee_says_that_it_is_approximate():
     curve = curve_of(subjects(groups=500))
     [note] = tl.guarantee(curve, "fpr<=0.05").notes

@@ -17,9 +17,11 @@ import numpy as np
 from thresholdlab.core.arrays import Floats, Numbers
 from thresholdlab.core.curve.tally import Tally
 
-# A group's cases are presumed all alike until more than about this many groups show otherwise.
-# The presumption fades at this power. Both were set by simulation: see benchmarks/groups.py.
+# These were set by simulation. A group's cases are presumed all alike until more than about
+# so many groups show otherwise, and the presumption fades at this power.
 _FEW_GROUPS, _FADING = 2, 1.5
+# Where results follow size, the sample may lack groups that weigh this many times its heaviest.
+_UNSEEN_WEIGHT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,13 +91,14 @@ class Scatter:
 
     @cached_property
     def design_effect(self) -> float:
-        """The larger of two estimates. It is 1 for groups of one, and leaves at least one case."""
+        """With its allowances. It is 1 for groups of one, and leaves at least one case."""
         weights = self.weights
         [shared] = (weights.excess > 1e-9 * weights.squares).nonzero()
         if not len(shared):
             return 1.0
         most = weights.total.sum() ** 2 / weights.squares.sum()
-        return float(np.clip(max(self._as_seen(shared), self._by_sizes(shared)), 1, most))
+        effect = max(1, self._as_seen(shared), self._by_sizes(shared)) + self._of_larger_groups()
+        return float(min(effect, most))
 
     def _as_seen(self, shared: Numbers) -> float:
         """The jackknife over groups, plus one standard error for resting on few of them."""
@@ -119,6 +122,23 @@ class Scatter:
         )
         correlation += (1 - correlation) * (_FEW_GROUPS / (_FEW_GROUPS + seen)) ** _FADING
         return 1 + correlation * pairs.sum() / weights.squares.sum()
+
+    def _of_larger_groups(self) -> float:
+        """What groups larger than any seen would add, if the groups' means follow their size."""
+        [present] = self.weights.squares.nonzero()
+        totals = self.weights.total[present]
+        sizes, means = (
+            np.log(totals**2 / self.weights.squares[present]),
+            self.deviations.total[present] / totals,
+        )
+        sizes -= sizes.mean()
+        spread, independent = np.square(sizes).sum(), self.deviations.squares.sum()
+        if spread < 1e-9 or not independent:
+            return 0.0
+        slope = (sizes * means).sum() / spread
+        noise = np.square(sizes * (means - means.mean() - slope * sizes)).sum() / spread**2
+        reach = _UNSEEN_WEIGHT * totals.max() * sizes.max()
+        return reach**2 * max(0.0, slope**2 - 2 * noise) / independent
 
 
 def group_products(scatters: Sequence[Scatter]) -> Floats:
