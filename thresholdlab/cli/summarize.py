@@ -20,6 +20,7 @@ from thresholdlab.io.formats.encode import encoder_for
 
 _LAYOUTS = ("element", "logits", "model_positive", "percent", "stacked", "multilabel")
 """It counts one plain column of scores."""
+_NEED_ROWS = ("report_on", "group", "time", "tune_until", "day_first")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,15 +29,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser, "the counts")
     add("--memory", metavar="SIZE", type=_size, default="1GB", help="for DuckDB (default: 1GB)")
     about = "Roles are guessed unless given. COL is a name, or a position from 0."
-    roles = (role for role in COMMAND_ROLES if role.key not in _LAYOUTS)
+    roles = (role for role in COMMAND_ROLES if role.key not in _LAYOUTS + _NEED_ROWS)
     add_role_options(parser.add_argument_group("reading the files", about), roles)
 
 
 def run(args: argparse.Namespace) -> int:
     encoder_for(args.output)  # a wrong name is refused before the long count
     args.files = find_files(args.files)
-    counts, roles = count_files(args.files, roles_from(args), memory=args.memory)
-    print_notes(_notes(counts, roles, len(args.files)))
+    found = count_files(args.files, roles_from(args), memory=args.memory)
+    counts, roles = found.counts, found.roles
+    print_notes([*found.notes, *_notes(counts, roles, len(args.files))])
     write_output(args, counts.columns(lower_is_positive=roles.lower_is_positive))
     return 0
 

@@ -75,12 +75,36 @@ def split_classes(
     y_true: ArrayLike, pos_label: Any = None, count: NDArray[Any] | None = None, *, length: int
 ) -> tuple[Bools, str, str]:
     """Which rows are positive, and the names of the positive and the negative class."""
-    labels = as_vector(y_true, "y_true", length)
-    masks, classes = _two_classes(labels)
+    found = _two_words(y_true, length)
+    masks, classes = found or _two_classes(as_vector(y_true, "y_true", length))
     counted = masks if pos_label is None else []  # only a guess needs the sizes
     sizes = [int(np.count_nonzero(m) if count is None else count[m].sum()) for m in counted]
     index = positive_index(classes, sizes, pos_label)
     return masks[index], str(classes[index]), str(classes[1 - index])
+
+
+def _two_words(labels: Any, length: int) -> tuple[list[Bools], list[Any]] | None:
+    """A series compares far faster than its Python strings. None leaves faults to be found."""
+    if not hasattr(labels, "__arrow_c_stream__") or isinstance(
+        getattr(labels, "dtype", 0), np.dtype
+    ):
+        return None
+    import narwhals as nw
+
+    series = nw.from_native(labels, series_only=True, pass_through=True)
+    if not isinstance(series, nw.Series) or series.dtype not in (
+        nw.String,
+        nw.Categorical,
+        nw.Enum,
+    ):
+        return None
+    if len(series) != length or series.null_count():
+        return None
+    is_first = (series == series[0]).to_numpy().astype(bool, copy=False)
+    classes = [series[0], series[int(is_first.argmin())]]
+    seconds = (series == classes[1]).sum()
+    is_whole = classes[0] != classes[1] and np.count_nonzero(is_first) + seconds == length
+    return ([is_first, ~is_first], classes) if is_whole else None
 
 
 def _two_classes(labels: NDArray[Any]) -> tuple[list[Bools], list[Any]]:

@@ -162,6 +162,12 @@ def read_matrix(guess: Guesser, notes: list[str]) -> _Matrix:
         found = layout.named_scores(table)
         return _Matrix(found.values, found.classes, (score.name,))
     if columns and columns[0].is_vector:
+        if columns[0].is_ranked and not named:
+            raise InputError(
+                f"In every cell of {quoted(columns[0].name)} the numbers fall, so they may be "
+                "sorted by rank. Add the classes' names beside them. If they are in the order of "
+                "the classes, name the column of scores yourself."
+            )
         return _from_vectors(table, columns[0].name, truth, notes)
     if len(truth) == 2 or (columns and len(truth) < 2):
         return _from_one_score(guess, columns[0].name if columns else None, notes)

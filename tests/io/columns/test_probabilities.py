@@ -180,3 +180,8 @@ def test_three_classes_without_labels_beside_other_columns(classes, beside):
     assert (scores.columns, scores.label) == (classes, None)
     with pytest.raises(InputError):
         _ = data.scores
+
+
+def test_a_class_with_no_rows_keeps_its_logit():
+    table = read_table(b"label,logit_a,logit_b,logit_c\na,2.5,-1.5,.1\nb,.5,1.5,-2.5\n")
+    assert DataSet(table).class_scores().classes == ("a", "b", "c")

@@ -326,3 +326,12 @@ def test_percentages_are_asked_about_only_when_read_as_probabilities(name):
     assert read_scores(data, percent=True).score.tolist() == S.tolist()
     ask_if_percentages(read_scores(data, percent=False))
     ask_if_percentages(read_scores({"label": Y, "troponin": 100 * S}))
+
+
+def test_vectors_that_may_be_sorted_by_rank_are_a_question():
+    truth, risk = [0, 1, 0] * 10, [(0.05 + 0.4 * (n % 3 == 1) + n / 70) for n in range(30)]
+    ranked = [sorted([p, 1 - p], reverse=True) for p in risk]
+    rows = {"truth": truth, "predicted": [int(p > 0.5) for p in risk], "scores": ranked}
+    with pytest.raises(AmbiguousInputError, match="sorted by rank") as asked:
+        read_scores(rows)
+    assert read_scores(rows, **asked.value.answers[0].options).score == pytest.approx(risk)

@@ -16,7 +16,11 @@ from thresholdlab.io.columns import stack
 from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.classes import ABSENT, Classes, read_classes
 from thresholdlab.io.columns.decode import Decoding, find_named
-from thresholdlab.io.columns.guess.confidence import confidence_question, guess_predicted
+from thresholdlab.io.columns.guess.confidence import (
+    confidence_question,
+    guess_predicted,
+    ranked_question,
+)
 from thresholdlab.io.columns.guess.decoding import decoding_of
 from thresholdlab.io.columns.guess.extras import guess_count, weight_notes, with_extras
 from thresholdlab.io.columns.guess.labels import (
@@ -112,13 +116,17 @@ class Guesser:
             positive = _scored_class(found, score, positive, notes)
             if roles.predicted is None and len(classes) == 2:
                 roles = replace(roles, predicted=guess_predicted(found, score, positive))
+        if roles.element is None and not self.decoding and score.is_ranked:
+            raise ranked_question(found, score, _element(score, classes, roles, positive))
         # A column or an element that the user picked is used alone, unless they say otherwise.
         is_open = roles.element is None if score.is_vector else not named
         is_by_class = score.is_vector or found.class_of(score) is not None
         if roles.logits is None and is_open and is_by_class and not self.decoding:
             roles = replace(roles, logits=found.are_logits(score) or None)
         roles = replace(roles, score=score.name, positive=classes.names[positive])
-        roles = with_extras(found.columns, replace(roles, element=_element(score, classes, roles)))
+        roles = with_extras(
+            found.columns, replace(roles, element=_element(score, classes, roles, positive))
+        )
         models = (score.name,) if roles.correctness else found.models(score, positive)
         notes += _notes(roles, () if named else models, score in found.predictions)
         notes += weight_notes(found.columns, roles)
@@ -265,15 +273,15 @@ def _correctness(table: Table, truth: Classes, predicted: str) -> Classes:
     return Classes(codes, CORRECTNESS, (int(np.sum(codes == 0)), int(np.sum(codes == 1))))
 
 
-def _element(score: Column, classes: Classes, roles: Roles) -> int | None:
+def _element(score: Column, classes: Classes, roles: Roles, code: int) -> int | None:
     """Which number of a vector to take: classes come in sorted order, or are positions."""
     if not score.is_vector or roles.element is not None:
         return roles.element if score.is_vector else None
     if score.is_named:
         return None
-    width, positive = score.width, roles.positive or ""
+    width, positive = score.width, classes.names[code]
     if width == len(classes):
-        return classes.names.index(positive)
+        return code
     if width == 1:
         return 0
     if all(name.isdecimal() and int(name) < width for name in classes.names):

@@ -18,6 +18,8 @@ from thresholdlab.io.columns.cells import holds_vectors, read_numbers, read_vect
 from thresholdlab.io.spelling import is_missing, is_numeric
 from thresholdlab.io.table import Table
 
+_FEWEST_RANKED_ROWS = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -69,6 +71,14 @@ class Column:
         if self.fields:
             return named.read_entries(self.table.sample, self.name, *self.fields).values
         return read_vectors(self.table.sample, self.name)
+
+    @cached_property
+    def is_ranked(self) -> bool:
+        """Whether every cell's numbers fall, with no names to say which class each is for."""
+        if self.width < 2 or self.is_named or np.any(np.diff(self.vectors) > 0):
+            return False
+        steps = np.diff(read_vectors(self.table, self.name))
+        return not np.any(steps > 0) and np.count_nonzero(steps[:, 0] < 0) >= _FEWEST_RANKED_ROWS
 
     @property
     def width(self) -> int:

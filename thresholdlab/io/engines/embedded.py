@@ -5,23 +5,27 @@ from __future__ import annotations
 import glob
 import tempfile
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import pyarrow as pa
 
-from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, Option
 from thresholdlab.core.numbers import typed_number
 from thresholdlab.core.text import quoted
 from thresholdlab.io.columns.decode import Decoding
+from thresholdlab.io.columns.guess.dependence import guess_group
 from thresholdlab.io.columns.guess.labels import no_label
+from thresholdlab.io.columns.guess.split import could_split
 from thresholdlab.io.columns.roles import NONE, Roles
+from thresholdlab.io.columns.survey import Column
 from thresholdlab.io.columns.verify import direction_question, is_below_chance
 from thresholdlab.io.counts import CountTable, is_count_table
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.engines.frames import count_frame
+from thresholdlab.io.split import read_split
 from thresholdlab.io.table import read_table
 
 if TYPE_CHECKING:
@@ -29,6 +33,14 @@ if TYPE_CHECKING:
 
 _FIRST_ROWS, _OTHER_ROWS = 20_000, 1_000
 _EMPTY = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N"]
+
+
+@dataclass(frozen=True)
+class Counted:
+    counts: CountTable
+    roles: Roles
+    """As they were guessed."""
+    notes: list[str]
 
 
 def find_files(patterns: Iterable[str]) -> list[Path]:
@@ -47,8 +59,8 @@ def find_files(patterns: Iterable[str]) -> list[Path]:
     return list(found)
 
 
-def count_files(files: list[Path], given: Roles, *, memory: str) -> tuple[CountTable, Roles]:
-    """The counts, and the roles as they were guessed. DuckDB keeps within `memory`."""
+def count_files(files: list[Path], given: Roles, *, memory: str) -> Counted:
+    """Count the rows, or those to tune on where they are split. DuckDB keeps within `memory`."""
     try:
         import duckdb
     except ImportError:
@@ -89,8 +101,15 @@ def _relation(engine: DuckDBPyConnection, files: list[Path]) -> DuckDBPyRelation
     )
 
 
-def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> tuple[CountTable, Roles]:
+def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> Counted:
+    rows, notes = _tuning_part(rows, given, name)
+    given = given.undivided()
     sample = _sample(rows, given, name)
+    if group := guess_group(sample.guesser().columns.values(), sample.roles):
+        notes.append(
+            f"{quoted(group)} repeats, but counts keep no subjects: intervals and guarantees from "
+            "them take every row as independent."
+        )
     if is_count_table(sample.table):
         raise InputError(f"{name} is a table of counts already. Open it as it is.")
     guess = sample.guesser()
@@ -126,7 +145,40 @@ def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> tuple[CountTable,
     if not given.is_oriented and is_below_chance(curve := counts.curve()):
         can_swap = not roles.rest and scored_class is None
         raise direction_question(curve, found.decoding.column, can_swap=can_swap)
-    return counts, roles
+    return Counted(counts, roles, notes)
+
+
+def _tuning_part(
+    rows: DuckDBPyRelation, given: Roles, name: str
+) -> tuple[DuckDBPyRelation, list[str]]:
+    """The rows to tune on, and a note that says so. Only a split's distinct values are fetched."""
+    head = read_table(pa.table(rows.limit(_FIRST_ROWS)), name=name)
+    roles = given.located(head)
+    free = (Column(head, each) for each in head.columns if each not in roles.columns())
+    likely = [column.name for column in free if could_split(column, roles)]
+    likely = likely if roles.split is None else list(filter(None, [roles.split]))
+    if not likely:
+        read_split(head, roles)  # which refuses a part that is asked for without a split
+        return rows, []
+    spelt, frame = dict(zip(head.columns, rows.columns, strict=True)), nw.from_native(rows)
+    distinct = frame.select([spelt[each] for each in likely]).unique().head(_FIRST_ROWS)
+    values = pa.table(distinct.to_native())
+    table = replace(head, data=values.rename_columns(likely), positions=None)
+    split = read_split(table, roles.without("time"))
+    if split.tuning.rows is None:
+        return rows, []
+    column = spelt[str(split.roles.split)]
+    own = values[column].take(split.tuning.rows).unique()
+    is_own = nw.col(column).is_in(own.drop_null().to_pylist())
+    note = Message(
+        f"{quoted(split.roles.split)} splits the rows, and only {split.tuning.name} is counted (",
+        Option("tune_on"),
+        " picks another part, and ",
+        Option("split", NONE),
+        " pools all rows).",
+    )
+    part = frame.filter(is_own | nw.col(column).is_null() if own.null_count else is_own)
+    return part.to_native(), [note]
 
 
 def _verify_columns(sample: DataSet) -> None:

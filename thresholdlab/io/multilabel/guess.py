@@ -67,7 +67,9 @@ def _score_families(columns: Collection[Column]) -> Iterator[Family]:
         if names.suggests_score(" ".join(before + after)):
             yield family
         else:
-            unnamed.append({k: v for k, v in family.items() if v[1].is_share and v[1].is_fractional})
+            unnamed.append(
+                {k: v for k, v in family.items() if v[1].is_share and v[1].is_fractional}
+            )
     yield from unnamed
 
 
@@ -119,11 +121,17 @@ def _listed(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
     for truth in columns:
         is_named = names.mentions(truth.title, names.TRUTH | _LABEL_NAMES)
         is_truth = is_named and not names.suggests_score(truth.title)
-        if not (is_truth or truth.name == roles.label) or not _may_hold_lists(truth) or truth.fields:
+        if (
+            not (is_truth or truth.name == roles.label)
+            or not _may_hold_lists(truth)
+            or truth.fields
+        ):
             continue
         others = [column for column in columns if column is not truth]
         lists = [listed_labels(cell) for cell in truth.cells]
-        found = _beside_columns(truth, lists, others) or _beside_vectors(truth, lists, others)
+        found = _beside_columns(truth, lists, others) or _beside_vectors(
+            truth, lists, others, roles
+        )
         if found and (roles.multilabel or _has_several(found, truth)):
             return found
     return None
@@ -157,11 +165,13 @@ def _beside_columns(
 
 
 def _beside_vectors(
-    truth: Column, lists: list[list[str]], others: list[Column]
+    truth: Column, lists: list[list[str]], others: list[Column], roles: Roles
 ) -> LabelLayout | None:
     named = (c for c in others if _may_hold_lists(c) and names.suggests_score(c.title))
     score = next((column for column in named if column.is_vector), None)
     if score is None or not _holds_lists(lists, truth) or score.names_column == truth.name:
+        return None
+    if score.is_ranked and not roles.multilabel:
         return None
     said = {label_key(label) for cell in lists for label in cell}
     labels = tuple(map(str, range(score.width)))
@@ -194,11 +204,17 @@ def _long(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
     named = [c for c in named if c.is_categorical and not _is_yes_or_no(c)]
     if not named:
         return None
-    marked = [c for c in columns if c.keys and _is_yes_or_no(c) and not names.suggests_score(c.title)]
+    marked = [
+        c for c in columns if c.keys and _is_yes_or_no(c) and not names.suggests_score(c.title)
+    ]
     truth = next((c for c in marked if names.mentions(c.title, names.TRUTH | names.LABEL)), None)
     truth = truth or (marked[0] if len(marked) == 1 else None)
-    scores = [c for c in columns if c.is_fractional and (names.suggests_score(c.title) or c.is_share)]
-    score = max(scores, key=lambda c: (c.name == roles.score, names.suggests_score(c.title)), default=None)
+    scores = [
+        c for c in columns if c.is_fractional and (names.suggests_score(c.title) or c.is_share)
+    ]
+    score = max(
+        scores, key=lambda c: (c.name == roles.score, names.suggests_score(c.title)), default=None
+    )
     if truth is None or score is None:
         return None
     ids = [c for c in columns if c not in (*named, truth) and _could_name_case(c)]
@@ -223,7 +239,10 @@ def _could_name_case(column: Column) -> bool:
 def _is_long(case: Column, label: Column, truth: Column, split: str | None) -> bool:
     """Whether most cases have most labels, each once, and not all with the same truth."""
     data = case.table.data
-    cases, (labels, distinct) = case_codes(case.table, case.name, split), factorize(data[label.name])
+    cases, (labels, distinct) = (
+        case_codes(case.table, case.name, split),
+        factorize(data[label.name]),
+    )
     size = cases.max() + 1
     if len(distinct) < 2 or len(cases) < size * max(1.5, len(distinct) / 2):
         return False

@@ -35,6 +35,8 @@ class LabelScores(Cases):
     """Where there is both a truth and a score. Elsewhere `y` is False, and is not counted."""
     layout: LabelLayout
     """Of the file, for reading new rows."""
+    source: Table
+    """The table as it came, which differs from `table` for long form."""
     _wide: LabelLayout
     """Of `table`."""
     _each: dict[str, Scores] = field(default_factory=dict, init=False)
@@ -69,8 +71,9 @@ class LabelScores(Cases):
         return self._each[label]
 
     def read_part(self, part: Part) -> LabelScores:
+        source = self.source if part.table is self.table else part.table
         scores = _read(part.alone(), self.roles_for(part.table), self._wide)
-        return replace(scores, layout=self.layout).placed_in(part)
+        return replace(scores, layout=self.layout, source=source).placed_in(part)
 
     def _as_two_classes(self, label: str) -> Scores:
         at, decoding = self.names.index(label), self._wide.decoding(label)
@@ -107,7 +110,9 @@ class LabelScores(Cases):
             cases = known * (np.int64(1) if cases is None else cases)
             score = np.nan_to_num(score)
         lower = self.roles.lower_is_positive
-        curve = sweep_rows(y, score, self.weight, cases, groups=self.subjects, lower_is_positive=lower)
+        curve = sweep_rows(
+            y, score, self.weight, cases, groups=self.subjects, lower_is_positive=lower
+        )
         return curve.with_classes(name, f"not {name}")
 
     def _ties(self) -> Sequence[np.ndarray]:
@@ -120,14 +125,15 @@ def read_label_scores(
     """The rows to tune on, for all labels."""
     roles = replace(roles, label=None, score=None, multilabel=True)
     column = read_split(table, roles).roles.split if layout.case else None
-    table, wide = layout.widened(table, column)
-    split = read_split(table, roles, held_out and layout.widened(held_out, column)[0])
+    widened, wide = layout.widened(table, column)
+    split = read_split(widened, roles, held_out and layout.widened(held_out, column)[0])
     part = split.tuning.alone()
     own = {*wide.truth, *wide.scores}
     others = [Column(part, name) for name in part.columns if name not in own]
     scores = _read(part, with_extras(others, split.roles.located(part)), wide)
     notes = (*scores.notes, *_notes(scores, part), *weight_notes(others, scores.roles))
-    return replace(scores, layout=layout, notes=notes).placed_in(split.tuning).with_split(split)
+    scores = replace(scores, layout=layout, source=table, notes=notes)
+    return scores.placed_in(split.tuning).with_split(split)
 
 
 def _read(table: Table, roles: Roles, layout: LabelLayout) -> LabelScores:
@@ -151,6 +157,7 @@ def _read(table: Table, roles: Roles, layout: LabelLayout) -> LabelScores:
         weight=read_sizes(table, roles.weight, left_out) if roles.weight else None,
         count=read_sizes(table, roles.count, left_out, whole=True) if roles.count else None,
         layout=layout,
+        source=table,
         _wide=layout,
         left_out=left_out,
         notes=tuple(dict.fromkeys(notes)),

@@ -77,6 +77,24 @@ def confidence_question(
     )
 
 
+def ranked_question(found: Candidates, score: Column, element: int | None) -> AmbiguousInputError:
+    """For vectors that may be sorted by rank, as a pipeline's top classes are."""
+    answers = [
+        Answer(
+            f"By rank: the first is the confidence in {quoted(column.name)}",
+            {"element": 0, "predicted": column.name},
+        )
+        for column in found.predictions
+    ]
+    return AmbiguousInputError(
+        f"In every cell of {quoted(score.name)} the numbers fall, so they may be sorted by rank. "
+        "Then the file needs the classes' names, or the predicted label, beside them. "
+        "How are they ordered?",
+        "element",
+        [*answers, Answer("By class, the same in every row", {"element": element})],
+    )
+
+
 def _is_confidence(
     found: Candidates, score: Column, predicted: Column, positive: int, *, named: bool
 ) -> bool | None:

@@ -34,9 +34,14 @@ def _holds_dates(column: Column) -> bool:
     if dates.is_dated(kind):
         return True
     if names.mentions(column.title, names.TIME) and column.is_numeric:
-        form = dates.number_format(column.values)
+        form, highest = map(dates.number_format, np.array_split(np.sort(column.values), 2))
         is_plain = form != "excel" or names.mentions(column.title, frozenset({"date"}))
-        return form is not None and is_plain and not names.mentions(column.title, names.DURATION)
+        return (
+            form is not None
+            and form == highest
+            and is_plain
+            and not names.mentions(column.title, names.DURATION)
+        )
     cells = [cell.strip() for cell in column.cells if cell][:20] if is_text(kind) else []
     written = (len(cell) < 50 and re.fullmatch(dates.WRITTEN_DATE, cell, re.I) for cell in cells)
     return 2 * sum(map(bool, written)) > len(cells)

@@ -213,7 +213,12 @@ class Candidates:
         for group in chain(by_name, families, _trimmed(shares)):
             if len(group) > 1 and sum_to_one(group):
                 return group
-        return next(iter(by_name), [])
+        named = next(iter(by_name), [])
+        # Logits add up to nothing, so only its name can show a class that has no rows.
+        stems = {names.words(column.title)[:-1] for column in named}
+        is_logits = len(stems) == 1 and not names.LOGIT.isdisjoint(*stems)
+        alike = [column for column in plain if names.words(column.title)[:-1] in stems]
+        return alike if is_logits and len(alike) > len(named) else named
 
     def _other_classes(self, score: Column, usable: list[Column]) -> list[Column]:
         """The columns that look like the same model's scores for other classes."""

@@ -76,7 +76,9 @@ def guess_split(columns: Collection[Column], roles: Roles) -> str | None:
     taken = roles.columns()
     found = [c.name for c in columns if c.name not in taken and _is_split(c, roles)]
     doubtful = [name for name in found if names.words(name) == ("is", "valid")]
-    has_label = roles.label or any(names.is_just(c.title, names.LABEL | names.TRUTH) for c in columns)
+    has_label = roles.label or any(
+        names.is_just(c.title, names.LABEL | names.TRUTH) for c in columns
+    )
     if not has_label:  # `is_valid` is then the label itself
         found = [name for name in found if name not in doubtful]
     if len(found) > 1 or (found and doubtful == found):
@@ -85,27 +87,46 @@ def guess_split(columns: Collection[Column], roles: Roles) -> str | None:
     return found[0] if found else None
 
 
-def _is_split(column: Column, roles: Roles) -> bool:
-    title, cells = column.title, column.table.data[column.name]
+def could_split(column: Column, roles: Roles) -> bool:
+    """Whether its name or its sampled cells give reason to look at all of its values."""
+    title = column.title
     if _flagged_stage(title):
         return bool(column.keys) and column.keys.keys() <= YES | NO
-    is_named = names.is_just(title, names.SPLIT, names.SPLIT_FILLER)
-    if names.is_just(title, names.LABEL | names.TRUTH) or not (is_named or is_text(cells.type)):
+    if names.is_just(title, names.LABEL | names.TRUTH):
         return False
-    asked_for = {key(str(part)) for part in (roles.tune_on, roles.report_on) if part}
-    is_likely = is_named or asked_for & column.keys.keys()
-    if len(column.keys) > _MOST_PARTS or not (is_likely or any(map(_stage, column.keys))):
+    if _is_named(column):
+        return len(column.keys) <= _MOST_PARTS
+    if not is_text(column.table.data[column.name].type) or len(column.keys) > _MOST_PARTS:
         return False
+    return any(_stage(part) or part in _asked_for(roles) for part in column.keys)
+
+
+def _is_named(column: Column) -> bool:
+    return names.is_just(column.title, names.SPLIT, names.SPLIT_FILLER)
+
+
+def _asked_for(roles: Roles) -> set[str]:
+    return {key(part) for part in (roles.tune_on, roles.report_on) if part}
+
+
+def _is_split(column: Column, roles: Roles) -> bool:
+    title, cells = column.title, column.table.data[column.name]
+    if not could_split(column, roles):
+        return False
+    if _flagged_stage(title):
+        return True
     # The sample can miss a small part.
     values = as_text(cells).unique().drop_null()[: 10 * _MOST_PARTS].to_pylist()
     parts = {key(value): _stage(value) for value in values if not is_missing(key(value))}
     known = sum(stage is not None for stage in parts.values())
-    if asked_for & parts.keys():
+    if _asked_for(roles) & parts.keys():
         return True
     if "control" in parts or len(parts) > _MOST_PARTS:  # test and control are a trial's arms
         return False
-    if is_named:
-        return known > 0 or ("split" in names.words(title) and 1 < len(parts) <= _MOST_UNKNOWN_PARTS)
+    if _is_named(column):
+        return known > 0 or (
+            "split" in names.words(title) and 1 < len(parts) <= _MOST_UNKNOWN_PARTS
+        )
     return known >= 2 and len(parts) - known <= 1
 
 
