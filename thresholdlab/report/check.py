@@ -6,7 +6,6 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from thresholdlab.core.comparison.periods import PeriodResults
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.wording import in_prose, noun
 from thresholdlab.core.numbers import Style, number, span
@@ -92,8 +91,8 @@ def findings(result: Check | Watch) -> list[str]:
 
 def _finding(result: Check, verdict: Verdict) -> str:
     if verdict.kind == "period" and result.history:
-        found = dict[str, PeriodResults](result.history.items())[verdict.subject]
-        return f", by {found.every}: {' '.join([*history_sentences(found), *caveats(found)])}"
+        history = result.history["flag" if verdict.subject == "flag" else "review"]
+        return f", by {history.every}: {' '.join([*history_sentences(history), *caveats(history)])}"
     if verdict.kind == "size":
         return (
             f": too few rows. They count as {number(verdict.value)} {noun(verdict.subject)}, and a "

@@ -41,7 +41,7 @@ def period_table(result: Watch) -> TextTable:
             for each in period.verdicts
             if each.fails
         ]
-        note = "; ".join(filter(None, [period.mark, failed and f"{joined(failed)} moved"]))
+        note = "; ".join(filter(None, [period.mark, f"{joined(failed)} moved" if failed else ""]))
         cells = shares or [""] * len(actions)
         rows.append([period.name, number(period.cases), *cells, "".join(shifts), note])
     return without_empty_columns(rows)

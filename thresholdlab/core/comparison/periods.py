@@ -75,7 +75,7 @@ class PeriodResults:
     @property
     def stopped_in(self) -> Period | None:
         """The period in which the threshold first stopped holding."""
-        return self.stopped and self.periods[self.stopped.periods.start]
+        return self.periods[self.stopped.periods.start] if self.stopped else None
 
     def table(self) -> pd.DataFrame:
         """A row a period."""

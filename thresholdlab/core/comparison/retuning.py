@@ -81,7 +81,7 @@ def against_retuning(
         mends |= is_broken and closer > 0
         breaks |= closer < 0 and new_margin < 0
         # With no room at the bound, a gain that comes with more misses is no gain.
-        is_bought |= old_margin <= 0 and np.nanmean(side * (new - old)) < 0
+        is_bought |= old_margin <= 0 and float(np.nansum(side * (new - old))) < 0
     verdict: Verdict = "no clear difference"
     if (mends or (gain > 0 and not is_bought)) and not breaks:
         verdict = "better"

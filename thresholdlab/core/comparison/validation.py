@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from thresholdlab.core.comparison.folds import FoldResults, by_fold  # noqa: F401
 from thresholdlab.core.comparison.parts import (
     Grouping,
     Parts,

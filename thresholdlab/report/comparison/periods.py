@@ -59,6 +59,11 @@ def history_sentences(found: PeriodResults) -> list[str]:
         sentences.append(f"Over {size} it gets no worse than noise explains.")
     else:
         sentences.append(f"Threshold {at} shows no sign of having stopped holding in {size}.")
+        if missed := sum(bool(each.missed) for each in found.periods):
+            sentences.append(
+                f"A constraint's whole interval misses its bound in {missed} of them. At the "
+                "bound, up to one in 40 does so by chance."
+            )
     return sentences + _moves(found)
 
 
