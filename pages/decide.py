@@ -60,8 +60,9 @@ def answer() -> Record | None:
         if not is_at_answer(workspace()):
             st.button("Move the bar there", on_click=choice.follow_plan, size="small")
             moved = summary.results(current_record(workspace()))
+            part = f", on {record.data.part}" if record.data.part else ""
             yours = [
-                "At your bar, which is exported",
+                f"At your bar, which is exported{part}",
                 *(f"{row[1]} ({row[2]})" for row in moved[1:]),
             ]
             rows = [[*row, cell] for row, cell in zip(rows, yours, strict=True)]

@@ -25,6 +25,11 @@ Number = float | None
 """None is undefined, or for a threshold or the end of an interval, infinite."""
 
 
+def title_of(name: str, part: str) -> str:
+    """What to call some rows: `scores.csv`, or `'valid' in scores.csv`."""
+    return name if part in ("", name) else f"{part} in {name}"
+
+
 @dataclass(frozen=True)
 class Cells:
     tp: int | float
@@ -72,8 +77,7 @@ class Data:
 
     @property
     def title(self) -> str:
-        """Such as `scores.csv`, or `'valid' in scores.csv`."""
-        return self.name if self.part in ("", self.name) else f"{self.part} in {self.name}"
+        return title_of(self.name, self.part)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,7 +127,7 @@ class ConstraintResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class HeldOut(Result):
+class HeldOutResult(Result):
     """The result on rows that had no part in choosing the thresholds."""
 
     constraints: tuple[ConstraintResult, ...] = ()
@@ -150,7 +154,7 @@ class Record(Result, Displayed):
     """Whether it stands in for a goal that no threshold could meet."""
     origin: Origin | None = None
     """Where the threshold was chosen, if not on `data`."""
-    held_out: HeldOut | None = None
+    held_out: HeldOutResult | None = None
     resamples: int = 0
     distribution: tuple[Quantile, ...] = ()
     """Of the scores, for checking rows that have no labels. Release 0.1.0 recorded none."""

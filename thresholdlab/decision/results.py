@@ -17,7 +17,7 @@ from thresholdlab.decision.record import (
     ConstraintResult,
     Data,
     Evidence,
-    HeldOut,
+    HeldOutResult,
     Number,
     Record,
     Result,
@@ -63,7 +63,7 @@ def result_of(
     )
 
 
-def held_out_result(record: Record, scores: Scores) -> HeldOut:
+def held_out_result(record: Record, scores: Scores) -> HeldOutResult:
     """What a finished record's thresholds do on the held-out scores."""
     try:
         curve = record.plan.apply(scores.curve)
@@ -80,7 +80,7 @@ def held_out_result(record: Record, scores: Scores) -> HeldOut:
         )
         for each in constraints(Trial(record, curve), strict=False)
     )
-    return HeldOut(**vars(result), constraints=tuple(bounds))
+    return HeldOutResult(**vars(result), constraints=tuple(bounds))
 
 
 def _evidence(curve: Curve, plan: Plan, point: Point, resampled: Bootstrap | None) -> Evidence:

@@ -19,7 +19,7 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.decision.distribution import Quantile
-from thresholdlab.decision.record import Cells, Data, Evidence, HeldOut, Origin, Record
+from thresholdlab.decision.record import Cells, Data, Evidence, HeldOutResult, Origin, Record
 from thresholdlab.decision.rule import Rule
 from thresholdlab.decision.scale import Scale
 from thresholdlab.decision.schema import CutV1, RecordV1, RecordV2
@@ -42,7 +42,7 @@ _PARTS: dict[str, Any] = {
     "sources": dict[str, Source],
     "scale": Scale,
     "origin": Origin,
-    "held_out": HeldOut,
+    "held_out": HeldOutResult,
     "distribution": tuple[Quantile, ...],
     "recalibration": ProbabilityMap,
 }

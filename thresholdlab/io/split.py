@@ -110,7 +110,7 @@ def recorded_roles(roles: Roles, table: Table) -> Roles:
         roles = replace(roles, tune_on=None, report_on=None)
     elif roles.split not in table.columns:
         roles = replace(roles, split=None, tune_on=None, report_on=None)
-    elif not parts.issubset(_parts(table, roles.split)[1]):
+    elif not parts.issubset(parts_of(table, roles.split)[1]):
         roles = replace(roles, tune_on=None, report_on=None)
     if roles.tune_until and roles.time:
         times, end = _times_and_end(table, roles)
@@ -119,7 +119,7 @@ def recorded_roles(roles: Roles, table: Table) -> Roles:
     return replace(roles, tune_until=None)
 
 
-def _parts(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
+def parts_of(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
     """Each row's code, and the names that the codes index."""
     found = read_classes(table, column)
     names = [*found.names, BLANK] if sum(found.sizes) < len(table) else list(found.names)
@@ -128,7 +128,7 @@ def _parts(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
 
 def _by_column(table: Table, roles: Roles) -> Split:
     column = str(roles.split)
-    codes, names = _parts(table, column)
+    codes, names = parts_of(table, column)
     stages = stages_of(column, names)
     tune_on, report_on = choose_parts(column, stages, roles)
 
@@ -199,7 +199,7 @@ def _second_part(table: Table, roles: Roles) -> Part:
     """All of a second file, but for any rows that the model was trained on."""
     if not roles.split or roles.split not in table.columns:
         return Part(table, name=table.name)
-    codes, names = _parts(table, roles.split)
+    codes, names = parts_of(table, roles.split)
     stages = stages_of(roles.split, names)
     is_new = np.array([stages[name] is not Stage.TRAINING for name in names])
     return Part(table, None if is_new.all() else np.flatnonzero(is_new[codes]), table.name)

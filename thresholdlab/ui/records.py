@@ -11,7 +11,7 @@ from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.decision.check import check
 from thresholdlab.decision.decide import record_of, resample_scores
-from thresholdlab.decision.record import Record
+from thresholdlab.decision.record import Record, title_of
 from thresholdlab.io.scores import Scores
 from thresholdlab.report import check as check_report
 from thresholdlab.ui.memory import in_background, remember
@@ -78,8 +78,8 @@ def record_to_export(space: Workspace) -> Record:
 def _opened(space: Workspace, record: Record) -> None:
     target = space.cohort or space.source
     read = remember("as recorded", (record, target), lambda: _reading(record, target))
-    size = counted(record.data.positives + record.data.negatives, "row")
-    say(f"This record was made on {size} of {record.data.name}.", "lead")
+    size = counted(record.data.cases, "row")
+    say(f"This record was made on {size} of {record.data.title}.", "lead")
     doubt = read and remember("scale", (record, read), lambda: _other_scale(record, read.scores))
     if read is not None:
         say(_differences(record, read.scores))
@@ -126,12 +126,14 @@ def _open_on(space: Workspace, record: Record, sample: Source) -> None:
 
 
 def _differences(record: Record, scores: Scores) -> str:
-    rule, curve, roles = record.rule, scores.curve, scores.roles
     if scores.digest == record.data.digest:
         return "Those are the rows on show."
+    scores = scores.held_out or scores
+    rule, curve, roles = record.rule, scores.curve, scores.roles
+    title = title_of(scores.name, scores.part_name)
     text = (
         f"Those had {counted(record.data.positives, 'positive')}. These are other rows or scores: "
-        f"{counted(curve.positives.size + curve.negatives.size, 'row')} of {scores.name}, with "
+        f"{counted(curve.positives.size + curve.negatives.size, 'row')} of {title}, with "
         f"{counted(curve.positives.size, 'positive')}."
     )
     pairs = [

@@ -10,6 +10,7 @@ import streamlit as st
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import typed_number
 from thresholdlab.io.columns.roles import ROLES, Role, Roles
+from thresholdlab.io.split import parts_of
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.widgets import bound, details, table
 from thresholdlab.ui.wording import CONTROLS
@@ -19,8 +20,14 @@ from thresholdlab.ui.workspace.intake import reread
 _DEPENDENTS = {
     "label": ("positive", "ignore", "label_above", "model_positive"),
     "score": ("element", "predicted", "logits", "percent", "model_positive"),
+    "split": ("tune_on", "report_on"),
+    "tune_on": ("report_on",),
+    "time": ("tune_until", "day_first"),
 }
 """The roles that are guessed afresh when another changes."""
+_COLUMN_OF = {"tune_on": "split", "report_on": "split", "tune_until": "time", "day_first": "time"}
+"""The settings that mean nothing without a column."""
+_ON_SHOW_IN_USE = ("split", "tune_on", "report_on", "group", "time", "tune_until")
 _READING_CHOICES = {"header": ("yes", "no"), "decimal": ("point", "comma")}
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 3, 30
 
@@ -63,8 +70,12 @@ def _more(space: Workspace, source: Source) -> None:
 
 
 def _roles(space: Workspace, source: Source, *, main: bool) -> None:
-    for role in ROLES.values():
-        if role.is_offered and role.is_main == main:
+    roles = source.roles if source.problem else source.scores.roles
+    for key, role in ROLES.items():
+        has_column = bool(getattr(roles, _COLUMN_OF.get(key, key)))
+        is_main = role.is_main or (key in _ON_SHOW_IN_USE and has_column)
+        is_moot = key in _COLUMN_OF and not (has_column or source.problem)
+        if role.is_offered and is_main == main and not is_moot:
             _control(space, source, role)
 
 
@@ -83,6 +94,16 @@ def _control(space: Workspace, source: Source, role: Role) -> None:
         if scores.negative == f"not {scores.positive}":
             names = remember("classes", scores, lambda: scores.groups(scores.roles.label or "")[1])
         _choose(space, key, scores.positive, names)
+    elif role.kind == "part" and scores:
+        parts = remember(
+            "parts", scores, lambda: parts_of(scores.table, scores.roles.split or "")[1]
+        )
+        if key == "tune_on":
+            _choose(space, key, value, parts)
+        else:
+            _choose(
+                space, key, value, [part for part in parts if part != scores.roles.tune_on], hint
+            )
     elif role.kind == "values":
         _type(space, key, ", ".join(value), _values, hint)
     elif role.kind in ("number", "position"):
@@ -100,11 +121,17 @@ def _setter(space: Workspace, option: str) -> Callable[[Any], None]:
         changed = source.setting(**afresh | {option: value})
         if option == "sheet" and changed.problem:  # the roles go only if this sheet lacks them
             changed = changed.setting(**vars(Roles()))
-        if option in ROLES and not ROLES[option].changes_results:
+        if option in ROLES and not _changes_tuning_rows(option, source.roles):
             changed = changed.setting(recalibration=source.recalibration)
         reread(space, changed)
 
     return store
+
+
+def _changes_tuning_rows(role: str, roles: Roles) -> bool:
+    if role in ("time", "day_first"):
+        return bool(roles.tune_until)
+    return role != "group" and ROLES[role].changes_results
 
 
 def _choose(

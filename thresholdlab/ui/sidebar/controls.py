@@ -32,8 +32,8 @@ def _upload(space: Workspace) -> None:
         lambda content, name: receive(space, content, name),
         key="upload",
         help="Labels and scores in a text file, workbook, Parquet or JSON; a decision record; or a "
-        "second file, with labels, another model or another cohort. It goes no further than the "
-        "machine that runs this dashboard.",
+        "second file, with labels, another model or a cohort to hold out. It goes no further than "
+        "the machine that runs this dashboard.",
     )
     template = (samples.DATA / "template.csv").read_bytes
     download("Template CSV", "template.csv", template, "text/csv", type="tertiary")

@@ -5,6 +5,8 @@ from __future__ import annotations
 import streamlit as st
 
 from thresholdlab.core.numbers import number
+from thresholdlab.core.text import counted
+from thresholdlab.decision.record import title_of
 from thresholdlab.ui.widgets import details, notice, say
 from thresholdlab.ui.wording import for_page
 from thresholdlab.ui.workspace import Workspace
@@ -17,9 +19,12 @@ def data_status(space: Workspace) -> None:
     direction = "lower" if roles.lower_is_positive else "higher"
     share = number(curve.sample_prevalence, "percent")
     kind = "Sample data, " if "sample" in space.source.link else ""
+    rows = title_of(scores.name, scores.part_name)
+    kind = kind or "Showing " * bool(scores.part_name)
+    subjects = f" from {counted(curve.n_groups, 'subject')}" if curve.n_groups else ""
     facts = [
-        f"{kind}{scores.name}: {number(curve.positives.size + curve.negatives.size)} "
-        f"{'cases' if roles.count else 'rows'}",
+        f"{kind}{rows}: {number(curve.positives.size + curve.negatives.size)} "
+        f"{'cases' if roles.count else 'rows'}{subjects}",
         f"positive: {roles.label} = {scores.positive} ({share})",
         f"score: {roles.score}, {direction} is positive",
         *([f"weighted by {roles.weight}"] if roles.weight else []),
@@ -33,6 +38,8 @@ def data_status(space: Workspace) -> None:
         notice(scores.describe_left_out(), "warning")
         if (panel := details("Rows left out")).open:
             panel.dataframe(scores.table.rows(scores.left_out.rows[:_MOST_ROWS_LISTED]))
+    if scores.held_out and scores.held_out.left_out:
+        notice(f"Held out: {scores.held_out.describe_left_out()}", "warning")
     if curve.auc < 0.5 and not roles.abstain:
         _offer_reversal(space)
 

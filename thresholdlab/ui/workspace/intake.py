@@ -52,7 +52,15 @@ def _take(space: Workspace, file: Source) -> None:
 def open_record(space: Workspace, record: Record) -> None:
     sources = filter(None, (space.draft, space.source))
     is_restored = any(restore(space, record, source) for source in sources)
-    space.record = None if is_restored and not space.cohort else record
+    space.record = None if is_restored and _is_as_recorded(space, record) else record
+
+
+def _is_as_recorded(space: Workspace, record: Record) -> bool:
+    """Whether there is no second cohort to test the record on but the one that it held out."""
+    if not space.cohort:
+        return True
+    now, then = space.scores.held_out, record.held_out
+    return bool(now and then and now.digest == then.data.digest)
 
 
 def first_file(space: Workspace) -> Source:

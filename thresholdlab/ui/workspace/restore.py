@@ -12,6 +12,7 @@ from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import Thresholds
 from thresholdlab.decision.record import Record
 from thresholdlab.io.scores import Scores
+from thresholdlab.io.split import recorded_roles
 from thresholdlab.io.table import READING_OPTIONS
 from thresholdlab.ui.workspace.source import Source
 from thresholdlab.ui.workspace.state import Workspace
@@ -30,10 +31,12 @@ def as_recorded(record: Record, source: Source) -> Source | None:
     # The sheet and the encoding in use stay. Only data that is not loaded yet takes the record's.
     reading = {name: rule.reading[name] for name in rule.reading.keys() & READING_OPTIONS}
     for options in ({}, reading) if source.problem and reading else ({},):
-        for roles in (record.roles, rule.roles):
-            read = source.setting(**options, **vars(roles), recalibration=rule.recalibration)
-            if not read.problem:
-                return read
+        base = source.setting(**options)
+        with suppress(InputError):
+            for roles in (record.roles, recorded_roles(record.roles, base.table)):
+                read = base.setting(**vars(roles), recalibration=rule.recalibration)
+                if not read.problem:
+                    return read
     return None
 
 
@@ -57,6 +60,11 @@ def restore(space: Workspace, record: Record, source: Source) -> bool:
         space.news = (
             f"The decision is restored. The rows of {read.name} differ from the recorded ones, as "
             "in their order, but they give the same counts, AUC and average precision."
+        )
+    elif record.held_out and record.held_out.file and not space.cohort:
+        space.news = (
+            f"The decision is restored. For its held-out result, add {record.held_out.file} as "
+            "another cohort."
         )
     return True
 

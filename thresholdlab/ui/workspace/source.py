@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from thresholdlab.core.calibration.probability_map import ProbabilityMap
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Message
 from thresholdlab.io.columns.roles import ROLES, Roles
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.join import read_joined
@@ -53,6 +54,20 @@ class Source:
     @property
     def scores(self) -> Scores:
         return self.data.scores
+
+    def beside(self, cohort: Source) -> Scores:
+        """The scores with a second cohort held out, or else with a note on why it cannot be."""
+        if cohort not in self._beside:
+            try:
+                self._beside[cohort] = replace(self.data, held_out=cohort.table).scores
+            except InputError as error:
+                note = Message(f"{cohort.name} is not held out. ", *error.parts)
+                self._beside[cohort] = replace(self.scores, notes=(*self.scores.notes, note))
+        return self._beside[cohort]
+
+    @cached_property
+    def _beside(self) -> WeakKeyDictionary[Source, Scores]:
+        return WeakKeyDictionary()
 
     @cached_property
     def problem(self) -> InputError | None:

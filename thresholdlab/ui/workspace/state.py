@@ -31,7 +31,7 @@ class Work:
     choice: Choice = field(default_factory=Choice)
     """The plan and the threshold."""
     cohort: Source | None = None
-    """Other cases with the same columns, on which to validate."""
+    """Other cases with the same columns, which are held out."""
     settings: dict[str, Any] = field(default_factory=dict)
     """What pages have been told about this data."""
 
@@ -60,7 +60,9 @@ class Workspace(Work):
 
     @property
     def scores(self) -> Scores:
-        return self.source.scores
+        """The rows to tune on. A second cohort is their held-out part."""
+        source = self.source
+        return source.beside(self.cohort) if self.cohort and not source.problem else source.scores
 
     @property
     def curve(self) -> Curve:

@@ -1,0 +1,59 @@
+"""A split file, from its upload to what is exported."""
+
+import io
+import json
+
+import pandas as pd
+from playwright.sync_api import expect
+
+import thresholdlab as tl
+from tests.split_rows import cells, split_rows
+
+ROWS = split_rows(seed=1)
+VALID, TEST = (ROWS[ROWS.split == part] for part in ("valid", "test"))
+
+
+def as_file(name, rows):
+    return name, rows.to_csv(index=False).encode()
+
+
+def test_every_page_tunes_on_one_part_and_reports_on_the_other(visit):
+    page = visit()
+    page.upload(as_file("rows.csv", ROWS))
+    expect(page.main).to_contain_text("Showing 'valid' in rows.csv: 400 rows from 200 subjects")
+    assert page.counts() == cells(VALID, page.threshold())
+
+    page.go("Decide")
+    threshold = page.threshold()
+    assert threshold == tl.decide(VALID[["label", "score"]], resamples=0).threshold
+    tp, _, fn, _ = cells(TEST, threshold)
+    recall = page.main.locator(".st-key-answer tr", has_text="Recall").locator("td").last
+    expect(recall).to_contain_text(f"{tp / (tp + fn):.1%} (")
+
+    page.go("Export")
+    expect(page.main).to_contain_text("with 'test' held out")
+    saved = page.download("Decision record")
+    record = json.loads(saved)
+    assert record["threshold"] == threshold
+    assert tuple(record["held_out"]["counts"].values()) == cells(TEST, threshold)
+    decided = pd.read_csv(io.BytesIO(page.download("Rows with their decisions")))
+    assert list(decided.decision == "flag") == list(ROWS.score >= threshold)
+
+    page.select("Tune on", "test")
+    page.go("Explore")
+    assert page.counts() == cells(TEST, page.threshold())
+    page.upload(("decision.json", saved))
+    assert (page.threshold(), page.counts()) == (threshold, cells(VALID, threshold))
+
+
+def test_a_second_cohort_is_the_held_out_part(visit):
+    page = visit("decide")
+    page.upload(as_file("first.csv", VALID[["label", "score"]]))
+    page.upload(as_file("later.csv", TEST[["label", "score"]]), use="Another cohort")
+    expect(page.main).to_contain_text("with later.csv held out")
+    page.go("Export")
+    record = json.loads(page.download("Decision record"))
+    assert tuple(record["held_out"]["counts"].values()) == cells(TEST, record["threshold"])
+    page.upload(as_file("other.csv", TEST[["label", "amount"]]), use="Another cohort")
+    expect(page.main).to_contain_text("other.csv is not held out")
+    assert "held_out" not in json.loads(page.download("Decision record"))
