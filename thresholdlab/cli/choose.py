@@ -20,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def add_decision_options(parser: argparse.ArgumentParser) -> None:
     options.add_thresholds(parser, required=False, meaning="record this one instead of searching")
     options.add_goal(parser)
+    options.add_parts(parser)
     options.add_methods(parser)
     options.add_assumptions(parser)
     options.add_file(parser)

@@ -12,6 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_thresholds(parser, required=True, meaning="flag when score >= T")
     parser.add_argument("--metric", dest="optimize", help="one more to show, such as f2")
     options.add_json(parser)
+    options.add_parts(parser)
     options.add_assumptions(parser)
     options.add_file(parser)
 

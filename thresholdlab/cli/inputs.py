@@ -7,15 +7,18 @@ import shlex
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from thresholdlab.core.errors import AmbiguousInputError, Message, Option, worded
 from thresholdlab.core.numbers import read_number
+from thresholdlab.io.cases import Cases
 from thresholdlab.io.columns.roles import COMMAND_ROLES, NONE, ROLES, Role, Roles, as_arguments
 from thresholdlab.io.dataset import DataSet, read_held_out
 from thresholdlab.io.join import read_joined
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import READING_OPTIONS, Table
+
+Read = TypeVar("Read", bound=Cases)
 
 _MOST_ANSWERS = 30
 _ARGUMENTS: dict[str, dict[str, Any]] = {
@@ -83,7 +86,10 @@ def load_data(path: str | Path, args: argparse.Namespace) -> DataSet:
 
 def load_scores(path: str | Path, args: argparse.Namespace) -> Scores:
     """Read the scores, and say on standard error how they were read."""
-    scores = load_data(path, args).scores
+    return announced(load_data(path, args).scores)
+
+
+def announced(scores: Read) -> Read:
     print_notes([*scores.notes, scores.describe_left_out()])
     if scores.held_out and scores.held_out.left_out:
         print_notes([f"Among the held-out rows: {scores.held_out.describe_left_out()}"])

@@ -8,16 +8,19 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
-from thresholdlab.cli.inputs import add_data_options, load_scores, reading_from, roles_from
+from thresholdlab.cli.inputs import add_data_options, announced, load_data, reading_from, roles_from
 from thresholdlab.core.calibration.fitting import METHODS as RECALIBRATIONS
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import read_capacity, read_number, read_threshold
-from thresholdlab.core.selection.plan import METHODS, Plan
-from thresholdlab.decision.apply import read_as_recorded
+from thresholdlab.core.selection.plan import AVERAGES, METHODS, Plan
+from thresholdlab.decision.apply import read_as_recorded, scores_as_recorded
 from thresholdlab.decision.decide import decide
+from thresholdlab.decision.joint.record import JointRecord
+from thresholdlab.decision.joint.scores import JointScores, Labelled
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import read_record, refuse_namesake
 from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.multilabel.scores import LabelScores
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.split import read_split, recorded_roles
 from thresholdlab.io.table import Table
@@ -50,7 +53,18 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 def add_thresholds(parser: argparse.ArgumentParser, *, required: bool, meaning: str) -> None:
     parser.add_argument("--threshold", metavar="T", required=required, help=meaning)
+    parser.add_argument(
+        "--threshold-for", metavar="NAME=T", action="append", help="one label's or segment's own"
+    )
     parser.add_argument("--review-from", metavar="T", help="a second threshold, to review from")
+
+
+def add_parts(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "labels and segments", "A RULE bounds the total, unless it begins with 'each'."
+    ).add_argument
+    add("--per", metavar="COL", help="a threshold for each value of this column")
+    add("--average", choices=AVERAGES, help="of the totals (labels: macro; segments: micro)")
 
 
 def add_assumptions(parser: argparse.ArgumentParser) -> None:
@@ -119,10 +133,11 @@ def inputs_of(args: argparse.Namespace) -> list[str]:
     return [path for path in (*paths, *getattr(args, "files", ())) if path]
 
 
-def scores_from(args: argparse.Namespace) -> Scores:
+def scores_from(args: argparse.Namespace) -> Scores | LabelScores:
     """Check the plan before reading what may be a large file."""
     Plan(**plan_options(args))
-    return load_scores(args.file, args)
+    data = load_data(args.file, args)
+    return announced(data.label_scores if data.has_many_labels else data.scores)
 
 
 def record_and_table_from(args: argparse.Namespace, **reading: Any) -> tuple[Record, Table]:
@@ -145,14 +160,27 @@ def record_and_table_from(args: argparse.Namespace, **reading: Any) -> tuple[Rec
     return record, table
 
 
-def decide_from(args: argparse.Namespace, scores: Scores) -> Record:
+def as_recorded(args: argparse.Namespace, record: Record, table: Table) -> Labelled:
+    """The labelled rows to hold a record against, with any second file."""
+    if isinstance(record, JointRecord):
+        return JointScores.as_recorded(record, table, args.held_out).source
+    return scores_as_recorded(record, table, args.held_out)
+
+
+def decide_from(args: argparse.Namespace, scores: Scores | LabelScores) -> Record:
     recalibrate = getattr(args, "recalibrate", None)
-    nothing = math.inf if recalibrate else scores.curve.at(None).threshold
-    bars = {
-        name: nothing if (bar := read_threshold(text)) is None else bar
-        for name in ("threshold", "review_from")
-        if (text := getattr(args, name)) is not None
-    }
+    nothing = -math.inf if scores.roles.lower_is_positive and not recalibrate else math.inf
+
+    def bar(text: str) -> float:
+        return nothing if (value := read_threshold(text)) is None else value
+
+    texts = {name: getattr(args, name) for name in ("threshold", "review_from")}
+    bars: dict[str, Any] = {name: bar(text) for name, text in texts.items() if text is not None}
+    for pair in args.threshold_for or ():
+        name, sign, text = pair.rpartition("=")
+        if not sign:
+            raise InputError(Option("threshold_for"), f" takes NAME=T, and {pair!r} has no =.")
+        bars.setdefault("thresholds", {})[name] = bar(text)
     resamples = getattr(args, "resamples", None)
     options: dict[str, Any] = plan_options(args) | bars
     return decide(scores, recalibrate=recalibrate, n_resamples=resamples, **options)

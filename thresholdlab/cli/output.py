@@ -10,11 +10,13 @@ from typing import Any
 
 from thresholdlab.cli.inputs import for_terminal, printable
 from thresholdlab.cli.options import inputs_of
+from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.encode import table_bytes
 from thresholdlab.io.formats.write import to_json, write_file
 from thresholdlab.report import parts, summary
 from thresholdlab.report.abstaining import about
+from thresholdlab.report.joint import summary as joint
 
 _LINES = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False)
 
@@ -52,7 +54,20 @@ def print_table(table: Sequence[Sequence[str]]) -> None:
     print(tabulate(rows, tablefmt=gaps, stralign="right", colalign=["left"], disable_numparse=True))
 
 
+def print_joint_record(record: JointRecord) -> None:
+    print_text(joint.heading(record))
+    print()
+    how = parts.rows_counted(record) if record.by_hand else summary.reason(record)
+    print_text(f"{record.rule}. {how}", record.sentence)
+    for table in joint.tables(record).values():
+        print_table(table)
+    print()
+    print_text(*joint.remarks(record))
+
+
 def print_record(record: Record, *, everything: bool) -> None:
+    if isinstance(record, JointRecord):
+        return print_joint_record(record)
     data, columns = record.data, record.rule.columns
     print_text(
         about(record)

@@ -8,7 +8,6 @@ from thresholdlab.cli import options
 from thresholdlab.cli.choose import add_decision_options
 from thresholdlab.cli.output import write_output
 from thresholdlab.core.errors import InputError
-from thresholdlab.decision.apply import scores_as_recorded
 from thresholdlab.report.page import html_report
 
 
@@ -22,10 +21,10 @@ def run(args: argparse.Namespace) -> int:
     if not args.record:
         scores = options.scores_from(args)
         record = options.decide_from(args, scores)
-    elif options.plan_options(args) or args.threshold or args.recalibrate:
+    elif options.plan_options(args) or args.threshold or args.threshold_for or args.recalibrate:
         raise InputError("A record brings its own threshold, goal and costs. Drop those options.")
     else:
         record, table = options.record_and_table_from(args)
-        scores = scores_as_recorded(record, table, args.held_out)
+        scores = options.as_recorded(args, record, table)
     write_output(args, html_report(record, scores).encode())
     return 0

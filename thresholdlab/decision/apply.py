@@ -15,6 +15,7 @@ from thresholdlab.decision.storage import RecordSource, read_record
 from thresholdlab.io.columns.stack import stacked
 from thresholdlab.io.dataset import DataSet, as_scores, read_held_out
 from thresholdlab.io.join import read_joined
+from thresholdlab.io.multilabel.scores import LabelScores
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.split import recorded_roles
 from thresholdlab.io.table import Table
@@ -40,6 +41,7 @@ def apply(
     -------
     data frame or pyarrow.Table
         The rows with a last column, `decision`: pass, review or flag, or null with no score.
+        For many labels there is one such column each, as in `toxic_decision`.
         A pandas or Polars frame comes back as one, with its index and types.
 
     Raises
@@ -55,6 +57,7 @@ def apply(
     ['pass', 'flag']
     """
     record, notes = read_record(record), [] if notes is None else notes
+    source = source.source if isinstance(source, LabelScores) else source
     is_read = isinstance(source, Scores)
     read = source.table if is_read else read_as_recorded(record, source, every_row=True)
     columns = record.rule.columns
@@ -62,7 +65,8 @@ def apply(
     if not any_scale:
         record.rule.require_scale(table)
     notes += table.notes
-    return like(source, record.rule.apply(table, notes), has_same_rows=table is read)
+    decided, added = record.rule.apply(table, notes), record.rule.added_columns
+    return like(source, decided, has_same_rows=table is read, added=added)
 
 
 def scores_as_recorded(record: Record, source: Any, held_out: Any = None) -> Scores:

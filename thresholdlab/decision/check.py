@@ -8,10 +8,14 @@ from typing import Any
 
 from thresholdlab.core.comparison.periods import PeriodResults, follow
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.selection.thresholds import Action, PerThreshold
 from thresholdlab.decision.apply import read_as_recorded, scores_as_recorded
 from thresholdlab.decision.decide import carried_over
 from thresholdlab.decision.history import history_of
+from thresholdlab.decision.joint.check import JointCheck, check_each
+from thresholdlab.decision.joint.record import JointRecord
+from thresholdlab.decision.joint.scores import JointScores
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import RecordSource, read_record
 from thresholdlab.decision.unlabelled import has_labels, read_unlabelled
@@ -63,7 +67,7 @@ def check(
     time: str | None = None,
     every: str | None = None,
     unlabelled: bool = False,
-) -> Check | Watch:
+) -> Check | Watch | JointCheck:
     """Test whether a record's thresholds still do on new data what it says.
 
     The check fails if a constraint is missed, if the goal's metric or the AUC is worse than
@@ -88,7 +92,7 @@ def check(
 
     Returns
     -------
-    Check or Watch
+    Check, Watch or JointCheck
         Its `outcome` and the `verdicts` behind that. True only if it `passed`. With labels it is a
         `Check`, which has the results `now`.
 
@@ -102,6 +106,16 @@ def check(
     """
     record = read_record(record)
     is_by_period = bool(every) or time not in (None, NONE)
+    if isinstance(record, JointRecord):
+        if is_by_period or unlabelled:
+            raise InputError(
+                f"A threshold for each {record.rule.noun} is checked with labels, as a whole. "
+                "Leave out ",
+                Option("unlabelled" if unlabelled else "every" if every else "time"),
+                ".",
+            )
+        given = JointScores.as_recorded(record, source)
+        return check_each(record, given.held_out or given, strict=strict)
     if not isinstance(source, Scores | Curve):
         source = stacked(read_as_recorded(record, source), record.rule.columns)
     elif unlabelled:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.errors import InputError, Message, Option
+from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.multiclass import abstaining
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.exact import gain_over_default
@@ -22,6 +24,8 @@ from thresholdlab.core.text import quoted
 from thresholdlab.core.uncertainty.bootstrap import Bootstrap, Progress, bootstrap
 from thresholdlab.core.uncertainty.intervals import caution
 from thresholdlab.decision.distribution import distribution_of
+from thresholdlab.decision.joint.decide import decide_each
+from thresholdlab.decision.joint.scores import Labelled, as_labelled
 from thresholdlab.decision.luck import luck_notes
 from thresholdlab.decision.record import Origin, Record
 from thresholdlab.decision.results import held_out_result, result_of
@@ -36,6 +40,7 @@ def decide(
     plan: Plan | None = None,
     *,
     threshold: float | None = None,
+    thresholds: Mapping[str, float] | None = None,
     review_from: float | None = None,
     abstain: bool = False,
     recalibrate: str | None = None,
@@ -46,7 +51,7 @@ def decide(
 
     Parameters
     ----------
-    scores : Scores, Curve, data frame or path
+    scores : Scores, Curve, Curves, data frame or path
         Labels and scores. Where they are split, the threshold is chosen on the rows to tune on, and
         the record's `held_out` has its result on the others.
     plan : Plan, optional
@@ -56,6 +61,8 @@ def decide(
     abstain : bool, default False
         Answer with the predicted class where the model is confident, and send the rest to review.
         Accuracy is then that of those answered, and coverage the share answered.
+    thresholds : dict, optional
+        The same, by label or segment. Those left out get `threshold`, or the best shared one.
     recalibrate : {"platt", "isotonic"}, optional
         Fit probabilities to the scores first, and put the thresholds on those. The record still
         takes raw scores.
@@ -63,11 +70,12 @@ def decide(
         For the estimate on new rows: by default 1,000 for the exact optimum and 200 for the other
         ways of choosing. 0 skips it. `resamples`, as the command calls it, means the same.
     **options
-        Fields of `Plan`, such as `optimize`, `require` and `cost_fn`.
+        Fields of `Plan`, such as `optimize`, `require`, `cost_fn` and `per`.
 
     Returns
     -------
     Record
+        For many labels, or with `per`, a `JointRecord`, which has `thresholds` by name.
 
     Raises
     ------
@@ -80,9 +88,18 @@ def decide(
     Flag when score ≥ 0.3
     """
     n_resamples = options.pop("resamples", n_resamples)
-    scores = _abstaining(scores) if abstain else as_scores(scores)
-    plan = plan_of(plan, options, threshold, review_from, abstains=scores.roles.abstain)
+    scores = _abstaining(scores) if abstain else as_labelled(scores)
+    abstains = not isinstance(scores, Curves) and scores.roles.abstain
+    plan = plan_of(plan, options, threshold, review_from, abstains=abstains)
     scores = _recalibrated(scores, plan, recalibrate) if recalibrate else scores
+    if plan.per is not None or not isinstance(scores, Scores):
+        return decide_each(
+            scores, plan, threshold=threshold, thresholds=thresholds, estimate=n_resamples != 0
+        )
+    if thresholds is not None:
+        raise InputError(
+            "A threshold for each needs many labels, or segments named by ", Option("per"), "."
+        )
     curve = plan.apply(scores.curve)
     if threshold is not None:
         given = PerThreshold(threshold, review_from)
@@ -178,10 +195,12 @@ def _abstaining(source: Any) -> Scores:
     return DataSet(scores.table, roles).scores
 
 
-def _recalibrated(scores: Scores, plan: Plan, method: str) -> Scores:
+def _recalibrated(scores: Labelled, plan: Plan, method: str) -> Scores:
+    if not isinstance(scores, Scores):
+        raise InputError("Recalibrating is for one column of scores, not for several curves.")
     if scores.swept is not None:
         raise InputError("Recalibrating needs the rows. Pass them, and any costs as options.")
-    return scores.recalibrated(fit_probability_map(plan.apply(scores.raw.curve), method))
+    return scores.recalibrated(fit_probability_map(plan.assume(scores.raw.curve), method))
 
 
 def _reading_notes(scores: Scores) -> list[str]:

@@ -8,20 +8,20 @@ import pyarrow as pa
 from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
 
 
-def like(source: Any, decided: pa.Table, *, has_same_rows: bool) -> Any:
+def like(source: Any, decided: pa.Table, *, has_same_rows: bool, added: int = 1) -> Any:
     """Decided rows as a pandas or Polars frame if the source is one, and otherwise as they are.
 
-    Where the rows are the source's own, only the last column is new: its index and types stay.
+    Where the rows are the source's own, only the `added` columns are new: its index and types stay.
     """
-    name = decided.column_names[-1]
+    names = decided.column_names[-added:]
     if is_pandas_dataframe(source):
         if not has_same_rows:
             return decided.to_pandas()
-        return source.assign(**{name: decided[name].to_pandas().array})
+        return source.assign(**{name: decided[name].to_pandas().array for name in names})
     if is_polars_dataframe(source):
         import polars as pl
 
         if not has_same_rows:
             return pl.DataFrame(decided)
-        return source.with_columns(pl.Series(name, decided[name]))
+        return source.with_columns(pl.Series(name, decided[name]) for name in names)
     return decided

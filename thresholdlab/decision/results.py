@@ -44,22 +44,26 @@ def result_of(
     )
     return Result(
         **vars(flag),
-        data=Data(
-            name=scores.name,
-            positives=curve.positives.size,
-            negatives=curve.negatives.size,
-            left_out=len(scores.left_out),
-            digest=scores.digest,
-            unscored=scores.unscored if scores.left_out else None,
-            part=scores.part_name,
-            subjects=curve.n_groups,
-        ),
+        data=data_of(scores, curve),
         review=review[0] if review else None,
         zones=as_stored(split and split.as_dict()),
         auc=as_stored(curve.auc),
-        auc_interval=_ends(auc_interval(curve)),
+        auc_interval=stored_ends(auc_interval(curve)),
         auc_error=curve.auc_error,
         average_precision=as_stored(curve.average_precision),
+    )
+
+
+def data_of(scores: Scores, curve: Curve) -> Data:
+    return Data(
+        name=scores.name,
+        positives=curve.positives.size,
+        negatives=curve.negatives.size,
+        left_out=len(scores.left_out),
+        digest=scores.digest,
+        unscored=scores.unscored if scores.left_out else None,
+        part=scores.part_name,
+        subjects=curve.n_groups,
     )
 
 
@@ -90,11 +94,11 @@ def _evidence(curve: Curve, plan: Plan, point: Point, resampled: Bootstrap | Non
     return Evidence(
         counts=Cells(*(getattr(point, cell) for cell in CELLS)),
         metrics=as_stored(metrics),
-        intervals={key: _ends(found) for key, found in ranges.items()},
+        intervals={key: stored_ends(found) for key, found in ranges.items()},
         expected=as_stored(resampled.expected_metrics) if resampled else {},
-        threshold_interval=_ends(resampled.threshold) if resampled else None,
+        threshold_interval=stored_ends(resampled.threshold) if resampled else None,
     )
 
 
-def _ends(interval: Interval) -> tuple[Number, Number]:
+def stored_ends(interval: Interval) -> tuple[Number, Number]:
     return as_stored(interval.low), as_stored(interval.high)

@@ -148,13 +148,7 @@ class Rule:
         if not (self.decoding or self.columns.rest) and (decoding.length or 0) > 2:
             difference = f"come {decoding.length} to a cell, but the record is for two classes"
         if difference:
-            raise InputError(
-                f"The scores in {quoted(decoding.column)} {difference}. Give them as they were "
-                "recorded, or choose the threshold again. If they really are on the same scale, "
-                "use ",
-                Option("any_scale"),
-                ".",
-            )
+            raise other_scale(f"The scores in {quoted(decoding.column)}", difference)
 
     def reaches(self, scores: Floats, threshold: float) -> Bools:
         """Which decoded scores are at or beyond a threshold, after any recalibration."""
@@ -169,6 +163,11 @@ class Rule:
         for action, threshold in reversed(self.thresholds.items()):
             codes[self.reaches(scores, threshold)] = DECISIONS.index(action)
         return pa.array(DECISIONS).take(pa.array(codes, mask=np.isnan(scores)))
+
+    @property
+    def added_columns(self) -> int:
+        """How many `apply` adds."""
+        return 1
 
     def apply(self, table: Table, notes: list[str] | None = None) -> pa.Table:
         """Every row with a last column, `decision`. What was decoded is added to `notes`."""
@@ -190,6 +189,15 @@ class Rule:
             for threshold in dict.fromkeys(self.thresholds)
         )
         return "; otherwise ".join([flag, *(text.replace("Flag", "review", 1) for text in review)])
+
+
+def other_scale(scores: str, difference: str) -> InputError:
+    return InputError(
+        f"{scores} {difference}. Give them as they were recorded, or choose the threshold again. "
+        "If they really are on the same scale, use ",
+        Option("any_scale"),
+        ".",
+    )
 
 
 def _as_written(decoding: Decoding) -> Decoding:

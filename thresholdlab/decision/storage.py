@@ -32,7 +32,8 @@ from thresholdlab.io.table import READING_OPTIONS
 
 SCHEMAS: dict[int, type[RecordV1]] = {1: RecordV1, 2: RecordV2}
 NEWEST_VERSION = max(SCHEMAS)
-LARGEST_RECORD = 1 << 20
+LARGEST_RECORD = 16 << 20
+"""A record takes about 1 kB for each label."""
 
 # The file keeps these of the rule's fields in `data`, and the others at its top level.
 _IN_DATA = ("score_type", "is_probability", "is_decoded", "reading")
@@ -82,7 +83,7 @@ def read_record(source: RecordSource) -> Record:
             with Path(source).open("rb") as file:
                 source = file.read(LARGEST_RECORD + 1)
         if len(source) > LARGEST_RECORD:
-            raise InputError("This is no decision record: it is larger than 1 MB.")
+            raise InputError("This is no decision record: it is larger than 16 MB.")
         # The standard library also takes the byte-order marks and UTF-16 that editors leave.
         stored = json.loads(source)
         if not isinstance(stored, dict) or stored.get("format") != RECORD_FORMAT:
@@ -93,13 +94,22 @@ def read_record(source: RecordSource) -> Record:
                 f"This record has format version {version}, and this release reads up to "
                 f"version {NEWEST_VERSION}. Upgrade ThresholdLab."
             )
-        return _checked(_record_from(msgspec.convert(stored, SCHEMAS.get(version, RecordV1))))
+        if "thresholds" not in stored:
+            return record_from_fields(stored)
+        from thresholdlab.decision.joint.storage import joint_record_from
+
+        return joint_record_from(stored)
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"Cannot open {error.filename}: {error.strerror}.") from None
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"This is no decision record, or a damaged one: {error}.") from None
+
+
+def record_from_fields(stored: dict[str, Any]) -> Record:
+    """The inverse of `stored_fields`."""
+    return _checked(_record_from(msgspec.convert(stored, SCHEMAS.get(stored["version"], RecordV1))))
 
 
 def write_record(record: Record, path: Path, inputs: Iterable[str | Path]) -> None:

@@ -162,10 +162,12 @@ def class_sizes(trial: Trial) -> Iterator[Verdict]:
             yield Verdict(kind="size", subject=name, outcome="cannot tell", value=size)
 
 
-def constraints(trial: Trial, *, strict: bool) -> Iterator[Verdict]:
+def constraints(
+    trial: Trial, *, strict: bool, confidence: float = BOUND_CONFIDENCE
+) -> Iterator[Verdict]:
     """Each constraint, target and capacity fails if its whole interval misses the bound."""
     for quantity, wanted in _bounds(trial.record):
-        now, then = trial.now(quantity, BOUND_CONFIDENCE), trial.then(quantity)
+        now, then = trial.now(quantity, confidence), trial.then(quantity)
         is_met = bool(wanted.shortfall(now.value) == 0)
         miss = wanted.shortfall(now.high if wanted.is_minimum else now.low)
         outcome: Outcome = "passed" if trial.has_enough or trial.is_own_data else "cannot tell"

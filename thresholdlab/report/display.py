@@ -14,9 +14,12 @@ from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.zones import Zones
 from thresholdlab.core.text import counted
 from thresholdlab.decision.check import Check
+from thresholdlab.decision.joint.check import JointCheck
+from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.watch import Watch
 from thresholdlab.report import check, summary
+from thresholdlab.report.joint import summary as joint
 from thresholdlab.report.markup import TEMPLATES
 from thresholdlab.report.summary import TextTable
 
@@ -91,7 +94,17 @@ def _record(record: Record) -> str:
 
 
 @as_html.register
-def _check(result: Check | Watch) -> str:
+def _joint_record(record: JointRecord) -> str:
+    notes = [record.sentence, summary.reason(record), *joint.remarks(record)]
+    (header, *rows), *others = joint.tables(record).values()
+    if len(record.parts) > _MOST_ROWS:
+        del rows[_MOST_ROWS : len(record.parts)]
+        notes.append(f"The first {_MOST_ROWS} are shown.")
+    return _html(str(record.rule), [[header, *rows], *others], notes)
+
+
+@as_html.register
+def _check(result: Check | Watch | JointCheck) -> str:
     *findings, conclusion = check.findings(result)
     return _html(conclusion, [check.table(result)], [*check.opening(result), *findings])
 

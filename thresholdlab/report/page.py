@@ -10,6 +10,7 @@ from plotly.offline import get_plotlyjs
 
 from thresholdlab.decision.apply import scores_as_recorded
 from thresholdlab.decision.decide import carried_over
+from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import RecordSource, read_record
 from thresholdlab.io.formats.encode import csv_bytes
@@ -18,6 +19,8 @@ from thresholdlab.io.scores import Scores
 from thresholdlab.report import summary
 from thresholdlab.report.code.command import command_line
 from thresholdlab.report.figures import exhibits
+from thresholdlab.report.joint import summary as joint
+from thresholdlab.report.joint.page import described
 from thresholdlab.report.markup import TEMPLATES
 
 
@@ -45,10 +48,14 @@ def html_report(record: RecordSource, scores: Any) -> str:
     True
     """
     record = read_record(record)
-    record, scores = _describing(record, scores_as_recorded(record, scores))
-    shown = exhibits(record, record.plan.apply(scores.curve))
-    return TEMPLATES.get_template("report.html").render(
+    if isinstance(record, JointRecord):
+        (record, shown), template = described(record, scores), "joint_report.html"
+    else:
+        record, scores = _describing(record, scores_as_recorded(record, scores))
+        shown, template = exhibits(record, record.plan.apply(scores.curve)), "report.html"
+    return TEMPLATES.get_template(template).render(
         record=record,
+        joint=joint,
         summary=summary,
         command=command_line(record),
         exhibits=shown,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import listed, quoted
+from thresholdlab.decision.joint.rule import JointRule
 from thresholdlab.decision.storage import RecordSource, read_record
 from thresholdlab.report.code.command import command_line
 from thresholdlab.report.code.dialects import DIALECTS
@@ -51,7 +52,7 @@ def snippets(record: RecordSource, *, dialect: str | None = None) -> Snippets:
     >>> "THRESHOLD = 30.0" in code["python"], list(code.not_offered)
     (True, ['sklearn'])
     """
-    from thresholdlab.report.code import abstaining, sql
+    from thresholdlab.report.code import abstaining, joint, sql
 
     read = read_record(record)
     dialect = None if dialect is None else str(dialect).lower().replace("postgresql", "postgres")
@@ -64,6 +65,12 @@ def snippets(record: RecordSource, *, dialect: str | None = None) -> Snippets:
         lambda: sklearn_code(read.rule),
         lambda: command_line(read),
     ]
+    if isinstance(rule := read.rule, JointRule):
+        writers[:3] = (
+            lambda: joint.joint_python(rule),
+            lambda: joint.joint_sql(rule, dialect),
+            lambda: joint.joint_sklearn(rule),
+        )
     code = Snippets()
     for language, write in zip(LANGUAGES, writers, strict=True):
         try:

@@ -76,7 +76,9 @@ def sql_code(recipe: Recipe, dialect: str | None) -> str:
         score = writer.score()
         is_missing = parsed(":x IS NULL OR :x = ''", x=label)
         cases = [(is_missing, exp.null()), (_is_short(score, "<", cut), exp.convert(REVIEW))]
-        return sql.query(case([*_unless_missing(score), *cases]).else_(label), rows, writer)
+        return sql.query(
+            {"decision": case([*_unless_missing(score), *cases]).else_(label)}, rows, writer
+        )
     values, names = _values(writer), list(map(writer.literal, decoding.classes))
     cases = _unless_missing(_total(values))
     if recipe.negative_cuts:
@@ -89,7 +91,7 @@ def sql_code(recipe: Recipe, dialect: str | None) -> str:
             ),
         )
         cases += [(exp.or_(*unsure), exp.convert(REVIEW)), (is_positive, names[1])]
-        return sql.query(case(cases).else_(names[0]), rows, writer)
+        return sql.query({"decision": case(cases).else_(names[0])}, rows, writer)
     values = [exp.convert(0), *values] if decoding.is_lone else values
     rows = exp.select("scores.*", _highest(values).as_("top_score")).from_(rows).subquery("scores")
     confidence = top = parsed("scores.top_score")
@@ -100,7 +102,7 @@ def sql_code(recipe: Recipe, dialect: str | None) -> str:
         confidence = parsed("1e0 / (:total)", total=_total(terms))
     cases.append((_is_short(confidence, "<", cut), exp.convert(REVIEW)))
     cases += [(top.eq(value), name) for value, name in zip(values, names, strict=True)]
-    return sql.query(case(cases), rows, writer)
+    return sql.query({"decision": case(cases)}, rows, writer)
 
 
 def _values(writer: sql.Writer) -> list[Node]:

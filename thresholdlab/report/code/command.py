@@ -7,6 +7,7 @@ import shlex
 from typing import Any
 
 from thresholdlab.core.numbers import threshold_text
+from thresholdlab.decision.joint.rule import JointRule
 from thresholdlab.decision.record import Record
 from thresholdlab.io.columns.roles import as_arguments
 
@@ -26,6 +27,8 @@ def command_line(record: Record) -> str:
     if record.by_hand:
         texts = ("none" if math.isinf(value) else value for value in rule.thresholds)
         options.update(zip(("threshold", "review_from"), texts, strict=False))
+    if isinstance(rule, JointRule):
+        options |= _joint_options(rule, by_hand=record.by_hand)
     words = [
         word
         for option, value in options.items()
@@ -35,3 +38,14 @@ def command_line(record: Record) -> str:
         )
     ]
     return shlex.join(["thresholdlab", "choose", file, *words])
+
+
+def _joint_options(rule: JointRule, *, by_hand: bool) -> dict[str, Any]:
+    options: dict[str, Any] = {"score": None} if rule.layout else {}
+    if by_hand:
+        options["threshold_for"] = [
+            f"{name}={'none' if math.isinf(value) else threshold_text(value)}"
+            for name, value in rule.each.items()
+            if value != rule.thresholds.flag
+        ]
+    return options

@@ -58,28 +58,44 @@ def label_text(label):
     text = str(label).strip().removesuffix(".0" if isinstance(label, float) else "")
     return "" if text.lower() in ("nan", "none", "<na>") else text
 """,
+    "name_of": '''
+def name_of(cell):
+    """What the spellings of one name share, such as " Web" and "web", or 1 and 1.0."""
+    text = unicodedata.normalize("NFKC", "" if cell is None else str(cell))
+    text = " ".join(re.sub("[\\0\\u200b\\ufeff]", "", text).split()).casefold()
+    text = re.sub(r"^label_(?=[0-9]+$)", "", text.replace("\\u2212", "-"))
+    if re.fullmatch(r"[-+]?[0-9]{1,15}([.,][0-9]+)?(e[-+]?[0-9]+)?", text):
+        return repr(float(text.replace(",", ".")) + 0.0).removesuffix(".0")
+    return text
+''',
     "among": """
 def among(labels, names):
     return np.array([str(label).strip().lower() in names for label in labels], dtype=bool)
 """,
 }
-_IMPORTS = {"items": ("ast", "json"), "vector": ("re",)}
+_IMPORTS = {"items": ("ast", "json"), "vector": ("re",), "name_of": ("re", "unicodedata")}
 
 
 def python_code(recipe: Recipe, writer: Writer | None = None) -> str:
     writer = writer or Writer(recipe)
     body = [*writer.score_lines(), *writer.decision_lines()]
-    helpers = [name for name in _HELPERS if name in writer.calls]
-    modules = sorted(module for name in helpers for module in _IMPORTS.get(name, ()))
+    constants = _constants(recipe.cuts, "")
+    constants += _constants(recipe.negative_cuts, "NEGATIVE_") if recipe.negative_cuts else []
+    return module(writer, constants, body)
+
+
+def module(writer: Writer, constants: list[str], body: list[str]) -> str:
+    """The function `decide` with this body, after all that it needs."""
+    recipe, helpers = writer.recipe, [name for name in _HELPERS if name in writer.calls]
+    modules = sorted({each for name in helpers for each in _IMPORTS.get(name, ())})
     return "\n".join(
         [
-            *(f"import {module}" for module in modules),
+            *(f"import {each}" for each in modules),
             *([""] if modules else []),
             "import numpy as np",
             "",
             *([f"# {recipe.remark}"] if recipe.remark else []),
-            *_constants(recipe.cuts, ""),
-            *(_constants(recipe.negative_cuts, "NEGATIVE_") if recipe.negative_cuts else []),
+            *constants,
             *("\n" + _HELPERS[name].rstrip("\n") for name in helpers),
             "\n\ndef decide(rows):",
             '    """Each row\'s decision, which is empty where the score is missing."""',

@@ -36,21 +36,41 @@ _FROM_TEXT = """CASE WHEN :last IN ('0', '1', '2', '3', '4', '5', '6', '7', '8',
 
 def sql_code(recipe: Recipe, dialect: str | None) -> str:
     writer = Writer(recipe, dialect)
+    score, rows = decoded(writer)
+    return query({"decision": decision(score, cases_of(score, writer))}, rows, writer)
+
+
+def decoded(writer: Writer) -> tuple[Node, Node]:
+    """The score as a column, and the rows that have it."""
     score, rows = writer.score(), parsed("scores")
     if not isinstance(score, exp.Column):
-        decoded = exp.select("scores.*", score.as_("decoded_score")).from_("scores")
-        rows, score = decoded.subquery("scores"), parsed("scores.decoded_score")
+        inner = exp.select("scores.*", score.as_("decoded_score")).from_("scores")
+        rows, score = inner.subquery("scores"), parsed("scores.decoded_score")
+    return score, rows
+
+
+def cases_of(score: Node, writer: Writer) -> list[tuple[Node, Node]]:
+    """Each test of a score, with its decision."""
+    recipe = writer.recipe
     cases = _cases(score, recipe.cuts)
     if recipe.negative_cuts:
         is_positive, is_negative = writer.sides()
         negative_cases = _cases(score, recipe.negative_cuts)
         cases = [(is_positive, case(cases)), (is_negative, case(negative_cases))]
-    return query(case([(parsed(IS_NAN, x=score), exp.null()), *cases]), rows, writer)
+    return cases
 
 
-def query(decision: Node, rows: Node, writer: Writer) -> str:
+def decision(score: Node, cases: list[tuple[Node, Node]]) -> Node:
+    return case([(parsed(IS_NAN, x=score), exp.null()), *cases])
+
+
+def query(decisions: dict[str, Node], rows: Node, writer: Writer) -> str:
     recipe, dialect = writer.recipe, writer.dialect
-    select = exp.select("scores.*", decision.as_("decision")).from_(rows)
+    added = (
+        exp.alias_(value, name if name == "decision" else writer.identifier(name), copy=False)
+        for name, value in decisions.items()
+    )
+    select = exp.select("scores.*", *added).from_(rows)
     remark = f"-- {recipe.remark}\n" if recipe.remark else ""
     return f"{remark}{select.sql(_WRITTEN_AS.get(dialect, dialect), pretty=True)};\n"
 
@@ -104,6 +124,13 @@ class Writer:
             return [parsed(":x IS NOT NULL", x=self.named(name)) for name in self.recipe.classes]
         label = parsed("LOWER(TRIM(:x))", x=as_text(self.value(self.decoding.predicted)))
         return [label.isin(*map(self.label, names)) for names in self.recipe.spellings]
+
+    def is_among(self, column: str, names: Iterable[str]) -> Node:
+        """Whether a cell is one of these texts, but for letter case and spaces around it."""
+        cell = parsed("LOWER(TRIM(:x))", x=as_text(self.value(column)))
+        if self.dialect in ("mysql", "mariadb"):  # Their collations take "é" for "e".
+            cell = exp.cast(cell, "BINARY")
+        return cell.isin(*map(self.label, names))
 
     def label(self, name: str) -> Node:
         """Databases differ in which letters beyond ASCII they can lower."""

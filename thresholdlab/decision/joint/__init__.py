@@ -1,0 +1,1 @@
+"""A threshold for each label or segment, as one rule and one record."""

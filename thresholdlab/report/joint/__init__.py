@@ -1,0 +1,1 @@
+"""A threshold for each label or segment, in words, tables and a report."""
