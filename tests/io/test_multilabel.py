@@ -29,7 +29,9 @@ def columns(values, pattern="{}"):
 
 
 def csv(*parts):
-    return pd.DataFrame({k: v for part in parts for k, v in part.items()}).to_csv(index=False).encode()
+    return (
+        pd.DataFrame({k: v for part in parts for k, v in part.items()}).to_csv(index=False).encode()
+    )
 
 
 def jsonl(**fields):
@@ -50,7 +52,9 @@ SCORES = columns(S, "{}_score")
 FILES = {
     "suffix": csv(IDS, columns(Y * 1), SCORES),
     "prefixes": csv(columns(Y, "y_true_{}"), columns(S, "y_pred_{}")),
-    "decisions too": csv(columns(Y, "is_{}"), columns((S > 0.5) * 1, "{}_pred"), columns(S, "p_{}")),
+    "decisions too": csv(
+        columns(Y, "is_{}"), columns((S > 0.5) * 1, "{}_pred"), columns(S, "p_{}")
+    ),
     "words": csv(columns(np.where(Y, "yes", "no")), columns(S, "bert {}")),
     "nested": jsonl(labels=by_name(Y), scores=by_name(S)),
     "two files": (csv(IDS, columns(S)), csv({"id": IDS["id"][::-1]}, columns(Y[::-1] * 1))),
@@ -117,15 +121,37 @@ def test_a_blank_truth_is_left_out_for_its_label_only(blank):
         assert curve.at(0.5).total == 60
 
 
+def test_a_stray_truth_is_named_and_can_be_ignored():
+    truth = (Y * 1).astype(object)
+    truth[5, 1] = "unsure"
+    with pytest.raises(tl.InputError, match="Row 7 has 'unsure'"):
+        _ = data_set(csv(columns(truth), SCORES)).label_scores
+    found = data_set(csv(columns(truth), SCORES), ignore="unsure").label_scores
+    assert found.known.sum(axis=0).tolist() == [80, 79, 80]
+
+
 def test_split_group_and_weights_apply_to_every_label():
     more = {"split": ["valid"] * 50 + ["test"] * 30, "user_id": np.arange(80) // 4, "w": S[:, 0]}
     wide = csv(columns(Y * 1), SCORES, more)
     for file in wide, long_form(**{name: np.repeat(each, 3) for name, each in more.items()}):
         found = data_set(file, weight="w").label_scores
-        assert (found.score.tolist(), found.held_out.y.tolist()) == (S[:50].tolist(), Y[50:].tolist())
+        assert (found.score.tolist(), found.held_out.y.tolist()) == (
+            S[:50].tolist(),
+            Y[50:].tolist(),
+        )
         toxic = found.curves["toxic"]
-        assert toxic.auc == pytest.approx(roc_auc_score(Y[:50, 2], S[:50, 2], sample_weight=S[:50, 0]))
+        assert toxic.auc == pytest.approx(
+            roc_auc_score(Y[:50, 2], S[:50, 2], sample_weight=S[:50, 0])
+        )
         assert (toxic.n_groups, len(found.for_label("toxic").held_out)) == (13, 30)
+
+
+def test_long_form_may_list_one_label_after_another():
+    rows, names = pd.read_csv(DATA / "moderation.csv"), ["insult", "toxic"]
+    parts = (rows[["id"]].assign(label=n, truth=rows[n], score=rows[f"{n}_score"]) for n in names)
+    assert (
+        DataSet(read_table(pd.concat(parts))).label_scores.y.tolist() == rows[names].values.tolist()
+    )
 
 
 def test_a_second_file_is_held_out():
@@ -136,7 +162,12 @@ def test_a_second_file_is_held_out():
 
 
 TRUTH, SCORE = Y[:, 0] * 1, S[:, 0]
-MODELS = {"lr": (S[:, 0] > 0.5) * 1, "lr_prob": S[:, 0], "rf": (S[:, 1] > 0.5) * 1, "rf_prob": S[:, 1]}
+MODELS = {
+    "lr": (S[:, 0] > 0.5) * 1,
+    "lr_prob": S[:, 0],
+    "rf": (S[:, 1] > 0.5) * 1,
+    "rf_prob": S[:, 1],
+}
 NOT_MANY = {
     "covariates": {"label": TRUTH, "score": SCORE} | columns(Y[::-1] * 1) | SCORES,
     "models' decisions": {"fraud": TRUTH} | MODELS,

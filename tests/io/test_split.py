@@ -6,7 +6,9 @@ import pytest
 
 import thresholdlab as tl
 from tests.paths import DATA
+from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.scores import align
+from thresholdlab.io.table import read_table
 
 
 def frame(size=120, seed=0, **more):
@@ -101,6 +103,11 @@ def test_columns_and_left_out_rows_line_up_with_their_part():
         assert (model.kept[:2].tolist(), model.held_out.kept[:3].tolist()) == ([0, 6], [1, 5, 9])
     halved = scores.recalibrated(lambda values: values / 2).held_out
     assert halved.score.tolist() == (scores.held_out.score / 2).tolist()
+
+
+def test_the_view_for_many_classes_keeps_every_row_but_only_one_parts_labels():
+    found = DataSet(read_table(frame(split=["train", "valid", "test"]))).class_scores()
+    assert (len(found), np.flatnonzero(found.labels >= 0).tolist()) == (120, [*range(1, 120, 3)])
 
 
 def test_a_second_file_is_read_as_the_first_was():

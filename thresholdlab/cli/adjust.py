@@ -12,14 +12,14 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from thresholdlab.cli import options
-from thresholdlab.cli.inputs import add_format_options, load_table, print_notes
+from thresholdlab.cli.inputs import add_format_options, add_role_options, load_table, print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text, write_output
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.multiclass.priors import EM, EQUAL
 from thresholdlab.core.multiclass.strength import BEST, GOALS, as_strength
 from thresholdlab.core.text import listed
 from thresholdlab.decision.adjust import FileAdjustment, adjust, to_predictions, training_counts
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.columns.roles import ROLES, Roles
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.table import read_table
 from thresholdlab.report import priors as report
@@ -51,6 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--score", metavar="COL", action="append", help="one class's scores; repeat for each")
     add("--ignore", metavar="VALUE", action="append", help="a label that stands for none")
     add("--logits", action="store_true", help="the scores are logits")
+    add_role_options(reading, [ROLES["split"], ROLES["tune_on"]])
     add_format_options(reading)
 
 
@@ -59,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
         as_strength(args.strength)
         if args.optimize:
             raise InputError(Option("optimize"), " needs ", Option("strength", BEST), " too.")
-    roles = Roles(label=args.label, ignore=args.ignore)
+    roles = Roles(label=args.label, ignore=args.ignore, split=args.split, tune_on=args.tune_on)
     scores = DataSet(load_table(args.file, args), roles).class_scores(args.score or ())
     before = to_predictions(scores, logits=args.logits)
     print_notes([*scores.notes, *before.notes, scores.left_out.sentence])

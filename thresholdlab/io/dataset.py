@@ -13,19 +13,20 @@ import numpy as np
 import pyarrow as pa
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.errors import AmbiguousInputError, InputError, OneClassError
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, OneClassError, Option
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.columns.decode import Decoding
 from thresholdlab.io.columns.left_out import LeftOut
 from thresholdlab.io.columns.resolve import Guesser
-from thresholdlab.io.columns.roles import ROLES, Roles
-from thresholdlab.io.join import read_joined
+from thresholdlab.io.columns.roles import NONE, ROLES, Roles
 from thresholdlab.io.columns.survey import Column
+from thresholdlab.io.join import read_joined
 from thresholdlab.io.multilabel.guess import guess_layout
 from thresholdlab.io.multilabel.layout import TRUE, LabelLayout, label_key
 from thresholdlab.io.multilabel.scores import LabelScores, read_label_scores
 from thresholdlab.io.probabilities import ClassScores, count_cases, read_class_scores
 from thresholdlab.io.scores import Recalibration, Scores, read_two_classes
+from thresholdlab.io.split import read_split
 from thresholdlab.io.table import Table
 
 Kind = Literal["two classes", "many classes", "many labels"]
@@ -141,7 +142,14 @@ class DataSet:
     def class_scores(self, columns: Sequence[str] | None = None) -> ClassScores:
         """The view for any number of classes, with or without labels: a score for each class."""
         roles = replace(self.roles, score=None, element=None, logits=None)
-        return read_class_scores(Guesser(self.table, roles, columns or ()))
+        split = read_split(self.table, roles)
+        found = read_class_scores(Guesser(self.table, split.roles, columns or ()))
+        if found.labels is None or split.tuning.rows is None:
+            return found
+        labels = np.where(np.isin(found.kept, split.tuning.rows), found.labels, -1)
+        used = f"Every row gets a class, but only the labels of {split.tuning.name} are used ("
+        note = Message(used, Option("split", NONE), " uses all).")
+        return replace(found, labels=labels, notes=(note, *found.notes))
 
     def label_counts(self) -> dict[str, float]:
         """Each class's size, from a file of labels or from a table of counts or shares."""

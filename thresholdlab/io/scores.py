@@ -145,7 +145,7 @@ class Scores(Cases):
             )
             roles = replace(roles, predicted=None) if roles.predicted else roles
             model = _read(Guesser(self.part.alone(), roles)).placed_in(self.part)
-            other = self.held_out and self.held_out.part
+            other = self.held_out.part if self.held_out else None
             has_column = other is not None and column in other.table.columns
             model = replace(model, split=self.split)
             self._others[column] = model.with_held_out(other if has_column else None)

@@ -78,7 +78,7 @@ class Column:
         if self.width < 2 or self.is_named or np.any(np.diff(self.vectors) > 0):
             return False
         steps = np.diff(read_vectors(self.table, self.name))
-        return not np.any(steps > 0) and np.count_nonzero(steps[:, 0] < 0) >= _FEWEST_RANKED_ROWS
+        return not np.any(steps > 0) and int(np.sum(steps[:, 0] < 0)) >= _FEWEST_RANKED_ROWS
 
     @property
     def width(self) -> int:

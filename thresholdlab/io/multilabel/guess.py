@@ -9,6 +9,7 @@ from itertools import product
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from thresholdlab.core.class_names import key
 from thresholdlab.core.labels import NO, YES
@@ -74,7 +75,9 @@ def _score_families(columns: Collection[Column]) -> Iterator[Family]:
 
 
 def _is_yes_or_no(column: Column) -> bool:
-    return not column.is_fractional and column.keys.keys() <= YES | NO
+    """But for a few strays, which are then reported and do not hide a label."""
+    marks = sum(size for each, size in column.keys.items() if each in YES or each in NO)
+    return not column.is_fractional and marks >= 0.9 * column.keys.total()
 
 
 def _pairs(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
@@ -201,7 +204,7 @@ def _has_several(layout: LabelLayout, truth: Column) -> bool:
 def _long(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
     """A row for each case and label: id, label, truth, score."""
     named = [c for c in columns if names.is_just(c.title, _LABEL_NAMES, frozenset({"name", "id"}))]
-    named = [c for c in named if c.is_categorical and not _is_yes_or_no(c)]
+    named = [c for c in named if c.is_categorical and not c.keys.keys() <= YES | NO]
     if not named:
         return None
     marked = [
@@ -233,7 +236,14 @@ def _long(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
 
 def _could_name_case(column: Column) -> bool:
     words = names.CASE | {"text", "image", "file", "filename", "path", "item", "doc", "document"}
-    return not column.is_id_run and (column.is_id or names.is_just(column.title, words))
+    if pa.types.is_nested(column.table.data[column.name].type) or not column.keys:
+        return False
+    if not (column.is_id or names.is_just(column.title, words)):
+        return False
+    # Looking up a few ids spares an ordinary file the cost of hashing them all.
+    cells = column.table.data[column.name]
+    probes = (cells[int(at)] for at in np.linspace(0, len(cells) - 1, 3))
+    return any((pc.sum(pc.equal(cells, p)).as_py() or 0) > 1 for p in probes)
 
 
 def _is_long(case: Column, label: Column, truth: Column, split: str | None) -> bool:

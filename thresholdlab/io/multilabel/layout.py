@@ -151,7 +151,9 @@ class LabelLayout:
             return table.original(rows, flat=True).append_column(name, column.take(rows))
 
         data = table.data.append_column(name, column)
-        return replace(table, data=data, read_cells=read_cells, read_nested=None, read_text=None), name
+        return replace(
+            table, data=data, read_cells=read_cells, read_nested=None, read_text=None
+        ), name
 
     def _vectors(self, table: Table, column: str) -> np.ndarray:
         values = read_vectors(table, column)
@@ -211,13 +213,15 @@ def _marks(table: Table, column: str, roles: Roles) -> np.ndarray:
     if roles.label_above is not None:
         values = read_numbers(table, column)
         return np.where(np.isnan(values), np.nan, values > roles.label_above).astype(np.float32)
-    if is_number(cells.type) and not roles.ignore:
+    if (is_number(cells.type) or pa.types.is_boolean(cells.type)) and not roles.ignore:
         values = read_numbers(table, column)
         if ((values == np.sign(values)) | np.isnan(values)).all():
             return values.astype(np.float32)
     classes = read_labels(table, Roles(label=column, ignore=roles.ignore))
     keys = [key(name) for name in classes.names]
-    if (stray := next((at for at, each in enumerate(keys) if each not in YES | NO), None)) is not None:
+    if (
+        stray := next((at for at, each in enumerate(keys) if each not in YES | NO), None)
+    ) is not None:
         cell = table.describe_cell(column, classes.first_row(stray))
         raise InputError(f"{cell}, where a yes or a no, such as 1 or 0, belongs.")
     marks = [-1 if each == "-1" else each in YES for each in keys]
