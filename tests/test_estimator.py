@@ -22,7 +22,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 import thresholdlab as tl
 
@@ -35,9 +35,9 @@ def draw(seed=0, size=600):
     return rng.normal(size=(size, 2)) + np.outer(y, [1.5, 0]), y
 
 
-@parametrize_with_checks([tl.ThresholdClassifier(MODEL)])
-def test_scikit_learns_checks(estimator, check):
-    check(estimator)
+def test_scikit_learns_checks():
+    results = check_estimator(tl.ThresholdClassifier(MODEL), on_skip=None)
+    assert sum(each["status"] == "passed" for each in results) > 50
 
 
 def test_the_exact_choice_is_the_best_on_out_of_fold_scores():
@@ -137,3 +137,4 @@ def test_many_labels_get_a_threshold_each(inner):
         assert f1_score(y[:, label], scores >= threshold) == pytest.approx(most)
         refitted = LogisticRegression().fit(X, y[:, label]).predict_proba(X)[:, 1]
         assert np.array_equal(model.predict(X)[:, label], refitted >= threshold)
+    assert list(model.record_.thresholds.values()) == model.threshold_.tolist()

@@ -68,6 +68,8 @@ from .core.uncertainty.intervals import Interval as Interval
 from .decision.apply import apply as apply
 from .decision.check import Check as Check, check as check
 from .decision.decide import decide as decide
+from .decision.joint.check import JointCheck as JointCheck
+from .decision.joint.record import JointRecord as JointRecord
 from .decision.record import Record as Record
 from .decision.rule import Rule as Rule
 from .decision.storage import read_record as read_record

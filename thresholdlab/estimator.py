@@ -33,7 +33,6 @@ from thresholdlab.core.joint.labels import sweep_labels
 from thresholdlab.core.labels import split_classes
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.decision.decide import decide
-from thresholdlab.decision.record import Record
 
 _COSTS = tuple(f"cost_{cell}" for cell in CELLS)
 
@@ -193,7 +192,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return self.estimator_.decision_function(X)
 
     @property
-    def record_(self) -> Record:
+    def record_(self) -> Any:
         """The decision with its intervals and its estimate for new rows, made when asked for."""
         check_is_fitted(self)
         record = decide(self.curve_, self.plan_)
@@ -247,6 +246,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             method=self.method if self.confidence is None else "exact",
             confidence=self.confidence,
             prevalence=self.prevalence,
+            average=self.average if self.pos_label_ is None else None,
             seed=self.random_state or 0,
             **{name: name if name in by_row else getattr(self, name) for name in _COSTS},
         )
@@ -285,9 +285,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ) -> None:
         if self.pos_label_ is None:
             self.curve_: Any = sweep_labels(labels, scores, **options)
-            self.threshold_: Any = choose_each(
-                self.curve_, self.plan_, average=self.average
-            ).thresholds
+            self.threshold_: Any = choose_each(self.curve_, self.plan_).thresholds
             return
         curve = sweep(labels, scores, pos_label=self.pos_label_, **options)
         self.curve_ = self.plan_.apply(replace(curve, column=partial(_column, columns)))

@@ -131,7 +131,7 @@ def test_guaranteed_targets_hold_on_the_population(rule_out, rule_in, prevalence
 
 
 def test_guaranteed_targets_that_one_threshold_meets_review_nothing():
-    rows = {"label": [0] * 300 + [1] * 300, "score": range(600)}
+    rows = tl.sweep([0] * 300 + [1] * 300, range(600))
     record = tl.decide(
         rows, rule_out="recall>=0.9", rule_in="specificity>=0.9", confidence=0.95, n_resamples=0
     )
