@@ -27,11 +27,14 @@ browser: .venv/.test
 		|| $(BIN)/playwright install chromium
 
 .venv/.app: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else \
+		"ThresholdLab needs Python 3.11 or later, and this is %d.%d. Name another, as in: make run PYTHON=python3.12" \
+		% sys.version_info[:2])'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"
 	$(BIN)/python -m pip install --quiet -e .
 	touch $@
 
-.venv/.test .venv/.lint .venv/.peers: .venv/.%: .venv/.app
+.venv/.test .venv/.lint .venv/.peers .venv/.versions: .venv/.%: .venv/.app
 	$(BIN)/python -m pip install --quiet --group $*
 	touch $@

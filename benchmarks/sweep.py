@@ -8,6 +8,7 @@ from functools import partial
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import polars_ds
 import rapidstats.metrics
@@ -94,6 +95,22 @@ def race(job: str, mine: Callable, peers: dict[str, Callable], *data: np.ndarray
     )
 
 
+def every_threshold(y: np.ndarray, s: np.ndarray) -> Result:
+    own, peer = side_by_side(
+        lambda: tl.sweep(y, s).table(["f1"]),
+        lambda: score_analysis.Scores.from_labels(y, s).cm(np.unique(s)),
+    )
+    detail = f"{duration(own)} against {duration(peer)} for score-analysis's counts alone"
+    return Result("Sweep and a table of every threshold: 1M rows", peer / own, "×", detail=detail)
+
+
+def text_labels(y: np.ndarray, s: np.ndarray) -> Result:
+    names = pd.Series(np.where(y, "fraud", "genuine"))
+    own, compared = side_by_side(lambda: tl.sweep(names, s), lambda: tl.sweep(names == "fraud", s))
+    job = "Sweep of 1M pandas text labels: time over comparing them first"
+    return Result(job, own / compared, "×", detail=f"{duration(own)} against {duration(compared)}")
+
+
 def peak_bytes_a_row(job: Callable, *data: np.ndarray) -> float:
     tracemalloc.start()
     job(*data)
@@ -120,6 +137,8 @@ def run() -> Iterator[Result]:
     yield race(
         "AUC alone: 1M rows", lambda y, s: tl.sweep(y, s).auc, areas, labels.astype(bool), scores
     )
+    yield every_threshold(*small)
+    yield text_labels(*small)
 
     for millions, prevalence in product((1, 10), (0.05, 0.5)):
         data = sample(millions * 10**6, prevalence)
