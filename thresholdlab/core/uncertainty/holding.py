@@ -35,8 +35,10 @@ def probability_of_holding(curve: Curve, threshold: float, wanted: Constraint) -
 
     volume = curve.at(None).total
     prevalence = curve.prevalence or (tp + fn) / (tp + fn + fp + tn)
-    up, down = volume * prevalence / (tp + fn), volume * (1 - prevalence) / (fp + tn)
-    possible = Counts(tp * up, fp * down, fn * up, tn * down, prior=curve.prior)
+    # A class of one or two groups counts as so little that a draw may hold none of it.
+    with np.errstate(all="ignore"):
+        up, down = volume * prevalence / (tp + fn), volume * (1 - prevalence) / (fp + tn)
+        possible = Counts(tp * up, fp * down, fn * up, tn * down, prior=curve.prior)
     # A ratio such as LR+ is undefined, not missed, in draws that have an empty cell.
     is_missed = wanted.shortfall(wanted.metric(possible)) > 0
     return float(1 - is_missed.mean(axis=1).max())
