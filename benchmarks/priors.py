@@ -42,6 +42,11 @@ def run() -> list[Result]:
         ours, theirs, lambda: tl.estimate_priors(proba, counts), repeats=3
     )
     np.testing.assert_allclose(answers["ours"], answers["theirs"], rtol=1e-9)
+    path, once = side_by_side(
+        lambda: tl.adjust_priors(proba, counts, strength="best", y_true=labels),
+        lambda: metrics.balanced_accuracy_score(labels, (proba / counts).argmax(axis=1)),
+        repeats=3,
+    )
     return [
         Result(
             "Adjust and score 1M rows of 10 classes, against NumPy and scikit-learn",
@@ -50,6 +55,12 @@ def run() -> list[Result]:
             detail=f"{duration(fast)} against {duration(slow)}",
         ),
         Result("Estimate the priors of 1M rows of 10 classes by EM", em, "s"),
+        Result(
+            "Find the best of 151 strengths for 1M rows of 10 classes",
+            path,
+            "s",
+            detail=f"scikit-learn scores one in {duration(once)}",
+        ),
     ]
 
 

@@ -55,5 +55,6 @@ def test_from_class_probabilities_to_answers_and_reviews(visit, command, tmp_pat
     newcomer = visit()
     newcomer.upload(DATA / "digits.csv")
     newcomer.upload(tmp_path / "decision.json")
+    newcomer.go("Export")
     expect(newcomer.main).to_contain_text(f"Answers {np.mean(np.array(expected) != 'review'):.1%}")
     expect(newcomer.main.get_by_role("button", name="Report")).to_be_visible()

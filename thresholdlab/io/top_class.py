@@ -15,7 +15,7 @@ from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.arrays import as_text
 from thresholdlab.io.columns.classes import ABSENT, UNKNOWN, Classes, read_classes
 from thresholdlab.io.columns.decode import Decoding, find_named
-from thresholdlab.io.columns.guess.extras import with_extras
+from thresholdlab.io.columns.guess.extras import guess_count, with_extras
 from thresholdlab.io.columns.guess.labels import no_label
 from thresholdlab.io.columns.resolve import CORRECTNESS, Guesser, TwoClasses
 from thresholdlab.io.columns.survey import Column
@@ -65,10 +65,10 @@ def _decoding(guess: Guesser, notes: list[str]) -> Decoding:
     named = guess.columns.get(roles.score or "")
     if not roles.predicted:
         columns = _class_columns(guess, named)
-        if len(columns) > 1 or (columns and columns[0].width > 1) or _is_named(columns):
+        if sum(c.width for c in columns) > 1 or any(c.is_named for c in columns):
             return _of_class_scores(guess, columns, notes)
         if len(guess.classes) == 2:
-            return _of_two_classes(guess)
+            return _of_two_classes(guess, notes)
         if not found.predictions:
             raise InputError(
                 "Abstaining needs a probability for each class, or the predicted label (",
@@ -80,15 +80,12 @@ def _decoding(guess: Guesser, notes: list[str]) -> Decoding:
     return Decoding(column=roles.score or "", answer=roles.predicted or None)
 
 
-def _is_named(columns: list[Column]) -> bool:
-    return bool(columns) and columns[0].is_named
-
-
 def _class_columns(guess: Guesser, named: Column | None) -> list[Column]:
     """A column that the user names stands for its model's whole set."""
     found = guess.candidates
-    if named is None or named in (usual := found.for_every_class()):
-        return usual if named else found.for_every_class()
+    usual = found.for_every_class()
+    if named is None or named in usual:
+        return usual
     model = next((m.values() for m in found.by_class if named in m.values()), ())
     is_complete = len(model) == len(guess.classes)
     return [c for c in found.columns if c in model] if is_complete else [named]
@@ -114,7 +111,7 @@ def _of_class_scores(guess: Guesser, columns: list[Column], notes: list[str]) ->
     return decoding
 
 
-def _of_two_classes(guess: Guesser) -> Decoding:
+def _of_two_classes(guess: Guesser, notes: list[str]) -> Decoding:
     roles = guess.roles
     positive = roles.model_positive or roles.positive
     if positive == "right" and positive not in guess.classes.names:
@@ -124,6 +121,7 @@ def _of_two_classes(guess: Guesser) -> Decoding:
     column, names = found.decoding.column, found.classes.names
     if found.roles.predicted:
         return Decoding(column=column, answer=found.roles.predicted)
+    notes += found.notes
     decoding = Decoding(
         column=column,
         length=found.decoding.length,
@@ -150,7 +148,7 @@ def _not_probabilities(column: str) -> InputError:
 
 def _from_class_scores(guess: Guesser, decoding: Decoding, notes: list[str]) -> TwoClasses:
     truth = guess.classes.codes_among(decoding.classes)
-    unknown = np.count_nonzero(truth == UNKNOWN)
+    unknown = int(np.sum(truth == UNKNOWN))
     if unknown > np.count_nonzero(truth >= 0):
         raise InputError(
             f"The labels are {listed(guess.classes.names)}, but the scores are for "
@@ -169,10 +167,13 @@ def _from_class_scores(guess: Guesser, decoding: Decoding, notes: list[str]) -> 
         positive="right",
         model_positive=decoding.classes[1] if decoding.is_lone else None,
         predicted="",
-        count=guess.roles.count or "",
+        count=guess.roles.count,
         logits=decoding.logits or None,
         correctness=True,
     )
+    if roles.count is None:
+        columns = [c for c in guess.columns.values() if c.name not in decoding.other_columns]
+        roles = replace(roles, count=guess_count(columns, with_extras(columns, roles)))
     if decoding.is_lone:
         notes.append(f"{quoted(decoding.column)} is the score for {quoted(decoding.classes[1])}.")
     softmax = ", after a softmax" * decoding.logits

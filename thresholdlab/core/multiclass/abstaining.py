@@ -10,6 +10,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, Counts, metric
 from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.numbers import FLAG_NOTHING, number, threshold_text
@@ -78,7 +79,8 @@ def abstaining_plan(options: dict[str, Any], plan: Plan | None = None) -> Plan:
         aim = "cost"
     elif bounded:
         aim = ACCURACY if bounded <= {COVERAGE, REVIEW_RATE} else COVERAGE
-    return Plan(**options | {"optimize": aim or "youden", "require": tuple(map(str, wanted))})
+    options.update(optimize=aim or "youden", require=tuple(map(str, wanted)))
+    return Plan(**options)
 
 
 def first_plan(everything: Counts) -> Plan:
@@ -92,6 +94,11 @@ def keys_for(plan: Plan) -> list[str]:
     """The metrics to show: those of abstaining, and any others that the plan names."""
     named = [plan.optimize, *(each.metric.key for each in plan.goal.constraints)]
     return list(dict.fromkeys([*KEYS, *named]))
+
+
+def usual_rates(curve: Curve, *keys: str) -> tuple[str, ...]:
+    """These rates of flagging or, for a model that may abstain, those of answering."""
+    return (COVERAGE, ACCURACY) if curve.abstains else keys
 
 
 def sentence(counts: Counts) -> str:
