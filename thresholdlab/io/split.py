@@ -110,7 +110,7 @@ def recorded_roles(roles: Roles, table: Table) -> Roles:
         roles = replace(roles, tune_on=None, report_on=None)
     elif roles.split not in table.columns:
         roles = replace(roles, split=None, tune_on=None, report_on=None)
-    elif not parts.issubset(parts_of(table, roles.split)[1]):
+    elif not parts.issubset(parts_of(table, str(roles.split))[1]):
         roles = replace(roles, tune_on=None, report_on=None)
     if roles.tune_until and roles.time:
         times, end = _times_and_end(table, roles)
