@@ -7,6 +7,7 @@ from thresholdlab.charts.assumptions import sensitivity
 from thresholdlab.charts.curves import PR_MEANING, ROC_MEANING
 from thresholdlab.core.curve.wording import in_prose
 from thresholdlab.core.selection.sensitivity import cost_sensitivity, prevalence_sensitivity
+from thresholdlab.core.terms import CLINICAL_KEYS, in_terms, is_clinical
 from thresholdlab.decision.luck import guarantee_offer
 from thresholdlab.decision.record import Record
 from thresholdlab.report import summary
@@ -40,7 +41,7 @@ def decide() -> None:
             with panel:
                 results_table(summary.results(record, everything=True))
                 say(summary.methods(record))
-                remarks([ROC_MEANING, PR_MEANING] * flags)
+                remarks([in_terms(ROC_MEANING), in_terms(PR_MEANING)] * flags)
 
 
 def answer() -> Record | None:
@@ -93,9 +94,10 @@ def live_board() -> None:
     curve, choice = workspace().curve, workspace().choice
     bars = choice.thresholds(curve)
     bounded = [each.metric.key for each in choice.plan.goal.constraints]
+    usual = CLINICAL_KEYS[:4] if is_clinical() else ("precision", "recall", "fpr")
     view = View(
         panels=("goal",) if bars.review is None else (),
-        tiles=tuple(dict.fromkeys([choice.goal, *bounded, "precision", "recall", "fpr"])),
+        tiles=tuple(dict.fromkeys([choice.goal, *bounded, *usual])),
         scale=workspace().preferences.get("scale", "auto"),
         has_goal_controls=False,
         lists_rows=True,

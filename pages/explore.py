@@ -4,9 +4,9 @@ import math
 
 import streamlit as st
 
-from thresholdlab.board.choice import F_BETA, GOALS
+from thresholdlab.board.choice import F_BETA, GOALS, goal_labels
 from thresholdlab.board.content import is_repeat, is_rescaled
-from thresholdlab.board.view import LINES, TILES, View
+from thresholdlab.board.view import View, usual_lines, usual_tiles
 from thresholdlab.charts.axis import scales_for
 from thresholdlab.core.curve.metrics import CELLS, GOAL_KEYS, metric
 from thresholdlab.core.curve.point import Point
@@ -28,7 +28,10 @@ def explore() -> None:
     place = st.container()
     lines, scale = chart_options()
     view = View(
-        lines=lines, tiles=tuple(dict.fromkeys([*TILES, choice.goal])), scale=scale, lists_rows=True
+        lines=lines,
+        tiles=tuple(dict.fromkeys([*usual_tiles(), choice.goal])),
+        scale=scale,
+        lists_rows=True,
     )
     thresholds = choice.thresholds(curve)
     bar = PerThreshold(thresholds.flag)
@@ -44,7 +47,7 @@ def explore() -> None:
 
 def chart_options() -> tuple[tuple[str, ...], str]:
     kept = workspace().preferences
-    lines, scales = kept.get("lines", LINES), scales_for(workspace().curve)
+    lines, scales = kept.get("lines", usual_lines()), scales_for(workspace().curve)
     scale = kept.get("scale", "auto")
     scale = scale if scale in scales else "quantile"
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -56,7 +59,7 @@ def chart_options() -> tuple[tuple[str, ...], str]:
                 lambda chosen: kept.update(lines=tuple(chosen)),
                 key="lines",
                 options=GOALS,
-                format_func=GOALS.__getitem__,
+                format_func=goal_labels().__getitem__,
             )
         bound(
             st.segmented_control,

@@ -6,13 +6,18 @@ from thresholdlab.board.hosts.saved import board_page
 from thresholdlab.charts.curves import PR_MEANING, ROC_MEANING
 from thresholdlab.charts.stops import stops_of
 from thresholdlab.core.curve.metrics import STANDARD_KEYS
+from thresholdlab.core.terms import in_terms
 from thresholdlab.decision.apply import apply
 from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.write import to_json
 from thresholdlab.report import summary
 from thresholdlab.report.code import DIALECTS, snippets
-from thresholdlab.report.figures import exhibits
+from thresholdlab.report.figures import exhibits, paper_exhibit
+from thresholdlab.report.markup import TEMPLATES
 from thresholdlab.report.page import html_report
+from thresholdlab.report.paper import markers_of
+from thresholdlab.ui.compare.lineup import given_directions
+from thresholdlab.ui.memory import remember
 from thresholdlab.ui.records import record_to_export
 from thresholdlab.ui.widgets import (
     bound,
@@ -58,6 +63,9 @@ def export() -> None:
     if has_its_data and (panel := details("Charts and their tables")).open:
         with panel:
             charts(record)
+    if has_its_data and not record.rule.columns.abstain and (panel := details("For a paper")).open:
+        with panel:
+            paper(record)
 
 
 def describe(record: Record) -> None:
@@ -139,7 +147,24 @@ def charts(record: Record) -> None:
         with place:
             chart(exhibit.figure, key=exhibit.name, table=exhibit.table)
             if exhibit.name in MEANINGS:
-                say(MEANINGS[exhibit.name], "small")
+                say(in_terms(MEANINGS[exhibit.name]), "small")
+
+
+def paper(record: Record) -> None:
+    scores, directions = workspace().scores, dict(given_directions())
+    markers, roc = remember(
+        "paper",
+        (record.rule, record.plan, record.by_hand, scores, directions),
+        lambda: (markers_of(record, scores, directions), paper_exhibit(record, scores)),
+    )
+    left, right = st.columns([1, 1], gap="medium")
+    with left:
+        copyable = TEMPLATES.get_template("copyable.html").render(markers=markers)
+        st.html(copyable, unsafe_allow_javascript=True)
+        download("Table", "table.html", lambda: markers.html, "text/html", type="tertiary")
+    with right, st.container(width=roc.figure.layout.width):
+        chart(roc.figure, key="roc-figure", table=roc.table)
+        say("The bands are pointwise, at 95%. Point at the figure to save it as SVG.", "small")
 
 
 export()

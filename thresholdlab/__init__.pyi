@@ -58,6 +58,7 @@ from .core.multiclass.scorecard import Scorecard as Scorecard, scorecard as scor
 from .core.selection.goals import GoalNotMetError as GoalNotMetError
 from .core.selection.plan import Plan as Plan
 from .core.selection.zones import Zones as Zones
+from .core.terms import clinical_terms as clinical_terms
 from .core.uncertainty.bootstrap import Bootstrap as Bootstrap
 from .core.uncertainty.delong import (
     AucComparison as AucComparison,
@@ -79,3 +80,4 @@ from .io.engines.frames import sweep_frame as sweep_frame
 from .io.scores import Scores as Scores
 from .report.code import snippets as snippets
 from .report.page import html_report as html_report
+from .report.paper import MarkerTable as MarkerTable, marker_table as marker_table

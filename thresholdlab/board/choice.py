@@ -15,6 +15,7 @@ from thresholdlab.core.selection.exact import best, gain_over_default
 from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold, Thresholds
+from thresholdlab.core.terms import is_clinical
 
 F_BETA = "fbeta"
 """Stands, in menus, for the F-beta at whatever beta the slider is on."""
@@ -52,9 +53,13 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text.casefold())
 
 
-GOALS = {F_BETA: "F-beta (F1)"} | {
-    key: metric(key).label + also_known_as(key) for key in GOAL_KEYS if key != "f1"
-}
+GOALS = (F_BETA, *(key for key in GOAL_KEYS if key != "f1"))
+
+
+def goal_labels() -> dict[str, str]:
+    """The goals as a menu names them, in the terms in use."""
+    named = {key: metric(key).label + also_known_as(key) for key in GOALS[1:]}
+    return {F_BETA: "F-beta (F1)"} | named
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +69,8 @@ class Answer:
     points: PerThreshold[Point] | None
     """If there is a problem, the nearest point or none."""
     problem: str = ""
+    is_clinical: bool = field(default_factory=is_clinical)
+    """The terms in which its problem and its points' notes are worded."""
 
     @property
     def thresholds(self) -> Thresholds | None:
@@ -192,13 +199,15 @@ class Choice:
 
     def answer(self, curve: Curve) -> Answer:
         """What the plan picks, wherever the threshold stands."""
-        if self._answer is None or (self._answer.curve, self._answer.plan) != (curve, self.plan):
-            try:
-                self._answer = Answer(curve, self.plan, self.plan.choose(curve))
-            except (GoalNotMetError, InputError) as error:
-                nearest = None if self.plan.has_zones else getattr(error, "nearest", None)
-                points = nearest and PerThreshold(nearest)
-                self._answer = Answer(curve, self.plan, points, _message(error))
+        last = self._answer
+        if last and (last.curve, last.plan, last.is_clinical) == (curve, self.plan, is_clinical()):
+            return last
+        try:
+            self._answer = Answer(curve, self.plan, self.plan.choose(curve))
+        except (GoalNotMetError, InputError) as error:
+            nearest = None if self.plan.has_zones else getattr(error, "nearest", None)
+            points = nearest and PerThreshold(nearest)
+            self._answer = Answer(curve, self.plan, points, _message(error))
         return self._answer
 
 

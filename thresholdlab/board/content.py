@@ -17,6 +17,7 @@ from thresholdlab.core.curve import wording
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, Counts, Metric, f_beta, metric
 from thresholdlab.core.selection.thresholds import Action
+from thresholdlab.core.terms import in_terms
 
 PRIOR_ADJUSTED = "prior_adjusted_accuracy"
 UNSCALED = "unscaled_"
@@ -54,7 +55,7 @@ class Sliders:
             "label": "β",
             "values": self.betas,
             "texts": [f"{beta:g}" for beta in self.betas],
-            "help": "How many times as much recall counts as precision in F-beta.",
+            "help": in_terms("How many times as much recall counts as precision in F-beta."),
         }
         prior = {
             "key": "prior",

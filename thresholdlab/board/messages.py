@@ -16,7 +16,7 @@ import numpy as np
 from plotly.io.json import to_json_plotly
 
 from thresholdlab.board import abstaining, content, panels, zones
-from thresholdlab.board.choice import GOALS, Choice
+from thresholdlab.board.choice import Choice, goal_labels
 from thresholdlab.board.table import Column, plotted
 from thresholdlab.board.view import View
 from thresholdlab.charts.stops import Stops, stops_of
@@ -108,7 +108,7 @@ class _Parts:
                 if action in actions
             ],
             "sliders": [each for each in self.sliders.layout() if view.shows(each["key"])],
-            "goals": list(GOALS.items()) if view.shows("goal") else [],
+            "goals": list(goal_labels().items()) if view.shows("goal") else [],
             "hasBest": view.shows("best"),
             "arrangement": view.arrangement,
             "sentence": content.sentence(curve, sentence),

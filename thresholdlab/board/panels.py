@@ -18,6 +18,7 @@ from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve.metrics import f_beta
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.selection.thresholds import Action
+from thresholdlab.core.terms import in_terms
 
 Panel = dict[str, Any]
 
@@ -75,13 +76,13 @@ def goal(stops: Stops, aim: Goal) -> Panel:
 def roc(stops: Stops) -> Panel:
     chart = curves.roc(stops)
     markers = [marker(chart, 0, "fpr", "recall")]
-    return panel("roc", chart, markers=markers, meaning=curves.ROC_MEANING)
+    return panel("roc", chart, markers=markers, meaning=in_terms(curves.ROC_MEANING))
 
 
 def precision_recall(stops: Stops) -> Panel:
     chart = curves.precision_recall(stops)
     markers = [marker(chart, 0, "recall", "precision")]
-    return panel("precision-recall", chart, markers=markers, meaning=curves.PR_MEANING)
+    return panel("precision-recall", chart, markers=markers, meaning=in_terms(curves.PR_MEANING))
 
 
 def plane(view: Plane) -> Panel:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from thresholdlab.board.choice import F_BETA
 from thresholdlab.board.content import PRIOR_ADJUSTED
@@ -11,9 +11,18 @@ from thresholdlab.board.panels import Panel, Plane
 from thresholdlab.board.table import Column
 from thresholdlab.charts.stops import Stops
 from thresholdlab.core.arrays import Floats
+from thresholdlab.core.terms import CLINICAL_KEYS, is_clinical
 
 TILES = ("precision", "recall", F_BETA, "fpr", "accuracy", PRIOR_ADJUSTED, "mcc", "flagged")
 LINES = ("precision", "recall", F_BETA)
+
+
+def usual_tiles() -> tuple[str, ...]:
+    return (*CLINICAL_KEYS, "youden", "accuracy") if is_clinical() else TILES
+
+
+def usual_lines() -> tuple[str, ...]:
+    return CLINICAL_KEYS[:3] if is_clinical() else LINES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,8 +31,8 @@ class View:
 
     panels: tuple[str, ...] = ("metrics", "roc", "precision_recall")
     """Any of these and "goal"."""
-    lines: tuple[str, ...] = LINES
-    tiles: tuple[str, ...] = TILES
+    lines: tuple[str, ...] = field(default_factory=usual_lines)
+    tiles: tuple[str, ...] = field(default_factory=usual_tiles)
     scale: str = "auto"
     plane: Plane | None = None
     has_goal_controls: bool = True

@@ -4,6 +4,7 @@ from thresholdlab.charts.assumptions import sensitivity
 from thresholdlab.charts.calibration import decision_curve, reliability
 from thresholdlab.charts.compare import folds, overlay, overlay_metric, segments
 from thresholdlab.charts.curves import distribution, goal, metrics, precision_recall, roc
+from thresholdlab.charts.paper import roc_figure
 
 __all__ = [
     "decision_curve",
@@ -16,6 +17,7 @@ __all__ = [
     "precision_recall",
     "reliability",
     "roc",
+    "roc_figure",
     "segments",
     "sensitivity",
 ]

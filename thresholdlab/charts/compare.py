@@ -17,6 +17,7 @@ from thresholdlab.core.comparison.segments import SegmentResults
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.terms import in_terms
 
 Models = Mapping[str, Curve | Stops]
 Marks = Mapping[str, float] | None
@@ -73,7 +74,7 @@ def overlay(models: Models, kind: str = "roc", thresholds: Marks = None) -> go.F
     guide = {"x": (0, 1), "y": random, "mode": "lines", "line": style.GUIDE, "name": "Random"}
     return style.figure(
         [*traces, guide | {"showlegend": False}],
-        title=title,
+        title=in_terms(title),
         showlegend=True,
         xaxis=style.share_axis("Share flagged" if x == "flagged" else metric(x).label),
         yaxis=style.axis("Lift", rangemode="tozero")

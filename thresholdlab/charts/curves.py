@@ -16,6 +16,7 @@ from thresholdlab.core.curve.metrics import Metric, metric
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.exact import near_best
 from thresholdlab.core.selection.goals import Goal, Requirements
+from thresholdlab.core.terms import in_terms, is_clinical
 
 Marked = float | Iterable[float] | None
 ROC_MEANING = (
@@ -235,7 +236,8 @@ def roc(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:
     """
     stops = stops_of(curve)
     title = f"ROC curve, AUC {number(stops.curve.auc, 'score')}"
-    return _trade_off(stops, threshold, metric("fpr"), metric("recall"), title, baseline=(0, 1))
+    chart = _trade_off(stops, threshold, metric("fpr"), metric("recall"), title, baseline=(0, 1))
+    return chart.update_xaxes(title_text="1 − specificity") if is_clinical() else chart
 
 
 def precision_recall(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:
@@ -261,7 +263,7 @@ def precision_recall(curve: Curve | Stops, threshold: Marked = None) -> go.Figur
     'Precision-recall, AP 0.833'
     """
     stops = stops_of(curve)
-    title = f"Precision-recall, AP {number(stops.curve.average_precision, 'score')}"
+    title = in_terms(f"Precision-recall, AP {number(stops.curve.average_precision, 'score')}")
     prevalence = float(stops.counts["precision"][-1])
     chart = _trade_off(
         stops, threshold, metric("recall"), metric("precision"), title, (prevalence, prevalence)
@@ -283,7 +285,7 @@ def _trade_off(
         _line(stops, x(stops.counts), y(stops.counts), y.label, style.series_line(0)),
         {"x": (0, 1), "y": baseline, "mode": "lines", "line": style.GUIDE, "name": "Chance level"},
     ]
-    if points := [stops.curve.at(each) for each in _listed(threshold)]:
+    if points := [stops.curve.at(each) for each in marked(threshold)]:
         across, up = ([point[axis.key] for point in points] for axis in (x, y))
         dots = {"mode": "markers", "marker": {"size": 11, "color": style.ACCENT}}
         traces.append(dots | {"x": across, "y": up, "name": "Chosen"})
@@ -308,14 +310,15 @@ def _line(stops: Stops, x: Floats, y: Floats, name: str, line: dict[str, Any]) -
     }
 
 
-def _listed(threshold: Marked) -> list[float]:
+def marked(threshold: Marked) -> list[float]:
+    """The thresholds to mark."""
     if threshold is None:
         return []
     return list(threshold) if isinstance(threshold, Iterable) else [threshold]
 
 
 def _bars(stops: Stops, threshold: Marked) -> list[dict[str, Any]]:
-    positions = stops.axis.position(_listed(threshold))
+    positions = stops.axis.position(marked(threshold))
     line = {"color": style.ACCENT, "width": 2}
     return [
         {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": line}

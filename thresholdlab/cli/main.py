@@ -18,6 +18,7 @@ from typing import Any, BinaryIO, TextIO, cast
 from thresholdlab.cli.inputs import for_terminal
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
+from thresholdlab.core.terms import clinical_terms
 
 GOAL_NOT_MET, BAD_INPUT, INTERRUPTED = 1, 2, 130
 COMMANDS = {
@@ -32,6 +33,7 @@ COMMANDS = {
     "summarize": "reduce files of any size to a table of counts",
     "otf": "OptimalThresholdFinder's commands",
 }
+_WORDING_RESULTS = ("evaluate", "choose", "compare", "check", "report")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -61,7 +63,12 @@ def _run(words: list[str]) -> int:
         allow_abbrev=False,
     )
     command.configure(parser)
-    return command.run(parser.parse_intermixed_args(words))
+    if name in _WORDING_RESULTS:
+        meaning = "say sensitivity, specificity, PPV, NPV and likelihood ratios"
+        parser.add_argument("--clinical", action="store_true", help=meaning)
+    args = parser.parse_intermixed_args(words)
+    with clinical_terms(getattr(args, "clinical", False)):
+        return command.run(args)
 
 
 class _Outlet(io.BufferedIOBase):

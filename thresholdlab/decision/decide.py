@@ -30,6 +30,7 @@ from thresholdlab.decision.luck import luck_notes
 from thresholdlab.decision.record import Origin, Record
 from thresholdlab.decision.results import held_out_result, result_of
 from thresholdlab.decision.rule import Rule
+from thresholdlab.io.columns.roles import NONE
 from thresholdlab.io.dataset import DataSet, as_scores, read_scores
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.split import announce
@@ -206,10 +207,11 @@ def _recalibrated(scores: Labelled, plan: Plan, method: str) -> Scores:
 def _reading_notes(scores: Scores) -> list[str]:
     """What the data had to announce, but for the table's own notes, which may quote cells.
 
-    The parts have fields of their own.
+    The parts and the subjects have fields of their own.
     """
     skipped = {*scores.table.notes, *(announce(scores.split) if scores.split else ())}
     notes = [note for note in scores.notes if note not in skipped]
+    notes = [note for note in notes if Option("group", NONE) not in getattr(note, "parts", ())]
     if scores.curve.auc < 0.5:
         other_way = "drop " if scores.roles.lower_is_positive else "add "
         notes.append(

@@ -76,7 +76,7 @@ def findings(result: AnyCheck) -> list[str]:
     if own := result.as_sampled:
         sentences.append(
             f"These tests are at the recorded prevalence of {_prevalence(result.now)}. At the "
-            f"file's own, {_prevalence(own)}, precision is "
+            f"file's own, {_prevalence(own)}, {in_prose(metric('precision'))} is "
             f"{shown(own.metrics['precision'], 'percent')}."
         )
     if result.is_own_data:

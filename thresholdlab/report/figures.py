@@ -11,10 +11,14 @@ import plotly.graph_objects as go
 
 from thresholdlab.charts import curves
 from thresholdlab.charts.abstaining import confidences, risk_coverage
+from thresholdlab.charts.paper import roc_figure
 from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.multiclass.abstaining import ACCURACY, COVERAGE, RISK
+from thresholdlab.core.uncertainty.roc_band import roc_band
 from thresholdlab.decision.record import Record
+from thresholdlab.io.scores import Scores
+from thresholdlab.report.parts import cohort_name
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,19 @@ def _of_abstaining(stops: Stops, threshold: float) -> list[Exhibit]:
         Exhibit("scores", confidences(stops, threshold), lambda: _histogram(stops)),
         Exhibit("metrics", curves.metrics(stops, threshold, keys), lambda: stops.table(*keys)),
     ]
+
+
+def paper_exhibit(record: Record, scores: Scores) -> Exhibit:
+    """The square ROC figure of the rows that the record counts, and of any held out."""
+    cohorts = filter(None, (scores, scores.held_out))
+    named = {cohort_name(each.name, each.part_name): each.curve for each in cohorts}
+
+    def table() -> pd.DataFrame:
+        bands = (pd.DataFrame({"rows": name, **vars(roc_band(c))}) for name, c in named.items())
+        return pd.concat(bands, ignore_index=True)
+
+    figure = roc_figure(named if len(named) > 1 else scores.curve, record.rule.thresholds)
+    return Exhibit("roc", figure, table)
 
 
 def _histogram(stops: Stops) -> pd.DataFrame:

@@ -18,10 +18,11 @@ from thresholdlab.io.formats.write import to_json
 from thresholdlab.io.scores import Scores
 from thresholdlab.report import summary
 from thresholdlab.report.code.command import command_line
-from thresholdlab.report.figures import exhibits
+from thresholdlab.report.figures import Exhibit, exhibits, paper_exhibit
 from thresholdlab.report.joint import summary as joint
 from thresholdlab.report.joint.page import described
 from thresholdlab.report.markup import TEMPLATES
+from thresholdlab.report.paper import leading_and_rest, markers_of
 
 
 def html_report(record: RecordSource, scores: Any) -> str:
@@ -49,13 +50,20 @@ def html_report(record: RecordSource, scores: Any) -> str:
     """
     record = read_record(record)
     if isinstance(record, JointRecord):
-        (record, shown), template = described(record, scores), "joint_report.html"
-    else:
-        record, scores = _describing(record, scores_as_recorded(record, scores))
-        shown, template = exhibits(record, record.plan.apply(scores.curve)), "report.html"
+        return _page("joint_report.html", *described(record, scores), joint=joint, rest=None)
+    record, scores = _describing(record, scores_as_recorded(record, scores))
+    shown, markers = exhibits(record, record.plan.apply(scores.curve)), None
+    if not scores.curve.abstains:
+        shown = [paper_exhibit(record, scores) if each.name == "roc" else each for each in shown]
+        markers = markers_of(record, scores)
+    leading, rest = leading_and_rest(record)
+    return _page("report.html", record, shown, leading=leading, rest=rest, markers=markers)
+
+
+def _page(template: str, record: Record, shown: list[Exhibit], **more: Any) -> str:
     return TEMPLATES.get_template(template).render(
+        **more,
         record=record,
-        joint=joint,
         summary=summary,
         command=command_line(record),
         exhibits=shown,

@@ -17,6 +17,11 @@ def size(data: Data) -> str:
     return counted(data.cases, "case") + subjects
 
 
+def cohort_name(name: str, part: str) -> str:
+    """For a column's heading or a legend, where a part needs no quotation marks."""
+    return part[1:-1] if part[:1] == part[-1:] == "'" else part or name
+
+
 def rows_counted(record: Record) -> str:
     """For divided data, a sentence on the parts. Otherwise nothing."""
     data, held_out = record.data, record.held_out
@@ -29,9 +34,17 @@ def rows_counted(record: Record) -> str:
     return f"{own}, with {held_out.data.part} held out ({size(held_out.data)})."
 
 
-def held_out_constraints(record: Record) -> list[str]:
-    """A sentence for each constraint, on whether it held."""
-    return [_constraint(each) for each in record.held_out.constraints] if record.held_out else []
+def held_out_remarks(record: Record) -> list[str]:
+    """Whether each constraint held, and a caution where the goal is a total."""
+    if record.held_out is None:
+        return []
+    sentences = [_constraint(each) for each in record.held_out.constraints]
+    is_same_size = math.isclose(record.matrix.total, record.held_out.matrix.total)
+    if record.plan.goal.metric.style == "amount" and not is_same_size:
+        sentences.append(
+            "Counts and costs are each part's own totals, and the parts differ in size."
+        )
+    return sentences
 
 
 def methods(record: Record) -> list[str]:
@@ -55,7 +68,8 @@ def methods(record: Record) -> list[str]:
     if data.subjects or (held_out and held_out.data.subjects):
         sentences.append(
             f"Rows with the same “{columns.group}” were taken to be of one subject, and intervals, "
-            "resamples and any guarantee treat subjects, not rows, as independent."
+            "resamples and any guarantee treat subjects, not rows, as independent. Sample sizes "
+            "were divided by a design effect (Korn and Graubard), and resamples drew subjects."
         )
     return sentences
 

@@ -10,6 +10,7 @@ from thresholdlab.core.curve.wording import setting, why_undefined
 from thresholdlab.core.multiclass import abstaining
 from thresholdlab.core.numbers import DASH, Style, bound_text, number, span, threshold_text
 from thresholdlab.core.selection.goals import Constraint
+from thresholdlab.core.terms import CLINICAL_KEYS, is_clinical
 from thresholdlab.decision.record import Evidence, Number, Record, Result
 from thresholdlab.report import parts
 from thresholdlab.report.abstaining import setup
@@ -105,7 +106,7 @@ def key_results(
             (result.review, plan.rule_out, ("recall", "npv"), names[0]),
             (result, plan.rule_in, ("specificity", "precision"), names[1]),
         )
-        more = ("recall", "specificity", "precision", "npv", "lr_plus", "lr_minus") * everything
+        more = CLINICAL_KEYS * everything
         return [
             (cut, key, f" ({name})")
             for cut, target, usual, name in sides
@@ -114,6 +115,7 @@ def key_results(
     if record.rule.columns.abstain:
         return [(result, key, "") for key in abstaining.keys_for(plan)]
     usual_keys = ("precision", "recall", "fpr", *(("npv",) if plan.prevalence else ()))
+    usual_keys = CLINICAL_KEYS if is_clinical() else usual_keys
     keys = [plan.optimize, *_keys(plan.require), *(record.metrics if everything else usual_keys)]
     return [(result, key, "") for key in dict.fromkeys(keys)]
 
@@ -147,7 +149,7 @@ def remarks(record: Record) -> list[str]:
     error = bound_text(record.auc_error)
     binned = f", within {error} as scores were binned" if record.auc_error else ""
     sentences = [
-        *parts.held_out_constraints(record),
+        *parts.held_out_remarks(record),
         f"AUC {shown(record.auc, 'score')} (95% interval {shown_span(record.auc_interval, 'score')}"
         f"{binned}); average precision {shown(record.average_precision, 'score')}.",
     ]
@@ -175,7 +177,7 @@ def remarks(record: Record) -> list[str]:
 def methods(record: Record) -> str:
     """A paragraph, fit for a paper, that says what was done and nothing else."""
     plan, data, columns = record.plan, record.data, record.rule.columns
-    mended = record.rule.recalibration
+    mended, variance = record.rule.recalibration, "Obuchowski" if data.subjects else "DeLong"
     sign = "at or below" if record.rule.lower_is_positive else "at or above"
     costs = ", ".join(
         f"{cell.upper()} {cost if isinstance(cost, str) else f'{cost:g}'}"
@@ -200,8 +202,8 @@ def methods(record: Record) -> str:
         _how_chosen(record),
         "The metrics' 95% intervals treat the threshold as fixed. They are Clopper and Pearson's "
         "for shares, and derived from those for other metrics. The AUC's is a logit interval "
-        "with DeLong's variance and Welch's t, widened to Newcombe's score interval where few "
-        "cases are ranked wrongly.",
+        f"with {variance}'s variance and Welch's t, widened to Newcombe's score interval where "
+        "few cases are ranked wrongly.",
         record.expected and f"Performance on new rows was estimated by repeating the whole "
         f"choice on {record.resamples:,} bootstrap resamples (seed {plan.seed}) and scoring each "
         "pick on the cases left out.",
@@ -219,7 +221,9 @@ def _how_chosen(record: Record) -> str:
         given = " and ".join(map(threshold_text, record.rule.thresholds))
         return f"The threshold was given beforehand or set by hand, at {given}."
     if plan.confidence is not None:
-        how = "among the thresholds certified by exact binomial tests"
+        tests = "tests that count subjects" if record.data.subjects else "exact binomial tests"
+        how = f"among the thresholds certified by {tests}"
+        how += ", so the guarantee is approximate" * bool(record.data.subjects)
     elif plan.method == "stable":
         how = "under a smooth model of the probability of a positive at each rank"
     else:

@@ -7,7 +7,7 @@ from functools import partial
 
 import streamlit as st
 
-from thresholdlab.board.choice import F_BETA, GOALS, Choice, also_known_as
+from thresholdlab.board.choice import F_BETA, Choice, also_known_as, goal_labels
 from thresholdlab.core.curve.metrics import METRICS, metric
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import read_capacity, read_threshold, threshold_text
@@ -66,7 +66,7 @@ def _metric(choice: Choice) -> None:
             st.session_state["costs"] = True
         st.session_state.pop(_COSTS_SET_THE_GOAL, None)
 
-    labels = {**GOALS}
+    labels = goal_labels()
     labels.setdefault(choice.goal, metric(choice.plan.optimize).label)
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
         bound(

@@ -10,6 +10,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, wait
+from contextvars import copy_context
 from typing import Any, Generic, TypeVar
 
 import streamlit as st
@@ -66,7 +67,9 @@ class _Job(Generic[Result]):
         self.future: Future[Result] = Future()
         self.share = 0.0
         self.is_wanted = True
-        thread = threading.Timer(_HEAD_START_SECONDS * is_slow, self._run, [compute])
+        thread = threading.Timer(
+            _HEAD_START_SECONDS * is_slow, copy_context().run, [self._run, compute]
+        )
         thread.daemon = True
         thread.start()
         wait([self.future], 0 if is_slow else _PATIENCE_SECONDS)

@@ -12,6 +12,7 @@ from thresholdlab.board.messages import Board
 from thresholdlab.board.view import View
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.selection.thresholds import Thresholds
+from thresholdlab.core.terms import clinical_terms, is_clinical
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.wording import for_page
 
@@ -31,12 +32,14 @@ def show(
     key: str,
 ) -> None:
     """Pass a board its two messages, and `handle` what it reports."""
+    was_clinical = is_clinical()
 
     def on_change() -> None:
         change = st.session_state[key].change
         # The board sends a change again if the answer is slow to come.
         if change and change["serial"] > st.session_state.get(f"{key} serial", 0):
-            handle(change)
+            with clinical_terms(was_clinical):
+                handle(change)
             st.session_state[f"{key} serial"] = change["serial"]
 
     cursor = cursor | {"key": key, "serial": st.session_state.get(f"{key} serial", 0)}

@@ -10,6 +10,7 @@ import html
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextvars import copy_context
 from functools import wraps
 from typing import Any, Literal
 
@@ -21,8 +22,10 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from thresholdlab.charts.style import told_apart
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
+from thresholdlab.core.terms import clinical_terms, is_clinical
 from thresholdlab.io.formats.encode import csv_bytes
 from thresholdlab.report.markup import TEMPLATES
+from thresholdlab.ui.memory import forget
 from thresholdlab.ui.mount import component
 from thresholdlab.ui.wording import for_page
 from thresholdlab.ui.workspace import SAMPLES, keep_in_step, workspace, write_address
@@ -45,12 +48,20 @@ def plainly(draw: Callable[[], None]) -> Callable[[], None]:
     def guarded() -> None:
         keep_in_step()
         try:
-            draw()
+            with visitors_terms():
+                if st.session_state.setdefault("worded", is_clinical()) != is_clinical():
+                    st.session_state["worded"] = is_clinical()
+                    forget()  # Kept results hold sentences.
+                draw()
         except (InputError, GoalNotMetError) as error:
             notice(error, "error")
         write_address()
 
     return guarded
+
+
+def visitors_terms() -> clinical_terms:
+    return clinical_terms(workspace().preferences.get("clinical", False))
 
 
 def share_of(percent: float, *, above: float = 0) -> float:
@@ -145,10 +156,16 @@ def download(
     st.button(label, key, on_click=ask, icon=":material/download:", **options)
     asked = st.session_state.get("download", {})
     if asked.get("key") == key and time.monotonic_ns() - asked["at"] < _DELIVERY_SECONDS * 1e9:
-        delivery = f"delivery-{asked['at']}"
+        # The file is made in another thread, which must word it as this one would.
+        delivery, context = f"delivery-{asked['at']}", copy_context()
         with st.container(key=delivery, gap=None):
             st.download_button(
-                "Making the file", make, name, mime, on_click="ignore", type="tertiary"
+                "Making the file",
+                lambda: context.copy().run(make),
+                name,
+                mime,
+                on_click="ignore",
+                type="tertiary",
             )
             component("deliver")(data={"key": delivery})
 
@@ -175,7 +192,8 @@ def bound(
     If `store` refuses a change, the reason shows under the widget until the next change.
     """
     state = st.session_state
-    identity, shown = _identity(key, value), value
+    is_menu = widget in (st.selectbox, st.multiselect)
+    identity, shown = _identity(key, value, is_menu and is_clinical()), value
 
     def on_change() -> None:
         # Streamlit also calls this for a widget that it has dropped and the browser still reports.
@@ -184,7 +202,7 @@ def bound(
             shown, state[f"{key} edited"] = state[identity], True
             _attempt(key, lambda: store(shown))
 
-    if widget in (st.selectbox, st.multiselect):
+    if is_menu:
         items = list(options["options"])
         labels = told_apart([str(options.get("format_func", str)(item)) for item in items])
         options["format_func"] = lambda item: labels[items.index(item)] if item in items else ""
@@ -206,15 +224,18 @@ def was_drawn(key: str) -> bool:
     return st.session_state.get(f"{key} identity", key) in st.session_state
 
 
-def _identity(key: str, value: Any) -> str:
+def _identity(key: str, value: Any, is_reworded: bool) -> str:
     """The widget's key, which changes whenever its value was changed from elsewhere.
 
     The browser sends every widget's value with every request, even a progress bar's. Until it has
-    seen a new value it sends the old one, which would pass for the user changing it back.
+    seen a new value it sends the old one, which would pass for the user changing it back. A menu's
+    value is sent as its label, so other terms need another key too.
     """
     state = st.session_state
     identity, was_edited = state.get(f"{key} identity", key), state.pop(f"{key} edited", False)
-    if identity in state and state[identity] != value and not was_edited:
+    has_other_terms = state.get(f"{key} reworded", is_reworded) != is_reworded
+    state[f"{key} reworded"] = is_reworded
+    if has_other_terms or (identity in state and state[identity] != value and not was_edited):
         # A trailing space makes a new widget with the same CSS class.
         identity = state[f"{key} identity"] = identity + " "
     return identity
@@ -223,7 +244,8 @@ def _identity(key: str, value: Any) -> str:
 def _attempt(key: str, change: Callable[[], object]) -> None:
     st.session_state.pop("refusal", None)
     try:
-        change()
+        with visitors_terms():
+            change()
     except InputError as error:
         st.session_state["refusal"] = {key: for_page(error)}
 

@@ -22,6 +22,7 @@ from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.terms import clinical_terms, is_clinical
 from thresholdlab.decision.decide import plan_of
 from thresholdlab.io.dataset import read_scores
 from thresholdlab.io.formats.write import write_file
@@ -55,6 +56,7 @@ class LiveBoard(anywidget.AnyWidget):
         self, curve: Curve, choice: Choice, remarks: Sequence[str] = (), source: Any = None
     ) -> None:
         self._curve, self._choice, self._board = curve, choice, Board()
+        self._is_clinical = is_clinical()
         self._inputs = [os.fspath(source)] if isinstance(source, str | os.PathLike) else []
         super().__init__(_remarks=" ".join(remarks))
         self._draw()
@@ -66,7 +68,8 @@ class LiveBoard(anywidget.AnyWidget):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the board as one HTML page that works offline. It holds counts, and no rows."""
-        page = board_page(self._curve, self._choice)
+        with clinical_terms(self._is_clinical):
+            page = board_page(self._curve, self._choice)
         write_file(os.fspath(path), page.encode(), inputs=self._inputs)
 
     @traitlets.validate(*_ACTIONS)
@@ -86,14 +89,16 @@ class LiveBoard(anywidget.AnyWidget):
 
     @traitlets.observe("_change")
     def _follow_browser(self, event: Any) -> None:
-        self._choice.handle(event.new, self._curve)
+        with clinical_terms(self._is_clinical):
+            self._choice.handle(event.new, self._curve)
         if "prior" in event.new:
             self._curve = self._curve.with_prior(self._choice.plan.prior)
         self._draw()
 
     def _draw(self) -> None:
         bars = self._choice.thresholds(self._curve)
-        messages = self._board.messages(self._curve, self._choice, bars, view_for(self._choice))
+        with clinical_terms(self._is_clinical):
+            messages = self._board.messages(self._curve, self._choice, bars, view_for(self._choice))
         self._scene = messages["scene"]
         self._cursor = messages["cursor"] | {"serial": self._change.get("serial", 0)}
         with self.hold_trait_notifications():

@@ -10,7 +10,7 @@ from thresholdlab.board.choice import F_BETA, Choice
 from thresholdlab.board.content import PRIOR_ADJUSTED, Sliders
 from thresholdlab.board.hosts import bundle
 from thresholdlab.board.messages import Board
-from thresholdlab.board.view import TILES, View
+from thresholdlab.board.view import View, usual_tiles
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.report.markup import TEMPLATES
 
@@ -23,7 +23,7 @@ def view_for(choice: Choice) -> View:
     if choice.plan.has_zones:
         return View(panels=(), controls=())
     bounded = [each.metric.key for each in choice.plan.goal.constraints]
-    return View(tiles=tuple(dict.fromkeys([*TILES, choice.goal, *bounded])))
+    return View(tiles=tuple(dict.fromkeys([*usual_tiles(), choice.goal, *bounded])))
 
 
 def board_page(curve: Curve, choice: Choice) -> str:

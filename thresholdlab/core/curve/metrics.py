@@ -11,6 +11,7 @@ import numpy as np
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import Style
+from thresholdlab.core.terms import following_terms
 
 CELLS = ("tp", "fp", "fn", "tn")
 
@@ -50,6 +51,7 @@ class Counts:
         return metric(key)(self)
 
 
+@following_terms("label", "meaning")
 @dataclass(frozen=True)
 class Metric:
     """A function of the counts, with what people need in order to read it.

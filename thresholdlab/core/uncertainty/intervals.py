@@ -18,6 +18,7 @@ from thresholdlab.core.curve.effective_size import (
 from thresholdlab.core.curve.metrics import STANDARD_KEYS, metric
 from thresholdlab.core.curve.wording import noun
 from thresholdlab.core.numbers import number
+from thresholdlab.core.terms import in_terms
 from thresholdlab.core.uncertainty.region import ConfidenceRegion
 
 _FEW_IN_A_CLASS = 50
@@ -106,7 +107,7 @@ def caution(curve: Curve) -> str | None:
     'With only 10 labelled 1, little is known'
     """
     classes = (
-        (curve.positives, curve.positive, "recall"),
+        (curve.positives, curve.positive, in_terms("recall")),
         (curve.negatives, curve.negative, "FPR"),
     )
     for tally, label, rate in sorted(classes, key=lambda each: weight_sums(each[0]).size):

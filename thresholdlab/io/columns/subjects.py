@@ -8,7 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thresholdlab.io.arrays import as_text, factorize, is_number, matches, to_arrow, to_mask, to_numpy
+from thresholdlab.io.arrays import (
+    as_text,
+    factorize,
+    is_number,
+    matches,
+    to_arrow,
+    to_mask,
+    to_numpy,
+)
 
 _BLANK = r"|na|n/a|#n/a|<na>|nan|null|none|\?|-"
 

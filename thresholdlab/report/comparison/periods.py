@@ -10,6 +10,7 @@ from thresholdlab.core.comparison.parts import comparable_label
 from thresholdlab.core.comparison.periods import PeriodResults
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.numbers import number, threshold_text
+from thresholdlab.core.terms import in_terms
 from thresholdlab.core.text import counted, joined
 from thresholdlab.report.comparison.cells import (
     fields_of,
@@ -85,7 +86,7 @@ def _moves(found: PeriodResults) -> list[str]:
     def move(change: Change) -> str:
         before, after = (number(share, "percent") for share in (change.before, change.after))
         when = "" if found.stopped else f" {_when(found, change.periods.start)}"
-        return f"{_CAUSES[change.subject]} from {before} to {after}{when}"
+        return f"{in_terms(_CAUSES[change.subject])} from {before} to {after}{when}"
 
     if not found.moved:
         return ["Neither prevalence nor the scores moved by more than noise."]

@@ -8,6 +8,7 @@ from thresholdlab.core.comparison.parts import comparable_label
 from thresholdlab.core.comparison.segments import FEWEST_CASES, SegmentResults
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.numbers import number, threshold_text
+from thresholdlab.core.terms import in_terms
 from thresholdlab.core.text import joined
 from thresholdlab.report.comparison.cells import (
     comparable_text,
@@ -49,7 +50,9 @@ def segments_section(found: SegmentResults) -> Section:
             f"{worst_miss}, with {caught} caught{others and f', and then come {others}'}.",
         )
     for key, gap in found.gaps.items():
-        name = {"recall": "recall (TPR)", "fpr": "FPR", "flagged": "the share flagged"}[key]
+        name = {"recall": in_terms("recall (TPR)"), "fpr": "FPR", "flagged": "the share flagged"}[
+            key
+        ]
         size = number(gap.size, "percent").replace("%", " points")
         verdict = "more than noise" if gap.p_value < _SIGNIFICANCE else "which could be noise"
         sentences.append(

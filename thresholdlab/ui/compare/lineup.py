@@ -60,7 +60,7 @@ def choose_models(space: Workspace) -> Lineup:
 def read_directed(scores: Scores, columns: list[str], name: str = "models") -> dict[str, Scores]:
     """The models, each in the direction that the visitor gave. The sidebar has the first's."""
     others = set(columns) - {scores.roles.score}
-    given = {column: lower for column, lower in _directions().items() if column in others}
+    given = {column: lower for column, lower in given_directions().items() if column in others}
     return remember(name, (scores, columns, given), lambda: read_models(scores, columns, given))
 
 
@@ -68,10 +68,10 @@ def directions_settled(scores: Scores, models: dict[str, Scores]) -> bool:
     """Whether every model's direction is known. If not, this asks."""
 
     def accept(model_direction: str) -> None:
-        _directions().update([read_direction(model_direction)])
+        given_directions().update([read_direction(model_direction)])
 
     try:
-        ask_directions(models, settled=[str(scores.roles.score), *_directions()])
+        ask_directions(models, settled=[str(scores.roles.score), *given_directions()])
     except AmbiguousInputError as question:
         ask(question, accept)
         return False
@@ -94,7 +94,7 @@ def choose_directions(space: Workspace, lineup: Lineup) -> None:
                 st.multiselect,
                 "Lower is positive for",
                 [name for name in others if lineup.models[name].roles.lower_is_positive],
-                lambda lower: _directions().update({name: name in lower for name in others}),
+                lambda lower: given_directions().update({name: name in lower for name in others}),
                 key="lower-models",
                 options=others,
                 placeholder="None of them",
@@ -126,7 +126,8 @@ def show_caveats(space: Workspace, lineup: Lineup) -> None:
             notice(warning, "warning")
 
 
-def _directions() -> dict[str, bool]:
+def given_directions() -> dict[str, bool]:
+    """By model, whether the visitor has said that lower is positive."""
     return settings().setdefault("directions", {})
 
 

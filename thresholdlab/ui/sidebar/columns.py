@@ -83,7 +83,7 @@ def _control(space: Workspace, source: Source, role: Role) -> None:
     key, scores = role.key, None if source.problem else source.scores
     value = getattr(scores.roles if scores else source.roles, key)
     hint = None if role.is_main else role.meaning
-    if scores and scores.roles.abstain and key in ("positive", "lower_is_positive"):
+    if source.roles.abstain and key in ("positive", "lower_is_positive"):
         return
     if role.is_column:
         _choose(space, key, value, (scores or source).table.columns, hint)

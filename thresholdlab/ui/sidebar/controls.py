@@ -24,6 +24,15 @@ def sidebar(space: Workspace, *, has_prevalence: bool) -> None:
         column_controls(space)
         if has_prevalence and not space.source.problem:
             _prevalence(space)
+        bound(
+            st.toggle,
+            "Clinical terms",
+            space.preferences.get("clinical", False),
+            lambda is_on: space.preferences.update(clinical=is_on),
+            key="clinical",
+            help="Sensitivity, specificity, PPV, NPV and likelihood ratios, on every page and in "
+            "what you export.",
+        )
 
 
 def _upload(space: Workspace) -> None:
