@@ -18,7 +18,7 @@ from thresholdlab.io.counts import CountTable, binning_note
 from thresholdlab.io.engines.embedded import count_files, find_files
 from thresholdlab.io.formats.encode import encoder_for
 
-_LAYOUTS = ("element", "logits", "model_positive", "percent", "stacked", "multilabel")
+_LAYOUTS = ("element", "logits", "model_positive", "percent", "stacked", "multilabel", "abstain")
 """It counts one plain column of scores."""
 _NEED_ROWS = ("report_on", "group", "time", "tune_until", "day_first")
 

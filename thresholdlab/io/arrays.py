@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 def to_numpy(column: pa.ChunkedArray, *, missing: float = np.nan) -> np.ndarray:
     """A fresh copy of a column of numbers, with `missing` for its nulls."""
-    empty = np.empty(0, column.type.to_pandas_dtype())
-    present = np.concatenate([empty, *map(np.from_dlpack, column.drop_null().chunks)])
+    chunks = [np.from_dlpack(chunk) for chunk in column.drop_null().chunks]
+    present = np.concatenate(chunks or [np.empty(0, column.type.to_pandas_dtype())])
     if not column.null_count:
         return present
     values = np.full(len(column), missing, present.dtype)
