@@ -96,7 +96,12 @@ def _year(
     is_late = day >= 7 * week
     label = draw < prevalence * np.where(is_late, thinning, 1)
     score = noise + label * (2 + shift * is_late) + all_by * is_late
-    return {"label": label, "score": score, "date": np.datetime64("2024-01-01") + day, **more}
+    return {
+        "label": label,
+        "score": score,
+        "date": np.datetime64("2024-01-01") + day.astype("m8[D]"),
+        **more,
+    }
 
 
 if __name__ == "__main__":

@@ -18,7 +18,9 @@ def panels_of(plan, sign=1):
     rng = np.random.default_rng(0)
     y, month = rng.random(6000) < 0.2, rng.choice([0, 1, 3, 4], 6000)
     curve = tl.sweep(y, sign * (rng.normal(size=6000) + 2 * y), lower_is_positive=sign < 0)
-    return PeriodPanels(History(curve, np.datetime64("2025-01") + month, plan, "month"))
+    return PeriodPanels(
+        History(curve, np.datetime64("2025-01") + month.astype("m8[M]"), plan, "month")
+    )
 
 
 def drawn(frame):

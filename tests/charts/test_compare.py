@@ -9,7 +9,11 @@ import thresholdlab as tl
 from tests.oracles import random_sample
 from thresholdlab.decision.calibrate import CalibrationStudy
 from thresholdlab.decision.compare import Validation
-from thresholdlab.report import calibration as calibration_words, comparison as words
+from thresholdlab.report import calibration as calibration_words
+from thresholdlab.report.comparison.folds import folds_section
+from thresholdlab.report.comparison.held_out import held_out_section
+from thresholdlab.report.comparison.models import models_section
+from thresholdlab.report.comparison.segments import segments_section
 
 PLANS = (
     tl.Plan(),
@@ -44,7 +48,7 @@ def assert_worded(section):
 def test_overlays_mark_each_model_at_its_best_threshold():
     for curves, _, _, plan in awkward_samples():
         found = tl.compare_models(curves, plan)
-        assert_worded(words.models_section(found, found.duel()))
+        assert_worded(models_section(found, found.duel()))
         best = {name: found.standings[name].point for name in curves}
         points = {name: point for name, point in best.items() if point}
         marks = {name: point.threshold for name, point in points.items()}
@@ -60,8 +64,8 @@ def test_folds_are_drawn_at_their_aucs():
     for curves, groups, _, plan in awkward_samples():
         found = {name: tl.by_fold(curve, groups, plan) for name, curve in curves.items()}
         held = tl.held_out(curves["a"], curves["b"], plan)
-        assert_worded(words.folds_section(found))
-        assert_worded(words.held_out_section(Validation("x", "y", {"a": held})))
+        assert_worded(folds_section(found))
+        assert_worded(held_out_section(Validation("x", "y", {"a": held})))
         dots, mean = tl.charts.folds(found).data[2:]
         assert len(dots.y) == len(set(groups))
         assert_drawn(dots.y, found["b"].table().auc)
@@ -71,7 +75,7 @@ def test_folds_are_drawn_at_their_aucs():
 def test_segments_are_drawn_on_their_own_rows_with_their_intervals():
     for curves, groups, threshold, plan in awkward_samples():
         found = tl.by_segment(curves["a"], groups, threshold, plan)
-        assert_worded(words.segments_section(found))
+        assert_worded(segments_section(found))
         total = sum(each.point.total for each in found.segments)
         assert total == pytest.approx(found.overall.total)
         *shared, own, _ = tl.charts.segments(found).data

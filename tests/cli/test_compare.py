@@ -26,7 +26,7 @@ def test_models_match_the_library_and_choose(command, fraud):
         assert each["point"]["counts"] == chosen.json["counts"]
     assert (
         found["duels"][0]["auc"]["z"]
-        == tl.compare_auc(fraud.y, fraud.new_score, fraud.live_score).z
+        == tl.compare_auc(fraud.y, fraud.new_score, fraud.live_score, groups=fraud.customer).z
     )
 
 

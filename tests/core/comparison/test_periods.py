@@ -11,6 +11,7 @@ from thresholdlab.core.comparison.periods import by_period
 from thresholdlab.core.comparison.timeline import Timeline
 
 MONDAY = np.datetime64("2024-01-01")
+DAY = np.timedelta64(1, "D")
 AT_THE_BOUND = 2 + norm.ppf(0.1)
 GOAL = tl.Plan(optimize="precision", require=["recall>=0.9"])
 
@@ -23,7 +24,7 @@ def year(seed, positives=2.0, negatives=0.0, prevalence=0.2, size=26_000):
         np.broadcast_to(x, 52)[days // 7] for x in (positives, negatives, prevalence)
     )
     y = rng.random(size) < share
-    return y, rng.normal(size=size) + np.where(y, up, down), MONDAY + days
+    return y, rng.normal(size=size) + np.where(y, up, down), MONDAY + DAY * days
 
 
 def step(before, after, week, until=52):
@@ -48,7 +49,9 @@ def test_periods_are_those_of_pandas(every, code):
 
 
 def test_the_unit_suits_the_span():
-    units = [Timeline.of(MONDAY + np.array([0, days])).every for days in (9, 364, 900, 3000, 9000)]
+    units = [
+        Timeline.of(MONDAY + DAY * np.array([0, days])).every for days in (9, 364, 900, 3000, 9000)
+    ]
     assert units == ["day", "week", "month", "quarter", "year"]
 
 
@@ -60,8 +63,8 @@ def test_dates_come_in_many_types_and_keep_their_local_day():
 
 
 def test_only_a_period_that_the_dates_do_not_cover_is_partial():
-    assert Timeline.of(MONDAY + np.arange(2, 28), "week").partial == {0}
-    assert Timeline.of(MONDAY + np.arange(27), "week").partial == {3}
+    assert Timeline.of(MONDAY + DAY * np.arange(2, 28), "week").partial == {0}
+    assert Timeline.of(MONDAY + DAY * np.arange(27), "week").partial == {3}
     assert not Timeline.of(pd.bdate_range("2024-01-01", "2024-02-02"), "week").partial
     assert not Timeline.of(pd.date_range("2024-01-01", "2024-12-01", freq="MS"), "month").partial
 
@@ -85,8 +88,8 @@ def test_bad_dates_are_refused(times, every, message):
 
 def test_each_period_agrees_with_scikit_learn_and_scipy():
     y, score, days = year(0, size=3000)
-    days[:7] = np.datetime64("NaT")
-    days[days.astype("datetime64[M]") == np.datetime64("2024-03")] -= 31
+    days[:7] = np.datetime64("NaT", "D")
+    days[days.astype("datetime64[M]") == np.datetime64("2024-03")] -= 31 * DAY
     found = follow((y, score, days), 1.0, every="month")
     assert found.undated == 7
     assert found.periods[2].mark == "empty"
@@ -162,7 +165,9 @@ def test_repeated_subjects_raise_no_more_alarms():
         subject = rng.integers(800, size=16_000)
         y = (rng.random(800) < 0.3)[subject]
         score = 0.9 * rng.normal(size=800)[subject] + 0.436 * rng.normal(size=16_000) + 2 * y
-        days = MONDAY + (rng.integers(364, size=800)[subject] + rng.integers(21, size=16_000)) % 364
+        days = MONDAY + DAY * (
+            (rng.integers(364, size=800)[subject] + rng.integers(21, size=16_000)) % 364
+        )
         for name, groups in (("grouped", subject), ("ungrouped", None)):
             curve = tl.sweep(y, score, groups=groups)
             alarms[name] += bool(by_period(curve, days, AT_THE_BOUND, GOAL, retune=False).stopped)

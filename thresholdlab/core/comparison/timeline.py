@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +17,13 @@ from thresholdlab.core.text import joined, quoted
 Days = NDArray[np.datetime64]
 
 MOST_PERIODS = 400
+_DAY = np.timedelta64(1, "D")
 _WEEKS_START = np.datetime64("1970-01-05")  # a Monday
 
 
 @dataclass(frozen=True)
 class _Unit:
-    base: str
+    base: Literal["D", "M"]
     size: int
     usual_up_to: float
     """The longest span, in days, for which this unit is the default."""
@@ -61,7 +62,7 @@ class Timeline:
         if not is_dated.any():
             raise InputError("No row has a date.")
         first, last = days[is_dated].min(), days[is_dated].max()
-        span = np.arange(first, last + 1)
+        span = np.arange(first, last + _DAY, _DAY)
         every = every or next(name for name in UNITS if len(span) <= _UNITS[name].usual_up_to)
         edges = _edges(first, last, every)
         if (size := len(edges) - 1) > MOST_PERIODS:
@@ -76,7 +77,7 @@ class Timeline:
         # Weekends, or rows that come once a month, leave gaps that make no period partial.
         gaps = np.diff(np.flatnonzero(np.bincount(offsets)[: len(span)]))
         usual_gap = np.quantile(gaps, 0.9, method="higher") if len(gaps) else 1
-        uncovered = [(0, first - edges[0]), (size - 1, edges[-1] - 1 - last)]
+        uncovered = [(0, first - edges[0]), (size - 1, edges[-1] - _DAY - last)]
         partial = frozenset(index for index, gap in uncovered if gap.astype(int) >= usual_gap)
         return cls(every, tuple(edges[:-1].tolist()), period_of_day[offsets], partial)
 
@@ -123,4 +124,5 @@ def _edges(first: np.datetime64, last: np.datetime64, every: str) -> Days:
     base = f"datetime64[{unit.base}]"
     origin = _WEEKS_START.astype(base)
     low, high = ((day.astype(base) - origin).astype(int) // unit.size for day in (first, last))
-    return (origin + unit.size * np.arange(low, high + 2)).astype("datetime64[D]")
+    steps = np.timedelta64(unit.size, unit.base) * np.arange(low, high + 2)
+    return (origin + steps).astype("datetime64[D]")
