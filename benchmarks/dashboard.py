@@ -9,6 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from benchmarks.files import SIZES, write_scores
 from benchmarks.timing import Result, show
 from tests.browser.driver import Visit, chromium, serve
@@ -101,18 +104,38 @@ def decide_controls(visit: Visit) -> dict[str, Callable[[], object]]:
     }
 
 
-def measure(visit: Visit, path: Path) -> dict[str, float | dict[str, float]]:
-    found: dict = {"upload": timed(visit, lambda: visit.upload(path))}
+def dragging(visit: Visit) -> dict[str, float]:
     visit.hold()
     visit.drag_to(0.5)
-    found["frame"] = statistics.median(visit.page.evaluate(DRAG))
+    frame = statistics.median(visit.page.evaluate(DRAG))
     visit.release()
     releases = []
     for share in (0.3, 0.6, 0.4, 0.7, 0.5, 0.35, 0.65):
         visit.hold()
         visit.drag_to(share)
         releases.append(timed(visit, visit.page.mouse.up))
-    found["release"] = statistics.median(releases)
+    return {"frame": frame, "release": statistics.median(releases)}
+
+
+def many_labels(visit: Visit, folder: Path, labels: int = 1000, rows: int = 10_000) -> Result:
+    random = np.random.default_rng(0)
+    y = random.random((rows, labels)) < np.geomspace(0.2, 0.002, labels)
+    score = (1 / (1 + np.exp(2 - 3 * y - random.normal(size=y.shape)))).round(4)
+    names = pd.Index([f"topic{at}" for at in range(labels)])
+    parts = pd.DataFrame(y, columns=names), pd.DataFrame(score, columns=names + "_score")
+    pd.concat(parts, axis=1).to_parquet(folder / "labels.parquet")
+    visit.page.set_default_timeout(180_000)
+    visit.upload(folder / "labels.parquet")
+    visit.page.evaluate(STOPWATCH)
+    found = dragging(visit)
+    pick = timed(visit, visit.page.get_by_role("rowheader", name="topic3", exact=True).click)
+    detail = f"release: {found['release']:,.0f}; picking a label: {pick:,.0f}"
+    title = f"Median frame while dragging: {labels:,} labels of {rows:,} rows"
+    return Result(title, found["frame"], "ms", detail=detail)
+
+
+def measure(visit: Visit, path: Path) -> dict[str, float | dict[str, float]]:
+    found: dict = {"upload": timed(visit, lambda: visit.upload(path))} | dragging(visit)
     found["Explore"] = {name: timed(visit, act) for name, act in explore_controls(visit).items()}
     found["open Decide"] = timed(visit, lambda: visit.go("Decide"))
     found["Decide"] = {name: timed(visit, act) for name, act in decide_controls(visit).items()}
@@ -152,6 +175,7 @@ def run() -> Iterator[Result]:
             for job, value in (measure(visit, path) | {"payload": sent}).items():
                 found[job][name] = value
             visit.context.close()
+        labels = many_labels(Visit(browser, server.url), Path(folder))
 
     def line(job: str, title: str, size: str, unit: str = "ms") -> Result:
         values = found.pop(job)
@@ -161,6 +185,7 @@ def run() -> Iterator[Result]:
         return Result(f"{title}: {size} rows", values[size], unit, detail=others)
 
     yield line("frame", "Median frame while dragging", "1M")
+    yield labels
     yield line("release", "From release to a settled page", "1M")
     yield line("upload", "From a finished upload to the board", "10M")
     yield line("payload", "Sent to the browser for the board", "10M", "kB")

@@ -12,6 +12,8 @@ from thresholdlab.decision.luck import guarantee_offer
 from thresholdlab.decision.record import Record
 from thresholdlab.report import summary
 from thresholdlab.ui.goal import goal_controls
+from thresholdlab.ui.joint.decide import decide_jointly
+from thresholdlab.ui.joint.goal import segment_control
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.mount import board
 from thresholdlab.ui.records import answer_record, current_record, is_at_answer
@@ -23,11 +25,15 @@ from thresholdlab.ui.workspace import workspace
 @st.fragment
 @plainly
 def decide() -> None:
+    if joint := workspace().joint:
+        decide_jointly(workspace(), joint)
+        return
     choice = workspace().choice
     if choice.origin == "start":
         choice.follow_plan()
     left, right = st.columns([3, 7], gap="medium")
     with left, st.container(gap="xsmall", key="goal"):
+        segment_control(workspace())
         goal_controls(workspace())
     with right:
         with st.container(border=True, gap="xsmall", key="answer"):

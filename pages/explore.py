@@ -8,6 +8,7 @@ from thresholdlab.board.choice import F_BETA, GOALS, goal_labels
 from thresholdlab.board.content import is_repeat, is_rescaled
 from thresholdlab.board.view import View, usual_lines, usual_tiles
 from thresholdlab.charts.axis import scales_for
+from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, GOAL_KEYS, metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.wording import setting, why_undefined
@@ -15,6 +16,7 @@ from thresholdlab.core.multiclass import abstaining
 from thresholdlab.core.numbers import number, span
 from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.core.uncertainty.intervals import intervals
+from thresholdlab.ui.joint.board import explore_jointly
 from thresholdlab.ui.mount import board
 from thresholdlab.ui.rows import cell_rows
 from thresholdlab.ui.widgets import bound, details, notice, plainly, say, table
@@ -24,9 +26,23 @@ from thresholdlab.ui.workspace import workspace
 @st.fragment
 @plainly
 def explore() -> None:
-    curve, choice = workspace().curve, workspace().choice
     place = st.container()
-    lines, scale = chart_options()
+    if joint := workspace().joint:
+        with place:
+            curve, point = explore_jointly(workspace(), joint)
+        chart_options(curve)
+    else:
+        curve = workspace().curve
+        lines, scale = chart_options(curve)
+        with place:
+            point = one_threshold(curve, lines, scale)
+    if (panel := details("All metrics, with formulas and intervals")).open:
+        with panel:
+            all_metrics(curve, point)
+
+
+def one_threshold(curve: Curve, lines: tuple[str, ...], scale: str) -> Point:
+    choice = workspace().choice
     view = View(
         lines=lines,
         tiles=tuple(dict.fromkeys([*usual_tiles(), choice.goal])),
@@ -35,23 +51,20 @@ def explore() -> None:
     )
     thresholds = choice.thresholds(curve)
     bar = PerThreshold(thresholds.flag)
-    with place:
-        board(curve, choice, bar, view, key="explore")
-        cell_rows(workspace(), bar)
+    board(curve, choice, bar, view, key="explore")
+    cell_rows(workspace(), bar)
     if thresholds.review is not None:
         notice("Decide has two thresholds. This bar is the one to flag from.")
-    if (panel := details("All metrics, with formulas and intervals")).open:
-        with panel:
-            all_metrics(curve.at(bar.flag))
+    return curve.at(bar.flag)
 
 
-def chart_options() -> tuple[tuple[str, ...], str]:
+def chart_options(curve: Curve) -> tuple[tuple[str, ...], str]:
     kept = workspace().preferences
-    lines, scales = kept.get("lines", usual_lines()), scales_for(workspace().curve)
+    lines, scales = kept.get("lines", usual_lines()), scales_for(curve)
     scale = kept.get("scale", "auto")
     scale = scale if scale in scales else "quantile"
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if not workspace().curve.abstains:
+        if not curve.abstains:
             bound(
                 st.multiselect,
                 "Metrics to plot",
@@ -76,9 +89,8 @@ def chart_options() -> tuple[tuple[str, ...], str]:
     return lines, scale
 
 
-def all_metrics(point: Point) -> None:
-    curve = workspace().curve
-    names = dict.fromkeys([*GOAL_KEYS, workspace().choice.key_of(F_BETA)])
+def all_metrics(curve: Curve, point: Point) -> None:
+    names = dict.fromkeys([*GOAL_KEYS, (workspace().joint or workspace().choice).key_of(F_BETA)])
     names = dict.fromkeys(abstaining.KEYS) if curve.abstains else names
     keys = [name for name in names if not is_repeat(name, names, point)]
     ranges = intervals(curve, point.threshold, keys)

@@ -8,11 +8,13 @@ from thresholdlab.charts.stops import stops_of
 from thresholdlab.core.curve.metrics import STANDARD_KEYS
 from thresholdlab.core.terms import in_terms
 from thresholdlab.decision.apply import apply
+from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.write import to_json
 from thresholdlab.report import summary
 from thresholdlab.report.code import DIALECTS, snippets
 from thresholdlab.report.figures import exhibits, paper_exhibit
+from thresholdlab.report.joint import summary as joint_summary
 from thresholdlab.report.markup import TEMPLATES
 from thresholdlab.report.page import html_report
 from thresholdlab.report.paper import markers_of
@@ -47,23 +49,23 @@ LANGUAGES = {
 def export() -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left, st.container(gap="small"):
-        opened, decision = (
-            st.container(gap="xsmall"),
-            st.container(border=True, gap="xsmall", key="decision"),
-        )
-        with opened:
+        with st.container(gap="xsmall"):
             record = record_to_export(workspace())
-        with decision:
+        if record is None:
+            return
+        with st.container(border=True, gap="xsmall", key="decision"):
             describe(record)
         code(record)
     # An opened record that was made on other rows has no report, rows or charts here.
     has_its_data = record is not workspace().record
     with right, st.container(gap="xsmall"):
         downloads(record, has_its_data=has_its_data)
-    if has_its_data and (panel := details("Charts and their tables")).open:
+    if not has_its_data or workspace().joint:
+        return
+    if (panel := details("Charts and their tables")).open:
         with panel:
             charts(record)
-    if has_its_data and not record.rule.columns.abstain and (panel := details("For a paper")).open:
+    if not record.rule.columns.abstain and (panel := details("For a paper")).open:
         with panel:
             paper(record)
 
@@ -73,6 +75,11 @@ def describe(record: Record) -> None:
         notice("The goal is out of reach, so what follows does not meet it.", "warning")
     say(str(record.rule), "lead")
     say(f"{record.sentence} {summary.reason(record)}")
+    if isinstance(record, JointRecord):
+        with st.container(key="part-table"):
+            results_table(joint_summary.part_table(record))
+        remarks(joint_summary.remarks(record))
+        return
     results_table(summary.results(record))
     remarks(summary.remarks(record))
 
@@ -102,7 +109,6 @@ def code(record: Record) -> None:
 
 
 def downloads(record: Record, *, has_its_data: bool) -> None:
-    scores, curve = workspace().scores, workspace().curve
     wide = {"width": "stretch"}
     st.subheader("Take it with you", anchor=False)
     download(
@@ -120,24 +126,30 @@ def downloads(record: Record, *, has_its_data: bool) -> None:
     if not has_its_data:
         st.caption("For a report, rows and charts, load this record's data or apply it to yours.")
         return
-    download("Report", "report.html", lambda: html_report(record, scores), "text/html", **wide)
+    cases, table = workspace().cases, workspace().source.table
+    download("Report", "report.html", lambda: html_report(record, cases), "text/html", **wide)
     st.caption("One file that works offline and prints well, with a methods paragraph.")
-    choice = workspace().choice
-    download("Live board", "board.html", lambda: board_page(curve, choice), "text/html", **wide)
-    st.caption("One page whose threshold drags offline. It holds counts, and no rows.")
     download_csv(
         "Rows with their decisions",
         "decisions.csv",
-        lambda: apply(record, scores.table.for_writing()),
+        lambda: apply(record, table.for_writing()),
         **wide,
     )
+    if not workspace().joint:
+        one_threshold_downloads(**wide)
+    if not isinstance(workspace().source.content, bytes | str):
+        download_csv("The data itself", cases.name, lambda: table.data, **wide)
+
+
+def one_threshold_downloads(**wide: str) -> None:
+    scores, curve, choice = workspace().scores, workspace().curve, workspace().choice
+    download("Live board", "board.html", lambda: board_page(curve, choice), "text/html", **wide)
+    st.caption("One page whose threshold drags offline. It holds counts, and no rows.")
     if len(scores) <= MOST_ROWS_FOR_EVERY_THRESHOLD:
         download_csv("Metrics at every threshold", "thresholds.csv", curve.table, **wide)
     else:
         label = "Metrics at the board's thresholds"
         download_csv(label, "thresholds.csv", lambda: stops_of(curve).table(*STANDARD_KEYS), **wide)
-    if not isinstance(workspace().source.content, bytes | str):
-        download_csv("The data itself", scores.name, lambda: scores.table.data, **wide)
 
 
 def charts(record: Record) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
 from thresholdlab.core.curve.curve import Curve
@@ -89,19 +89,17 @@ class Answer:
         return tuple(filter(None, [found, gain, *point.notes]))
 
 
-@dataclass
-class Choice:
+@dataclass(eq=False)
+class Aim:
+    """The plan, and whether it or the user placed the thresholds."""
+
     plan: Plan = field(default_factory=Plan)
-    placed: Thresholds | None = None
-    """None until a board is first drawn. Read it through `thresholds`."""
+    _: KW_ONLY
     beta: float = 1.0
     cell: str = ""
     """The cell of the matrix whose rows are listed."""
     notes: tuple[str, ...] = ()
     origin: Literal["start", "hand", "plan"] = "start"
-    _answer: Answer | None = None
-    set_aside: dict[Way, Choice] = field(default_factory=dict)
-    """The other ways as they were left, the latest last."""
 
     @property
     def goal(self) -> str:
@@ -122,6 +120,15 @@ class Choice:
         """Let the plan place the threshold, now and whenever the prevalence or costs change."""
         self.revise(**changes)
         self.origin = "plan"
+
+
+@dataclass
+class Choice(Aim):
+    placed: Thresholds | None = None
+    """None until a board is first drawn. Read it through `thresholds`."""
+    _answer: Answer | None = None
+    set_aside: dict[Way, Choice] = field(default_factory=dict)
+    """The other ways as they were left, the latest last."""
 
     @property
     def way(self) -> Way:
@@ -188,7 +195,7 @@ class Choice:
                 if picked is None or picked != self.placed:
                     self.origin = "hand"
         except InputError as error:
-            self.origin, self.notes = "hand", (_message(error),)
+            self.origin, self.notes = "hand", (message_of(error),)
 
     def _keep_flag_bar(self, curve: Curve) -> None:
         """Go to one threshold, without moving the bar that flags."""
@@ -207,10 +214,10 @@ class Choice:
         except (GoalNotMetError, InputError) as error:
             nearest = None if self.plan.has_zones else getattr(error, "nearest", None)
             points = nearest and PerThreshold(nearest)
-            self._answer = Answer(curve, self.plan, points, _message(error))
+            self._answer = Answer(curve, self.plan, points, message_of(error))
         return self._answer
 
 
-def _message(error: Exception) -> Message:
+def message_of(error: Exception) -> Message:
     """An error's text, with its options still left for the host to word."""
     return Message(*getattr(error, "parts", [str(error)]))

@@ -98,12 +98,13 @@ class _Parts:
             which, sentence = "the", wording.SENTENCE
             totals = curve.at(None)
             tiles = [content.tile(name, view.tiles, self.sliders, totals) for name in view.tiles]
+        condition = f"{view.subject} when score {sign}".lstrip()
         hint = f"Drag {which} bar. Point at a metric or a dotted title to see what it means."
         layout = {
             "side": -1 if curve.lower_is_positive else 1,
             "range": self.limits,
             "bars": [
-                {"action": action, "name": name, "label": f"{action.title()} when score {sign}"}
+                {"action": action, "name": name, "label": f"{action.title()} {condition}"}
                 for action, name in _BAR_NAMES.items()
                 if action in actions
             ],

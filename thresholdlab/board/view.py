@@ -44,7 +44,9 @@ class View:
     own_panels: Callable[[Stops], list[Panel]] | None = None
     """Makes all the panels, in place of the usual ones."""
     own_columns: Callable[[Floats], dict[str, Column]] | None = None
-    """Makes what those panels look up, for each of some thresholds."""
+    """Makes what those panels or a table of labels look up, for each of some thresholds."""
+    subject: str = ""
+    """Which of several labels or segments the threshold is for."""
 
     def shows(self, control: str) -> bool:
         return self.has_goal_controls and control in self.controls

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
-from thresholdlab.board.choice import F_BETA, Choice, also_known_as, goal_labels
+from thresholdlab.board.choice import F_BETA, Aim, Choice, also_known_as, goal_labels
 from thresholdlab.core.curve.metrics import METRICS, metric
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import read_capacity, read_threshold, threshold_text
 from thresholdlab.core.selection.goals import Constraint
+from thresholdlab.core.selection.plan import Plan
 from thresholdlab.ui.abstaining import abstaining_controls
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.widgets import bound, details, notice, percent_of, say, share_of
@@ -48,17 +50,22 @@ def goal_controls(space: Workspace) -> None:
     if choice.plan.has_zones:
         _two_thresholds(space)
         return
-    _metric(choice)
+    metric_controls(choice)
+    cost_panel(choice, space.priced, space.scores.roles.amount or "amount")
+    constraint_controls(choice)
+    method_controls(choice, *_picks(space))
+
+
+def cost_panel(choice: Aim, price: Callable[[Plan], object], column: str | None) -> None:
+    """`price` refuses costs that the data cannot give. Without a `column`, a cost is a number."""
     # Always in this place, so that a field keeps the focus when typing in it changes the goal.
     st.session_state.setdefault("costs", choice.goal == "cost")
     if (panel := details("Costs")).open:
         with panel:
-            _costs(space)
-    _constraints(choice)
-    _method(space)
+            _costs(choice, price, column)
 
 
-def _metric(choice: Choice) -> None:
+def metric_controls(choice: Aim) -> None:
     def aim_at(goal: str, beta: float | None = None) -> None:
         choice.aim_at(goal, beta=beta)
         choice.follow_plan()
@@ -98,7 +105,8 @@ def _metric(choice: Choice) -> None:
         say(choice.plan.goal.metric.meaning, "small")
 
 
-def _constraints(choice: Choice) -> None:
+def constraint_controls(choice: Aim, *, part: str = "") -> None:
+    """Given a `part`, such as "label", each constraint is on the total or on every part."""
     require = choice.plan.require
 
     def put(index: int, *texts: str) -> None:
@@ -106,13 +114,18 @@ def _constraints(choice: Choice) -> None:
         choice.follow_plan(require=revised, confidence=choice.plan.confidence if revised else None)
 
     usual = [f"{key}{'>=' if each.higher_is_better else '<='}" for key, each in METRICS.items()]
-    for index, text in enumerate(require):
+
+    def put_scoped(index: int, text: str, scope: str) -> None:
+        put(index, str(replace(Constraint.parse(text), scope=scope)))
+
+    for index, constraint in enumerate(choice.plan.goal.constraints):
+        text, scope = str(replace(constraint, scope="")), constraint.scope
         with st.container(horizontal=True, wrap=False, gap="xsmall", vertical_alignment="bottom"):
             _bound_editor(
                 f"Constraint {index + 1}",
                 text,
                 [*usual, "flagged>=", "flagged_count>="],
-                partial(put, index),
+                partial(put_scoped, index, scope=scope),
             )
             st.button(
                 ":material/close:",
@@ -122,10 +135,30 @@ def _constraints(choice: Choice) -> None:
                 args=(index,),
                 type="tertiary",
             )
+        if part:
+            store = partial(put_scoped, index, text)
+            _scope(index, scope, part, store, is_fixed=bool(choice.plan.confidence))
     used = {Constraint.parse(text).metric.key for text in require} | {choice.plan.optimize}
     fresh = (text for text in _FIRST_TRIES if Constraint.parse(text).metric.key not in used)
     new = next(fresh, _FIRST_TRIES[0])
     st.button("Add a constraint", icon=":material/add:", on_click=put, args=(len(require), new))
+
+
+def _scope(index: int, scope: str, part: str, store: partial[None], *, is_fixed: bool) -> None:
+    names = {"": "In total", "each": f"Each {part}"}
+    names.setdefault(scope, scope.capitalize())
+    bound(
+        st.radio,
+        f"Constraint {index + 1} applies",
+        scope,
+        store,
+        key=f"scope-{index}",
+        options=names,
+        format_func=names.__getitem__,
+        horizontal=True,
+        disabled=is_fixed,
+        label_visibility="collapsed",
+    )
 
 
 def _bound_editor(label: str, text: str, kinds: list[str], store: partial[None]) -> None:
@@ -172,8 +205,22 @@ def _bound_editor(label: str, text: str, kinds: list[str], store: partial[None])
     )
 
 
-def _method(space: Workspace) -> None:
-    choice, curve = space.choice, space.curve
+def _picks(space: Workspace) -> tuple[str, str]:
+    """The exact and the stable threshold, each to end a caption."""
+    curve, plan = space.curve, space.choice.plan
+
+    def pick_of(method: str) -> str:
+        answer = Choice(replace(plan, method=method, confidence=None)).answer(curve)
+        if answer.problem or answer.thresholds is None:
+            return ""
+        return f": {threshold_text(answer.thresholds.flag)}"
+
+    return remember(
+        "picks", (curve, plan.goal.describe()), lambda: (pick_of("exact"), pick_of("stable"))
+    )
+
+
+def method_controls(choice: Aim, exact: str = "", stable: str = "") -> None:
     plan = choice.plan
 
     def change(method: str) -> None:
@@ -186,15 +233,6 @@ def _method(space: Workspace) -> None:
                 require=plan.require or (_FIRST_TRIES[1],),
             )
 
-    def pick_of(method: str) -> str:
-        answer = Choice(replace(plan, method=method, confidence=None)).answer(curve)
-        if answer.problem or answer.thresholds is None:
-            return ""
-        return f": {threshold_text(answer.thresholds.flag)}"
-
-    exact, stable = remember(
-        "picks", (curve, plan.goal.describe()), lambda: (pick_of("exact"), pick_of("stable"))
-    )
     captions = (
         f"Best on these rows{exact}",
         f"Expected to do best on new rows{stable}",
@@ -213,7 +251,7 @@ def _method(space: Workspace) -> None:
     _confidence(choice)
 
 
-def _confidence(choice: Choice) -> None:
+def _confidence(choice: Aim) -> None:
     if choice.plan.confidence:
         bound(
             st.number_input,
@@ -263,7 +301,7 @@ def _two_thresholds(space: Workspace) -> None:
         _confidence(choice)
         return
     _review(choice)
-    _costs(space)
+    _costs(choice, space.priced, space.scores.roles.amount or "amount")
 
 
 def _review(choice: Choice) -> None:
@@ -299,12 +337,10 @@ def _review(choice: Choice) -> None:
         )
 
 
-def _costs(space: Workspace) -> None:
-    choice, scores = space.choice, space.scores
-
+def _costs(choice: Aim, price: Callable[[Plan], object], column: str | None) -> None:
     def change(cell: str, typed: str) -> None:
         plan = replace(choice.plan, **{f"cost_{cell}": typed.strip() or 0.0})  # type: ignore[arg-type]
-        space.priced(plan)  # A column that cannot be used is refused here, under its field.
+        price(plan)  # A column that cannot be used is refused here, under its field.
         choice.plan = plan
         if choice.goal == F_BETA:
             choice.aim_at("cost")
@@ -317,5 +353,5 @@ def _costs(space: Workspace) -> None:
         with place:
             shown = cost if isinstance(cost, str) else f"{cost:.15g}"
             bound(st.text_input, f"{label} costs", shown, partial(change, cell), key=f"cost-{cell}")
-    column = scores.roles.amount or "amount"
-    say(f"A number, a column such as {column}, or 0.02*{column}. A gain is negative.", "small")
+    columns = f", a column such as {column}, or 0.02*{column}" if column else ""
+    say(f"A number{columns}. A gain is negative.", "small")

@@ -12,13 +12,15 @@ from thresholdlab.core.text import counted, quoted
 from thresholdlab.decision.check import check
 from thresholdlab.decision.decide import record_of, resample_scores
 from thresholdlab.decision.record import Record, title_of
+from thresholdlab.io.multilabel.scores import LabelScores
 from thresholdlab.io.scores import Scores
 from thresholdlab.report import check as check_report
+from thresholdlab.ui.joint import state as joint_state
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.widgets import notice, results_table, say
 from thresholdlab.ui.wording import CONTROLS, for_page
 from thresholdlab.ui.workspace import SAMPLES, Source, Workspace
-from thresholdlab.ui.workspace.restore import adopt, as_on_show, as_recorded, restore
+from thresholdlab.ui.workspace.restore import adopt, as_on_show, as_recorded, digest_of, restore
 
 
 def answer_record(space: Workspace) -> Record:
@@ -64,9 +66,16 @@ def current_record(space: Workspace) -> Record:
     return record
 
 
-def record_to_export(space: Workspace) -> Record:
-    """Draw any opened record against the data, and return the record that downloads are made of."""
+def record_to_export(space: Workspace) -> Record | None:
+    """Draw any opened record against the data, and return the record that downloads are made of.
+
+    That is None while it is being made.
+    """
     if not (record := space.record):
+        if joint := space.joint:
+            if joint.origin == "start" and joint.picked is None:
+                joint.follow_plan()
+            return joint_state.current_record(space, joint)
         if space.choice.origin == "start" and space.choice.placed is None:
             space.choice.follow_plan()  # nobody has seen a threshold yet, so none was "set"
         return current_record(space)
@@ -80,12 +89,12 @@ def _opened(space: Workspace, record: Record) -> None:
     read = remember("as recorded", (record, target), lambda: _reading(record, target))
     size = counted(record.data.cases, "row")
     say(f"This record was made on {size} of {record.data.title}.", "lead")
-    doubt = read and remember("scale", (record, read), lambda: _other_scale(record, read.scores))
+    doubt = read and remember("scale", (record, read), lambda: _other_scale(record, read))
     if read is not None:
-        say(_differences(record, read.scores))
+        say(_differences(record, read.cases))
         if doubt:
             notice(doubt, "error")
-        _recorded_against_now(record, read.scores)
+        _recorded_against_now(record, read.cases)
     else:
         labels = record.rule.reading.get("labels")
         files = f"{record.data.name}, and then its labels, {labels}," if labels else "that file"
@@ -112,9 +121,12 @@ def _reading(record: Record, source: Source) -> Source | None:
     return found if found or "sample" in source.link else as_on_show(record, source)
 
 
-def _other_scale(record: Record, scores: Scores) -> str:
+def _other_scale(record: Record, source: Source) -> str:
     try:
-        record.rule.with_roles(**vars(scores.roles)).require_scale(scores.table)
+        if source.label_scores:
+            record.rule.require_scale(source.table)
+        else:
+            record.rule.with_roles(**vars(source.scores.roles)).require_scale(source.scores.table)
     except InputError as error:
         return for_page(error)
     return ""
@@ -125,10 +137,15 @@ def _open_on(space: Workspace, record: Record, sample: Source) -> None:
         space.open(sample)
 
 
-def _differences(record: Record, scores: Scores) -> str:
-    if scores.digest == record.data.digest:
+def _differences(record: Record, scores: Scores | LabelScores) -> str:
+    if digest_of(record, scores) == record.data.digest:
         return "Those are the rows on show."
     scores = scores.held_out or scores
+    if isinstance(scores, LabelScores):
+        rows = counted(len(scores), "row")
+        return (
+            f"These are other rows or scores: {rows} of {title_of(scores.name, scores.part_name)}."
+        )
     rule, curve, roles = record.rule, scores.curve, scores.roles
     title = title_of(scores.name, scores.part_name)
     text = (
@@ -146,7 +163,7 @@ def _differences(record: Record, scores: Scores) -> str:
     return text
 
 
-def _recorded_against_now(record: Record, scores: Scores) -> None:
+def _recorded_against_now(record: Record, scores: Scores | LabelScores) -> None:
     try:
         result = remember("check", (record, scores), lambda: check(record, scores))
     except InputError as error:

@@ -8,6 +8,7 @@ from typing import Literal
 import streamlit as st
 
 from thresholdlab.report.markup import TEMPLATES
+from thresholdlab.ui.joint.one_label import narrow_to_one, take_back
 from thresholdlab.ui.mount import page_script
 from thresholdlab.ui.paths import BOARD_STATIC, STATIC, page_path
 from thresholdlab.ui.sidebar.controls import sidebar
@@ -31,6 +32,7 @@ class Page:
     purpose: str
     uses: Literal["two classes", "class scores", "nothing"] = "two classes"
     """What it needs of the workspace's data."""
+    needs_one_threshold: bool = False
 
 
 _GROUPS = {
@@ -53,12 +55,14 @@ _GROUPS = {
             "Compare",
             "compare_arrows",
             "See which model is better, and whether that holds across folds, cohorts and segments.",
+            needs_one_threshold=True,
         ),
         Page(
             "calibration",
             "Calibration",
             "straighten",
             "Check whether the scores can be read as probabilities, and correct them.",
+            needs_one_threshold=True,
         ),
         Page(
             "priors",
@@ -87,6 +91,7 @@ def main() -> None:
     st.set_page_config(page_icon=str(STATIC / "icon.svg"), layout="wide", initial_sidebar_state=270)
     st.logo(str(STATIC / "logo.svg"), icon_image=str(STATIC / "icon.svg"))
     st.html(STATIC / "shell.css")
+    st.html(STATIC / "parts.css")
     st.html(BOARD_STATIC / "board.css")
     page, script = _navigation()
     st.set_page_config(page_title=f"{script.title} · ThresholdLab")
@@ -144,10 +149,15 @@ def _frame(space: Workspace, page: Page) -> bool:
     has_class_scores = bool(space.draft and space.draft.class_scores)
     questions(space, with_draft=is_for_two or not has_class_scores)
     if not is_for_two:
-        return True
-    if not space.source.problem:
+        if space.labels:
+            offer_sample("A case here can have several labels. This page needs one each.", "Digits")
+        return not space.labels
+    if space.labels or not space.source.problem:
         data_status(space)
-        return True
+        if not space.joint:
+            return True
+        take_back(space, space.joint)
+        return not page.needs_one_threshold or narrow_to_one(space, space.joint)
     say(f"{space.source.name} has a score for each class, and this page needs two classes.", "lead")
     st.page_link(page_path("priors"), label="Open it in Class priors", icon=":material/balance:")
     st.button(

@@ -12,6 +12,7 @@ CONTROLS = {key: role.label for key, role in ROLES.items()} | {
     "id": "Join on the column",
     "model_direction": "Lower is positive for",
     "any_scale": "Apply it anyway",
+    "per": "A threshold for each",
     "sheet": "Sheet",
     "encoding": "Text encoding",
     "header": "First row is a header",

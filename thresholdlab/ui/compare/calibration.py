@@ -78,11 +78,13 @@ def _hand_over(space: Workspace, study: CalibrationStudy, method: str) -> None:
             type="primary",
             on_click=use_probabilities,
             args=(study.scores, fit.probability_map),
-            disabled=space.scores.recalibration == fit.probability_map,
+            disabled=bool(space.labels) or space.scores.recalibration == fit.probability_map,
             help="Explore, Decide and Export then work on probabilities. You can take it back.",
         )
         download_csv("Recalibrated scores", "recalibrated.csv", rows)
         download_csv("Score-to-probability table", "mapping.csv", fit.table)
+    if space.labels:
+        say("To use them on the other pages, choose this “Label” under “Columns”.", "small")
     about = f"These come from the fit to {study.scores.part_name or 'all rows'}: {fit.formula}."
     if study.scores is space.scores:
         threshold = space.choice.point(space.curve).threshold

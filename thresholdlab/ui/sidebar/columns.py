@@ -10,6 +10,9 @@ import streamlit as st
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import typed_number
 from thresholdlab.io.columns.roles import ROLES, Role, Roles
+from thresholdlab.io.dataset import DataSet
+from thresholdlab.io.multilabel.scores import LabelScores
+from thresholdlab.io.scores import Scores
 from thresholdlab.io.split import parts_of
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.widgets import bound, details, table
@@ -20,6 +23,7 @@ from thresholdlab.ui.workspace.intake import reread
 _DEPENDENTS = {
     "label": ("positive", "ignore", "label_above", "model_positive"),
     "score": ("element", "predicted", "logits", "percent", "model_positive"),
+    "multilabel": ("label", "score", "positive"),
     "split": ("tune_on", "report_on"),
     "tune_on": ("report_on",),
     "time": ("tune_until", "day_first"),
@@ -28,6 +32,7 @@ _DEPENDENTS = {
 _COLUMN_OF = {"tune_on": "split", "report_on": "split", "tune_until": "time", "day_first": "time"}
 """The settings that mean nothing without a column."""
 _ON_SHOW_IN_USE = ("split", "tune_on", "report_on", "group", "time", "tune_until")
+_FOR_LABELS = {"lower_is_positive", "weight", "count", "ignore", "day_first", *_ON_SHOW_IN_USE}
 _READING_CHOICES = {"header": ("yes", "no"), "decimal": ("point", "comma")}
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 3, 30
 
@@ -44,6 +49,7 @@ def column_controls(space: Workspace) -> None:
             preview(source, key="preview")
             if len(source.table.sheets) > 1:
                 _choose(space, "sheet", source.table.sheet, source.table.sheets)
+            _one_label(space, source)
             _roles(space, source, main=True)
         if (more := details("More options")).open:
             with more:
@@ -58,6 +64,25 @@ def preview(source: Source, *, key: str) -> None:
         table(first.column_names, zip(*columns, strict=True))
 
 
+def _one_label(space: Workspace, source: Source) -> None:
+    """From many labels to one of them as two classes, and back."""
+    if labels := source.label_scores:
+        bound(
+            st.selectbox,
+            CONTROLS["label"],
+            None,
+            _setter(space, "label"),
+            key="one-label-alone",
+            options=labels.names,
+            placeholder="All the labels",
+            help="Work on one label alone, as for two thresholds or a recalibration.",
+        )
+    elif source.roles.label and remember(
+        "has many labels", source.table, lambda: DataSet(source.table).has_many_labels
+    ):
+        st.button("Back to all the labels", on_click=_setter(space, "multilabel"), args=(True,))
+
+
 def _more(space: Workspace, source: Source) -> None:
     if source.is_read:
         _roles(space, source, main=False)
@@ -70,17 +95,23 @@ def _more(space: Workspace, source: Source) -> None:
 
 
 def _roles(space: Workspace, source: Source, *, main: bool) -> None:
-    roles = source.roles if source.problem else source.scores.roles
+    cases = _cases(source)
+    roles = (cases or source).roles
     for key, role in ROLES.items():
         has_column = bool(getattr(roles, _COLUMN_OF.get(key, key)))
         is_main = role.is_main or (key in _ON_SHOW_IN_USE and has_column)
-        is_moot = key in _COLUMN_OF and not (has_column or source.problem)
+        is_moot = key in _COLUMN_OF and not has_column and cases is not None
+        is_moot |= bool(source.label_scores) and key not in _FOR_LABELS
         if role.is_offered and is_main == main and not is_moot:
             _control(space, source, role)
 
 
+def _cases(source: Source) -> Scores | LabelScores | None:
+    return source.label_scores or (None if source.problem else source.scores)
+
+
 def _control(space: Workspace, source: Source, role: Role) -> None:
-    key, scores = role.key, None if source.problem else source.scores
+    key, scores = role.key, _cases(source)
     value = getattr(scores.roles if scores else source.roles, key)
     hint = None if role.is_main else role.meaning
     if source.roles.abstain and key in ("positive", "lower_is_positive"):
@@ -89,7 +120,7 @@ def _control(space: Workspace, source: Source, role: Role) -> None:
         _choose(space, key, value, (scores or source).table.columns, hint)
     elif role.kind in ("switch", "either"):
         bound(st.toggle, role.label, bool(value), _setter(space, key), key=f"role-{key}", help=hint)
-    elif role.kind == "class" and scores:
+    elif role.kind == "class" and isinstance(scores, Scores):
         names = sorted([scores.positive, scores.negative])
         if scores.negative == f"not {scores.positive}":
             names = remember("classes", scores, lambda: scores.groups(scores.roles.label or "")[1])

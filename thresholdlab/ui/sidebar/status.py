@@ -7,6 +7,8 @@ import streamlit as st
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import counted
 from thresholdlab.decision.record import title_of
+from thresholdlab.io.multilabel.scores import LabelScores
+from thresholdlab.io.scores import Scores
 from thresholdlab.ui.widgets import details, notice, say
 from thresholdlab.ui.wording import for_page
 from thresholdlab.ui.workspace import Workspace
@@ -15,23 +17,22 @@ _MOST_ROWS_LISTED = 1000
 
 
 def data_status(space: Workspace) -> None:
-    scores, roles, curve = space.scores, space.scores.roles, space.scores.curve
-    direction = "lower" if roles.lower_is_positive else "higher"
-    share = number(curve.sample_prevalence, "percent")
-    kind = "Sample data, " if "sample" in space.source.link else ""
-    rows = title_of(scores.name, scores.part_name)
-    kind = kind or "Showing " * bool(scores.part_name)
+    scores = space.cases
+    curve = scores.curves.first if isinstance(scores, LabelScores) else scores.curve
+    kind = "Sample data, " if "sample" in space.source.link else "Showing " * bool(scores.part_name)
+    size = (
+        len(scores)
+        if space.labels and not scores.roles.count
+        else curve.positives.size + curve.negatives.size
+    )
     subjects = f" from {counted(curve.n_groups, 'subject')}" if curve.n_groups else ""
     facts = [
-        f"{kind}{rows}: {number(curve.positives.size + curve.negatives.size)} "
-        f"{'cases' if roles.count else 'rows'}{subjects}",
-        f"positive: {roles.label} = {scores.positive} ({share})",
-        f"score: {roles.score}, {direction} is positive",
-        *([f"weighted by {roles.weight}"] if roles.weight else []),
-        *(["recalibrated"] if scores.recalibration else []),
+        f"{kind}{title_of(scores.name, scores.part_name)}: {number(size)} "
+        f"{'cases' if scores.roles.count else 'rows'}{subjects}",
+        *_reading(scores),
+        *([f"weighted by {scores.roles.weight}"] if scores.roles.weight else []),
+        *(["recalibrated"] if space.source.recalibration else []),
     ]
-    if roles.abstain:
-        facts[1:3] = [f"truth: {roles.label}", f"{share} of all predictions are right"]
     notes = map(for_page, scores.notes)
     say(" ".join([" · ".join(facts) + ".", space.source.about, *notes]), "small")
     if scores.left_out:
@@ -40,8 +41,22 @@ def data_status(space: Workspace) -> None:
             panel.dataframe(scores.table.rows(scores.left_out.rows[:_MOST_ROWS_LISTED]))
     if scores.held_out and scores.held_out.left_out:
         notice(f"Held out: {scores.held_out.describe_left_out()}", "warning")
-    if curve.auc < 0.5 and not roles.abstain:
+    if not (space.labels or scores.roles.abstain) and curve.auc < 0.5:
         _offer_reversal(space)
+
+
+def _reading(scores: Scores | LabelScores) -> list[str]:
+    roles = scores.roles
+    direction = f"{'lower' if roles.lower_is_positive else 'higher'} is positive"
+    if isinstance(scores, LabelScores):
+        return [direction]
+    share = number(scores.curve.sample_prevalence, "percent")
+    if roles.abstain:
+        return [f"truth: {roles.label}", f"{share} of all predictions are right"]
+    return [
+        f"positive: {roles.label} = {scores.positive} ({share})",
+        f"score: {roles.score}, {direction}",
+    ]
 
 
 def _offer_reversal(space: Workspace) -> None:

@@ -1,10 +1,13 @@
 // The board and the charts as Streamlit components.
 import { Board } from "../board/board.js";
 import { element } from "../board/dom.js";
+import { JointBoard } from "../board/parts.js";
 import { PriorsBoard } from "../board/priors.js";
 import { boards, bringIntoView } from "./page.js";
 
 export { deliver, watchPage } from "./page.js";
+
+const KINDS = { priors: PriorsBoard, joint: JointBoard };
 
 // The one copy of Plotly, served from its Python package.
 const plotlyReady = new Promise((resolve, reject) => {
@@ -15,7 +18,7 @@ const plotlyReady = new Promise((resolve, reject) => {
 });
 
 function boardFor(key) {
-  if (!boards.has(key)) boards.set(key, key === "priors" ? new PriorsBoard({}) : new Board({ plotly: plotlyReady }));
+  if (!boards.has(key)) boards.set(key, new (KINDS[key] ?? Board)({ plotly: plotlyReady }));
   return boards.get(key);
 }
 
@@ -29,6 +32,10 @@ export function showScene({ data, parentElement, setTriggerValue }) {
 
 export function showCursor({ data }) {
   boardFor(data.key).showCursor(data);
+}
+
+export function showParts({ data, parentElement }) {
+  boardFor(data.key).parts.show(parentElement, data);
 }
 
 // A chart outside the board. Streamlit's own would load a second Plotly, and saves only one format.

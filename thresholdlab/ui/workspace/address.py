@@ -14,6 +14,7 @@ from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.io.columns.roles import NONE, ROLES, Roles
 from thresholdlab.ui.workspace import samples
+from thresholdlab.ui.workspace.joint import link_fields, linked
 from thresholdlab.ui.workspace.restore import choice_of
 from thresholdlab.ui.workspace.source import Source
 from thresholdlab.ui.workspace.state import Workspace
@@ -43,7 +44,8 @@ def link_of(space: Workspace) -> dict[str, str]:
         key: value for key in ROLES if (value := getattr(source.roles, key)) != getattr(start, key)
     }
     if source.recalibration is None:  # or else the threshold is on a scale that no link gives
-        changes |= space.choice.plan.changes() | _bars(space.choice)
+        single = space.choice.plan.changes() | _bars(space.choice)
+        changes |= link_fields(space.joint) if space.joint else single
     if not changes and source.link == samples.opening().link:
         return {}
     return source.link | {name: _text(value) for name, value in changes.items()}
@@ -68,10 +70,12 @@ def follow(space: Workspace, link: Mapping[str, str]) -> None:
         is_loaded = space.source.link.items() <= link.items() and "generate" in space.source.link
         start = space.source if is_loaded else _named(link)
         source = start.setting(**_roles(link)) if link.keys() & ROLES else start
-        choice = _choice(link)
+        single = _choice(link)
         if source.problem and not source.is_usable:
             raise source.problem
-        if not source.problem:
+        is_joint = source.label_scores or single.plan.per
+        choice = linked(single.plan, link, source) if is_joint else single
+        if not (source.problem or is_joint):
             choice.plan.apply(source.scores.curve)
     except ValueError as error:
         reason = error if isinstance(error, InputError) else "Part of it is damaged."

@@ -10,7 +10,7 @@ from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import read_record
 from thresholdlab.io.formats.jsontext import RecordGivenError
 from thresholdlab.io.join_models import join_models
-from thresholdlab.ui.workspace.restore import restore
+from thresholdlab.ui.workspace.restore import digest_of, restore
 from thresholdlab.ui.workspace.source import Source
 from thresholdlab.ui.workspace.state import Workspace
 
@@ -59,8 +59,8 @@ def _is_as_recorded(space: Workspace, record: Record) -> bool:
     """Whether there is no second cohort to test the record on but the one that it held out."""
     if not space.cohort:
         return True
-    now, then = space.scores.held_out, record.held_out
-    return bool(now and then and now.digest == then.data.digest)
+    now, then = space.cases.held_out, record.held_out
+    return bool(now and then and digest_of(record, now) == then.data.digest)
 
 
 def first_file(space: Workspace) -> Source:
@@ -70,6 +70,8 @@ def first_file(space: Workspace) -> Source:
 
 def uses_of_second_file(space: Workspace) -> tuple[Use, ...]:
     has_scores = not first_file(space).problem
+    if first_file(space).label_scores:
+        return "cohort", "replace"
     return ("labels", "model", "cohort", "replace") if has_scores else ("labels", "replace")
 
 

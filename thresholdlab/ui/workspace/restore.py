@@ -10,10 +10,14 @@ from thresholdlab.board.choice import F_BETA, Choice
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import Thresholds
+from thresholdlab.decision.joint.record import JointRecord
+from thresholdlab.decision.joint.scores import JointScores
 from thresholdlab.decision.record import Record
+from thresholdlab.io.multilabel.scores import LabelScores
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.split import recorded_roles
 from thresholdlab.io.table import READING_OPTIONS
+from thresholdlab.ui.workspace.joint import recorded
 from thresholdlab.ui.workspace.source import Source
 from thresholdlab.ui.workspace.state import Workspace
 
@@ -35,16 +39,23 @@ def as_recorded(record: Record, source: Source) -> Source | None:
         with suppress(InputError):
             for roles in (record.roles, recorded_roles(record.roles, base.table)):
                 read = base.setting(**vars(roles), recalibration=rule.recalibration)
-                if not read.problem:
+                if _suits(record, read):
                     return read
     return None
 
 
 def as_on_show(record: Record, source: Source) -> Source | None:
     """This data with the roles that it has now, for columns or classes of other names."""
-    if source.problem:
+    if not _suits(record, source):
         return None
     return source.setting(recalibration=record.rule.recalibration)
+
+
+def digest_of(record: Record, cases: Scores | LabelScores) -> str:
+    """Of these rows, as such a record would hold it."""
+    if isinstance(record, JointRecord):
+        return JointScores.under(record.rule, cases).data.digest
+    return cases.digest
 
 
 def restore(space: Workspace, record: Record, source: Source) -> bool:
@@ -52,8 +63,8 @@ def restore(space: Workspace, record: Record, source: Source) -> bool:
     read = as_recorded(record, source)
     if read is None:
         return False
-    is_identical = read.scores.digest == record.data.digest
-    if not (is_identical or _gives_the_same(record, read.scores)):
+    is_identical = digest_of(record, read.cases) == record.data.digest
+    if not (is_identical or _gives_the_same(record, read)):
         return False
     adopt(space, record, read)
     if not is_identical:
@@ -72,16 +83,35 @@ def restore(space: Workspace, record: Record, source: Source) -> bool:
 def adopt(space: Workspace, record: Record, source: Source) -> None:
     """Put a record's plan and thresholds on this data."""
     # A plan that does not fit is refused here, before anything is lost.
+    space.open(
+        source,
+        recorded(record, source) if isinstance(record, JointRecord) else _recorded(record, source),
+    )
+    space.record = None
+
+
+def _recorded(record: Record, source: Source) -> Choice:
     curve = record.plan.apply(source.scores.curve)
     choice = choice_of(record.plan, record.rule.thresholds, origin="hand")
     # The plan takes over only where it lands on the recorded thresholds, so that they never move.
     if not record.by_hand and choice.answer(curve).thresholds == record.rule.thresholds:
         choice.origin = "plan"
-    space.open(source, choice)
-    space.record = None
+    return choice
 
 
-def _gives_the_same(record: Record, scores: Scores) -> bool:
+def _suits(record: Record, source: Source) -> bool:
+    """Whether, as it is read, it has the classes, labels or segments that the record decides."""
+    if not isinstance(record, JointRecord):
+        return not source.problem
+    with suppress(InputError):
+        return bool(JointScores.under(record.rule, source.cases))
+    return False
+
+
+def _gives_the_same(record: Record, source: Source) -> bool:
+    if isinstance(record, JointRecord):
+        return False
+    scores = source.scores
     sizes = scores.curve.positives.size, scores.curve.negatives.size
     if sizes != (record.data.positives, record.data.negatives):
         return False

@@ -42,6 +42,7 @@ SAMPLES = {
         score="last_letter",
         positive="female",
     ),
+    "Moderation": _sample("moderation.csv", "Simulated comments, each with any of twelve labels."),
     "Digits": _sample(
         "digits.csv",
         "A model that saw few of some handwritten digits in training, on an even test set.",

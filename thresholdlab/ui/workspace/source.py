@@ -12,6 +12,7 @@ from thresholdlab.core.errors import InputError, Message
 from thresholdlab.io.columns.roles import ROLES, Roles
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.join import read_joined
+from thresholdlab.io.multilabel.scores import LabelScores
 from thresholdlab.io.probabilities import ClassScores
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import READING_OPTIONS, Table
@@ -55,25 +56,38 @@ class Source:
     def scores(self) -> Scores:
         return self.data.scores
 
-    def beside(self, cohort: Source) -> Scores:
-        """The scores with a second cohort held out, or else with a note on why it cannot be."""
+    @property
+    def cases(self) -> Scores | LabelScores:
+        return _cases(self.data)
+
+    @cached_property
+    def label_scores(self) -> LabelScores | None:
+        """A truth and a score for each of many labels, if that is what the table holds."""
+        try:
+            return self.data.label_scores if self.data.has_many_labels else None
+        except InputError:
+            return None
+
+    def beside(self, cohort: Source) -> Scores | LabelScores:
+        """The cases with a second cohort held out, or else with a note on why it cannot be."""
         if cohort not in self._beside:
             try:
-                self._beside[cohort] = replace(self.data, held_out=cohort.table).scores
+                self._beside[cohort] = _cases(replace(self.data, held_out=cohort.table))
             except InputError as error:
                 note = Message(f"{cohort.name} is not held out. ", *error.parts)
-                self._beside[cohort] = replace(self.scores, notes=(*self.scores.notes, note))
+                self._beside[cohort] = replace(self.cases, notes=(*self.cases.notes, note))
         return self._beside[cohort]
 
     @cached_property
-    def _beside(self) -> WeakKeyDictionary[Source, Scores]:
+    def _beside(self) -> WeakKeyDictionary[Source, Scores | LabelScores]:
         return WeakKeyDictionary()
 
     @cached_property
     def problem(self) -> InputError | None:
         """What stands in the way of reading two classes and a score."""
         try:
-            self.scores  # noqa: B018
+            # A fault in many labels comes before the question of which one is meant.
+            self.cases, self.scores  # noqa: B018
         except InputError as error:
             return error.with_traceback(None)
         return None
@@ -89,7 +103,7 @@ class Source:
     @property
     def is_usable(self) -> bool:
         """Whether there is a page that can work on it as it stands."""
-        if not self.problem:
+        if not self.problem or self.label_scores:
             return True
         found = self.class_scores
         return found is not None and (
@@ -111,7 +125,8 @@ class Source:
         if isinstance(self.labels, Table):
             parts[id(self.labels)] = self.labels.data.nbytes
         if self.is_read and (self.is_own or "generate" in self.link):
-            parts[id(self.table)] = self.table.data.nbytes + _BYTES_A_ROW * len(self.table)
+            width = len(self.label_scores.names) if self.label_scores else 1
+            parts[id(self.table)] = self.table.data.nbytes + _BYTES_A_ROW * len(self.table) * width
         return parts
 
     def setting(self, **options: Any) -> Source:
@@ -132,3 +147,7 @@ class Source:
         if keeps_table and self.is_read:
             vars(changed)["table"] = self.table
         return changed
+
+
+def _cases(data: DataSet) -> Scores | LabelScores:
+    return data.label_scores if data.has_many_labels else data.scores

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from weakref import ReferenceType
 
 from thresholdlab.board.choice import Choice
+from thresholdlab.board.joint.choice import JointChoice
 from thresholdlab.core.calibration.probability_map import ProbabilityMap
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.multiclass.abstaining import first_plan
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.decision.record import Record
+from thresholdlab.io.multilabel.scores import LabelScores
 from thresholdlab.io.scores import Scores
 from thresholdlab.ui.memory import remember
+from thresholdlab.ui.workspace.joint import carried
 from thresholdlab.ui.workspace.source import Source
 
 Kept = TypeVar("Kept")
@@ -34,6 +37,8 @@ class Work:
     """Other cases with the same columns, which are held out."""
     settings: dict[str, Any] = field(default_factory=dict)
     """What pages have been told about this data."""
+    joint: JointChoice | None = None
+    """The plan and a threshold for each label or segment. It takes the place of `choice`."""
 
 
 @dataclass(eq=False)
@@ -58,11 +63,28 @@ class Workspace(Work):
     admit: Callable[[Source], None] = lambda _source: None
     """Finds room on the server for more data, or raises InputError."""
 
+    def __post_init__(self) -> None:
+        self.joint = self.joint or carried(None, self.source, is_reread=False)
+
+    @property
+    def cases(self) -> Scores | LabelScores:
+        """The rows to tune on. A second cohort is their held-out part."""
+        return self.source.beside(self.cohort) if self.cohort else self.source.cases
+
+    @property
+    def labels(self) -> LabelScores | None:
+        return cast(LabelScores, self.cases) if self.source.label_scores else None
+
     @property
     def scores(self) -> Scores:
-        """The rows to tune on. A second cohort is their held-out part."""
-        source = self.source
-        return source.beside(self.cohort) if self.cohort and not source.problem else source.scores
+        """The cases as two classes: of many labels, the one that is picked."""
+        cases = self.cases
+        return cases.for_label(self.picked_label) if isinstance(cases, LabelScores) else cases
+
+    @property
+    def picked_label(self) -> str:
+        assert self.joint and self.labels
+        return self.joint.picked_among(self.labels.curves)
 
     @property
     def curve(self) -> Curve:
@@ -82,7 +104,9 @@ class Workspace(Work):
             self.settings[name] = make()
         return self.settings[name]
 
-    def open(self, source: Source, choice: Choice | None = None, *, undo: bool = True) -> None:
+    def open(
+        self, source: Source, choice: Choice | JointChoice | None = None, *, undo: bool = True
+    ) -> None:
         """Switch to other data, or to another reading of it. What cannot be read is a draft.
 
         Without a `choice`, the goal stays as far as it applies, and places the threshold afresh
@@ -102,7 +126,11 @@ class Workspace(Work):
         if choice or is_other or not _is_same_scale(self.source, source):
             if undo:
                 self._note_for_undo()
-            self.choice = choice or self._carried_to(source)
+            if isinstance(choice, JointChoice):
+                self.choice, self.joint = Choice(choice.plan.for_one(), origin="plan"), choice
+            else:
+                joint = carried(None if choice else self.joint, source, is_reread=not is_other)
+                self.choice, self.joint = choice or self._carried_to(source), joint
         if is_other:
             self.cohort, self.settings = None, {}
         self.source = source
@@ -126,7 +154,9 @@ class Workspace(Work):
         return {part: size for each in sources if each for part, size in each.held().items()}
 
     def _note_for_undo(self) -> None:
-        self.history.append(Work(self.source, self.choice, self.cohort, dict(self.settings)))
+        self.history.append(
+            Work(self.source, self.choice, self.cohort, dict(self.settings), self.joint)
+        )
         if len(self.history) > MOST_UNDOS:
             # Looking through the samples must not push an upload out.
             self.history.remove(min(self.history[:-1], key=lambda work: work.source.is_own))
@@ -167,6 +197,12 @@ def _classes(source: Source) -> tuple[str, str] | None:
 
 def _is_same_scale(one: Source, other: Source) -> bool:
     """Whether a threshold on the first reading means the same on the second."""
+    if one.label_scores or other.label_scores:
+        first, second = (
+            (each.layout, each.roles.lower_is_positive, each.table.sheet) if each else None
+            for each in (one.label_scores, other.label_scores)
+        )
+        return first == second
     if one.problem or other.problem:
         return bool(one.problem and other.problem)
 
