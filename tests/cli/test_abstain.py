@@ -184,3 +184,20 @@ def test_scores_that_are_no_probabilities_are_refused():
     record = decide("lone", draw("lone")[0])
     with pytest.raises(InputError, match="same scale"):
         tl.apply(record, draw("lone percent")[0])
+
+
+def test_segments_periods_and_held_out_rows_are_compared_as_answers(command, tmp_path):
+    rows, rng = pd.read_csv(DIGITS), np.random.default_rng(0)
+    rows["region"] = rng.choice(["north", "south"], len(rows))
+    rows["split"] = rng.choice(["valid", "test"], len(rows))
+    rows["date"] = np.datetime64("2026-01-01") + rng.integers(120, size=len(rows))
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    parts = "--segment", "region", "--split", "split", "--every", "month"
+    found = command(
+        "compare", tmp_path / "rows.csv", "--abstain", "--require", "accuracy>=95%", *parts
+    )
+    assert found.status == 0, found.err
+    assert all(word in found.out for word in ("south", "2026-04", "Reported on", "Cases answered"))
+    assert not re.search("flag|catch|caught|false alarm|recall", found.out, re.IGNORECASE), (
+        found.out
+    )

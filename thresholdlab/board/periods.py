@@ -103,7 +103,8 @@ class _Chart:
     def panel(self, index: int) -> panels.Panel:
         timeline, tuned = self.history.timeline, self.history.tuning_periods
         ticks = range(0, len(timeline), math.ceil(len(timeline) / _MOST_TICKS))
-        title = comparable_label(self.measure) if self.measure else "Cases flagged"
+        cases = "Cases answered" if self.history.curves[0].abstains else "Cases flagged"
+        title = comparable_label(self.measure) if self.measure else cases
         chart = style.figure(
             [],
             title=f"{title} by {timeline.every}",

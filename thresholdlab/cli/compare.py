@@ -23,6 +23,7 @@ from thresholdlab.core.comparison.timeline import UNITS
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.wording import setting
 from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.multiclass.abstaining import abstaining_plan
 from thresholdlab.core.numbers import read_threshold, threshold_text
 from thresholdlab.core.selection.plan import METHODS, Plan
 from thresholdlab.decision.calibrate import AS_GIVEN, CalibrationStudy, fit_each_method
@@ -91,6 +92,8 @@ def run(args: argparse.Namespace) -> int:
     plan = Plan(**options.plan_options(args))
     directions = dict(map(read_direction, args.model_direction or ()))
     scores = _read_scores(args, directions)
+    if scores.roles.abstain:
+        plan = abstaining_plan(options.plan_options(args))
     directions = {scores.table.find(name): lower for name, lower in directions.items()}
     columns = usual_models(scores)
     if args.model:

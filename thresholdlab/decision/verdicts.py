@@ -218,7 +218,7 @@ def error_rates(trial: Trial) -> Iterator[Verdict]:
     gain = trial.now(goal).value - _expected(trial, goal).value
     if (gain if goal.higher_is_better else -gain) >= 0:
         return
-    for rate in map(_Quantity, ("fnr", "fpr")):
+    for rate in map(_Quantity, ("risk", "review_rate") if trial.curve.abstains else ("fnr", "fpr")):
         now, then = trial.now(rate), trial.then(rate)
         allowed = then.moved_to(then.value + _TOLERATED_ERRORS)
         if is_worse(now, allowed, higher_is_better=False, risk=_RISK_OF_A_CLAIM):

@@ -4,6 +4,8 @@ import { Board } from "./board.js";
 import { element, setText } from "./dom.js";
 import { Table } from "./table.js";
 
+const LETTERS_ACROSS = 70;
+
 export class PriorsBoard extends Board {
   showScene({ version, packed }) {
     if (version === this.version) return;
@@ -76,7 +78,10 @@ export class PriorsBoard extends Board {
   buildMatrix() {
     const indices = [...this.spec.inMatrix.keys()];
     const name = (index) => this.className(this.spec.inMatrix[index]);
-    const grid = element("div", "tl-classes-matrix", {}, element("span"), ...indices.map(name));
+    const headings = indices.map(name);
+    const isTight = headings.some((heading) => heading.textContent.length * indices.length > LETTERS_ACROSS);
+    for (const heading of headings) heading.classList.toggle("tl-upright", isTight);
+    const grid = element("div", "tl-classes-matrix", {}, element("span"), ...headings);
     grid.style.setProperty("--columns", indices.length);
     for (const i of indices) {
       grid.append(name(i));

@@ -59,6 +59,7 @@ class PeriodResults:
     plan: Plan
     threshold: float
     every: str
+    abstains: bool
     periods: tuple[Period, ...]
     stopped: Change | None
     """The first change that broke a constraint or worsened the goal's metric, beyond noise."""
@@ -169,6 +170,7 @@ def follow(history: History, threshold: float) -> PeriodResults:
         for key, series in causes.items()
     }
     return PeriodResults(
+        abstains=history.curves[0].abstains,
         plan=history.plan,
         threshold=threshold,
         every=history.timeline.every,

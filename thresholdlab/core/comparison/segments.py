@@ -22,8 +22,9 @@ from thresholdlab.core.comparison.parts import (
 )
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.effective_size import weight_sums
-from thresholdlab.core.curve.metrics import metric
+from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, metric
 from thresholdlab.core.curve.point import Point
+from thresholdlab.core.multiclass.abstaining import usual_rates
 from thresholdlab.core.selection.goals import Requirements
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval, intervals
@@ -80,6 +81,8 @@ class SegmentResults:
     """Those that break a constraint first, then the worst at the goal, then the marked ones."""
     gaps: dict[str, Gap]
     """For recall, FPR and the share flagged. Empty with fewer than two unmarked segments."""
+    abstains: bool = False
+    """Whether the curve does. The only gap is then in the share flagged, which is coverage."""
 
     def table(self) -> pd.DataFrame:
         """A row a segment, the worst first."""
@@ -153,17 +156,24 @@ def by_segment(
         return not each.missed, bool(each.mark), -shortfall, merit
 
     counted = [each for each in found if not each.mark]
-    gaps = {key: _gap(counted, key) for key in GAPS if len(counted) > 1}
-    return SegmentResults(plan, overall, tuple(sorted(found, key=rank)), gaps)
+    gaps = {
+        key: _gap(counted, key)
+        for key in (GAPS[-1:] if curve.abstains else GAPS)
+        if len(counted) > 1
+    }
+    return SegmentResults(plan, overall, tuple(sorted(found, key=rank)), gaps, curve.abstains)
 
 
 def _segment(name: str, part: Curve, overall: Point, plan: Plan) -> Segment:
     point, absent = part.at(overall.threshold), lacking(part)
-    measures = [metric(key) for key in dict.fromkeys([plan.optimize, "precision", *GAPS])]
+    measures = [
+        metric(key)
+        for key in dict.fromkeys([plan.optimize, *usual_rates(part, "precision"), *GAPS])
+    ]
     values = {each.key: comparable(each, point) for each in measures}
     if absent:
         # With one class, F1 or precision would say only which class that is.
-        values |= dict.fromkeys(values.keys() - {*GAPS, "cost"}, math.nan)
+        values |= dict.fromkeys(values.keys() - {*GAPS, *ABSTAINING_KEYS, "cost"}, math.nan)
     defined = [key for key, value in values.items() if not math.isnan(value)]
     ranges = dict.fromkeys(values, UNDEFINED)
     for key, found in intervals(part, overall.threshold, defined).items():

@@ -20,6 +20,7 @@ from thresholdlab.core.comparison.parts import (
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.multiclass.abstaining import usual_rates
 from thresholdlab.core.selection.goals import Requirements
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.delong import auc_interval
@@ -107,7 +108,11 @@ def held_out(
     if pick is None:
         return found
     bounded = (each.metric.key for each in plan.goal.constraints)
-    keys = [plan.optimize, *bounded, "precision", "recall", "fpr", "flagged"]
+    keys = [
+        plan.optimize,
+        *bounded,
+        *usual_rates(reporting, "precision", "recall", "fpr", "flagged"),
+    ]
     at = pick.threshold if threshold is None else threshold
     point, ranges = reporting.at(at), intervals(reporting, at, keys)
     broken = tuple(missed(plan.goal, point, volume))

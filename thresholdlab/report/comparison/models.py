@@ -12,6 +12,7 @@ from thresholdlab.core.comparison.models import (
 )
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.wording import in_prose, noun
+from thresholdlab.core.multiclass.abstaining import usual_rates
 from thresholdlab.core.numbers import Style, number, span
 from thresholdlab.core.uncertainty.intervals import Interval
 from thresholdlab.report.comparison.cells import (
@@ -93,7 +94,8 @@ def _auc_verdict(pair: PairedComparison) -> str:
 
 def _model_table(found: ModelComparison) -> TextTable:
     measure, standings = found.plan.goal.metric, found.standings.values()
-    rates = [metric(key) for key in ("precision", "recall", "fpr") if key != measure.key]
+    usual_keys = usual_rates(next(iter(found.curves.values())), "precision", "recall", "fpr")
+    rates = [metric(key) for key in usual_keys if key != measure.key]
     table = [
         ["Model", "Flags", "Best threshold", measure.label, f"{measure.label} at 0.5"]
         + [each.label for each in rates]

@@ -27,6 +27,12 @@ _CAUSES = {
     "recall": "the positives' scores moved, taking recall",
     "fpr": "the negatives' scores moved, taking FPR",
 }
+_ANSWERING = ("Right", "Wrong", "Cases answered")
+_CAUSES_OF_ANSWERS = {
+    "prevalence": "the accuracy of all predictions moved",
+    "recall": "the right predictions' confidence moved, taking their share answered",
+    "fpr": "the wrong predictions' confidence moved, taking their share answered",
+}
 _RETUNING = {
     "better": "would have done better, beyond noise",
     "worse": "would have done worse, beyond noise",
@@ -86,7 +92,8 @@ def _moves(found: PeriodResults) -> list[str]:
     def move(change: Change) -> str:
         before, after = (number(share, "percent") for share in (change.before, change.after))
         when = "" if found.stopped else f" {_when(found, change.periods.start)}"
-        return f"{in_terms(_CAUSES[change.subject])} from {before} to {after}{when}"
+        causes = _CAUSES_OF_ANSWERS if found.abstains else _CAUSES
+        return f"{in_terms(causes[change.subject])} from {before} to {after}{when}"
 
     if not found.moved:
         return ["Neither prevalence nor the scores moved by more than noise."]
@@ -126,8 +133,11 @@ def caveats(found: PeriodResults) -> Iterator[str]:
 def period_table(found: PeriodResults) -> TextTable:
     measures = [metric(key) for key in found.periods[0].estimates]
     retuned = found.retuning.thresholds if found.retuning else [None] * len(found.periods)
-    head = [found.every.capitalize(), "Positives", "Negatives", *map(comparable_label, measures)]
-    table = [[*head, "Cases flagged", "Retuned threshold", "Note"]]
+    *classes, flagged = (
+        _ANSWERING if found.abstains else ("Positives", "Negatives", "Cases flagged")
+    )
+    head = [found.every.capitalize(), *classes, *map(comparable_label, measures)]
+    table = [[*head, flagged, "Retuned threshold", "Note"]]
     for index, (each, threshold) in enumerate(zip(found.periods, retuned, strict=True)):
         estimates = [(each.estimates[measure.key], measure.style) for measure in measures]
         notes = ["tuned on" * (index < found.tuning_periods), each.mark, misses(each.missed)]

@@ -7,6 +7,7 @@ import math
 from thresholdlab.core.comparison.parts import comparable_label
 from thresholdlab.core.comparison.segments import FEWEST_CASES, SegmentResults
 from thresholdlab.core.curve.metrics import metric
+from thresholdlab.core.multiclass.abstaining import ACCURACY, COVERAGE
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.terms import in_terms
 from thresholdlab.core.text import joined
@@ -43,16 +44,16 @@ def segments_section(found: SegmentResults) -> Section:
     if broken := [each for each in found.segments if each.missed]:
         worst_miss = f"{broken[0].name} {misses(broken[0].missed)}"
         caught = f"{number(broken[0].point.tp)} of {number(broken[0].point.positives)}"
+        caught += " right predictions answered" if found.abstains else " caught"
         others = joined(each.name for each in broken[1:])
         sentences.insert(
             0,
             f"{at}, a constraint is broken in {len(broken)} of {len(found.segments)} segments: "
-            f"{worst_miss}, with {caught} caught{others and f', and then come {others}'}.",
+            f"{worst_miss}, with {caught}{others and f', and then come {others}'}.",
         )
     for key, gap in found.gaps.items():
-        name = {"recall": in_terms("recall (TPR)"), "fpr": "FPR", "flagged": "the share flagged"}[
-            key
-        ]
+        names = {"recall": in_terms("recall (TPR)"), "fpr": "FPR", "flagged": "the share flagged"}
+        name = COVERAGE if found.abstains else names[key]
         size = number(gap.size, "percent").replace("%", " points")
         verdict = "more than noise" if gap.p_value < _SIGNIFICANCE else "which could be noise"
         sentences.append(
@@ -73,9 +74,13 @@ def segments_section(found: SegmentResults) -> Section:
 
 def _segment_table(found: SegmentResults) -> TextTable:
     goal = found.plan.goal.metric
-    measures = [metric(key) for key in dict.fromkeys([goal.key, "recall", "fpr", "flagged"])]
+    rates: tuple[str, ...]
+    rates, counts = ("recall", "fpr", "flagged"), ("Caught", "False alarms")
+    if found.abstains:
+        rates, counts = (COVERAGE, ACCURACY), ("Right, answered", "Wrong, answered")
+    measures = [metric(key) for key in dict.fromkeys([goal.key, *rates])]
     own = ["Own best threshold", f"{comparable_label(goal)} there"]
-    table = [["Segment", "Caught", "False alarms", *map(comparable_label, measures), *own, "Note"]]
+    table = [["Segment", *counts, *map(comparable_label, measures), *own, "Note"]]
     for each in found.segments:
         point = each.point
         table.append(

@@ -10,6 +10,7 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.wording import setting
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.multiclass.abstaining import usual_rates
 from thresholdlab.decision.compare import Lineup
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.comparison.segments import segments_section
@@ -27,7 +28,7 @@ def segments_tab(space: Workspace, lineup: Lineup) -> None:
         offer_sample("This needs a column of groups, such as regions or channels.", "Card fraud")
         return
     plan = lineup.plan
-    keys = list(dict.fromkeys([plan.optimize, *GAPS, "precision"]))
+    keys = list(dict.fromkeys([plan.optimize, *usual_rates(space.curve, *GAPS, "precision")]))
     with controls:
         key = menu("Chart", keys, keys[0], format_func=lambda key: metric(key).label, width=160)
         scores, curve, threshold = _rule(space, lineup)
