@@ -8,7 +8,7 @@ from thresholdlab.cli import options
 from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
 from thresholdlab.core.comparison.timeline import UNITS
-from thresholdlab.decision.check import check
+from thresholdlab.decision.checking.check import check
 from thresholdlab.report.check import as_data, findings, opening, period_tables, table
 
 

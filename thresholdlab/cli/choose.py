@@ -7,7 +7,7 @@ import argparse
 from thresholdlab.cli import options
 from thresholdlab.cli.output import print_json, print_record
 from thresholdlab.core.selection.goals import GoalNotMetError
-from thresholdlab.decision.check import check_labelled
+from thresholdlab.decision.checking.check import check_labelled
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -27,6 +27,7 @@ from thresholdlab.core.multiclass.abstaining import abstaining_plan
 from thresholdlab.core.numbers import read_threshold, threshold_text
 from thresholdlab.core.selection.plan import METHODS, Plan
 from thresholdlab.decision.calibrate import AS_GIVEN, CalibrationStudy, fit_each_method
+from thresholdlab.decision.checking.history import history_of
 from thresholdlab.decision.compare import (
     Lineup,
     ask_directions,
@@ -34,7 +35,6 @@ from thresholdlab.decision.compare import (
     read_models,
     usual_models,
 )
-from thresholdlab.decision.history import history_of
 from thresholdlab.io.columns.roles import NONE
 from thresholdlab.io.columns.verify import ask_if_percentages
 from thresholdlab.io.dataset import DataSet

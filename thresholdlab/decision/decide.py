@@ -23,7 +23,7 @@ from thresholdlab.core.selection.zones import in_cases
 from thresholdlab.core.text import quoted
 from thresholdlab.core.uncertainty.bootstrap import Bootstrap, Progress, bootstrap
 from thresholdlab.core.uncertainty.intervals import caution
-from thresholdlab.decision.distribution import distribution_of
+from thresholdlab.decision.checking.distribution import distribution_of
 from thresholdlab.decision.joint.decide import decide_each
 from thresholdlab.decision.joint.scores import Labelled, as_labelled
 from thresholdlab.decision.luck import luck_notes

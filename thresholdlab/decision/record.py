@@ -17,7 +17,7 @@ from thresholdlab.core.display import Displayed
 from thresholdlab.core.multiclass import abstaining
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold
-from thresholdlab.decision.distribution import Quantile
+from thresholdlab.decision.checking.distribution import Quantile
 from thresholdlab.decision.rule import Rule
 from thresholdlab.io.columns.roles import Roles
 

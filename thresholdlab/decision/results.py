@@ -12,6 +12,7 @@ from thresholdlab.core.selection.zones import zones
 from thresholdlab.core.uncertainty.bootstrap import Bootstrap
 from thresholdlab.core.uncertainty.delong import auc_interval
 from thresholdlab.core.uncertainty.intervals import Interval, intervals
+from thresholdlab.decision.checking.verdicts import Trial, constraints
 from thresholdlab.decision.record import (
     Cells,
     ConstraintResult,
@@ -22,7 +23,6 @@ from thresholdlab.decision.record import (
     Record,
     Result,
 )
-from thresholdlab.decision.verdicts import Trial, constraints
 from thresholdlab.io.formats.write import as_stored
 from thresholdlab.io.scores import Scores
 

@@ -18,7 +18,7 @@ from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold
-from thresholdlab.decision.distribution import Quantile
+from thresholdlab.decision.checking.distribution import Quantile
 from thresholdlab.decision.record import Cells, Data, Evidence, HeldOutResult, Origin, Record
 from thresholdlab.decision.rule import Rule
 from thresholdlab.decision.scale import Scale

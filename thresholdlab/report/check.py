@@ -7,11 +7,11 @@ from typing import Any
 
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.numbers import number
-from thresholdlab.decision.check import Check
+from thresholdlab.decision.checking.check import Check
+from thresholdlab.decision.checking.verdicts import Verdict
+from thresholdlab.decision.checking.watch import Watch
 from thresholdlab.decision.joint.check import JointCheck
 from thresholdlab.decision.record import Record
-from thresholdlab.decision.verdicts import Verdict
-from thresholdlab.decision.watch import Watch
 from thresholdlab.report import watch
 from thresholdlab.report.comparison.periods import (
     caveats,

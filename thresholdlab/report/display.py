@@ -13,11 +13,11 @@ from thresholdlab.core.joint.curves import AVERAGES, Curves, Points
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.zones import Zones
 from thresholdlab.core.text import counted
-from thresholdlab.decision.check import Check
+from thresholdlab.decision.checking.check import Check
+from thresholdlab.decision.checking.watch import Watch
 from thresholdlab.decision.joint.check import JointCheck
 from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.record import Record
-from thresholdlab.decision.watch import Watch
 from thresholdlab.report import check, summary
 from thresholdlab.report.joint import summary as joint
 from thresholdlab.report.markup import TEMPLATES

@@ -8,7 +8,12 @@ from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.wording import in_prose, noun
 from thresholdlab.core.numbers import Style, bound_text, number, span
 from thresholdlab.core.text import quoted
-from thresholdlab.decision.verdicts import BOUND_CONFIDENCE, FEWEST_IN_A_CLASS, REVIEWED, Verdict
+from thresholdlab.decision.checking.verdicts import (
+    BOUND_CONFIDENCE,
+    FEWEST_IN_A_CLASS,
+    REVIEWED,
+    Verdict,
+)
 from thresholdlab.report.summary import shown
 
 OUTCOMES = {"passed": "ok", "failed": "FAILED", "cannot tell": "CANNOT TELL"}

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from thresholdlab.core.numbers import number, span, threshold_text
 from thresholdlab.core.text import counted, joined
-from thresholdlab.decision.verdicts import Verdict
-from thresholdlab.decision.watch import FEWEST_CASES, Watch
+from thresholdlab.decision.checking.verdicts import Verdict
+from thresholdlab.decision.checking.watch import FEWEST_CASES, Watch
 from thresholdlab.report.comparison.cells import unbroken, without_empty_columns
 from thresholdlab.report.comparison.periods import in_period
 from thresholdlab.report.summary import TextTable, shown

@@ -9,7 +9,7 @@ import streamlit as st
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.core.text import counted, quoted
-from thresholdlab.decision.check import check
+from thresholdlab.decision.checking.check import check
 from thresholdlab.decision.decide import record_of, resample_scores
 from thresholdlab.decision.record import Record, title_of
 from thresholdlab.io.multilabel.scores import LabelScores

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from thresholdlab.core.joint.curves import Curves
+from thresholdlab.decision.checking.verdicts import FEWEST_IN_A_CLASS, Verdicts
 from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.joint.results import carried_over_each, points_of
 from thresholdlab.decision.joint.scores import JointScores
@@ -17,7 +18,6 @@ from thresholdlab.decision.joint.verdicts import (
     missing,
     rankings,
 )
-from thresholdlab.decision.verdicts import FEWEST_IN_A_CLASS, Verdicts
 
 
 @dataclass(frozen=True, kw_only=True)

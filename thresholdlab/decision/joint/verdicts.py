@@ -19,8 +19,7 @@ from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.change import Estimate, is_worse
 from thresholdlab.core.uncertainty.delong import auc_interval
-from thresholdlab.decision.joint.record import JointRecord
-from thresholdlab.decision.verdicts import (
+from thresholdlab.decision.checking.verdicts import (
     BOUND_CONFIDENCE,
     FEWEST_IN_A_CLASS,
     Outcome,
@@ -30,6 +29,7 @@ from thresholdlab.decision.verdicts import (
     missing_share,
     stored_estimate,
 )
+from thresholdlab.decision.joint.record import JointRecord
 
 _RISK_OF_THE_GOAL, _RISK_OF_THE_AUCS = 0.015, 0.01
 

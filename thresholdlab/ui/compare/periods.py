@@ -12,7 +12,7 @@ from thresholdlab.core.comparison.retuning import retuned_thresholds
 from thresholdlab.core.comparison.timeline import UNITS
 from thresholdlab.core.errors import AmbiguousInputError
 from thresholdlab.core.selection.thresholds import PerThreshold
-from thresholdlab.decision.history import history_of
+from thresholdlab.decision.checking.history import history_of
 from thresholdlab.report.comparison.periods import (
     caveats,
     history_sentences,

@@ -10,7 +10,7 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.sweep import sweep_rows
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.text import quoted
-from thresholdlab.decision.history import no_dates
+from thresholdlab.decision.checking.history import no_dates
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.rule import Rule
 from thresholdlab.io import names

@@ -11,15 +11,9 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.selection.thresholds import Action, PerThreshold
 from thresholdlab.decision.apply import read_as_recorded, scores_as_recorded
-from thresholdlab.decision.decide import carried_over
-from thresholdlab.decision.history import history_of
-from thresholdlab.decision.joint.check import JointCheck, check_each
-from thresholdlab.decision.joint.record import JointRecord
-from thresholdlab.decision.joint.scores import JointScores
-from thresholdlab.decision.record import Record
-from thresholdlab.decision.storage import RecordSource, read_record
-from thresholdlab.decision.unlabelled import has_labels, read_unlabelled
-from thresholdlab.decision.verdicts import (
+from thresholdlab.decision.checking.history import history_of
+from thresholdlab.decision.checking.unlabelled import has_labels, read_unlabelled
+from thresholdlab.decision.checking.verdicts import (
     Trial,
     Verdict,
     Verdicts,
@@ -29,7 +23,13 @@ from thresholdlab.decision.verdicts import (
     missing_scores,
     performance,
 )
-from thresholdlab.decision.watch import Watch, watch
+from thresholdlab.decision.checking.watch import Watch, watch
+from thresholdlab.decision.decide import carried_over
+from thresholdlab.decision.joint.check import JointCheck, check_each
+from thresholdlab.decision.joint.record import JointRecord
+from thresholdlab.decision.joint.scores import JointScores
+from thresholdlab.decision.record import Record
+from thresholdlab.decision.storage import RecordSource, read_record
 from thresholdlab.io.columns.roles import NONE
 from thresholdlab.io.columns.stack import stacked
 from thresholdlab.io.dataset import as_scores

@@ -14,9 +14,15 @@ from thresholdlab.core.curve.effective_size import weight_sums
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.change import Estimate, is_worse
+from thresholdlab.decision.checking.unlabelled import Unlabelled
+from thresholdlab.decision.checking.verdicts import (
+    Kind,
+    Verdict,
+    Verdicts,
+    missing_share,
+    stored_estimate,
+)
 from thresholdlab.decision.record import Record
-from thresholdlab.decision.unlabelled import Unlabelled
-from thresholdlab.decision.verdicts import Kind, Verdict, Verdicts, missing_share, stored_estimate
 
 FEWEST_CASES = 50
 _SHARE_FLAGGED = metric("fpr")  # Without labels, every row is kept as a negative.

@@ -1,0 +1,1 @@
+"""Whether a recorded decision still holds: on new labels, without any, and period by period."""
