@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 
 from thresholdlab.cli import options
 from thresholdlab.cli.output import print_json, print_record
 from thresholdlab.core.selection.goals import GoalNotMetError
-from thresholdlab.decision.checking.check import check_labelled
+from thresholdlab.decision.checking.check import check
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,5 +42,5 @@ def run(args: argparse.Namespace) -> int:
         print_json(record.as_dict())
     else:
         print_record(record, everything=False)
-    tuning = scores.recalibrated(record.rule.recalibration)
-    return int(record.by_hand and not check_labelled(record, tuning, strict=True).passed)
+    tuning = replace(scores, held_out=None) if scores.held_out else scores
+    return int(record.by_hand and not check(record, tuning, strict=True).passed)

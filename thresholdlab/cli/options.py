@@ -154,7 +154,7 @@ def record_and_table_from(args: argparse.Namespace, **reading: Any) -> tuple[Rec
     given = {role: value for role, value in stated.items() if value != unstated[role]}
     record = replace(record, rule=record.rule.with_roles(**given))
     if given.keys() & {"split", *_PARTS}:  # These replace the recorded parts, and must exist.
-        parts = {key: given.get(key) for key in ("split", *_PARTS) if key in (*given, *_PARTS)}
+        parts: dict[str, Any] = dict.fromkeys(_PARTS) | given
         roles = read_split(table, replace(recorded_roles(record.roles, table), **parts)).roles
         record = replace(record, rule=replace(record.rule, columns=roles))
     return record, table

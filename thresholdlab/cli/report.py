@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from typing import Any
 
 from thresholdlab.cli import options
 from thresholdlab.cli.choose import add_decision_options
@@ -18,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    scores: Any
     if not args.record:
         scores = options.scores_from(args)
         record = options.decide_from(args, scores)

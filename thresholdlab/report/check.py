@@ -7,6 +7,7 @@ from typing import Any
 
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.numbers import number
+from thresholdlab.core.terms import in_terms
 from thresholdlab.decision.checking.check import Check
 from thresholdlab.decision.checking.verdicts import Verdict
 from thresholdlab.decision.checking.watch import Watch
@@ -76,7 +77,7 @@ def findings(result: AnyCheck) -> list[str]:
     if own := result.as_sampled:
         sentences.append(
             f"These tests are at the recorded prevalence of {_prevalence(result.now)}. At the "
-            f"file's own, {_prevalence(own)}, {in_prose(metric('precision'))} is "
+            f"file's own, {_prevalence(own)}, {in_terms('precision')} is "
             f"{shown(own.metrics['precision'], 'percent')}."
         )
     if result.is_own_data:

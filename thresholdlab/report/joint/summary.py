@@ -134,7 +134,7 @@ def remarks(record: JointRecord) -> list[str]:
         sentences.append(
             f"A blank or unseen {record.rule.noun} gets the shared threshold: {shared}."
         )
-    sentences += [*_expected_misses(record), *parts.held_out_constraints(record), *record.notes]
+    sentences += [*_expected_misses(record), *parts.held_out_remarks(record), *record.notes]
     return [sentence for sentence in sentences if sentence]
 
 
