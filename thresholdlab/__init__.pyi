@@ -68,6 +68,7 @@ from .core.uncertainty.delong import (
 from .core.uncertainty.intervals import Interval as Interval
 from .decision.apply import apply as apply
 from .decision.checking.check import Check as Check, check as check
+from .decision.checking.watch import Watch as Watch
 from .decision.decide import decide as decide
 from .decision.joint.check import JointCheck as JointCheck
 from .decision.joint.record import JointRecord as JointRecord
