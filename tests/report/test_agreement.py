@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from dataclasses import dataclass
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ import pytest
 
 import thresholdlab as tl
 from tests.needs import SPARKS
-from tests.report import databases, layouts
+from tests.report import databases, joint_layouts, layouts
 from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.write import to_json
 
@@ -151,3 +151,86 @@ def test_a_real_column_is_cut_like_its_export(database, layout, recalibrate):
         )
         found = decided(run, real, tl.snippets(record, dialect=dialect)["sql"])
         assert found == np.where(p >= lowest, "flag", "pass").tolist()
+
+
+@dataclass
+class JointCase:
+    layout: str
+    record: Record
+    rows: pa.Table
+    decisions: dict
+    """By the name of the column that `apply` adds."""
+
+
+def joint_case(layout, record, rows, truth):
+    record = tl.read_record(to_json(record.as_dict()))
+    unlabelled = rows.drop_columns(truth)
+    decided = tl.apply(record, unlabelled)
+    assert decided.select(unlabelled.column_names).to_string() == unlabelled.to_string()
+    return JointCase(
+        layout, record, rows, decided.drop_columns(unlabelled.column_names).to_pydict()
+    )
+
+
+@pytest.fixture(scope="module")
+def joint_cases():
+    rng, found = np.random.default_rng(1), []
+    for form in "columns", "float32", "text", "vector", "named", "long":
+        for labels in joint_layouts.LABELS, ["toxic", "spam"]:
+            if form == "named" and len(labels) > 2:
+                labels = ["toxic", "it's", "größe"]
+            rows, truth = joint_layouts.labelled(form, rng, labels=labels)
+            record = tl.decide(rows, n_resamples=0)
+            if len(labels) == 2:
+                record = tl.decide(rows, thresholds={next(iter(record.thresholds)): None})
+            found.append(joint_case(form, record, rows, truth))
+    variants = cycle(product([False, True], [None, "platt"]))
+    for layout, (is_lower, recalibrate) in zip(layouts.NAMES, variants, strict=False):
+        rows, options = joint_layouts.segmented(layout, rng, is_lower=is_lower)
+        scores = tl.read_scores(rows[:400], **options)
+        record = tl.decide(scores, per="the market", recalibrate=recalibrate, n_resamples=0)
+        assert len(record.thresholds) == len(joint_layouts.SEGMENTS)
+        found.append(joint_case(layout, record, rows, ["truth"]))
+    return found
+
+
+def test_apply_gives_each_parts_counts(joint_cases):
+    segments = {text: at for at, texts in enumerate(joint_layouts.SEGMENTS) for text in texts}
+    for case in joint_cases:
+        record, rows = case.record, case.rows.to_pydict()
+        if record.rule.noun == "segment":
+            owners = [segments.get(cell) for cell in rows["the market"][:400]]
+            names = {segments.get(name): name for name in record.parts}
+            flags = zip(owners, case.decisions["decision"], strict=False)
+            found = Counter(names[owner] for owner, decision in flags if decision == "flag")
+        elif case.layout == "long":
+            flags = zip(rows["label"], case.decisions["decision"], strict=True)
+            found = Counter(name for name, decision in flags if decision == "flag")
+        else:
+            found = {
+                name: case.decisions[f"{name}_decision"].count("flag") for name in record.parts
+            }
+        for name, part in record.parts.items():
+            assert found[name] == part.matrix.flagged, (case.layout, name)
+
+
+def test_the_python_decides_each_part_as_apply_does(joint_cases):
+    for case in joint_cases:
+        names = {}
+        exec(tl.snippets(case.record, dialect="duckdb")["python"], names)
+        for frame in case.rows.to_pandas(), pl.from_arrow(case.rows):
+            found = names["decide"](frame)
+            found = found if isinstance(found, dict) else {"decision": found}
+            found = {name: [each or None for each in column] for name, column in found.items()}
+            assert found == case.decisions, case.layout
+
+
+def test_the_sql_decides_each_part_as_apply_does(joint_cases, database):
+    dialect, run = database
+    for case in joint_cases[:14:2] if dialect == "spark" else joint_cases:
+        code = tl.snippets(case.record, dialect=dialect)
+        assert ("sql" in code.not_offered) == (case.layout in WITHOUT_SQL), case.layout
+        if "sql" in code:
+            rows = sorted(run(case.rows, code["sql"]), key=lambda row: row[0])
+            found = list(map(list, zip(*rows, strict=True)))[-len(case.decisions) :]
+            assert found == list(case.decisions.values()), code["sql"]

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from thresholdlab.cli import options
-from thresholdlab.cli.inputs import print_notes
+from thresholdlab.cli.inputs import load_scores, print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
 from thresholdlab.core.calibration.fitting import METHODS as RECALIBRATIONS
 from thresholdlab.core.calibration.reliability import BINNINGS
@@ -129,7 +129,7 @@ def _read_scores(args: argparse.Namespace, directions: dict[str, bool]) -> Score
     id_of_models = args.id
     if args.model_file and not args.labels:
         args.id = None
-    scores = options.scores_from(args)
+    scores = load_scores(args.file, args)
     for path in args.model_file or ():
         table = join_models(scores, read_table(path, encoding=args.encoding), id_of_models)
         scores = DataSet(table, scores.roles).scores

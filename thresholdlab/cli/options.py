@@ -11,8 +11,9 @@ from typing import Any
 from thresholdlab.cli.inputs import add_data_options, announced, load_data, reading_from, roles_from
 from thresholdlab.core.calibration.fitting import METHODS as RECALIBRATIONS
 from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.joint.curves import AVERAGES
 from thresholdlab.core.numbers import read_capacity, read_number, read_threshold
-from thresholdlab.core.selection.plan import AVERAGES, METHODS, Plan
+from thresholdlab.core.selection.plan import METHODS, Plan
 from thresholdlab.decision.apply import read_as_recorded, scores_as_recorded
 from thresholdlab.decision.decide import decide
 from thresholdlab.decision.joint.record import JointRecord

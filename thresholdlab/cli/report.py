@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
 
 from thresholdlab.cli import options
 from thresholdlab.cli.choose import add_decision_options
 from thresholdlab.cli.output import write_output
 from thresholdlab.core.errors import InputError
+from thresholdlab.decision.joint.scores import Labelled
 from thresholdlab.report.page import html_report
 
 
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    scores: Any
+    scores: Labelled
     if not args.record:
         scores = options.scores_from(args)
         record = options.decide_from(args, scores)

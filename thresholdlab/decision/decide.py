@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -24,7 +23,7 @@ from thresholdlab.core.text import quoted
 from thresholdlab.core.uncertainty.bootstrap import Bootstrap, Progress, bootstrap
 from thresholdlab.core.uncertainty.intervals import caution
 from thresholdlab.decision.checking.distribution import distribution_of
-from thresholdlab.decision.joint.decide import decide_each
+from thresholdlab.decision.joint.decide import Given, decide_each
 from thresholdlab.decision.joint.scores import Labelled, as_labelled
 from thresholdlab.decision.luck import luck_notes
 from thresholdlab.decision.record import Origin, Record
@@ -41,7 +40,7 @@ def decide(
     plan: Plan | None = None,
     *,
     threshold: float | None = None,
-    thresholds: Mapping[str, float] | None = None,
+    thresholds: Given | None = None,
     review_from: float | None = None,
     abstain: bool = False,
     recalibrate: str | None = None,
@@ -62,7 +61,7 @@ def decide(
     abstain : bool, default False
         Answer with the predicted class where the model is confident, and send the rest to review.
         Accuracy is then that of those answered, and coverage the share answered.
-    thresholds : dict, optional
+    thresholds : dict or sequence, optional
         The same, by label or segment. Those left out get `threshold`, or the best shared one.
     recalibrate : {"platt", "isotonic"}, optional
         Fit probabilities to the scores first, and put the thresholds on those. The record still

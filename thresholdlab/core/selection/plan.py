@@ -11,6 +11,7 @@ from thresholdlab.core.curve.metrics import CELLS, metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.wording import in_prose
 from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.joint.curves import checked_average
 from thresholdlab.core.numbers import number, typed_number
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Constraint, Goal
@@ -20,7 +21,6 @@ from thresholdlab.core.selection.thresholds import Action, PerThreshold
 from thresholdlab.core.selection.zones import Zones, best_zones, target_zones
 
 METHODS = ("exact", "stable")
-AVERAGES = ("macro", "micro")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -270,8 +270,8 @@ class Plan:
     def _check(self) -> None:
         if self.method not in METHODS:
             raise InputError(f"The method is 'exact' or 'stable', not {self.method!r}.")
-        if self.average not in (None, *AVERAGES):
-            raise InputError(f"The average is 'macro' or 'micro', not {self.average!r}.")
+        if self.average is not None:
+            checked_average(self.average)
         if self.has_zones and self.is_joint:
             raise InputError("A review zone cannot go with a threshold for each label or segment.")
         if not isinstance(self.seed, int) or self.seed < 0:

@@ -244,13 +244,18 @@ def missing_scores(trial: Trial, unscored: tuple[int, int]) -> Iterator[Verdict]
             yield missing_share(name, (lacking, scored), (lacked, had) if any(before) else None)
 
 
-def missing_share(subject: str, now: tuple[int, int], before: tuple[int, int] | None) -> Verdict:
-    """From the cases without a score and with one. `before` is None if every row had one."""
+def missing_share(
+    subject: str, now: tuple[int, int], before: tuple[int, int] | None, *, tests: int = 1
+) -> Verdict:
+    """From the cases without a score and with one. `before` is None if every row had one.
+
+    The risk of a false alarm is divided among so many `tests`.
+    """
     found = share(*now)
     # Where every row had a score, that was no luck of the draw.
     then = share(*before) if before else Estimate(0.0, 0.0, 0.0)
     allowed = then.moved_to(then.value + _TOLERATED_MISSING)
-    fails = is_worse(found, allowed, higher_is_better=False, risk=_RISK_OF_A_CLAIM)
+    fails = is_worse(found, allowed, higher_is_better=False, risk=_RISK_OF_A_CLAIM / tests)
     outcome: Outcome = "failed" if fails else "passed"
     return Verdict(
         kind="missing", subject=subject, outcome=outcome, recorded=then.value, **vars(found)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -16,7 +16,7 @@ from thresholdlab.core.joint.shared import best_shared
 from thresholdlab.core.joint.totals import JointGoal
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold
-from thresholdlab.core.text import listed, quoted
+from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.decision.joint.record import Alternative, Candidate, JointRecord
 from thresholdlab.decision.joint.results import (
     metrics_by_part,
@@ -32,6 +32,8 @@ from thresholdlab.decision.results import stored_ends
 from thresholdlab.io.formats.write import as_stored
 
 FOLDS = 5
+Given = Mapping[str, float] | Sequence[float]
+"""Thresholds by name, or all of them in order."""
 
 
 def decide_each(
@@ -39,7 +41,7 @@ def decide_each(
     plan: Plan,
     *,
     threshold: float | None = None,
-    thresholds: Mapping[str, float] | None = None,
+    thresholds: Given | None = None,
     estimate: bool = True,
 ) -> JointRecord:
     """The record of a threshold for each label or segment, as the plan chooses them.
@@ -51,14 +53,12 @@ def decide_each(
         raise InputError(
             Option("abstain"), " cannot go with a threshold for each label or segment."
         )
-    if plan.has_zones:
-        raise InputError("A review zone cannot go with a threshold for each label or segment.")
     scores = JointScores.of(source, plan.per)
     plan = settled(plan, scores)
     if threshold is None and thresholds is None:
         record = _chosen(scores, plan, estimate)
     else:
-        record = _given(scores, plan, threshold, thresholds or {})
+        record = _given(scores, plan, threshold, {} if thresholds is None else thresholds)
     record = replace(record, notes=(*record.notes, *_backwards(record)))
     return record if (held_out := scores.held_out) is None else with_held_out(record, held_out)
 
@@ -129,12 +129,16 @@ def _with_estimates(record: JointRecord, comparison: RuleComparison) -> JointRec
     )
 
 
-def _given(
-    scores: JointScores, plan: Plan, shared: float | None, each: Mapping[str, float]
-) -> JointRecord:
+def _given(scores: JointScores, plan: Plan, shared: float | None, each: Given) -> JointRecord:
     if shared is None:
         goal = JointGoal(assumed(scores.curves, plan), plan.goal, str(plan.average))
         shared = best_shared(goal).thresholds[0]
+    if not hasattr(each, "items"):
+        values, names = np.ravel(np.array(each, object)), scores.rule.each
+        if len(values) != len(names):
+            wanted = counted(len(names), scores.rule.noun)
+            raise InputError(f"There are {len(values):,} thresholds for {wanted}.")
+        each = dict(zip(names, values, strict=True))
     at = scores.curves.first.at  # It refuses what is no threshold, and reads None as nothing.
     named = {_part_named(scores.rule, name): at(value).threshold for name, value in each.items()}
     rule = _with_thresholds(scores.rule, named, at(shared).threshold)

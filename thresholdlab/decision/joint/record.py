@@ -28,7 +28,7 @@ class Part(Evidence):
     held_out: dict[str, Number] = field(default_factory=dict)
     """Its metrics on the held-out rows."""
     unscored: int = 0
-    """For a label: the rows that lacked its score, or were left out for all labels."""
+    """For a label: the rows that lacked its score."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -106,7 +106,9 @@ class JointScores:
         source = self.source
         if not isinstance(source, LabelScores):
             return {}
-        lacking = np.isnan(source.score).sum(axis=0) + len(source.left_out)
+        lacking = np.isnan(source.score).sum(axis=0)
+        if source.left_out and source.layout.form != "long":  # Some lack only their truth.
+            lacking += np.isnan(source.layout.read(source.table)[source.left_out.rows]).sum(axis=0)
         return dict(zip(source.names, lacking.tolist(), strict=True))
 
     @property
@@ -124,6 +126,8 @@ def _segment_rule(scores: Scores, per: str) -> JointRule:
             ", name one of segments, such as markets.",
         )
     names = [name for name in scores.groups(column, blanks=False)[1] if name != OTHERS]
+    if len(names) < 2:
+        raise InputError(f"The column {quoted(column)} does not name two segments or more.")
     rule = JointRule.over(Rule.of(scores, _UNSET), each=dict.fromkeys(names, np.inf), per=column)
     return _with_spellings(rule, scores.table)
 

@@ -6,6 +6,7 @@ It has `thresholds` and `shared_threshold` but no `threshold`, which a script mi
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import fields, replace
 from typing import Annotated, Any, Literal, get_type_hints
 
@@ -14,6 +15,7 @@ from msgspec import Meta, Struct
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.text import quoted
 from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.joint.results import shown_keys
 from thresholdlab.decision.joint.rule import OTHERS, JointRule
@@ -118,32 +120,30 @@ def joint_record_from(stored: dict[str, Any]) -> JointRecord:
     )
     types = get_type_hints(JointRecord)
     added = {n: msgspec.convert(msgspec.to_builtins(getattr(own, n)), types[n]) for n in _OWN}
-    kept = {name: getattr(single, name) for name in _SINGLE}
-    return _checked(JointRecord(**kept | added | {"rule": rule}))
-
-
-def _checked(record: JointRecord) -> JointRecord:
-    rule, layout, keys = record.rule, record.rule.layout, set(shown_keys(record.plan))
-    results = [*record.totals.values()]
-    results += [keyed for part in record.parts.values() for keyed in (part.metrics, part.intervals)]
-    width = len(rule.each) if layout and layout.form == "columns" else 1
-    faults = {
-        "its thresholds and its results name different parts": not rule.each.keys()
-        <= record.parts.keys()
-        or not record.parts.keys() <= {*rule.each, OTHERS},
-        "its thresholds and its columns do not pair up": layout
-        and (layout.labels != tuple(rule.each) or len(layout.scores) != width),
-        "it does not say how to tell its parts apart": bool(rule.per)
-        != (not layout or layout.form == "long"),
-        "it lacks results": not record.plan.average
-        or len(record.totals) < 2
-        or any(not keys <= each.keys() for each in results),
-        "a threshold is missing": any(
-            math.isinf(rule.each.get(name, rule.thresholds.flag))
-            and part.counts.tp + part.counts.fp
-            for name, part in record.parts.items()
-        ),
-    }
-    if fault := next((text for text, is_found in faults.items() if is_found), None):
+    kept: dict[str, Any] = {name: getattr(single, name) for name in _SINGLE} | {"rule": rule}
+    record = JointRecord(**kept, **added)
+    if fault := next(_faults(record), None):
         raise InputError(f"This record is damaged: {fault}.")
     return record
+
+
+def _faults(record: JointRecord) -> Iterator[str]:
+    rule, layout, parts = record.rule, record.rule.layout, record.parts
+    if not rule.each.keys() <= parts.keys() <= {*rule.each, OTHERS}:
+        yield "its thresholds and its results name different parts"
+    if bool(rule.per) != (layout is None or layout.form == "long"):
+        yield "it does not say how to tell its parts apart"
+    if layout:
+        width = len(rule.each) if layout.form == "columns" else 1
+        if (layout.labels, len(layout.scores)) != (tuple(rule.each), width):
+            yield "its thresholds and its columns do not pair up"
+    if not record.plan.average or len(record.totals) < 2:
+        yield "it lacks its totals"
+    results: list[dict[str, Any]] = [*record.totals.values()]
+    for name, part in parts.items():
+        results += [part.metrics, part.intervals, *[part.expected] * bool(record.expected)]
+        if math.isinf(rule.each.get(name, rule.thresholds.flag)) and part.matrix.flagged:
+            yield f"the threshold for {quoted(name)} is missing"
+    for key in shown_keys(record.plan):
+        if any(key not in each for each in results):
+            yield f"it lacks results for {key}"

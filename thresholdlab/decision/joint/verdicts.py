@@ -22,6 +22,7 @@ from thresholdlab.core.uncertainty.delong import auc_interval
 from thresholdlab.decision.checking.verdicts import (
     BOUND_CONFIDENCE,
     FEWEST_IN_A_CLASS,
+    Cause,
     Outcome,
     Trial,
     Verdict,
@@ -32,6 +33,7 @@ from thresholdlab.decision.checking.verdicts import (
 from thresholdlab.decision.joint.record import JointRecord
 
 _RISK_OF_THE_GOAL, _RISK_OF_THE_AUCS = 0.015, 0.01
+_RISK_OF_A_CLAIM = 0.005
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,12 +114,7 @@ def goal(trial: JointTrial) -> Iterator[JointVerdict]:
     """The goal's total fails if it is worse than expected, beyond the noise of both samples."""
     record, plan = trial.record, trial.record.plan
     measure, key = plan.goal.metric, plan.optimize
-    then = stored_estimate(record.metrics[key], record.intervals[key])
-    expected = record.expected.get(key)
-    if expected is None and "shared" in record.alternatives:
-        expected = record.alternatives["shared"].value  # One threshold has little optimism.
-    if expected is not None:
-        then = then.moved_to((min if measure.higher_is_better else max)(then.value, expected))
+    then = _expected(record, key, higher_is_better=measure.higher_is_better)
     if math.isnan(then.value):
         return
     now = trial.total(key, str(plan.average))
@@ -164,7 +161,8 @@ def missing(record: JointRecord, now: JointRecord) -> Iterator[JointVerdict]:
         sizes = {name: [(lack[at], have[at]) for lack, have in both] for at, name in classes}
     for name, (new, old) in sizes.items():
         if new[0]:
-            yield JointVerdict(**vars(missing_share(name, new, old if old[0] else None)))
+            verdict = missing_share(name, new, old if old[0] else None, tests=len(sizes))
+            yield JointVerdict(**vars(verdict))
 
 
 def _bound_on_total(trial: JointTrial, wanted: Constraint, strict: bool) -> JointVerdict:
@@ -175,7 +173,6 @@ def _bound_on_total(trial: JointTrial, wanted: Constraint, strict: bool) -> Join
     outcome: Outcome = "passed" if trial.has_enough else "cannot tell"
     if miss > 0 or (strict and not is_met) or (math.isnan(miss) and trial.has_enough):
         outcome = "failed"
-    was_met = then is not None and wanted.shortfall(then) == 0
     is_plain = wanted.scope == record.plan.average
     return JointVerdict(
         kind="constraint",
@@ -184,11 +181,37 @@ def _bound_on_total(trial: JointTrial, wanted: Constraint, strict: bool) -> Join
         recorded=then,
         constraint=str(replace(wanted, scope="") if is_plain else wanted),
         is_met=is_met,
-        cause="never met" if outcome == "failed" and not was_met else None,
+        cause=_cause(trial, wanted) if outcome == "failed" else None,
         average=wanted.scope,
         confidence=BOUND_CONFIDENCE,
         **vars(now),
     )
+
+
+def _expected(record: JointRecord, key: str, *, higher_is_better: bool) -> Estimate:
+    """A recorded total, less the optimism of having been tuned on the recorded rows."""
+    then, expected = (
+        stored_estimate(record.metrics[key], record.intervals[key]),
+        record.expected.get(key),
+    )
+    if expected is None and key == record.plan.optimize and "shared" in record.alternatives:
+        expected = record.alternatives["shared"].value  # One threshold has little optimism.
+    if expected is None:
+        return then
+    return then.moved_to((min if higher_is_better else max)(then.value, expected))
+
+
+def _cause(trial: JointTrial, wanted: Constraint) -> Cause | None:
+    """Why a bound on a total failed, where the record has the estimate to tell."""
+    record, key, is_minimum = trial.record, wanted.metric.key, wanted.is_minimum
+    recorded = record.totals[wanted.scope][key]
+    if recorded is None or wanted.shortfall(recorded) != 0:
+        return "never met"
+    if wanted.scope != record.plan.average or not (record.expected or record.by_hand):
+        return None
+    now, then = trial.total(key, wanted.scope), _expected(record, key, higher_is_better=is_minimum)
+    has_moved = is_worse(now, then, higher_is_better=is_minimum, risk=_RISK_OF_A_CLAIM)
+    return "drift" if has_moved or math.isnan(now.value) else "luck"
 
 
 def _shared_confidence(parts: int) -> float:

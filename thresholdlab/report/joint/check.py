@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import groupby
 
 from thresholdlab.core.curve.metrics import metric
@@ -78,7 +79,12 @@ def _test(verdict: JointVerdict) -> str:
 def _sentence(result: JointCheck, verdict: JointVerdict) -> str:
     where = "" if verdict.part is None else f" for {quoted(verdict.part)}"
     name = result.record.plan.total_name() if verdict.kind == "goal" else None
-    text = finding(verdict, confidence=verdict.confidence, name=name)
+    is_foreseen = verdict.cause == "luck" and verdict.part is None and result.record.expected
+    told = replace(verdict, cause=None) if is_foreseen else verdict
+    text = finding(told, confidence=verdict.confidence, name=name)
+    if is_foreseen:
+        expected = shown(result.record.expected[verdict.subject], metric(verdict.subject).style)
+        text += f" That is no drift: {expected} was expected on new rows. Choose with a margin."
     if verdict.kind == "missing" and result.record.rule.layout:
         text = text.replace("of class", "of the rows for", 1)
     return f"{OUTCOMES[verdict.outcome]}{where}{text}"

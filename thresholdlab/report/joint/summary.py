@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.joint.curves import AVERAGES
@@ -172,19 +173,24 @@ def methods(record: JointRecord) -> str:
     return " ".join(text for text in sentences if isinstance(text, str) and text)
 
 
-def _expected_misses(record: JointRecord) -> list[str]:
+def _expected_misses(record: JointRecord) -> Iterator[str]:
     """Tuned thresholds sit on their bounds, so new rows often fall short of them."""
     if not record.expected or record.plan.confidence:
-        return []
-    return [
-        f"In cross-validation, {missed:,} of {counted(len(record.thresholds), record.rule.noun)} "
-        f"missed {Constraint(bound.metric, bound.sign, bound.bound).describe()} on new rows. "
-        "Only a guarantee allows for that."
-        for bound in scoped_bounds(record.plan)
-        if bound.scope == "each" and (missed := _count_misses(record, bound))
-    ]
+        return
+    for bound in scoped_bounds(record.plan):
+        key, plain = bound.metric.key, replace(bound, scope="").describe()
+        each = (record.parts[name].expected[key] for name in record.rule.each)
+        if bound.scope == "each" and (missed := sum(_misses(value, bound) for value in each)):
+            parts = counted(len(record.rule.each), record.rule.noun)
+            yield (
+                f"In cross-validation, {missed:,} of {parts} missed {plain} on new rows. Only a "
+                "guarantee allows for that."
+            )
+        elif bound.scope == record.plan.average and _misses(record.expected[key], bound):
+            expected = shown(record.expected[key], bound.metric.style)
+            wanted = bound.describe() if record.rule.layout else plain
+            yield f"On new rows, expect {expected}, which misses {wanted}. Leave a margin."
 
 
-def _count_misses(record: JointRecord, bound: Constraint) -> int:
-    values = (record.parts[name].expected[bound.metric.key] for name in record.rule.each)
-    return sum(value is not None and bool(bound.shortfall(value) > 0) for value in values)
+def _misses(value: Number, bound: Constraint) -> bool:
+    return value is not None and bool(bound.shortfall(value) > 0)
