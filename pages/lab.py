@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from thresholdlab.core.terms import clinical_terms
 from thresholdlab.ui.lab import sections
 from thresholdlab.ui.lab.address import visitors_lab
 from thresholdlab.ui.lab.controls import lesson_picker, main_controls, question, section
@@ -15,6 +16,11 @@ from thresholdlab.ui.widgets import notice, plainly
 @st.fragment
 @plainly
 def imbalance_lab() -> None:
+    with clinical_terms(False):  # The lessons teach precision and recall under those names.
+        lesson()
+
+
+def lesson() -> None:
     lab = visitors_lab()
     scene = lab.scene(keep=remember)
     setup = scene.trial.setup

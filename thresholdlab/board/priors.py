@@ -12,6 +12,7 @@ from thresholdlab.core.arrays import Ints
 from thresholdlab.core.multiclass.scorecard import MEASURES
 from thresholdlab.core.multiclass.strength import GOALS
 from thresholdlab.core.numbers import number
+from thresholdlab.core.terms import in_terms
 from thresholdlab.decision.adjust import FileAdjustment
 from thresholdlab.io.formats.write import to_json
 from thresholdlab.report import priors as report
@@ -53,7 +54,7 @@ def priors_scene(adjustment: FileAdjustment) -> dict[str, str]:
         "hasLabels": has_labels,
         "tiles": tiles,
         "goals": [[goal, MEASURES[goal].label] for goal in GOALS] * has_labels,
-        "sharesTitle": "Recall by class" if has_labels else "Predictions by class",
+        "sharesTitle": in_terms("Recall by class") if has_labels else "Predictions by class",
         "hint": _HINT,
     }
     table = {"length": len(steps), "columns": columns}

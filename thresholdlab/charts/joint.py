@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 
 from thresholdlab.charts import style
 from thresholdlab.core.joint.curves import Points
+from thresholdlab.core.terms import in_terms
 
 _MOST_NAMED = 15
 
@@ -26,7 +27,9 @@ def operating_points(own: Points, shared: Points) -> go.Figure:
             "y": points.counts["precision"].tolist(),
             "text": names,
             "marker": {"size": 9, **marker},
-            "hovertemplate": "%{text}<br>recall %{x:.1%}, precision %{y:.1%}<extra></extra>",
+            "hovertemplate": in_terms(
+                "%{text}<br>recall %{x:.1%}, precision %{y:.1%}<extra></extra>"
+            ),
         }
 
     def joined(key: str) -> list[float]:
@@ -43,8 +46,8 @@ def operating_points(own: Points, shared: Points) -> go.Figure:
             markers(shared, "The shared threshold", color=style.NEUTRAL, symbol="circle-open"),
             mine,
         ],
-        title=f"Precision and recall of each {own.curves.noun}",
+        title=in_terms("Precision and recall of each ") + own.curves.noun,
         height=460,
-        xaxis=style.share_axis("Recall"),
-        yaxis=style.share_axis("Precision"),
+        xaxis=style.share_axis(in_terms("Recall")),
+        yaxis=style.share_axis(in_terms("Precision")),
     )

@@ -16,11 +16,13 @@ from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.curve.sweep import sweep_rows
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import Style
+from thresholdlab.core.terms import following_terms
 
 _ROUNDING = 1e-3
 _ROUNDING_A_CLASS = 0.006
 
 
+@following_terms("label", "meaning")
 @dataclass(frozen=True)
 class Measure:
     label: str
