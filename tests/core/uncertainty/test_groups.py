@@ -214,6 +214,9 @@ def test_a_guarantee_says_that_it_is_approximate():
     curve = curve_of(subjects(groups=500))
     [note] = tl.guarantee(curve, "fpr<=0.05").notes
     assert "approximate" in note and "like these 500" in note
+    s = subjects(groups=500)
+    labels = tl.sweep_labels(np.c_[s.y, s.y], np.c_[s.scores, s.rival], groups=s.groups)
+    assert "approximate" in " ".join(tl.guarantee(labels, "fpr<=0.05").notes)
     found = tl.target_zones(curve, rule_out="recall>=0.95", rule_in="fpr<=0.03", confidence=0.95)
     assert "approximate" in found.upper.notes[0]
     assert truth(found.review_from)["recall"] >= 0.95 and truth(found.flag_from)["fpr"] <= 0.03

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thresholdlab.core.arrays import Floats, Ints
+from thresholdlab.core.arrays import Floats
 from thresholdlab.core.calibration.probability_map import ProbabilityMap, log_odds
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.tally import Tally
@@ -30,9 +30,10 @@ def fit_probability_map(curve: Curve, method: str = "platt") -> ProbabilityMap:
 def check_can_fit(curve: Curve, method: str) -> None:
     if method not in METHODS:
         raise InputError(f"The method is 'platt' or 'isotonic', not {method!r}.")
-    if (fewest := min(curve.positives.size, curve.negatives.size)) < FEWEST_CASES:
+    if (fewest := min(curve.positives.subjects, curve.negatives.subjects)) < FEWEST_CASES:
+        what = "cases of" if curve.n_groups is None else "subjects in"
         raise InputError(
-            f"Recalibration needs {FEWEST_CASES} cases of each class, and one has only {fewest}."
+            f"Recalibration needs {FEWEST_CASES} {what} each class, and one has only {fewest}."
         )
 
 
@@ -51,12 +52,7 @@ def fit_tallies(curve: Curve, method: str, positives: Tally, negatives: Tally) -
 def in_fixed_order(tally: Tally) -> Tally:
     """Tied entries in an order that owes nothing to the order of the rows."""
     extras = [column for column in (tally.cases, tally.weights) if column is not None]
-    return entries_of(tally, np.lexsort([*extras, tally.keys])) if extras else tally
-
-
-def entries_of(tally: Tally, entries: Ints) -> Tally:
-    cases, weights = (None if c is None else c[entries] for c in (tally.cases, tally.weights))
-    return Tally(tally.keys[entries], cases, weights)  # type: ignore[arg-type]
+    return tally.take(np.lexsort([*extras, tally.keys])) if extras else tally
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thresholdlab.core.arrays import Floats, as_numbers
+from thresholdlab.core.arrays import Floats, Ints, as_numbers
 from thresholdlab.core.calibration.fitting import (
     check_can_fit,
-    entries_of,
     fit_tallies,
     in_fixed_order,
 )
 from thresholdlab.core.calibration.probability_map import ProbabilityMap
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.tally import Ranking, Tally
+from thresholdlab.core.curve.tally import Ranking, Tally, group_folds
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,7 +76,7 @@ def recalibrate(
         probability's log-odds if that fits clearly better. Isotonic is any rising curve, and
         needs more data.
     seed : int, default 0
-        For the five folds that the fit is judged on.
+        For the five folds that the fit is judged on. They keep the curve's groups whole.
     progress : callable, optional
         Called with the share of the work that is done.
 
@@ -97,7 +96,11 @@ def recalibrate(
     tallies = in_fixed_order(curve.positives), in_fixed_order(curve.negatives)
     rng = np.random.default_rng(seed)
     judged: tuple[list[Tally], list[Tally]] = [], []
-    for done, folds in enumerate(zip(*(_folds(tally, rng) for tally in tallies), strict=True), 1):
+    if curve.n_groups is None:
+        classes = [_folds(tally, rng) for tally in tallies]
+    else:
+        classes = list(map(_dealt, tallies, group_folds(*tallies, FOLDS, rng)))
+    for done, folds in enumerate(zip(*classes, strict=True), 1):
         fit = fit_tallies(curve, method, *(fold.seen for fold in folds))
         for fold, found in zip(folds, judged, strict=True):
             found.append(replace(fold.unseen, keys=fit(curve.oriented(fold.unseen.keys))))
@@ -118,22 +121,21 @@ class _Fold:
 
 def _folds(tally: Tally, rng: np.random.Generator) -> Iterator[_Fold]:
     if tally.cases is None:
-        folds = rng.permutation(len(tally.keys)) % FOLDS
-        for fold in range(FOLDS):
-            held = folds == fold
-            yield _Fold(*(entries_of(tally, np.flatnonzero(side)) for side in (~held, held)))
+        yield from _dealt(tally, rng.permutation(len(tally.keys)) % FOLDS)
         return
     for held in rng.multinomial(tally.cases, [1 / FOLDS] * FOLDS).T:
         sides = tally.cases - held, held
-        yield _Fold(*(entries_of(replace(tally, cases=n), np.flatnonzero(n)) for n in sides))
+        yield _Fold(*(replace(tally, cases=n).take(np.flatnonzero(n)) for n in sides))
+
+
+def _dealt(tally: Tally, folds: Ints) -> Iterator[_Fold]:
+    for fold in range(FOLDS):
+        held = folds == fold
+        yield _Fold(*(tally.take(np.flatnonzero(side)) for side in (~held, held)))
 
 
 def _merged(tallies: Sequence[Tally]) -> Tally:
-    columns: Any = (
-        None if parts[0] is None else np.concatenate(parts)
-        for parts in zip(*((each.keys, each.cases, each.weights) for each in tallies), strict=True)
-    )
-    merged = Tally(*columns)
-    if merged.cases is None and merged.weights is None:
+    merged = Tally.joined(tallies)
+    if merged.cases is None and merged.weights is None and merged.groups is None:
         return Tally(np.sort(merged.keys))
-    return entries_of(merged, np.argsort(merged.keys, kind="stable"))
+    return merged.take(np.argsort(merged.keys, kind="stable"))

@@ -15,7 +15,7 @@ import numpy as np
 
 from thresholdlab.core.arrays import Floats, Numbers, distinct
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import WeightSums, proportion_limits, weight_sums
+from thresholdlab.core.curve.effective_size import WeightSums, between, proportion_limits, row_sums
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.uncertainty.intervals import Interval
 
@@ -122,10 +122,8 @@ def calibration(curve: Curve, *, bins: int = 10, binning: str = "auto") -> Calib
     masses, sums = up.mass + down.mass, up.predicted + down.predicted
     total, filled = masses.sum(), np.flatnonzero(masses)
 
-    def limits(at: int | slice, confidence: float) -> Interval:
-        part, rest = (
-            WeightSums(each.mass[at].sum(), each.squares[at].sum()) for each in (up, down)
-        )
+    def limits(at: slice, confidence: float) -> Interval:
+        part, rest = (sum(each.weights[at], WeightSums(0.0, 0.0)) for each in (up, down))
         unseen = part.unit if part.mass else up.unit, rest.unit if rest.mass else down.unit
         return Interval(*proportion_limits(part, rest, confidence, unseen))
 
@@ -137,13 +135,15 @@ def calibration(curve: Curve, *, bins: int = 10, binning: str = "auto") -> Calib
             share=float(masses[index] / total),
             predicted=min(1.0, float(sums[index] / masses[index])),
             observed=float(up.mass[index] / masses[index]),
-            interval=limits(index, 0.95),
+            interval=limits(slice(index, index + 1), 0.95),
         )
         for index in filled.tolist()
     }
     jointly, predicted = 1 - 0.05 / (len(found) + 1), float(sums.sum() / total)
     is_off_on_average = predicted not in limits(slice(None), jointly)
-    is_off_in_a_bin = any(each.predicted not in limits(at, jointly) for at, each in found.items())
+    is_off_in_a_bin = any(
+        each.predicted not in limits(slice(at, at + 1), jointly) for at, each in found.items()
+    )
     return Calibration(
         brier=float((up.brier + down.brier) / total),
         log_loss=float((up.log_loss + down.log_loss) / total),
@@ -180,7 +180,7 @@ class _ClassSums:
 
     cases: Floats
     mass: Floats
-    squares: Floats
+    weights: list[WeightSums]
     predicted: Floats
     unit: float
     brier: float
@@ -203,9 +203,9 @@ class _ClassSums:
         return cls(
             cases=by_bin(cases),
             mass=by_bin(mass),
-            squares=by_bin(mass * weights),
+            weights=[between(tally, *ends).scaled(scale) for ends in pairwise(cuts)],
             predicted=by_bin(mass * predicted),
-            unit=scale * weight_sums(tally).unit,
+            unit=scale * row_sums(tally).unit,
             brier=(mass * (1 - right) ** 2).sum(),
             log_loss=-(mass * np.log(right.clip(_LEAST_PROBABILITY))).sum(),
             certain_and_wrong=int(cases[right == 0].sum()),

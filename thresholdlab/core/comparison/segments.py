@@ -24,6 +24,7 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.effective_size import weight_sums
 from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, metric
 from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.rates import cell_sums, share_size
 from thresholdlab.core.multiclass.abstaining import usual_rates
 from thresholdlab.core.selection.goals import Requirements
 from thresholdlab.core.selection.plan import Plan
@@ -57,7 +58,7 @@ class Segment:
     mark: str
     """Why it is left out of the gaps: it is small or has one class. Else empty."""
     effective_sizes: dict[str, float]
-    """How many unweighted cases its recall, FPR and share flagged each rest on."""
+    """How many independent, unweighted cases its recall, FPR and share flagged each rest on."""
 
 
 @dataclass(frozen=True)
@@ -180,6 +181,7 @@ def _segment(name: str, part: Curve, overall: Point, plan: Plan) -> Segment:
         factor = per_cases(metric(key), point)
         ranges[key] = Interval(found.low * factor, found.high * factor)
     up, down = weight_sums(part.positives), weight_sums(part.negatives)
+    cells = cell_sums(part, part.oriented(overall.threshold))
     return Segment(
         name=name,
         positives=part.positives.size,
@@ -191,7 +193,7 @@ def _segment(name: str, part: Curve, overall: Point, plan: Plan) -> Segment:
         best=tune(part, plan, overall.total)[0],
         missed=tuple(missed(plan.goal, point, overall.total)),
         mark=absent or ("small" if round(min(up.size, down.size)) < FEWEST_CASES else ""),
-        effective_sizes=dict(zip(GAPS, (up.size, down.size, (up + down).size), strict=True)),
+        effective_sizes={key: share_size(cells, key) for key in GAPS},
     )
 
 

@@ -16,7 +16,7 @@ from thresholdlab.core.joint.curves import Curves, Points
 from thresholdlab.core.joint.shared import best_shared
 from thresholdlab.core.joint.totals import JointGoal
 from thresholdlab.core.selection.goals import Goal, GoalNotMetError, Requirements, describe_all
-from thresholdlab.core.selection.guarantee import guarantee
+from thresholdlab.core.selection.guarantee import APPROXIMATE, guarantee
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import counted, listed, quoted
 
@@ -72,6 +72,8 @@ def guarantee_each(
         )
 
     notes = [f"With {100 * confidence:.10g}% confidence, {wanted}, on new data like these rows."]
+    if any(curve.n_groups for curve in curves.values()):
+        notes.append(APPROXIMATE)
     find_shared = partial(best_shared, joint)
     if rates <= _OF_NEGATIVES | {"flagged"} or rates <= _OF_POSITIVES:
         # These bounds stay true as a threshold tightens, so the tightest is guaranteed for all.

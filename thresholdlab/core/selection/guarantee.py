@@ -52,6 +52,7 @@ SWAPPED_TARGETS = (
     "Every threshold that meets the rule-out target flags fewer than any that meets the rule-in "
     "target. Check that the two are not swapped."
 )
+APPROXIMATE = "The guarantee is approximate, because rows share subjects."
 _COMPLEMENTS = {"specificity": "fpr", "recall": "fnr", "precision": "fdr", "npv": "false_omission"}
 _SAME_AS = {"selective_accuracy": "precision", "risk": "fdr"}
 # How many times as large a sample is imagined, to say how many more labels would do.
@@ -176,7 +177,7 @@ def _promise(curve: Curve, constraints: Sequence[Constraint], confidence: float)
         return f"With {level}, {wanted} on new data drawn like these rows."
     return (
         f"With about {level}, {wanted} on new subjects drawn like these {curve.n_groups:,}. "
-        "The guarantee is approximate, because rows share subjects."
+        + APPROXIMATE
     )
 
 

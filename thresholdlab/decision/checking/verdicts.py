@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import weight_sums
+from thresholdlab.core.curve.effective_size import weight_sums, whole_group_effect
 from thresholdlab.core.curve.metrics import METRICS, metric
 from thresholdlab.core.display import Displayed
 from thresholdlab.core.selection.goals import Constraint
@@ -235,25 +235,32 @@ def missing_scores(trial: Trial, unscored: tuple[int, int]) -> Iterator[Verdict]
     for name, lacking, scored, lacked, had in zip(
         (curve.positive, curve.negative),
         unscored,
-        (curve.positives.size, curve.negatives.size),
+        (curve.positives, curve.negatives),
         before,
         (data.positives, data.negatives),
         strict=True,
     ):
         if lacking:
-            yield missing_share(name, (lacking, scored), (lacked, had) if any(before) else None)
+            then = (lacked, had) if any(before) else None
+            yield missing_share(name, (lacking, scored.size), then, whole_group_effect(scored))
 
 
 def missing_share(
-    subject: str, now: tuple[int, int], before: tuple[int, int] | None, *, tests: int = 1
+    subject: str,
+    now: tuple[int, int],
+    before: tuple[int, int] | None,
+    effect: float = 1.0,
+    *,
+    tests: int = 1,
 ) -> Verdict:
     """From the cases without a score and with one. `before` is None if every row had one.
 
-    The risk of a false alarm is divided among so many `tests`.
+    `effect` is the design effect: a subject tends to lack all of its scores or none. The risk of
+    a false alarm is divided among so many `tests`.
     """
-    found = share(*now)
+    found = share(now[0] / effect, now[1] / effect)
     # Where every row had a score, that was no luck of the draw.
-    then = share(*before) if before else Estimate(0.0, 0.0, 0.0)
+    then = share(before[0] / effect, before[1] / effect) if before else Estimate(0.0, 0.0, 0.0)
     allowed = then.moved_to(then.value + _TOLERATED_MISSING)
     fails = is_worse(found, allowed, higher_is_better=False, risk=_RISK_OF_A_CLAIM / tests)
     outcome: Outcome = "failed" if fails else "passed"

@@ -10,7 +10,7 @@ from typing import Any
 from thresholdlab.core.comparison.drift import Change, earliest, estimate
 from thresholdlab.core.comparison.history import History
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import weight_sums
+from thresholdlab.core.curve.effective_size import weight_sums, whole_group_effect
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.change import Estimate, is_worse
@@ -65,7 +65,8 @@ def watch(record: Record, rows: Unlabelled, every: str | None = None) -> Watch:
     if rows.unscored:
         lacked = sum(data.unscored) if data.unscored else data.left_out
         before = (lacked, data.positives + data.negatives) if lacked else None
-        verdicts.append(missing_share("", (rows.unscored, cases), before))
+        effect = whole_group_effect(curve.negatives)
+        verdicts.append(missing_share("", (rows.unscored, cases), before, effect))
     if size < FEWEST_CASES:
         verdicts.append(Verdict(kind="size", subject="", outcome="cannot tell", value=size))
     found = Watch(
