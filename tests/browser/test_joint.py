@@ -144,11 +144,16 @@ def test_segments_from_upload_to_apply(visit, payments, tmp_path):
     you.select("Optimise", "F-beta")
     pick(you, "FR")
     you.hold()
-    you.drag_to(0.35)
+    you.drag_to(0.85)
     cuts = thresholds(you)
     flagged = payments.score >= payments.market.replace("", "(blank or new)").map(cuts)
     assert total(you, "micro f1") == pytest.approx(f1_score(payments.label, flagged), abs=5.1e-4)
     you.release()
+
+    you.page.locator("[data-cell=fn]").click()
+    missed = payments[~flagged & (payments.market == "FR") & (payments.label == 1)]
+    listed = pd.read_csv(io.BytesIO(you.download("All of them as CSV")))
+    assert sorted(listed.score) == sorted(missed.score) and set(listed.market) == {"FR"}
 
     you.go("Compare")
     expect(you.main).to_contain_text("This page works with one threshold")

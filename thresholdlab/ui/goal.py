@@ -17,6 +17,7 @@ from thresholdlab.core.selection.plan import Plan
 from thresholdlab.ui.abstaining import abstaining_controls
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.widgets import bound, details, notice, percent_of, say, share_of
+from thresholdlab.ui.wording import CONTROLS
 from thresholdlab.ui.workspace import Workspace
 
 _ONE, _TWO = "One threshold", "Two thresholds"
@@ -25,7 +26,6 @@ _SIGNS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
 _FIRST_TRIES = ("recall>=0.9", "fpr<=0.01", "precision>=0.8", "flagged_count<=100")
 _RULE_OUT = ("recall>=0.95", "npv>=0.99")
 _RULE_IN = ("specificity>=0.95", "precision>=0.9")
-_COSTS = {"fn": "A miss", "fp": "A false alarm", "tp": "A catch", "tn": "A right pass"}
 _USUAL_CONFIDENCE = 0.95
 _COSTS_SET_THE_GOAL = "costs set the goal"
 _METHODS = {"exact": "Exact", "stable": "Stable", "guaranteed": "Guaranteed"}
@@ -348,10 +348,16 @@ def _costs(choice: Aim, price: Callable[[Plan], object], column: str | None) -> 
         choice.follow_plan()
 
     places = [*st.columns(2, gap="xsmall"), *st.columns(2, gap="xsmall")]
-    for place, (cell, label) in zip(places, _COSTS.items(), strict=True):
+    for place, cell in zip(places, ("fn", "fp", "tp", "tn"), strict=True):
         cost = choice.plan.costs[cell]
         with place:
             shown = cost if isinstance(cost, str) else f"{cost:.15g}"
-            bound(st.text_input, f"{label} costs", shown, partial(change, cell), key=f"cost-{cell}")
+            bound(
+                st.text_input,
+                CONTROLS[f"cost_{cell}"],
+                shown,
+                partial(change, cell),
+                key=f"cost-{cell}",
+            )
     columns = f", a column such as {column}, or 0.02*{column}" if column else ""
     say(f"A number{columns}. A gain is negative.", "small")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -9,6 +10,7 @@ from thresholdlab.board.content import is_rescaled
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, metric
 from thresholdlab.core.curve.wording import setting
+from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.multiclass.abstaining import CELL_NAMES
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.thresholds import Thresholds
@@ -23,26 +25,35 @@ _REVIEWED = {
 }
 
 
-def cell_rows(space: Workspace, bars: Thresholds) -> None:
-    """List the chosen cell's rows, nearest its threshold first."""
-    scores, cell = space.scores, space.choice.cell
+def cell_rows(
+    space: Workspace, bars: Thresholds, *, segment: tuple[Curves, str] | None = None
+) -> None:
+    """List the chosen cell's rows, nearest its threshold first.
+
+    With a `segment`, which is the curves and one's name, only its rows are listed.
+    """
+    cell = (space.joint or space.choice).cell
     if cell not in CELLS and not (bars.review is not None and cell in _REVIEWED):
         return
+    scores = space.scores
     curve = scores.curve
     title, counted_as = _REVIEWED.get(cell) or (metric(cell).label, cell)
     title = CELL_NAMES[cell].capitalize() if curve.abstains else title
 
     def nearest(limit: int) -> pd.DataFrame:
         threshold = bars.flag if cell in ("tp", "fp") else bars.outer
-        rows = curve.rows_in(counted_as, threshold, limit=limit)
+        rows = curve.rows_in(counted_as, threshold, limit=len(scores) if segment else limit)
+        if segment:
+            curves, name = segment
+            rows = rows[np.asarray(curves.codes)[rows] == list(curves).index(name)][:limit]
         if cell in _REVIEWED:
             rows = rows[
                 curve.oriented(scores.score[rows].astype(float)) < curve.oriented(bars.flag)
             ]
         return scores.rows(rows)
 
-    limit = min(_MOST_ROWS, _MOST_CELLS // len(scores.table.columns))
-    rows = remember("cell rows", (scores, cell, bars), lambda: nearest(limit))
+    limit = max(1, min(_MOST_ROWS, _MOST_CELLS // len(scores.table.columns)))
+    rows = remember("cell rows", (scores, cell, bars, segment), lambda: nearest(limit))
     which = (
         f"The {limit} rows nearest the threshold."
         if len(rows) == limit
@@ -72,7 +83,9 @@ def _why_counts_differ(space: Workspace, cell: str, bars: Thresholds) -> str:
     roles, real, shown = space.scores.roles, space.scores.curve, space.curve
     column = roles.weight or roles.count
     sentences = [f"Each row counts as its {column}."] if column else []
-    if is_rescaled(shown):
+    if is_rescaled(shown) and space.joint:
+        sentences += ["The board rescales their number to the prevalence in use."]
+    elif is_rescaled(shown):
         use = setting(shown.prevalence, shown.volume).lower().removesuffix(": ")
         sentences += [
             f"The data has {count(real)}, which the board rescales to {count(shown)} {use}."

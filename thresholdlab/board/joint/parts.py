@@ -23,16 +23,17 @@ from thresholdlab.io.formats.write import to_json
 
 _OWN = "own "
 _MEANINGS = {
-    "macro": "The mean over the {noun}s, each counting the same.",
+    "macro": "The mean over the {noun}s, each counting the same. Amounts are summed.",
     "micro": "From the summed counts of all the {noun}s.",
 }
 
 
 def table_keys(plan: Plan) -> tuple[str, ...]:
-    """The goal's metric comes last, after whatever it is weighed against."""
-    bounded = [each.metric.key for each in plan.goal.constraints]
-    others = dict.fromkeys(["precision", "recall", *bounded])
-    return (*(key for key in others if key != plan.optimize), plan.optimize)
+    """The goal's metric last, after those that are bounded. Usual ones make up three."""
+    asked = dict.fromkeys([*(each.metric.key for each in plan.goal.constraints), plan.optimize])
+    usual = [key for key in ("precision", "recall") if key not in asked]
+    bounded = [key for key in asked if key != plan.optimize]
+    return (*usual[: max(0, 3 - len(asked))], *bounded, plan.optimize)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,7 @@ class PartsTable:
             "totals": [
                 {
                     "average": average,
-                    "title": f"{average.capitalize()} average",
+                    "title": f"All, {average}",
                     "meaning": _MEANINGS[average].format(noun=noun),
                     "isGoal": average == points.average,
                 }

@@ -56,7 +56,7 @@ def _rule(space: Workspace, lineup: Lineup) -> tuple[Scores, Curve, float]:
     names = list(dict.fromkeys([str(space.scores.roles.score), *lineup.curves]))
     name = menu("Segments of", names, names[0]) if len(names) > 1 else names[0]
     if name == names[0]:
-        choice, hint = space.choice, "This moves it on every page."
+        choice, hint = space.choice, None if space.joint else "This moves it on every page."
         label, is_best = "Go to the best threshold", choice.origin == "plan"
         st.button(label, on_click=choice.follow_plan, disabled=is_best, help=hint)
         return space.scores, space.curve, space.choice.point(space.curve).threshold

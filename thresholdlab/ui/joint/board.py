@@ -17,7 +17,6 @@ from thresholdlab.core.curve.point import Point
 from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.core.text import quoted
-from thresholdlab.ui.joint.one_label import lend_choice
 from thresholdlab.ui.joint.state import are_probabilities, curves_of, settle
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.mount import component, show
@@ -28,6 +27,7 @@ from thresholdlab.ui.workspace import Workspace
 
 _KEY = "joint"
 """`mount.js` gives the board of this key its table."""
+_LONGEST_NAME = 24
 _SETTINGS = {"default": "0.5 for all", "shared": "Best shared", "each": "Best for each"}
 
 
@@ -80,9 +80,9 @@ def table_and_board(
         tiles=tuple(dict.fromkeys([joint.goal, "precision", "recall", "fpr", "flagged"])),
         scale=scale if scale in scales_for(curve) else "quantile",
         has_goal_controls=False,
-        lists_rows=bool(space.labels),
+        lists_rows=True,
         own_columns=table.columns,
-        subject=f"{joint.plan.per} {quoted(picked)}" if joint.plan.per else quoted(picked),
+        subject=quoted(picked) if len(picked) <= _LONGEST_NAME else f"this {curves.noun}",
     )
     bar = PerThreshold(joint.placed.of(picked))
     own = Choice(joint.plan.for_one(), beta=joint.beta, cell=joint.cell, notes=joint.notes)
@@ -95,10 +95,7 @@ def table_and_board(
         component("showParts")(data=data, key="parts")
     with right, st.container(key="joint-board"):
         show(**messages, handle=lambda change: joint.handle(change, curves), key=_KEY)
-    if space.labels and joint.cell:
-        lend_choice(space, joint)
-        space.choice.cell = joint.cell
-        cell_rows(space, bar)
+    cell_rows(space, bar, segment=(curves, picked) if joint.plan.per else None)
 
 
 def _table(joint: JointChoice, curves: Curves, picked: str) -> PartsTable:

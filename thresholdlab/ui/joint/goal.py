@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from thresholdlab.board.joint.choice import JointChoice
+from thresholdlab.board.joint.choice import JointChoice, Placement
 from thresholdlab.core.joint.choose import assumed
 from thresholdlab.core.joint.curves import AVERAGES
 from thresholdlab.io.columns.survey import Column
@@ -16,9 +16,9 @@ from thresholdlab.ui.goal import constraint_controls, cost_panel, method_control
 from thresholdlab.ui.joint.state import plain_curves
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.widgets import bound
+from thresholdlab.ui.wording import CONTROLS
 from thresholdlab.ui.workspace import Workspace
 
-_MOST_SEGMENTS, _ROWS_SURVEYED = 1000, 20_000
 _FEWEST_ROWS_A_SEGMENT = 10
 _ASIDE = "segments set aside"
 
@@ -33,7 +33,7 @@ def segment_control(space: Workspace) -> None:
     if options:
         bound(
             st.selectbox,
-            "A threshold for each",
+            CONTROLS["per"],
             per or "",
             lambda column: _divide_by(space, column),
             key="per",
@@ -66,12 +66,11 @@ def joint_goal_controls(space: Workspace, joint: JointChoice) -> None:
 
 def _segment_columns(scores: Scores) -> list[str]:
     """Those whose values each stand on several rows."""
-    roles, first = scores.roles, scores.table.data.slice(0, _ROWS_SURVEYED)
-    most = min(_MOST_SEGMENTS, len(first) / _FEWEST_ROWS_A_SEGMENT)
+    roles, table = scores.roles, scores.table
+    most = len(table.sample) / _FEWEST_ROWS_A_SEGMENT
     taken = roles.columns() - {roles.segment}
     free = (name for name in free_columns(scores, roles.segment) if name not in taken)
-    head = replace(scores.table, data=first)
-    return [name for name in free if 1 < len(Column(head, name).keys) <= most]
+    return [name for name in free if 1 < len(set(Column(table, name).cells)) <= most]
 
 
 def _divide_by(space: Workspace, column: str) -> None:
@@ -84,5 +83,7 @@ def _divide_by(space: Workspace, column: str) -> None:
         average = before.plan.average or "micro"
         plan = replace(before.plan.without_zones(), per=column, average=average)
         kept = JointChoice(plan, beta=before.beta, origin="plan")
+        # Where they stand if the goal is out of reach.
+        kept.placed = Placement(shared=space.choice.thresholds(space.curve).flag)
         plain_curves(space, kept)  # A column that cannot be used is refused under the menu.
     space.joint = kept

@@ -39,12 +39,14 @@ def narrow_to_one(space: Workspace, joint: JointChoice) -> bool:
         )
         if has_both_classes:
             size = counted(len(labels.names), "label")
-            notice(f"This page works on {quoted(name)} alone, of {size}, at its own threshold.")
+            notice(
+                f"This page works on {quoted(name)} alone, of {size}. A goal set here stays here."
+            )
         else:
             notice(
                 f"This page needs rows with and without {quoted(name)}. Pick another.", "warning"
             )
-    lend_choice(space, joint)
+    _lend_choice(space, joint)
     return is_settled and has_both_classes
 
 
@@ -58,7 +60,7 @@ class _Loan:
     choice: Choice = field(compare=False)
 
 
-def lend_choice(space: Workspace, joint: JointChoice) -> None:
+def _lend_choice(space: Workspace, joint: JointChoice) -> None:
     """Make the workspace's one threshold that of the picked label."""
     label, last = space.picked_label, space.settings.get("loan")
     bar = PerThreshold(joint.placed.of(label))
@@ -69,8 +71,9 @@ def lend_choice(space: Workspace, joint: JointChoice) -> None:
 
 
 def take_back(space: Workspace, joint: JointChoice) -> None:
-    """If a page moved the threshold that it was lent, move that label's."""
-    loan, placed = space.settings.get("loan"), space.choice.placed
-    if loan and loan.choice is space.choice and placed and placed.flag != loan.threshold:
+    """If the threshold that a page was lent was moved by hand, move that label's."""
+    loan, choice = space.settings.get("loan"), space.choice
+    is_by_hand = loan and loan.choice is choice and choice.origin == "hand"
+    if is_by_hand and (placed := choice.placed) and placed.flag != loan.threshold:
         joint.move(loan.label, placed.flag, curves_of(space, joint))
         space.settings["loan"] = replace(loan, threshold=placed.flag)

@@ -53,8 +53,7 @@ def settle(space: Workspace, joint: JointChoice) -> bool:
         joint.take(remember("placement", key, find))
         return True
     found = in_background("placing", key, lambda _: find(), label="Choosing the thresholds")
-    if found is not None:
-        joint.take(found)
+    joint.take(found or joint.placed)
     return found is not None
 
 
