@@ -16,7 +16,7 @@ from thresholdlab.ui.joint.decide import decide_jointly
 from thresholdlab.ui.joint.goal import segment_control
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.mount import board
-from thresholdlab.ui.records import answer_record, current_record, is_at_answer
+from thresholdlab.ui.records import answer_record, current_record, is_at_answer, record_remarks
 from thresholdlab.ui.rows import cell_rows
 from thresholdlab.ui.widgets import chart, details, notice, plainly, remarks, results_table, say
 from thresholdlab.ui.workspace import workspace
@@ -76,7 +76,7 @@ def answer() -> Record | None:
     with body:
         say(summary.reason(record))
         results_table(rows)
-        remarks(summary.remarks(record))
+        record_remarks(record)
         offer_guarantee()
     return record
 

@@ -20,7 +20,7 @@ from thresholdlab.report.page import html_report
 from thresholdlab.report.paper import markers_of
 from thresholdlab.ui.compare.lineup import given_directions
 from thresholdlab.ui.memory import remember
-from thresholdlab.ui.records import record_to_export
+from thresholdlab.ui.records import record_remarks, record_to_export
 from thresholdlab.ui.widgets import (
     bound,
     chart,
@@ -81,7 +81,7 @@ def describe(record: Record) -> None:
         remarks(joint_summary.remarks(record))
         return
     results_table(summary.results(record))
-    remarks(summary.remarks(record))
+    record_remarks(record)
 
 
 def code(record: Record) -> None:

@@ -46,6 +46,13 @@ def test_every_page_tunes_on_one_part_and_reports_on_the_other(visit):
     assert (page.threshold(), page.counts()) == (threshold, cells(VALID, threshold))
 
 
+def test_a_constraint_that_fails_on_later_rows_is_a_warning(visit):
+    page = visit("decide?sample=fraud&tune_until=2026-09-30&require=recall>=0.8&threshold=best")
+    for title in ("Decide", "Export"):
+        page.go(title)
+        expect(page.main.get_by_role("alert")).to_contain_text("recall ≥ 80% was missed")
+
+
 def test_a_second_cohort_is_the_held_out_part(visit):
     page = visit("decide")
     page.upload(as_file("first.csv", VALID[["label", "score"]]))

@@ -113,7 +113,7 @@ def record_from_fields(stored: dict[str, Any]) -> Record:
 
 
 def write_record(record: Record, path: Path, inputs: Iterable[str | Path]) -> None:
-    second = record.held_out and record.held_out.file
+    second = record.held_out.file if record.held_out else None
     refuse_namesake(path, record.data.name, record.rule.reading.get("labels"), second)
     write_file(path, to_json(record.as_dict()), inputs=inputs)
 

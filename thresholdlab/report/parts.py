@@ -47,6 +47,12 @@ def held_out_remarks(record: Record) -> list[str]:
     return sentences
 
 
+def broken_constraints(record: Record) -> list[str]:
+    """Those of the remarks that say a constraint clearly failed on the held-out rows."""
+    results = record.held_out.constraints if record.held_out else ()
+    return [_constraint(each) for each in results if each.fails]
+
+
 def methods(record: Record) -> list[str]:
     """The methods paragraph's sentences on the parts and the subjects."""
     data, columns, held_out = record.data, record.rule.columns, record.held_out
@@ -55,12 +61,15 @@ def methods(record: Record) -> list[str]:
         by = [f"“{name}”" for name in (columns.split, columns.tune_until and columns.time) if name]
         how = f", as divided by {' and '.join(by)}" if by else ""
         sentences.append(f"These were {data.part}{how}.")
+        if not record.by_hand:
+            sentences.append("No other rows were used to choose.")
     if held_out:
         other = held_out.data
         sentences.append(
             f"Another {size(other)} ({other.part}), {other.positives:,} of them positive, were "
             + ("counted apart, at the same threshold." if record.by_hand else _UNSEEN)
         )
+        sentences += map(_constraint, held_out.constraints)
         if other.left_out:
             sentences.append(
                 f"Held-out rows without a score or label ({other.left_out:,}) were left out."

@@ -14,10 +14,11 @@ from thresholdlab.decision.decide import record_of, resample_scores
 from thresholdlab.decision.record import Record, title_of
 from thresholdlab.io.multilabel.scores import LabelScores
 from thresholdlab.io.scores import Scores
-from thresholdlab.report import check as check_report
+from thresholdlab.report import check as check_report, summary
+from thresholdlab.report.parts import broken_constraints
 from thresholdlab.ui.joint import state as joint_state
 from thresholdlab.ui.memory import in_background, remember
-from thresholdlab.ui.widgets import notice, results_table, say
+from thresholdlab.ui.widgets import notice, remarks, results_table, say
 from thresholdlab.ui.wording import CONTROLS, for_page
 from thresholdlab.ui.workspace import SAMPLES, Source, Workspace
 from thresholdlab.ui.workspace.restore import adopt, as_on_show, as_recorded, digest_of, restore
@@ -64,6 +65,14 @@ def current_record(space: Workspace) -> Record:
     if problem := goal_problem(space):
         return replace(record, out_of_reach=True, notes=(str(problem), *record.notes))
     return record
+
+
+def record_remarks(record: Record) -> None:
+    """The small print, but for a constraint that failed on held-out rows, which is a warning."""
+    broken = broken_constraints(record)
+    for sentence in broken:
+        notice(sentence, "warning")
+    remarks(each for each in summary.remarks(record) if each not in broken)
 
 
 def record_to_export(space: Workspace) -> Record | None:
