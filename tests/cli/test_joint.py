@@ -163,6 +163,17 @@ def test_held_out_rows_are_reported_and_never_tuned_on(make, options):
     assert record.held_out.constraints[0].value == worst
 
 
+def test_a_second_file_is_held_out_for_labels(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first, second = saved(labelled(0), "a.csv"), saved(labelled(1), "b.csv")
+    stored = command("choose", first, "--held-out", second, "--save", "r.json", "--json").json
+    assert (
+        stored["held_out"]["counts"] == command("check", "r.json", second, "--json").json["counts"]
+    )
+    assert command(*shlex.split(tl.snippets("r.json")["command"])[1:], "--json").json == stored
+    assert "Held out" in command("report", "r.json", first, "--held-out", second, "-o", "-").out
+
+
 def test_repeated_subjects_widen_the_intervals():
     rows = labelled(size=200)
     copies = pd.concat([rows.assign(patient_id=[f"p{at}" for at in range(200)])] * 6)
@@ -197,6 +208,8 @@ def test_a_check_fails_on_totals_and_takes_other_segments():
     assert ("flagged<=0.25", "drift") in [(v.constraint, v.cause) for v in shifted.verdicts]
     lowered = tl.check(record, later.assign(score=later.score - 1.5))
     assert [each.kind for each in lowered.verdicts if each.fails] == ["goal"]
+    unscored = tl.check(record, later.assign(score=later.score.where(later.index % 4 > 0)))
+    assert {each.kind for each in unscored.verdicts if each.fails} == {"missing"}
     one = tl.check(record, later.query("market == 'UK'"))
     assert one.untested == ("EU", "US")
     renamed = tl.check(record, later.replace({"UK": "GB"}))

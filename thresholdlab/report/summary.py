@@ -179,10 +179,6 @@ def methods(record: Record) -> str:
     plan, data, columns = record.plan, record.data, record.rule.columns
     mended, variance = record.rule.recalibration, "Obuchowski" if data.subjects else "DeLong"
     sign = "at or below" if record.rule.lower_is_positive else "at or above"
-    costs = ", ".join(
-        f"{cell.upper()} {cost if isinstance(cost, str) else f'{cost:g}'}"
-        for cell, cost in plan.costs.items()
-    )
     sentences = [
         f"The scores in “{columns.score}” were analysed for {parts.size(data)}. Of the cases, "
         f"{data.positives:,} were of the positive class, “{record.rule.positive}”.",
@@ -196,7 +192,7 @@ def methods(record: Record) -> str:
         plan.prevalence and f"Counts and predictive values were rescaled to a prevalence of "
         f"{number(plan.prevalence, 'percent')}, taken as known.",
         plan.volume and f"Counts are given per {number(plan.volume)} cases.",
-        plan.has_costs and f"The cost of each outcome was: {costs}.",
+        plan.has_costs and costs_sentence(record),
         plan.review_cost and f"A review cost {plan.review_cost:g}.",
         record.review and "Reviewed cases were taken to be decided rightly.",
         _how_chosen(record),
@@ -211,6 +207,14 @@ def methods(record: Record) -> str:
     if columns.abstain:
         sentences[0] = setup(record)
     return " ".join(text for text in sentences if isinstance(text, str) and text)
+
+
+def costs_sentence(record: Record) -> str:
+    costs = (
+        f"{cell.upper()} {cost if isinstance(cost, str) else f'{cost:g}'}"
+        for cell, cost in record.plan.costs.items()
+    )
+    return f"The cost of each outcome was: {', '.join(costs)}."
 
 
 def _how_chosen(record: Record) -> str:

@@ -44,7 +44,7 @@ def check_each(record: JointRecord, scores: JointScores, *, strict: bool = False
     now = carried_over_each(record, scores)
     is_own_data = (now.data.digest, now.counts) == (record.data.digest, record.counts)
     trial = JointTrial(record, points_of(record.rule, scores, record.plan), is_own_data)
-    verdicts = [*bounds(trial, strict=strict), *missing(record, now)]
+    verdicts = [*bounds(trial, strict=strict), *missing(trial, now)]
     if not trial.has_enough:
         verdicts += [
             JointVerdict(kind="size", subject=name, outcome="cannot tell", value=size)

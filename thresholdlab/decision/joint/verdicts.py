@@ -12,6 +12,7 @@ from functools import cached_property
 from statistics import NormalDist
 
 from thresholdlab.core.comparison.parts import lacking
+from thresholdlab.core.curve.effective_size import whole_group_effect
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.joint.curves import Points
 from thresholdlab.core.joint.intervals import total_intervals
@@ -27,13 +28,14 @@ from thresholdlab.decision.checking.verdicts import (
     Trial,
     Verdict,
     constraints,
+    missing_scores,
     missing_share,
     stored_estimate,
 )
 from thresholdlab.decision.joint.record import JointRecord
 
-_RISK_OF_THE_GOAL, _RISK_OF_THE_AUCS = 0.015, 0.01
-_RISK_OF_A_CLAIM = 0.005
+# Small, because an estimate by cross-validation is noisier than the recorded interval says.
+_RISK = 0.005
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +120,7 @@ def goal(trial: JointTrial) -> Iterator[JointVerdict]:
     if math.isnan(then.value):
         return
     now = trial.total(key, str(plan.average))
-    fails = is_worse(now, then, higher_is_better=measure.higher_is_better, risk=_RISK_OF_THE_GOAL)
+    fails = is_worse(now, then, higher_is_better=measure.higher_is_better, risk=_RISK)
     outcome: Outcome = "failed" if fails else "cannot tell" if math.isnan(now.value) else "passed"
     yield JointVerdict(
         kind="goal",
@@ -138,7 +140,7 @@ def rankings(trial: JointTrial) -> Iterator[JointVerdict]:
             continue
         area = auc_interval(part.curve)
         now = Estimate(area.low, area.high, part.curve.auc)
-        risk = _RISK_OF_THE_AUCS / len(trial.parts)
+        risk = _RISK / len(trial.parts)
         outcome: Outcome = (
             "failed" if is_worse(now, then, higher_is_better=True, risk=risk) else "passed"
         )
@@ -147,21 +149,17 @@ def rankings(trial: JointTrial) -> Iterator[JointVerdict]:
         )
 
 
-def missing(record: JointRecord, now: JointRecord) -> Iterator[JointVerdict]:
+def missing(trial: JointTrial, now: JointRecord) -> Iterator[JointVerdict]:
     """A label, or among segments a class, fails if clearly more of it lacks a score than did."""
-    if record.rule.layout:
-        pairs = ((name, part, record.parts[name]) for name, part in now.parts.items())
-        sizes = {
-            name: [(each.unscored, each.positives + each.negatives) for each in (new, old)]
-            for name, new, old in pairs
-        }
-    else:
-        both = [(d.unscored or (0, 0), (d.positives, d.negatives)) for d in (now.data, record.data)]
-        classes = enumerate((record.rule.positive, record.rule.negative))
-        sizes = {name: [(lack[at], have[at]) for lack, have in both] for at, name in classes}
-    for name, (new, old) in sizes.items():
-        if new[0]:
-            verdict = missing_share(name, new, old if old[0] else None, tests=len(sizes))
+    record, curves = trial.record, trial.points.curves
+    if curves.whole is not None:
+        found = missing_scores(Trial(record, curves.whole), now.data.unscored or (0, 0))
+        yield from (JointVerdict(**vars(verdict)) for verdict in found)
+    for name, part in now.parts.items():
+        if part.unscored:
+            new, old = ((p.unscored, p.positives + p.negatives) for p in (part, record.parts[name]))
+            effect = whole_group_effect(curves[name].negatives)
+            verdict = missing_share(name, new, old if old[0] else None, effect, tests=len(curves))
             yield JointVerdict(**vars(verdict))
 
 
@@ -210,7 +208,7 @@ def _cause(trial: JointTrial, wanted: Constraint) -> Cause | None:
     if wanted.scope != record.plan.average or not (record.expected or record.by_hand):
         return None
     now, then = trial.total(key, wanted.scope), _expected(record, key, higher_is_better=is_minimum)
-    has_moved = is_worse(now, then, higher_is_better=is_minimum, risk=_RISK_OF_A_CLAIM)
+    has_moved = is_worse(now, then, higher_is_better=is_minimum, risk=_RISK)
     return "drift" if has_moved or math.isnan(now.value) else "luck"
 
 

@@ -143,8 +143,7 @@ def methods(record: JointRecord) -> str:
     """A paragraph, fit for a paper, that says what was done and nothing else."""
     plan, rule, data = record.plan, record.rule, record.data
     sign = "at or below" if rule.lower_is_positive else "at or above"
-    costs = ", ".join(f"{cell.upper()} {cost}" for cell, cost in plan.costs.items())
-    divided = "" if rule.layout else f", as given by “{rule.per}”"
+    divided = "" if rule.layout else f" of “{rule.per}”"
     sentences = [
         f"Scores for {counted(len(rule.each), rule.noun)}{divided} were analysed on "
         f"{parts.size(data)}.",
@@ -155,11 +154,11 @@ def methods(record: JointRecord) -> str:
         plan.prevalence
         and f"Counts were rescaled to a prevalence of {number(plan.prevalence, 'percent')}.",
         plan.volume and f"Counts are given per {number(plan.volume)} cases.",
-        plan.has_costs and f"The cost of each outcome was: {costs}.",
+        plan.has_costs and summary.costs_sentence(record),
         record.provenance if record.by_hand else f"The choice was the {plan.describe()}.",
         plan.confidence
         and not record.by_hand
-        and (f"The guarantee's risk was divided equally among the {rule.noun}s (Bonferroni)."),
+        and f"The guarantee's risk was divided equally among the {rule.noun}s (Bonferroni).",
         f"A macro average is the mean over the {rule.noun}s with both classes where the metric is "
         "defined, and a micro average is the metric of the summed counts. Their 95% intervals are "
         "jackknife intervals that treat the thresholds as fixed.",
