@@ -195,3 +195,20 @@ def test_many_labels_can_be_asked_for():
 def test_the_samples_kinds():
     kinds = [DataSet(read_table(DATA / f"{n}.csv")).kind for n in ("fraud", "digits", "moderation")]
     assert kinds == ["two classes", "many classes", "many labels"]
+
+
+def test_a_label_that_lacks_its_scores_or_its_truth_is_named():
+    rows = pd.DataFrame(columns(Y * 1) | columns(S, "{}_score"))
+    for damaged, note in (
+        (rows.assign(toxic_score=None), "for lack of scores: 'toxic'."),
+        (rows.drop(columns="toxic_score"), "for lack of scores: 'toxic'."),
+        (rows.drop(columns="toxic"), "for lack of a truth: 'toxic_score'."),
+    ):
+        found = DataSet(read_table(csv(damaged))).label_scores
+        assert found.names == ("risk", "self_harm") and found.notes[-1].endswith(note)
+
+
+def test_scored_features_beside_a_truth_and_its_score_are_not_labels():
+    rows = {"is_fraud": Y[:, 2] * 1, "score": S[:, 2], "has_email": Y[:, 0], "has_phone": Y[:, 1]}
+    data = DataSet(read_table(rows | {"email_score": S[:, 0], "phone_score": S[:, 1]}))
+    assert not data.has_many_labels

@@ -64,11 +64,44 @@ def test_other_names_are_a_question_that_every_answer_settles(parts):
         {"mode": ["train", "bus", "car"]},
         {"test": [0, 1, 1]},
         {"subset": ["chat", "code"]},
+        {"department": ["Training", "Development", "Sales"]},
+        {"environment": ["dev", "test", "prod"]},
         {"split": [0, 1, 2, 3, 4]},
     ],
 )
 def test_lookalikes_are_no_split(more):
     assert len(tl.read_scores(frame(**more), label="label")) == 120
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"transfer": ["internal", "external"]},
+        {"is_test": [1] * 4 + [0] * 116},
+        {"training": [0, 1]},
+    ],
+)
+def test_what_may_be_a_feature_is_a_question(more):
+    with pytest.raises(tl.AmbiguousInputError, match="Which column, if any") as asked:
+        tl.read_scores(frame(**more))
+    assert [answer.options for answer in asked.value.answers] == [
+        {"split": name} for name in (*more, "none")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("more", "group"),
+    [
+        ({"customer": ["new", "returning", "vip"]}, None),
+        ({"account_type_id": [2, 3, 4]}, None),
+        ({"device_name": ["phone", "tablet", "laptop"]}, None),
+        ({"num_card": [1, 2, 3]}, None),
+        ({"subject": ["S1", "S2", "S3"]}, "subject"),
+        ({"customer_tier_id": [2, 3, 4], "bank_account_id": range(30)}, "bank_account_id"),
+    ],
+)
+def test_categories_are_not_subjects(more, group):
+    assert tl.read_scores(frame(**more)).roles.group == group
 
 
 def test_no_other_row_affects_the_tuning_part():

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 _CLEAR_Z, _CLEAR_GAP = 2.33, 0.05
 """An AUC is clearly off chance if it is this many standard errors from a half, and this far."""
-_SUSPICIOUS, _NEARLY_A_CUT = 0.95, 0.995
+_FAIR, _SUSPICIOUS, _NEARLY_A_CUT = 0.75, 0.95, 0.995
 _ENOUGH_ROWS = 30
 _MOST_ROWS, _ROWS_A_CLASS = 50_000, 5000
 
@@ -166,23 +166,27 @@ def _verify_label(scores: Scores, guess: Guesser, own: _Separation) -> None:
 
 def _is_like_confidence(scores: Scores, own: _Separation) -> bool:
     low, high = own.curve.score_range
-    return len(scores) >= _ENOUGH_ROWS and 0.5 < low < 0.55 and 0.8 < high <= 1
+    is_in_range = 0.5 < low < 0.55 and 0.8 < high <= 1
+    return len(scores) >= _ENOUGH_ROWS and is_in_range and own.curve.auc < _FAIR
 
 
 def _rivals(scores: Scores, own: _Separation, rank: int, others: dict[Column, int]) -> list[str]:
     """The other columns that could be the truth, by their names and by how the scores fit them."""
     is_doubted = own.is_cut or (rank < TRUTH and (not own.is_clear or own.auc > _SUSPICIOUS))
+    is_decision = own.is_tight_cut or (own.is_cut and len(scores) < _ENOUGH_ROWS)
     found = []
     for column, theirs in others.items():
         is_replaced = theirs >= HINTED and scores.roles.label in scores.table.joined
-        is_as_likely = rank < NAMED_IN_SCORES or (rank == LABEL and theirs >= HINTED)
+        # Beside `label`, `is_fraud` could be the truth, but `previous_fraud` is a feature.
+        is_event = theirs > HINTED or names.is_just(column.title, names.EVENT)
+        is_as_likely = rank < NAMED_IN_SCORES or (rank == LABEL and is_event)
         if not (is_doubted or is_replaced or is_as_likely):
             continue
         other = _against(scores, column)
         if other is None or (other.is_cut and not own.is_cut):  # a copy, or the model's decision
             continue
         # Where the scores say nothing about either, only a plain name can decide.
-        if other.is_clear or is_replaced or own.is_cut or (rank < LABEL and not own.is_clear):
+        if other.is_clear or is_replaced or is_decision or (rank < LABEL and not own.is_clear):
             found.append(column.name)
     return found
 

@@ -94,12 +94,12 @@ def flattened(data: pa.Table) -> pa.Table:
 
 
 def _is_spark_vector(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_struct(kind) and [field.name for field in kind] == SPARK_VECTOR)
+    return bool(pa.types.is_struct(kind) and {field.name for field in kind} == set(SPARK_VECTOR))
 
 
 def _dense(vectors: pa.ChunkedArray) -> pa.ChunkedArray:
     """Spark ML's vectors as lists. Sparse ones too long to be scores are left as they are."""
-    _, sizes, indices, values = vectors.flatten()
+    _, sizes, indices, values = (pc.struct_field(vectors, name) for name in SPARK_VECTOR)
     is_sparse = to_mask(sizes.is_valid())
     if not is_sparse.any():
         return values

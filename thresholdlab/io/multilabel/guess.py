@@ -109,6 +109,9 @@ def _is_one_label(
     binary = [column for column in others if column.is_binary and len(column.keys) > 1]
     if any(names.is_just(column.title, names.TRUTH | names.LABEL) for column in binary):
         return True
+    has_score = any(c.is_graded and names.is_just(c.title, names.SCORE) for c in others)
+    if binary and has_score:
+        return True
     marks = np.array([[key(cell or "") in YES for cell in column.cells] for column in truth])
     if (marks.sum(axis=0) == 1).all() and (len(marks) == 2 or sum_to_one(list(scores))):
         return True

@@ -13,7 +13,9 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.sweep import sweep_rows
 from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.joint.curves import Curves
+from thresholdlab.core.labels import NO, YES
 from thresholdlab.core.text import counted, listed, quoted
+from thresholdlab.io import names
 from thresholdlab.io.cases import Cases
 from thresholdlab.io.columns.guess.extras import weight_notes, with_extras
 from thresholdlab.io.columns.left_out import NO_LABEL, LeftOut, read_sizes
@@ -132,6 +134,7 @@ def read_label_scores(
     others = [Column(part, name) for name in part.columns if name not in own]
     scores = _read(part, with_extras(others, split.roles.located(part)), wide)
     notes = (*scores.notes, *_notes(scores, part), *weight_notes(others, scores.roles))
+    notes += tuple(_unpaired_notes(others, scores.roles, layout))
     scores = replace(scores, layout=layout, source=table, notes=notes)
     return scores.placed_in(split.tuning).with_split(split)
 
@@ -182,3 +185,16 @@ def _notes(scores: LabelScores, table: Table) -> Iterator[str]:
         unscored = [each for each in said if not keys & {*map(label_key, [each, *each.split()])}]
         if unscored:
             yield f"{quoted(layout.truth[0])} also lists {listed(sorted(unscored))}, with no score."
+
+
+def _unpaired_notes(others: Sequence[Column], roles: Roles, layout: LabelLayout) -> Iterator[str]:
+    """Columns that would have been a label's, had its other column been there and filled."""
+    if layout.form != "columns" or layout.truth_form != "columns":
+        return
+    free = [column for column in others if column.name not in roles.columns() and column.keys]
+    scored = [c for c in free if names.suggests_score(c.title)]
+    truths = [c.name for c in free if c not in scored and c.keys.keys() <= YES | NO]
+    if truths:
+        yield f"Not among the labels, for lack of scores: {listed(truths)}."
+    if scores := [column.name for column in scored if column.is_fractional]:
+        yield f"Not among the labels, for lack of a truth: {listed(scores)}."

@@ -15,7 +15,7 @@ from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.columns.subjects import repeats, subject_codes
 from thresholdlab.io.columns.survey import Column
 
-_FEWEST_UNNAMED_GROUPS = 20
+_FEWEST_UNNAMED_GROUPS, _MOST_CATEGORIES = 20, 7
 _QUICK_ROWS = 200_000
 
 
@@ -64,17 +64,23 @@ def guess_group(columns: Collection[Column], roles: Roles) -> str | None:
 
 
 def _names_person(column: Column) -> bool:
+    """`bank_account_id` names a subject. `account_type_id` and an `account` of "savings" do not."""
     title = re.sub(r"(?i)(?<=[a-z]{3})id$", " id", column.title)
-    has_id = names.mentions(title, names.SUBJECT) and names.words(title)[-1] == "id"
-    return has_id or names.is_just(title, names.SUBJECT, names.ID_FILLER)
+    *_, noun, last = "", "", *names.words(title)
+    if last == "id" and noun in names.SUBJECT:
+        return True
+    if not names.is_just(title, names.SUBJECT, names.ID_FILLER):
+        return False
+    is_few = len(column.keys) <= _MOST_CATEGORIES
+    is_words = all(re.fullmatch(r"\D{2,}", each) for each in column.keys)
+    return last in names.ID_FILLER or not (is_few and (is_words or noun in names.ID_FILLER))
 
 
 def _names_cluster(column: Column) -> bool:
     if not names.is_just(column.title, names.CLUSTER, names.ID_FILLER):
         return False
-    if names.mentions(column.title, names.ID_FILLER):
-        return True
-    return len(column.keys) >= _FEWEST_UNNAMED_GROUPS
+    is_id = names.words(column.title)[-1] in names.ID_FILLER - {"name", "code"}
+    return is_id or len(column.keys) >= _FEWEST_UNNAMED_GROUPS
 
 
 def _names_case(column: Column) -> bool:

@@ -29,6 +29,10 @@ def guess_label(columns: Collection[Column], taken: Collection[str] = ()) -> str
     subjects = [names.subject(name) for name in taken if names.suggests_score(name)]
     best = [name for name in best if names.subject(name) in filter(None, subjects)] or best
     if len(best) > 1:
+        # Beside `lr_score` and `rf_score`, `lr_label` and `rf_label` may be the models' own.
+        scored = [names.subject(c.title) for c in columns if names.suggests_score(c.title)]
+        if all(any(names.subject(name) & each for each in scored) for name in best):
+            best += [name for name in ranks if name not in best and ranks[name][0] > FAINTLY]
         raise AmbiguousInputError("Which column holds the true labels?", "label", best)
     return best[0] if best else None
 

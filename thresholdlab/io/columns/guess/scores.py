@@ -155,7 +155,7 @@ class Candidates:
     def siblings(self, score: Column) -> list[Column]:
         """The same model's columns for other classes, or else those named like this one."""
         for model in self.by_class:
-            if score in model.values():
+            if score in model.values() and len(model) > 1:
                 return [column for column in model.values() if column is not score]
         own = names.words(score.title)
         return [

@@ -19,6 +19,7 @@ from thresholdlab.io.spelling import is_missing
 
 BLANK = "(blank)"
 _MOST_UNKNOWN_PARTS, _MOST_PARTS = 4, 8
+_SMALLEST_FLAGGED_SHARE = 0.05
 
 
 class Stage(IntEnum):
@@ -74,17 +75,26 @@ def _flagged_stage(column: str) -> Stage | None:
 def guess_split(columns: Collection[Column], roles: Roles) -> str | None:
     """The column that splits the rows. Where there are two, or one is in doubt, it asks."""
     taken = roles.columns()
-    found = [c.name for c in columns if c.name not in taken and _is_split(c, roles)]
-    doubtful = [name for name in found if names.words(name) == ("is", "valid")]
+    found = [c for c in columns if c.name not in taken and _is_split(c, roles)]
     has_label = roles.label or any(
         names.is_just(c.title, names.LABEL | names.TRUTH) for c in columns
     )
     if not has_label:  # `is_valid` is then the label itself
-        found = [name for name in found if name not in doubtful]
-    if len(found) > 1 or (found and doubtful == found):
+        found = [column for column in found if names.words(column.name) != ("is", "valid")]
+    if len(found) > 1 or (found and not _asked_for(roles) and _is_doubtful(found[0])):
         question = "Which column, if any, marks the rows to tune on and those to report on?"
-        raise AmbiguousInputError(question, "split", [*found, NONE])
-    return found[0] if found else None
+        raise AmbiguousInputError(question, "split", [*(c.name for c in found), NONE])
+    return found[0].name if found else None
+
+
+def _is_doubtful(column: Column) -> bool:
+    """Transfers are internal or external too, and a rare `is_test` may mark test accounts."""
+    if not _flagged_stage(column.title):
+        is_named = _is_named(column) or names.mentions(column.title, _FILLER)
+        return not is_named and column.keys.keys() == {"internal", "external"}
+    marked = sum(size for each, size in column.keys.items() if each in YES)
+    is_rare = 0 < marked < _SMALLEST_FLAGGED_SHARE * column.keys.total()
+    return is_rare or names.words(column.title) in (("is", "valid"), ("training",))
 
 
 def could_split(column: Column, roles: Roles) -> bool:
@@ -127,6 +137,11 @@ def _is_split(column: Column, roles: Roles) -> bool:
         return known > 0 or (
             "split" in names.words(title) and 1 < len(parts) <= _MOST_UNKNOWN_PARTS
         )
+    if known < len(parts) and not names.mentions(title, _FILLER):
+        # Departments are Training and Development too, and servers dev and test.
+        stages = set(parts.values())
+        if Stage.VALIDATION not in stages and not stages >= {Stage.TRAINING, Stage.TEST}:
+            return False
     return known >= 2 and len(parts) - known <= 1
 
 
