@@ -8,7 +8,6 @@ import numpy as np
 import plotly.graph_objects as go
 
 from thresholdlab.charts import style
-from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.joint.curves import Points
 from thresholdlab.core.terms import in_terms
 
@@ -18,7 +17,6 @@ _MOST_NAMED = 15
 def operating_points(own: Points, shared: Points) -> go.Figure:
     """Each curve's precision and recall at its own threshold, joined to those at the shared one."""
     names = [style.plain(name) for name in own.curves]
-    recall, precision = metric("recall").label, metric("precision").label
 
     def markers(points: Points, title: str, **marker: Any) -> dict[str, Any]:
         return {
@@ -30,7 +28,7 @@ def operating_points(own: Points, shared: Points) -> go.Figure:
             "text": names,
             "marker": {"size": 9, **marker},
             "hovertemplate": in_terms(
-                f"%{{text}}<br>{recall} %{{x:.1%}}<br>{precision} %{{y:.1%}}<extra></extra>"
+                "%{text}<br>recall %{x:.1%}, precision %{y:.1%}<extra></extra>"
             ),
         }
 
