@@ -18,11 +18,20 @@ from playwright.sync_api import expect, sync_playwright
 COMMAND = [sys.executable, "-m", "thresholdlab"]
 PAGES = ("Explore", "Decide", "Compare", "Calibration", "Imbalance lab", "Class priors", "Export")
 PATIENCE_MS = 30_000
+SHORT_SESSIONS = {"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "1"}
+"""For a server on which a lost connection soon outlasts Streamlit's own session."""
 SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
     && document.querySelector('.tl-notice, .tl-board, .tl-small-text, h1, h2, h3')
     && !document.querySelector('.tl-board:not([data-settled="true"]), [data-stale="true"]')
     && !document.querySelector('[data-drawn="false"]')
     && !document.querySelector('[data-testid="stSkeleton"], [data-testid="stProgress"]')"""
+# On reconnecting, Streamlit names the session that it had among the socket's protocols.
+KEEP_THE_SOCKET = """window.WebSocket = class extends WebSocket {
+    constructor(url, protocols) {
+        super(url, protocols);
+        [window.socket, window.lastSession] = [this, protocols[2]];
+    }
+}"""
 
 expect.set_options(timeout=PATIENCE_MS / 2)
 
@@ -76,6 +85,7 @@ class Visit:
 
     def __init__(self, browser, url, *, width=1440, height=900, **options):
         self.context = browser.new_context(viewport={"width": width, "height": height}, **options)
+        self.context.add_init_script(KEEP_THE_SOCKET)
         self.requests, self.errors = [], []
         self._open(url)
 
@@ -113,14 +123,30 @@ class Visit:
         self.page.reload()
         self.settle()
 
-    def upload(self, file, within=None, *, use="A replacement"):
-        """Upload a path, or a (name, bytes) pair. If asked what the file is, answer with `use`."""
+    def disconnect(self):
+        self.context.set_offline(True)
+        self.page.evaluate("window.socket.close()")
+        app = self.page.get_by_test_id("stApp")
+        expect(app).not_to_have_attribute("data-test-connection-state", "CONNECTED")
+
+    def reconnect(self):
+        self.context.set_offline(False)
+        app = self.page.get_by_test_id("stApp")
+        expect(app).to_have_attribute("data-test-connection-state", "CONNECTED")
+        self.settle()
+
+    def send(self, file, within=None):
+        """Hand an uploader a path, or a (name, bytes) pair."""
         if isinstance(file, tuple):
             file = {"name": file[0], "mimeType": "application/octet-stream", "buffer": file[1]}
         with self.page.expect_response(
             lambda response: "upload_file" in response.url and response.request.method == "PUT"
         ):
             (within or self.sidebar).locator("input[type=file]").first.set_input_files(file)
+
+    def upload(self, file, within=None, *, use="A replacement"):
+        """Send a file and wait for the page. If asked what the file is, answer with `use`."""
+        self.send(file, within)
         self.page.wait_for_timeout(200)
         self.settle()
         if use and self.main.locator(".st-key-second-file-question").count():
@@ -141,10 +167,12 @@ class Visit:
         ).click()
         self.settle()
 
+    def field(self, label):
+        return self.page.get_by_label(label, exact=True).and_(self.page.locator("input")).first
+
     def type(self, label, text):
-        field = self.page.get_by_label(label, exact=True).and_(self.page.locator("input")).first
-        field.fill(str(text))
-        field.press("Enter")
+        self.field(label).fill(str(text))
+        self.field(label).press("Enter")
         self.settle()
 
     def bar(self, name="Threshold"):
@@ -170,6 +198,9 @@ class Visit:
         """Move the mouse to a share of the way along the score axis, and let a frame be drawn."""
         box = self.page.locator(".tl-panel-scores .tl-area").bounding_box()
         self.page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2, steps=3)
+        self.next_frame()
+
+    def next_frame(self):
         self.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
 
     def release(self):

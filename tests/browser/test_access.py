@@ -27,9 +27,18 @@ def test_axe_finds_nothing_serious(visit, scheme):
         assert [(title, each["id"], each["nodes"][0]["html"]) for each in serious] == []
 
 
-@pytest.mark.parametrize(("width", "height"), [(1440, 900), (1280, 720), (390, 844)])
-def test_nothing_is_clipped(visit, server, width, height):
-    page = visit(width=width, height=height)
+def test_nothing_is_clipped_on_a_laptop(visit):
+    page = visit()
+    for title in PAGES:
+        page.go(title)
+        for width, height in ((1280, 720), (1440, 900)):
+            page.page.set_viewport_size({"width": width, "height": height})
+            page.settle()
+            assert page.page.evaluate(CLIPPED) == [], (title, width)
+
+
+def test_nothing_is_clipped_on_a_phone(visit, server):
+    page = visit(width=390, height=844)
     for path in PATHS:
         page.page.goto(f"{server.url}/{path}")
         page.settle()

@@ -96,12 +96,6 @@ def test_a_threshold_from_the_lab_stays_put(visit):
     assert page.threshold() == 0.188
 
 
-def test_explore_answers_to_its_name(visit):
-    page = visit("explore")
-    assert sum(page.counts()) == len(pd.read_csv(DATA / "fraud.csv"))
-    assert not page.page.get_by_role("dialog").count()
-
-
 def test_each_way_of_choosing_is_found_as_it_was_left(visit):
     page = visit("decide")
     page.select("Optimise", "MCC")

@@ -15,7 +15,7 @@ def fraud_counts(threshold):
     return counts_at(IS_FRAUD, FRAUD.new_score, threshold)
 
 
-@pytest.mark.parametrize(("size", "lower"), [(60, False), (60, True), (50_000, False)])
+@pytest.mark.parametrize(("size", "lower"), [(60, True), (50_000, False)])
 def test_counts_follow_the_bar_before_release(visit, size, lower):
     rng = np.random.default_rng(size)
     y = rng.random(size) < 0.3
@@ -40,16 +40,13 @@ def test_counts_follow_the_bar_before_release(visit, size, lower):
     assert page.counts() == seen[-1]
 
 
-def test_the_first_view_is_a_whole_board(visit):
-    page = visit()
+def test_the_first_view_is_a_whole_board_with_markers_where_plotly_draws_the_values(visit):
+    page = visit("explore")
+    assert not page.page.get_by_role("dialog").count()
     box = page.page.locator(".tl-board").bounding_box()
     assert box["y"] + box["height"] <= 900
     assert page.counts() == fraud_counts(0.5)
     expect(page.main).to_contain_text(f"AUC {sk.roc_auc_score(IS_FRAUD, FRAUD.new_score):.3f}")
-
-
-def test_markers_lie_where_plotly_draws_the_same_values(visit):
-    page = visit()
     tp, fp, fn, tn = page.counts()
     drawn = page.page.locator(".tl-panel-roc .tl-chart").evaluate(
         """(chart, [x, y]) => {

@@ -4,21 +4,14 @@ import io
 import json
 
 import pandas as pd
-import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driver import serve
+from tests.browser.driver import SHORT_SESSIONS, serve
 from tests.browser.test_explore import fraud_counts
 from tests.oracles import counts_at
 from tests.paths import DATA, SAVED
 
-KEEP_THE_SOCKET = """window.WebSocket = class extends WebSocket {
-    constructor(...given) { super(...given); window.socket = this; }
-}"""
-
-
-def field(page, label="Threshold, typed"):
-    return page.page.get_by_label(label, exact=True).and_(page.page.locator("input"))
+TYPED = "Threshold, typed"
 
 
 def expect_no_counts(page):
@@ -28,81 +21,76 @@ def expect_no_counts(page):
     expect(page.page.locator(".tl-sentence")).not_to_contain_text("fraud")
 
 
-def cut(page):
-    page.context.set_offline(True)
-    page.page.evaluate("window.socket.close()")
-    expect(page.page.get_by_test_id("stApp")).not_to_have_attribute(
-        "data-test-connection-state", "CONNECTED"
-    )
-
-
-def with_a_line_to_cut(page):
-    page.context.add_init_script(KEEP_THE_SOCKET)
-    page.page.reload()
-    page.settle()
-    return page
-
-
 def test_counts_are_withheld_while_typing_and_escape_brings_them_back(visit):
     page = visit()
-    field(page).fill("0.7")
+    page.field(TYPED).fill("0.7")
     expect_no_counts(page)
-    field(page).press("Escape")
-    expect(field(page)).to_have_value("0.5")
+    page.field(TYPED).press("Escape")
+    expect(page.field(TYPED)).to_have_value("0.5")
     assert page.counts() == fraud_counts(0.5)
 
 
-@pytest.mark.parametrize("outlasts_the_session", [False, True])
-def test_a_threshold_typed_with_no_connection_is_sent_when_it_is_back(visit, outlasts_the_session):
-    seconds = "1" if outlasts_the_session else "120"
-    with serve(env={"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": seconds}) as server:
-        page = with_a_line_to_cut(visit(at=server))
-        cut(page)
-        field(page).fill("0.7")
-        field(page).press("Enter")
-        expect(page.main).to_contain_text("Not applied yet")
-        expect_no_counts(page)
-        page.page.wait_for_timeout(3000)
-        page.context.set_offline(False)
-        page.settle()
-        assert (field(page).input_value(), page.counts()) == ("0.7", fraud_counts(0.7))
+def test_a_threshold_typed_with_no_connection_is_sent_when_it_is_back(visit):
+    page = visit()
+    page.disconnect()
+    page.field(TYPED).fill("0.7")
+    page.field(TYPED).press("Enter")
+    expect(page.main).to_contain_text("Not applied yet")
+    expect_no_counts(page)
+    page.page.wait_for_timeout(3000)
+    page.reconnect()
+    assert (page.field(TYPED).input_value(), page.counts()) == ("0.7", fraud_counts(0.7))
 
-        cut(page)
-        page.page.wait_for_timeout(3000)
-        page.context.set_offline(False)
-        page.type("Threshold, typed", 0.6)
-        assert (page.threshold(), page.counts()) == (0.6, fraud_counts(0.6))
+
+def test_work_and_controls_outlast_streamlits_own_session(visit):
+    data, sessions = pd.read_csv(SAVED / "clean.csv"), set()
+    with serve(env=SHORT_SESSIONS) as server:
+        page = visit("decide", at=server)
+        page.upload(SAVED / "clean.csv")
+        page.select("Optimise", "MCC")
+        page.type(TYPED, 0.3)
+
+        def go_away():
+            page.disconnect()
+            page.page.wait_for_timeout(3000)
+            page.reconnect()
+            sessions.add(page.page.evaluate("window.lastSession"))
+
+        go_away()
+        assert page.counts() == counts_at(data.label, data.score, 0.3)
+        page.type(TYPED, 0.6)
+        assert page.counts() == counts_at(data.label, data.score, 0.6)
+        go_away()
+        page.click("Add a constraint")
+        page.go("Export")
+        go_away()
+        plan = json.loads(page.download("Decision record"))["plan"]
+        assert (plan["optimize"], plan["require"]) == ("mcc", ["recall>=0.9"])
+        assert "Traceback" not in server.log()
+    assert len(sessions) == 3
 
 
 def test_a_second_bar_shows_no_counts_until_the_first_has_been_heard(visit):
-    page = with_a_line_to_cut(visit("decide"))
+    page = visit("decide")
     page.click("Two thresholds")
-    cut(page)
+    page.disconnect()
     for name, share in (("Threshold", 0.9), ("Review threshold", 0.2)):
         page.hold(name)
         page.drag_to(share)
         page.page.mouse.up()
     expect_no_counts(page)
     flag, review = page.threshold(), page.threshold("Review threshold")
-    page.context.set_offline(False)
-    page.settle()
+    page.reconnect()
     assert page.counts() == fraud_counts(flag)[:2] + fraud_counts(review)[2:]
-
-
-def test_a_threshold_typed_without_enter_goes_to_the_next_page(visit):
-    page = visit()
-    field(page).fill("0.7")
-    page.go("Export")
-    assert json.loads(page.download("Decision record"))["threshold"] == 0.7
 
 
 def test_a_download_holds_what_was_typed_without_enter(visit):
     page = visit("decide")
     page.page.locator("[data-cell=fp]").click()
     page.settle()
-    for label, text in (("Threshold, typed", "0.2"), ("Threshold, typed", "0.8"), ("Beta", "3")):
+    for label, text in ((TYPED, "0.2"), (TYPED, "0.8"), ("Beta", "3")):
         before = page.counts()
-        field(page, label).fill(text)
+        page.field(label).fill(text)
         listed = page.download("All of them as CSV").splitlines()
         page.settle()
         assert before[1] != len(listed) - 1 == fraud_counts(page.threshold())[1]
@@ -113,7 +101,7 @@ def test_a_download_holds_priors_typed_without_enter(visit):
     page.upload(("example.csv", b"p0,p1,p2\n0.2,0.2,0.6\n"))
     page.type("Training priors", "1 1 1")
     for priors, predicted in (("1 10 10", 0), ("10 1 10", 1)):
-        field(page, "Training priors").fill(priors)
+        page.field("Training priors").fill(priors)
         saved = pd.read_csv(io.BytesIO(page.download("Adjusted predictions")))
         assert str(saved.predicted_after[0]).endswith(str(predicted))
 

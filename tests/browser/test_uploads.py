@@ -4,22 +4,74 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+import thresholdlab as tl
 from tests.browser.driver import PAGES
-from tests.paths import SAVED
+from tests.paths import ROOT, SAVED
 
 AT_HALF = (7, 4, 3, 26)
+MISLEADING = ROOT / "tests/io/columns/misleading"
 
 
-@pytest.mark.parametrize(
-    "name", ["excel_german.csv", "excel_unicode.txt", "pycaret.csv", "guardrail.jsonl"]
-)
-def test_files_as_tools_save_them(visit, name):
+def test_files_as_tools_save_them(visit):
     page = visit()
-    page.upload(SAVED / name)
-    assert page.counts() == AT_HALF
-    expect(page.main).to_contain_text("AUC 0.857")
-    if name == "excel_german.csv":
-        expect(page.sidebar.get_by_role("columnheader", name="Prüfer")).to_be_visible()
+    for name in ("excel_unicode.txt", "pycaret.csv", "guardrail.jsonl", "excel_german.csv"):
+        page.upload(SAVED / name)
+        expect(page.main).to_contain_text(f"{name}: 40 rows")
+        assert page.counts() == AT_HALF
+        expect(page.main).to_contain_text("AUC 0.857")
+    expect(page.sidebar.get_by_role("columnheader", name="Prüfer")).to_be_visible()
+
+
+def test_one_click_sets_every_option_of_an_answer(visit):
+    page = visit()
+    for name, answer, reading in (
+        ("majority_positive.csv", "Higher scores mean 'malignant'", "diagnosis = malignant"),
+        (
+            "pipeline_top.csv",
+            "The confidence in 'label', with the truth in 'is_spam'",
+            "is_spam = 1",
+        ),
+        ("own_decision.csv", "is_fraud", "is_fraud = 1"),
+        ("majority_positive.csv", "Lower scores mean 'benign'", "score, lower is positive"),
+    ):
+        page.upload(MISLEADING / name)
+        expect(page.main).to_contain_text(f"One question about {name}")
+        page.main.get_by_role("button", name=answer, exact=True).click()
+        expect(page.main).to_contain_text(reading)
+        page.settle()
+        expect(page.main).not_to_contain_text("One question")
+        expect(page.main).to_contain_text("AUC 0.857")
+        assert page.counts() == (AT_HALF[::-1] if "malignant" in answer else AT_HALF)
+        page.go("Export")
+        assert tl.read_record(page.download("Decision record")).auc == pytest.approx(257 / 300)
+        page.go("Explore")
+
+
+def test_identifiers_are_shown_and_downloaded_as_they_came(visit):
+    path = ROOT / "tests/io/formats/files/identifiers.csv"
+    page, given = visit(), pd.read_csv(path, dtype=str)
+    names = ["phone", "code", "account"]
+    wrong = given[(given.label == "0") & (given.score.astype(float) >= 0.5)].sort_values("score")
+
+    def downloaded(label):
+        saved = pd.read_csv(io.BytesIO(page.download(label)), dtype=str)
+        return saved[names].to_numpy().tolist()
+
+    page.upload(path)
+    page.page.locator("[data-cell=fp]").click()
+    for row, cells in enumerate(wrong.to_numpy().tolist()):
+        shown = page.main.locator(".st-key-cell-rows tbody tr").nth(row).locator("td")
+        expect(shown).to_have_text(cells)
+    assert downloaded("All of them as CSV") == wrong[names].to_numpy().tolist()
+    page.go("Export")
+    assert downloaded("Rows with their decisions") == given[names].to_numpy().tolist()
+
+
+def test_a_refusal_names_the_control_and_no_flag(visit):
+    page = visit()
+    page.upload(("scores.csv", b"id,score\na,0.9\nb,0.2\nc,0.7\nd,0.4\n"))
+    expect(page.main.get_by_role("alert")).to_contain_text("“Upload scores or a record”")
+    expect(page.main).not_to_contain_text("--")
 
 
 def test_a_question_is_asked_and_a_failed_upload_loses_nothing(visit):

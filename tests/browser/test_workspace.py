@@ -126,8 +126,6 @@ def test_every_page_says_what_it_is_for(visit):
     visitor = visit()
     expect(visitor.main).to_contain_text("ThresholdLab helps you choose")
     expect(visitor.main).to_contain_text("Sample data")
-    board = visitor.page.locator(".tl-board").bounding_box()
-    assert board["y"] + board["height"] <= 900
     for title in PAGES:
         visitor.go(title)
         expect(visitor.main.get_by_role("heading", level=1)).to_have_text(title)

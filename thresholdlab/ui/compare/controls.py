@@ -96,14 +96,15 @@ def tune_until(scores: Scores) -> None:
 
 def tabs(key: str, draw: Mapping[str, Callable[[], None]]) -> None:
     """Tabs of which only the open one runs. If it refuses the data, it says so in place."""
-    last = workspace().preferences.get(key)
-
-    def store() -> None:
-        workspace().preferences[key] = st.session_state[key]
-
-    if last in draw:
-        st.session_state[key] = last
-    places = st.tabs(list(draw), key=key, on_change=store)
+    kept = workspace().preferences
+    places: list[Any] = []
+    bound(
+        lambda _label, **options: places.extend(st.tabs(list(draw), **options)),
+        key,
+        kept[key] if kept.get(key) in draw else next(iter(draw)),
+        lambda title: kept.update({key: title}),
+        key=" ".join([key, *draw]),  # Other tabs are another widget to Streamlit.
+    )
     for tab, content in zip(places, draw.values(), strict=True):
         if tab.open:
             with tab:
