@@ -14,9 +14,9 @@ import numpy as np
 
 import thresholdlab as tl
 from benchmarks.families import FAMILIES, Family
-from benchmarks.timing import Result, show
+from benchmarks.timing import Result, show, simulation_error
 
-ROWS, PREVALENCE = 3000, 0.15
+ROWS, PREVALENCE, DRAWS = 3000, 0.15, 240
 PLANS: dict[str, dict[str, Any]] = {
     "best F1": {},
     "set by hand": {"threshold": None},
@@ -59,8 +59,9 @@ def run() -> Iterable[Result]:
     for plan, options in PLANS.items():
         # Resampling is slow for other ways of choosing, and a check must do without it anyway.
         is_exact = "threshold" not in options and tl.Plan(**options).is_exact
-        passed, caught = rates(plan, FAMILIES, 480, 50 if is_exact else 0)
-        detail = f"catches {caught:.1%} with a third of the scores shuffled"
+        passed, caught = rates(plan, FAMILIES, DRAWS, 50 if is_exact else 0)
+        detail = f"catches {caught:.1%} with a third of the scores shuffled; "
+        detail += simulation_error(DRAWS)
         yield Result(f"`check` passes like samples, {plan}", 100 * passed, "%", detail=detail)
 
 

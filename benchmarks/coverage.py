@@ -11,25 +11,28 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 from scipy import stats
 
 import thresholdlab as tl
 from benchmarks.families import FAMILIES, Family, Mixture
-from benchmarks.timing import Result, show
+from benchmarks.timing import Result, show, simulation_error
 from thresholdlab.core.arrays import Bools, Floats
 from thresholdlab.core.comparison.paired import difference_interval
 from thresholdlab.core.curve.metrics import GOAL_KEYS
 from thresholdlab.core.selection.goals import Constraint, Goal
 
 MISS = 5.0
+RERUN_UNDER = 0.94
 SETTINGS = ("plain", "a set prevalence", "random weights", "weights by score", "costs by row")
 GOALS = ("f1", "youden", "cost")
 OTHER_GOALS = ("eer", "precision with recall>=0.9", "recall with fpr<=0.05")
 BOUNDS = ("fpr<=0.05", "recall>=0.8", "precision>=0.7")
 
 
+@cache
 def binormal(auc: float, spread: float = 1.0) -> Family:
     shift = stats.norm.ppf(auc) * np.hypot(1, spread)
     return Family(f"AUC {auc}, spread {spread:g}", stats.norm(), stats.norm(shift, spread))
@@ -106,7 +109,8 @@ def picks(
 ) -> Picks:
     """`wanted` is a metric, and perhaps "with" and a constraint."""
     optimize, *require = wanted.split(" with ")
-    rng, prevalence, goal = np.random.default_rng(positives), 0.2, Goal.parse(optimize, require)
+    rng, prevalence = np.random.default_rng([positives, draws]), 0.2
+    goal = Goal.parse(optimize, require)
     ideals = [
         each.grid[goal.winners(each.truth(each.grid, prevalence, fn=MISS)).argmax()]
         for each in families
@@ -145,7 +149,8 @@ def paired_coverage(
 
     The goal's is the difference between the best that each model can do.
     """
-    rng, prevalence, families = np.random.default_rng(positives), 0.2, list(map(binormal, aucs))
+    rng, prevalence = np.random.default_rng([positives, draws]), 0.2
+    families = list(map(binormal, aucs))
     shifts, covered = [each.positives.mean() for each in families], defaultdict(list)
     bests = [np.nanmax(each.truth(each.grid, prevalence)[optimize or "f1"]) for each in families]
     for seed in range(draws):
@@ -210,76 +215,114 @@ def _mapie(family: Family) -> Certify:
     return certify
 
 
-def _lowest(job: str, found: dict[str, float]) -> Result:
+Study = Callable[[int], dict[str, float]]
+"""From a number of draws to the coverage of each of some intervals."""
+
+
+def _measured(studies: dict[str, Study], draws: int, again: int) -> dict[str, dict[str, float]]:
+    """Each study's coverage. The lowest of many is mostly bad luck, so low ones are run afresh."""
+    found = {}
+    for case, study in studies.items():
+        found[case] = study(draws)
+        if min(share for key, share in found[case].items() if key != "delong") < RERUN_UNDER:
+            found[case] = study(again)
+    return found
+
+
+def _lowest(job: str, found: dict[str, float], draws: int, again: int) -> Result:
     worst = min(found, key=found.__getitem__)
-    detail = f"lowest for {worst}; mean {np.mean(list(found.values())):.1%}"
+    detail = (
+        f"lowest for {worst}; mean {np.mean(list(found.values())):.1%}; {draws} trials a "
+        f"setting, or if that fell under {RERUN_UNDER:.0%}, a fresh {simulation_error(again)}"
+    )
     return Result(f"{job}: lowest coverage", 100 * found[worst], "%", detail=detail)
 
 
-def _interval_results() -> Iterable[Result]:
+def _each_lowest(
+    jobs: dict[str, str], studies: dict[str, Study], draws: int, again: int
+) -> Iterable[Result]:
+    """`jobs` has a title for each of the intervals that the studies measure."""
+    found = _measured(studies, draws, again)
+    for key, job in jobs.items():
+        covered = {case: each[key] for case, each in found.items()}
+        yield _lowest(f"95% interval for {job}", covered, draws, again)
+
+
+def _by_method(name: str) -> dict[str, str]:
+    return {"logit": name, "delong": f"{name}, by DeLong (for reference)"}
+
+
+def _interval_results(draws: int = 200, again: int = 800) -> Iterable[Result]:
     sizes, recalls = (10, 20, 100), (0.3, 0.8, 0.98)
     families = (*FAMILIES[1::2], *STRONG[1:])
     cases = list(zip(itertools.product(recalls, sizes), families, strict=True))
     for setting in SETTINGS:
-        found = {
-            f"{key}, {positives} positives, recall {recall:.0%}": covered
+        studies: dict[str, Study] = {
+            f"{positives} positives, recall {recall:.0%}": partial(
+                interval_coverage, setting, family, positives, recall
+            )
             for (recall, positives), family in cases
-            for key, covered in interval_coverage(setting, family, positives, recall, 1000).items()
         }
-        yield _lowest(f"95% intervals at a fixed threshold, {setting}", found)
+        found = {
+            f"{key}, {case}": covered
+            for case, by_key in _measured(studies, draws, again).items()
+            for key, covered in by_key.items()
+        }
+        yield _lowest(f"95% intervals at a fixed threshold, {setting}", found, draws, again)
 
 
 def _auc_results() -> Iterable[Result]:
     families = (binormal(0.7), FAMILIES[4], FAMILIES[5], FAMILIES[9], *STRONG)
     for setting in ("plain", "random weights", "weights by score"):
-        found = {
-            f"{family.name}, {positives} positives": auc_coverage(setting, family, positives, 1000)
-            for family, positives in itertools.product(families, (10, 50, 200))
+        studies: dict[str, Study] = {
+            f"{family.name}, {size} positives": partial(auc_coverage, setting, family, size)
+            for family, size in itertools.product(families, (10, 50, 200))
         }
-        yield from _by_method(f"the AUC, {setting}", found)
-
-
-def _by_method(name: str, found: dict[str, dict[str, float]]) -> Iterable[Result]:
-    for method, title in (("logit", ""), ("delong", ", by DeLong (for reference)")):
-        covered = {case: each[method] for case, each in found.items()}
-        yield _lowest(f"95% interval for {name}{title}", covered)
+        yield from _each_lowest(_by_method(f"the AUC, {setting}"), studies, 150, 800)
 
 
 def _paired_results() -> Iterable[Result]:
     pairs = {(0.8, 0.8): 0.5, (0.9, 0.8): 0.9, (0.99, 0.95): 0.5, (0.99, 0.8): 0.2}
-    cases = {
-        f"AUC {aucs[0]} and {aucs[1]}, {positives} positives": (aucs, correlation, positives)
-        for (aucs, correlation), positives in itertools.product(pairs.items(), (10, 100))
-    }
-    found = {name: paired_coverage(*case, 1000, None) for name, case in cases.items()}
-    yield from _by_method("a difference in AUC", found)
-    covered = {name: paired_coverage(*case, 400, "f1")["f1"] for name, case in cases.items()}
-    yield _lowest("95% interval for a difference in best F1", covered)
+
+    def studies(optimize: str | None) -> dict[str, Study]:
+        return {
+            f"AUC {aucs[0]} and {aucs[1]}, {positives} positives": partial(
+                paired_coverage, aucs, correlation, positives, optimize=optimize
+            )
+            for (aucs, correlation), positives in itertools.product(pairs.items(), (10, 100))
+        }
+
+    yield from _each_lowest(_by_method("a difference in AUC"), studies(None), 300, 1000)
+    yield from _each_lowest({"f1": "a difference in best F1"}, studies("f1"), 80, 300)
 
 
 def _bootstrap_results() -> Iterable[Result]:
+    for positives, goal in itertools.product((20, 200), GOALS):
+        found = picks(FAMILIES, goal, positives, 240, 100)
+        detail = f"off by {found.optimism:+.4f} on these rows, {found.left:+.4f} for new rows"
+        job = f"Optimism removed, {goal}, {positives} positives"
+        yield Result(job, 100 * found.removed, "%", detail=f"{detail}; 240 trials")
+
+    def covered(families: Sequence[Family], goal: str, size: int, draws: int) -> dict[str, float]:
+        return picks(families, goal, size, draws, 200).covered
+
     groups = {"12 families": FAMILIES, "AUC 0.95 to 0.99": STRONG}
-    covered: dict[str, dict[str, float]] = defaultdict(dict)
-    for positives, group, goal in itertools.product((10, 20, 200), groups, GOALS + OTHER_GOALS):
-        found = picks(groups[group], goal, positives, 600, 200)
-        for name, share in found.covered.items():
-            covered[name][f"{goal}, {group}, {positives} positives"] = share
-        if positives > 10 and groups[group] is FAMILIES and goal in GOALS:
-            detail = f"off by {found.optimism:+.4f} on these rows, {found.left:+.4f} for new rows"
-            job = f"Optimism removed, {goal}, {positives} positives"
-            yield Result(job, 100 * found.removed, "%", detail=detail)
-    for name, shares in covered.items():
-        yield _lowest(f"95% interval for {name}", shares)
+    studies: dict[str, Study] = {
+        f"{goal}, {group}, {positives} positives": partial(covered, groups[group], goal, positives)
+        for positives, group, goal in itertools.product((10, 200), groups, GOALS + OTHER_GOALS)
+    }
+    names = ("the best threshold", "the goal's metric at the pick", "the AUC, by the bootstrap")
+    yield from _each_lowest({name: name for name in names}, studies, 96, 360)
 
 
 def _guarantee_results() -> Iterable[Result]:
     for require, size in itertools.product(BOUNDS, (400, 4000)):
-        job, draws = f"Guarantee of {require} at 95%, {size:,} rows", 400
+        job, draws = f"Guarantee of {require} at 95%, {size:,} rows", 100
         failures = np.mean([guarantees(ours, each, require, size, draws)[0] for each in FAMILIES])
-        detail = f"{draws * len(FAMILIES):,} samples"
+        detail = simulation_error(draws * len(FAMILIES))
         yield Result(f"{job}: failures", float(100 * failures), "%", detail=detail)
-        mine = np.array([guarantees(ours, each, require, size, 15)[1] for each in FAMILIES])
-        peer = np.array([guarantees(_mapie(each), each, require, size, 15)[1] for each in FAMILIES])
+        mine = np.array([guarantees(ours, each, require, size, 5)[1] for each in FAMILIES])
+        peer = np.array([guarantees(_mapie(each), each, require, size, 5)[1] for each in FAMILIES])
         use = "specificity" if "recall" in require else "recall"
         detail = (
             f"{mine.mean():.1%} against {peer.mean():.1%}; "

@@ -69,7 +69,8 @@ class Family:
         """Descending thresholds, so close that the best of them stands for the true optimum."""
         rng, levels = np.random.default_rng(0), special.ndtr(np.linspace(-4.5, 4.5, 10_000))
         draws = (each.rvs(200_000, random_state=rng) for each in (self.negatives, self.positives))
-        return np.unique([np.inf, *np.concatenate([np.quantile(d, levels) for d in draws])])[::-1]
+        quantiles = [np.interp(levels, np.linspace(0, 1, len(d)), np.sort(d)) for d in draws]
+        return np.unique(np.append(quantiles, np.inf))[::-1]
 
     @cached_property
     def on_grid(self) -> tuple[Floats, Floats]:

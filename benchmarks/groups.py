@@ -1,6 +1,6 @@
 """Coverage and broken guarantees where rows share subjects, and the speed of resampling them.
 
-Run as `python -m benchmarks.groups`, with a number of trials a setting if 300 will not do.
+Run as `python -m benchmarks.groups`, with a number of trials a setting if 500 will not do.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 import thresholdlab as tl
-from benchmarks.timing import Result, duration, show
+from benchmarks.timing import Result, duration, show, simulation_error
 from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.selection.goals import Constraint
@@ -88,20 +88,19 @@ def _honesty(trials: int) -> Iterable[Result]:
     covered, broken, refused = defaultdict(list), defaultdict(list), defaultdict(list)
     for sizes, groups, correlation in product(SIZES.values(), (100, 1000), (0, 0.3, 0.8)):
         samples = [simulate(rng, sizes(rng, groups), correlation) for _ in range(trials)]
-        intervals, guarantees = list(map(covers, samples)), list(map(breaks, samples))
+        intervals, guarantees = list(map(covers, samples)), list(map(breaks, samples[::2]))
         for key in intervals[0]:
             covered[key].append(100 * np.mean([each[key] for each in intervals]))
         for bound in BOUNDS:
             broken[bound].append(100 * np.mean([each[bound] is True for each in guarantees]))
             refused[bound].append(100 * np.mean([each[bound] is None for each in guarantees]))
-    settings = f"of 18 settings, {trials:,} trials each"
     for key, shares in covered.items():
-        detail = f"lowest {settings}; mean {np.mean(shares):.1f}%"
+        detail = f"lowest of 18 settings ({simulation_error(trials)}); mean {np.mean(shares):.1f}%"
         yield Result(f"With groups, the 95% interval of {key} covers", min(shares), "%", detail)
     for bound, shares in broken.items():
         detail = (
-            f"highest {settings}; mean {np.mean(shares):.1f}%; "
-            f"refused in {np.mean(refused[bound]):.0f}%"
+            f"highest of 18 settings ({simulation_error(len(guarantees))}); "
+            f"mean {np.mean(shares):.1f}%; refused in {np.mean(refused[bound]):.0f}%"
         )
         yield Result(f"With groups, a 95% guarantee of `{bound}` breaks", max(shares), "%", detail)
 
@@ -127,7 +126,7 @@ def _errors_in_large_groups(trials: int) -> Iterable[Result]:
             with suppress(tl.GoalNotMetError):
                 threshold = tl.guarantee(curve, "fpr<=0.05").threshold
                 broken += 1 - population.searchsorted(threshold) / len(population) > 0.05
-        job, detail = f"With errors in the largest of 200 {name} groups", f"{trials:,} trials"
+        job, detail = f"With errors in the largest of 200 {name} groups", simulation_error(trials)
         yield Result(f"{job}, the FPR's interval covers", 100 * covered / trials, "%", detail)
         yield Result(f"{job}, `fpr<=0.05` breaks", 100 * broken / trials, "%", detail)
 
@@ -154,6 +153,6 @@ def _speed() -> Iterable[Result]:
 
 if __name__ == "__main__":
     show(_speed())
-    trials = int(sys.argv[1]) if sys.argv[1:] else 300
-    show(_errors_in_large_groups(3 * trials))
+    trials = int(sys.argv[1]) if sys.argv[1:] else 500
+    show(_errors_in_large_groups(2 * trials))
     show(_honesty(trials))

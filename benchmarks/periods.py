@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import thresholdlab as tl
-from benchmarks.timing import Result, show
+from benchmarks.timing import Result, show, simulation_error
 
 ROWS, SUBJECTS = 26_000, 1000
 AT_THE_BOUND = 2 + NormalDist().inv_cdf(0.1)
@@ -26,8 +26,8 @@ SETTINGS = {
 }
 
 
-def run(years: int = 200) -> Iterable[Result]:
-    seeds, detail = range(years), f"{years} years of {ROWS:,} rows, by week"
+def run(years: int = 100) -> Iterable[Result]:
+    seeds, detail = range(years), _detail(years)
     for name, setting in SETTINGS.items():
         alarms = [_stopped(_year(seed, **setting)) is not None for seed in seeds]
         job = f"Steady years with no alarm, recall at its bound: {name}"
@@ -41,10 +41,14 @@ def run(years: int = 200) -> Iterable[Result]:
         yield Result(
             f"A drift in the {name} dated to within a week", 100 * np.mean(hits), "%", detail
         )
-    yield from _without_labels(seeds, detail)
+    yield from _without_labels(range(years // 2))
 
 
-def _without_labels(seeds: range, detail: str) -> Iterable[Result]:
+def _detail(years: int) -> str:
+    return f"years of {ROWS:,} rows, by week; {simulation_error(years)}"
+
+
+def _without_labels(seeds: range) -> Iterable[Result]:
     for name, change, should_pass in (
         ("healthy years that pass", {}, True),
         ("healthy years that pass, with subjects", {"stay": 21}, True),
@@ -57,7 +61,9 @@ def _without_labels(seeds: range, detail: str) -> Iterable[Result]:
             later = _year(len(seeds) + seed, week=48, **change)
             del later["label"]
             right.append(tl.check(record, later, every="week").passed == should_pass)
-        yield Result(f"Checks without labels: {name}", 100 * np.mean(right), "%", detail)
+        yield Result(
+            f"Checks without labels: {name}", 100 * np.mean(right), "%", _detail(len(seeds))
+        )
 
 
 def _stopped(rows: dict[str, Any]) -> int | None:

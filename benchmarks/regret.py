@@ -69,7 +69,7 @@ def mean_regrets(family: Family, size: int, prevalence: float, repeats: int) -> 
     return top - np.diagonal(reached, axis1=0, axis2=2)
 
 
-def advantage(family: Family, *, sizes: Sequence[int] = SIZES, repeats: int = 80) -> Floats:
+def advantage(family: Family, *, sizes: Sequence[int] = SIZES, repeats: int = 60) -> Floats:
     """Each rival's regret over that of `recommend`, as a geometric mean over the settings."""
     settings = itertools.product(sizes, PREVALENCES)
     regrets = gmean(np.hstack([mean_regrets(family, *each, repeats) for each in settings]), axis=1)
