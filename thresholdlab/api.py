@@ -70,6 +70,15 @@ def _taking_data(
     return public
 
 
+@wraps(validation.by_split, assigned=("__doc__", "__annotations__"))
+def by_split(curve: Any, split: Any, *args: Any, **options: Any) -> validation.HeldOut:
+    if not isinstance(curve, Curve) or curve.column:
+        from thresholdlab.io.dataset import with_all_parts
+
+        curve, split = with_all_parts(curve, split)
+    return validation.by_split(curve, split, *args, **options)
+
+
 auc_interval = _taking_data(delong.auc_interval)
 best = _taking_data(exact.best, best_for_each)
 best_zones = _taking_data(two_thresholds.best_zones)
@@ -77,7 +86,6 @@ bootstrap = _taking_data(resampling.bootstrap)
 by_fold = _taking_data(folds.by_fold)
 by_period = _taking_data(periods.by_period)
 by_segment = _taking_data(segments.by_segment)
-by_split = _taking_data(validation.by_split)
 calibration = _taking_data(reliability.calibration)
 caution = _taking_data(metric_intervals.caution)
 compare_curves = _taking_data(delong.compare_curves)

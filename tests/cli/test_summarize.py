@@ -185,3 +185,35 @@ def test_a_doubtful_guess_is_not_recorded(summarize, name, answer):
     assert summarize(path).status == 2
     counts = summarize(path, *answer.split()).path
     assert tl.read_scores(counts).curve.auc == pytest.approx(0.856667, abs=1e-6)
+
+
+def test_infinite_scores_rank_beyond_the_others(summarize, tmp_path):
+    rows = b"label,score\n0,-inf\n1,-inf\n0,-2.5\n0,nan\n1,-1\n0,0.5\n1,3\n1,inf\n"
+    (tmp_path / "rows.csv").write_bytes(rows)
+    result = summarize(tmp_path / "rows.csv")
+    assert "-inf ranks beyond every other score" in result.err
+    ours, theirs = (tl.read_scores(each).curve for each in (result.path, rows))
+    assert (ours.auc, ours.score_range) == (theirs.auc, theirs.score_range)
+
+
+@pytest.mark.parametrize(
+    ("step", "form"), [("D", "%d/%m/%Y"), ("D", None), ("min", "%Y-%m-%d %H:%M"), ("min", None)]
+)
+def test_only_the_rows_up_to_a_date_are_counted(summarize, tmp_path, step, form):
+    size, rng = 60 if step == "D" else 25_000, np.random.default_rng(0)
+    times, y = pd.date_range("2026-01-01", periods=size, freq=step), rng.random(size) < 0.4
+    rows = pd.DataFrame({"label": y, "score": (0.4 * y + 0.6 * rng.random(size)).round(3)})
+    rows.assign(date=times.strftime(form) if form else times).to_parquet(tmp_path / "rows.parquet")
+    result = summarize(tmp_path / "rows.parquet", "--tune-until", "2026-01-14")
+    early = rows[times < "2026-01-15"]
+    assert f"{len(early):,} cases" in result.err
+    assert tl.read_scores(result.path).curve.auc == pytest.approx(tl.read_scores(early).curve.auc)
+
+
+def test_a_question_offers_only_options_that_it_takes(summarize, tmp_path):
+    rng = np.random.default_rng(0)
+    y, shift = rng.random(300) < 0.4, 5 * rng.normal(size=300)
+    rows = {"label": y, "z0": shift, "z1": shift + 2 * y + rng.normal(size=300)}
+    pd.DataFrame(rows).to_csv(tmp_path / "rows.csv", index=False)
+    result = summarize(tmp_path / "rows.csv")
+    assert "--score z1" in result.err and "--logits" not in result.err

@@ -212,3 +212,18 @@ def test_scored_features_beside_a_truth_and_its_score_are_not_labels():
     rows = {"is_fraud": Y[:, 2] * 1, "score": S[:, 2], "has_email": Y[:, 0], "has_phone": Y[:, 1]}
     data = DataSet(read_table(rows | {"email_score": S[:, 0], "phone_score": S[:, 1]}))
     assert not data.has_many_labels
+
+
+def test_a_record_for_one_label_of_long_form_reads_long_form(command, tmp_path):
+    scores = tl.read_scores(long_form(), label="toxic")
+    (tmp_path / "long.csv").write_bytes(long_form())
+    command("choose", tmp_path / "long.csv", "--label", "toxic", "--save", tmp_path / "r.json")
+    record = tl.read_record(tmp_path / "r.json")
+    unlabelled = {"label": NAMES * 80, "score": S.ravel()}
+    wanted = np.full((80, 3), None)
+    wanted[:, 2] = np.where(S[:, 2] >= record.threshold, "flag", "pass")
+    for rows in (long_form(), unlabelled):
+        assert tl.apply(record, rows)["decision"].to_pylist() == wanted.ravel().tolist()
+        assert tl.check(record, rows)
+    assert str(tl.check(record, long_form())) == str(tl.check(record, scores))
+    assert {"python", "sql"} <= tl.snippets(record).not_offered.keys()

@@ -11,6 +11,7 @@ import re
 from thresholdlab.cli import options
 from thresholdlab.cli.inputs import add_role_options, print_notes, roles_from
 from thresholdlab.cli.output import write_output
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Message
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.columns.left_out import describe_left_out
 from thresholdlab.io.columns.roles import COMMAND_ROLES, Roles
@@ -20,7 +21,7 @@ from thresholdlab.io.formats.encode import encoder_for
 
 _LAYOUTS = ("element", "logits", "model_positive", "percent", "stacked", "multilabel", "abstain")
 """It counts one plain column of scores."""
-_NEED_ROWS = ("report_on", "group", "time", "tune_until", "day_first")
+_ROLES = {role.key: role for role in COMMAND_ROLES if role.key not in (*_LAYOUTS, "group")}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,18 +30,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser, "the counts")
     add("--memory", metavar="SIZE", type=_size, default="1GB", help="for DuckDB (default: 1GB)")
     about = "Roles are guessed unless given. COL is a name, or a position from 0."
-    roles = (role for role in COMMAND_ROLES if role.key not in _LAYOUTS + _NEED_ROWS)
-    add_role_options(parser.add_argument_group("reading the files", about), roles)
+    add_role_options(parser.add_argument_group("reading the files", about), _ROLES.values())
 
 
 def run(args: argparse.Namespace) -> int:
     encoder_for(args.output)  # a wrong name is refused before the long count
     args.files = find_files(args.files)
-    found = count_files(args.files, roles_from(args), memory=args.memory)
+    try:
+        found = count_files(args.files, roles_from(args), memory=args.memory)
+    except AmbiguousInputError as error:
+        raise _with_own_options(error) from None
     counts, roles = found.counts, found.roles
     print_notes([*found.notes, *_notes(counts, roles, len(args.files))])
     write_output(args, counts.columns(lower_is_positive=roles.lower_is_positive))
     return 0
+
+
+def _with_own_options(error: AmbiguousInputError) -> InputError:
+    """The question without the answers that only other commands take."""
+    own = [answer for answer in error.answers if answer.options.keys() <= _ROLES.keys()]
+    if len(own) == len(error.answers):
+        return error
+    limit = " Only a plain column of scores can be summarized: for another layout, write one first."
+    question = Message(error.question, limit)
+    return AmbiguousInputError(question, error.option, own) if own else InputError(question)
 
 
 def _notes(counts: CountTable, roles: Roles, files: int) -> list[str]:

@@ -140,6 +140,13 @@ class DataV2(DataV1, forbid_unknown_fields=True):
     subjects: int | None
 
 
+class LongFormV2(Struct, forbid_unknown_fields=True):
+    label: str
+    names: str
+    score: str
+    truth: str
+
+
 class DecodingV2(Struct, forbid_unknown_fields=True):
     column: str
     length: int | None
@@ -157,6 +164,7 @@ class DecodingV2(Struct, forbid_unknown_fields=True):
     highest: Number
     classes: tuple[str, ...]
     answer: str | None
+    long_form: LongFormV2 | None = None
 
 
 class SourceV2(Struct, forbid_unknown_fields=True):

@@ -246,6 +246,25 @@ def as_scores(source: Any) -> Scores:
     return _scores_of(source)
 
 
+def with_all_parts(source: Any, split: Any) -> tuple[Curve, Any]:
+    """A curve and its rows' parts, taking all rows back where reading has already divided them."""
+    scores = as_scores(source)
+    curve, column = scores.curve, scores.roles.split
+    if not column or scores.whole is scores:
+        return curve, split
+    is_coded = isinstance(split, tuple) and len(split) == 2 and isinstance(split[0], np.ndarray)
+    size, parts = (len(split[0]), split[1]) if is_coded else (len(split), split)
+    if size == len(scores) and len(set(parts)) > 1:  # by some other column
+        return curve, split
+    if curve.given_costs or curve.prevalence is not None:
+        raise InputError(
+            f"This curve has only the rows of {scores.part_name}. Read them all with ",
+            Option("split", NONE),
+            ", or give the costs and the prevalence in a plan.",
+        )
+    return scores.whole.curve, scores.whole.groups(column) if size == len(scores) else split
+
+
 def _scores_of(curve: Curve) -> Scores:
     """The curve's rows in their order, or its entries where it has only counts."""
     tallies, rows = (curve.positives, curve.negatives), curve.rows

@@ -20,7 +20,7 @@ from thresholdlab.io.columns.guess.dependence import guess_group
 from thresholdlab.io.columns.left_out import LeftOut, read_sizes
 from thresholdlab.io.columns.subjects import subject_codes
 from thresholdlab.io.columns.survey import Column
-from thresholdlab.io.split import read_split, recorded_roles
+from thresholdlab.io.split import Part, read_split, recorded_roles
 from thresholdlab.io.table import Table
 
 
@@ -39,13 +39,15 @@ def has_labels(rule: Rule, table: Table) -> bool:
 
     Labels that were merely renamed are refused, lest a gate become the weaker check unasked.
     """
-    label = str(rule.columns.label)
+    long_form = rule.decoding.long_form_of(table) if rule.decoding else None
+    label = long_form.truth if long_form else str(rule.columns.label)
+    taken = rule.columns.columns() | ({long_form.names} if long_form else set())
     if label in table.columns:
         return any(read_classes(table, label).sizes)
     vocabulary = names.TRUTH | names.LABEL | names.subject(label) | names.subject(rule.positive)
     for name in table.columns:
         is_like = names.is_just(name, vocabulary) or name.casefold() == label.casefold()
-        if is_like and name not in rule.columns.columns():
+        if is_like and name not in taken:
             raise InputError(
                 f"There is no column {quoted(label)}, but {quoted(name)} may hold the labels. Add ",
                 Option("label", name),
@@ -68,7 +70,10 @@ def read_unlabelled(
     table, roles, notes = split.out_of_sample.alone(), split.roles, list(table.notes)
     if with_times and not roles.time:
         raise no_dates()
-    score = rule.decoding_for(table).read(table, notes)
+    decoding = rule.decoding_for(table)
+    if long_form := decoding.long_form_of(table):
+        table = Part(table, np.flatnonzero(long_form.has_label(table))).alone()
+    score = decoding.read(table, notes)
     left_out = LeftOut(np.flatnonzero(np.isnan(score)), {})
     score = left_out.dropped_from(score)
     if roles.group is None:

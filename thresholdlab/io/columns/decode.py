@@ -25,6 +25,26 @@ class TopClass:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LongForm:
+    """One label of a file that has a row for each case and label."""
+
+    label: str
+    names: str
+    """The column that says which label a row is for."""
+    score: str
+    truth: str
+
+    def has_label(self, table: Table) -> np.ndarray:
+        """Whether each row is for this label."""
+        return read_classes(table, find_named(table, self.names)).codes_among([self.label]) == 0
+
+    def read(self, table: Table, notes: list[str] | None = None) -> np.ndarray:
+        """A score for every row, NaN in the rows of other labels."""
+        scores = read_numbers(table, find_named(table, self.score), notes=notes)
+        return np.where(self.has_label(table), scores, np.nan)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Decoding:
     """The steps from a row to its score, in the order of these fields.
 
@@ -63,6 +83,8 @@ class Decoding:
     """For abstaining, each number's class. The score is then the likeliest one's probability."""
     answer: str | None = None
     """Or else the column of the predicted labels, in which the score is the confidence."""
+    long_form: LongForm | None = None
+    """Where the scores are in a table that has not been widened to give `column`."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -79,6 +101,8 @@ class Decoding:
         """A score for every row, NaN where it is missing. Columns are found by name only."""
         if self.classes:
             return self.top_class(table).confidence
+        if long_form := self.long_form_of(table):
+            return long_form.read(table, notes)
         column = find_named(table, self.column)
         if self.names or self.fields:
             scores = self._from_named(self.named_scores(table), column)
@@ -95,6 +119,10 @@ class Decoding:
             _require_within(table, column, scores, 100, "a percentage")
             scores = _rounded(scores / 100, scores)
         return self.bounded(scores)
+
+    def long_form_of(self, table: Table) -> LongForm | None:
+        """`long_form`, if this table is in that form."""
+        return None if self.column in table.columns else self.long_form
 
     def top_class(self, table: Table) -> TopClass:
         """Each row's likeliest of `classes`. A tie goes to the earlier one."""

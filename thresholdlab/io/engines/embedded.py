@@ -6,32 +6,33 @@ import glob
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
+import numpy as np
 import pyarrow as pa
 
-from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, Option
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.numbers import typed_number
 from thresholdlab.core.text import quoted
 from thresholdlab.io.columns.decode import Decoding
+from thresholdlab.io.columns.guess.decoding import decoding_notes, with_ends
 from thresholdlab.io.columns.guess.dependence import guess_group
 from thresholdlab.io.columns.guess.labels import no_label
-from thresholdlab.io.columns.guess.split import could_split
 from thresholdlab.io.columns.roles import NONE, Roles
-from thresholdlab.io.columns.survey import Column
 from thresholdlab.io.columns.verify import direction_question, is_below_chance
 from thresholdlab.io.counts import CountTable, is_count_table
 from thresholdlab.io.dataset import DataSet
-from thresholdlab.io.engines.frames import count_frame
-from thresholdlab.io.split import read_split
+from thresholdlab.io.engines.frames import InfiniteScoreError, count_frame
+from thresholdlab.io.engines.tuning import FIRST_ROWS, tuning_rows
 from thresholdlab.io.table import read_table
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-_FIRST_ROWS, _OTHER_ROWS = 20_000, 1_000
+_OTHER_ROWS = 1_000
 _EMPTY = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N"]
 
 
@@ -73,7 +74,7 @@ def count_files(files: list[Path], given: Roles, *, memory: str) -> Counted:
         }
         try:
             with duckdb.connect(config=config) as engine:
-                engine.execute("SET enable_progress_bar = false")
+                engine.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
                 return _count(_flat(_relation(engine, files)), given, files[0].name)
         except duckdb.OutOfMemoryException:
             advice = "Allow more with ", Option("memory"), "."
@@ -102,7 +103,7 @@ def _relation(engine: DuckDBPyConnection, files: list[Path]) -> DuckDBPyRelation
 
 
 def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> Counted:
-    rows, notes = _tuning_part(rows, given, name)
+    rows, notes = tuning_rows(rows, given, name)
     given = given.undivided()
     sample = _sample(rows, given, name)
     if group := guess_group(sample.guesser().columns.values(), sample.roles):
@@ -131,8 +132,8 @@ def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> Counted:
     spelt = dict(zip(sample.table.columns, rows.columns, strict=True))
     if roles.label_above is not None:
         rows = _with_label_cut(rows, spelt[roles.label or ""], roles.label_above, roles.ignore)
-    counts = count_frame(
-        rows,
+    count = partial(
+        count_frame,
         label=spelt[roles.label or ""],
         score=spelt[roles.score or ""],
         positive=roles.positive if is_settled else None,
@@ -142,43 +143,30 @@ def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> Counted:
         ignore=roles.ignore if roles.label_above is None else (),
         leave_out=True,
     )
+    try:
+        counts = count(rows)
+    except InfiniteScoreError:  # Finding the ends takes a pass that other files are spared.
+        rows, ends = _with_finite_ends(rows, spelt[roles.score or ""])
+        counts = count(rows)
+        notes += decoding_notes(ends, counts.positive)
     if not given.is_oriented and is_below_chance(curve := counts.curve()):
         can_swap = not roles.rest and scored_class is None
         raise direction_question(curve, found.decoding.column, can_swap=can_swap)
     return Counted(counts, roles, notes)
 
 
-def _tuning_part(
-    rows: DuckDBPyRelation, given: Roles, name: str
-) -> tuple[DuckDBPyRelation, list[str]]:
-    """The rows to tune on, and a note that says so. Only a split's distinct values are fetched."""
-    head = read_table(pa.table(rows.limit(_FIRST_ROWS)), name=name)
-    roles = given.located(head)
-    free = (Column(head, each) for each in head.columns if each not in roles.columns())
-    likely = [column.name for column in free if could_split(column, roles)]
-    likely = likely if roles.split is None else list(filter(None, [roles.split]))
-    if not likely:
-        read_split(head, roles)  # which refuses a part that is asked for without a split
-        return rows, []
-    spelt, frame = dict(zip(head.columns, rows.columns, strict=True)), nw.from_native(rows)
-    distinct = frame.select([spelt[each] for each in likely]).unique().head(_FIRST_ROWS)
-    values = pa.table(distinct.to_native())
-    table = replace(head, data=values.rename_columns(likely), positions=None)
-    split = read_split(table, roles.without("time"))
-    if split.tuning.rows is None:
-        return rows, []
-    column = spelt[str(split.roles.split)]
-    own = values[column].take(split.tuning.rows).unique()
-    is_own = nw.col(column).is_in(own.drop_null().to_pylist())
-    note = Message(
-        f"{quoted(split.roles.split)} splits the rows, and only {split.tuning.name} is counted (",
-        Option("tune_on"),
-        " picks another part, and ",
-        Option("split", NONE),
-        " pools all rows).",
-    )
-    part = frame.filter(is_own | nw.col(column).is_null() if own.null_count else is_own)
-    return part.to_native(), [note]
+def _with_finite_ends(rows: DuckDBPyRelation, column: str) -> tuple[DuckDBPyRelation, Decoding]:
+    frame, score = nw.from_native(rows), nw.col(column)
+    finite = nw.when(score.is_finite()).then(score)
+    known = nw.when(~score.is_nan()).then(score)
+    extremes = frame.select(a=known.min(), b=finite.min(), c=finite.max(), d=known.max())
+    ends = with_ends(Decoding(column=column), np.array(extremes.to_native().fetchall()[0], float))
+    kind = frame.collect_schema()[column]
+    for infinity, end in (-np.inf, ends.lowest), (np.inf, ends.highest):
+        if end is not None:
+            bounded = nw.when(score == infinity).then(end).otherwise(score)
+            frame = frame.with_columns(bounded.cast(kind).alias(column))
+    return frame.to_native(), ends
 
 
 def _verify_columns(sample: DataSet) -> None:
@@ -204,7 +192,7 @@ def _with_label_cut(
 
 def _sample(rows: DuckDBPyRelation, given: Roles, name: str) -> DataSet:
     """The first rows, and their column of labels. Sorted files get rows of other classes too."""
-    first = pa.table(rows.limit(_FIRST_ROWS))
+    first = pa.table(rows.limit(FIRST_ROWS))
     head = DataSet(read_table(first, name=name), given).guesser()
     if not (label := head.roles.label):
         raise no_label(head.table, can_join=False)

@@ -28,6 +28,10 @@ _LARGEST = 1e100
 _LARGEST_WHOLE = 2.0**53
 
 
+class InfiniteScoreError(InputError):
+    """Bins have finite ends."""
+
+
 def sweep_frame(
     frame: Any,
     *,
@@ -140,6 +144,7 @@ class _Census:
             "rows": nw.lit(1.0),
             "cases": nw.when(_is_usable(columns)).then(cases).otherwise(0.0),
             "unscored": (~_is_known("score")).cast(nw.Float64),
+            "infinite": (_is_known("score") & ~_is_finite("score")).cast(nw.Float64),
             **{f"fault{n}": rule.cast(nw.Float64) for n, rule in enumerate(faults.values())},
         }
         totals = rows.with_columns(**tallies).group_by("label").agg(nw.col(*tallies).sum())
@@ -150,7 +155,8 @@ class _Census:
         total = {name: found[name].to_numpy() for name in tallies}
         for n, fault in enumerate(faults):
             if bad := int(total[f"fault{n}"].sum()):
-                raise InputError(f"In {counted(bad, 'row')}, {fault}. Correct or remove those.")
+                kind = InfiniteScoreError if total["infinite"].any() else InputError
+                raise kind(f"In {counted(bad, 'row')}, {fault}. Correct or remove those.")
         classes = read_labels(
             read_table(found.select(["label"])), Roles(label="label", ignore=tuple(ignore))
         )

@@ -17,6 +17,7 @@ from thresholdlab.core.labels import NO, YES
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import names
 from thresholdlab.io.cases import Cases
+from thresholdlab.io.columns.decode import LongForm
 from thresholdlab.io.columns.guess.extras import weight_notes, with_extras
 from thresholdlab.io.columns.left_out import NO_LABEL, LeftOut, read_sizes
 from thresholdlab.io.columns.roles import Roles
@@ -79,6 +80,11 @@ class LabelScores(Cases):
 
     def _as_two_classes(self, label: str) -> Scores:
         at, decoding = self.names.index(label), self._wide.decoding(label)
+        if (layout := self.layout).form == "long":
+            origin = LongForm(
+                label=label, names=str(layout.names), score=layout.scores[0], truth=layout.truth[0]
+            )
+            decoding = replace(decoding, long_form=origin)
         known, negative = self.known[:, at], f"not {label}"
         table, truth = self._wide.with_truth_column(self.table, label, self.roles)
         roles = replace(self.roles, label=truth, score=decoding.column, element=decoding.element)

@@ -90,6 +90,11 @@ def spellings_of(labels: Iterable[str]) -> list[str]:
 
 def recipe_of(rule: Rule) -> Recipe:
     decoding = rule.decoding or _implied_decoding(rule)
+    if decoding.long_form:
+        raise NotOfferedError(
+            "This record is for one label of long form. Choose for all labels to get code, or use "
+            "`thresholdlab apply`."
+        )
     sources = {name: rule.sources.get(name, Source((name,))) for name in decoding.columns}
     if strange := [name for name, source in sources.items() if source.form == "other"]:
         raise NotOfferedError(
