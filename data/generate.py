@@ -79,7 +79,7 @@ def customers(rng: np.random.Generator, evidence: np.ndarray) -> np.ndarray:
     sizes = np.ceil(rng.lognormal(0.9, 0.8, len(evidence))).astype(int)
     owners = np.repeat(np.arange(len(sizes)), sizes)[: len(evidence)]
     numbers = 1001 + rng.permutation(owners.max() + 1)
-    ranks = np.argsort(np.argsort(evidence + rng.normal(0, 1.7, len(evidence))))
+    ranks = np.argsort(np.argsort(evidence + rng.normal(0, 3.0, len(evidence))))
     return np.char.add("C", numbers[owners[ranks]].astype(str))
 
 
