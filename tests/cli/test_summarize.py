@@ -137,7 +137,7 @@ def test_a_score_named_after_a_class_makes_that_class_positive(summarize, tmp_pa
         (None, "No file on this machine matches"),
         (b"PAR1 cut short", "DuckDB cannot read"),
         (b"label,score\n", "no rows"),
-        (b"label,score\n0,0.1\n1,inf\n", "is not a number"),
+        (b"label,score\n0,0.1\n1,1e200\n", "is not a number"),
         (b"label,score\n0,0.1\n0,0.2\n", "only one class"),
         (b"label,predicted,confidence\n0,0,.95\n0,0,.9\n1,1,.7\n1,1,.96\n", "not plainly"),
         (b"score,label,count,up_to,is_positive\n.1,0,5,.2,0\n.3,1,5,.4,1\n", "counts already"),

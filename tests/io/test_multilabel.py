@@ -212,6 +212,10 @@ def test_scored_features_beside_a_truth_and_its_score_are_not_labels():
     rows = {"is_fraud": Y[:, 2] * 1, "score": S[:, 2], "has_email": Y[:, 0], "has_phone": Y[:, 1]}
     data = DataSet(read_table(rows | {"email_score": S[:, 0], "phone_score": S[:, 1]}))
     assert not data.has_many_labels
+    rows = columns(Y) | columns(S, "{}_score") | {"flagged": Y.any(1), "score": S.max(1)}
+    assert DataSet(read_table(rows)).has_many_labels
+    rows |= columns(S**2, "{}_score_v2") | {"removed": Y[:, 2], "score": 0.5 + 0 * S[:, 0]}
+    assert DataSet(read_table(rows)).has_many_labels
 
 
 def test_a_record_for_one_label_of_long_form_reads_long_form(command, tmp_path):

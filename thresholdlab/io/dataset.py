@@ -10,21 +10,21 @@ from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
-import pyarrow as pa
 
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, OneClassError, Option
 from thresholdlab.core.text import listed, quoted
+from thresholdlab.io.columns.class_sizes import count_cases
 from thresholdlab.io.columns.decode import Decoding
-from thresholdlab.io.columns.left_out import LeftOut
 from thresholdlab.io.columns.resolve import Guesser
 from thresholdlab.io.columns.roles import NONE, ROLES, Roles
 from thresholdlab.io.columns.survey import Column
+from thresholdlab.io.from_curve import scores_of
 from thresholdlab.io.join import read_joined
 from thresholdlab.io.multilabel.guess import guess_layout
 from thresholdlab.io.multilabel.layout import TRUE, LabelLayout, label_key
 from thresholdlab.io.multilabel.scores import LabelScores, read_label_scores
-from thresholdlab.io.probabilities import ClassScores, count_cases, read_class_scores
+from thresholdlab.io.probabilities import ClassScores, read_class_scores
 from thresholdlab.io.scores import Recalibration, Scores, read_two_classes
 from thresholdlab.io.split import read_split
 from thresholdlab.io.table import Table
@@ -243,7 +243,7 @@ def as_scores(source: Any) -> Scores:
     score = source.oriented(source.rows.keys) if origin is not None and source.rows else ()
     if isinstance(origin, Scores) and np.array_equal(origin.score, score):
         return replace(origin, swept=source)
-    return _scores_of(source)
+    return scores_of(source)
 
 
 def with_all_parts(source: Any, split: Any) -> tuple[Curve, Any]:
@@ -263,45 +263,3 @@ def with_all_parts(source: Any, split: Any) -> tuple[Curve, Any]:
             ", or give the costs and the prevalence in a plan.",
         )
     return scores.whole.curve, scores.whole.groups(column) if size == len(scores) else split
-
-
-def _scores_of(curve: Curve) -> Scores:
-    """The curve's rows in their order, or its entries where it has only counts."""
-    tallies, rows = (curve.positives, curve.negatives), curve.rows
-    if rows is None:
-        keys = np.concatenate([tally.keys for tally in tallies])
-        y = np.arange(len(keys)) < len(curve.positives.keys)
-    else:
-        keys, y = rows.keys, rows.positives
-
-    def by_row(positives: np.ndarray | None, negatives: np.ndarray | None) -> np.ndarray | None:
-        if positives is None or negatives is None:
-            return None
-        if rows is None:
-            return np.concatenate([positives, negatives])
-        values = np.zeros(len(y), positives.dtype)  # rows in neither class weigh nothing
-        values[rows.order(positive=True)], values[rows.order(positive=False)] = positives, negatives
-        return values
-
-    score = np.asarray(curve.oriented(keys), curve.dtype)
-    weight = by_row(curve.positives.weights, curve.negatives.weights)
-    count = by_row(curve.positives.cases, curve.negatives.cases)
-    label = pa.array([curve.negative, curve.positive]).take(y.astype(np.int8))
-    columns = {"label": label, "score": score, "weight": weight, "count": count}
-    columns = {name: values for name, values in columns.items() if values is not None}
-    named: dict[str, Any] = {name: name for name in columns}
-    return Scores(
-        table=Table(name="the data", data=pa.table(columns), first_row=0),
-        roles=Roles(**named, positive=curve.positive, lower_is_positive=curve.lower_is_positive),
-        y=y,
-        score=score,
-        weight=weight,
-        count=count,
-        positive=curve.positive,
-        negative=curve.negative,
-        notes=(),
-        left_out=LeftOut(np.empty(0, int), {}),
-        models=("score",),
-        decoding=Decoding(column="score"),
-        swept=curve,
-    )

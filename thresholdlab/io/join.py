@@ -60,7 +60,9 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
             f"{table.name} has {counted(len(table), 'row')} and {labels.name} has "
             f"{len(labels):,}, with no column of ids to match them by."
         )
-    ours, theirs, at = ("", "", np.arange(len(table))) if is_in_order else match_rows(table, labels, id)
+    ours, theirs, at = (
+        ("", "", np.arange(len(table))) if is_in_order else match_rows(table, labels, id)
+    )
     if (unmatched := at < 0).any():
         raise InputError(
             f"{table.describe_cell(ours, unmatched.argmax())} of {table.name}, and that id is "

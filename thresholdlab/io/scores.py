@@ -6,7 +6,6 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -93,15 +92,6 @@ class Scores(Cases):
             digest.update(b"none" if values is None else f"{values.dtype} {len(values)}".encode())
             digest.update(b"" if values is None else np.ascontiguousarray(values).data)
         return digest.hexdigest()
-
-    @cached_property
-    def unordered_digest(self) -> str:
-        """Like `digest`, but the same for these rows in any order."""
-        parts = {"y": self.y, "score": self.score, "weight": self.weight, "count": self.count}
-        present = {name: values for name, values in parts.items() if values is not None}
-        order = np.lexsort(list(present.values()))
-        ordered: dict[str, Any] = {name: values[order] for name, values in present.items()}
-        return replace(self, **ordered | {"score": self.score[order] + 0.0}).digest  # -0.0 is 0.0
 
     @property
     def has_both_classes(self) -> bool:

@@ -156,7 +156,7 @@ def _from_class_scores(guess: Guesser, decoding: Decoding, notes: list[str]) -> 
         )
     if unknown:
         notes.append(
-            f"Any answer is wrong for {counted(int(unknown), 'row')} of a class that has no score."
+            f"Any answer is wrong for {counted(unknown, 'row')} of a class that has no score."
         )
     said = decoding.top_class(guess.table).codes
     codes = np.where(truth == ABSENT, ABSENT, said == truth)
@@ -167,7 +167,6 @@ def _from_class_scores(guess: Guesser, decoding: Decoding, notes: list[str]) -> 
         positive="right",
         model_positive=decoding.classes[1] if decoding.is_lone else None,
         predicted="",
-        count=guess.roles.count,
         logits=decoding.logits or None,
         correctness=True,
     )

@@ -76,14 +76,6 @@ def test_a_recalibrated_data_set_has_probabilities_and_keeps_its_raw_roles():
     assert scores.raw.digest == data.scores.digest
 
 
-def test_reordered_rows_share_only_the_unordered_digest():
-    first, turned, other = (
-        tl.read_scores({"y": y, "s": s}) for y, s in ((Y, S), (Y[::-1], S[::-1]), (Y, S**2))
-    )
-    assert first.digest != turned.digest
-    assert first.unordered_digest == turned.unordered_digest != other.unordered_digest
-
-
 def test_blank_cells_of_costs_folds_and_scores():
     scores = tl.read_scores(
         b"y,s,loss,fold,count\n1,,,a,50\n1,.9,5,a,1\n0,.1,,b,1\n0,.2,,,1\n", count="count"

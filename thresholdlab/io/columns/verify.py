@@ -45,7 +45,7 @@ def verify(scores: Scores, guess: Guesser) -> None:
     given = guess.given
     if guess.decoding or given.abstain or (given.is_oriented and given.label and given.score):
         return
-    own = _Separation(scores.y, scores.score)
+    own = Separation(scores.y, scores.score)
     if given.label is None:
         _verify_label(scores, guess, own)
     if given.score is None and given.logits is None:
@@ -89,7 +89,7 @@ def _z(curve: Curve) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class _Separation:
+class Separation:
     """How well scores tell two classes apart, either way round, on enough rows to judge."""
 
     y: np.ndarray
@@ -128,7 +128,7 @@ class _Separation:
         return bool(0 <= gap < 0.1 * spread)
 
 
-def _verify_label(scores: Scores, guess: Guesser, own: _Separation) -> None:
+def _verify_label(scores: Scores, guess: Guesser, own: Separation) -> None:
     if scores.roles.rest or scores.roles.correctness:
         return
     label = guess.columns[str(scores.roles.label)]
@@ -164,13 +164,13 @@ def _verify_label(scores: Scores, guess: Guesser, own: _Separation) -> None:
     raise AmbiguousInputError(question, "label", [label.name])
 
 
-def _is_like_confidence(scores: Scores, own: _Separation) -> bool:
+def _is_like_confidence(scores: Scores, own: Separation) -> bool:
     low, high = own.curve.score_range
     is_in_range = 0.5 < low < 0.55 and 0.8 < high <= 1
     return len(scores) >= _ENOUGH_ROWS and is_in_range and own.curve.auc < _FAIR
 
 
-def _rivals(scores: Scores, own: _Separation, rank: int, others: dict[Column, int]) -> list[str]:
+def _rivals(scores: Scores, own: Separation, rank: int, others: dict[Column, int]) -> list[str]:
     """The other columns that could be the truth, by their names and by how the scores fit them."""
     is_doubted = own.is_cut or (rank < TRUTH and (not own.is_clear or own.auc > _SUSPICIOUS))
     is_decision = own.is_tight_cut or (own.is_cut and len(scores) < _ENOUGH_ROWS)
@@ -191,7 +191,7 @@ def _rivals(scores: Scores, own: _Separation, rank: int, others: dict[Column, in
     return found
 
 
-def _against(scores: Scores, column: Column) -> _Separation | None:
+def _against(scores: Scores, column: Column) -> Separation | None:
     """The scores against another binary column. None if it only repeats the label."""
     if not column.is_binary:
         return None
@@ -210,10 +210,10 @@ def _against(scores: Scores, column: Column) -> _Separation | None:
     known = classes.codes >= 0
     y = classes.codes[known] != np.argmax(classes.sizes)
     is_copy = np.count_nonzero(y == scores.y[rows][known]) in (0, len(y))
-    return None if is_copy else _Separation(y, scores.score[rows][known])
+    return None if is_copy else Separation(y, scores.score[rows][known])
 
 
-def _verify_lone_logit(scores: Scores, guess: Guesser, own: _Separation) -> None:
+def _verify_lone_logit(scores: Scores, guess: Guesser, own: Separation) -> None:
     """Two models are better than their difference. Two classes' logits are worse."""
     score = guess.columns[scores.decoding.column]
     siblings = guess.candidates.siblings(score)
@@ -222,7 +222,7 @@ def _verify_lone_logit(scores: Scores, guess: Guesser, own: _Separation) -> None
     values = scores.left_out.dropped_from(
         read_numbers(scores.table, siblings[0].name, strict=False)
     )
-    other, difference = (_Separation(scores.y, each) for each in (values, scores.score - values))
+    other, difference = (Separation(scores.y, each) for each in (values, scores.score - values))
     if difference.is_clear and difference.auc > max(own.auc, other.auc) + 0.02:
         first, second = (score, *siblings) if difference.curve.auc > 0.5 else (*siblings, score)
         both = f"Two classes' logits: {quoted(first.name)} less {quoted(second.name)}"

@@ -20,6 +20,7 @@ from thresholdlab.io.columns.decode import Decoding
 from thresholdlab.io.columns.guess.split import guess_split
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.columns.survey import Column, sum_to_one
+from thresholdlab.io.columns.verify import Separation
 from thresholdlab.io.multilabel.layout import LabelLayout, case_codes, label_key, listed_labels
 from thresholdlab.io.table import Table
 
@@ -109,10 +110,13 @@ def _is_one_label(
     binary = [column for column in others if column.is_binary and len(column.keys) > 1]
     if any(names.is_just(column.title, names.TRUTH | names.LABEL) for column in binary):
         return True
-    has_score = any(c.is_graded and names.is_just(c.title, names.SCORE) for c in others)
-    if binary and has_score:
-        return True
     marks = np.array([[key(cell or "") in YES for cell in column.cells] for column in truth])
+    spare = [c for c in others if c.is_graded and names.suggests_score(c.title)]
+    about = {word for column in truth for word in names.subject(column.title)}
+    spare = [c for c in spare if about.isdisjoint(names.words(c.title))]  # not a second model's
+    rivals = (column for column in binary if not names.suggests_score(column.title))
+    if any(_is_own_task(rival, score, marks) for rival, score in product(rivals, spare)):
+        return True
     if (marks.sum(axis=0) == 1).all() and (len(marks) == 2 or sum_to_one(list(scores))):
         return True
     is_cut = (
@@ -122,16 +126,24 @@ def _is_one_label(
     return bool(binary) and all(is_cut)
 
 
+def _is_own_task(truth: Column, score: Column, marks: np.ndarray) -> bool:
+    """Whether the score predicts this column, which does not just sum up the labels."""
+    value = next(iter(truth.keys))
+    y = np.array([key(cell or "") == value for cell in truth.cells])
+    if np.count_nonzero(y == marks.any(axis=0)) in (0, len(y)):
+        return False
+    known = np.isfinite(score.numbers)
+    y, numbers = y[known], score.numbers[known]
+    return 0 < y.sum() < len(y) and Separation(y, numbers).is_clear
+
+
 def _listed(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
     """A list of labels in a cell, beside a score for each label."""
     for truth in columns:
         is_named = names.mentions(truth.title, names.TRUTH | _LABEL_NAMES)
         is_truth = is_named and not names.suggests_score(truth.title)
-        if (
-            not (is_truth or truth.name == roles.label)
-            or not _may_hold_lists(truth)
-            or truth.fields
-        ):
+        is_truth = is_truth or truth.name == roles.label
+        if not (is_truth and _may_hold_lists(truth)) or truth.fields:
             continue
         others = [column for column in columns if column is not truth]
         lists = [listed_labels(cell) for cell in truth.cells]
@@ -252,10 +264,8 @@ def _could_name_case(column: Column) -> bool:
 def _is_long(case: Column, label: Column, truth: Column, split: str | None) -> bool:
     """Whether most cases have most labels, each once, and not all with the same truth."""
     data = case.table.data
-    cases, (labels, distinct) = (
-        case_codes(case.table, case.name, split),
-        factorize(data[label.name]),
-    )
+    cases = case_codes(case.table, case.name, split)
+    labels, distinct = factorize(data[label.name])
     size = cases.max() + 1
     if len(distinct) < 2 or len(cases) < size * max(1.5, len(distinct) / 2):
         return False

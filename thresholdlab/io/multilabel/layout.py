@@ -219,10 +219,8 @@ def _marks(table: Table, column: str, roles: Roles) -> np.ndarray:
             return values.astype(np.float32)
     classes = read_labels(table, Roles(label=column, ignore=roles.ignore))
     keys = [key(name) for name in classes.names]
-    if (
-        stray := next((at for at, each in enumerate(keys) if each not in YES | NO), None)
-    ) is not None:
-        cell = table.describe_cell(column, classes.first_row(stray))
+    if strays := [at for at, each in enumerate(keys) if each not in YES | NO]:
+        cell = table.describe_cell(column, classes.first_row(strays[0]))
         raise InputError(f"{cell}, where a yes or a no, such as 1 or 0, belongs.")
     marks = [-1 if each == "-1" else each in YES for each in keys]
     return np.array([*marks, np.nan], np.float32)[classes.codes]
