@@ -138,20 +138,26 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         sample_weight: Any = None,
         *,
         groups: Any = None,
-        costs: dict[str, Any] | None = None,
+        costs: Any = None,
         **params: Any,
     ) -> Self:
         """Fit the model and choose its threshold.
 
         `sample_weight` counts in the choice, and in the fit if the estimator takes weights. Rows
         that share one of `groups` stay in one fold and count as one subject. `costs` gives costs
-        by row, as in `{"fn": amounts}`. Other keywords go to the estimator's `fit`.
+        by row, as in `{"fn": amounts}`, or as a data frame, which a search can split into folds.
+        Other keywords go to the estimator's `fit`.
         """
         labels = self._read_target(y)
         check_consistent_length(X, labels)
-        if unknown := set(costs or ()) - set(CELLS):
+        costs = (
+            {}
+            if costs is None
+            else {cell: costs[cell] for cell in getattr(costs, "columns", costs)}
+        )
+        if unknown := set(costs) - set(CELLS):
             raise InputError(f"costs has the keys {', '.join(CELLS)}, and not {min(unknown)!r}.")
-        by_row = {f"cost_{cell}": values for cell, values in (costs or {}).items()}
+        by_row = {f"cost_{cell}": values for cell, values in costs.items()}
         self.plan_ = self._plan(by_row)
         if sample_weight is not None:
             sample_weight = as_vector(sample_weight, "sample_weight", len(labels))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,12 @@ def as_share(value: float, name: str) -> float:
     return float(value)
 
 
+def as_seed(seed: Any) -> int:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise InputError(f"The seed must be a whole number from 0 up, but it is {seed!r}.")
+    return int(seed)
+
+
 def refuse_rows(bad: Bools, values: NDArray[Any], name: str, problem: str) -> None:
     """Raise an error that names the first bad row, if there is one."""
     if bad.any():
@@ -128,6 +135,12 @@ def distinct(*arrays: Floats) -> Floats:
     merged = np.concatenate(arrays)
     merged.sort()
     return merged[run_starts(merged)]
+
+
+def mean_of_defined(values: ArrayLike) -> float:
+    """The mean of those that are not NaN, or NaN if all are."""
+    defined = np.extract(~np.isnan(values), values)
+    return float(defined.mean()) if len(defined) else np.nan
 
 
 def _is_number(value: Any) -> bool:

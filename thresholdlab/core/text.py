@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 
 def quoted(value: object) -> str:
-    """A user's value, short and with its control characters spelt out."""
+    """A user's value, without the middle of a long one, and with control characters spelt out."""
     text = str(value)
-    return repr(text if len(text) <= 60 else text[:60] + "…")
+    return repr(text if len(text) <= 60 else f"{text[:40]}…{text[-20:]}")
 
 
 def joined(texts: Iterable[str], word: str = "and") -> str:

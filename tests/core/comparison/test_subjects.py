@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import thresholdlab as tl
-from thresholdlab.core.curve.effective_size import whole_group_effect
+from thresholdlab.core.sampling.effective_size import whole_group_effect
 from thresholdlab.decision.checking.verdicts import missing_share
 
 COPIES = 10

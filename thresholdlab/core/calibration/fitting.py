@@ -30,7 +30,7 @@ def fit_probability_map(curve: Curve, method: str = "platt") -> ProbabilityMap:
 def check_can_fit(curve: Curve, method: str) -> None:
     if method not in METHODS:
         raise InputError(f"The method is 'platt' or 'isotonic', not {method!r}.")
-    if (fewest := min(curve.positives.subjects, curve.negatives.subjects)) < FEWEST_CASES:
+    if (fewest := curve.ranking.fewest_subjects) < FEWEST_CASES:
         what = "cases of" if curve.n_groups is None else "subjects in"
         raise InputError(
             f"Recalibration needs {FEWEST_CASES} {what} each class, and one has only {fewest}."

@@ -15,8 +15,9 @@ import numpy as np
 
 from thresholdlab.core.arrays import Floats, Numbers, distinct
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import WeightSums, between, proportion_limits, row_sums
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.sampling.effective_size import WeightSums, between, row_sums
+from thresholdlab.core.sampling.limits import proportion_limits
 from thresholdlab.core.uncertainty.intervals import Interval
 
 if TYPE_CHECKING:

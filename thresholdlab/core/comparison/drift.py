@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.core.arrays import Floats
-from thresholdlab.core.comparison.parts import PER, per_cases
+from thresholdlab.core.comparison.parts import per_cases
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, Counts, Metric
 from thresholdlab.core.selection.goals import Constraint
@@ -141,16 +141,12 @@ class Series:
         return periods
 
     @cached_property
-    def _running(self) -> dict[str, Floats]:
-        points = [curve.at(self.threshold) for curve in self.curves]
-        return {
-            name: np.cumsum([0.0, *(getattr(point, name) for point in points)])
-            for name in (*CELLS, "cost")
-        }
+    def _running(self) -> Counts:
+        counts = Counts.stacked([curve.at(self.threshold) for curve in self.curves])
+        return counts.map(lambda values: np.append(0.0, values).cumsum())
 
     def _counts(self, starts: Any, stops: Any) -> Counts:
-        sums = {name: total[stops] - total[starts] for name, total in self._running.items()}
-        return Counts(**sums, prior=self.curves[0].prior)
+        return self._running.map(lambda total: total[stops] - total[starts])
 
     def _values(self, starts: Any, stops: Any) -> Floats:
         return comparable_values(self.measure, self._counts(starts, stops))
@@ -167,8 +163,7 @@ def cases_behind(measure: Metric, counts: Counts) -> Floats:
 
 def comparable_values(measure: Metric, counts: Counts) -> Floats:
     """Like `parts.comparable`, for arrays of counts."""
-    total = np.where(counts.total > 0, counts.total, np.nan)
-    return measure(counts) * (PER / total if measure.style == "amount" else 1.0)
+    return measure(counts) * per_cases(measure, counts)
 
 
 def earliest(*changes: Change | None) -> Change | None:

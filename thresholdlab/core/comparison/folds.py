@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from thresholdlab.core.arrays import mean_of_defined
 from thresholdlab.core.comparison.models import point_columns
 from thresholdlab.core.comparison.parts import (
     Grouping,
@@ -23,7 +23,7 @@ from thresholdlab.core.comparison.parts import (
     tune,
 )
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import CELLS, Counts
+from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import Requirements
@@ -139,14 +139,14 @@ def by_fold(
         sizes = part.positives.size, part.negatives.size
         found.append(Fold(name, *sizes, part.auc, point, value, broken, problem))
     aucs = [fold.auc for fold in found if not math.isnan(fold.auc)]
-    values = [fold.value for fold in found if not math.isnan(fold.value)]
+    points = [fold.point for fold in found if fold.point]
     return FoldResults(
         plan=plan,
         folds=tuple(found),
-        mean_auc=statistics.fmean(aucs) if aucs else math.nan,
+        mean_auc=mean_of_defined(aucs),
         auc_deviation=statistics.stdev(aucs) if len(aucs) > 1 else math.nan,
-        mean_value=statistics.fmean(values) if values else math.nan,
-        pooled=_added([fold.point for fold in found], curve.prior),
+        mean_value=mean_of_defined([fold.value for fold in found]),
+        pooled=Counts.stacked(points).summed() if len(points) == len(found) else None,
         tuned=tune(whole, plan, volume)[0] if threshold is None else whole.at(threshold),
         default=whole.at(0.5) if whole.is_probability else None,
         is_kept=threshold is not None,
@@ -156,10 +156,3 @@ def by_fold(
 
 def _cases(curve: Curve) -> int:
     return curve.positives.size + curve.negatives.size
-
-
-def _added(points: Sequence[Point | None], prior: float) -> Counts | None:
-    if any(point is None for point in points):
-        return None
-    tp, fp, fn, tn, cost = (sum(getattr(p, name) for p in points) for name in (*CELLS, "cost"))
-    return Counts(tp, fp, fn, tn, cost, prior)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -52,12 +51,8 @@ class History:
     @cached_property
     def bounds(self) -> dict[str, Constraint]:
         """The constraints by their wording, with a limit on an amount being per `PER` cases."""
-        return {
-            each.describe(): replace(each, bound=each.bound * PER / self.volume)
-            if each.metric.style == "amount"
-            else each
-            for each in self.plan.goal.constraints
-        }
+        constraints = self.plan.goal.constraints
+        return {each.describe(): each.pro_rata(PER / self.volume) for each in constraints}
 
     @cached_property
     def measures(self) -> list[Metric]:

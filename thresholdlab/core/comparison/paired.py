@@ -8,8 +8,9 @@ import numpy as np
 
 from thresholdlab.core.arrays import Floats, distinct
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import tail_of, weight_sums
 from thresholdlab.core.curve.point import Point
+from thresholdlab.core.sampling.effective_size import weight_sums
+from thresholdlab.core.sampling.limits import tail_of
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.uncertainty.buckets import bin_pair
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval
@@ -33,7 +34,7 @@ def difference_interval(
 
     Both models see the same resamples, and each picks its threshold again on every one.
     """
-    if curves[0].n_groups and min(curves[0].positives.subjects, curves[0].negatives.subjects) < 2:
+    if curves[0].n_groups and curves[0].ranking.fewest_subjects < 2:
         return UNDEFINED
     tail, key = tail_of(confidence), goal.metric.key
     pair = bin_pair(curves, list(map(_edges, curves, points)), by_cost=key == "cost")

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from thresholdlab.core.arrays import Bools, Ints, as_vector
 from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import CELLS, Counts, Metric
+from thresholdlab.core.curve.metrics import Counts, Metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.rows import Rows
 from thresholdlab.core.curve.tally import Ranking
@@ -61,21 +61,18 @@ class Parts:
 
     def share(self, chosen: Bools) -> Curve:
         """The chosen groups together, scaled as in `shares`."""
-        positives, negatives = (
-            _taken(costs, np.flatnonzero(chosen[codes]), scale)
-            for costs, codes, scale in zip(
-                self.curve.costs, self._codes, self.curve.scale, strict=True
-            )
-        )
-        return _curve(replace(self.curve, prevalence=None, volume=None), positives, negatives)
+        unscaled = replace(self.curve, prevalence=None, volume=None)
+        return _curve(unscaled, *self._classes(chosen, self.curve.scale))
 
     def sample(self, chosen: Bools) -> Curve:
         """The chosen groups as a sample of the same population, at the prevalence in use."""
-        positives, negatives = (
-            _taken(costs, np.flatnonzero(chosen[codes]), 1)
-            for costs, codes in zip(self.curve.costs, self._codes, strict=True)
-        )
-        return _curve(self.curve, positives, negatives)
+        return _curve(self.curve, *self._classes(chosen, (1, 1)))
+
+    def _classes(self, chosen: Bools, scales: Sequence[float]) -> list[ClassCosts]:
+        return [
+            _taken(costs, np.flatnonzero(chosen[codes]), scale)
+            for costs, codes, scale in zip(self.curve.costs, self._codes, scales, strict=True)
+        ]
 
 
 def filled(names: Sequence[str]) -> list[str]:
@@ -128,8 +125,7 @@ def tune(curve: Curve, plan: Plan, volume: float | None = None) -> tuple[Point |
 def missed(goal: Goal, point: Counts, volume: float) -> dict[str, float]:
     """The constraints that a part breaks, and how far. Amounts are pro rata to `volume` cases."""
     factor = volume / (point.total or np.nan)
-    amounts = {name: getattr(point, name) * factor for name in (*CELLS, "cost")}
-    counts = replace(point, **amounts)
+    counts = point.map(lambda amount: amount * factor)
     shortfalls = {c.describe(): float(c.shortfall(c.metric(counts))) for c in goal.constraints}
     return {constraint: size for constraint, size in shortfalls.items() if size > 0}
 
@@ -139,8 +135,12 @@ def comparable(measure: Metric, point: Counts | None) -> float:
     return np.nan if point is None else float(measure(point)) * per_cases(measure, point)
 
 
-def per_cases(measure: Metric, point: Counts) -> float:
-    return PER / (point.total or np.nan) if measure.style == "amount" else 1.0
+def per_cases(measure: Metric, counts: Counts) -> Any:
+    """The factor that makes an amount one per `PER` cases. It is 1 for any other metric."""
+    if measure.style != "amount":
+        return 1.0
+    factor = PER / np.where(counts.total > 0, counts.total, np.nan)
+    return factor if factor.ndim else float(factor)
 
 
 def comparable_label(measure: Metric) -> str:
@@ -167,14 +167,11 @@ def _coded(groups: Any, length: int, what: str, most: int) -> tuple[Ints, list[s
 
 
 def _taken(costs: ClassCosts, entries: Ints, scale: float) -> ClassCosts:
-    def take(values: Any) -> Any:
-        return values[entries] if isinstance(values, np.ndarray) else values
-
-    tally = costs.tally.take(entries)
-    if scale != 1:
-        weights = np.ones(len(entries)) if tally.weights is None else tally.weights
-        tally = replace(tally, weights=scale * weights)
-    return ClassCosts(tally, take(costs.flagged), take(costs.passed))
+    part = costs.take(entries)
+    if scale == 1:
+        return part
+    weights = np.ones(len(entries)) if part.tally.weights is None else part.tally.weights
+    return replace(part, tally=replace(part.tally, weights=scale * weights))
 
 
 def _curve(like: Curve, positives: ClassCosts, negatives: ClassCosts) -> Curve:

@@ -11,8 +11,9 @@ import numpy as np
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.comparison.drift import comparable_values
 from thresholdlab.core.comparison.history import History
-from thresholdlab.core.comparison.parts import tune
-from thresholdlab.core.curve.metrics import CELLS, Counts
+from thresholdlab.core.comparison.parts import comparable, tune
+from thresholdlab.core.curve.metrics import Counts
+from thresholdlab.core.sampling.limits import critical_value
 from thresholdlab.core.uncertainty.bootstrap import Progress
 
 RECENT_CASES = 100
@@ -91,23 +92,17 @@ def against_retuning(
 
 
 def _counts(history: History, thresholds: dict[int, float]) -> Counts:
-    points = [history.curves[period].at(threshold) for period, threshold in thresholds.items()]
-    cells = {name: np.array([getattr(p, name) for p in points]) for name in (*CELLS, "cost")}
-    return Counts(**cells, prior=points[0].prior)
+    return Counts.stacked([history.curves[at].at(each) for at, each in thresholds.items()])
 
 
 def _overall(history: History, counts: Counts) -> dict[str, float]:
-    sums = {name: getattr(counts, name).sum() for name in (*CELLS, "cost")}
-    total = Counts(**sums, prior=counts.prior)
-    return {each.key: float(comparable_values(each, total)) for each in history.measures}
+    return {each.key: comparable(each, counts.summed()) for each in history.measures}
 
 
 def _clear_sign(differences: Floats) -> int:
     """The sign of their mean, or 0 if a two-sided t-test at 5% cannot tell it."""
-    from scipy.special import stdtrit
-
     differences = differences[np.isfinite(differences)]
     if (size := len(differences)) < _FEWEST_PERIODS:
         return 0
-    margin = stdtrit(size - 1, 0.975) * differences.std(ddof=1) / math.sqrt(size)
+    margin = critical_value(0.95, size - 1) * differences.std(ddof=1) / math.sqrt(size)
     return int(np.sign(differences.mean())) if abs(differences.mean()) > margin else 0

@@ -21,11 +21,11 @@ from thresholdlab.core.comparison.parts import (
     tune,
 )
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import weight_sums
 from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, metric
 from thresholdlab.core.curve.point import Point
-from thresholdlab.core.curve.rates import cell_sums, share_size
 from thresholdlab.core.multiclass.abstaining import usual_rates
+from thresholdlab.core.sampling.effective_size import weight_sums
+from thresholdlab.core.sampling.rates import cell_sums, share_size
 from thresholdlab.core.selection.goals import Requirements
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval, intervals

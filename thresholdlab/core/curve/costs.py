@@ -23,6 +23,14 @@ class ClassCosts:
     def varies(self) -> bool:
         return isinstance(self.flagged, np.ndarray) or isinstance(self.passed, np.ndarray)
 
+    def take(self, entries: Ints) -> ClassCosts:
+        """Some of the tally's entries, with their costs."""
+        flagged, passed = (
+            cost[entries] if isinstance(cost, np.ndarray) else cost
+            for cost in (self.flagged, self.passed)
+        )
+        return ClassCosts(self.tally.take(entries), flagged, passed)
+
     def total(self, cuts: Ints) -> Floats:
         """The class's whole cost at each cut."""
         if self.varies:

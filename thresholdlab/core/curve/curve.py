@@ -15,7 +15,13 @@ from thresholdlab.core.arrays import Bools, Floats, Ints, Numbers, as_money, as_
 from thresholdlab.core.curve.bins import Bins
 from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.decimals import separates, shortest_between
-from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts, metric
+from thresholdlab.core.curve.metrics import (
+    AMOUNTS,
+    CELLS,
+    STANDARD_KEYS,
+    Counts,
+    as_metrics,
+)
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.rows import Rows
 from thresholdlab.core.curve.sorting import in_blocks
@@ -172,7 +178,7 @@ class Curve(Displayed):
         import pandas as pd
 
         keys = np.append(self.ranking.keys, -np.inf)
-        names = [metric(name).key for name in ([metrics] if isinstance(metrics, str) else metrics)]
+        names = [each.key for each in as_metrics(metrics)]
 
         def rows(block: slice) -> dict[str, Numbers]:
             above, below = keys[:-1][block], keys[1:][block]
@@ -236,7 +242,7 @@ class Curve(Displayed):
 
     def _point(self, key: Any, notes: tuple[str, ...] = ()) -> Point:
         counts = self.counts(key)
-        values = {name: getattr(counts, name).item() for name in (*CELLS, "cost")}
+        values = {name: getattr(counts, name).item() for name in AMOUNTS}
         return Point(threshold=self.oriented(key.item()), prior=self.prior, notes=notes, **values)
 
     def _bin_top(self, keys: Floats) -> Floats:

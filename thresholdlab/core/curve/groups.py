@@ -50,9 +50,7 @@ def deal_groups(
     Groups are told apart by their entries' `traits`, so neither their names nor the order of the
     rows has a say. With `strata`, a value for each code, they are in order of that first.
     """
-    hashes = np.zeros(len(codes), dtype=np.uint64)
-    for trait in traits:
-        hashes = _mixed(hashes + (trait + 0.0).astype(np.float64, copy=False).view(np.uint64))
+    hashes = hashed(np.zeros(len(codes), dtype=np.uint64), *traits)
     fingerprints = np.zeros(int(codes.max()) + 1, dtype=np.uint64)
     np.add.at(fingerprints, codes, hashes if cases is None else hashes * cases.astype(np.uint64))
     present = np.flatnonzero(np.bincount(codes))
@@ -64,9 +62,11 @@ def deal_groups(
     return places[codes]
 
 
-def _mixed(bits: Numbers) -> Numbers:
-    """A hash of 64 bits: multiply and fold, twice."""
-    for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
-        bits = (bits + np.uint64(1)) * np.uint64(factor)
-        bits ^= bits >> np.uint64(32)
+def hashed(bits: Numbers, *traits: Numbers) -> Numbers:
+    """Hashes of 64 bits, with each entry's traits mixed in: multiply and fold, twice."""
+    for trait in traits:
+        bits = bits + (trait + 0.0).astype(np.float64, copy=False).view(np.uint64)
+        for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+            bits = (bits + np.uint64(1)) * np.uint64(factor)
+            bits ^= bits >> np.uint64(32)
     return bits

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from thresholdlab.core.numbers import Style
 from thresholdlab.core.terms import following_terms
 
 CELLS = ("tp", "fp", "fn", "tn")
+AMOUNTS = (*CELLS, "cost")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,20 @@ class Counts:
     tn: Any
     cost: Any = np.nan
     prior: float = 0.5
+
+    @staticmethod
+    def stacked(parts: Sequence[Counts]) -> Counts:
+        """Several matrices, or arrays of them, as one array."""
+        amounts = (np.concatenate([getattr(p, name) for p in parts], None) for name in AMOUNTS)
+        return Counts(**dict(zip(AMOUNTS, amounts, strict=True)), prior=parts[0].prior)
+
+    def map(self, convert: Callable[[Any], Any]) -> Counts:
+        """With each cell, and the cost, converted."""
+        return Counts(**{name: convert(getattr(self, name)) for name in AMOUNTS}, prior=self.prior)
+
+    def summed(self) -> Counts:
+        """An array of matrices as one."""
+        return self.map(lambda values: values.sum().item())
 
     @property
     def positives(self) -> Any:
@@ -240,6 +255,10 @@ _BY_NAME = {
     for entry in (*METRICS.values(), *_ABSTAINING)
     for name in (entry.key, *entry.synonyms)
 }
+
+
+def as_metrics(names: Iterable[str] | str) -> list[Metric]:
+    return [metric(name) for name in ([names] if isinstance(names, str) else names)]
 
 
 def metric(name: str) -> Metric:

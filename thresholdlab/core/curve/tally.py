@@ -112,6 +112,11 @@ class Ranking:
             return None
         return count_groups(self.positives.groups, self.negatives.groups)
 
+    @property
+    def fewest_subjects(self) -> int:
+        """In either class, each independent case being a subject."""
+        return min(self.positives.subjects, self.negatives.subjects)
+
     def renumbered(self) -> Ranking:
         """With group codes from 0 up, or none if no two cases share one: for a part of a curve."""
         positives, negatives = self.positives, self.negatives

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, ValuesView
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from thresholdlab.core.arrays import Bools, Floats, Ints, Numbers
+from thresholdlab.core.arrays import Bools, Floats, Ints, Numbers, mean_of_defined
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import CELLS, Counts, metric
+from thresholdlab.core.curve.metrics import AMOUNTS as AMOUNTS, CELLS, Counts, as_metrics, metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.tally import Tally
 from thresholdlab.core.display import Displayed
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 AVERAGES = ("macro", "micro")
-AMOUNTS = (*CELLS, "cost")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,14 +101,14 @@ class Curves(Mapping[str, Curve], Displayed):
         points = [curve.at(threshold) for curve, threshold in zip(self.values(), each, strict=True)]
         found = np.array([point.threshold for point in points])
         return Points(
-            self, found, stacked(points), checked_average(average or self.default_average)
+            self, found, Counts.stacked(points), checked_average(average or self.default_average)
         )
 
     def counts(self, keys: list[Floats]) -> Counts:
         """Each curve's counts at its own keys, end to end."""
         pairs = list(zip(self.values(), keys, strict=True))
         if any(each.given_costs or each.scale != (1, 1) for each in self.values()):
-            return stacked([curve.counts(own) for curve, own in pairs])
+            return Counts.stacked([curve.counts(own) for curve, own in pairs])
         # With many small curves, the time goes on calls, so all that can be is done at once.
         rankings, lengths = [(curve.ranking, own) for curve, own in pairs], list(map(len, keys))
         tp = np.concatenate([_flagged(r.positives, own) for r, own in rankings])
@@ -159,8 +157,7 @@ class Points(Displayed):
     @cached_property
     def summed(self) -> Counts:
         """One confusion matrix for all the curves."""
-        amounts = {name: getattr(self.counts, name).sum().item() for name in AMOUNTS}
-        return Counts(**amounts, prior=self.counts.prior)
+        return self.counts.summed()
 
     def total(self, key: str, average: str) -> float:
         """A metric of the summed counts ("micro"), or its mean where it is defined ("macro").
@@ -169,33 +166,25 @@ class Points(Displayed):
         """
         if checked_average(average) == "micro" or metric(key).style == "amount":
             return float(self.summed[key])
-        values = self.counts[key][self.curves.is_tuned]
-        defined = values[~np.isnan(values)]
-        return float(defined.mean()) if len(defined) else math.nan
+        return mean_of_defined(self.counts[key][self.curves.is_tuned])
 
     def point(self, name: str) -> Point:
         """One curve's threshold and counts."""
         return self.curves[name].at(self.thresholds[list(self.curves).index(name)])
 
-    def table(self, metrics: Iterable[str] = ("precision", "recall", "f1")) -> pd.DataFrame:
+    def table(self, metrics: Iterable[str] | str = ("precision", "recall", "f1")) -> pd.DataFrame:
         """One row a curve: its threshold, counts and metrics."""
         import pandas as pd
 
         return pd.DataFrame(
             {self.curves.noun: list(self.curves), "threshold": self.thresholds}
             | {cell: getattr(self.counts, cell) for cell in CELLS}
-            | {metric(name).key: self.counts[name] for name in metrics}
+            | {each.key: each(self.counts) for each in as_metrics(metrics)}
         )
 
     def __repr__(self) -> str:
         totals = ", ".join(f"{each} f1={self.total('f1', each):.3f}" for each in AVERAGES)
         return f"Points({counted(len(self.curves), self.curves.noun)}, {totals})"
-
-
-def stacked(parts: list[Any]) -> Counts:
-    """Several matrices, or arrays of them, as one array."""
-    amounts = {name: np.concatenate([getattr(p, name) for p in parts], None) for name in AMOUNTS}
-    return Counts(**amounts, prior=parts[0].prior)
 
 
 def _flagged(tally: Tally, keys: Floats) -> Numbers:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, Ints, run_starts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.decimals import shortest_between
 from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.curve.wording import in_prose
-from thresholdlab.core.joint.curves import AMOUNTS, Curves, Points
+from thresholdlab.core.joint.curves import Curves, Points
 from thresholdlab.core.joint.knapsack import Knapsack, Solution
 from thresholdlab.core.joint.shared import best_shared
 from thresholdlab.core.joint.totals import JointGoal, Terms
@@ -75,7 +74,7 @@ def best_of(joint: JointGoal, candidates: Candidates) -> Points:
     below, above = np.array(
         [_around(*pair) for pair in zip(curves.values(), keys.tolist(), strict=True)]
     ).T
-    thresholds = curves.first.oriented(shortest_between(below, above, curves.first.dtype))
+    thresholds = curves.first.oriented(curves.first.shortest(below, above))
     notes = []
     if not curves.is_tuned.all():
         shared = best_shared(joint).thresholds[0]
@@ -93,7 +92,7 @@ def best_of(joint: JointGoal, candidates: Candidates) -> Points:
     elif gap:
         measure = in_prose(joint.goal.metric)
         notes.append(f"Other thresholds could better {measure} by at most {bound_text(gap)}.")
-    counts = replace(counts, **{name: getattr(counts, name)[picks] for name in AMOUNTS})
+    counts = counts.map(lambda values: values[picks])
     find_shared = partial(best_shared, joint)
     return Points(curves, thresholds, counts, joint.average, gap, tuple(notes), find_shared)
 
@@ -132,14 +131,16 @@ class _Options:
     def of(cls, joint: JointGoal, candidates: Candidates) -> _Options:
         curves, owners, counts = joint.curves, candidates.owners, candidates.counts
         firsts = run_starts(owners)
-        whole = Counts(**{name: getattr(counts, name)[firsts].sum() for name in AMOUNTS})
+        whole = counts.map(lambda values: values[firsts].sum())
         is_judged = curves.is_tuned[owners]
         terms = joint.terms(counts, is_judged, whole)
         is_allowed = joint.is_allowed(counts, owners, terms) & candidates.is_offered
         if candidates.expected is not None:
             expected = joint.terms(candidates.expected, is_judged, whole)[0]
             pairs = zip(expected, terms[0], strict=True)
-            terms[0] = Terms(*(np.where(np.isnan(expected.top), real, e) for e, real in pairs))
+            terms[0] = Terms(
+                *(np.where(np.isnan(expected.numerator), real, e) for e, real in pairs)
+            )
         has_choice = np.logical_or.reduceat(is_allowed, firsts)
         if stuck := [name for name, has in zip(curves, has_choice, strict=True) if not has]:
             wanted = (
@@ -148,12 +149,14 @@ class _Options:
             raise GoalNotMetError(f"No threshold gives {wanted} for {listed(stuck)}.")
         places = np.flatnonzero(is_allowed)
         kept = slice(None) if is_allowed.all() else places
-        aim, *bounded = (Terms(top[kept], bottom[kept]) for top, bottom in terms)
+        aim, *bounded = (
+            Terms(numerator[kept], denominator[kept]) for numerator, denominator in terms
+        )
         return cls(joint, places, owners[kept], counts.fp[kept], aim, bounded)
 
     def best(self) -> tuple[Ints, float]:
         """The picks, and the most by which others could be better."""
-        # From a level this poor, the first round takes the picks with the largest bottom.
+        # From a level this poor, the first round takes the picks with the largest denominator.
         picks, gap = self._best_ratio(-1e3 * self._sign, is_bound=False)
         # A gap here means that the free search strayed to where the ratio is undefined.
         if self._meets_bounds(picks) and not gap:
@@ -165,15 +168,15 @@ class _Options:
         return 1 if self.joint.goal.metric.higher_is_better else -1
 
     def _best_ratio(self, level: float, *, is_bound: bool) -> tuple[Ints, float]:
-        """Dinkelbach's method: a ratio beats a level where top − level × bottom is positive."""
-        top, bottom = self.aim
-        least = np.minimum.reduceat(bottom, self._knapsack.starts)
+        """Dinkelbach's method: a ratio beats a level where numerator > level × denominator."""
+        numerator, denominator = self.aim
+        least = np.minimum.reduceat(denominator, self._knapsack.starts)
         is_linear = bool(
-            np.all(np.maximum.reduceat(bottom, self._knapsack.starts) <= least * (1 + 1e-12))
+            np.all(np.maximum.reduceat(denominator, self._knapsack.starts) <= least * (1 + 1e-12))
         )
         picks, level = None, 0.0 if is_linear else level
         for _ in range(_MOST_ROUNDS):
-            gains = self._sign * (top - level * bottom)
+            gains = self._sign * (numerator - level * denominator)
             found = self._within_bounds(gains) if is_bound else self._freely(gains)
             value = _total(self.aim, found.picks)
             gain = np.inf if picks is None else self._sign * (value - level)
@@ -183,7 +186,9 @@ class _Options:
                 break
             level = value
         assert picks is not None
-        room = (found.ceiling - gains[picks].sum()) / (least.sum() or bottom[bottom > 0].min())
+        room = (found.ceiling - gains[picks].sum()) / (
+            least.sum() or denominator[denominator > 0].min()
+        )
         return picks, float(room) if room > _NEGLIGIBLE * max(1, abs(value)) else 0.0
 
     def _freely(self, gains: Floats) -> Solution:
@@ -213,16 +218,18 @@ class _Options:
     @cached_property
     def _knapsack(self) -> Knapsack:
         margins = []
-        for bound, (top, bottom) in zip(self.joint.on_totals, self.bounded, strict=True):
+        for bound, (numerator, denominator) in zip(self.joint.on_totals, self.bounded, strict=True):
             side = 1 if bound.is_minimum else -1
             inside = 0 if bound.sign.endswith("=") else _STRICTLY * max(1, abs(bound.bound))
-            margins.append(side * (top - (bound.bound + side * inside) * bottom))
-        # A ratio is defined only if some curve adds to its bottom.
+            margins.append(side * (numerator - (bound.bound + side * inside) * denominator))
+        # A ratio is defined only if some curve adds to its denominator.
         some = 0.5 / len(self.joint.curves)
-        bottoms = (terms.bottom for terms in (self.aim, *self.bounded))
-        margins += [(bottom > 0) - some for bottom in bottoms if not bottom.all()]
+        denominators = (terms.denominator for terms in (self.aim, *self.bounded))
+        margins += [
+            (denominator > 0) - some for denominator in denominators if not denominator.all()
+        ]
         return Knapsack(self.owners, np.array(margins))
 
 
 def _total(terms: Terms, picks: Ints) -> float:
-    return float(terms.top[picks].sum() / (terms.bottom[picks].sum() or np.nan))
+    return float(terms.numerator[picks].sum() / (terms.denominator[picks].sum() or np.nan))

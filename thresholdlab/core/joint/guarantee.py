@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from thresholdlab.core.arrays import as_share
 from thresholdlab.core.comparison.parts import lacking
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.tally import Ranking
@@ -15,6 +14,7 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.joint.curves import Curves, Points
 from thresholdlab.core.joint.shared import best_shared
 from thresholdlab.core.joint.totals import JointGoal
+from thresholdlab.core.sampling.limits import risk_of
 from thresholdlab.core.selection.goals import Goal, GoalNotMetError, Requirements, describe_all
 from thresholdlab.core.selection.guarantee import APPROXIMATE, guarantee
 from thresholdlab.core.selection.plan import Plan
@@ -48,7 +48,7 @@ def guarantee_each(
     each = tuple(replace(bound, scope="each") for bound in bounds)
     joint = JointGoal.parse(curves, plan.optimize, each, average)
     rates = {bound.metric.key for bound in bounds}
-    risk = (1 - as_share(confidence, "The confidence")) / len(covered)
+    risk = risk_of(confidence) / len(covered)
     keys, refusals = {}, {}
     for name, curve in covered.items():
         if not curve.positives.size and curve.negatives.size and rates <= _OF_NEGATIVES:

@@ -12,10 +12,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thresholdlab.core.arrays import Floats
-from thresholdlab.core.curve.effective_size import tail_of, weight_sums
-from thresholdlab.core.curve.metrics import CELLS, Metric, metric
+from thresholdlab.core.curve.metrics import CELLS, Metric, as_metrics
 from thresholdlab.core.joint.curves import Points, checked_average
 from thresholdlab.core.joint.sample import Sample
+from thresholdlab.core.sampling.effective_size import weight_sums
+from thresholdlab.core.sampling.limits import critical_value
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval
 
 # Imagined cases in each cell, so that an empty cell is not taken for certainty. Agresti and Coull
@@ -41,7 +42,7 @@ def total_intervals(
     """Each total's interval, by metric, at thresholds that were not chosen on these rows."""
     parts = [Decided(Sample.of(points.curves), points.thresholds)]
     judged = replace(points, average=checked_average(average or points.average))
-    measures = map(metric, [metrics] if isinstance(metrics, str) else metrics)
+    measures = as_metrics(metrics)
     return {each.key: Effects.of(judged, parts, each).interval(confidence) for each in measures}
 
 
@@ -112,13 +113,11 @@ class Effects:
 
     def interval(self, confidence: float) -> Interval:
         """Student's interval, stretched to the side on which the bias puts the truth."""
-        from scipy.special import stdtrit
-
         size = self.repeats.sum()
         if np.isnan(self.value) or size < 2:
             return UNDEFINED
         variance = (self.repeats * self.effects**2).sum() * size / (size - 1) + self.imagined
-        margin = -stdtrit(size - 1, tail_of(confidence)) * np.sqrt(variance)
+        margin = critical_value(confidence, size - 1) * np.sqrt(variance)
         ends = self.value + np.array([min(self.bias, 0) - margin, max(self.bias, 0) + margin])
         return Interval(*ends.clip(*self.bounds).tolist())
 

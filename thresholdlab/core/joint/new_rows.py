@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thresholdlab.core.curve.metrics import Metric, metric
+from thresholdlab.core.curve.metrics import Counts, Metric, metric
 from thresholdlab.core.curve.wording import in_prose
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.joint.choose import assumed, pursue
-from thresholdlab.core.joint.curves import AMOUNTS, Curves, Points
+from thresholdlab.core.joint.curves import Curves, Points
 from thresholdlab.core.joint.intervals import Decided, Effects
 from thresholdlab.core.joint.sample import Sample
 from thresholdlab.core.joint.shared import best_shared
@@ -153,11 +153,7 @@ def _chosen_again(rest: Curves, plan: Plan, chosen: Points) -> tuple[dict[str, P
     if not rest.is_tuned.any():
         raise InputError("There are too few cases of a class to estimate anything for new rows.")
     share = rest.at(None).summed.total / chosen.summed.total
-    pro_rata = (
-        replace(bound, bound=bound.bound * share) if bound.metric.style == "amount" else bound
-        for bound in plan.goal.constraints
-    )
-    plan = replace(plan, require=tuple(map(str, pro_rata)))
+    plan = replace(plan, require=tuple(str(c.pro_rata(share)) for c in plan.goal.constraints))
     try:
         found = pursue(rest, plan, chosen.average)
     except GoalNotMetError:
@@ -169,8 +165,8 @@ def _chosen_again(rest: Curves, plan: Plan, chosen: Points) -> tuple[dict[str, P
 def _pooled(points: Points, parts: list[Decided]) -> Points:
     """The points, with the folds' counts added up: a rare label has too few cases in any one."""
     counts = [part.sample.curves.at(part.thresholds).counts for part in parts]
-    sums = {name: sum(getattr(each, name) for each in counts) for name in AMOUNTS}
-    return Points(points.curves, points.thresholds, replace(counts[0], **sums), points.average)
+    sums = Counts.stacked(counts).map(lambda values: values.reshape(len(parts), -1).sum(axis=0))
+    return Points(points.curves, points.thresholds, sums, points.average)
 
 
 def _meets(points: Points, plan: Plan) -> bool:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thresholdlab.core.arrays import Ints, Numbers
+from thresholdlab.core.arrays import Ints
 from thresholdlab.core.comparison.parts import rows_of
 from thresholdlab.core.curve.costs import ClassCosts
+from thresholdlab.core.curve.groups import hashed
 from thresholdlab.core.curve.tally import Ranking
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.joint.curves import Curves
@@ -53,12 +54,9 @@ class Sample:
         for costs, entries in self.classes():
             kept = np.flatnonzero(cases[entries])
             rows.append(entries[kept])
-            flagged, passed = (
-                values[kept] if isinstance(values, np.ndarray) else values
-                for values in (costs.flagged, costs.passed)
-            )
-            tally = replace(costs.tally.take(kept), cases=cases[rows[-1]] if is_counted else None)
-            taken.append(ClassCosts(tally, flagged, passed))
+            part = costs.take(kept)
+            tally = replace(part.tally, cases=cases[rows[-1]] if is_counted else None)
+            taken.append(replace(part, tally=tally))
         by_name = {
             name: replace(
                 curve,
@@ -77,14 +75,13 @@ class Sample:
         """For each fold, how many of each row's cases it has.
 
         Rows are dealt in turn, by their rarest class, so that every fold gets its share of each.
-        They are shuffled by what they hold and not by where they stand, so their order is nothing.
+        They are shuffled by what they hold and not by where they stand, so their order has no say.
         """
         shuffle = np.full(len(self.cases), seed % 2**64, dtype=np.uint64)
         stratum = np.zeros(len(self.cases), dtype=np.int64)
         for at, (costs, rows) in enumerate(self.classes()):
-            for values in (costs.tally.keys + at, costs.tally.mass, costs.passed - costs.flagged):
-                if isinstance(values, np.ndarray):
-                    shuffle[rows] = _scrambled(shuffle[rows] ^ (values + 0.0).view(np.uint64))
+            traits = costs.tally.keys + at, costs.tally.mass, costs.passed - costs.flagged
+            shuffle[rows] = hashed(shuffle[rows], *(t for t in traits if isinstance(t, np.ndarray)))
         for rank, at in enumerate(np.argsort([-len(rows) for rows in self.rows], kind="stable")):
             stratum[self.rows[at]] = rank
         units = np.arange(len(self.cases)) if self.groups is None else self.groups
@@ -99,9 +96,3 @@ class Sample:
         ends[order] = sizes[order].cumsum()
         dealt = ((ends + fold) // folds - (ends - sizes + fold) // folds for fold in range(folds))
         return [each if self.groups is None else each[units] * self.cases for each in dealt]
-
-
-def _scrambled(bits: Numbers) -> Numbers:
-    for multiplier in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93):
-        bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(multiplier)
-    return bits

@@ -8,7 +8,8 @@ import numpy as np
 
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.joint.curves import AMOUNTS, Curves, Points
+from thresholdlab.core.curve.metrics import AMOUNTS
+from thresholdlab.core.joint.curves import Curves, Points
 from thresholdlab.core.joint.exact import Candidates, best_of, exact_candidates
 from thresholdlab.core.joint.totals import JointGoal
 from thresholdlab.core.selection.goals import Requirements

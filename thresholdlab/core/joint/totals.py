@@ -55,8 +55,8 @@ _NOTHING = np.array([np.inf])
 class Terms(NamedTuple):
     """Summed over the curves, their ratio is the total."""
 
-    top: Floats
-    bottom: Floats
+    numerator: Floats
+    denominator: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ class JointGoal:
 
     def is_allowed(self, counts: Counts, owners: Ints, terms: list[Terms]) -> Bools:
         """Which counts meet the constraints on their curve, and leave every total defined."""
-        is_defined = ~np.isnan(sum(each.top for each in terms))
+        is_defined = ~np.isnan(sum(each.numerator for each in terms))
         return is_defined & self.meets_own_bounds(counts, owners)
 
     def meets_own_bounds(self, counts: Counts, owners: Ints) -> Bools:

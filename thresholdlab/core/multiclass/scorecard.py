@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thresholdlab.core.arrays import Floats, Ints, as_vector, refuse_rows
+from thresholdlab.core.arrays import Floats, Ints, as_vector, mean_of_defined, refuse_rows
 from thresholdlab.core.class_names import class_positions
 from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.curve.sweep import sweep_rows
@@ -101,7 +101,7 @@ class Scorecard:
 
     @property
     def macro_auc(self) -> float:
-        return _mean_of_defined(self.auc)
+        return mean_of_defined(self.auc)
 
     @cached_property
     def log_loss(self) -> float:
@@ -112,7 +112,7 @@ class Scorecard:
 
     def macro(self, key: str) -> float:
         """The mean of any metric over the classes."""
-        return _mean_of_defined(self.by_class[key])
+        return mean_of_defined(self.by_class[key])
 
     def metrics(self) -> dict[str, float]:
         return {key: getattr(self, key) for key in MEASURES}
@@ -238,8 +238,3 @@ def _softmax(logits: Floats) -> Floats:
         values = softmax(logits, axis=1)
     refuse_rows(np.isnan(values[:, 0]), logits, "proba", "has a missing or infinite logit")
     return values
-
-
-def _mean_of_defined(values: Floats) -> float:
-    defined = values[~np.isnan(values)]
-    return float(defined.mean()) if len(defined) else np.nan

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -76,6 +76,10 @@ class Constraint:
 
     def is_met(self, counts: Counts) -> Bools:
         return self.shortfall(self.metric(counts)) == 0
+
+    def pro_rata(self, share: float) -> Constraint:
+        """For this share of the cases. Only a bound on an amount changes."""
+        return replace(self, bound=self.bound * share) if self.metric.style == "amount" else self
 
     def describe(self) -> str:
         """For people: `recall ≥ 90%`."""

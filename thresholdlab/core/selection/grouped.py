@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import remembered
 from thresholdlab.core.curve.metrics import METRICS
-from thresholdlab.core.curve.rates import metric_design_effect
 from thresholdlab.core.curve.tally import Ranking, Tally
+from thresholdlab.core.sampling.effective_size import remembered
+from thresholdlab.core.sampling.rates import metric_design_effect
 from thresholdlab.core.selection.exact import best_feasible
 from thresholdlab.core.selection.goals import Constraint, Goal
 

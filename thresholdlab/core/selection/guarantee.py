@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thresholdlab.core.arrays import as_share
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import even_weight
 from thresholdlab.core.curve.metrics import METRICS
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.curve.tally import Tally
 from thresholdlab.core.curve.wording import noun
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import number
+from thresholdlab.core.sampling.effective_size import even_weight
+from thresholdlab.core.sampling.limits import risk_of
 from thresholdlab.core.selection.binomial_tests import (
     Span,
     UnweightedCases,
@@ -132,7 +132,7 @@ def guarantee(
     if not goal.constraints:
         raise InputError("A guarantee needs a bound to hold, such as 'fpr<=0.01'.")
     spans = _certified(
-        curve, goal, _risk(confidence) / len(_tightest(goal.constraints)), confidence
+        curve, goal, risk_of(confidence) / len(_tightest(goal.constraints)), confidence
     )
     if {each.metric.key for each in goal.constraints} <= RULE_OUT_KEYS:
         fewest = max(span.high for span in spans)
@@ -149,7 +149,7 @@ def guaranteed_pair(
     curve: Curve, rule_out: Goal, rule_in: Goal, confidence: float
 ) -> PerThreshold[Point]:
     """The closest two thresholds whose targets all hold at once, with this confidence."""
-    alpha = _risk(confidence) / sum(
+    alpha = risk_of(confidence) / sum(
         len(_tightest(each.constraints)) for each in (rule_out, rule_in)
     )
     lower, upper = (_certified(curve, each, alpha, confidence) for each in (rule_out, rule_in))
@@ -164,10 +164,6 @@ def guaranteed_pair(
         )
     note = _promise(curve, rule_out.constraints + rule_in.constraints, confidence)
     return PerThreshold(replace(flag, notes=(note,)), review)
-
-
-def _risk(confidence: float) -> float:
-    return 1 - as_share(confidence, "The confidence")
 
 
 def _promise(curve: Curve, constraints: Sequence[Constraint], confidence: float) -> str:

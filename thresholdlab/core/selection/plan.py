@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from thresholdlab.core.arrays import Floats, as_share
+from thresholdlab.core.arrays import Floats, as_seed, as_share
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, metric
 from thresholdlab.core.curve.point import Point
@@ -90,6 +90,7 @@ class Plan:
         tidied: dict[str, Any] = {
             "optimize": goal.metric.key,
             "require": tuple(map(str, goal.constraints)),
+            "seed": as_seed(self.seed),
         }
         for cell, cost in self.costs.items():
             constant = typed_number(cost) if isinstance(cost, str) else float(cost)
@@ -274,8 +275,6 @@ class Plan:
             checked_average(self.average)
         if self.has_zones and self.is_joint:
             raise InputError("A review zone cannot go with a threshold for each label or segment.")
-        if not isinstance(self.seed, int) or self.seed < 0:
-            raise InputError(f"The seed must be a whole number from 0, but it is {self.seed!r}.")
         as_share(self.prior, "The prior")
         if self.prevalence is not None:
             as_share(self.prevalence, "The prevalence")

@@ -10,12 +10,12 @@ from typing import overload
 
 import numpy as np
 
-from thresholdlab.core.arrays import Floats
+from thresholdlab.core.arrays import Floats, as_seed
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import tail_of
 from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, STANDARD_KEYS, Counts
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.sampling.limits import tail_of
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Goal, GoalNotMetError, Requirements
 from thresholdlab.core.uncertainty.buckets import BinnedCurve, bin_curve
@@ -200,8 +200,7 @@ def _check(curve: Curve, n_resamples: int, seed: int) -> None:
             f"n_resamples must be a whole number from 1 to {MOST_RESAMPLES:,}, "
             f"but it is {n_resamples!r}."
         )
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"The seed must be a whole number from 0 up, but it is {seed!r}.")
+    as_seed(seed)
     if not (curve.positives.size and curve.negatives.size):
         raise InputError("There is only one class. Resampling needs rows of both.")
 
@@ -239,7 +238,7 @@ def _best_threshold_interval(
 
 def _auc_interval(binned: BinnedCurve, aucs: Floats, confidence: float) -> Interval:
     curve = binned.curve
-    if min(curve.positives.subjects, curve.negatives.subjects) < 2:
+    if curve.ranking.fewest_subjects < 2:
         return UNDEFINED
     lost_in_bins = curve.auc - Resamples.original(binned).auc().item()
     found = _percentiles((aucs + lost_in_bins).clip(0, 1), tail_of(confidence))

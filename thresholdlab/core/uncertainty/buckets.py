@@ -17,9 +17,9 @@ import numpy as np
 from thresholdlab.core.arrays import Floats, Ints, Numbers, distinct, run_starts
 from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import WeightSums, even_weight
 from thresholdlab.core.curve.groups import deal_groups
 from thresholdlab.core.curve.tally import Tally
+from thresholdlab.core.sampling.effective_size import WeightSums, even_weight
 from thresholdlab.core.uncertainty.placements import paired_rows
 
 EXACT_UP_TO = 2000

@@ -8,12 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import (
-    WeightSums,
-    between,
-    critical_value,
-    proportion_limits,
-)
+from thresholdlab.core.sampling.effective_size import WeightSums, between
+from thresholdlab.core.sampling.limits import critical_value, proportion_limits
 from thresholdlab.core.selection.thresholds import Thresholds
 from thresholdlab.core.uncertainty.intervals import Interval
 

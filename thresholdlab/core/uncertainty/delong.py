@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import as_numbers
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import critical_value, size_among, tail_of, weight_sums
 from thresholdlab.core.curve.sweep import sweep_models
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.sampling.effective_size import size_among, weight_sums
+from thresholdlab.core.sampling.limits import critical_value, tail_of
 from thresholdlab.core.uncertainty.auc_limits import difference_limits, logit_limits
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval
 from thresholdlab.core.uncertainty.placements import auc_variance, difference_variance, paired_rows
@@ -30,7 +31,7 @@ class AucInterval(Interval):
 class AucComparison:
     """`difference` is A's AUC minus B's. `low`, `high`, `z` and `p_value` are DeLong's.
 
-    With groups, `z` is Obuchowski's, and is read against Student's t.
+    With groups, `z` is Obuchowski's, and the other three also allow for groups that were not seen.
     """
 
     auc_a: float
@@ -73,7 +74,7 @@ def auc_interval(curve: Curve, *, confidence: float = 0.95, method: str = "logit
     critical = critical_value(confidence)
     if method not in ("logit", "delong"):
         raise InputError(f"The method is 'logit' or 'delong', not {method!r}.")
-    if min(curve.positives.subjects, curve.negatives.subjects) < 2:
+    if curve.ranking.fewest_subjects < 2:
         return AucInterval(math.nan, math.nan, math.nan)
     scatter = auc_variance(curve)
     variance = scatter.value
@@ -168,21 +169,21 @@ def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucCompar
     0.5
     """
     critical, difference = critical_value(confidence), a.auc - b.auc
-    if min(a.positives.subjects, a.negatives.subjects) < 2:
+    if a.ranking.fewest_subjects < 2:
         paired_rows(a, b)
         nan = math.nan
         return AucComparison(a.auc, b.auc, difference, nan, nan, nan, nan, nan, UNDEFINED)
     scatter = difference_variance(a, b)
-    variance = scatter.value
+    variance, allowed_error = scatter.value, math.sqrt(sum(scatter.parts))
     if variance > 1e-30:
         error = math.sqrt(variance)
         z = difference / error
-        p_value, margin = math.erfc(abs(z) / math.sqrt(2)), critical * error
+        p_value = math.erfc(abs(difference) / (allowed_error or error) / math.sqrt(2))
+        margin = max(critical * allowed_error, critical_value(confidence, scatter.freedom) * error)
         if math.isfinite(scatter.freedom):
-            from scipy.special import stdtr, stdtrit
+            from scipy.special import stdtr
 
-            p_value = 2 * float(stdtr(scatter.freedom, -abs(z)))
-            margin = -float(stdtrit(scatter.freedom, tail_of(confidence))) * error
+            p_value = max(p_value, 2 * float(stdtr(scatter.freedom, -abs(z))))
         low, high = max(-1.0, difference - margin), min(1.0, difference + margin)
     elif abs(difference) < 1e-12:
         z, p_value, low, high = 0.0, 1.0, difference, difference
@@ -194,7 +195,7 @@ def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucCompar
     covariance = (first.variance + second.variance - variance) / 2
     errors = math.sqrt(first.variance * second.variance)
     correlation = covariance / errors if errors > 1e-30 else 0.0
-    reach = critical * math.sqrt(sum(scatter.parts))
+    reach = critical * allowed_error
     interval = difference_limits((a.auc, b.auc), (first, second), correlation).including(
         low, high, max(-1.0, difference - reach), min(1.0, difference + reach)
     )

@@ -7,9 +7,9 @@ import math
 import numpy as np
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import unseen_weights
 from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.curve.rates import cell_sums, metric_design_effect
+from thresholdlab.core.sampling.effective_size import unseen_weights
+from thresholdlab.core.sampling.rates import cell_sums, metric_design_effect
 from thresholdlab.core.selection.goals import Constraint
 
 _DRAWS = 4000

@@ -6,18 +6,12 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
-
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import (
-    WeightSums,
-    proportion_limits,
-    row_sums,
-    weight_sums,
-)
-from thresholdlab.core.curve.metrics import STANDARD_KEYS, metric
+from thresholdlab.core.curve.metrics import STANDARD_KEYS, as_metrics
 from thresholdlab.core.curve.wording import noun
 from thresholdlab.core.numbers import number
+from thresholdlab.core.sampling.effective_size import WeightSums, row_sums, weight_sums
+from thresholdlab.core.sampling.limits import proportion_limits
 from thresholdlab.core.terms import in_terms
 from thresholdlab.core.uncertainty.region import ConfidenceRegion
 
@@ -38,8 +32,8 @@ class Interval:
         """The interval, widened to hold those of the values that are defined."""
         if math.isnan(self.low):
             return self
-        ends = [self.low, self.high, *values]
-        return Interval(float(np.nanmin(ends)), float(np.nanmax(ends)))
+        ends = [float(end) for end in (self.low, self.high, *values) if not math.isnan(end)]
+        return Interval(min(ends), max(ends))
 
 
 UNDEFINED = Interval(math.nan, math.nan)
@@ -82,8 +76,7 @@ def intervals(
     (0.832, 1.0)
     """
     region = ConfidenceRegion(curve, curve.at(threshold), confidence)
-    measures = map(metric, [metrics] if isinstance(metrics, str) else metrics)
-    return {measure.key: Interval(*region.limits(measure)) for measure in measures}
+    return {each.key: Interval(*region.limits(each)) for each in as_metrics(metrics)}
 
 
 def caution(curve: Curve) -> str | None:

@@ -16,12 +16,12 @@ import numpy as np
 
 from thresholdlab.core.arrays import Floats, Ints, Numbers, run_starts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.design_effect import Scatter, group_products
-from thresholdlab.core.curve.effective_size import row_sums
 from thresholdlab.core.curve.rows import Rows
 from thresholdlab.core.curve.sorting import both, search
 from thresholdlab.core.curve.tally import Ranking, Tally
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.sampling.design_effect import Scatter, group_products
+from thresholdlab.core.sampling.effective_size import row_sums
 
 
 @dataclass(frozen=True)

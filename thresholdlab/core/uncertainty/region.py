@@ -19,20 +19,19 @@ import numpy as np
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.design_effect import Scatter, group_products
-from thresholdlab.core.curve.effective_size import (
+from thresholdlab.core.curve.metrics import CELLS, Counts, Metric
+from thresholdlab.core.curve.point import Point
+from thresholdlab.core.sampling.design_effect import Scatter, group_products
+from thresholdlab.core.sampling.effective_size import (
     WeightSums,
     column_range,
-    critical_value,
-    proportion_limits,
     share_scatter,
     split,
     split_sum,
     unseen_weights,
 )
-from thresholdlab.core.curve.metrics import CELLS, Counts, Metric
-from thresholdlab.core.curve.point import Point
-from thresholdlab.core.curve.rates import SHARES, WITHIN_A_CLASS, share_sums
+from thresholdlab.core.sampling.limits import critical_value, proportion_limits
+from thresholdlab.core.sampling.rates import SHARES, WITHIN_A_CLASS, share_sums
 
 # Limits are computed at these steps from the lower to the upper, and interpolated between.
 _STEPS = np.linspace(-1, 1, 17)

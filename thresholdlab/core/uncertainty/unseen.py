@@ -12,8 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from thresholdlab.core.arrays import Floats
-from thresholdlab.core.curve.effective_size import critical_value, weight_sums
 from thresholdlab.core.curve.metrics import Counts
+from thresholdlab.core.sampling.effective_size import weight_sums
+from thresholdlab.core.sampling.limits import critical_value
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.uncertainty.buckets import BinnedCurve
 from thresholdlab.core.uncertainty.resampling import ClassTotals, Resamples, as_counts

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import WeightSums, design_effect, split
+from thresholdlab.core.sampling.effective_size import WeightSums, design_effect, split
 
 SHARES = {
     "recall": (("tp",), ("fn",)),
