@@ -33,8 +33,8 @@ def decide() -> None:
         choice.follow_plan()
     left, right = st.columns([3, 7], gap="medium")
     with left, st.container(gap="xsmall", key="goal"):
-        segment_control(workspace())
         goal_controls(workspace())
+        segment_control(workspace())
     with right:
         with st.container(border=True, gap="xsmall", key="answer"):
             record = answer()

@@ -20,7 +20,7 @@ from thresholdlab.ui.joint import state as joint_state
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.widgets import notice, remarks, results_table, say
 from thresholdlab.ui.wording import CONTROLS, for_page
-from thresholdlab.ui.workspace import SAMPLES, Source, Workspace
+from thresholdlab.ui.workspace import SAMPLES, Source, Workspace, workspace
 from thresholdlab.ui.workspace.restore import adopt, as_on_show, as_recorded, digest_of, restore
 
 
@@ -68,11 +68,18 @@ def current_record(space: Workspace) -> Record:
 
 
 def record_remarks(record: Record) -> None:
-    """The small print, but for a constraint that failed on held-out rows, which is a warning."""
+    """The small print, with each note on a line of its own.
+
+    A constraint that failed on held-out rows is a warning. How the data was read is left out, as
+    it stands at the top of the page.
+    """
     broken = broken_constraints(record)
     for sentence in broken:
         notice(sentence, "warning")
-    remarks(each for each in summary.remarks(record) if each not in broken)
+    remarks(each for each in summary.remarks(record) if each not in (*broken, *record.notes))
+    for note in record.notes:
+        if note not in workspace().cases.notes:
+            say(note, "small")
 
 
 def record_to_export(space: Workspace) -> Record | None:

@@ -54,7 +54,8 @@ _GROUPS = {
             "compare",
             "Compare",
             "compare_arrows",
-            "See which model is better, and whether that holds across folds, cohorts and segments.",
+            "See which model is better, and whether that holds across folds, cohorts, time and "
+            "segments.",
             needs_one_threshold=True,
         ),
         Page(
@@ -158,17 +159,29 @@ def _frame(space: Workspace, page: Page) -> bool:
             return True
         take_back(space, space.joint)
         return not page.needs_one_threshold or narrow_to_one(space, space.joint)
+    _offer_for_many_classes(space)
+    return False
+
+
+def _offer_for_many_classes(space: Workspace) -> None:
     say(f"{space.source.name} has a score for each class, and this page needs two classes.", "lead")
-    st.page_link(page_path("priors"), label="Open it in Class priors", icon=":material/balance:")
-    st.button(
-        "Abstain when unsure",
-        on_click=lambda: space.open(space.source.setting(abstain=True)),
-        help="Answer with the likeliest class where the model is confident, and review the rest.",
+    say(
+        "You can have the model answer only when it is confident, correct it for other class "
+        "shares, or tell one class from the rest."
     )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(
+            "Abstain when unsure",
+            on_click=lambda: space.open(space.source.setting(abstain=True)),
+            help="Answer with the likeliest class where the model is confident, and review the "
+            "rest.",
+        )
+        st.page_link(
+            page_path("priors"), label="Open it in Class priors", icon=":material/balance:"
+        )
     if not space.draft:
         reading_problem(space, space.source)
     offer_sample("Or see this page on data that fits it.", "Card fraud")
-    return False
 
 
 def _lead_to_record(space: Workspace, page: Page) -> None:

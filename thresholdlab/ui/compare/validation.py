@@ -28,7 +28,7 @@ from thresholdlab.ui.compare.controls import (
 )
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.widgets import bound, chart, notice, offer_sample, results_table, say, uploader
-from thresholdlab.ui.workspace import Source, Workspace, workspace
+from thresholdlab.ui.workspace import SAMPLES, Source, Workspace, workspace
 from thresholdlab.ui.workspace.intake import add_file
 
 _TUNING = "Tuning the thresholds"
@@ -59,8 +59,14 @@ def held_out_tab(space: Workspace, lineup: Lineup) -> None:
         kept = _kept_threshold(space, lineup) if scores.held_out else {}
         _second_file(space)
     if scores.held_out is None:
-        reason = "This needs rows to report on: a part such as 'test', the rows after a date, or a "
-        offer_sample(f"{reason}second file with the same columns.", "Card fraud")
+        notice(
+            "This needs rows to report on: a part such as 'test', the rows after a date, or a "
+            "second file with the same columns."
+        )
+        st.button(
+            "Try the card fraud sample, tuned up to September",
+            on_click=lambda: workspace().open(SAMPLES["Card fraud"].setting(tune_until="2026-09")),
+        )
         return
     if left_out := scores.held_out.describe_left_out():
         notice(f"{scores.held_out.part_name}: {left_out}", "warning")

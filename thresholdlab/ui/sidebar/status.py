@@ -25,7 +25,8 @@ def data_status(space: Workspace) -> None:
         if space.labels and not scores.roles.count
         else curve.positives.size + curve.negatives.size
     )
-    subjects = f" from {counted(curve.n_groups, 'subject')}" if curve.n_groups else ""
+    group = f" ({scores.roles.group})" if scores.roles.group else ""
+    subjects = f" from {counted(curve.n_groups, 'subject')}{group}" if curve.n_groups else ""
     facts = [
         f"{kind}{title_of(scores.name, scores.part_name)}: {number(size)} "
         f"{'cases' if scores.roles.count else 'rows'}{subjects}",

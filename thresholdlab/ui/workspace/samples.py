@@ -24,9 +24,10 @@ def _sample(file: str, about: str, **roles: Any) -> Source:
 SAMPLES = {
     "Card fraud": _sample(
         "fraud.csv",
-        "Simulated payments, with amounts, segments and two models.",
+        "Simulated card payments.",
         score="new_score",
         positive="fraud",
+        group="customer",
     ),
     "Breast cancer": _sample(
         "breast_cancer.csv",
@@ -42,7 +43,7 @@ SAMPLES = {
         score="last_letter",
         positive="female",
     ),
-    "Moderation": _sample("moderation.csv", "Simulated comments, each with any of twelve labels."),
+    "Moderation": _sample("moderation.csv", "Simulated comments."),
     "Digits": _sample(
         "digits.csv",
         "A model that saw few of some handwritten digits in training, on an even test set.",

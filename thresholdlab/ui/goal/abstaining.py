@@ -11,6 +11,7 @@ from thresholdlab.core.multiclass.abstaining import (
     first_plan,
 )
 from thresholdlab.core.selection.goals import Constraint
+from thresholdlab.ui.goal.method import guarantee_toggle
 from thresholdlab.ui.widgets import bound, percent_of, say, share_of
 from thresholdlab.ui.workspace import Workspace
 
@@ -58,10 +59,4 @@ def abstaining_controls(space: Workspace) -> None:
         say("The answers are then as accurate as they can be.", "small")
         return
     say("As many cases as possible are then answered.", "small")
-    bound(
-        st.toggle,
-        "Guarantee it on new rows",
-        plan.confidence is not None,
-        lambda is_on: choice.follow_plan(confidence=0.95 if is_on else None, method="exact"),
-        key="guarantee-accuracy",
-    )
+    guarantee_toggle(choice, "Guarantee it on new rows", key="guarantee-accuracy")
