@@ -217,3 +217,10 @@ def test_a_question_offers_only_options_that_it_takes(summarize, tmp_path):
     pd.DataFrame(rows).to_csv(tmp_path / "rows.csv", index=False)
     result = summarize(tmp_path / "rows.csv")
     assert "--score z1" in result.err and "--logits" not in result.err
+
+
+def test_a_rare_flag_of_test_rows_is_a_question(summarize, tmp_path):
+    rows = pd.DataFrame({"label": [0, 1] * 50, "score": [0.2, 0.7] * 50})
+    rows.assign(is_test=rows.index < 4).to_csv(tmp_path / "rows.csv", index=False)
+    assert "--split is_test" in summarize(tmp_path / "rows.csv").err
+    assert "100 cases" in summarize(tmp_path / "rows.csv", "--split", "none").err

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import weight_sums
 from thresholdlab.core.curve.sweep import sweep_rows
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Message, Option
 from thresholdlab.core.numbers import number
+from thresholdlab.core.sampling.effective_size import weight_sums
 from thresholdlab.core.text import quoted
 from thresholdlab.io import names
 from thresholdlab.io.arrays import to_arrow

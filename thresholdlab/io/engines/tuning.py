@@ -12,7 +12,7 @@ from thresholdlab.core.errors import Message, Option
 from thresholdlab.core.text import quoted
 from thresholdlab.io.columns.dates import end_of
 from thresholdlab.io.columns.guess.dependence import guess_time
-from thresholdlab.io.columns.guess.split import could_split
+from thresholdlab.io.columns.guess.split import could_split, guess_split
 from thresholdlab.io.columns.roles import NONE, Roles
 from thresholdlab.io.columns.survey import Column
 from thresholdlab.io.split import read_split
@@ -42,7 +42,9 @@ def tuning_rows(
 def _in_part(
     rows: DuckDBPyRelation, head: Table, roles: Roles
 ) -> tuple[DuckDBPyRelation, list[str]]:
-    free = (Column(head, each) for each in head.columns if each not in roles.columns())
+    free = [Column(head, each) for each in head.columns if each not in roles.columns()]
+    if roles.split is None:
+        guess_split(free, roles)  # which asks about a rare flag, as distinct values cannot
     likely = [column.name for column in free if could_split(column, roles)]
     likely = likely if roles.split is None else list(filter(None, [roles.split]))
     if not likely:
