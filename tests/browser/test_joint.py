@@ -49,7 +49,7 @@ def row(visit, name):
 
 
 def thresholds(visit):
-    rows = visit.page.locator(".tl-parts-body > *").evaluate_all(
+    rows = visit.page.locator(".tl-parts-body [role=row]").evaluate_all(
         "all => all.map(r => [r.querySelector('bdi').textContent, r.children[2].textContent])"
     )
     return {name: float(text.replace("flag nothing", "inf")) for name, text in rows}
@@ -174,10 +174,10 @@ def test_the_table_by_keyboard_and_a_link_to_it(visit):
     heading = page.get_by_role("columnheader", name="Positives")
     heading.get_by_role("button").press("Enter")
     expect(heading).to_have_attribute("aria-sort", "ascending")
-    sizes = page.locator(".tl-parts-body > * > :nth-child(2)").all_text_contents()
+    sizes = page.locator(".tl-parts-body [role=row] > :nth-child(2)").all_text_contents()
     assert list(map(int, sizes)) == sorted(map(int, sizes))
 
-    page.locator(".tl-parts-body > [tabindex='0']").focus()
+    page.locator(".tl-parts-body [tabindex='0']").focus()
     for key in ("Home", "ArrowDown", "Enter"):
         page.keyboard.press(key)
     you.settle()

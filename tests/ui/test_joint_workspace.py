@@ -63,3 +63,11 @@ def test_a_link_that_does_not_fit_changes_nothing(space, link):
     before = space.source, space.joint
     follow(space, link)
     assert (space.source, space.joint) == before and "could not be opened" in space.news
+
+
+def test_segments_outlast_another_score_but_not_becoming_the_label(space):
+    follow(space, {"sample": "fraud", "per": "segment"})
+    space.open(space.source.setting(score="live_score"))
+    assert space.joint.plan.per == "segment"
+    space.open(space.source.setting(label="segment", positive="web", rest=True))
+    assert space.scores.positive == "web" and space.joint is None

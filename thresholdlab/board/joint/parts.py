@@ -15,8 +15,8 @@ import numpy as np
 
 from thresholdlab.board.table import Column, measured
 from thresholdlab.core.arrays import Floats
-from thresholdlab.core.curve.metrics import Counts, metric
-from thresholdlab.core.joint.curves import AMOUNTS, AVERAGES, Points
+from thresholdlab.core.curve.metrics import AMOUNTS, Counts, metric
+from thresholdlab.core.joint.curves import AVERAGES, Points
 from thresholdlab.core.numbers import Style, number, threshold_text
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.io.formats.write import to_json

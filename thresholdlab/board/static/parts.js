@@ -4,6 +4,7 @@ import { Board } from "./board.js";
 import { element, setText } from "./dom.js";
 
 const SEARCH_FROM = 15;
+const ROWS_A_BLOCK = 25;
 const ROW_STEPS = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: 1e9, Home: -1e9 };
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
@@ -19,6 +20,15 @@ export class JointBoard extends Board {
   paint() {
     super.paint();
     this.parts.paint();
+  }
+}
+
+// The browser skips blocks that are out of sight, so a thousand rows hardly slow a drag.
+function* inBlocks(rows) {
+  for (let start = 0; start < rows.length; start += ROWS_A_BLOCK) {
+    const block = element("div", "", { role: "presentation" }, ...rows.slice(start, start + ROWS_A_BLOCK));
+    block.style.setProperty("--rows", block.children.length);
+    yield block;
   }
 }
 
@@ -113,9 +123,9 @@ class Parts {
     const direction = sign > 0 ? "ascending" : "descending";
     this.headings.forEach((heading, place) => (heading.ariaSort = place === at ? direction : null));
     const nodes = this.shown.map((row) => row.node);
-    const { children } = this.body;
-    if (nodes.length !== children.length || nodes.some((node, place) => node !== children[place])) {
-      this.body.replaceChildren(...nodes);
+    const drawn = this.body.querySelectorAll("[role=row]");
+    if (nodes.length !== drawn.length || nodes.some((node, place) => node !== drawn[place])) {
+      this.body.replaceChildren(...inBlocks(nodes));
     }
     const found = `${this.shown.length} of ${this.rows.length} ${noun}s match. The totals are for all.`;
     setText(this.status, wanted ? found : `Pick a ${noun} to put it on the board.`);
@@ -172,7 +182,7 @@ class Parts {
     row.node.ariaSelected = true;
     if (!row.node.isConnected) return;
     this.stopTabAt(row.node);
-    const [top, { scrollTop, clientHeight }] = [row.node.offsetTop, this.body];
-    if (top < scrollTop - row.node.offsetHeight || top > scrollTop + clientHeight) this.body.scrollTop = top;
+    const [box, view] = [row.node, this.body].map((node) => node.getBoundingClientRect());
+    if (box.bottom < view.top || box.top > view.bottom) this.body.scrollTop += box.top - view.top;
   }
 }

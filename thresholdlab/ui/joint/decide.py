@@ -28,8 +28,8 @@ def decide_jointly(space: Workspace, joint: JointChoice) -> None:
         joint.follow_plan()
     left, right = st.columns([3, 7], gap="medium")
     with left, st.container(gap="xsmall", key="goal"):
-        segment_control(space)
         joint_goal_controls(space, joint)
+        segment_control(space)
     with right:
         with st.container(border=True, gap="xsmall", key="answer"):
             settle(space, joint)

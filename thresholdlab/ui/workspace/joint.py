@@ -23,13 +23,19 @@ def carried(before: JointChoice | None, source: Source, *, is_reread: bool) -> J
     per = before.plan.per if before else None
     if source.label_scores and (before is None or per):
         return JointChoice(Plan(average="macro"))
-    has_segments = is_reread and not source.problem and not source.roles.abstain
-    if before and (source.label_scores or (has_segments and per in source.table.columns)):
+    if before and (source.label_scores or (is_reread and per and _can_divide(source, per))):
         is_untouched = before.origin == "start"
         return JointChoice(
             before.plan, origin="start" if is_untouched else "plan", picked=before.picked
         )
     return None
+
+
+def _can_divide(source: Source, column: str) -> bool:
+    if source.problem or source.roles.abstain:
+        return False
+    roles = source.scores.roles
+    return column in source.table.columns and column not in (roles.label, roles.score)
 
 
 def recorded(record: JointRecord, source: Source) -> JointChoice:
