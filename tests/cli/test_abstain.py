@@ -122,10 +122,13 @@ def test_nothing_that_people_read_speaks_of_flags(command, tmp_path):
     assert command("report", saved, DIGITS, "-o", page).status == 0
     report = re.search("<main>.*</main>", page.read_text(), re.DOTALL)[0]
     assert "Risk-coverage" in report
+    flips = "--flips", tmp_path / "flips.csv"
     texts = [
         chosen.out,
         re.sub("<[^>]*>", " ", report),
         command("check", saved, DIGITS).out,
+        command("check", saved, DIGITS, "--unlabelled").out,
+        command("compare", DIGITS, "--abstain", "--calibration", "--threshold", 0.99, *flips).out,
         command("evaluate", DIGITS, "--abstain", "--threshold", "none").out,
         command(
             "choose",
@@ -139,7 +142,9 @@ def test_nothing_that_people_read_speaks_of_flags(command, tmp_path):
     ]
     for text in texts:
         assert text
-        assert not re.search("flag|catch|caught|false alarm|recall", text, re.IGNORECASE), text
+        assert not re.search(
+            "flag|catch|caught|false alarm|recall|treat all", text, re.IGNORECASE
+        ), text
 
 
 def test_a_check_fails_when_the_answers_go_wrong():
@@ -171,6 +176,7 @@ def test_a_class_without_a_score_is_always_answered_wrongly():
         ({"threshold": 0.9, "review_from": 0.5}, "one threshold"),
         ({"require": "coverage>=0.5", "confidence": 0.95}, "guarantee is for the accuracy"),
         ({"capacity": 100}, "share"),
+        ({"prevalence": 0.1}, "no positive class"),
     ],
 )
 def test_a_plan_that_cannot_abstain_is_refused(options, message):

@@ -3,6 +3,8 @@
 import itertools
 import json
 import shlex
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -349,3 +351,31 @@ def test_the_report_shows_names_as_text_and_takes_a_second_cohort():
     assert "&lt;img src=x" in own
     assert ("cross-validation" in own, "cross-validation" in other) == (True, False)
     assert tl.check(record, later).now.sentence in other
+
+
+def test_apply_and_the_code_match_a_segment_alike():
+    record = tl.decide(segmented(), per="market", thresholds={"EU": -9}, threshold=9)
+    markets = {
+        "EU": "flag",
+        " eU ": "flag",
+        "EU\t": "pass",
+        "E\N{ZERO WIDTH SPACE}U": "pass",
+        "\uff25U": "pass",
+    }
+    rows, code = pd.DataFrame({"market": list(markets), "score": 0.5}), tl.snippets(record)
+    exec(code["python"], namespace := {})
+    with closing(sqlite3.connect(":memory:")) as database:
+        rows.to_sql("scores", database)
+        assert pd.read_sql(code["sql"], database).decision.tolist() == [*markets.values()]
+    assert namespace["decide"](rows).tolist() == [*markets.values()]
+    assert tl.apply(record, rows).decision.tolist() == [*markets.values()]
+
+
+def test_a_check_without_labels_says_that_it_needs_them():
+    for rows, options, truth in (
+        (segmented(), {"per": "market"}, "label"),
+        (labelled(), {}, [*"abc"]),
+    ):
+        record = tl.decide(rows, n_resamples=0, **options)
+        with pytest.raises(tl.InputError, match="is checked with labels"):
+            tl.check(record, rows.drop(columns=truth))

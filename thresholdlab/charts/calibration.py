@@ -69,7 +69,10 @@ def _bins(index: int, name: str, found: Calibration) -> dict[str, Any]:
 
 
 def decision_curve(
-    results: pd.DataFrame | Mapping[str, pd.DataFrame], threshold: float | None = None
+    results: pd.DataFrame | Mapping[str, pd.DataFrame],
+    threshold: float | None = None,
+    *,
+    verb: str = "Treat",
 ) -> go.Figure:
     """Net benefit against the threshold probability, beside treating all and treating none.
 
@@ -79,6 +82,8 @@ def decision_curve(
         From `net_benefit`: one table, or several by name with the same thresholds.
     threshold : float, optional
         A probability to mark.
+    verb : str, default "Treat"
+        What is done to a case, for the legend.
 
     Returns
     -------
@@ -98,8 +103,8 @@ def decision_curve(
         for index, (name, table) in enumerate(named.items())
     ]
     lines += [
-        ("Treat all", first["treat_all"], {"color": style.NEUTRAL, "dash": "dash", "width": 1.5}),
-        ("Treat none", first["treat_none"], {"color": style.NEUTRAL, "width": 1.5}),
+        (f"{verb} all", first["treat_all"], {"color": style.NEUTRAL, "dash": "dash", "width": 1.5}),
+        (f"{verb} none", first["treat_none"], {"color": style.NEUTRAL, "width": 1.5}),
     ]
     x, top = first["threshold"].to_numpy(), max(values.max() for _, values, _ in lines) or 0.01
     marks = [threshold] if threshold is not None and x.min() <= threshold <= x.max() else []

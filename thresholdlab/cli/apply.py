@@ -7,6 +7,7 @@ import argparse
 from thresholdlab.cli import options
 from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import write_output
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.decision.apply import apply
 from thresholdlab.io.formats.encode import encoder_for
 
@@ -20,6 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.held_out:
+        raise InputError("Rows are decided a file at a time. Leave out ", Option("held_out"), ".")
     encoder_for(args.output)  # An unknown format is refused before a large file is read.
     record, table = options.record_and_table_from(args, every_row=True)
     notes: list[str] = []

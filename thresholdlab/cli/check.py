@@ -8,6 +8,7 @@ from thresholdlab.cli import options
 from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
 from thresholdlab.core.comparison.timeline import UNITS
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.decision.checking.check import check
 from thresholdlab.report.check import as_data, findings, opening, period_tables, table
 
@@ -25,6 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.held_out and args.unlabelled:
+        raise InputError("Without labels one file is checked. Leave out ", Option("held_out"), ".")
     record, rows = options.record_and_table_from(args)
     result = check(
         record,
@@ -40,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         print_text(*opening(result))
         for each in (table(result), *period_tables(result)):
-            print_table([[cell.replace("\xa0", " ") for cell in row] for row in each])
+            print_table(each)
         print()
         print_text(*findings(result))
     return 0 if result.passed else 1

@@ -109,16 +109,17 @@ def run(args: argparse.Namespace) -> int:
         results = {name: section.data for name, section in sections.items()}
         print_json({"positive": scores.positive, "plan": plan} | results)
     else:
-        print_text(
-            f"{scores.name}: positive: {scores.roles.label} = {scores.positive}; "
-            f"first model: {next(iter(lineup.models))}. "
-            f"{setting(plan.prevalence, plan.volume)}The goal is the {plan.describe()}."
-        )
+        first = next(iter(lineup.models))
+        about = f"positive: {scores.roles.label} = {scores.positive}; first model: {first}"
+        if scores.roles.abstain:
+            about = f"the true class is in {scores.roles.label}"
+        use = setting(plan.prevalence, plan.volume)
+        print_text(f"{scores.name}: {about}. {use}The goal is the {plan.describe()}.")
         for name, section in sections.items():
             print(f"\n{name.replace('_', '-').upper()}")
             print_text(*section.sentences)
             for table in (*section.tables, *section.details):
-                print_table([[cell.replace("\xa0", " ") for cell in row] for row in table])
+                print_table(table)
     return 0 if found.standings[leader].point else 1
 
 
@@ -203,7 +204,7 @@ def _flips(args: argparse.Namespace, lineup: Lineup) -> Section:
     sizes = {name: value for name, value in vars(found).items() if isinstance(value, float)}
     data = sizes | {"rows": len(found.rows), "rules": [(a, before), (b, after)]}
     rules = f"{a} at {threshold_text(before)}, and the second {b} at {threshold_text(after)}"
-    sentences = flip_sentences(found, scores.positive, scores.negative)
+    sentences = flip_sentences(found, scores)
     return Section(data, [f"The first rule is {rules}.", *sentences])
 
 

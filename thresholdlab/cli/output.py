@@ -15,7 +15,6 @@ from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.encode import table_bytes
 from thresholdlab.io.formats.write import to_json, write_file
 from thresholdlab.report import parts, summary
-from thresholdlab.report.abstaining import about
 from thresholdlab.report.joint import summary as joint
 
 _LINES = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False)
@@ -49,36 +48,20 @@ def print_table(table: Sequence[Sequence[str]]) -> None:
     """Names to the left and values to the right, after a blank line."""
     from tabulate import simple_separated_format, tabulate
 
-    rows, gaps = [map(for_terminal, row) for row in table], simple_separated_format("   ")
+    rows = [[for_terminal(cell.replace("\xa0", " ")) for cell in row] for row in table]
+    gaps = simple_separated_format("   ")
     print()
     print(tabulate(rows, tablefmt=gaps, stralign="right", colalign=["left"], disable_numparse=True))
 
 
-def print_joint_record(record: JointRecord) -> None:
-    print_text(joint.heading(record))
-    print()
-    how = parts.rows_counted(record) if record.by_hand else summary.reason(record)
-    print_text(f"{record.rule}. {how}", record.sentence)
-    for table in joint.tables(record).values():
-        print_table(table)
-    print()
-    print_text(*joint.remarks(record))
-
-
 def print_record(record: Record, *, everything: bool) -> None:
     if isinstance(record, JointRecord):
-        return print_joint_record(record)
-    data, columns = record.data, record.rule.columns
-    print_text(
-        about(record)
-        if columns.abstain
-        else f"{data.title}: {parts.size(data)}; positive: {columns.label} = "
-        f"{record.rule.positive} ({data.positives:,})."
-    )
-    print()
+        tables, remarks = [*joint.tables(record).values()], joint.remarks(record)
+    else:
+        tables = [summary.matrix(record), summary.results(record, everything=everything)]
+        remarks = summary.remarks(record)
     how = parts.rows_counted(record) if record.by_hand else summary.reason(record)
-    print_text(f"{record.rule}. {how}", record.sentence)
-    print_table(summary.matrix(record))
-    print_table(summary.results(record, everything=everything))
-    print()
-    print_text(*summary.remarks(record))
+    print_text(parts.about(record), "", f"{record.rule}. {how}", record.sentence)
+    for table in tables:
+        print_table(table)
+    print_text("", *remarks)

@@ -11,6 +11,8 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.decision.joint.scores import Labelled
 from thresholdlab.report.page import html_report
 
+_CHOOSING = ("threshold", "threshold_for", "review_from", "recalibrate", "resamples")
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("record", metavar="RECORD", nargs="?", help="a saved decision")
@@ -23,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     if not args.record:
         scores = options.scores_from(args)
         record = options.decide_from(args, scores)
-    elif options.plan_options(args) or args.threshold or args.threshold_for or args.recalibrate:
+    elif options.plan_options(args) or any(getattr(args, name) is not None for name in _CHOOSING):
         raise InputError("A record brings its own threshold, goal and costs. Drop those options.")
     else:
         record, table = options.record_and_table_from(args)

@@ -28,12 +28,13 @@ from thresholdlab.core.multiclass.strength import (
     strength_path,
 )
 from thresholdlab.core.text import quoted
-from thresholdlab.io.arrays import to_arrow
+from thresholdlab.decision.frames import appended
+from thresholdlab.io.arrays import from_texts, to_arrow
 from thresholdlab.io.columns.cells import holds_vectors, read_numbers
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.probabilities import ClassScores
-from thresholdlab.io.table import Table, unique_names
+from thresholdlab.io.table import Table
 
 _TRAINING_OPTIONS = {"label": "train_label", "count": "train_count"}
 _ALL_ZERO = "gives every class a probability of 0."
@@ -89,20 +90,21 @@ class FileAdjustment(Adjustment):
 
     def rows(self) -> pa.Table:
         """Every row, to be written, with its adjusted probabilities or else empty cells."""
-        table, classes = self.before.scores.table, pa.array(self.classes)
+        scores, classes = self.before.scores, from_texts(list(self.classes))
         added = {
-            **{f"adjusted_{name}": self.after.proba[:, k] for k, name in enumerate(self.classes)},
+            **{
+                f"adjusted_{name}": to_arrow(own)
+                for name, own in zip(self.classes, self.after.proba.T, strict=True)
+            },
             "predicted_before": classes.take(to_arrow(self.before.predicted)),
             "predicted_after": classes.take(to_arrow(self.after.predicted)),
         }
-        spread = pa.table(added)
-        if self.before.scores.left_out:
-            places = np.full(len(table), -1)
-            places[self.before.scores.kept] = np.arange(len(self.changed))
-            spread = spread.take(pa.array(places, mask=places < 0))
-        cells = table.for_writing().original()
-        names = unique_names([*cells.column_names, *added])
-        return pa.table([*cells.columns, *spread.columns], names=names)
+        if scores.left_out:
+            places = np.full(len(scores.table), -1)
+            places[scores.kept] = np.arange(len(self.changed))
+            spread = pa.array(places, mask=places < 0)
+            added = {name: cells.take(spread) for name, cells in added.items()}
+        return appended(scores.table.for_writing().original(), added)
 
     def one_against_rest(self, name: str) -> dict[str, Any]:
         """Columns of labels and of one class's scores, adjusted and as they were."""

@@ -26,7 +26,7 @@ from thresholdlab.decision.checking.distribution import distribution_of
 from thresholdlab.decision.joint.decide import Given, decide_each
 from thresholdlab.decision.joint.scores import Labelled, as_labelled
 from thresholdlab.decision.luck import luck_notes
-from thresholdlab.decision.record import Origin, Record
+from thresholdlab.decision.record import Record
 from thresholdlab.decision.results import held_out_result, result_of
 from thresholdlab.decision.rule import Rule
 from thresholdlab.io.columns.roles import NONE
@@ -177,12 +177,9 @@ def record_of(
 
 def carried_over(record: Record, scores: Scores) -> Record:
     """A record's thresholds on other data, with a note of where they were chosen."""
-    curve, data = record.plan.apply(scores.curve), record.data
+    curve = record.plan.apply(scores.curve)
     now = record_of(scores, curve, record.plan, record.rule.thresholds.map(curve.at), by_hand=True)
-    origin = record.origin or Origin(
-        name=data.title, positives=data.positives, negatives=data.negatives, by_hand=record.by_hand
-    )
-    return replace(now, origin=origin, out_of_reach=record.out_of_reach)
+    return replace(now, origin=record.as_origin, out_of_reach=record.out_of_reach)
 
 
 def _abstaining(source: Any) -> Scores:

@@ -11,6 +11,7 @@ from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.selection.goals import Constraint, GoalNotMetError
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.thresholds import PerThreshold, Thresholds
+from thresholdlab.core.text import joined
 from thresholdlab.core.uncertainty.holding import probability_of_holding
 
 CONFIDENCE = 0.95
@@ -45,12 +46,16 @@ def guarantee_offer(curve: Curve, plan: Plan, points: PerThreshold[Point]) -> Of
 
 def luck_notes(curve: Curve, plan: Plan, points: PerThreshold[Point]) -> list[str]:
     """For a record: how likely each constraint in doubt is to hold, and then the offer."""
+    if not (doubts := in_doubt(curve, plan, points)):
+        return []
+    met = joined(wanted.describe() for wanted in doubts)
+    odds = [_in_ten(probability) for probability in doubts.values()]
+    told = odds[0] if len(set(odds)) == 1 else f"{joined(odds)}, in that order"
     notes = [
-        f"These rows meet {wanted.describe()}, but the probability that it holds on new ones is "
-        f"{_in_ten(probability)}."
-        for wanted, probability in in_doubt(curve, plan, points).items()
+        f"These rows meet {met}, but the probability that {'each' if odds[1:] else 'it'} holds on "
+        f"new ones is {told}."
     ]
-    offer = _offer(curve, plan) if notes else None
+    offer = _offer(curve, plan)
     if offer and offer.thresholds:
         values = " and ".join(map(threshold_text, offer.thresholds))
         subject = "threshold" if offer.thresholds.review is None else "thresholds"

@@ -173,6 +173,21 @@ class Record(Result, Displayed):
         return columns if knows_parts else columns.undivided()
 
     @property
+    def as_origin(self) -> Origin:
+        """Where its thresholds were first chosen, for a record of them on other data."""
+        data = self.data
+        return self.origin or Origin(
+            name=data.title,
+            positives=data.positives,
+            negatives=data.negatives,
+            by_hand=self.by_hand,
+        )
+
+    def has_same_results(self, other: Record) -> bool:
+        """Whether both count the very same rows, and count them alike."""
+        return (self.data.digest, self.counts) == (other.data.digest, other.counts)
+
+    @property
     def sentence(self) -> str:
         setting = wording.setting(self.plan.prevalence, self.plan.volume)
         if self.rule.columns.abstain:

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, CELLS
 from thresholdlab.core.curve.point import Point
@@ -69,10 +73,8 @@ def data_of(scores: Scores, curve: Curve) -> Data:
 
 def held_out_result(record: Record, scores: Scores) -> HeldOutResult:
     """What a finished record's thresholds do on the held-out scores."""
-    try:
+    with in_held_out_rows(scores.part_name):
         curve = record.plan.apply(scores.curve)
-    except InputError as error:
-        raise InputError(f"In the held-out rows ({scores.part_name}): ", *error.parts) from None
     result = result_of(scores, curve, record.plan, record.rule.thresholds.map(curve.at))
     bounds = (
         ConstraintResult(
@@ -87,17 +89,33 @@ def held_out_result(record: Record, scores: Scores) -> HeldOutResult:
     return HeldOutResult(**vars(result), constraints=tuple(bounds))
 
 
-def _evidence(curve: Curve, plan: Plan, point: Point, resampled: Bootstrap | None) -> Evidence:
-    bounded = [each.metric.key for _, each in plan.targets]
-    metrics = point.metrics([plan.optimize, *bounded, *ABSTAINING_KEYS * curve.abstains])
+@contextmanager
+def in_held_out_rows(part: str) -> Iterator[None]:
+    """Say of any error that it lies in these rows."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In the held-out rows ({part}): ", *error.parts) from None
+
+
+def evidence_at(curve: Curve, point: Point, metrics: dict[str, float]) -> Evidence:
+    """A point's counts, and these of its metrics with their intervals."""
     ranges = intervals(curve, point.threshold, metrics)
     return Evidence(
         counts=Cells(*(getattr(point, cell) for cell in CELLS)),
         metrics=as_stored(metrics),
         intervals={key: stored_ends(found) for key, found in ranges.items()},
-        expected=as_stored(resampled.expected_metrics) if resampled else {},
-        threshold_interval=stored_ends(resampled.threshold) if resampled else None,
     )
+
+
+def _evidence(curve: Curve, plan: Plan, point: Point, resampled: Bootstrap | None) -> Evidence:
+    bounded = [each.metric.key for _, each in plan.targets]
+    metrics = point.metrics([plan.optimize, *bounded, *ABSTAINING_KEYS * curve.abstains])
+    evidence = evidence_at(curve, point, metrics)
+    if resampled is None:
+        return evidence
+    expected, ends = as_stored(resampled.expected_metrics), stored_ends(resampled.threshold)
+    return replace(evidence, expected=expected, threshold_interval=ends)
 
 
 def stored_ends(interval: Interval) -> tuple[Number, Number]:

@@ -16,14 +16,15 @@ from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.multiclass import abstaining
 from thresholdlab.core.selection.thresholds import Thresholds
 from thresholdlab.core.text import quoted
+from thresholdlab.decision.frames import appended
 from thresholdlab.decision.scale import Scale, scale_difference
 from thresholdlab.decision.sources import Source, sources_of
-from thresholdlab.io.arrays import is_number, to_arrow, to_numpy
+from thresholdlab.io.arrays import from_texts, is_number, to_arrow, to_numpy
 from thresholdlab.io.columns.decode import Decoding
 from thresholdlab.io.columns.guess.decoding import decoding_of
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.scores import Scores
-from thresholdlab.io.table import Table, unique_names
+from thresholdlab.io.table import Table
 from thresholdlab.io.top_class import answered
 
 DECISIONS = ("pass", "review", "flag")
@@ -64,7 +65,6 @@ class Rule:
         is_decoded = not is_plain or not is_number(table.data[decoding.column].type)
         is_converted = decoding != (as_written := _as_written(decoding))
         numbers = as_written.read(table) if is_converted else scores.raw.score
-        inferred = {"decimal": "comma"} if table.decimal == "comma" else {}
         return cls(
             thresholds=thresholds,
             columns=scores.roles,
@@ -73,7 +73,7 @@ class Rule:
             score_type=cast(ScoreType, scores.raw.curve.dtype.name),
             is_probability=scores.curve.is_probability,
             is_decoded=is_decoded,
-            reading=table.reading | inferred,
+            reading=reading_of(table),
             decoding=decoding if is_decoded else None,
             sources=sources_of(table, decoding),
             scale=Scale.of(numbers),
@@ -162,21 +162,26 @@ class Rule:
         codes = np.zeros(len(scores), dtype=np.int8)
         for action, threshold in reversed(self.thresholds.items()):
             codes[self.reaches(scores, threshold)] = DECISIONS.index(action)
-        return pa.array(DECISIONS).take(pa.array(codes, mask=np.isnan(scores)))
+        codes[np.isnan(scores)] = len(DECISIONS)
+        choices = pa.concat_arrays([from_texts(list(DECISIONS)), pa.nulls(1, pa.string())])
+        return choices.take(to_arrow(codes))
 
     @property
     def added_columns(self) -> int:
         """How many `apply` adds."""
         return 1
 
-    def apply(self, table: Table, notes: list[str] | None = None) -> pa.Table:
-        """Every row with a last column, `decision`. What was decoded is added to `notes`."""
+    def decisions(self, table: Table, notes: list[str]) -> dict[str, pa.Array]:
+        """The columns that `apply` adds."""
         decoding = self.decoding_for(table)
-        decisions = self.decide(decoding.read(table, notes))
+        decided = self.decide(decoding.read(table, notes))
         if self.columns.abstain:
-            decisions = answered(pc.equal(decisions, "flag"), decoding, table)
-        rows = table.original()
-        return rows.append_column(unique_names([*rows.column_names, "decision"])[-1], decisions)
+            decided = answered(pc.equal(decided, "flag"), decoding, table)
+        return {"decision": decided}
+
+    def apply(self, table: Table, notes: list[str] | None = None) -> pa.Table:
+        """Every row with its decisions as the last columns. What was decoded goes in `notes`."""
+        return appended(table.original(), self.decisions(table, [] if notes is None else notes))
 
     def __repr__(self) -> str:
         if self.columns.abstain:
@@ -189,6 +194,11 @@ class Rule:
             for threshold in dict.fromkeys(self.thresholds)
         )
         return "; otherwise ".join([flag, *(text.replace("Flag", "review", 1) for text in review)])
+
+
+def reading_of(table: Table) -> dict[str, str]:
+    """The options that read a like file. Few rows may not show their decimal comma."""
+    return table.reading | ({"decimal": "comma"} if table.decimal == "comma" else {})
 
 
 def other_scale(scores: str, difference: str) -> InputError:

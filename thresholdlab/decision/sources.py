@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from thresholdlab.core.class_names import key
 from thresholdlab.io.arrays import is_number, is_text, matches, to_numpy
 from thresholdlab.io.columns.cells import read_numbers
 from thresholdlab.io.columns.decode import Decoding
@@ -39,6 +42,17 @@ class Source:
     path: tuple[str | int, ...]
     """The column, and then the fields or positions within its cells."""
     form: Form = "plain"
+
+
+def spellings_of(labels: Iterable[str]) -> list[str]:
+    """Each label as text, in the ways that a number or a Boolean may print, with ASCII lowered."""
+    found: set[str] = set()
+    for label in labels:
+        found.add(label.strip().lower() if label.isascii() else label.strip())
+        name = {"true": "1", "false": "0"}.get(key(label), key(label))
+        if re.fullmatch(r"-?\d+", name):
+            found |= {name, f"{name}.0", {"1": "true", "0": "false"}.get(name, name)}
+    return sorted(found)
 
 
 def sources_of(table: Table, decoding: Decoding) -> dict[str, Source]:

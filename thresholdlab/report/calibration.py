@@ -102,12 +102,13 @@ def benefit_section(
     study: CalibrationStudy, drawn: Mapping[str, pd.DataFrame], harm: float
 ) -> Section:
     """Where each curve from `net_benefits` is useful, and their values at round thresholds."""
-    sentences = [_benefit_sentence(table, kind) for kind, table in drawn.items()]
+    verb = policy_verb(study)
+    sentences = [_benefit_sentence(table, kind, verb) for kind, table in drawn.items()]
     method = next((kind for kind in drawn if kind != AS_GIVEN), None)
     found = study.net_benefits(round_thresholds(study.curve), harm, method)
     plain = next(iter(found.values()))
     columns = {line_name(kind): table["net_benefit"] for kind, table in found.items()}
-    columns |= {"Treat all": plain["treat_all"], "Treat none": plain["treat_none"]}
+    columns |= {f"{verb} {whom}": plain[f"treat_{whom}"] for whom in ("all", "none")}
     decimals = 4 if plain["threshold"].min() >= 0.002 else 6
     table = [["Net benefit, acting from", *columns]] + [
         [f"{100 * threshold:g}%", *(f"{value:z.{decimals}f}" for value in values)]
@@ -122,16 +123,22 @@ def line_name(kind: str) -> str:
     return NAMES[kind] + ("" if kind == AS_GIVEN else ", out of fold")
 
 
-def _benefit_sentence(table: pd.DataFrame, kind: str) -> str:
+def policy_verb(study: CalibrationStudy) -> str:
+    """What is done to the cases that reach the threshold."""
+    return "Answer" if study.curve.abstains else "Treat"
+
+
+def _benefit_sentence(table: pd.DataFrame, kind: str, verb: str) -> str:
+    policies = f"both {verb}ing all and {verb}ing none".lower()
     what = "the scores as given"
     if kind != AS_GIVEN:
         what = f"the scores after {NAMES[kind]} recalibration (out of fold)"
     if not (ranges := useful_ranges(table)):
-        return f"At no threshold shown do {what} beat both treating all and treating none."
+        return f"At no threshold shown do {what} beat {policies}."
     low, high = (f"{100 * end:.3g}%" for end in (ranges[0].low, ranges[0].high))
     where = f"at {low}" if low == high else f"at thresholds from {low} to {high}"
     others = ", and at some others" if ranges[1:] else ""
-    return f"Acting on {what} beats both treating all and treating none {where}{others}."
+    return f"Acting on {what} beats {policies} {where}{others}."
 
 
 def _percent(value: float) -> str:

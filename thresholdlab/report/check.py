@@ -22,7 +22,7 @@ from thresholdlab.report.comparison.periods import (
 )
 from thresholdlab.report.joint import check as joint
 from thresholdlab.report.summary import TextTable, change, key_results, shown
-from thresholdlab.report.verdicts import CONCLUSIONS, OUTCOMES, finding
+from thresholdlab.report.verdicts import OUTCOMES, closing, finding
 
 AnyCheck = Check | Watch | JointCheck
 
@@ -56,7 +56,13 @@ def period_tables(result: AnyCheck) -> list[TextTable]:
     if isinstance(result, Watch):
         return [watch.period_table(result)] if result.periods else []
     history = result.history if isinstance(result, Check) else None
-    return [period_table(each) for each in history or ()]
+    if history is None:
+        return []
+    tables = history.map(period_table)
+    if history.review:
+        for action, rows in tables.items():
+            rows[0][0] += f", at the {action} threshold"
+    return list(tables)
 
 
 def as_data(result: AnyCheck) -> dict[str, Any]:
@@ -70,7 +76,7 @@ def findings(result: AnyCheck) -> list[str]:
     """A sentence for each verdict, any cautions, and the conclusion."""
     if isinstance(result, Watch):
         found = [f"{OUTCOMES[v.outcome]}: {watch.finding(result, v)}" for v in result.verdicts]
-        return [*found, *watch.cautions(result), CONCLUSIONS[result.outcome]]
+        return [*found, *watch.cautions(result), *closing(result.outcome)]
     if isinstance(result, JointCheck):
         return joint.findings(result)
     sentences = [f"{OUTCOMES[each.outcome]}{_finding(result, each)}" for each in result.verdicts]
@@ -80,9 +86,7 @@ def findings(result: AnyCheck) -> list[str]:
             f"file's own, {_prevalence(own)}, {in_terms('precision')} is "
             f"{shown(own.metrics['precision'], 'percent')}."
         )
-    if result.is_own_data:
-        sentences.append("These are the rows that the record was made on, so they test no drift.")
-    return [*sentences, CONCLUSIONS[result.outcome]]
+    return [*sentences, *closing(result.outcome, is_own_data=result.is_own_data)]
 
 
 def _finding(result: Check, verdict: Verdict) -> str:

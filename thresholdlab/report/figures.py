@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from thresholdlab.charts import curves
+from thresholdlab.charts import curves, precision_recall, roc
 from thresholdlab.charts.abstaining import confidences, risk_coverage
 from thresholdlab.charts.paper import roc_figure
 from thresholdlab.charts.stops import Stops, stops_of
@@ -43,10 +43,10 @@ def exhibits(record: Record, curve: Curve) -> list[Exhibit]:
     return [
         Exhibit("scores", curves.distribution(stops, bars), lambda: _histogram(stops)),
         Exhibit("metrics", by_threshold, lambda: stops.table(*keys)),
-        Exhibit("roc", curves.roc(stops, bars), lambda: stops.table("fpr", "recall")),
+        Exhibit("roc", roc(stops, bars), lambda: stops.table("fpr", "recall")),
         Exhibit(
             "precision-recall",
-            curves.precision_recall(stops, bars),
+            precision_recall(stops, bars),
             lambda: stops.table("recall", "precision"),
         ),
     ]

@@ -8,6 +8,7 @@ from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.text import counted
+from thresholdlab.decision.joint.rule import JointRule
 from thresholdlab.decision.record import ConstraintResult, Data, Record
 
 
@@ -15,6 +16,21 @@ def size(data: Data) -> str:
     """Such as `600 cases from 120 subjects`."""
     subjects = f" from {counted(data.subjects, 'subject')}" if data.subjects else ""
     return counted(data.cases, "case") + subjects
+
+
+def about(record: Record) -> str:
+    """The rows that a record counts, and what their truth is."""
+    data, rule, counts = record.data, record.rule, record.matrix
+    title = f"T{data.title[1:]}" if data.part.startswith("the rows") else data.title
+    start = f"{title}: {size(data)}"
+    if rule.columns.abstain:
+        return (
+            f"{start} with their true class in {rule.columns.label}. Answering them all gives "
+            f"{number(counts.positives / counts.total, 'percent')} accuracy."
+        )
+    if isinstance(rule, JointRule) and rule.layout:
+        return f"{start}, {data.positives:,} of them with some label."
+    return f"{start}; positive: {rule.columns.label} = {rule.positive} ({data.positives:,})."
 
 
 def cohort_name(name: str, part: str) -> str:

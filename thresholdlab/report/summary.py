@@ -116,8 +116,22 @@ def key_results(
         return [(result, key, "") for key in abstaining.keys_for(plan)]
     usual_keys = ("precision", "recall", "fpr", *(("npv",) if plan.prevalence else ()))
     usual_keys = CLINICAL_KEYS if is_clinical() else usual_keys
-    keys = [plan.optimize, *_keys(plan.require), *(record.metrics if everything else usual_keys)]
+    keys = [
+        plan.optimize,
+        *_keys(plan.require),
+        *(_informative(record) if everything else usual_keys),
+    ]
     return [(result, key, "") for key in dict.fromkeys(keys)]
+
+
+def _informative(record: Record) -> list[str]:
+    """Its metrics, less those that only repeat others until a cost or a prior is given."""
+    errors = record.counts.fp + record.counts.fn
+    repeats = {
+        "cost": not record.plan.has_costs and math.isclose(record.metrics.get("cost") or 0, errors),
+        "prior_adjusted_accuracy": record.plan.prior == 0.5,
+    }
+    return [key for key in record.metrics if not repeats.get(key)]
 
 
 def change(then: Record, now: Record) -> TextTable:

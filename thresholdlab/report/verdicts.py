@@ -12,12 +12,13 @@ from thresholdlab.decision.checking.verdicts import (
     BOUND_CONFIDENCE,
     FEWEST_IN_A_CLASS,
     REVIEWED,
+    Outcome,
     Verdict,
 )
 from thresholdlab.report.summary import shown
 
 OUTCOMES = {"passed": "ok", "failed": "FAILED", "cannot tell": "CANNOT TELL"}
-CONCLUSIONS = {
+_CONCLUSIONS = {
     "passed": "The check passed.",
     "failed": "The check failed.",
     "cannot tell": "The check cannot tell from these rows, so it has not passed.",
@@ -28,6 +29,12 @@ _CAUSES = {
     "on more rows, or with a guarantee.",
     "never met": "The recorded data did not meet it either ({}).",
 }
+
+
+def closing(outcome: Outcome, *, is_own_data: bool = False) -> list[str]:
+    """The last sentences of a check."""
+    own = ["These are the rows that the record was made on, so they test no drift."]
+    return [*own * is_own_data, _CONCLUSIONS[outcome]]
 
 
 def finding(

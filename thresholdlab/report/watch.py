@@ -31,7 +31,7 @@ def table(result: Watch) -> TextTable:
 
 def period_table(result: Watch) -> TextTable:
     actions = [action for action, _ in result.record.rule.thresholds.items()]
-    head = [str(result.every).capitalize(), "Cases", *(_SHARES[action] for action in actions)]
+    head = [str(result.every).capitalize(), "Cases", *(_share(result, each) for each in actions)]
     rows = [[*head, "Largest shift in the scores", "Note"]]
     for period in result.periods:
         shares = [_found(each) for each in period.verdicts if each.kind == "flagged"]
@@ -85,9 +85,13 @@ def cautions(result: Watch) -> Iterator[str]:
 
 def _name(result: Watch, verdict: Verdict) -> str:
     if verdict.kind == "flagged":
-        return _SHARES[verdict.subject]
+        return _share(result, verdict.subject)
     sign = "≤" if result.record.rule.lower_is_positive else "≥"
     return f"Share scoring {sign} {threshold_text(verdict.threshold or 0.0)}"
+
+
+def _share(result: Watch, action: str) -> str:
+    return "Share answered" if result.record.rule.columns.abstain else _SHARES[action]
 
 
 def _found(verdict: Verdict) -> str:

@@ -63,6 +63,12 @@ def abstaining_plan(options: dict[str, Any], plan: Plan | None = None) -> Plan:
     options = stated | options
     if options.get("rule_out") or options.get("rule_in"):
         raise InputError("Abstaining has one threshold, so it takes no rule-out or rule-in target.")
+    if options.get("prevalence") is not None:
+        raise InputError(
+            "Abstaining has no positive class, so it takes no ",
+            Option("prevalence"),
+            ". Weight the rows if they were not sampled evenly.",
+        )
     wanted = [_as_meant(text) for text in Plan(require=options.get("require", ())).require]
     if (room := options.pop("capacity", None)) is not None:
         if room >= 1:

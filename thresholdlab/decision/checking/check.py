@@ -10,6 +10,7 @@ from thresholdlab.core.comparison.periods import PeriodResults, follow
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.selection.thresholds import Action, PerThreshold
+from thresholdlab.core.text import listed
 from thresholdlab.decision.apply import read_as_recorded, scores_as_recorded
 from thresholdlab.decision.checking.history import history_of
 from thresholdlab.decision.checking.unlabelled import has_labels, read_unlabelled
@@ -27,7 +28,7 @@ from thresholdlab.decision.checking.watch import Watch, watch
 from thresholdlab.decision.decide import carried_over
 from thresholdlab.decision.joint.check import JointCheck, check_each
 from thresholdlab.decision.joint.record import JointRecord
-from thresholdlab.decision.joint.scores import JointScores
+from thresholdlab.decision.joint.scores import JointScores, Labelled
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import RecordSource, read_record
 from thresholdlab.io.columns.roles import NONE
@@ -108,19 +109,18 @@ def check(
     is_by_period = bool(every) or time not in (None, NONE)
     if isinstance(record, JointRecord):
         if is_by_period or unlabelled:
-            raise InputError(
-                f"A threshold for each {record.rule.noun} is checked with labels, as a whole. "
-                "Leave out ",
-                Option("unlabelled" if unlabelled else "every" if every else "time"),
-                ".",
-            )
-        given = JointScores.as_recorded(record, source)
-        return check_each(record, given.held_out or given, strict=strict)
+            option = Option("unlabelled" if unlabelled else "every" if every else "time")
+            raise InputError(_whole_only(record), " Leave out ", option, ".")
+        return check_each(record, _joint_rows(record, source), strict=strict)
     if not isinstance(source, Scores | Curve):
         source = stacked(read_as_recorded(record, source), record.rule.columns)
     elif unlabelled:
         source = as_scores(source).table
     if isinstance(source, Table) and (unlabelled or not has_labels(record.rule, source)):
+        if strict:
+            raise InputError(
+                Option("strict"), " is for constraints, which cannot be tested without labels."
+            )
         return watch(record, read_unlabelled(record, source, time, with_times=is_by_period), every)
     scores = scores_as_recorded(record, source)
     judged = scores.held_out or scores
@@ -138,7 +138,7 @@ def check(
 def check_labelled(record: Record, scores: Scores, *, strict: bool = False) -> Check:
     """Of exactly these rows, which were read as recorded."""
     plan, now = record.plan, carried_over(record, scores)
-    is_own_data = (now.data.digest, now.counts) == (record.data.digest, record.counts)
+    is_own_data = now.has_same_results(record)
     trial = Trial(record, plan.apply(scores.curve), is_own_data)
 
     verdicts = [*constraints(trial, strict=strict), *missing_scores(trial, scores.unscored)]
@@ -158,6 +158,21 @@ def check_labelled(record: Record, scores: Scores, *, strict: bool = False) -> C
         is_own_data=is_own_data,
         notes=(scores.describe_left_out(),),
     )
+
+
+def _joint_rows(record: JointRecord, source: Any) -> JointScores:
+    rule = record.rule
+    if not isinstance(source, Labelled | Curve):
+        source = read_as_recorded(record, source)
+        truth = rule.layout.truth if rule.layout else [str(rule.columns.label)]
+        if truth and not {*truth} & {*source.columns, *stacked(source, rule.columns).columns}:
+            raise InputError(f"{_whole_only(record)} {source.name} lacks {listed(truth)}.")
+    given = JointScores.as_recorded(record, source)
+    return given.held_out or given
+
+
+def _whole_only(record: JointRecord) -> str:
+    return f"A threshold for each {record.rule.noun} is checked with labels, as a whole."
 
 
 def _by_period(found: Check, scores: Scores, every: str | None) -> Check:

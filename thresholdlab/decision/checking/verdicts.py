@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.effective_size import weight_sums, whole_group_effect
 from thresholdlab.core.curve.metrics import METRICS, metric
 from thresholdlab.core.display import Displayed
+from thresholdlab.core.sampling.effective_size import weight_sums, whole_group_effect
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.thresholds import Action
 from thresholdlab.core.selection.zones import in_cases
@@ -168,21 +168,31 @@ def constraints(
     """Each constraint, target and capacity fails if its whole interval misses the bound."""
     for quantity, wanted in _bounds(trial.record):
         now, then = trial.now(quantity, confidence), trial.then(quantity)
-        is_met = bool(wanted.shortfall(now.value) == 0)
-        miss = wanted.shortfall(now.high if wanted.is_minimum else now.low)
-        outcome: Outcome = "passed" if trial.has_enough or trial.is_own_data else "cannot tell"
-        if miss > 0 or (strict and not is_met) or (math.isnan(miss) and outcome == "passed"):
-            outcome = "failed"
-        yield Verdict(
-            kind="constraint",
-            subject=quantity.key,
-            outcome=outcome,
-            recorded=then.value,
-            constraint=str(wanted),
-            is_met=is_met,
-            cause=_cause(trial.now(quantity), then, wanted) if outcome == "failed" else None,
-            **vars(now),
-        )
+        can_tell = trial.has_enough or trial.is_own_data
+        verdict = bound_verdict(wanted, now, then.value, can_tell=can_tell, strict=strict)
+        if verdict.fails and verdict.cause is None:
+            verdict = replace(verdict, cause=drift_or_luck(trial.now(quantity), then, wanted))
+        yield verdict
+
+
+def bound_verdict(
+    wanted: Constraint, now: Estimate, recorded: Number, *, can_tell: bool, strict: bool
+) -> Verdict:
+    """A failure has a cause already if the recorded data missed the bound too."""
+    is_met = bool(wanted.shortfall(now.value) == 0)
+    miss = wanted.shortfall(now.high if wanted.is_minimum else now.low)
+    fails = miss > 0 or (strict and not is_met) or (math.isnan(miss) and can_tell)
+    was_met = recorded is not None and wanted.shortfall(recorded) == 0
+    return Verdict(
+        kind="constraint",
+        subject=wanted.metric.key,
+        outcome="failed" if fails else "passed" if can_tell else "cannot tell",
+        recorded=recorded,
+        constraint=str(wanted),
+        is_met=is_met,
+        cause="never met" if fails and not was_met else None,
+        **vars(now),
+    )
 
 
 def performance(trial: Trial) -> Iterator[Verdict]:
@@ -299,9 +309,8 @@ def _expected(trial: Trial, quantity: _Quantity) -> Estimate:
     return then.moved_to((min if quantity.higher_is_better else max)(then.value, expected))
 
 
-def _cause(now: Estimate, then: Estimate, wanted: Constraint) -> Cause:
-    if wanted.shortfall(then.value) != 0:
-        return "never met"
+def drift_or_luck(now: Estimate, then: Estimate, wanted: Constraint) -> Cause:
+    """Why a bound that the recorded data met has failed."""
     has_moved = is_worse(now, then, higher_is_better=wanted.is_minimum, risk=_RISK_OF_A_CLAIM)
     return "drift" if has_moved or math.isnan(now.value) else "luck"
 

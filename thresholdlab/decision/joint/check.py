@@ -42,7 +42,7 @@ class JointCheck(Verdicts):
 def check_each(record: JointRecord, scores: JointScores, *, strict: bool = False) -> JointCheck:
     """Of exactly these rows, which were read as recorded."""
     now = carried_over_each(record, scores)
-    is_own_data = (now.data.digest, now.counts) == (record.data.digest, record.counts)
+    is_own_data = now.has_same_results(record)
     trial = JointTrial(record, points_of(record.rule, scores, record.plan), is_own_data)
     verdicts = [*bounds(trial, strict=strict), *missing(trial, now)]
     if not trial.has_enough:

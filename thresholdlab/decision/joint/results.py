@@ -11,20 +11,18 @@ import numpy as np
 
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS
-from thresholdlab.core.errors import InputError
 from thresholdlab.core.joint.choose import assumed
 from thresholdlab.core.joint.curves import AVERAGES, Points
 from thresholdlab.core.joint.intervals import total_intervals
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.delong import auc_interval
-from thresholdlab.core.uncertainty.intervals import intervals
 from thresholdlab.decision.joint.record import JointRecord, Part
 from thresholdlab.decision.joint.rule import JointRule
 from thresholdlab.decision.joint.scores import JointScores
 from thresholdlab.decision.joint.verdicts import JointTrial, JointVerdict, bounds
-from thresholdlab.decision.record import Cells, ConstraintResult, HeldOutResult, Origin, Result
-from thresholdlab.decision.results import stored_ends
+from thresholdlab.decision.record import Cells, ConstraintResult, HeldOutResult, Result
+from thresholdlab.decision.results import evidence_at, in_held_out_rows, stored_ends
 from thresholdlab.io.formats.write import as_stored
 
 
@@ -69,23 +67,20 @@ def record_at(rule: JointRule, scores: JointScores, plan: Plan, points: Points) 
 
 def carried_over_each(record: JointRecord, scores: JointScores) -> JointRecord:
     """A record's thresholds on other data, with a note of where they were chosen."""
-    rule, plan, data = record.rule, record.plan, record.data
+    rule, plan = record.rule, record.plan
     now = record_at(rule, scores, plan, points_of(rule, scores, plan))
-    origin = Origin(
-        name=data.title, positives=data.positives, negatives=data.negatives, by_hand=record.by_hand
-    )
-    return replace(now, origin=record.origin or origin)
+    return replace(now, origin=record.as_origin)
 
 
 def with_held_out(record: JointRecord, scores: JointScores) -> JointRecord:
     """The record, with what its thresholds and the alternatives do on the held-out rows."""
     plan = record.plan
-    try:
+    with in_held_out_rows(scores.data.part):
         points = points_of(record.rule, scores, plan)
-    except InputError as error:
-        raise InputError(f"In the held-out rows ({scores.data.part}): ", *error.parts) from None
     verdicts = list(bounds(JointTrial(record, points), strict=False))
-    held_out = HeldOutResult(**vars(_result(scores, plan, points)), constraints=tuple(_fared(verdicts)))
+    held_out = HeldOutResult(
+        **vars(_result(scores, plan, points)), constraints=tuple(_fared(verdicts))
+    )
     by_part = metrics_by_part(points, plan)
     thresholds: dict[str, Any] = {
         "each": points.thresholds,
@@ -132,11 +127,7 @@ def _result(scores: JointScores, plan: Plan, points: Points) -> Result:
 def _part(curve: Curve, threshold: float, keys: list[str], unscored: int) -> Part:
     point, has_both = curve.at(threshold), curve.positives.size and curve.negatives.size
     return Part(
-        counts=Cells(*(getattr(point, cell) for cell in CELLS)),
-        metrics=as_stored({key: point[key] for key in keys}),
-        intervals={
-            key: stored_ends(ends) for key, ends in intervals(curve, threshold, keys).items()
-        },
+        **vars(evidence_at(curve, point, {key: point[key] for key in keys})),
         positives=curve.positives.size,
         negatives=curve.negatives.size,
         unscored=unscored,

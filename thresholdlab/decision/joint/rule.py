@@ -13,16 +13,18 @@ import pyarrow as pa
 from thresholdlab.core.arrays import Floats, Ints
 from thresholdlab.core.class_names import class_keys, key
 from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.labels import NO, YES
 from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.decision.rule import Rule, other_scale
 from thresholdlab.decision.scale import scale_difference
-from thresholdlab.io.arrays import as_text, factorize
+from thresholdlab.decision.sources import spellings_of
+from thresholdlab.io.arrays import as_text, factorize, to_arrow
 from thresholdlab.io.columns.decode import Decoding, find_named
 from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.multilabel.guess import guess_layout
 from thresholdlab.io.multilabel.layout import LabelLayout
-from thresholdlab.io.table import Table, unique_names
+from thresholdlab.io.table import Table
 
 OTHERS = "(blank or new)"
 """What results call the rows that belong to no segment of the rule."""
@@ -36,7 +38,7 @@ class JointRule(Rule):
     per: str | None = None
     """The column that names a row's segment, or in long form its label."""
     spellings: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """Other ways in which that column wrote a name, which SQL has to list."""
+    """Other ways in which that column wrote a name."""
     layout: LabelLayout | None = None
     """For labels: where their scores are."""
 
@@ -107,23 +109,34 @@ class JointRule(Rule):
         known = class_keys(list(self.each))
         return np.array([known.get(key(text), len(self.each)) for text in texts], np.intp)
 
+    @cached_property
+    def matches(self) -> dict[str, int]:
+        """The texts that put a row in a part, with its place in `each`.
+
+        A cell is compared without letter case and outer spaces, and no more loosely, because that
+        is all that a database can do.
+        """
+        texts = {*YES, *NO}
+        for name in self.each:
+            seen = (name, *self.spellings.get(name, ()))
+            texts.update(spellings_of([*seen, name.lower(), name.upper(), key(name)]))
+            texts.update(text.strip(" ") for text in seen if text.strip(" ") != text.strip())
+        ordered = sorted(texts)
+        places = zip(ordered, self.places(ordered).tolist(), strict=True)
+        return {text: place for text, place in places if place < len(self.each)}
+
     def row_places(self, table: Table) -> Ints:
         codes, texts = written_values(table, str(self.per))
-        return self.places(texts)[codes]
+        known = {text.lower(): place for text, place in self.matches.items()}
+        places = [known.get(text.strip(" ").lower(), len(self.each)) for text in texts]
+        return np.array(places, np.intp)[codes]
 
-    def apply(self, table: Table, notes: list[str] | None = None) -> pa.Table:
-        """Every row with `decision`, or with a column such as `toxic_decision` for each label."""
-        notes = [] if notes is None else notes
+    def decisions(self, table: Table, notes: list[str]) -> dict[str, pa.Array]:
+        """`decision`, or a column such as `toxic_decision` for each label."""
         if self.per:
-            decided = {"decision": self._by_row(table, notes)}
-        else:
-            scores = zip(self.each, self.label_scores(table, notes).T, strict=True)
-            decided = {decision_column(name): self.part(name).decide(own) for name, own in scores}
-        rows = table.original()
-        names = unique_names([*rows.column_names, *decided])[rows.num_columns :]
-        added = (pa.field(name, pa.string()) for name in names)
-        schema = pa.schema([*rows.schema, *added], rows.schema.metadata)
-        return pa.table([*rows.columns, *decided.values()], schema=schema)
+            return {"decision": self._by_row(table, notes)}
+        scores = zip(self.each, self.label_scores(table, notes).T, strict=True)
+        return {decision_column(name): self.part(name).decide(own) for name, own in scores}
 
     @property
     def added_columns(self) -> int:
@@ -141,7 +154,7 @@ class JointRule(Rule):
                 f"is blank or new: {values}."
             )
         decided = [rule.decide(scores[rows]) for rule, rows in zip(rules, members, strict=True)]
-        return pa.concat_arrays(decided).take(np.argsort(order))
+        return pa.concat_arrays(decided).take(to_arrow(np.argsort(order)))
 
     def __repr__(self) -> str:
         where = f" in {quoted(self.per)}" if self.layout is None else ""

@@ -21,7 +21,7 @@ from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.joint.rule import OTHERS, JointRule, written_values
 from thresholdlab.decision.record import Data
 from thresholdlab.decision.results import data_of
-from thresholdlab.decision.rule import Rule, ScoreType
+from thresholdlab.decision.rule import Rule, ScoreType, reading_of
 from thresholdlab.decision.scale import Scale
 from thresholdlab.decision.sources import Source, sources_of
 from thresholdlab.io.columns.decode import Decoding
@@ -167,9 +167,7 @@ def _label_rule(source: LabelScores | Curves) -> JointRule:
         is_probability=scale is None or scale.is_probability,
         is_decoded=True,
         decoding=decoding,
-        reading=table.reading | ({"decimal": "comma"} if table.decimal == "comma" else {})
-        if table
-        else {},
+        reading=reading_of(table) if table else {},
         sources=sources,
         scale=scale,
     )

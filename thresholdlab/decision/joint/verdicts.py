@@ -12,10 +12,10 @@ from functools import cached_property
 from statistics import NormalDist
 
 from thresholdlab.core.comparison.parts import lacking
-from thresholdlab.core.curve.effective_size import whole_group_effect
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.joint.curves import Points
 from thresholdlab.core.joint.intervals import total_intervals
+from thresholdlab.core.sampling.effective_size import whole_group_effect
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.change import Estimate, is_worse
@@ -23,11 +23,12 @@ from thresholdlab.core.uncertainty.delong import auc_interval
 from thresholdlab.decision.checking.verdicts import (
     BOUND_CONFIDENCE,
     FEWEST_IN_A_CLASS,
-    Cause,
     Outcome,
     Trial,
     Verdict,
+    bound_verdict,
     constraints,
+    drift_or_luck,
     missing_scores,
     missing_share,
     stored_estimate,
@@ -164,26 +165,20 @@ def missing(trial: JointTrial, now: JointRecord) -> Iterator[JointVerdict]:
 
 
 def _bound_on_total(trial: JointTrial, wanted: Constraint, strict: bool) -> JointVerdict:
-    record, key = trial.record, wanted.metric.key
-    now, then = trial.total(key, wanted.scope, BOUND_CONFIDENCE), record.totals[wanted.scope][key]
-    is_met = bool(wanted.shortfall(now.value) == 0)
-    miss = wanted.shortfall(now.high if wanted.is_minimum else now.low)
-    outcome: Outcome = "passed" if trial.has_enough else "cannot tell"
-    if miss > 0 or (strict and not is_met) or (math.isnan(miss) and trial.has_enough):
-        outcome = "failed"
-    is_plain = wanted.scope == record.plan.average
-    return JointVerdict(
-        kind="constraint",
-        subject=key,
-        outcome=outcome,
-        recorded=then,
-        constraint=str(replace(wanted, scope="") if is_plain else wanted),
-        is_met=is_met,
-        cause=_cause(trial, wanted) if outcome == "failed" else None,
-        average=wanted.scope,
-        confidence=BOUND_CONFIDENCE,
-        **vars(now),
+    record, key, average = trial.record, wanted.metric.key, wanted.scope
+    is_plain = average == record.plan.average
+    verdict = bound_verdict(
+        replace(wanted, scope="") if is_plain else wanted,
+        trial.total(key, average, BOUND_CONFIDENCE),
+        record.totals[average][key],
+        can_tell=trial.has_enough,
+        strict=strict,
     )
+    has_estimate = is_plain and (record.expected or record.by_hand)
+    if verdict.fails and verdict.cause is None and has_estimate:
+        then = _expected(record, key, higher_is_better=wanted.is_minimum)
+        verdict = replace(verdict, cause=drift_or_luck(trial.total(key, average), then, wanted))
+    return JointVerdict(**vars(verdict), average=average, confidence=BOUND_CONFIDENCE)
 
 
 def _expected(record: JointRecord, key: str, *, higher_is_better: bool) -> Estimate:
@@ -197,19 +192,6 @@ def _expected(record: JointRecord, key: str, *, higher_is_better: bool) -> Estim
     if expected is None:
         return then
     return then.moved_to((min if higher_is_better else max)(then.value, expected))
-
-
-def _cause(trial: JointTrial, wanted: Constraint) -> Cause | None:
-    """Why a bound on a total failed, where the record has the estimate to tell."""
-    record, key, is_minimum = trial.record, wanted.metric.key, wanted.is_minimum
-    recorded = record.totals[wanted.scope][key]
-    if recorded is None or wanted.shortfall(recorded) != 0:
-        return "never met"
-    if wanted.scope != record.plan.average or not (record.expected or record.by_hand):
-        return None
-    now, then = trial.total(key, wanted.scope), _expected(record, key, higher_is_better=is_minimum)
-    has_moved = is_worse(now, then, higher_is_better=is_minimum, risk=_RISK)
-    return "drift" if has_moved or math.isnan(now.value) else "luck"
 
 
 def _shared_confidence(parts: int) -> float:

@@ -26,6 +26,8 @@ def read_frame(frame: Any) -> Parsed:
 
 
 def to_table(frame: Any) -> pa.Table:
+    if isinstance(frame, pa.Table):  # `pa.table` would import pandas
+        return _without_views(frame)
     if isinstance(frame, list) and frame and all(isinstance(row, Mapping) for row in frame):
         names = dict.fromkeys(name for row in frame for name in row)
         frame = {name: [row.get(name) for row in frame] for name in names}

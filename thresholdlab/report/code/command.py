@@ -20,6 +20,8 @@ def command_line(record: Record) -> str:
     options: dict[str, Any] = rule.columns.as_options() | rule.reading | plan
     if record.held_out:
         options["held_out"] = record.held_out.file
+    if rule.columns.abstain:
+        options["positive"] = None  # It is always the right predictions.
     if record.review:
         del options["optimize"]
     if rule.recalibration:

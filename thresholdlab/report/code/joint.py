@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from thresholdlab.core.class_names import class_keys
-from thresholdlab.core.labels import NO, YES
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.joint.rule import JointRule, decision_column
 from thresholdlab.decision.sources import Source
 from thresholdlab.report.code import python, sql
-from thresholdlab.report.code.recipe import Cuts, NotOfferedError, Recipe, recipe_of, spellings_of
+from thresholdlab.report.code.recipe import Cuts, NotOfferedError, Recipe, recipe_of
 
 # SQL tries every place in a list for every label.
 _MOST_NAMED_LABELS = 30
@@ -87,7 +85,7 @@ def _python_by_column(rule: JointRule) -> str:
 
 def _python_by_row(rule: JointRule) -> str:
     shared, recipes = _shared_recipe(rule), [_recipe(rule, name) for name in rule.each]
-    writer, places = python.Writer(shared), class_keys(list(rule.each))
+    writer, places = python.Writer(shared), {text.lower(): at for text, at in rule.matches.items()}
     constants = []
     parts = f"[{writer.call('name_of', 'cell')} for cell in {writer.cells(str(rule.per))}]"
     body = [*writer.score_lines(), f"parts = {parts}"]
@@ -113,17 +111,11 @@ def _cut(cuts: Cuts) -> str:
 
 
 def _spellings(rule: JointRule) -> dict[str, list[str]]:
-    """For each part, the trimmed texts that the reader takes for its name."""
-    found = {}
-    for at, name in enumerate(rule.each):
-        seen = (name, *rule.spellings.get(name, ()))
-        if max(map(len, seen)) > _LONGEST_SQL_NAME or any("\0" in text for text in seen):
-            raise NotOfferedError(f"Databases cannot all match the name {quoted(name)}.")
-        # Some databases lower only ASCII letters, and all trim only spaces.
-        texts = {*spellings_of([*seen, name.lower(), name.upper()]), *YES, *NO}
-        texts |= {text.strip(" ") for text in seen if text.strip(" ") != text.strip()}
-        ordered = sorted(texts)
-        found[name] = [
-            t for t, place in zip(ordered, rule.places(ordered), strict=True) if place == at
-        ]
+    """For each part, the texts that put a row in it."""
+    names = list(rule.each)
+    found: dict[str, list[str]] = {name: [] for name in names}
+    for text, place in rule.matches.items():
+        if len(text) > _LONGEST_SQL_NAME or "\0" in text:
+            raise NotOfferedError(f"Databases cannot all match the name {quoted(names[place])}.")
+        found[names[place]].append(text)
     return found

@@ -58,22 +58,16 @@ def label_text(label):
     text = str(label).strip().removesuffix(".0" if isinstance(label, float) else "")
     return "" if text.lower() in ("nan", "none", "<na>") else text
 """,
-    "name_of": '''
+    "name_of": """
 def name_of(cell):
-    """What the spellings of one name share, such as " Web" and "web", or 1 and 1.0."""
-    text = unicodedata.normalize("NFKC", "" if cell is None else str(cell))
-    text = " ".join(re.sub("[\\0\\u200b\\ufeff]", "", text).split()).casefold()
-    text = re.sub(r"^label_(?=[0-9]+$)", "", text.replace("\\u2212", "-"))
-    if re.fullmatch(r"[-+]?[0-9]{1,15}([.,][0-9]+)?(e[-+]?[0-9]+)?", text):
-        return repr(float(text.replace(",", ".")) + 0.0).removesuffix(".0")
-    return text
-''',
+    return "" if cell is None or cell != cell else str(cell).strip(" ").lower()
+""",
     "among": """
 def among(labels, names):
     return np.array([str(label).strip().lower() in names for label in labels], dtype=bool)
 """,
 }
-_IMPORTS = {"items": ("ast", "json"), "vector": ("re",), "name_of": ("re", "unicodedata")}
+_IMPORTS = {"items": ("ast", "json"), "vector": ("re",)}
 
 
 def python_code(recipe: Recipe, writer: Writer | None = None) -> str:

@@ -8,20 +8,18 @@ database would round otherwise.
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from thresholdlab.core.arrays import Bools, Floats
-from thresholdlab.core.class_names import key
 from thresholdlab.core.errors import Message, Option
 from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.rule import Rule
-from thresholdlab.decision.sources import Source
+from thresholdlab.decision.sources import Source, spellings_of
 from thresholdlab.io.columns.decode import DECIMALS, Decoding
 from thresholdlab.io.table import Table
 
@@ -75,17 +73,6 @@ class Recipe:
         """Of the predicted labels: the positive ones, and the negative."""
         labels = self.decoding.positive_labels, self.decoding.negative_labels
         return spellings_of(labels[0]), spellings_of(labels[1])
-
-
-def spellings_of(labels: Iterable[str]) -> list[str]:
-    """Each label as text, in the ways that a number or a Boolean may print, with ASCII lowered."""
-    found: set[str] = set()
-    for label in labels:
-        found.add(label.strip().lower() if label.isascii() else label.strip())
-        name = {"true": "1", "false": "0"}.get(key(label), key(label))
-        if re.fullmatch(r"-?\d+", name):
-            found |= {name, f"{name}.0", {"1": "true", "0": "false"}.get(name, name)}
-    return sorted(found)
 
 
 def recipe_of(rule: Rule) -> Recipe:

@@ -15,6 +15,7 @@ from thresholdlab.core.curve.wording import in_prose, noun
 from thresholdlab.core.multiclass.abstaining import usual_rates
 from thresholdlab.core.numbers import Style, number, span
 from thresholdlab.core.uncertainty.intervals import Interval
+from thresholdlab.io.scores import Scores
 from thresholdlab.report.comparison.cells import (
     fields_of,
     p_text,
@@ -89,6 +90,8 @@ def _auc_verdict(pair: PairedComparison) -> str:
     verdict = "could be noise" if 0 in test.interval else "is more than noise"
     lead = _lead(test.difference, test.interval, "score")
     evidence = f"95% interval {lead}; paired DeLong {p_text(test.p_value)}"
+    if test.p_value < 0.05 and 0 in test.interval:
+        evidence += ", which runs too low on so few cases"
     return f"{start}. That gap {verdict} ({evidence})."
 
 
@@ -122,18 +125,29 @@ def _flagging(model: ModelResult) -> str:
     return "low" if model.lower_is_positive else "high"
 
 
-def flip_sentences(found: Flips, positive: str, negative: str) -> list[str]:
+def flip_sentences(found: Flips, scores: Scores) -> list[str]:
     if not (size := len(found.rows)):
         return ["Both rules decide every row alike."]
     cases = found.newly_caught + found.newly_missed
     cases += found.new_false_alarms + found.cleared_false_alarms
     standing_for = "" if cases == size else f", standing for {number(cases)} cases"
+    lead = f"{size:,} {'row is' if size == 1 else 'rows are'} decided differently{standing_for}."
+    caught, missed = number(found.newly_caught), number(found.newly_missed)
+    raised, cleared = number(found.new_false_alarms), number(found.cleared_false_alarms)
+    if scores.roles.abstain:
+        return [
+            lead,
+            f"Of the cases that the first rule reviews, the second answers {caught} rightly and "
+            f"{raised} wrongly.",
+            f"Of those that the first answers, it reviews {missed} right predictions and {cleared} "
+            "wrong ones.",
+        ]
     return [
-        f"{size:,} {'row is' if size == 1 else 'rows are'} decided differently{standing_for}.",
-        f"The second rule catches {number(found.newly_caught)} {noun(positive)} that the first "
-        f"misses, and misses {number(found.newly_missed)} that the first catches.",
-        f"It wrongly flags {number(found.new_false_alarms)} {noun(negative)} that the first "
-        f"passes, and clears {number(found.cleared_false_alarms)} that the first flags.",
+        lead,
+        f"The second rule catches {caught} {noun(scores.positive)} that the first misses, and "
+        f"misses {missed} that the first catches.",
+        f"It wrongly flags {raised} {noun(scores.negative)} that the first passes, and clears "
+        f"{cleared} that the first flags.",
     ]
 
 

@@ -61,7 +61,8 @@ def history_sentences(found: PeriodResults) -> list[str]:
             f"{number(change.after, measure.style)}{breach}."
         )
         if change.periods.stop < len(found.periods):
-            sentences.append(f"That spell ended {_when(found, change.periods.stop - 1)}.")
+            # Later periods may have recovered, or merely be too small to tell.
+            sentences.append(f"That is last clear {_when(found, change.periods.stop - 1)}.")
     elif found.never_met:
         sentences.append(f"Over {size} it gets no worse than noise explains.")
     else:
@@ -95,14 +96,15 @@ def _moves(found: PeriodResults) -> list[str]:
         causes = _CAUSES_OF_ANSWERS if found.abstains else _CAUSES
         return f"{in_terms(causes[change.subject])} from {before} to {after}{when}"
 
+    base_rate = "the accuracy of all predictions" if found.abstains else "prevalence"
     if not found.moved:
-        return ["Neither prevalence nor the scores moved by more than noise."]
+        return [f"Neither {base_rate} nor the scores moved by more than noise."]
     subjects = {change.subject for change in found.moved}
     sentences = [f"{text[0].upper()}{text[1:]}." for text in map(move, found.moved)]
     if subjects == {"prevalence"}:
         sentences.append("The scores show no clear move.")
     elif "prevalence" not in subjects:
-        sentences.append("Prevalence shows no clear move.")
+        sentences.append(f"{base_rate.capitalize()} shows no clear move.")
     return sentences
 
 

@@ -49,7 +49,7 @@ def segments_section(found: SegmentResults) -> Section:
         sentences.insert(
             0,
             f"{at}, a constraint is broken in {len(broken)} of {len(found.segments)} segments: "
-            f"{worst_miss}, with {caught}{others and f', and then come {others}'}.",
+            f"{worst_miss}, with {caught}{others and f', followed by {others}'}.",
         )
     for key, gap in found.gaps.items():
         names = {"recall": in_terms("recall (TPR)"), "fpr": "FPR", "flagged": "the share flagged"}

@@ -15,7 +15,7 @@ from thresholdlab.decision.joint.verdicts import JointVerdict
 from thresholdlab.decision.record import Number
 from thresholdlab.report.joint.summary import total_rows
 from thresholdlab.report.summary import TextTable, shown
-from thresholdlab.report.verdicts import CONCLUSIONS, OUTCOMES, finding
+from thresholdlab.report.verdicts import OUTCOMES, closing, finding
 
 _MOST_FAILURES = 20
 
@@ -67,9 +67,7 @@ def findings(result: JointCheck) -> list[str]:
             )
     if result.untested:
         sentences.append(f"There are too few rows to vouch for {listed(result.untested)} alone.")
-    if result.is_own_data:
-        sentences.append("These are the rows that the record was made on, so they test no drift.")
-    return [*sentences, CONCLUSIONS[result.outcome]]
+    return [*sentences, *closing(result.outcome, is_own_data=result.is_own_data)]
 
 
 def _test(verdict: JointVerdict) -> str:

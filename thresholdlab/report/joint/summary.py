@@ -20,16 +20,6 @@ from thresholdlab.report.summary import TextTable, shown, shown_span
 _VERBS = {"each": "beats", "shared": "does worse than", None: "is not clearly better than"}
 
 
-def heading(record: JointRecord) -> str:
-    data, rule = record.data, record.rule
-    if rule.layout:
-        return f"{data.title}: {parts.size(data)}, {data.positives:,} of them with some label."
-    return (
-        f"{data.title}: {parts.size(data)}; positive: {rule.columns.label} = {rule.positive} "
-        f"({data.positives:,})."
-    )
-
-
 def tables(record: JointRecord) -> dict[str, TextTable]:
     """The parts, their totals and, for thresholds that were chosen, the alternatives. By title."""
     found = {f"{record.rule.noun.capitalize()}s": part_table(record), "Totals": totals(record)}

@@ -135,7 +135,7 @@ def decision_tab(space: Workspace, subject: CalibrationStudy) -> None:
     with left:
         lines = {words.line_name(kind): table for kind, table in drawn.items()}
         chart(
-            decision_curve(lines, fair),
+            decision_curve(lines, fair, verb=words.policy_verb(study)),
             key="decision-curve",
             table=partial(stacked, lines, "scores"),
         )

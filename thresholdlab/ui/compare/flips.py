@@ -30,7 +30,7 @@ def flips_tab(space: Workspace, lineup: Lineup) -> None:
         first = _threshold(lineup, "First threshold", a, usual)
     rules = lineup.curves[a], first, lineup.curves[b], second
     found = remember("flips", rules, lambda: flips(*rules))
-    conclude(flip_sentences(found, scores.positive, scores.negative))
+    conclude(flip_sentences(found, scores))
     if not len(found.rows):
         return
     st.dataframe(lineup.flipped_rows(found, _SHOWN), alt="The rows whose decision flips")

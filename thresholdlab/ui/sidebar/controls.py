@@ -22,7 +22,7 @@ def sidebar(space: Workspace, *, has_prevalence: bool) -> None:
             _loaded(space)
         _generator(space)
         column_controls(space)
-        if has_prevalence and not space.source.problem:
+        if has_prevalence and not space.source.problem and not space.scores.roles.abstain:
             _prevalence(space)
         bound(
             st.toggle,
