@@ -63,7 +63,11 @@ def tutorial(visit: Visit) -> None:
     save(visit, "guaranteed", ".st-key-answer")
     visit.go("Compare")
     visit.click("Segments")
+    visit.select("Chart", "Recall")
     save(visit, "segments")
+    visit.click("Over time")
+    visit.select("Period", "Month")
+    save(visit, "periods")
     visit.go("Export")
     save(visit, "export")
 

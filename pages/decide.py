@@ -104,7 +104,7 @@ def live_board() -> None:
     view = View(
         panels=("goal",) if bars.review is None else (),
         tiles=tuple(dict.fromkeys([choice.goal, *bounded, *usual])),
-        scale=workspace().preferences.get("scale", "auto"),
+        scale=workspace().scale_for(curve),
         has_goal_controls=False,
         lists_rows=True,
     )

@@ -60,9 +60,7 @@ def one_threshold(curve: Curve, lines: tuple[str, ...], scale: str) -> Point:
 
 def chart_options(curve: Curve) -> tuple[tuple[str, ...], str]:
     kept = workspace().preferences
-    lines, scales = kept.get("lines", usual_lines()), scales_for(curve)
-    scale = kept.get("scale", "auto")
-    scale = scale if scale in scales else "quantile"
+    lines, scale = kept.get("lines", usual_lines()), workspace().scale_for(curve)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if not curve.abstains:
             bound(
@@ -80,7 +78,7 @@ def chart_options(curve: Curve) -> tuple[tuple[str, ...], str]:
             scale,
             lambda chosen: kept.update(scale=chosen),
             key="scale",
-            options=scales,
+            options=scales_for(curve),
             required=True,
             format_func=str.capitalize,
             help="Logit and quantile axes spread out scores that are piled up. "

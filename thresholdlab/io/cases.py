@@ -105,7 +105,8 @@ class Cases(UsableRows):
             columns = [Column(table, name) for name in table.columns]
             roles = replace(roles, group=guess_group(columns, roles))
         own = replace(self, roles=roles, split=split).with_held_out(split.held_out)
-        return replace(own, notes=(*split.notes, *own.notes, *own._subject_notes()))
+        subjects = own._subject_notes(is_guessed=self.roles.group is None)
+        return replace(own, notes=(*split.notes, *own.notes, *subjects))
 
     def with_held_out(self, part: Part | None) -> Self:
         return self if part is None else replace(self, held_out=self.read_part(part))
@@ -118,12 +119,14 @@ class Cases(UsableRows):
         cells = self.table.data.select([self.roles.group])
         return (cells if len(self) == len(cells) else take(cells, self.kept)).column(0)
 
-    def _subject_notes(self) -> list[str]:
+    def _subject_notes(self, *, is_guessed: bool) -> list[str]:
         if not self.roles.group:
             return []
         column, other = quoted(self.roles.group), self.held_out
         counting = f"Rows with the same {column} count as one subject in intervals and guarantees ("
-        notes: list[str] = [Message(counting, Option("group", NONE), " turns that off).")]
+        notes: list[str] = []
+        if is_guessed:
+            notes.append(Message(counting, Option("group", NONE), " turns that off)."))
         if other is not None and other.roles.group:
             shared = count_shared(self._subject_cells(), other._subject_cells())
             both = (

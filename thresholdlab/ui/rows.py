@@ -14,6 +14,7 @@ from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.multiclass.abstaining import CELL_NAMES
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.thresholds import Thresholds
+from thresholdlab.core.text import counted
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.widgets import download_csv, say, table
 from thresholdlab.ui.workspace import Workspace
@@ -57,7 +58,7 @@ def cell_rows(
     which = (
         f"The {limit} rows nearest the threshold."
         if len(rows) == limit
-        else f"{len(rows)} {'row' if len(rows) == 1 else 'rows'}, nearest the threshold first."
+        else f"{counted(len(rows), 'row')}, nearest the threshold first."
     )
     with st.container(key="cell-rows", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -9,6 +9,7 @@ from weakref import ReferenceType
 
 from thresholdlab.board.choice import Choice
 from thresholdlab.board.joint.choice import JointChoice
+from thresholdlab.charts.axis import scales_for
 from thresholdlab.core.calibration.probability_map import ProbabilityMap
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
@@ -134,6 +135,11 @@ class Workspace(Work):
         if is_other:
             self.cohort, self.settings = None, {}
         self.source = source
+
+    def scale_for(self, curve: Curve) -> str:
+        """The score axis that the visitor picked, or the nearest that these scores allow."""
+        scale = self.preferences.get("scale", "auto")
+        return scale if scale in scales_for(curve) else "quantile"
 
     def recalibrate(self, recalibration: ProbabilityMap | None) -> None:
         """Let every page work on recalibrated scores, or with None on the scores as they came."""
