@@ -11,7 +11,6 @@ from thresholdlab.board.joint.choice import JointChoice
 from thresholdlab.board.joint.parts import PartsTable
 from thresholdlab.board.messages import Board
 from thresholdlab.board.view import View, usual_lines
-from thresholdlab.charts.axis import scales_for
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.joint.curves import Curves
@@ -73,12 +72,11 @@ def table_and_board(
     curves = curves_of(space, joint)
     picked = joint.picked_among(curves)
     curve, table = curves[picked], _table(joint, curves, picked)
-    scale = space.preferences.get("scale", "auto")
     view = View(
         panels=tuple(panels) if curve.positives.size and curve.negatives.size else (),
         lines=space.preferences.get("lines", usual_lines()),
         tiles=tuple(dict.fromkeys([joint.goal, "precision", "recall", "fpr", "flagged"])),
-        scale=scale if scale in scales_for(curve) else "quantile",
+        scale=space.scale_for(curve),
         has_goal_controls=False,
         lists_rows=True,
         own_columns=table.columns,

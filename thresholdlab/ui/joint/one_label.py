@@ -73,7 +73,8 @@ def _lend_choice(space: Workspace, joint: JointChoice) -> None:
 def take_back(space: Workspace, joint: JointChoice) -> None:
     """If the threshold that a page was lent was moved by hand, move that label's."""
     loan, choice = space.settings.get("loan"), space.choice
-    is_by_hand = loan and loan.choice is choice and choice.origin == "hand"
-    if is_by_hand and (placed := choice.placed) and placed.flag != loan.threshold:
+    if loan is None or loan.choice is not choice or choice.origin != "hand":
+        return
+    if (placed := choice.placed) and placed.flag != loan.threshold:
         joint.move(loan.label, placed.flag, curves_of(space, joint))
         space.settings["loan"] = replace(loan, threshold=placed.flag)
