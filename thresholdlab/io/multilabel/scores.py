@@ -109,7 +109,8 @@ class LabelScores(Cases):
             held_out=held_out if held_out and held_out.has_both_classes else None,
             split=self.split and self.split.over(table),
         )
-        return replace(scores, notes=(*scores.notes, *scores._subject_notes(is_guessed=False)))
+        # The settled roles no longer say whether the group was guessed, so it is announced.
+        return replace(scores, notes=(*scores.notes, *scores._subject_notes(is_guessed=True)))
 
     def _sweep(self, at: int) -> Curve:
         name, known, cases = self.names[at], self.known[:, at], self.count
