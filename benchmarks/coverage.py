@@ -293,7 +293,7 @@ def _paired_results() -> Iterable[Result]:
         }
 
     yield from _each_lowest(_by_method("a difference in AUC"), studies(None), 300, 1000)
-    yield from _each_lowest({"f1": "a difference in best F1"}, studies("f1"), 80, 300)
+    yield from _each_lowest({"f1": "a difference in best F1"}, studies("f1"), 150, 800)
 
 
 def _bootstrap_results() -> Iterable[Result]:

@@ -57,3 +57,14 @@ def test_a_cost_may_be_blank_where_it_does_not_apply():
     assert record.metrics["cost"] == 100
     with pytest.raises(tl.InputError, match="Row 3 has nothing in the column 'loss'"):
         tl.decide(rows, cost_fp="loss")
+
+
+def test_several_curves_are_taken_by_keyword_or_refused_plainly():
+    curves = tl.sweep_labels([[1, 0], [0, 1], [1, 1]], [[0.8, 0.1], [0.6, 0.3], [0.9, 0.2]])
+    for choose in (tl.best, tl.recommend):
+        found = choose(curve=curves, optimize="f1", average="micro")
+        assert (found.thresholds.tolist(), found.average) == ([0.8, 0.2], "micro")
+    with pytest.raises(tl.InputError, match="several labels"):
+        tl.best(curves["0"], average="macro")
+    with pytest.raises(tl.InputError, match="one curve"):
+        tl.intervals(curves, 0.5)

@@ -12,9 +12,11 @@ from sklearn.model_selection import (
     GridSearchCV,
     KFold,
     RepeatedKFold,
+    ShuffleSplit,
     StratifiedKFold,
     TimeSeriesSplit,
     cross_val_predict,
+    cross_validate,
 )
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
@@ -138,3 +140,42 @@ def test_many_labels_get_a_threshold_each(inner):
         refitted = LogisticRegression().fit(X, y[:, label]).predict_proba(X)[:, 1]
         assert np.array_equal(model.predict(X)[:, label], refitted >= threshold)
     assert list(model.record_.thresholds.values()) == model.threshold_.tolist()
+
+
+def test_a_label_that_a_fold_never_saw_gets_the_shared_threshold():
+    X, y = draw()
+    labels = np.column_stack([y, np.arange(len(y)) == 7])
+    model = tl.ThresholdClassifier(KNeighborsClassifier()).fit(X, labels)
+    assert model.threshold_[1] == tl.best(model.curve_).shared.thresholds[0] > 0
+    assert not model.predict(X)[:, 1].all()
+    assert list(model.record_.thresholds.values()) == model.threshold_.tolist()
+    assert "'1'" in model.record_.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        RepeatedKFold(n_splits=3, n_repeats=3, random_state=0),
+        ShuffleSplit(1, test_size=0.3, random_state=0),
+    ],
+)
+def test_a_bound_on_a_count_is_for_the_rows_given_whatever_the_splitter(cv):
+    X, y = draw(size=3000)
+    model = tl.ThresholdClassifier(MODEL, optimize="recall", require="flagged_count<=300", cv=cv)
+    assert model.fit(X, y).predict(X).sum() == pytest.approx(300, rel=0.2)
+
+
+def test_no_guarantee_comes_from_subjects_that_the_model_saw():
+    X, y = draw()
+    model = tl.ThresholdClassifier(MODEL, require="fpr<=0.2", confidence=0.9, cv=TimeSeriesSplit())
+    with pytest.raises(tl.InputError, match="never saw"), pytest.warns(match="is ignored"):
+        model.fit(X, y, groups=np.arange(len(y)) % 200)
+
+
+def test_costs_in_a_frame_follow_their_rows_into_folds():
+    X, y = draw()
+    costs, train = pd.DataFrame({"fn": np.exp(2 * X[:, 1])}), np.arange(0, len(y), 2)
+    options = {"cv": [(train, train + 1)], "params": {"costs": costs}, "return_estimator": True}
+    [found] = cross_validate(tl.ThresholdClassifier(MODEL), X, y, **options)["estimator"]
+    direct = tl.ThresholdClassifier(MODEL).fit(X[train], y[train], costs={"fn": costs.fn[train]})
+    assert found.threshold_ == direct.threshold_

@@ -18,13 +18,15 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter
 
-from thresholdlab.core.arrays import Floats, Ints, Numbers, as_vector
+from thresholdlab.core.arrays import Floats, Numbers, as_vector
 from thresholdlab.core.comparison.out_of_fold import (
+    Split,
     fitted_on,
     held_out_scores,
     model_scores,
     splits_of,
 )
+from thresholdlab.core.curve.groups import group_codes
 from thresholdlab.core.curve.metrics import CELLS
 from thresholdlab.core.curve.sweep import sweep
 from thresholdlab.core.errors import InputError
@@ -32,6 +34,7 @@ from thresholdlab.core.joint.choose import choose_each
 from thresholdlab.core.joint.labels import sweep_labels
 from thresholdlab.core.labels import split_classes
 from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.text import listed
 from thresholdlab.decision.decide import decide
 
 _COSTS = tuple(f"cost_{cell}" for cell in CELLS)
@@ -150,20 +153,19 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """
         labels = self._read_target(y)
         check_consistent_length(X, labels)
-        costs = (
-            {}
-            if costs is None
-            else {cell: costs[cell] for cell in getattr(costs, "columns", costs)}
-        )
-        if unknown := set(costs) - set(CELLS):
-            raise InputError(f"costs has the keys {', '.join(CELLS)}, and not {min(unknown)!r}.")
-        by_row = {f"cost_{cell}": values for cell, values in costs.items()}
+        by_row = _costs_by_row(costs)
         self.plan_ = self._plan(by_row)
         if sample_weight is not None:
             sample_weight = as_vector(sample_weight, "sample_weight", len(labels))
             params = _weight_params(self.estimator, sample_weight) | params
         with config_context(enable_metadata_routing=False):
-            rows, scores = self._fit_and_score(X, labels, groups, params)
+            splits, scores = self._fit_and_score(X, labels, groups, params)
+        rows = np.concatenate([split.test for split in splits])
+        bounds_an_amount = any(c.metric.style == "amount" for c in self.plan_.goal.constraints)
+        if bounds_an_amount and len(rows) != len(labels):
+            # The bound is for the rows given, however many of them the splitter scores.
+            volume = len(labels) if sample_weight is None else sample_weight.sum()
+            self.plan_ = replace(self.plan_, volume=volume)
         if groups is None and len(np.unique(rows)) < len(rows):
             groups = np.arange(len(labels))  # repeated splits score a case several times
 
@@ -173,7 +175,10 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         options = {"sample_weight": held_out(sample_weight, "sample_weight")}
         options["groups"] = held_out(groups, "groups")
         columns = {name: held_out(values, name) for name, values in by_row.items()}
-        self._choose(labels[rows], scores, options, columns)
+        if self.pos_label_ is None:
+            self._choose_each(labels[rows], scores, options, self._unlearned(labels, splits))
+        else:
+            self._choose(labels[rows], scores, options, columns)
         return self
 
     def predict(self, X: Any) -> Numbers:
@@ -246,6 +251,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return labels
 
     def _plan(self, by_row: dict[str, Any]) -> Plan:
+        costs: dict[str, Any] = {name: getattr(self, name) for name in _COSTS}
+        costs |= {name: name for name in by_row}
         return Plan(
             optimize=self.optimize or "",
             require=self.require,
@@ -254,22 +261,25 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             prevalence=self.prevalence,
             average=self.average if self.pos_label_ is None else None,
             seed=self.random_state or 0,
-            **{name: name if name in by_row else getattr(self, name) for name in _COSTS},
+            **costs,
         )
 
     def _fit_and_score(
         self, X: Any, labels: Numbers, groups: Any, params: dict[str, Any]
-    ) -> tuple[Ints, Floats]:
-        """Set `estimator_`, and give the rows that were held out with their scores."""
+    ) -> tuple[list[Split], Floats]:
+        """Set `estimator_`, and give the splits with the scores of their test rows."""
         if isinstance(self.estimator, FrozenEstimator):
             self.estimator_ = self.estimator
             self._account = "The scores are the frozen model's, on rows taken to be new to it."
-            return np.arange(len(labels)), model_scores(self.estimator, X, self.pos_label_)
+            every_row = Split(train=np.arange(0), test=np.arange(len(labels)))
+            return [every_row], model_scores(self.estimator, X, self.pos_label_)
         cv = self.cv
         if isinstance(cv, Integral) and labels.ndim == 1:
-            cv = max(2, min(int(cv), np.unique(labels, return_counts=True)[1].min()))
+            cv = min(int(cv), max(2, np.unique(labels, return_counts=True)[1].min()))
         splits = splits_of(cv, X, labels, groups, self.random_state)
-        splits = splits if self.confidence is None else splits[-1:]
+        if self.confidence is not None:
+            splits = splits[-1:]
+            _require_new_subjects(splits[0], groups, len(labels))
         models = fitted_on(splits, self.estimator, X, labels, params=params, n_jobs=self.n_jobs)
         if self.confidence is None:
             self.estimator_ = clone(self.estimator).fit(X, labels, **params)
@@ -283,19 +293,50 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                 f"The guarantee is for the model fitted on {len(split.train):,} rows and certified "
                 f"on {len(split.test):,} others. It does not hold for a model that is fitted again."
             )
-        rows = np.concatenate([split.test for split in splits])
-        return rows, held_out_scores(models, splits, X, self.pos_label_)
+        return splits, held_out_scores(models, splits, X, self.pos_label_)
 
     def _choose(
         self, labels: Numbers, scores: Floats, options: dict[str, Any], columns: dict[str, Floats]
     ) -> None:
-        if self.pos_label_ is None:
-            self.curve_: Any = sweep_labels(labels, scores, **options)
-            self.threshold_: Any = choose_each(self.curve_, self.plan_).thresholds
-            return
         curve = sweep(labels, scores, pos_label=self.pos_label_, **options)
-        self.curve_ = self.plan_.apply(replace(curve, column=partial(_column, columns)))
-        self.threshold_ = self.plan_.choose(self.curve_).flag.threshold
+        self.curve_: Any = self.plan_.apply(replace(curve, column=partial(_column, columns)))
+        self.threshold_: Any = self.plan_.choose(self.curve_).flag.threshold
+
+    def _choose_each(
+        self, labels: Numbers, scores: Floats, options: dict[str, Any], untuned: tuple[str, ...]
+    ) -> None:
+        self.curve_ = replace(sweep_labels(labels, scores, **options), untuned=untuned)
+        self.threshold_ = choose_each(self.curve_, self.plan_).thresholds
+        if untuned:
+            self._account += (
+                f" The shared threshold applies to {listed(untuned)}, where a model was scored on "
+                "a class that it never saw."
+            )
+
+    def _unlearned(self, labels: Numbers, splits: list[Split]) -> tuple[str, ...]:
+        """Labels whose scores say nothing of the model that predicts, as a fold lacked a class."""
+        if self.confidence is not None or isinstance(self.estimator, FrozenEstimator):
+            return ()
+        is_constant = [(labels[each.train] == labels[each.train[0]]).all(axis=0) for each in splits]
+        is_unlearned = np.any(is_constant, axis=0) & (labels != labels[0]).any(axis=0)
+        return tuple(map(str, np.flatnonzero(is_unlearned)))
+
+
+def _require_new_subjects(split: Split, groups: Any, length: int) -> None:
+    codes = np.arange(length) if groups is None else group_codes(groups, length)
+    if np.isin(codes[split.test], codes[split.train]).any():
+        raise InputError(
+            "A guarantee needs subjects that the model never saw, but cv puts some on both sides "
+            "of its last split. Give a number of folds, or a splitter such as GroupKFold."
+        )
+
+
+def _costs_by_row(costs: Any) -> dict[str, Any]:
+    """A mapping or a data frame, by the names that the costs have in a plan."""
+    cells = [] if costs is None else list(getattr(costs, "columns", costs))
+    if unknown := set(cells) - set(CELLS):
+        raise InputError(f"costs has the keys {', '.join(CELLS)}, and not {min(unknown)!r}.")
+    return {f"cost_{cell}": costs[cell] for cell in cells}
 
 
 def _column(columns: dict[str, Floats], name: str, _needed: Any) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import thresholdlab as tl
+from benchmarks.groups import SIZES
 from thresholdlab.core.sampling.effective_size import whole_group_effect
 from thresholdlab.decision.checking.verdicts import missing_share
 
@@ -51,3 +52,23 @@ def test_a_few_subjects_without_scores_do_not_fail_a_check():
     assert missing_share("0", few, None).fails
     assert not missing_share("0", few, None, effect).fails
     assert missing_share("0", many, None, effect).fails
+
+
+def test_the_paired_test_holds_its_level_with_heavy_tailed_groups():
+    rng = np.random.default_rng(0)
+    found = []
+    for _ in range(150):
+        groups = np.arange(60).repeat(SIZES["Pareto"](rng, 60))
+        y = (rng.random(60) < 0.4)[groups]
+        a, b = 1.5 * y + rng.normal(size=(2, 60))[:, groups]
+        found.append(tl.compare_auc(y, a, b, groups=groups))
+    assert all((each.p_value >= 0.05) == (each.low <= 0 <= each.high) for each in found)
+    assert np.mean([each.p_value >= 0.05 for each in found]) >= 0.93
+
+
+def test_two_models_that_are_perfect_on_few_cases_may_still_differ():
+    y = np.arange(50) >= 40
+    models = {"a": tl.sweep(y, np.arange(50)), "b": tl.sweep(y, y)}
+    interval = tl.compare_models(models, "f1").duel().interval
+    recall = 10 / (10 - np.log(0.05))
+    assert -interval.low == interval.high == pytest.approx(1 - 2 * recall / (1 + recall))

@@ -158,3 +158,20 @@ def test_each_curve_is_that_of_its_own_sweep(dtype, order):
         alone = tl.sweep(y[:, at] == 1, scores[:, at], pos_label=True, **options)
         pd.testing.assert_frame_equal(curves[str(at)].table(), alone.table())
         assert curves[str(at)].rows_in("fp", 1).tolist() == alone.rows_in("fp", 1).tolist()
+
+
+def test_scores_are_matched_to_labels_by_name_with_a_common_affix():
+    truth = pd.DataFrame({"toxic": [1, 0], "severe_toxic": [0, 1]})
+    scores = pd.DataFrame({"severe_toxic": [0.1, 0.3], "toxic": [0.8, 0.5]})
+    for named in (scores, scores.add_suffix("_score"), scores.add_prefix("p_")):
+        assert tl.best(tl.sweep_labels(truth, named)).thresholds.tolist() == [0.8, 0.3]
+
+
+def test_a_shared_threshold_breaks_ties_as_one_curve_does():
+    for seed in range(30):
+        y, scores = labelled(seed)
+        pooled = tl.sweep(y.ravel(), scores.ravel())
+        for key in ("precision", "recall", "fpr", "f1"):
+            shared = tl.best(tl.sweep_labels(y, scores), key, average="micro").shared.summed
+            expected = tl.best(pooled, key)
+            assert (shared.tp, shared.fp) == (expected.tp, expected.fp), (seed, key)

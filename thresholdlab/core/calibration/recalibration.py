@@ -136,6 +136,6 @@ def _dealt(tally: Tally, folds: Ints) -> Iterator[_Fold]:
 
 def _merged(tallies: Sequence[Tally]) -> Tally:
     merged = Tally.joined(tallies)
-    if merged.cases is None and merged.weights is None and merged.groups is None:
+    if merged.is_plain and merged.groups is None:
         return Tally(np.sort(merged.keys))
     return merged.take(np.argsort(merged.keys, kind="stable"))

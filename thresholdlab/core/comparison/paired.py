@@ -14,8 +14,9 @@ from thresholdlab.core.sampling.limits import tail_of
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.uncertainty.buckets import bin_pair
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval
-from thresholdlab.core.uncertainty.placements import difference_variance
+from thresholdlab.core.uncertainty.placements import difference_variance, paired_rows
 from thresholdlab.core.uncertainty.resampling import Resamples, draw_batches
+from thresholdlab.core.uncertainty.unseen import unseen_losses
 
 RESAMPLES = 1000
 # Bin edges lie this many standard errors of each class's flagged share to either side of the pick.
@@ -54,9 +55,18 @@ def difference_interval(
         return UNDEFINED
     spread *= _allowance(*curves)
     observed = points[0][key] - points[1][key]
-    return Interval(*(observed + np.quantile(spread, [tail, 1 - tail])).tolist()).including(
-        observed
-    )
+    found = Interval(*(observed + np.quantile(spread, [tail, 1 - tail])).tolist())
+    if not spread.any() and _rank_alike(*curves):
+        return found
+    # No resample holds the cases that the sample lacks, and only one model may get them wrong.
+    first, second = (unseen_losses(binned, goal, confidence) for binned in pair)
+    return found.including(observed, *(observed + first), *(observed - second))
+
+
+def _rank_alike(a: Curve, b: Curve) -> bool:
+    """Whether one score is a rescaling of the other, and so the same model."""
+    ranks = (np.unique(rows.keys, return_inverse=True)[1] for rows in paired_rows(a, b))
+    return np.array_equal(*ranks)
 
 
 def _allowance(a: Curve, b: Curve) -> float:

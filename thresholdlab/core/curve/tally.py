@@ -53,6 +53,11 @@ class Tally:
         )
         return Tally(self.keys[entries], cases, weights, groups)  # type: ignore[arg-type]
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether each entry counts as one."""
+        return self.cases is None and self.weights is None
+
     @cached_property
     def mass(self) -> Numbers | None:
         """What each entry adds to the counts. None means one."""
@@ -60,10 +65,10 @@ class Tally:
             return self.weights if self.cases is None else self.cases
         return self.cases * self.weights
 
-    @cached_property
+    @property
     def size(self) -> int:
         """How many cases were observed, whatever their weights."""
-        return len(self.keys) if self.cases is None else int(self.cases.sum())
+        return len(self.keys) if self.cases is None else self._cases_in_all
 
     @cached_property
     def subjects(self) -> int:
@@ -72,9 +77,9 @@ class Tally:
             return self.source.subjects
         return self.size if self.groups is None else count_groups(self.groups)
 
-    @cached_property
+    @property
     def total(self) -> float:
-        return len(self.keys) if self._from_top is None else self._from_top[-1].item()
+        return len(self.keys) if self.is_plain else self._from_top[-1].item()
 
     def cuts(self, keys: Floats) -> Ints:
         return self.keys.searchsorted(keys)
@@ -82,11 +87,11 @@ class Tally:
     def flagged(self, cuts: Ints) -> Numbers:
         """The mass from each cut upwards."""
         entries = len(self.keys) - cuts
-        return entries if self._from_top is None else self._from_top[entries]
+        return entries if self.is_plain else self._from_top[entries]
 
     def quantiles(self, shares: Floats) -> Floats:
         """The keys at which these shares of the class are flagged."""
-        if self._from_top is None:
+        if self.is_plain:
             entries = np.ceil(shares * len(self.keys)).astype(int)
         else:
             entries = self._from_top.searchsorted(
@@ -95,8 +100,13 @@ class Tally:
         return self.keys[-entries.clip(1, len(self.keys))]
 
     @cached_property
-    def _from_top(self) -> Numbers | None:
-        return None if self.mass is None else running_total(self.mass[::-1])
+    def _cases_in_all(self) -> int:
+        return int(np.asarray(self.cases).sum())
+
+    @cached_property
+    def _from_top(self) -> Numbers:
+        assert self.mass is not None
+        return running_total(self.mass[::-1])
 
 
 @dataclass(frozen=True, eq=False)

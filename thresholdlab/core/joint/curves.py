@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from thresholdlab.core.arrays import Bools, Floats, Ints, Numbers, mean_of_defined
+from thresholdlab.core.arrays import Bools, Floats, Ints, mean_of_defined
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import AMOUNTS as AMOUNTS, CELLS, Counts, as_metrics, metric
 from thresholdlab.core.curve.point import Point
-from thresholdlab.core.curve.tally import Tally
 from thresholdlab.core.display import Displayed
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import counted, listed
@@ -110,11 +109,11 @@ class Curves(Mapping[str, Curve], Displayed):
         if any(each.given_costs or each.scale != (1, 1) for each in self.values()):
             return Counts.stacked([curve.counts(own) for curve, own in pairs])
         # With many small curves, the time goes on calls, so all that can be is done at once.
-        rankings, lengths = [(curve.ranking, own) for curve, own in pairs], list(map(len, keys))
-        tp = np.concatenate([_flagged(r.positives, own) for r, own in rankings])
-        fp = np.concatenate([_flagged(r.negatives, own) for r, own in rankings])
-        fn = np.repeat([r.positives.total for r, _ in rankings], lengths) - tp
-        tn = np.repeat([r.negatives.total for r, _ in rankings], lengths) - fp
+        tp = np.concatenate([c.positives.flagged(c.positives.cuts(own)) for c, own in pairs])
+        fp = np.concatenate([c.negatives.flagged(c.negatives.cuts(own)) for c, own in pairs])
+        lengths = list(map(len, keys))
+        fn = np.repeat([curve.positives.total for curve in self.values()], lengths) - tp
+        tn = np.repeat([curve.negatives.total for curve in self.values()], lengths) - fp
         return Counts(tp, fp, fn, tn, np.add(fp, fn, dtype=np.float64), self.first.prior)
 
     def __repr__(self) -> str:
@@ -185,14 +184,6 @@ class Points(Displayed):
     def __repr__(self) -> str:
         totals = ", ".join(f"{each} f1={self.total('f1', each):.3f}" for each in AVERAGES)
         return f"Points({counted(len(self.curves), self.curves.noun)}, {totals})"
-
-
-def _flagged(tally: Tally, keys: Floats) -> Numbers:
-    # The keys are often the class's own, after "flag nothing", and comparing beats searching.
-    size = len(tally.keys)
-    is_own = len(keys) == size + 1 and keys[0] == np.inf and (keys[:0:-1] == tally.keys).all()
-    is_own = is_own and (keys[1:] < keys[:-1]).all()
-    return tally.flagged(np.arange(size, -1, -1) if is_own else tally.cuts(keys))
 
 
 def checked_average(average: str) -> str:

@@ -71,9 +71,10 @@ def guarantee_each(
             f"{curves.noun} takes a share of the risk. For {quoted(name)}: {reason}"
         )
 
-    notes = [f"With {100 * confidence:.10g}% confidence, {wanted}, on new data like these rows."]
+    level = f"{100 * confidence:.10g}% confidence"
+    notes = [f"With {level}, {wanted}, on new data like these rows."]
     if any(curve.n_groups for curve in curves.values()):
-        notes.append(APPROXIMATE)
+        notes = [f"With about {level}, {wanted}, on new subjects like these.", APPROXIMATE]
     find_shared = partial(best_shared, joint)
     if rates <= _OF_NEGATIVES | {"flagged"} or rates <= _OF_POSITIVES:
         # These bounds stay true as a threshold tightens, so the tightest is guaranteed for all.

@@ -49,8 +49,8 @@ def sweep_labels(
     y_true : array, sparse matrix or data frame of shape (rows, labels)
         1 or True where a row has the label, and 0 or False where it has not.
     y_score : array or data frame of shape (rows, labels)
-        The scores. Two frames with the same column names are matched by name, and anything else
-        by position.
+        The scores. Two frames are matched by name if the names are the same, or all have one
+        prefix or suffix more, as `toxic_score` has. Anything else is matched by position.
     names : sequence of str, optional
         The labels' names. By default a frame's columns, or 0, 1, 2 and so on.
     sample_weight, count, groups : array of shape (rows,), optional
@@ -77,11 +77,8 @@ def sweep_labels(
     )
     if truth.shape != scores.shape:
         raise InputError(f"y_true has the shape {truth.shape}, and y_score {scores.shape}.")
-    if true_names and score_names != true_names and set(true_names) & set(score_names):
-        if unmatched := set(true_names) - set(score_names):
-            raise InputError(f"y_score has no column for {listed(sorted(unmatched))}.")
-        scores = scores[:, [score_names.index(name) for name in true_names]]
-        score_names = true_names
+    if true_names and (matched := _matched(true_names, score_names)) != score_names:
+        scores, score_names = scores[:, list(map(score_names.index, matched))], matched
     size, width = truth.shape
     labels = [*map(str, (true_names or score_names or range(width)) if names is None else names)]
     if not len(labels) == len(set(labels)) == width:
@@ -113,6 +110,19 @@ def sweep_labels(
         size=truth.size,
     )
     return Curves(dict(zip(labels, first + second, strict=True)), score_names=tuple(score_names))
+
+
+def _matched(labels: list[str], columns: list[str]) -> list[str]:
+    """The columns of scores in the labels' order if their names say which is which."""
+    longest = max(labels, key=len)
+    for column in columns:
+        if (start := column.find(longest)) >= 0:
+            named = [column[:start] + label + column[start + len(longest) :] for label in labels]
+            if set(named) == set(columns):
+                return named
+    if set(labels) & set(columns) and (unmatched := set(labels) - set(columns)):
+        raise InputError(f"y_score has no column for {listed(sorted(unmatched))}.")
+    return columns
 
 
 def _sweep_together(

@@ -101,6 +101,7 @@ def compare_rules(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from thresholdlab import sweep_labels
     >>> truth = np.tile([[1, 0], [0, 1]], (50, 1))
     >>> compare_rules(sweep_labels(truth, truth + [0, 5])).winner

@@ -135,6 +135,7 @@ def bootstrap(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from thresholdlab import sweep
     >>> noise = np.random.default_rng(1).random(200)
     >>> found = bootstrap(sweep([0, 1] * 100, noise), "youden")

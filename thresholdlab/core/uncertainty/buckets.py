@@ -207,7 +207,8 @@ def _traced_buckets(costs: ClassCosts, edges: Floats) -> tuple[Buckets, Ints]:
         codes = _influence_codes(costs, edges)
         return _by_influence(costs, codes), (np.bincount(codes) > 0).cumsum()[codes] - 1
     bins = _bins(tally, edges)
-    traits = [each for each in (bins, tally.weights, costs.flagged, costs.passed) if np.ndim(each)]
+    columns = bins, tally.weights, costs.flagged, costs.passed
+    traits = np.array([each for each in columns if isinstance(each, np.ndarray)])
     _, firsts, places = np.unique(traits, axis=1, return_index=True, return_inverse=True)
     kinds = Buckets(bins, bins, tally.weights, costs.flagged, costs.passed).take(firsts)
     return replace(kinds, sizes=np.bincount(places, tally.cases).astype(np.int64)), places

@@ -64,7 +64,7 @@ def difference_variance(a: Curve, b: Curve) -> AucVariance:
     for tally, positive in ((a.positives, True), (a.negatives, False)):
         # Without weights or groups the order is of no account, and a mask is read faster.
         members = rows_a.positives if positive else rows_a.negatives
-        is_plain = tally.mass is None and tally.groups is None
+        is_plain = tally.is_plain and tally.groups is None
         deviations.append(differences[members if is_plain else rows_a.order(positive=positive)])
         parts.append(_variance(tally, _squares(tally), deviations[-1]))
     if a.n_groups is None:

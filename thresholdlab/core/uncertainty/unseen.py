@@ -1,4 +1,4 @@
-"""The thresholds that would be best, had the sample held a few cases that it lacks.
+"""What would be best, and how good, had the sample held a few cases that it lacks.
 
 No resample holds a positive below the lowest one seen, so none picks a threshold there. With few
 positives the best threshold often is there, and with few negatives it is above the highest.
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -39,19 +40,10 @@ class _Class:
 
 
 def furthest_picks(binned: BinnedCurve, goal: Goal, confidence: float) -> Floats:
-    """The lowest key that unseen positives could make best, and the highest that negatives could.
-
-    By the rule of three, a sample may lack three cases of some kind, at 95% confidence.
-    """
-    curve, totals = binned.curve, Resamples.original(binned).totals(with_cost=True)
-    positives, negatives = (
-        _Class(each, weight_sums(tally).size)
-        for each, tally in zip(totals, (curve.positives, curve.negatives), strict=True)
-    )
-    unseen, errors = -math.log1p(-confidence), critical_value(confidence)
-
-    def counts(*classes: ClassTotals) -> Counts:
-        return as_counts(binned, classes, curve.prevalence or curve.sample_prevalence)
+    """The lowest key that unseen positives could make best, and the highest for negatives."""
+    positives, negatives = _classes(binned)
+    unseen, errors = _unseen_cases(confidence), critical_value(confidence)
+    counts = partial(_counts, binned)
 
     def merit(seen: Counts, at_best: Counts | None = None) -> Floats:
         """A candidate competes if it meets the constraints, or `at_best` might."""
@@ -73,6 +65,36 @@ def furthest_picks(binned: BinnedCurve, goal: Goal, confidence: float) -> Floats
     )
     # An unseen positive may lie anywhere in the gap below the last case flagged.
     return np.append(np.inf, binned.edges[::-1])[[min(lowest + 1, last), highest]]
+
+
+def unseen_losses(binned: BinnedCurve, goal: Goal, confidence: float) -> Floats:
+    """How the goal's metric at the best threshold moves for unseen misses, and false alarms."""
+    (positives, negatives), unseen = _classes(binned), _unseen_cases(confidence)
+    [pick] = Resamples.original(binned).best(goal, or_nearest=True)
+    seen, *worse = (
+        goal.metric(_counts(binned, *classes))[0, pick]
+        for classes in (
+            (positives.totals, negatives.totals),
+            (positives.with_unseen(unseen, flagged=False), negatives.totals),
+            (positives.totals, negatives.with_unseen(unseen, flagged=True)),
+        )
+    )
+    return np.array(worse) - seen
+
+
+def _unseen_cases(confidence: float) -> float:
+    """By the rule of three, a sample may lack three cases of some kind, at 95% confidence."""
+    return -math.log1p(-confidence)
+
+
+def _classes(binned: BinnedCurve) -> list[_Class]:
+    totals = Resamples.original(binned).totals(with_cost=True)
+    sizes = (weight_sums(costs.tally).size for costs in binned.curve.costs)
+    return list(map(_Class, totals, sizes))
+
+
+def _counts(binned: BinnedCurve, *classes: ClassTotals) -> Counts:
+    return as_counts(binned, classes, binned.curve.prevalence or binned.curve.sample_prevalence)
 
 
 def _last_to_win(own: Floats, rivals: Floats) -> int:
