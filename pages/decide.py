@@ -4,7 +4,7 @@ import streamlit as st
 
 from thresholdlab.board.view import View
 from thresholdlab.charts.assumptions import sensitivity
-from thresholdlab.charts.curves import PR_MEANING, ROC_MEANING
+from thresholdlab.charts.tradeoffs import PR_MEANING, ROC_MEANING
 from thresholdlab.core.curve.wording import in_prose
 from thresholdlab.core.selection.sensitivity import cost_sensitivity, prevalence_sensitivity
 from thresholdlab.core.terms import CLINICAL_KEYS, in_terms, is_clinical

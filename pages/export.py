@@ -3,8 +3,8 @@
 import streamlit as st
 
 from thresholdlab.board.hosts.saved import board_page
-from thresholdlab.charts.curves import PR_MEANING, ROC_MEANING
 from thresholdlab.charts.stops import stops_of
+from thresholdlab.charts.tradeoffs import PR_MEANING, ROC_MEANING
 from thresholdlab.core.curve.metrics import STANDARD_KEYS
 from thresholdlab.core.terms import in_terms
 from thresholdlab.decision.apply import apply

@@ -12,7 +12,7 @@ import plotly.graph_objects as go
 from thresholdlab.board import content
 from thresholdlab.board.choice import F_BETA
 from thresholdlab.board.table import pack
-from thresholdlab.charts import curves
+from thresholdlab.charts import curves, tradeoffs
 from thresholdlab.charts.stops import Stops
 from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve.metrics import f_beta
@@ -74,15 +74,15 @@ def goal(stops: Stops, aim: Goal) -> Panel:
 
 
 def roc(stops: Stops) -> Panel:
-    chart = curves.roc(stops)
+    chart = tradeoffs.roc(stops)
     markers = [marker(chart, 0, "fpr", "recall")]
-    return panel("roc", chart, markers=markers, meaning=in_terms(curves.ROC_MEANING))
+    return panel("roc", chart, markers=markers, meaning=in_terms(tradeoffs.ROC_MEANING))
 
 
 def precision_recall(stops: Stops) -> Panel:
-    chart = curves.precision_recall(stops)
+    chart = tradeoffs.precision_recall(stops)
     markers = [marker(chart, 0, "recall", "precision")]
-    return panel("precision-recall", chart, markers=markers, meaning=in_terms(curves.PR_MEANING))
+    return panel("precision-recall", chart, markers=markers, meaning=in_terms(tradeoffs.PR_MEANING))
 
 
 def plane(view: Plane) -> Panel:

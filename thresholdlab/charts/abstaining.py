@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 
 from thresholdlab.charts import curves, style
 from thresholdlab.charts.stops import Stops
+from thresholdlab.charts.tradeoffs import chosen
 
 
 def risk_coverage(stops: Stops, threshold: float | None = None) -> go.Figure:
@@ -28,11 +29,8 @@ def risk_coverage(stops: Stops, threshold: float | None = None) -> go.Figure:
             "name": "Answering all",
             "line": style.GUIDE,
         },
+        *chosen(stops, threshold, "coverage", "risk"),
     ]
-    if threshold is not None:
-        point = stops.curve.at(threshold)
-        dot = {"mode": "markers", "marker": {"size": 11, "color": style.ACCENT}, "name": "Chosen"}
-        traces.append(dot | {"x": [point["coverage"]], "y": [point["risk"]]})
     # A few early errors make the risk soar at a tiny coverage, which would flatten the rest.
     top = 1.1 * float(risk[coverage >= 0.02].max()) or 1.0
     return style.figure(

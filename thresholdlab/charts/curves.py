@@ -1,4 +1,4 @@
-"""The charts of one curve. Given a threshold, each marks it."""
+"""The charts of one curve along its score axis. Given a threshold, each marks it."""
 
 from __future__ import annotations
 
@@ -12,21 +12,11 @@ from thresholdlab.charts import style
 from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.core.arrays import Bools, Floats, run_starts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import Metric, metric
-from thresholdlab.core.numbers import number
+from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.selection.exact import near_best
 from thresholdlab.core.selection.goals import Goal, Requirements
-from thresholdlab.core.terms import in_terms, is_clinical
 
 Marked = float | Iterable[float] | None
-ROC_MEANING = (
-    "The ROC curve is recall against FPR at every threshold. AUC, the area under it, is how often "
-    "a positive outranks a negative: 0.5 by luck, 1 at best."
-)
-PR_MEANING = (
-    "Precision against recall at every threshold. Average precision (AP) is the area under it: "
-    "the positives' share by luck, 1 at best."
-)
 
 
 def distribution(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:
@@ -134,7 +124,7 @@ def metrics(
     for index, each in enumerate(chosen):
         on_right = has_bounded and not np.isfinite(each.bounds[1])
         steps = style.series_line(index) | {"shape": "vh"}
-        trace = _line(stops, stops.ends, each(stops.counts), each.label, steps)
+        trace = metric_line(stops, stops.ends, each(stops.counts), each.label, steps)
         traces.append(trace | {"yaxis": "y2" if on_right else "y"})
     left, right = ([t["y"] for t in traces if t["yaxis"] == side] for side in ("y", "y2"))
     axes: dict[str, Any] = {
@@ -212,93 +202,9 @@ def goal(
     return chart.update_layout(title_text=f"{aim.metric.label} by threshold")
 
 
-def roc(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:
-    """Draw the ROC curve: recall against the false positive rate.
-
-    Parameters
-    ----------
-    curve : Curve, Scores, data frame or path
-        The labels and scores.
-    threshold : float or iterable of float, optional
-        The threshold to mark, or several, such as a rule's `thresholds`.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-        The curve beside that of random scores, with the AUC in the title.
-
-    Examples
-    --------
-    >>> from thresholdlab import sweep
-    >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
-    >>> roc(curve, 0.3).layout.title.text
-    'ROC curve, AUC 0.750'
-    """
-    stops = stops_of(curve)
-    title = f"ROC curve, AUC {number(stops.curve.auc, 'score')}"
-    chart = _trade_off(stops, threshold, metric("fpr"), metric("recall"), title, baseline=(0, 1))
-    return chart.update_xaxes(title_text="1 − specificity") if is_clinical() else chart
-
-
-def precision_recall(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:
-    """Draw precision against recall.
-
-    Parameters
-    ----------
-    curve : Curve, Scores, data frame or path
-        The labels and scores.
-    threshold : float or iterable of float, optional
-        The threshold to mark, or several, such as a rule's `thresholds`.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-        The curve beside that of random scores, with the average precision in the title.
-
-    Examples
-    --------
-    >>> from thresholdlab import sweep
-    >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
-    >>> precision_recall(curve, 0.3).layout.title.text
-    'Precision-recall, AP 0.833'
-    """
-    stops = stops_of(curve)
-    title = in_terms(f"Precision-recall, AP {number(stops.curve.average_precision, 'score')}")
-    prevalence = float(stops.counts["precision"][-1])
-    chart = _trade_off(
-        stops, threshold, metric("recall"), metric("precision"), title, (prevalence, prevalence)
-    )
-    # Steps, because the area under them is the average precision; a straight line overstates it.
-    first, *rest = chart.data[0].y[1:]
-    return chart.update_traces(y=np.array([first, first, *rest]), line_shape="vh", selector=0)
-
-
-def _trade_off(
-    stops: Stops,
-    threshold: Marked,
-    x: Metric,
-    y: Metric,
-    title: str,
-    baseline: tuple[float, float],
-) -> go.Figure:
-    traces = [
-        _line(stops, x(stops.counts), y(stops.counts), y.label, style.series_line(0)),
-        {"x": (0, 1), "y": baseline, "mode": "lines", "line": style.GUIDE, "name": "Chance level"},
-    ]
-    if points := [stops.curve.at(each) for each in marked(threshold)]:
-        across, up = ([point[axis.key] for point in points] for axis in (x, y))
-        dots = {"mode": "markers", "marker": {"size": 11, "color": style.ACCENT}}
-        traces.append(dots | {"x": across, "y": up, "name": "Chosen"})
-    return style.figure(
-        traces,
-        title=title,
-        showlegend=False,
-        xaxis=style.share_axis(x.label),
-        yaxis=style.share_axis(y.label),
-    )
-
-
-def _line(stops: Stops, x: Floats, y: Floats, name: str, line: dict[str, Any]) -> dict[str, Any]:
+def metric_line(
+    stops: Stops, x: Floats, y: Floats, name: str, line: dict[str, Any]
+) -> dict[str, Any]:
     return {
         "x": x.astype(np.float32),
         "y": y.astype(np.float32),
