@@ -35,4 +35,4 @@ def visit(browser, server):
         assert not [
             asked for asked in each.requests if not asked.startswith((url, "data:", "blob:"))
         ]
-    assert "Traceback" not in server.log()[logged:]
+    assert "Traceback" not in (log := server.log()[logged:]), log

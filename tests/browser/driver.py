@@ -160,6 +160,9 @@ class Visit:
     def select(self, label, option):
         """Pick from one of Streamlit's menus."""
         box = self.page.get_by_role("combobox", name=label).first
+        # A menu closes when the page scrolls, so that must be over first.
+        box.scroll_into_view_if_needed()
+        self.next_frame()
         box.click()
         box.fill(option)
         self.page.get_by_role(

@@ -108,7 +108,7 @@ class Walk:
             actions[self.open_record] = 3
         if self.title == "Export":
             return actions | {self.download_record: 6, self.download_decisions: 3}
-        actions |= {self.drag: 14, self.press_an_arrow: 14, self.type: 14, self.type_and_leave: 4}
+        actions |= {self.drag: 14, self.press_an_arrow: 14, self.type: 14, self.type_and_leave: 9}
         actions |= {self.download_a_cell: 3, self.lose_the_connection: 3}
         return actions | ({self.go_to_best: 6} if self.title == "Explore" else {})
 
@@ -160,8 +160,10 @@ class Walk:
         self.field.press("Enter")
 
     def type_and_leave(self):
+        """Go on to something else without Enter."""
         self.write()
-        self.change_page()
+        onwards = (self.change_page, self.upload, self.undo, self.go_to_best, self.drag)
+        self.random.choice([action for action in onwards if action in self.actions()])()
 
     def drag(self):
         self.visitor.hold()
@@ -260,7 +262,7 @@ def test_the_screen_the_downloads_and_a_plain_count_always_agree(visit):
         visitor, frames = visit(at=server), []
         visitor.context.expose_function("saw", lambda frame: frames.append(frame))
         visitor.context.add_init_script(WATCH_THE_FRAMES)
-        walk, done = Walk(visitor, seed=0), set()
+        walk, done = Walk(visitor, seed=1), set()
         walk.check()
         visitor.reload()
         for step in range(STEPS):
