@@ -65,8 +65,8 @@ def difference_interval(
 
 def _rank_alike(a: Curve, b: Curve) -> bool:
     """Whether one score is a rescaling of the other, and so the same model."""
-    ranks = (np.unique(rows.keys, return_inverse=True)[1] for rows in paired_rows(a, b))
-    return np.array_equal(*ranks)
+    first, second = (np.unique(rows.keys, return_inverse=True)[1] for rows in paired_rows(a, b))
+    return np.array_equal(first, second)
 
 
 def _allowance(a: Curve, b: Curve) -> float:

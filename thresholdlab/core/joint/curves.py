@@ -12,7 +12,7 @@ import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, Ints, mean_of_defined
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import AMOUNTS as AMOUNTS, CELLS, Counts, as_metrics, metric
+from thresholdlab.core.curve.metrics import CELLS, Counts, as_metrics, metric
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.display import Displayed
 from thresholdlab.core.errors import InputError

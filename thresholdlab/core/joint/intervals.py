@@ -19,9 +19,9 @@ from thresholdlab.core.sampling.effective_size import weight_sums
 from thresholdlab.core.sampling.limits import critical_value
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval
 
-# Imagined cases in each cell, so that an empty cell is not taken for certainty. Agresti and Coull
+# Pseudo-counts in each cell, so that an empty cell is not taken for certainty. Agresti and Coull
 # add two, which the curves share here, and each curve of a macro average adds a little more.
-_IMAGINED, _IMAGINED_A_CURVE = 2.0, 0.25
+_PSEUDO_COUNT, _PSEUDO_COUNT_A_CURVE = 2.0, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +55,8 @@ class Effects:
     repeats: Floats
     """How many cases or groups have each effect."""
     bias: float
-    imagined: float
-    """The variance that the imagined cases add."""
+    added_variance: float
+    """The variance that the pseudo-counts add."""
     bounds: tuple[float, float]
 
     @classmethod
@@ -87,36 +87,35 @@ class Effects:
 
         is_amount = measure.style == "amount"
         is_macro = points.average == "macro" and not is_amount
-        # The imagined cases go together as the real ones do, and such curves count as fewer.
+        # The pseudo-counts go together as the real cases do, and such curves count as fewer.
         design_effect = max(
             1, (repeats * effects**2).sum() / ((cells * units * slopes**2).sum() or np.inf)
         )
-        imagined = _IMAGINED / len(points.curves)
+        pseudo_count = _PSEUDO_COUNT / len(points.curves)
         if is_macro:
-            imagined = min(_IMAGINED, imagined * design_effect) + _IMAGINED_A_CURVE
+            pseudo_count = min(_PSEUDO_COUNT, pseudo_count * design_effect) + _PSEUDO_COUNT_A_CURVE
+        variance_a_case = float((_changes(points, measure, units) ** 2).sum())
         return cls(
             points[measure.key],
             effects,
             repeats,
             bias=0.0 if is_amount else float((slopes * cells).sum()),
-            imagined=imagined
-            * design_effect
-            * float((_changes(points, measure, units) ** 2).sum()),
+            added_variance=pseudo_count * design_effect * variance_a_case,
             bounds=measure.bounds,
         )
 
     def __sub__(self, other: Effects) -> Effects:
         """The paired difference of two totals on the same rows, whose biases largely cancel."""
-        imagined = (self.imagined + other.imagined) / 2
+        added_variance = (self.added_variance + other.added_variance) / 2
         difference, effects = self.value - other.value, self.effects - other.effects
-        return Effects(difference, effects, self.repeats, 0.0, imagined, (-np.inf, np.inf))
+        return Effects(difference, effects, self.repeats, 0.0, added_variance, (-np.inf, np.inf))
 
     def interval(self, confidence: float) -> Interval:
         """Student's interval, stretched to the side on which the bias puts the truth."""
         size = self.repeats.sum()
         if np.isnan(self.value) or size < 2:
             return UNDEFINED
-        variance = (self.repeats * self.effects**2).sum() * size / (size - 1) + self.imagined
+        variance = (self.repeats * self.effects**2).sum() * size / (size - 1) + self.added_variance
         margin = critical_value(confidence, size - 1) * np.sqrt(variance)
         ends = self.value + np.array([min(self.bias, 0) - margin, max(self.bias, 0) + margin])
         return Interval(*ends.clip(*self.bounds).tolist())

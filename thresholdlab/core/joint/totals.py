@@ -134,8 +134,8 @@ class JointGoal:
     def _rewards_false_alarms(self) -> bool:
         bounds = self.goal.constraints
         keys = [self.goal.metric.key, *(bound.metric.key for bound in bounds)]
-        is_perverse = any(bound.is_minimum != bound.metric.higher_is_better for bound in bounds)
-        return is_perverse or not _UNDEFINED_AT_POSITIVES.isdisjoint(keys)
+        is_reversed = any(bound.is_minimum != bound.metric.higher_is_better for bound in bounds)
+        return is_reversed or not _UNDEFINED_AT_POSITIVES.isdisjoint(keys)
 
 
 def _terms(measure: Metric, average: str, counts: Counts, is_judged: Bools, whole: Counts) -> Terms:

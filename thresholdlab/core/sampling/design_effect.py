@@ -97,10 +97,10 @@ class Scatter:
         if not len(shared):
             return 1.0
         most = weights.total.sum() ** 2 / weights.squares.sum()
-        effect = max(1, self._as_seen(shared), self._by_sizes(shared)) + self._of_larger_groups()
+        effect = max(1, self._jackknife(shared), self._kish(shared)) + self._of_larger_groups()
         return float(min(effect, most))
 
-    def _as_seen(self, shared: Numbers) -> float:
+    def _jackknife(self, shared: Numbers) -> float:
         """The jackknife over groups, plus one standard error for resting on few of them."""
         independent = self.deviations.squares.sum()
         if not independent:
@@ -109,7 +109,7 @@ class Scatter:
         excess = self.deviations.excess[shared] / np.maximum(others, 1e-9) ** 2
         return 1 + (excess.sum() + math.sqrt(np.square(excess).sum())) / independent
 
-    def _by_sizes(self, shared: Numbers) -> float:
+    def _kish(self, shared: Numbers) -> float:
         """Kish's (1965) formula: what large groups could do, had they been as alike as the rest."""
         weights = self.weights
         pairs, sizes = weights.excess[shared], weights.total[shared] ** 2 / weights.squares[shared]

@@ -89,13 +89,13 @@ def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
     """Like `functools.cache`, but results are dropped with the first argument, which is large."""
     results: WeakKeyDictionary[Any, dict[Any, Result]] = WeakKeyDictionary()
 
-    def recall(owner: Any, *arguments: Any) -> Result:
+    def cached(owner: Any, *arguments: Any) -> Result:
         known = results.setdefault(owner, {})
         if arguments not in known:
             known[arguments] = function(owner, *arguments)
         return known[arguments]
 
-    return recall
+    return cached
 
 
 @remembered

@@ -36,7 +36,7 @@ _PLATEAU_PENALTY = 5.0
 
 _FEWEST_TO_BORROW = 4
 # No curve counts for more than about this many positives in what all have in common.
-_FULL_SAY = 30
+_MOST_POSITIVES = 30
 # The common fit's prior standard deviations: of a bend along the score, and of one along the FPR.
 _COMMON = [(0.15, 0.05), (0.03, 0.3), (0.03, 1.5), (1, 0.05)]
 _COMMON_KNOTS = 8
@@ -225,11 +225,11 @@ def _common_log_odds(steps: _Steps, keys: Floats) -> Floats:
     bends = [np.abs(score - knot) for knot in np.linspace(-2.3, 2.3, _COMMON_KNOTS)]
     bends += [np.abs(tail - knot) for knot in np.linspace(-0.5, 3, _COMMON_KNOTS)]
     terms = np.stack(straight + bends).transpose(1, 2, 0)
-    say = 1 / (1 + positives.sum(axis=1, keepdims=True) / _FULL_SAY)
+    weight = 1 / (1 + positives.sum(axis=1, keepdims=True) / _MOST_POSITIVES)
     coefficients, evidence = fit_logistic(
         steps.means(terms).reshape(1, cases.size, -1),
-        (say * positives).reshape(1, -1),
-        (say * cases).reshape(1, -1),
+        (weight * positives).reshape(1, -1),
+        (weight * cases).reshape(1, -1),
         np.array([[10, 2, 2, 2, *np.repeat(model, _COMMON_KNOTS)] for model in _COMMON]),
     )
     return terms @ coefficients[0, evidence.argmax()]

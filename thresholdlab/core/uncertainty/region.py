@@ -142,7 +142,7 @@ class ConfidenceRegion:
     def _is_plain_share(self, measure: Metric) -> bool:
         """Whether it is a share of both classes' cases as they come, which has exact limits."""
         is_rescaled = self.curve.is_weighted or self.curve.prevalence
-        return measure.key in SHARES.keys() - WITHIN_A_CLASS and not is_rescaled
+        return measure.key in SHARES and measure.key not in WITHIN_A_CLASS and not is_rescaled
 
     @cached_property
     def _scatters(self) -> list[Scatter]:
