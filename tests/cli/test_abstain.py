@@ -1,5 +1,6 @@
 """Abstaining, from each layout of scores to the decisions of `apply`, the Python and the SQL."""
 
+import io
 import json
 import re
 import shlex
@@ -207,3 +208,28 @@ def test_segments_periods_and_held_out_rows_are_compared_as_answers(command, tmp
     assert not re.search("flag|catch|caught|false alarm|recall", found.out, re.IGNORECASE), (
         found.out
     )
+
+
+@pytest.mark.parametrize("layout", ["columns", "confidence"])
+def test_a_class_called_review_is_not_taken_for_abstaining(layout):
+    text = draw(layout)[0].to_pandas().to_csv(index=False).replace("kindb", "review")
+    rows = pd.read_csv(io.StringIO(text))
+    record = decide(layout, rows, require=["accuracy>=0.9"])
+    decided, code = tl.apply(record, rows).decision.tolist(), tl.snippets(record)
+    assert decided.count("(review)") == len(rows) - record.matrix.flagged > 0
+    assert "review" in decided
+    exec(code["python"], namespace := {})
+    assert namespace["decide"](rows).tolist() == decided
+    assert "'(review)'" in code["sql"]
+    assert tl.check(record, rows).is_own_data
+
+
+def test_scores_of_another_kind_than_the_records_are_refused():
+    answering = tl.read_scores(DIGITS, abstain=True)
+    flagging = tl.read_scores({"label": [0, 0, 1, 1], "score": [0.1, 0.4, 0.35, 0.8]})
+    labels = tl.sweep_labels([[0, 1], [1, 0]], [[0.2, 0.7], [0.6, 0.1]])
+    for own, other in (answering, flagging), (flagging, answering), (flagging, labels):
+        record = tl.decide(own, n_resamples=0)
+        for use in tl.check, tl.html_report:
+            with pytest.raises(InputError, match="The record "):
+                use(record, other)

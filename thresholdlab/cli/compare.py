@@ -24,9 +24,9 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.wording import setting
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.multiclass.abstaining import abstaining_plan
-from thresholdlab.core.numbers import read_threshold, threshold_text
+from thresholdlab.core.numbers import read_threshold
 from thresholdlab.core.selection.plan import METHODS, Plan
-from thresholdlab.decision.calibrate import AS_GIVEN, CalibrationStudy, fit_each_method
+from thresholdlab.decision.calibrate import CalibrationStudy, fit_each_method
 from thresholdlab.decision.checking.history import history_of
 from thresholdlab.decision.compare import (
     Lineup,
@@ -43,14 +43,10 @@ from thresholdlab.io.formats.write import write_file
 from thresholdlab.io.join_models import join_models, label_conflicts
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.table import read_table
-from thresholdlab.report.calibration import (
-    benefit_section,
-    recalibration_section,
-    reliability_section,
-)
+from thresholdlab.report.calibration import calibration_section
 from thresholdlab.report.comparison.folds import folds_section
 from thresholdlab.report.comparison.held_out import held_out_section
-from thresholdlab.report.comparison.models import flip_sentences, models_section
+from thresholdlab.report.comparison.models import flips_section, models_section
 from thresholdlab.report.comparison.periods import periods_section
 from thresholdlab.report.comparison.segments import segments_section
 from thresholdlab.report.section import Section
@@ -195,42 +191,27 @@ def _threshold(curve: Curve, plan: Plan, typed: str | None = None) -> float:
 
 
 def _flips(args: argparse.Namespace, lineup: Lineup) -> Section:
-    curves, names, scores = lineup.curves, list(lineup.curves), lineup.scores
+    curves, names = lineup.curves, list(lineup.curves)
     a, b = names[0], names[min(1, len(names) - 1)]
     before = _threshold(curves[a], lineup.plan, args.threshold)
     after = _threshold(curves[b], lineup.plan)
     found = flips(curves[a], before, curves[b], after)
     _write(args, args.flips, lineup.flipped_rows(found))
-    sizes = {name: value for name, value in vars(found).items() if isinstance(value, float)}
-    data = sizes | {"rows": len(found.rows), "rules": [(a, before), (b, after)]}
-    rules = f"{a} at {threshold_text(before)}, and the second {b} at {threshold_text(after)}"
-    sentences = flip_sentences(found, scores)
-    return Section(data, [f"The first rule is {rules}.", *sentences])
+    return flips_section(found, [(a, before), (b, after)], lineup.scores)
 
 
 def _calibration(args: argparse.Namespace, study: CalibrationStudy, seed: int) -> Section:
+    why_not = ""
     try:
         study = replace(study, fits=fit_each_method(study.curve, seed))
     except InputError as error:
         if args.recalibrated or study.given is None:
             raise
-        after = Section({}, [str(error)])
-    else:
-        after = recalibration_section(study)
-    given = reliability_section(study)
-    benefits = study.net_benefits(None, args.harm, args.recalibration)
-    benefit = benefit_section(study, benefits, args.harm)
+        why_not = str(error)
+    section = calibration_section(study, args.harm, args.recalibration, why_not)
     if args.recalibrated:
         _write(args, args.recalibrated, study.rows(args.recalibration))
-    data = {"model": study.scores.roles.score, "given": given.data, "recalibrated": after.data}
-    first = next(iter(benefits))
-    data |= {"net_benefit": benefit.data[first], "net_benefit_of": first}
-    data["recalibrated_net_benefit"] = {m: benefit.data[m] for m in benefits if m != AS_GIVEN}
-    return Section(
-        data,
-        [*given.sentences, *after.sentences, *benefit.sentences],
-        [*given.details, *(after.tables or given.tables), *benefit.tables],
-    )
+    return section
 
 
 def _write(args: argparse.Namespace, path: str, rows: Any) -> None:

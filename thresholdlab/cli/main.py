@@ -7,6 +7,8 @@ imported, which keeps start-up short.
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -37,6 +39,8 @@ _WORDING_RESULTS = ("evaluate", "choose", "compare", "check", "report")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Collecting every module's objects on the way out takes a seventh of a short command's time.
+    atexit.register(gc.freeze)
     with redirect_stdout(_guarded(sys.stdout)), redirect_stderr(_guarded(sys.stderr)):
         try:
             return _run(list(sys.argv[1:] if argv is None else argv))

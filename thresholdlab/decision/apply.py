@@ -8,6 +8,7 @@ from typing import Any
 
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.frames import like
 from thresholdlab.decision.record import Record
@@ -95,6 +96,9 @@ def scores_as_recorded(record: Record, source: Any, held_out: Any = None) -> Sco
     scores = as_scores(source)
     if scores.roles.lower_is_positive != rule.columns.lower_is_positive:
         raise InputError("These scores were read in the other direction than the record's.")
+    if scores.roles.abstain != rule.columns.abstain:
+        kind = "abstains" if rule.columns.abstain else "does not abstain"
+        raise InputError(f"The record {kind}, and these scores were read the other way.")
     is_ready = scores.recalibration == rule.recalibration
     return scores if is_ready else scores.recalibrated(rule.recalibration)
 
@@ -104,6 +108,8 @@ def read_as_recorded(record: Record, source: Any, labels: Any = None, **options:
 
     Its sheet is reused only for a file of the same name, and its file of labels never.
     """
+    if isinstance(source, Curves | LabelScores):
+        raise InputError("The record takes a table of rows or one curve, and these are several.")
     is_namesake = isinstance(source, str | Path) and Path(source).name == record.data.name
     is_kept = {"sheet": is_namesake, "id": labels is not None, "labels": False}
     kept = {name: value for name, value in record.rule.reading.items() if is_kept.get(name, True)}

@@ -68,7 +68,8 @@ def decide(
         takes raw scores.
     n_resamples : int, optional
         For the estimate on new rows: by default 1,000 for the exact optimum and 200 for the other
-        ways of choosing. 0 skips it. `resamples`, as the command calls it, means the same.
+        ways of choosing. 0 skips it. `resamples`, as the command calls it, means the same. Labels
+        and segments are cross-validated instead, whatever the number.
     **options
         Fields of `Plan`, such as `optimize`, `require`, `cost_fn` and `per`.
 

@@ -164,6 +164,7 @@ class DecodingV2(Struct, forbid_unknown_fields=True):
     highest: Number
     classes: tuple[str, ...]
     answer: str | None
+    unanswered: Literal["review", "(review)"] = "review"
     long_form: LongFormV2 | None = None
 
 

@@ -24,9 +24,9 @@ from thresholdlab.io.table import Table
 
 
 def answered(is_sure: pa.Array, decoding: Decoding, table: Table) -> pa.Array:
-    """Each row's class or "review". It is null without a prediction or a confidence."""
+    """Each row's class, or the word for review. It is null without a prediction or a confidence."""
     classes = _predicted(decoding, table)
-    return pc.if_else(classes.is_valid(), pc.if_else(is_sure, classes, REVIEW), None)
+    return pc.if_else(classes.is_valid(), pc.if_else(is_sure, classes, decoding.unanswered), None)
 
 
 def _predicted(decoding: Decoding, table: Table) -> pa.Array:
@@ -55,7 +55,11 @@ def right_or_wrong(guess: Guesser) -> TwoClasses:
         roles = replace(roles, predicted=decoding.answer, score=decoding.column or roles.score)
         found = replace(guess, given=roles).two_classes()
     if REVIEW in (*guess.classes.names, *decoding.classes):
-        found.notes.append(f"A class is named {quoted(REVIEW)}, as are the rows not answered.")
+        word = f"({REVIEW})"
+        found.notes.append(
+            f"A class is named {quoted(REVIEW)}, so unanswered rows get {quoted(word)}."
+        )
+        return replace(found, decoding=replace(found.decoding, unanswered=word))
     return found
 
 

@@ -22,6 +22,29 @@ NAMES = {AS_GIVEN: "As given"} | METHOD_NAMES
 _LARGE_FACTOR = 1.5
 
 
+def calibration_section(
+    study: CalibrationStudy, harm: float, method: str | None, why_not: str = ""
+) -> Section:
+    """Reliability, recalibration and net benefit as one. `why_not` stands in for missing fits."""
+    given = reliability_section(study)
+    after = Section({}, [why_not]) if why_not else recalibration_section(study)
+    benefits = study.net_benefits(None, harm, method)
+    benefit, first = benefit_section(study, benefits, harm), next(iter(benefits))
+    data = {
+        "model": study.scores.roles.score,
+        "given": given.data,
+        "recalibrated": after.data,
+        "net_benefit": benefit.data[first],
+        "net_benefit_of": first,
+        "recalibrated_net_benefit": {m: benefit.data[m] for m in benefits if m != AS_GIVEN},
+    }
+    return Section(
+        data,
+        [*given.sentences, *after.sentences, *benefit.sentences],
+        [*given.details, *(after.tables or given.tables), *benefit.tables],
+    )
+
+
 def reliability_section(study: CalibrationStudy) -> Section:
     curve, found = study.curve, study.given
     if found is None:

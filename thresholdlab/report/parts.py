@@ -33,6 +33,20 @@ def about(record: Record) -> str:
     return f"{start}; positive: {rule.columns.label} = {rule.positive} ({data.positives:,})."
 
 
+def abstaining_methods(record: Record) -> str:
+    """For the methods paragraph: what was answered, and by what confidence."""
+    decoding = record.rule.decoding
+    assert decoding
+    what = f"the label in “{decoding.answer}”, with its confidence in “{decoding.column}”"
+    if decoding.classes:
+        what = f"the likeliest of {len(decoding.classes):,} classes, and its confidence was "
+        what += "its softmax probability" if decoding.logits else "its probability"
+    return (
+        f"{about(record)} The prediction was {what}. A case was answered when its confidence "
+        "was at or above the threshold, and otherwise sent to review."
+    )
+
+
 def cohort_name(name: str, part: str) -> str:
     """For a column's heading or a legend, where a part needs no quotation marks."""
     return part[1:-1] if part[:1] == part[-1:] == "'" else part or name

@@ -13,7 +13,6 @@ from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.terms import CLINICAL_KEYS, is_clinical
 from thresholdlab.decision.record import Evidence, Number, Record, Result
 from thresholdlab.report import parts
-from thresholdlab.report.abstaining import setup
 
 TextTable = list[list[str]]
 """The first row is the header, and the first column names the rows."""
@@ -219,7 +218,7 @@ def methods(record: Record) -> str:
         "pick on the cases left out.",
     ]  # fmt: skip
     if columns.abstain:
-        sentences[0] = setup(record)
+        sentences[0] = parts.abstaining_methods(record)
     return " ".join(text for text in sentences if isinstance(text, str) and text)
 
 

@@ -83,6 +83,8 @@ class Decoding:
     """For abstaining, each number's class. The score is then the likeliest one's probability."""
     answer: str | None = None
     """Or else the column of the predicted labels, in which the score is the confidence."""
+    unanswered: str = "review"
+    """What a row gets in place of a class. No class has this name."""
     long_form: LongForm | None = None
     """Where the scores are in a table that has not been widened to give `column`."""
 

@@ -7,7 +7,6 @@ from functools import reduce
 
 from sqlglot import exp
 
-from thresholdlab.core.multiclass.abstaining import REVIEW
 from thresholdlab.report.code import python, sql
 from thresholdlab.report.code.recipe import NotOfferedError, Recipe
 from thresholdlab.report.code.sql import Node, case, parsed
@@ -59,12 +58,12 @@ class _PythonWriter(python.Writer):
         return ["values = np.column_stack([", *columns, "])"]
 
     def decision_lines(self) -> list[str]:
-        test = "score >= THRESHOLD"
+        test, word = "score >= THRESHOLD", self.decoding.unanswered
         if self.recipe.negative_cuts:
             test = f"np.where(is_positive, {test}, score <= NEGATIVE_THRESHOLD)"
         return [
             f"is_sure = {test}",
-            f'return np.select([np.isnan(score), is_sure], ["", answer], "{REVIEW}")',
+            f'return np.select([np.isnan(score), is_sure], ["", answer], "{word}")',
         ]
 
 
@@ -75,7 +74,10 @@ def sql_code(recipe: Recipe, dialect: str | None) -> str:
         label = sql.as_text(writer.value(str(decoding.answer)))
         score = writer.score()
         is_missing = parsed(":x IS NULL OR :x = ''", x=label)
-        cases = [(is_missing, exp.null()), (_is_short(score, "<", cut), exp.convert(REVIEW))]
+        cases = [
+            (is_missing, exp.null()),
+            (_is_short(score, "<", cut), exp.convert(decoding.unanswered)),
+        ]
         return sql.query(
             {"decision": case([*_unless_missing(score), *cases]).else_(label)}, rows, writer
         )
@@ -90,7 +92,7 @@ def sql_code(recipe: Recipe, dialect: str | None) -> str:
                 exp.not_(is_positive), _is_short(score, ">", recipe.negative_cuts.values.flag)
             ),
         )
-        cases += [(exp.or_(*unsure), exp.convert(REVIEW)), (is_positive, names[1])]
+        cases += [(exp.or_(*unsure), exp.convert(decoding.unanswered)), (is_positive, names[1])]
         return sql.query({"decision": case(cases).else_(names[0])}, rows, writer)
     values = [exp.convert(0), *values] if decoding.is_lone else values
     rows = exp.select("scores.*", _highest(values).as_("top_score")).from_(rows).subquery("scores")
@@ -100,7 +102,7 @@ def sql_code(recipe: Recipe, dialect: str | None) -> str:
         term = "CASE WHEN :x - :top > -700 THEN EXP(1e0 * :x - :top) ELSE 0 END"
         terms = [parsed(term, x=value, top=top) for value in values]
         confidence = parsed("1e0 / (:total)", total=_total(terms))
-    cases.append((_is_short(confidence, "<", cut), exp.convert(REVIEW)))
+    cases.append((_is_short(confidence, "<", cut), exp.convert(decoding.unanswered)))
     cases += [(top.eq(value), name) for value, name in zip(values, names, strict=True)]
     return sql.query({"decision": case(cases)}, rows, writer)
 

@@ -13,7 +13,7 @@ from thresholdlab.core.comparison.models import (
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.wording import in_prose, noun
 from thresholdlab.core.multiclass.abstaining import usual_rates
-from thresholdlab.core.numbers import Style, number, span
+from thresholdlab.core.numbers import Style, number, span, threshold_text
 from thresholdlab.core.uncertainty.intervals import Interval
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.comparison.cells import (
@@ -123,6 +123,15 @@ def _model_table(found: ModelComparison) -> TextTable:
 
 def _flagging(model: ModelResult) -> str:
     return "low" if model.lower_is_positive else "high"
+
+
+def flips_section(found: Flips, rules: list[tuple[str, float]], scores: Scores) -> Section:
+    """Each of the two rules is a model's name with its threshold."""
+    sizes = {name: value for name, value in vars(found).items() if isinstance(value, float)}
+    first, second = (f"{name} at {threshold_text(threshold)}" for name, threshold in rules)
+    lead = f"The first rule is {first}, and the second {second}."
+    data = sizes | {"rows": len(found.rows), "rules": rules}
+    return Section(data, [lead, *flip_sentences(found, scores)])
 
 
 def flip_sentences(found: Flips, scores: Scores) -> list[str]:
