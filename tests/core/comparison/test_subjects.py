@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import thresholdlab as tl
-from benchmarks.groups import SIZES
+from benchmarks.groups import SIZES, simulate
 from thresholdlab.core.sampling.effective_size import whole_group_effect
 from thresholdlab.decision.checking.verdicts import missing_share
 
@@ -54,16 +54,21 @@ def test_a_few_subjects_without_scores_do_not_fail_a_check():
     assert missing_share("0", many, None, effect).fails
 
 
-def test_the_paired_test_holds_its_level_with_heavy_tailed_groups():
+def test_the_paired_limits_cover_where_one_model_fails_in_the_largest_groups():
     rng = np.random.default_rng(0)
-    found = []
-    for _ in range(150):
-        groups = np.arange(60).repeat(SIZES["Pareto"](rng, 60))
-        y = (rng.random(60) < 0.4)[groups]
-        a, b = 1.5 * y + rng.normal(size=(2, 60))[:, groups]
-        found.append(tl.compare_auc(y, a, b, groups=groups))
-    assert all((each.p_value >= 0.05) == (each.low <= 0 <= each.high) for each in found)
-    assert np.mean([each.p_value >= 0.05 for each in found]) >= 0.93
+
+    def compared(groups):
+        sizes = SIZES["Pareto"](rng, groups)
+        rows = simulate(rng, sizes, 0.8)
+        worse = rows.rival - 0.3 * rows.y * np.log(sizes)[rows.groups]
+        return tl.compare_auc(rows.y, rows.scores, worse, groups=rows.groups)
+
+    truth, found = compared(50_000).difference, [compared(100) for _ in range(150)]
+    assert np.mean([each.low <= truth <= each.high for each in found]) >= 0.93
+    found += [compared(1000) for _ in range(20)]
+    is_significant = [each.p_value < 0.05 for each in found]
+    assert any(is_significant)
+    assert is_significant == [0 not in each.interval for each in found]
 
 
 def test_two_models_that_are_perfect_on_few_cases_may_still_differ():

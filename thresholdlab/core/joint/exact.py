@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -26,6 +27,8 @@ from thresholdlab.core.text import listed
 
 _MOST_ROUNDS = 30
 _NEGLIGIBLE = 1e-9
+# So many curves at a time stay in the processor's cache.
+_BLOCK = 32
 # How far inside its bound a total must stay for a strict constraint, relatively.
 _STRICTLY = 1e-7
 
@@ -62,7 +65,24 @@ def exact_candidates(joint: JointGoal) -> Candidates:
         joint.candidates(curve) if curves.is_tuned[at] else _fallback(joint, curve, at)
         for at, curve in enumerate(curves.values())
     ]
+    if joint.average == "macro" and not joint.goal.constraints:
+        return _own_best(joint, keys)
     return Candidates.of(curves, keys)
+
+
+def _own_best(joint: JointGoal, keys: list[Floats]) -> Candidates:
+    """Only each curve's best candidates, for a goal in which the curves do not interact."""
+    goal, items, owners, kept, counts = joint.goal, list(joint.curves.items()), [], [], []
+    for start in range(0, len(items), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        found = Candidates.of(Curves(dict(items[block])), keys[block])
+        merit = goal.merit(found.counts)
+        to_tie = goal.as_good_as(np.fmax.reduceat(merit, run_starts(found.owners)))
+        best = np.flatnonzero(~(merit < to_tie[found.owners]))
+        owners.append(start + found.owners[best])
+        kept.append(found.keys[best])
+        counts.append(found.counts.map(itemgetter(best)))
+    return Candidates(np.concatenate(owners), np.concatenate(kept), Counts.stacked(counts))
 
 
 def best_of(joint: JointGoal, candidates: Candidates) -> Points:
@@ -92,7 +112,7 @@ def best_of(joint: JointGoal, candidates: Candidates) -> Points:
     elif gap:
         measure = in_prose(joint.goal.metric)
         notes.append(f"Other thresholds could better {measure} by at most {bound_text(gap)}.")
-    counts = counts.map(lambda values: values[picks])
+    counts = counts.map(itemgetter(picks))
     find_shared = partial(best_shared, joint)
     return Points(curves, thresholds, counts, joint.average, gap, tuple(notes), find_shared)
 

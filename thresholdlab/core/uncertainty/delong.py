@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
@@ -14,7 +15,7 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.sweep import sweep_models
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.sampling.effective_size import size_among, weight_sums
-from thresholdlab.core.sampling.limits import critical_value, tail_of
+from thresholdlab.core.sampling.limits import critical_value, risk_of, tail_of
 from thresholdlab.core.uncertainty.auc_limits import difference_limits, logit_limits
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval
 from thresholdlab.core.uncertainty.placements import auc_variance, difference_variance, paired_rows
@@ -31,7 +32,7 @@ class AucInterval(Interval):
 class AucComparison:
     """`difference` is A's AUC minus B's. `low`, `high`, `z` and `p_value` are DeLong's.
 
-    With groups, `z` is Obuchowski's, and the other three also allow for groups that were not seen.
+    With groups, `z` is Obuchowski's, and the other three are those of `interval`.
     """
 
     auc_a: float
@@ -168,22 +169,22 @@ def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucCompar
     >>> compare_curves(sweep(y, range(8)), sweep(y, [3, 1, 6, 2, 5, 4, 0, 7])).difference
     0.5
     """
-    critical, difference = critical_value(confidence), a.auc - b.auc
+    risk, difference = risk_of(confidence), a.auc - b.auc
     if a.ranking.fewest_subjects < 2:
         paired_rows(a, b)
         nan = math.nan
         return AucComparison(a.auc, b.auc, difference, nan, nan, nan, nan, nan, UNDEFINED)
     scatter = difference_variance(a, b)
-    variance, allowed_error = scatter.value, math.sqrt(sum(scatter.parts))
+    variance = scatter.value
     if variance > 1e-30:
         error = math.sqrt(variance)
         z = difference / error
-        p_value = math.erfc(abs(difference) / (allowed_error or error) / math.sqrt(2))
-        margin = max(critical * allowed_error, critical_value(confidence, scatter.freedom) * error)
+        p_value = math.erfc(abs(z) / math.sqrt(2))
+        margin = critical_value(confidence, scatter.freedom) * error
         if math.isfinite(scatter.freedom):
             from scipy.special import stdtr
 
-            p_value = max(p_value, 2 * float(stdtr(scatter.freedom, -abs(z))))
+            p_value = 2 * float(stdtr(scatter.freedom, -abs(z)))
         low, high = max(-1.0, difference - margin), min(1.0, difference + margin)
     elif abs(difference) < 1e-12:
         z, p_value, low, high = 0.0, 1.0, difference, difference
@@ -191,15 +192,30 @@ def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucCompar
         p_value = min(1.0, 2 * (1 + abs(difference)) ** -_separate_pairs(a))
         z = math.copysign(NormalDist().inv_cdf(p_value / 2) if p_value else math.inf, difference)
         low, high = _without_scatter(a, difference, -1, confidence)
-    first, second = (auc_interval(curve, confidence=confidence) for curve in (a, b))
-    covariance = (first.variance + second.variance - variance) / 2
-    errors = math.sqrt(first.variance * second.variance)
+    first, second = auc_variance(a).value, auc_variance(b).value
+    covariance, errors = (first + second - variance) / 2, math.sqrt(first * second)
     correlation = covariance / errors if errors > 1e-30 else 0.0
-    reach = critical * allowed_error
-    interval = difference_limits((a.auc, b.auc), (first, second), correlation).including(
-        low, high, max(-1.0, difference - reach), min(1.0, difference + reach)
-    )
+
+    def limits(risk: float) -> Interval:
+        own = [auc_interval(curve, confidence=1 - risk) for curve in (a, b)]
+        reach = critical_value(1 - risk) * math.sqrt(sum(scatter.parts))
+        found = difference_limits((a.auc, b.auc), own, correlation)
+        return found.including(max(-1.0, difference - reach), min(1.0, difference + reach))
+
+    interval = limits(risk).including(low, high)
+    if a.n_groups is not None:
+        # Obuchowski's test alone is too bold where the sample lacks the largest groups.
+        low, high, p_value = interval.low, interval.high, _p_value(limits, at_least=p_value)
     return AucComparison(a.auc, b.auc, difference, low, high, z, p_value, covariance, interval)
+
+
+def _p_value(limits: Callable[[float], Interval], at_least: float) -> float:
+    """The least risk at which an interval leaves out 0, by bisection on a log scale."""
+    low, high = max(at_least, 1e-15), 1.0
+    while high > low * 1.0001:
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if 0 in limits(middle) else (low, middle)
+    return high
 
 
 def _separate_pairs(curve: Curve) -> float:
