@@ -112,3 +112,11 @@ def test_a_damaged_address_changes_nothing_and_says_so(link):
     arrive(space, link)
     assert space.source is SAMPLES["Guardrail"]
     assert space.news.startswith("This address could not be opened.")
+
+
+def test_a_logit_axis_gives_way_on_scores_that_are_not_probabilities():
+    space = Workspace(FRAUD)
+    space.preferences["scale"] = "logit"
+    assert space.scale_for(space.curve) == "logit"
+    space.open(Source(b"label,score\n1,700\n0,300\n1,650\n0,400\n", "raw.csv"))
+    assert space.scale_for(space.curve) == "quantile"
