@@ -24,10 +24,9 @@ def test_models_match_the_library_and_choose(command, fraud):
         )
         assert each["point"]["threshold"] == chosen.json["threshold"]
         assert each["point"]["counts"] == chosen.json["counts"]
-    assert (
-        found["duels"][0]["auc"]["z"]
-        == tl.compare_auc(fraud.y, fraud.new_score, fraud.live_score, groups=fraud.customer).z
-    )
+    paired = tl.compare_auc(fraud.y, fraud.new_score, fraud.live_score, groups=fraud.customer)
+    # The two number the subjects differently, and so add them up in another order.
+    assert found["duels"][0]["auc"]["z"] == pytest.approx(paired.z, rel=1e-14)
 
 
 def test_a_split_and_a_second_file_agree(command, fraud, tmp_path):

@@ -12,7 +12,7 @@ from thresholdlab.cli.inputs import for_terminal, printable
 from thresholdlab.cli.options import inputs_of
 from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.record import Record
-from thresholdlab.io.formats.encode import table_bytes
+from thresholdlab.io.formats.encode import table_pieces
 from thresholdlab.io.formats.write import to_json, write_file
 from thresholdlab.report import parts, summary
 from thresholdlab.report.joint import summary as joint
@@ -31,11 +31,11 @@ def print_bytes(data: bytes) -> None:
 
 def write_output(args: argparse.Namespace, content: Any) -> None:
     """Write bytes, or a table in the format named, to `--output`, which may not be an input."""
-    data = content if isinstance(content, bytes) else table_bytes(content, args.output)
+    pieces = [content] if isinstance(content, bytes) else table_pieces(content, args.output)
     if args.output == "-":
-        print_bytes(data)
+        print_bytes(b"".join(pieces))
     else:
-        write_file(args.output, data, inputs=inputs_of(args))
+        write_file(args.output, pieces, inputs=inputs_of(args))
         print(f"Wrote {printable(args.output)}.", file=sys.stderr)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, Ints
-from thresholdlab.core.multiclass.scorecard import Scorecard
+from thresholdlab.core.multiclass.scorecard import Scorecard, likeliest
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Predictions:
     @cached_property
     def predicted(self) -> Ints:
         card = self.card
-        return card.predicted if card and card.proba is self.proba else self.proba.argmax(axis=1)
+        return card.predicted if card and card.proba is self.proba else likeliest(self.proba)
 
     @cached_property
     def sizes(self) -> Ints:

@@ -13,7 +13,12 @@ from numpy.typing import ArrayLike
 from thresholdlab.core.arrays import Floats, as_share
 from thresholdlab.core.class_names import class_positions
 from thresholdlab.core.errors import AmbiguousInputError, InputError
-from thresholdlab.core.multiclass.scorecard import as_probabilities, class_names, label_positions
+from thresholdlab.core.multiclass.scorecard import (
+    as_probabilities,
+    class_names,
+    label_positions,
+    likeliest,
+)
 from thresholdlab.core.multiclass.strength import BEST, as_strength, class_weights, strength_path
 from thresholdlab.core.numbers import typed_number
 from thresholdlab.core.text import listed, quoted
@@ -88,10 +93,10 @@ def reweighted(proba: Floats, weights: Floats) -> Floats:
             f"Row {totals.argmin()} (from 0) has probability only in classes whose target prior "
             "is 0. Give those classes a prior above 0."
         )
-    top = adjusted.argmax(axis=1)
+    top = likeliest(adjusted)
     adjusted /= totals[:, None]
     # Dividing can round two products to a tie, which would go to the earlier class.
-    tied = np.flatnonzero(adjusted.argmax(axis=1) != top)
+    tied = np.flatnonzero(likeliest(adjusted) != top)
     adjusted[tied, top[tied]] = np.nextafter(adjusted[tied, top[tied]], 1)
     return adjusted
 

@@ -58,7 +58,7 @@ class Scorecard:
 
     @cached_property
     def predicted(self) -> Ints:
-        return self.proba.argmax(axis=1)
+        return likeliest(self.proba)
 
     @cached_property
     def matrix(self) -> Ints:
@@ -238,3 +238,10 @@ def _softmax(logits: Floats) -> Floats:
         values = softmax(logits, axis=1)
     refuse_rows(np.isnan(values[:, 0]), logits, "proba", "has a missing or infinite logit")
     return values
+
+
+def likeliest(proba: Floats) -> Ints:
+    """Each row's most probable column, and of tied ones the first."""
+    if proba.shape[1] == 2:  # Several times as fast as `argmax` on such short rows.
+        return (proba[:, 1] > proba[:, 0]).astype(np.intp)
+    return proba.argmax(axis=1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -40,9 +40,14 @@ def table_bytes(frame: Any, name: str | Path) -> bytes:
     >>> table_bytes({"id": [7], "decision": ["flag"]}, "decisions.jsonl")
     b'{"id":7,"decision":"flag"}\\n'
     """
+    return b"".join(table_pieces(frame, name))
+
+
+def table_pieces(frame: Any, name: str | Path) -> Iterator[bytes]:
+    """Those bytes in order. CSV comes a batch at a time, so that it need not be held whole."""
     encode = encoder_for(name)
     try:
-        return encode(to_table(frame))
+        yield from _csv_pieces(frame, ",") if encode is csv_bytes else [encode(to_table(frame))]
     except pa.ArrowException as error:
         raise InputError(f"{str(name)!r} cannot hold these columns: {quoted(error)}.") from None
 
@@ -78,10 +83,14 @@ def csv_bytes(frame: Any, separator: str = ",") -> bytes:
     '=1+1,-0.1
     -2,1e-20
     """
+    return b"".join(_csv_pieces(frame, separator))
+
+
+def _csv_pieces(frame: Any, separator: str) -> Iterator[bytes]:
     data = flattened(to_table(frame))
     header = pa.table([from_texts([name]) for name in data.column_names], data.column_names)
     with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow writes on one thread
-        return b"".join(pool.map(partial(_csv_lines, separator), [header, *_batches(data)]))
+        yield from pool.map(partial(_csv_lines, separator), [header, *_batches(data)])
 
 
 def _csv_lines(separator: str, rows: pa.Table) -> pa.Buffer | bytes:

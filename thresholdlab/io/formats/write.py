@@ -27,18 +27,21 @@ def as_stored(value: Any) -> Any:
     return msgspec.json.decode(_JSON.encode(value))
 
 
-def write_file(path: str | Path, data: bytes, *, inputs: Iterable[str | Path | None] = ()) -> None:
+def write_file(
+    path: str | Path, data: bytes | Iterable[bytes], *, inputs: Iterable[str | Path | None] = ()
+) -> None:
     """Write all of `data` or nothing, and never over one of `inputs` under any of its names."""
     if str(path) == "-":
         raise InputError("This cannot go to standard output. Give a file's name.")
+    pieces = [data] if isinstance(data, bytes) else data
     try:
         target = Path(path).expanduser()
         if target.is_file() and any(_is_input(target, source) for source in inputs):
             raise InputError(f"{str(path)!r} is one of the inputs. Write to another file.")
         if target.exists() and not target.is_file():
-            target.write_bytes(data)  # a pipe or a device cannot be replaced
+            target.write_bytes(b"".join(pieces))  # a pipe or a device cannot be replaced
         else:
-            _replace(Path(os.path.realpath(target)), data)
+            _replace(Path(os.path.realpath(target)), pieces)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -54,13 +57,13 @@ def _is_input(target: Path, source: str | Path | None) -> bool:
     return os.path.samestat(status, target.stat())
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replace(target: Path, pieces: Iterable[bytes]) -> None:
     draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            file.write(data)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
