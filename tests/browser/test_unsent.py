@@ -32,6 +32,7 @@ def test_counts_are_withheld_while_typing_and_escape_brings_them_back(visit):
 
 def test_a_threshold_typed_with_no_connection_is_sent_when_it_is_back(visit):
     page = visit()
+    expect(page.page.locator(".tl-board")).to_have_attribute("data-settled", "true")
     page.disconnect()
     page.field(TYPED).fill("0.7")
     page.field(TYPED).press("Enter")

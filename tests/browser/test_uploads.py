@@ -101,6 +101,8 @@ def test_the_guess_can_be_changed_and_rows_left_out_seen(visit):
     page.select("Positive class", "fraud")
     page.type("Threshold, typed", 0.5)
     assert page.counts() == (3, 26, 7, 4)
+    page.click("Reverse the direction")
+    expect(page.main).to_contain_text("AUC 0.857")
     assert page.download("Template CSV").startswith(b"label,score")
 
 
