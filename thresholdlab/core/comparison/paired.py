@@ -53,7 +53,7 @@ def difference_interval(
     spread = spread[np.isfinite(spread)]
     if len(spread) < RESAMPLES / 2:
         return UNDEFINED
-    spread *= _allowance(*curves)
+    spread *= _allowance(*curves) * _expansion(curves[0], tail)
     observed = points[0][key] - points[1][key]
     found = Interval(*(observed + np.quantile(spread, [tail, 1 - tail])).tolist())
     if not spread.any() and _rank_alike(*curves):
@@ -78,6 +78,14 @@ def _allowance(a: Curve, b: Curve) -> float:
         return 1.0
     variance = difference_variance(a, b)
     return math.sqrt(sum(variance.parts) / variance.value) if variance.value > 1e-30 else 1.0
+
+
+def _expansion(curve: Curve, tail: float) -> float:
+    """Percentiles of few cases are too narrow, by as much as z falls short of Student's t."""
+    from scipy.special import ndtri, stdtrit
+
+    size = max(2.0, min(weight_sums(tally).size for tally in (curve.positives, curve.negatives)))
+    return float(stdtrit(size - 1, tail) / ndtri(tail))
 
 
 def _edges(curve: Curve, point: Point) -> Floats:
