@@ -10,7 +10,7 @@ from thresholdlab.core.arrays import Floats, distinct
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.point import Point
 from thresholdlab.core.sampling.effective_size import weight_sums
-from thresholdlab.core.sampling.limits import tail_of
+from thresholdlab.core.sampling.limits import critical_value, tail_of
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.uncertainty.buckets import bin_pair
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval
@@ -53,7 +53,7 @@ def difference_interval(
     spread = spread[np.isfinite(spread)]
     if len(spread) < RESAMPLES / 2:
         return UNDEFINED
-    spread *= _allowance(*curves) * _expansion(curves[0], tail)
+    spread *= _allowance(*curves) * _expansion(curves[0], confidence)
     observed = points[0][key] - points[1][key]
     found = Interval(*(observed + np.quantile(spread, [tail, 1 - tail])).tolist())
     if not spread.any() and _rank_alike(*curves):
@@ -80,12 +80,10 @@ def _allowance(a: Curve, b: Curve) -> float:
     return math.sqrt(sum(variance.parts) / variance.value) if variance.value > 1e-30 else 1.0
 
 
-def _expansion(curve: Curve, tail: float) -> float:
+def _expansion(curve: Curve, confidence: float) -> float:
     """Percentiles of few cases are too narrow, by as much as z falls short of Student's t."""
-    from scipy.special import ndtri, stdtrit
-
     size = max(2.0, min(weight_sums(tally).size for tally in (curve.positives, curve.negatives)))
-    return float(stdtrit(size - 1, tail) / ndtri(tail))
+    return critical_value(confidence, size - 1) / critical_value(confidence)
 
 
 def _edges(curve: Curve, point: Point) -> Floats:
