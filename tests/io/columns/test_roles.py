@@ -231,7 +231,8 @@ def test_the_rarer_class_is_the_one_with_fewer_cases_not_rows():
 
 def test_weights_are_suggested_and_the_other_roles_are_filled_in():
     def row(i, y, s, **_):
-        return f"{y},{s},2.5,${i}.50,{'NA' if i % 2 else 'EU'},{i % 5},{['train', 'test'][i % 7 > 0]}"
+        region, part = "NA" if i % 2 else "EU", "test" if i % 7 else "train"
+        return f"{y},{s},2.5,${i}.50,{region},{i % 5},{part}"
 
     scores = read_scores(text("label,score,sample_weight,amount,region,fold,part", row))
     roles = scores.roles
