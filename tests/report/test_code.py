@@ -37,6 +37,8 @@ def case(request):
     label = np.where(rng.random(3000) < 0.3, "-bad one", "ok")
     features = (rng.normal(size=(3000, 2)) + (label != "ok")[:, None]).astype(dtype)
     model = LogisticRegression().fit(features, label)
+    # Older scikit-learn fits in float64 whatever the features are.
+    model.coef_, model.intercept_ = model.coef_.astype(dtype), model.intercept_.astype(dtype)
     frame = pd.DataFrame({"label": label, COLUMN: model.predict_proba(features)[:, int(lower)]})
     assert frame[COLUMN].dtype == dtype
     roles = {"score": COLUMN, "positive": "-bad one", "lower_is_positive": lower}
