@@ -91,7 +91,9 @@ def _scores() -> pa.Table:
     for model in range(MODELS):
         log_odds = common + rng.normal(size=ROWS) + label * (3 - 0.2 * model) - 4
         columns[f"score_{model}"] = 1 / (1 + np.exp(-log_odds))
-    columns["date"] = np.datetime64("2024-01-01") + rng.integers(364, size=ROWS).astype("m8[D]")
+    columns["date"] = np.datetime64("2024-01-01") + rng.integers(364, size=ROWS).astype(
+        "m8[D]"
+    ).astype("m8[D]")
     names = pa.array([f"region {index}" for index in range(SEGMENTS)])
     return pa.table(columns | {"segment": names.take(rng.integers(SEGMENTS, size=ROWS))})
 

@@ -12,7 +12,8 @@ def split_rows(seed=0, size=400):
     return pd.DataFrame(
         {
             "patient_id": [f"P{row // 2}" for row in range(len(part))],
-            "date": np.datetime64("2026-01-01") + np.arange(len(part)) * 90 // len(part),
+            "date": np.datetime64("2026-01-01")
+            + (np.arange(len(part)) * 90 // len(part)).astype("m8[D]"),
             "split": part,
             "label": label,
             "score": (1 / (1 + np.exp(-margin))).round(4),

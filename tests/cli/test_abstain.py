@@ -197,7 +197,7 @@ def test_segments_periods_and_held_out_rows_are_compared_as_answers(command, tmp
     rows, rng = pd.read_csv(DIGITS), np.random.default_rng(0)
     rows["region"] = rng.choice(["north", "south"], len(rows))
     rows["split"] = rng.choice(["valid", "test"], len(rows))
-    rows["date"] = np.datetime64("2026-01-01") + rng.integers(120, size=len(rows))
+    rows["date"] = np.datetime64("2026-01-01") + rng.integers(120, size=len(rows)).astype("m8[D]")
     rows.to_csv(tmp_path / "rows.csv", index=False)
     parts = "--segment", "region", "--split", "split", "--every", "month"
     found = command(

@@ -27,7 +27,7 @@ def cohort(seed, size=900):
         "amount": rng.integers(5, 500, size),
         "w": rng.choice([1, 2, 5], size),
         "customer_id": customer,
-        "date": np.datetime64("2026-01-01") + rng.integers(90, size=size),
+        "date": np.datetime64("2026-01-01") + rng.integers(90, size=size).astype("m8[D]"),
         "market": rng.choice(["DE", "FR", "US"], size),
         "split": np.where(customer % 3, "valid", "test"),
     }
