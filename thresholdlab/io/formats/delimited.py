@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io import limits, spelling
 from thresholdlab.io.formats.clutter import with_clutter_blank, without_clutter
@@ -103,6 +103,13 @@ def _gaps(raw: bytes, offset: int, separator: str, width: int) -> np.ndarray:
 
 
 def _head(raw: bytes) -> list[bytes]:
+    if raw.count(0, 0, 1000) > min(len(raw), 1000) / 5:
+        raise InputError(
+            "The file has many zero bytes, as UTF-16 without a byte-order mark does. Name its "
+            "encoding, such as ",
+            Option("encoding", "utf-16-be" if raw[0] == 0 else "utf-16-le"),
+            ".",
+        )
     lines = raw[:HEAD_BYTES].splitlines(keepends=True)
     return lines[:-1] if len(raw) > HEAD_BYTES and len(lines) > 1 else lines
 

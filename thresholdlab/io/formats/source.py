@@ -122,15 +122,7 @@ def to_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, str]:
                 Option("encoding"),
                 ".",
             )
-        text = str(match).encode()
-        if text.count(0, 0, 1000) > min(len(text), 1000) / 5:
-            raise InputError(
-                "The file has many zero bytes, as UTF-16 without a byte-order mark does. Name its "
-                "encoding, such as ",
-                Option("encoding", "utf-16-be" if text[0] == 0 else "utf-16-le"),
-                ".",
-            )
-        return text, match.encoding
+        return str(match).encode(), match.encoding
     try:
         return raw.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except (LookupError, ValueError) as error:
