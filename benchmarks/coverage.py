@@ -20,8 +20,8 @@ import thresholdlab as tl
 from benchmarks.families import FAMILIES, Family, Mixture
 from benchmarks.timing import Result, show, simulation_error
 from thresholdlab.core.arrays import Bools, Floats
-from thresholdlab.core.comparison.paired import difference_interval
 from thresholdlab.core.curve.metrics import GOAL_KEYS
+from thresholdlab.core.evaluation.models import difference_interval
 from thresholdlab.core.selection.goals import Constraint, Goal
 
 MISS = 5.0

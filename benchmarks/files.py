@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from thresholdlab.io.formats.encode import csv_bytes
+from thresholdlab.io.formats.write import csv_bytes
 
 SIZES = {"200": 200, "1M": 1_000_000, "10M": 10_000_000}
 

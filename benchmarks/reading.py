@@ -11,7 +11,7 @@ import pyarrow.csv
 
 import thresholdlab as tl
 from benchmarks.timing import Result, duration, show, side_by_side
-from thresholdlab.io.formats.encode import csv_bytes
+from thresholdlab.io.formats.write import csv_bytes
 
 ROWS = 10_000_000
 

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from thresholdlab.board.view import View
-from thresholdlab.charts.assumptions import sensitivity
+from thresholdlab.board.panels import View
+from thresholdlab.charts.compare import sensitivity
 from thresholdlab.charts.tradeoffs import PR_MEANING, ROC_MEANING
-from thresholdlab.core.curve.wording import in_prose
+from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.selection.sensitivity import cost_sensitivity, prevalence_sensitivity
-from thresholdlab.core.terms import CLINICAL_KEYS, in_terms, is_clinical
+from thresholdlab.core.text import CLINICAL_KEYS, in_terms, is_clinical
 from thresholdlab.decision.luck import guarantee_offer
 from thresholdlab.decision.record import Record
 from thresholdlab.report import summary

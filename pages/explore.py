@@ -6,15 +6,14 @@ import streamlit as st
 
 from thresholdlab.board.choice import F_BETA, GOALS, goal_labels
 from thresholdlab.board.content import is_repeat, is_rescaled
-from thresholdlab.board.view import View, usual_lines, usual_tiles
-from thresholdlab.charts.axis import scales_for
+from thresholdlab.board.panels import View, usual_lines, usual_tiles
+from thresholdlab.charts.stops import scales_for
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import CELLS, GOAL_KEYS, metric
-from thresholdlab.core.curve.point import Point
-from thresholdlab.core.curve.wording import setting, why_undefined
+from thresholdlab.core.curve.metrics import CELLS, GOAL_KEYS, Point, metric
+from thresholdlab.core.curve.vocabulary import setting, why_undefined
 from thresholdlab.core.multiclass import abstaining
 from thresholdlab.core.numbers import number, span
-from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.uncertainty.intervals import intervals
 from thresholdlab.ui.joint.board import explore_jointly
 from thresholdlab.ui.mount import board

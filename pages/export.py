@@ -6,7 +6,7 @@ from thresholdlab.board.hosts.saved import board_page
 from thresholdlab.charts.stops import stops_of
 from thresholdlab.charts.tradeoffs import PR_MEANING, ROC_MEANING
 from thresholdlab.core.curve.metrics import STANDARD_KEYS
-from thresholdlab.core.terms import in_terms
+from thresholdlab.core.text import in_terms
 from thresholdlab.decision.apply import apply
 from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.record import Record

@@ -2,12 +2,16 @@
 
 import streamlit as st
 
-from thresholdlab.core.terms import clinical_terms
+from thresholdlab.core.text import clinical_terms
 from thresholdlab.ui.lab import sections
-from thresholdlab.ui.lab.address import visitors_lab
-from thresholdlab.ui.lab.controls import lesson_picker, main_controls, question, section
-from thresholdlab.ui.lab.handover import handover
-from thresholdlab.ui.lab.picture import picture, row_picker
+from thresholdlab.ui.lab.controls import (
+    lesson_picker,
+    main_controls,
+    question,
+    section,
+    visitors_lab,
+)
+from thresholdlab.ui.lab.sections import handover, picture, row_picker
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.paths import STATIC
 from thresholdlab.ui.widgets import notice, plainly
@@ -23,7 +27,7 @@ def imbalance_lab() -> None:
 def lesson() -> None:
     lab = visitors_lab()
     scene = lab.scene(keep=remember)
-    setup = scene.trial.setup
+    setup = scene.experiment.setup
 
     with st.container(gap="xsmall", key="lab-screen"):
         # One container whatever it holds, so that the board below keeps its place.

@@ -6,8 +6,20 @@ from thresholdlab.core.errors import AmbiguousInputError, InputError
 from thresholdlab.core.multiclass.priors import EM
 from thresholdlab.decision.adjust import FileAdjustment
 from thresholdlab.report import priors as report
-from thresholdlab.ui.priors import controls, results
-from thresholdlab.ui.priors.state import Priors, priors
+from thresholdlab.ui.priors import (
+    Priors,
+    arithmetic,
+    ask_about_priors,
+    before_and_after,
+    download,
+    file_controls,
+    live_board,
+    prior_controls,
+    priors,
+    reading_problem,
+    send_to_explore,
+    shares,
+)
 from thresholdlab.ui.widgets import notice, say
 from thresholdlab.ui.wording import for_page
 
@@ -18,8 +30,8 @@ def class_priors(state: Priors) -> None:
         before = state.predictions
     except InputError as problem:
         with headline:
-            controls.reading_problem(state, problem)
-        controls.file_controls(state, None)
+            reading_problem(state, problem)
+        file_controls(state, None)
         return
     with headline:
         notes = [state.source.about, *before.scores.notes, *before.notes]
@@ -27,28 +39,28 @@ def class_priors(state: Priors) -> None:
         if before.scores.left_out:
             notice(before.scores.left_out.sentence, "warning")
         adjustment = verdict(state)
-    controls.file_controls(state, before.scores)
-    controls.prior_controls(state, before.scores)
+    file_controls(state, before.scores)
+    prior_controls(state, before.scores)
     if adjustment:
         if state.target == EM:
             say(f"Estimated from the scores: {report.shares_text(adjustment)}.", "small")
-        results.live_board(state, adjustment)
+        live_board(state, adjustment)
         if omission := report.omission(adjustment):
             say(f"{omission} The recalls and the downloads hold them all.", "small")
         if not before.card:
             say("With a column of true labels, accuracy and the matrix show too.", "small")
         with st.container(horizontal=True, vertical_alignment="bottom", gap="small"):
-            results.download(adjustment)
+            download(adjustment)
             if before.card:
-                results.send_to_explore(adjustment)
+                send_to_explore(adjustment)
         if before.card and adjustment.after.card:
-            results.before_and_after(adjustment, before.card, adjustment.after.card)
+            before_and_after(adjustment, before.card, adjustment.after.card)
         how_it_works(state, adjustment)
 
 
 def verdict(state: Priors) -> FileAdjustment | None:
     if state.question:
-        controls.ask_about_priors(state, state.question)
+        ask_about_priors(state, state.question)
     if not state.train.strip():
         say("How many of each class did the model learn from?", "lead")
         say("Type the training priors below, or count them from a file of labels.")
@@ -62,7 +74,7 @@ def verdict(state: Priors) -> FileAdjustment | None:
         return state.adjustment
     except AmbiguousInputError as doubt:
         if not state.question:
-            controls.ask_about_priors(state, doubt)
+            ask_about_priors(state, doubt)
     except InputError as problem:
         notice(problem, "error")
     return None
@@ -75,9 +87,9 @@ def how_it_works(state: Priors, adjustment: FileAdjustment) -> None:
         "its class's share in training, and multiplying by its share in use, takes that lean out "
         "without training again. The strength is the power to which that ratio is raised."
     )
-    shares = {"Training": adjustment.train, "Target": adjustment.target}
-    results.shares(adjustment, "Priors by class", shares)
-    results.arithmetic(state, adjustment)
+    both = {"Training": adjustment.train, "Target": adjustment.target}
+    shares(adjustment, "Priors by class", both)
+    arithmetic(state, adjustment)
 
 
 class_priors(priors())

@@ -9,7 +9,7 @@
 import lazy_loader
 
 import thresholdlab.board as _board_package  # noqa: F401
-from thresholdlab.core.display import Displayed
+from thresholdlab.core.text import Displayed
 
 # `board` is the function. Python binds a subpackage's name only on its first import, which is past.
 globals().pop("board", None)

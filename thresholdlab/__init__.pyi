@@ -27,25 +27,30 @@ from .api import (
     zones as zones,
 )
 from .board.hosts.notebook import LiveBoard as LiveBoard, board as board
-from .core.calibration.probability_map import ProbabilityMap as ProbabilityMap
-from .core.calibration.recalibration import Recalibration as Recalibration
+from .core.calibration.recalibration import (
+    ProbabilityMap as ProbabilityMap,
+    Recalibration as Recalibration,
+)
 from .core.calibration.reliability import Calibration as Calibration
 from .core.comparison.folds import FoldResults as FoldResults
-from .core.comparison.models import (
+from .core.comparison.periods import PeriodResults as PeriodResults
+from .core.comparison.segments import SegmentResults as SegmentResults
+from .core.comparison.validation import HeldOut as HeldOut
+from .core.curve.curve import Curve as Curve, sweep as sweep
+from .core.curve.metrics import (
+    METRICS as METRICS,
+    Metric as Metric,
+    Point as Point,
+    metric as metric,
+)
+from .core.errors import AmbiguousInputError as AmbiguousInputError, InputError as InputError
+from .core.evaluation.models import (
     Flips as Flips,
     ModelComparison as ModelComparison,
     ModelResult as ModelResult,
     PairedComparison as PairedComparison,
 )
-from .core.comparison.out_of_fold import out_of_fold as out_of_fold
-from .core.comparison.periods import PeriodResults as PeriodResults
-from .core.comparison.segments import SegmentResults as SegmentResults
-from .core.comparison.validation import HeldOut as HeldOut
-from .core.curve.curve import Curve as Curve
-from .core.curve.metrics import METRICS as METRICS, Metric as Metric, metric as metric
-from .core.curve.point import Point as Point
-from .core.curve.sweep import sweep as sweep
-from .core.errors import AmbiguousInputError as AmbiguousInputError, InputError as InputError
+from .core.evaluation.out_of_fold import out_of_fold as out_of_fold
 from .core.joint.choose import choose_each as choose_each
 from .core.joint.curves import Curves as Curves, Points as Points
 from .core.joint.labels import sweep_labels as sweep_labels
@@ -58,7 +63,7 @@ from .core.multiclass.scorecard import Scorecard as Scorecard, scorecard as scor
 from .core.selection.goals import GoalNotMetError as GoalNotMetError
 from .core.selection.plan import Plan as Plan
 from .core.selection.zones import Zones as Zones
-from .core.terms import clinical_terms as clinical_terms
+from .core.text import clinical_terms as clinical_terms
 from .core.uncertainty.bootstrap import Bootstrap as Bootstrap
 from .core.uncertainty.delong import (
     AucComparison as AucComparison,

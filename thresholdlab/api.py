@@ -7,10 +7,11 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
-from thresholdlab.core.calibration import benefit, recalibration, reliability
-from thresholdlab.core.comparison import folds, models, periods, segments, validation
+from thresholdlab.core.calibration import recalibration, reliability, reliability as benefit
+from thresholdlab.core.comparison import folds, periods, segments, validation
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.evaluation import models
 from thresholdlab.core.joint import segments as segment_curves
 from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.joint.exact import best_for_each

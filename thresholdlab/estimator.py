@@ -19,20 +19,20 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter
 
 from thresholdlab.core.arrays import Floats, Numbers, as_vector
-from thresholdlab.core.comparison.out_of_fold import (
-    Split,
+from thresholdlab.core.classes import split_classes
+from thresholdlab.core.curve.curve import sweep
+from thresholdlab.core.curve.metrics import CELLS
+from thresholdlab.core.curve.tally import group_codes
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.evaluation.out_of_fold import (
+    TrainTest,
     fitted_on,
     held_out_scores,
     model_scores,
     splits_of,
 )
-from thresholdlab.core.curve.groups import group_codes
-from thresholdlab.core.curve.metrics import CELLS
-from thresholdlab.core.curve.sweep import sweep
-from thresholdlab.core.errors import InputError
 from thresholdlab.core.joint.choose import choose_each
 from thresholdlab.core.joint.labels import sweep_labels
-from thresholdlab.core.labels import split_classes
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import listed
 from thresholdlab.decision.decide import decide
@@ -266,12 +266,12 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def _fit_and_score(
         self, X: Any, labels: Numbers, groups: Any, params: dict[str, Any]
-    ) -> tuple[list[Split], Floats]:
+    ) -> tuple[list[TrainTest], Floats]:
         """Set `estimator_`, and give the splits with the scores of their test rows."""
         if isinstance(self.estimator, FrozenEstimator):
             self.estimator_ = self.estimator
             self._account = "The scores are the frozen model's, on rows taken to be new to it."
-            every_row = Split(train=np.arange(0), test=np.arange(len(labels)))
+            every_row = TrainTest(train=np.arange(0), test=np.arange(len(labels)))
             return [every_row], model_scores(self.estimator, X, self.pos_label_)
         cv = self.cv
         if isinstance(cv, Integral) and labels.ndim == 1:
@@ -313,7 +313,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                 "a class that it never saw."
             )
 
-    def _unlearned(self, labels: Numbers, splits: list[Split]) -> tuple[str, ...]:
+    def _unlearned(self, labels: Numbers, splits: list[TrainTest]) -> tuple[str, ...]:
         """Labels whose scores say nothing of the model that predicts, as a fold lacked a class."""
         if self.confidence is not None or isinstance(self.estimator, FrozenEstimator):
             return ()
@@ -322,7 +322,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return tuple(map(str, np.flatnonzero(is_unlearned)))
 
 
-def _require_new_subjects(split: Split, groups: Any, length: int) -> None:
+def _require_new_subjects(split: TrainTest, groups: Any, length: int) -> None:
     codes = np.arange(length) if groups is None else group_codes(groups, length)
     if np.isin(codes[split.test], codes[split.train]).any():
         raise InputError(

@@ -9,8 +9,7 @@ from sklearn.metrics import roc_auc_score
 from thresholdlab.board.choice import GOALS
 from thresholdlab.board.lab.cases import Walk
 from thresholdlab.board.lab.lessons import LESSONS
-from thresholdlab.board.lab.state import Lab
-from thresholdlab.board.lab.view import view_of
+from thresholdlab.board.lab.state import Lab, view_of
 from thresholdlab.board.messages import Board
 from thresholdlab.charts.stops import stops_of
 

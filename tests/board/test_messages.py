@@ -9,8 +9,8 @@ import thresholdlab as tl
 from tests.oracles import counts_at, random_sample
 from thresholdlab.board.choice import Choice
 from thresholdlab.board.messages import Board
-from thresholdlab.board.view import View
-from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.board.panels import View
+from thresholdlab.core.selection.goals import PerThreshold
 
 Y, SCORES, _ = random_sample(2, 60)
 

@@ -14,9 +14,8 @@ import pytest
 
 import thresholdlab as tl
 from tests.paths import DATA, ROOT
-from thresholdlab.board.lab.handout import lesson_page
 from thresholdlab.board.lab.lessons import LESSONS
-from thresholdlab.board.lab.state import Lab
+from thresholdlab.board.lab.state import Lab, lesson_page
 from thresholdlab.charts.stops import EVERY_SCORE_UP_TO
 
 FILE = DATA / "breast_cancer.csv"
@@ -37,7 +36,7 @@ def test_board_is_the_function_however_its_package_was_imported():
     code = (
         "import sys, thresholdlab.board.choice, thresholdlab as tl\n"
         "assert not {'anywidget', 'plotly', 'pyarrow'} & set(sys.modules)\n"
-        "import thresholdlab.board.view\n"
+        "import thresholdlab.board.panels\n"
         "from thresholdlab import board\n"
         "assert board is tl.board and board([0, 1], [0.2, 0.7]).threshold == 0.5"
     )

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.browser.driver import serve
 from thresholdlab.board.lab.lessons import LESSONS
-from thresholdlab.simulate.trial import Setup, Trial, curve_of
+from thresholdlab.simulate.experiment import Experiment, Setup, curve_of
 
 # Where the thick line crosses the top of the plane, which no point reaches, in the plane's units.
 BOUNDARY_X = """() => {
@@ -23,8 +23,8 @@ def link(lab):
     return dict(parse_qsl(urlsplit(lab.page.url).query))
 
 
-def counts(trial, threshold, remedy="none"):
-    point = curve_of(trial.scorecard(remedy)).at(threshold)
+def counts(experiment, threshold, remedy="none"):
+    point = curve_of(experiment.scorecard(remedy)).at(threshold)
     return point.tp, point.fp, point.fn, point.tn
 
 
@@ -33,7 +33,7 @@ def slider(lab, name):
 
 
 def test_everything_moves_before_the_bar_is_released(visit):
-    lab, trial = visit("lab?model=bayes"), Trial(Setup(model="bayes"))
+    lab, experiment = visit("lab?model=bayes"), Experiment(Setup(model="bayes"))
     marker, places = lab.page.locator(".tl-panel-roc .tl-marker"), set()
     lab.hold()
     for share in (0.8, 0.3, 0.08):
@@ -43,7 +43,7 @@ def test_everything_moves_before_the_bar_is_released(visit):
         expected = np.log(9 * cut / (1 - cut)) / 2
         assert lab.page.evaluate(BOUNDARY_X) == pytest.approx(expected, abs=0.04)
         _, fp, fn, _ = shown = lab.counts()
-        assert shown == counts(trial, cut)
+        assert shown == counts(experiment, cut)
         assert f" {fp + fn:.0f} misclassified" in lab.page.locator(".tl-plane").get_attribute(
             "aria-label"
         )
@@ -57,8 +57,8 @@ def test_everything_moves_before_the_bar_is_released(visit):
 def test_a_lesson_link_opens_on_a_cold_server(visit):
     with serve() as cold:
         lab = visit("lab?lesson=priors&remedy=priors&threshold=0.4&beta=2&answer=yes", at=cold)
-        trial = Trial(Setup())
-        assert lab.counts() == counts(trial, 0.4, "priors")
+        experiment = Experiment(Setup())
+        assert lab.counts() == counts(experiment, 0.4, "priors")
         expect(lab.main).to_contain_text(LESSONS["priors"].question)
         expect(lab.main).to_contain_text(f"to {lab.tile('accuracy').inner_text()};")
         expect(lab.page.locator(".tl-tiles")).to_contain_text("F2")
@@ -100,7 +100,7 @@ def test_back_undoes_a_change_and_another_page_does_not(visit):
     start = lab.counts()
     lab.select("Remedy", "Prior correction")
     corrected = lab.counts()
-    assert corrected == counts(Trial(Setup()), 0.5, "priors")
+    assert corrected == counts(Experiment(Setup()), 0.5, "priors")
     lab.page.go_back()
     expect(lab.page.locator("[data-cell=tp]")).to_have_text(f"{start[0]:.0f}")
     lab.select("Remedy", "Prior correction")

@@ -6,8 +6,7 @@ from playwright.sync_api import expect
 
 import thresholdlab as tl
 from tests.browser.driver import Visit
-from thresholdlab.board.lab.handout import lesson_page
-from thresholdlab.board.lab.state import Lab
+from thresholdlab.board.lab.state import Lab, lesson_page
 
 RANDOM = np.random.default_rng(0)
 Y = RANDOM.random(20_000) < 0.2

@@ -4,11 +4,10 @@ from scipy.special import expit, ndtr
 
 import thresholdlab as tl
 from tests.oracles import counts_at, random_sample
-from thresholdlab.charts.axis import SCALES, score_axis
 from thresholdlab.charts.curves import histogram
-from thresholdlab.charts.stops import PIXELS, stops_of
-from thresholdlab.core.selection.thresholds import PerThreshold
-from thresholdlab.simulate.scores import gaussian_scores
+from thresholdlab.charts.stops import PIXELS, SCALES, score_axis, stops_of
+from thresholdlab.core.selection.goals import PerThreshold
+from thresholdlab.simulate.gaussians import gaussian_scores
 
 
 @pytest.mark.parametrize("scale", SCALES)

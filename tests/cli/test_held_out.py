@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 
 import thresholdlab as tl
 from tests.split_rows import cells, split_rows
-from thresholdlab.io.columns.roles import as_arguments
+from thresholdlab.io.roles import as_arguments
 from thresholdlab.report import summary
 
 WAYS = {

@@ -10,11 +10,11 @@ from sklearn.metrics import roc_auc_score
 
 import thresholdlab as tl
 from tests.paths import DATA
-from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.dataset import DataSet
+from thresholdlab.io.formats.table import read_table
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.multilabel.layout import LabelLayout
-from thresholdlab.io.table import read_table
+from thresholdlab.io.layouts.labels import LabelLayout
+from thresholdlab.io.roles import Roles
 
 NAMES = ["risk", "self_harm", "toxic"]
 RNG = np.random.default_rng(0)

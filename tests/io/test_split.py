@@ -7,8 +7,8 @@ import pytest
 import thresholdlab as tl
 from tests.paths import DATA
 from thresholdlab.io.dataset import DataSet
+from thresholdlab.io.formats.table import read_table
 from thresholdlab.io.scores import align
-from thresholdlab.io.table import read_table
 
 
 def frame(size=120, seed=0, **more):

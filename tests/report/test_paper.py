@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 import thresholdlab as tl
 from tests.paths import DATA
 from tests.split_rows import cells, split_rows
-from thresholdlab.core.uncertainty.roc_band import roc_band
+from thresholdlab.core.uncertainty.delong import roc_band
 from thresholdlab.report.paper import leading_and_rest, markers_of
 
 ROWS = split_rows(seed=1).drop(columns="patient_id")

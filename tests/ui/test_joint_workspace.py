@@ -2,7 +2,7 @@
 
 import pytest
 
-from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.ui.joint.one_label import narrow_to_one, take_back
 from thresholdlab.ui.workspace import SAMPLES, Workspace
 from thresholdlab.ui.workspace.address import follow, link_of

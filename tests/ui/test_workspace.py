@@ -3,8 +3,8 @@ import math
 import pytest
 
 from thresholdlab.board.choice import Choice
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.ui.workspace import SAMPLES, Source, Workspace
 from thresholdlab.ui.workspace.address import arrive, link_of
 from thresholdlab.ui.workspace.store import Store

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from thresholdlab.board import content, panels
-from thresholdlab.board.table import Column
-from thresholdlab.board.view import View
-from thresholdlab.charts.abstaining import confidences, risk_coverage
+from thresholdlab.board.content import Column
+from thresholdlab.board.panels import View
 from thresholdlab.charts.stops import Stops
+from thresholdlab.charts.tradeoffs import confidences, risk_coverage
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.multiclass.abstaining import (
     ACCURACY,

@@ -7,15 +7,13 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import GOAL_KEYS, f_beta, metric
-from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.metrics import GOAL_KEYS, Point, f_beta, metric
 from thresholdlab.core.errors import InputError, Message
 from thresholdlab.core.numbers import number, read_threshold
 from thresholdlab.core.selection.exact import best, gain_over_default
-from thresholdlab.core.selection.goals import GoalNotMetError
+from thresholdlab.core.selection.goals import GoalNotMetError, PerThreshold, Thresholds
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.thresholds import PerThreshold, Thresholds
-from thresholdlab.core.terms import is_clinical
+from thresholdlab.core.text import is_clinical
 
 F_BETA = "fbeta"
 """Stands, in menus, for the F-beta at whatever beta the slider is on."""

@@ -1,23 +1,79 @@
-"""What the board says: its sliders, sentence, matrix and tiles, and the columns behind them."""
+"""Columns of numbers and their text, packed for the browser to look up.
+
+A column has `texts`, `values` (float32) or both. With `codes` (uint16), each stop holds a position
+in those, so that a repeated value is sent once. With `by`, the codes hold one run of stops for each
+step of that slider.
+
+Only one moves at a time, so each gets a table in which the other stands still, and the browser has
+nothing to subtract.
+"""
 
 from __future__ import annotations
 
+import base64
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from string import Formatter
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from thresholdlab.board.choice import F_BETA, Choice
-from thresholdlab.board.table import Column, measured, spelt
 from thresholdlab.charts import style
-from thresholdlab.core.curve import wording
+from thresholdlab.charts.stops import Stops
+from thresholdlab.core.arrays import distinct
+from thresholdlab.core.curve import vocabulary
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, Counts, Metric, f_beta, metric
-from thresholdlab.core.selection.thresholds import Action
-from thresholdlab.core.terms import in_terms
+from thresholdlab.core.numbers import Style, number
+from thresholdlab.core.selection.goals import Action, Thresholds
+from thresholdlab.core.text import in_terms
+
+Column = dict[str, Any]
+_MOST_CODES = 2**16
+# Rounded values recur from table to table, and wording them is most of a table's cost.
+_text = lru_cache(maxsize=2**14)(number)
+
+
+def pack(values: ArrayLike, dtype: DTypeLike = np.float32) -> str:
+    with np.errstate(over="ignore"):
+        return base64.b64encode(np.asarray(values).astype(dtype).tobytes()).decode()
+
+
+def plotted(values: ArrayLike) -> Column:
+    return {"values": pack(values)}
+
+
+def spelt(texts: list[str]) -> Column:
+    different, codes = np.unique(texts, return_inverse=True)
+    return {"texts": different.tolist(), "codes": pack(codes, np.uint16)}
+
+
+def measured(values: ArrayLike, style: Style = "amount", *, by: str | None = None) -> Column:
+    """Numbers with their text. They are rounded no further than the text is."""
+    different, codes = np.unique(_as_shown(np.ravel(values), style), return_inverse=True)
+    assert len(different) <= _MOST_CODES
+    return {
+        "texts": [_text(value, style) for value in different.tolist()],
+        "values": pack(different),
+        "codes": pack(codes, np.uint16),
+        "by": by,
+    }
+
+
+def _as_shown(values: np.ndarray, style: Style) -> np.ndarray:
+    if style not in ("score", "percent"):
+        return values
+    rounded = values.round(3)
+    # On a half the text decides; near 0% and 100% it has more digits.
+    is_delicate = np.abs(np.abs(values - rounded) - 0.0005) < 1e-9
+    if style == "percent":
+        is_delicate |= np.abs(values - 0.5) > 0.4895
+    return np.where(is_delicate, values, rounded)
+
 
 PRIOR_ADJUSTED = "prior_adjusted_accuracy"
 UNSCALED = "unscaled_"
@@ -84,7 +140,7 @@ class Sliders:
 
 def columns(counts: Counts, names: Iterable[str], sliders: Sliders) -> dict[str, Column]:
     found = {cell: measured(getattr(counts, cell)) for cell in CELLS}
-    found["why"] = spelt(wording.why_undefined(counts))
+    found["why"] = spelt(vocabulary.why_undefined(counts))
     for name in dict.fromkeys([*names, "recall", "fpr", "precision"]):
         by, variants = sliders.variants(name)
         values = np.stack([each(replace(counts, prior=prior)) for each, prior in variants])
@@ -96,12 +152,12 @@ def sentence(curve: Curve, text: str) -> list[str]:
     totals = curve.at(None)
     parts = template(
         text,
-        positive=wording.noun(curve.positive),
-        negative=wording.noun(curve.negative),
-        positives=wording.number(totals.positives),
-        negatives=wording.number(totals.negatives),
+        positive=vocabulary.noun(curve.positive),
+        negative=vocabulary.noun(curve.negative),
+        positives=vocabulary.number(totals.positives),
+        negatives=vocabulary.number(totals.negatives),
     )
-    return [wording.setting(curve.prevalence, curve.volume) + parts[0], *parts[1:]]
+    return [vocabulary.setting(curve.prevalence, curve.volume) + parts[0], *parts[1:]]
 
 
 def is_rescaled(curve: Curve) -> bool:
@@ -167,7 +223,7 @@ def matrix(curve: Curve, actions: Sequence[Action]) -> dict[str, Any]:
 
 def thresholds(values: Iterable[float], limits: tuple[float, float]) -> dict[str, Column]:
     """Each threshold's text, and for screen readers a number, which "flag nothing" lacks."""
-    texts = [wording.threshold_text(value) for value in values]
+    texts = [vocabulary.threshold_text(value) for value in values]
     numbers = [
         str(limits[value > 0]) if math.isinf(value) else text
         for value, text in zip(values, texts, strict=True)
@@ -204,3 +260,55 @@ def _cell(key: str) -> dict[str, Any]:
 
 def _stepped(by: str | None, options: list[Any]) -> Any:
     return {"by": by, "options": options} if by else options[0]
+
+
+_ZONE_TILES = (
+    ("pass_share", "Passed", "fn tn", "{passed} pass without a look."),
+    ("pass_errors", "Passed wrongly", "fn", "{fn} of the {passed} that pass are positive."),
+    ("review_share", "Reviewed", "review_positives review_negatives", "{reviewed} go to review."),
+    ("flag_share", "Flagged", "tp fp", "{flagged} are flagged without a look."),
+    ("flag_errors", "Flagged wrongly", "fp", "{fp} of the {flagged} flagged are negative."),
+)
+ZONE_TILES = [
+    {"column": column, "label": label, "cells": cells.split(), "explanation": template(text)}
+    for column, label, cells, text in _ZONE_TILES
+]
+
+
+def reachable(stops: Stops, action: Action, bars: Thresholds) -> Stops:
+    """The stops that a bar can reach without crossing the other."""
+    if bars.review is None:
+        return stops
+    other = stops.at(bars.review if action == "flag" else bars.flag).keys
+    is_clear = stops.keys > other if action == "flag" else stops.keys < other
+    return replace(stops, keys=distinct(stops.keys[is_clear], other)[::-1])
+
+
+def zone_columns(stops: Stops, action: Action, bars: Thresholds) -> dict[str, Column]:
+    curve, size = stops.curve, len(stops.keys)
+    still = bars.map(lambda threshold: curve.counts(np.full(size, curve.oriented(threshold))))
+    upper, lower = replace(still, **{action: stops.counts})
+    reviewed = lower.flagged - upper.flagged
+    amounts = {
+        "tp": upper.tp,
+        "fp": upper.fp,
+        "fn": lower.fn,
+        "tn": lower.tn,
+        "review_positives": lower.tp - upper.tp,
+        "review_negatives": lower.fp - upper.fp,
+        "passed": lower.passed,
+        "reviewed": reviewed,
+        "flagged": upper.flagged,
+    }
+    shares = {
+        "pass_share": 1 - lower["flagged"],
+        "pass_errors": 1 - lower["npv"],
+        "review_share": reviewed / upper.total,
+        "flag_share": upper["flagged"],
+        "flag_errors": upper["fdr"],
+    }
+    return {
+        **{name: measured(values) for name, values in amounts.items()},
+        **{name: measured(values, "percent") for name, values in shares.items()},
+        "why": spelt(["that zone is empty"] * size),
+    }

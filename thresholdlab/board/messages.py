@@ -15,18 +15,17 @@ from typing import Any, TypeVar
 import numpy as np
 from plotly.io.json import to_json_plotly
 
-from thresholdlab.board import abstaining, content, panels, zones
+from thresholdlab.board import abstaining, content, panels
 from thresholdlab.board.choice import Choice, goal_labels
-from thresholdlab.board.table import Column, plotted
-from thresholdlab.board.view import View
+from thresholdlab.board.content import Column, plotted
+from thresholdlab.board.panels import View
 from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.core.arrays import Floats
-from thresholdlab.core.curve import wording
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS
+from thresholdlab.core.curve.vocabulary import SENTENCE, ZONES_SENTENCE
 from thresholdlab.core.multiclass.abstaining import reworded
-from thresholdlab.core.selection.goals import Goal
-from thresholdlab.core.selection.thresholds import Action, Thresholds
+from thresholdlab.core.selection.goals import Action, Goal, Thresholds
 from thresholdlab.io.formats.write import to_json
 
 Result = TypeVar("Result")
@@ -93,9 +92,9 @@ class _Parts:
         curve, view, actions = self.stops.curve, self.view, self.actions
         sign = "≤" if curve.lower_is_positive else "≥"
         if "review" in actions:
-            which, sentence, tiles = "either", wording.ZONES_SENTENCE, zones.TILES
+            which, sentence, tiles = "either", ZONES_SENTENCE, content.ZONE_TILES
         else:
-            which, sentence = "the", wording.SENTENCE
+            which, sentence = "the", SENTENCE
             totals = curve.at(None)
             tiles = [content.tile(name, view.tiles, self.sliders, totals) for name in view.tiles]
         condition = f"{view.subject} when score {sign}".lstrip()
@@ -125,7 +124,7 @@ class _Parts:
 
     def tables(self, bars: Thresholds) -> dict[Action, Any]:
         """For each bar, a row for every stop that it can move to."""
-        reachable = {action: zones.reachable(self.stops, action, bars) for action in self.actions}
+        reachable = {action: content.reachable(self.stops, action, bars) for action in self.actions}
         return {
             action: self._table(stops, stops.thresholds, action, bars)
             for action, stops in reachable.items()
@@ -134,7 +133,7 @@ class _Parts:
     def place(self, action: Action, bars: Thresholds) -> dict[str, Any]:
         """A bar's exact row, and its index among the stops: a half when between two."""
         here = self.stops.at(bars[action])
-        keys = zones.reachable(self.stops, action, bars).keys
+        keys = content.reachable(self.stops, action, bars).keys
         return {
             "row": self._table(here, np.array([bars[action]]), action, bars),
             "index": int((keys > here.keys).sum()) - (0 if here.keys in keys else 0.5),
@@ -146,7 +145,7 @@ class _Parts:
         def counted(stops: Stops, names: list[str]) -> dict[str, Column]:
             if bars.review is None:
                 return content.columns(stops.counts, names, self.sliders)
-            return zones.columns(stops, action, bars)
+            return content.zone_columns(stops, action, bars)
 
         lines = self.view.lines if "metrics" in self.view.panels else ()
         columns = counted(stops, [*self.view.tiles, *lines, self.goal.metric.key])

@@ -1,9 +1,9 @@
-"""The board's charts: a figure that stays put, and what moves over it."""
+"""The board's charts, each a figure that stays put under what moves, and which a board has."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,13 @@ import plotly.graph_objects as go
 
 from thresholdlab.board import content
 from thresholdlab.board.choice import F_BETA
-from thresholdlab.board.table import pack
+from thresholdlab.board.content import PRIOR_ADJUSTED, Column, pack
 from thresholdlab.charts import curves, tradeoffs
 from thresholdlab.charts.stops import Stops
 from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve.metrics import f_beta
-from thresholdlab.core.selection.goals import Goal
-from thresholdlab.core.selection.thresholds import Action
-from thresholdlab.core.terms import in_terms
+from thresholdlab.core.selection.goals import Action, Goal
+from thresholdlab.core.text import CLINICAL_KEYS, in_terms, is_clinical
 
 Panel = dict[str, Any]
 
@@ -128,3 +127,42 @@ def panel(name: str, chart: go.Figure, *, left: int | None = None, **overlay: An
         trace.pop("customdata", None)
     still = {"isTop": False, "bars": False, "regions": [], "markers": [], "legend": []}
     return {"name": name, "title": title, "figure": figure} | still | overlay
+
+
+TILES = ("precision", "recall", F_BETA, "fpr", "accuracy", PRIOR_ADJUSTED, "mcc", "flagged")
+LINES = ("precision", "recall", F_BETA)
+
+
+def usual_tiles() -> tuple[str, ...]:
+    return (*CLINICAL_KEYS, "youden", "accuracy") if is_clinical() else TILES
+
+
+def usual_lines() -> tuple[str, ...]:
+    return CLINICAL_KEYS[:3] if is_clinical() else LINES
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """The scores by class and the matrix are always there. Two bars bring tiles of their own."""
+
+    panels: tuple[str, ...] = ("metrics", "roc", "precision_recall")
+    """Any of these and "goal"."""
+    lines: tuple[str, ...] = field(default_factory=usual_lines)
+    tiles: tuple[str, ...] = field(default_factory=usual_tiles)
+    scale: str = "auto"
+    plane: Plane | None = None
+    has_goal_controls: bool = True
+    controls: tuple[str, ...] = ("beta", "prior", "goal", "best")
+    """Which of the goal's controls stand beside the threshold."""
+    lists_rows: bool = False
+    arrangement: str = ""
+    """A layout in board.css."""
+    own_panels: Callable[[Stops], list[Panel]] | None = None
+    """Makes all the panels, in place of the usual ones."""
+    own_columns: Callable[[Floats], dict[str, Column]] | None = None
+    """Makes what those panels or a table of labels look up, for each of some thresholds."""
+    subject: str = ""
+    """Which of several labels or segments the threshold is for."""
+
+    def shows(self, control: str) -> bool:
+        return self.has_goal_controls and control in self.controls

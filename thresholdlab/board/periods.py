@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.board import panels
-from thresholdlab.board.table import Column, pack
-from thresholdlab.board.view import View
+from thresholdlab.board.content import Column, pack
+from thresholdlab.board.panels import View
 from thresholdlab.charts import style
 from thresholdlab.charts.stops import Stops
 from thresholdlab.core.arrays import Floats
@@ -33,7 +33,7 @@ from thresholdlab.core.comparison.periods import (
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts, Metric, metric
 from thresholdlab.core.numbers import number
-from thresholdlab.core.uncertainty.change import Estimate
+from thresholdlab.core.uncertainty.intervals import Estimate
 
 _TOP, _UNDEFINED = 254, 255
 _MOST_POINTS = 50_000

@@ -6,13 +6,12 @@ import hashlib
 
 import numpy as np
 
-from thresholdlab.board.table import Column, measured, pack, spelt
+from thresholdlab.board.content import Column, measured, pack, spelt
 from thresholdlab.charts.style import told_apart
 from thresholdlab.core.arrays import Ints
-from thresholdlab.core.multiclass.scorecard import MEASURES
-from thresholdlab.core.multiclass.strength import GOALS
+from thresholdlab.core.multiclass.scorecard import GOALS, MEASURES
 from thresholdlab.core.numbers import number
-from thresholdlab.core.terms import in_terms
+from thresholdlab.core.text import in_terms
 from thresholdlab.decision.adjust import FileAdjustment
 from thresholdlab.io.formats.write import to_json
 from thresholdlab.report import priors as report

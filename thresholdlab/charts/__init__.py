@@ -1,11 +1,9 @@
 """A result in, a Plotly figure out."""
 
-from thresholdlab.charts.assumptions import sensitivity
 from thresholdlab.charts.calibration import decision_curve, reliability
-from thresholdlab.charts.compare import folds, overlay, overlay_metric, segments
+from thresholdlab.charts.compare import folds, overlay, overlay_metric, segments, sensitivity
 from thresholdlab.charts.curves import distribution, goal, metrics
-from thresholdlab.charts.paper import roc_figure
-from thresholdlab.charts.tradeoffs import precision_recall, roc
+from thresholdlab.charts.tradeoffs import precision_recall, roc, roc_figure
 
 __all__ = [
     "decision_curve",

@@ -16,12 +16,12 @@ from thresholdlab.cli.inputs import add_format_options, add_role_options, load_t
 from thresholdlab.cli.output import print_json, print_table, print_text, write_output
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.multiclass.priors import EM, EQUAL
-from thresholdlab.core.multiclass.strength import BEST, GOALS, as_strength
+from thresholdlab.core.multiclass.scorecard import BEST, GOALS, as_strength
 from thresholdlab.core.text import listed
 from thresholdlab.decision.adjust import FileAdjustment, adjust, to_predictions, training_counts
-from thresholdlab.io.columns.roles import ROLES, Roles
 from thresholdlab.io.dataset import DataSet
-from thresholdlab.io.table import read_table
+from thresholdlab.io.formats.table import read_table
+from thresholdlab.io.roles import ROLES, Roles
 from thresholdlab.report import priors as report
 
 

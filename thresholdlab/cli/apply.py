@@ -9,7 +9,7 @@ from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import write_output
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.decision.apply import apply
-from thresholdlab.io.formats.encode import encoder_for
+from thresholdlab.io.formats.write import encoder_for
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -13,16 +13,16 @@ from typing import Any
 from thresholdlab.cli import options
 from thresholdlab.cli.inputs import load_scores, print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
-from thresholdlab.core.calibration.fitting import METHODS as RECALIBRATIONS
+from thresholdlab.core.calibration.recalibration import METHODS as RECALIBRATIONS
 from thresholdlab.core.calibration.reliability import BINNINGS
-from thresholdlab.core.comparison.models import compare_models, flips
 from thresholdlab.core.comparison.periods import follow, with_retuning
 from thresholdlab.core.comparison.retuning import retuned_thresholds
 from thresholdlab.core.comparison.segments import by_segment
 from thresholdlab.core.comparison.timeline import UNITS
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.wording import setting
+from thresholdlab.core.curve.vocabulary import setting
 from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.evaluation.models import compare_models, flips
 from thresholdlab.core.multiclass.abstaining import abstaining_plan
 from thresholdlab.core.numbers import read_threshold
 from thresholdlab.core.selection.plan import METHODS, Plan
@@ -35,14 +35,13 @@ from thresholdlab.decision.compare import (
     read_models,
     usual_models,
 )
-from thresholdlab.io.columns.roles import NONE
-from thresholdlab.io.columns.verify import ask_if_percentages
 from thresholdlab.io.dataset import DataSet
-from thresholdlab.io.formats.encode import table_bytes
-from thresholdlab.io.formats.write import write_file
-from thresholdlab.io.join_models import join_models, label_conflicts
+from thresholdlab.io.formats.table import read_table
+from thresholdlab.io.formats.write import table_bytes, write_file
+from thresholdlab.io.guess.verify import ask_if_percentages
+from thresholdlab.io.join import join_models, label_conflicts
+from thresholdlab.io.roles import NONE
 from thresholdlab.io.scores import Scores
-from thresholdlab.io.table import read_table
 from thresholdlab.report.calibration import calibration_section
 from thresholdlab.report.comparison.folds import folds_section
 from thresholdlab.report.comparison.held_out import held_out_section

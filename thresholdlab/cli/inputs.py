@@ -11,12 +11,11 @@ from typing import Any, TypeVar
 
 from thresholdlab.core.errors import AmbiguousInputError, Message, Option, worded
 from thresholdlab.core.numbers import read_number
-from thresholdlab.io.cases import Cases
-from thresholdlab.io.columns.roles import COMMAND_ROLES, NONE, ROLES, Role, Roles, as_arguments
 from thresholdlab.io.dataset import DataSet, read_held_out
+from thresholdlab.io.formats.table import READING_OPTIONS, Table
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.scores import Scores
-from thresholdlab.io.table import READING_OPTIONS, Table
+from thresholdlab.io.roles import COMMAND_ROLES, NONE, ROLES, Role, Roles, as_arguments
+from thresholdlab.io.scores import Cases, Scores
 
 Read = TypeVar("Read", bound=Cases)
 

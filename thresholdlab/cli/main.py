@@ -20,7 +20,7 @@ from typing import Any, BinaryIO, TextIO, cast
 from thresholdlab.cli.inputs import for_terminal
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
-from thresholdlab.core.terms import clinical_terms
+from thresholdlab.core.text import clinical_terms
 
 GOAL_NOT_MET, BAD_INPUT, INTERRUPTED = 1, 2, 130
 COMMANDS = {

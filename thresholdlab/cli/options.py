@@ -9,7 +9,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from thresholdlab.cli.inputs import add_data_options, announced, load_data, reading_from, roles_from
-from thresholdlab.core.calibration.fitting import METHODS as RECALIBRATIONS
+from thresholdlab.core.calibration.recalibration import METHODS as RECALIBRATIONS
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.joint.curves import AVERAGES
 from thresholdlab.core.numbers import read_capacity, read_number, read_threshold
@@ -20,11 +20,11 @@ from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.joint.scores import JointScores, Labelled
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import read_record, refuse_namesake
-from thresholdlab.io.columns.roles import Roles
-from thresholdlab.io.multilabel.scores import LabelScores
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.label_scores import LabelScores
+from thresholdlab.io.roles import Roles
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.split import read_split, recorded_roles
-from thresholdlab.io.table import Table
 
 _PARTS = ("tune_on", "report_on", "tune_until")
 

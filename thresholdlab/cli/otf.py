@@ -21,18 +21,17 @@ from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.options import amount
 from thresholdlab.cli.output import print_bytes
 from thresholdlab.core.arrays import Floats
-from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.curve import Curve, sweep_rows
 from thresholdlab.core.curve.decimals import shortest_between
 from thresholdlab.core.curve.metrics import Counts, Metric, f_beta, metric
-from thresholdlab.core.curve.sweep import sweep_rows
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.selection.goals import Constraint, Goal, GoalNotMetError
 from thresholdlab.core.text import counted, quoted
-from thresholdlab.io.columns.cells import read_numbers
-from thresholdlab.io.columns.left_out import LeftOut
 from thresholdlab.io.formats.tsv import has_label, numbers_in, read_columns
 from thresholdlab.io.formats.write import write_file
+from thresholdlab.io.layouts.cells import read_numbers
+from thresholdlab.io.rows import LeftOut
 
 LETTERS = {"T": "thr", "p": "prc", "d": "fdr", "r": "tpr", "t": "tnr"}
 LETTERS |= {"f": "fpr", "a": "acc", "n": "npv", "F": "fms"}

@@ -12,8 +12,7 @@ from thresholdlab.cli.inputs import for_terminal, printable
 from thresholdlab.cli.options import inputs_of
 from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.record import Record
-from thresholdlab.io.formats.encode import table_pieces
-from thresholdlab.io.formats.write import to_json, write_file
+from thresholdlab.io.formats.write import table_pieces, to_json, write_file
 from thresholdlab.report import parts, summary
 from thresholdlab.report.joint import summary as joint
 

@@ -13,11 +13,10 @@ from thresholdlab.cli.inputs import add_role_options, print_notes, roles_from
 from thresholdlab.cli.output import write_output
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message
 from thresholdlab.core.text import counted, quoted
-from thresholdlab.io.columns.left_out import describe_left_out
-from thresholdlab.io.columns.roles import COMMAND_ROLES, Roles
-from thresholdlab.io.counts import CountTable, binning_note
 from thresholdlab.io.engines.embedded import count_files, find_files
-from thresholdlab.io.formats.encode import encoder_for
+from thresholdlab.io.formats.write import encoder_for
+from thresholdlab.io.roles import COMMAND_ROLES, Roles
+from thresholdlab.io.rows import CountTable, binning_note, describe_left_out
 
 _LAYOUTS = ("element", "logits", "model_positive", "percent", "stacked", "multilabel", "abstain")
 """It counts one plain column of scores."""

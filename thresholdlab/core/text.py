@@ -1,8 +1,14 @@
-"""Users' values inside our sentences."""
+"""Users' values inside our sentences, the terms in use, and results that a notebook shows.
+
+The switch is a context variable, so each thread, and so each visitor, has their own.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from typing import Any, ClassVar, TypeVar
 
 
 def quoted(value: object) -> str:
@@ -30,3 +36,87 @@ def listed(values: Iterable[object], word: str = "and") -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+Class = TypeVar("Class", bound=type)
+
+_IS_CLINICAL = ContextVar("clinical_terms", default=False)
+_CLINICAL = {
+    "recall": "sensitivity",
+    "Recall": "Sensitivity",
+    "precision": "PPV",
+    "Precision": "PPV",
+}
+# Average precision is the statistic's name in both fields.
+_TERM = re.compile(rf"(?<![Aa]verage )\b({'|'.join(_CLINICAL)})\b")
+
+CLINICAL_KEYS = ("recall", "specificity", "precision", "npv", "lr_plus", "lr_minus")
+"""The metrics that a study of diagnostic accuracy reports."""
+
+
+class clinical_terms:
+    """Word results with sensitivity, specificity, PPV, NPV and likelihood ratios.
+
+    It holds from here on in this thread or, in a `with` statement, for that block. Labels,
+    sentences, charts and reports follow it. Numbers, metrics' keys and records' fields do not.
+
+    Parameters
+    ----------
+    on : bool, default True
+        False goes back to recall and precision.
+
+    Examples
+    --------
+    >>> from thresholdlab import Plan
+    >>> with clinical_terms():
+    ...     Plan(optimize="precision", require=["recall>=0.9"]).describe()
+    'highest PPV with sensitivity ≥ 90%'
+    """
+
+    def __init__(self, on: bool = True) -> None:
+        self._token = _IS_CLINICAL.set(on)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        _IS_CLINICAL.reset(self._token)
+
+    def __repr__(self) -> str:
+        return f"Clinical terms are {'on' if is_clinical() else 'off'}."
+
+
+def is_clinical() -> bool:
+    return _IS_CLINICAL.get()
+
+
+def in_terms(text: str) -> str:
+    """Our own wording in the terms in use. Users' text must not pass through it."""
+    return _TERM.sub(lambda found: _CLINICAL[found[0]], text) if is_clinical() else text
+
+
+def following_terms(*fields: str) -> Callable[[Class], Class]:
+    """Decorate a dataclass, so that these fields of text are read in the terms in use."""
+
+    def field_of(name: str) -> property:
+        return property(
+            lambda self: in_terms(vars(self)[name]),
+            lambda self, text: vars(self).update({name: text}),
+        )
+
+    def decorate(cls: Class) -> Class:
+        for name in fields:
+            setattr(cls, name, field_of(name))
+        return cls
+
+    return decorate
+
+
+class Displayed:
+    """A result that `report.display` can lay out."""
+
+    render: ClassVar[Callable[[Any], str]]
+    """Set by the package's `__init__`, because results know nothing of the layers above them."""
+
+    def _repr_html_(self) -> str:
+        return Displayed.render(self)

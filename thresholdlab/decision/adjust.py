@@ -11,30 +11,33 @@ import pyarrow as pa
 
 from thresholdlab.core.arrays import Floats, Ints
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
-from thresholdlab.core.multiclass.adjustment import Adjustment, Predictions
 from thresholdlab.core.multiclass.priors import (
     in_class_order,
     reweighted,
     target_for,
     training_prior,
 )
-from thresholdlab.core.multiclass.scorecard import adds_up, are_probabilities, as_probabilities
-from thresholdlab.core.multiclass.strength import (
+from thresholdlab.core.multiclass.scorecard import (
     BEST,
     GOALS,
+    Adjustment,
+    Predictions,
     StrengthPath,
+    adds_up,
+    are_probabilities,
+    as_probabilities,
     as_strength,
     class_weights,
     strength_path,
 )
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.frames import appended
-from thresholdlab.io.arrays import from_texts, to_arrow
-from thresholdlab.io.columns.cells import holds_vectors, read_numbers
-from thresholdlab.io.columns.roles import Roles
 from thresholdlab.io.dataset import DataSet
+from thresholdlab.io.formats.arrays import from_texts, to_arrow
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.layouts.cells import holds_vectors, read_numbers
 from thresholdlab.io.probabilities import ClassScores
-from thresholdlab.io.table import Table
+from thresholdlab.io.roles import Roles
 
 _TRAINING_OPTIONS = {"label": "train_label", "count": "train_count"}
 _ALL_ZERO = "gives every class a probability of 0."

@@ -13,13 +13,13 @@ from thresholdlab.core.text import quoted
 from thresholdlab.decision.frames import like
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import RecordSource, read_record
-from thresholdlab.io.columns.stack import stacked
 from thresholdlab.io.dataset import DataSet, as_scores, read_held_out
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.guess.resolve import stacked
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.multilabel.scores import LabelScores
+from thresholdlab.io.label_scores import LabelScores
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.split import recorded_roles
-from thresholdlab.io.table import Table
 
 
 def apply(

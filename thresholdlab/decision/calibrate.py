@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from thresholdlab.core.calibration.benefit import net_benefit
-from thresholdlab.core.calibration.fitting import METHODS
-from thresholdlab.core.calibration.recalibration import Recalibration, recalibrate
-from thresholdlab.core.calibration.reliability import Calibration, calibration
+from thresholdlab.core.calibration.recalibration import METHODS, Recalibration, recalibrate
+from thresholdlab.core.calibration.reliability import Calibration, calibration, net_benefit
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.uncertainty.bootstrap import Progress
 from thresholdlab.decision.compare import with_column

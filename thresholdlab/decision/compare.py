@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from thresholdlab.core.comparison.folds import FoldResults, by_fold
-from thresholdlab.core.comparison.models import Flips, check_model_count
 from thresholdlab.core.comparison.validation import (
     HeldOut,
     held_out,
 )
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError
+from thresholdlab.core.evaluation.models import Flips, check_model_count
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import quoted
 from thresholdlab.core.uncertainty.bootstrap import Progress
-from thresholdlab.io.columns.verify import is_below_chance
-from thresholdlab.io.join_models import added_models
+from thresholdlab.io.formats.table import unique_names
+from thresholdlab.io.guess.verify import is_below_chance
+from thresholdlab.io.join import added_models
 from thresholdlab.io.scores import Scores, align
-from thresholdlab.io.table import unique_names
 
 if TYPE_CHECKING:
     import pandas as pd

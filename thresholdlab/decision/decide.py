@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from thresholdlab.core.calibration.fitting import fit_probability_map
+from thresholdlab.core.calibration.recalibration import fit_probability_map
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import metric
-from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.metrics import Point, metric
 from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.multiclass import abstaining
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.exact import gain_over_default
+from thresholdlab.core.selection.goals import Action, PerThreshold
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.thresholds import Action, PerThreshold
 from thresholdlab.core.selection.zones import in_cases
 from thresholdlab.core.text import quoted
 from thresholdlab.core.uncertainty.bootstrap import Bootstrap, Progress, bootstrap
@@ -29,8 +28,8 @@ from thresholdlab.decision.luck import luck_notes
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.results import held_out_result, result_of
 from thresholdlab.decision.rule import Rule
-from thresholdlab.io.columns.roles import NONE
 from thresholdlab.io.dataset import DataSet, as_scores, read_scores
+from thresholdlab.io.roles import NONE
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.split import announce
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from thresholdlab.io.table import Table, unique_names
+from thresholdlab.io.formats.table import Table, unique_names
 
 
 def appended(rows: pa.Table, added: Mapping[str, Any]) -> pa.Table:

@@ -5,14 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.metrics import Point
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import threshold_text
-from thresholdlab.core.selection.goals import Constraint, GoalNotMetError
+from thresholdlab.core.selection.goals import Constraint, GoalNotMetError, PerThreshold, Thresholds
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.thresholds import PerThreshold, Thresholds
 from thresholdlab.core.text import joined
-from thresholdlab.core.uncertainty.holding import probability_of_holding
+from thresholdlab.core.uncertainty.intervals import probability_of_holding
 
 CONFIDENCE = 0.95
 

@@ -11,15 +11,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from thresholdlab.core.curve import wording
+from thresholdlab.core.curve import vocabulary
 from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.display import Displayed
 from thresholdlab.core.multiclass import abstaining
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.text import Displayed
 from thresholdlab.decision.checking.distribution import Quantile
 from thresholdlab.decision.rule import Rule
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.roles import Roles
 
 Number = float | None
 """None is undefined, or for a threshold or the end of an interval, infinite."""
@@ -189,13 +189,13 @@ class Record(Result, Displayed):
 
     @property
     def sentence(self) -> str:
-        setting = wording.setting(self.plan.prevalence, self.plan.volume)
+        setting = vocabulary.setting(self.plan.prevalence, self.plan.volume)
         if self.rule.columns.abstain:
             return setting + abstaining.sentence(self.matrix)
         classes = self.rule.positive, self.rule.negative
         if self.review:
-            return setting + wording.zones_sentence(self.matrix, self.review.matrix, *classes)
-        return setting + wording.sentence(self.matrix, *classes)
+            return setting + vocabulary.zones_sentence(self.matrix, self.review.matrix, *classes)
+        return setting + vocabulary.sentence(self.matrix, *classes)
 
     @property
     def provenance(self) -> str:

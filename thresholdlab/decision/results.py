@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, CELLS
-from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, CELLS, Point
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.core.selection.zones import zones
 from thresholdlab.core.uncertainty.bootstrap import Bootstrap
 from thresholdlab.core.uncertainty.delong import auc_interval

@@ -10,22 +10,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thresholdlab.core.arrays import Bools, Floats
-from thresholdlab.core.calibration.probability_map import ProbabilityMap
-from thresholdlab.core.curve.wording import rule_text
+from thresholdlab.core.calibration.recalibration import ProbabilityMap
+from thresholdlab.core.curve.vocabulary import rule_text
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.multiclass import abstaining
-from thresholdlab.core.selection.thresholds import Thresholds
+from thresholdlab.core.selection.goals import Thresholds
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.frames import appended
 from thresholdlab.decision.scale import Scale, scale_difference
-from thresholdlab.decision.sources import Source, sources_of
-from thresholdlab.io.arrays import from_texts, is_number, to_arrow, to_numpy
-from thresholdlab.io.columns.decode import Decoding
-from thresholdlab.io.columns.guess.decoding import decoding_of
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.decision.sources import CellFormat, sources_of
+from thresholdlab.io.formats.arrays import from_texts, is_number, to_arrow, to_numpy
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.guess.scores import decoding_of
+from thresholdlab.io.layouts.decoding import Decoding
+from thresholdlab.io.probabilities import answered
+from thresholdlab.io.roles import Roles
 from thresholdlab.io.scores import Scores
-from thresholdlab.io.table import Table
-from thresholdlab.io.top_class import answered
 
 DECISIONS = ("pass", "review", "flag")
 
@@ -49,7 +49,7 @@ class Rule:
     """The options that the file needed, such as its encoding."""
     decoding: Decoding | None = None
     """None where the column is the score, and in a record of version 1."""
-    sources: dict[str, Source] = field(default_factory=dict)
+    sources: dict[str, CellFormat] = field(default_factory=dict)
     scale: Scale | None = None
     """Of the numbers in the cells. None for probabilities, and in a record of version 1."""
     recalibration: ProbabilityMap | None = None

@@ -13,12 +13,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thresholdlab.core.class_names import key
-from thresholdlab.io.arrays import is_number, is_text, matches, to_numpy
-from thresholdlab.io.columns.cells import read_numbers
-from thresholdlab.io.columns.decode import Decoding
-from thresholdlab.io.spelling import NO_NUMBER, PLAIN
-from thresholdlab.io.table import Table
+from thresholdlab.core.classes import key
+from thresholdlab.io.formats.arrays import NO_NUMBER, PLAIN, is_number, is_text, matches, to_numpy
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.layouts.cells import read_numbers
+from thresholdlab.io.layouts.decoding import Decoding
 
 Form = Literal[
     "plain", "boolean", "text", "comma text", "json", "printed", "spark", "by label", "other"
@@ -38,7 +37,7 @@ REPLACEMENTS: dict[Form, list[tuple[str, str]]] = {
 
 
 @dataclass(frozen=True)
-class Source:
+class CellFormat:
     path: tuple[str | int, ...]
     """The column, and then the fields or positions within its cells."""
     form: Form = "plain"
@@ -55,51 +54,53 @@ def spellings_of(labels: Iterable[str]) -> list[str]:
     return sorted(found)
 
 
-def sources_of(table: Table, decoding: Decoding) -> dict[str, Source]:
+def sources_of(table: Table, decoding: Decoding) -> dict[str, CellFormat]:
     """The source of each column that is not simply what its name and the decoding say."""
     found = {name: _source(table, name, decoding) for name in decoding.columns}
     for name in table.joined:  # The model's own column was renamed to make room for the truth.
         if f"predicted {name}" in table.columns:
-            found[f"predicted {name}"] = Source((name,))
-    return {name: source for name, source in found.items() if source != Source((name,))}
+            found[f"predicted {name}"] = CellFormat((name,))
+    return {name: source for name, source in found.items() if source != CellFormat((name,))}
 
 
-def _source(table: Table, name: str, decoding: Decoding) -> Source:
+def _source(table: Table, name: str, decoding: Decoding) -> CellFormat:
     cells = table.data[name]
     path: tuple[str | int, ...] = (name,)
     cell = None
     if "." in name or pa.types.is_nested(cells.type):
         first = max(0, pc.index(cells.is_valid(), True).as_py())
         if (found := _find(table.original([first]).to_pylist()[0], name)) is None:
-            return Source(path, "other")
+            return CellFormat(path, "other")
         source, cell = found
         if source.form != "plain":
             return source
         path = source.path
     if name in (decoding.predicted, decoding.answer):
-        return Source(path)
+        return CellFormat(path)
     if isinstance(cell, dict):
-        return Source(path, "spark" if "indices" in cell else "other")
+        return CellFormat(path, "spark" if "indices" in cell else "other")
     is_list = decoding.length is not None or decoding.names or decoding.fields
-    return Source(path, _list_form(table, name, decoding) if is_list else _number_form(table, name))
+    return CellFormat(
+        path, _list_form(table, name, decoding) if is_list else _number_form(table, name)
+    )
 
 
-def _find(cell: Any, name: str) -> tuple[Source, Any] | None:
+def _find(cell: Any, name: str) -> tuple[CellFormat, Any] | None:
     """The way to a column such as `result.score` within a row, and what is there."""
     if isinstance(cell, str):  # A JSON file's lists of objects are kept as text.
         with suppress(msgspec.DecodeError):
             cell = msgspec.json.decode(cell)
     if isinstance(cell, list) and all(isinstance(i, dict) and "label" in i for i in cell):
         if len(cell) == 1 and name in cell[0]:
-            return Source((0, name)), cell[0][name]
-        return Source((name,), "by label"), None
+            return CellFormat((0, name)), cell[0][name]
+        return CellFormat((name,), "by label"), None
     if not isinstance(cell, dict):
         return None
     for field, inner in cell.items():
         if field.strip() == name:
-            return Source((field,)), inner
+            return CellFormat((field,)), inner
         if name.startswith(f"{field}.") and (found := _find(inner, name[len(field) + 1 :])):
-            return Source((field, *found[0].path), found[0].form), found[1]
+            return CellFormat((field, *found[0].path), found[0].form), found[1]
     return None
 
 

@@ -13,22 +13,22 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
-from thresholdlab.core.calibration.probability_map import ProbabilityMap
+from thresholdlab.core.calibration.recalibration import ProbabilityMap
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.decision.checking.distribution import Quantile
 from thresholdlab.decision.record import Cells, Data, Evidence, HeldOutResult, Origin, Record
 from thresholdlab.decision.rule import Rule
 from thresholdlab.decision.scale import Scale
 from thresholdlab.decision.schema import CutV1, RecordV1, RecordV2
-from thresholdlab.decision.sources import Source
-from thresholdlab.io.columns.decode import Decoding
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.decision.sources import CellFormat
 from thresholdlab.io.formats.jsontext import RECORD_FORMAT
+from thresholdlab.io.formats.table import READING_OPTIONS
 from thresholdlab.io.formats.write import to_json, write_file
-from thresholdlab.io.table import READING_OPTIONS
+from thresholdlab.io.layouts.decoding import Decoding
+from thresholdlab.io.roles import Roles
 
 SCHEMAS: dict[int, type[RecordV1]] = {1: RecordV1, 2: RecordV2}
 NEWEST_VERSION = max(SCHEMAS)
@@ -40,7 +40,7 @@ _IN_DATA = ("score_type", "is_probability", "is_decoded", "reading")
 _PARTS: dict[str, Any] = {
     "columns": Roles,
     "decoding": Decoding,
-    "sources": dict[str, Source],
+    "sources": dict[str, CellFormat],
     "scale": Scale,
     "origin": Origin,
     "held_out": HeldOutResult,

@@ -14,20 +14,18 @@ import numpy as np
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, OneClassError, Option
 from thresholdlab.core.text import listed, quoted
-from thresholdlab.io.columns.class_sizes import count_cases
-from thresholdlab.io.columns.decode import Decoding
-from thresholdlab.io.columns.resolve import Guesser
-from thresholdlab.io.columns.roles import NONE, ROLES, Roles
-from thresholdlab.io.columns.survey import Column
-from thresholdlab.io.from_curve import scores_of
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.guess.multilabel import guess_layout
+from thresholdlab.io.guess.resolve import Guesser
+from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.multilabel.guess import guess_layout
-from thresholdlab.io.multilabel.layout import TRUE, LabelLayout, label_key
-from thresholdlab.io.multilabel.scores import LabelScores, read_label_scores
-from thresholdlab.io.probabilities import ClassScores, read_class_scores
-from thresholdlab.io.scores import Recalibration, Scores, read_two_classes
+from thresholdlab.io.label_scores import LabelScores, read_label_scores
+from thresholdlab.io.layouts.decoding import Decoding
+from thresholdlab.io.layouts.labels import TRUE, LabelLayout, label_key
+from thresholdlab.io.probabilities import ClassScores, count_cases, read_class_scores
+from thresholdlab.io.roles import NONE, ROLES, Roles
+from thresholdlab.io.scores import Recalibration, Scores, read_two_classes, scores_of
 from thresholdlab.io.split import read_split
-from thresholdlab.io.table import Table
 
 Kind = Literal["two classes", "many classes", "many labels"]
 

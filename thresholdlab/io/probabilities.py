@@ -1,4 +1,4 @@
-"""A score for every class, for adjusting priors."""
+"""A score for every class: for adjusting priors, and for answering with the likeliest."""
 
 from __future__ import annotations
 
@@ -6,23 +6,34 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from thresholdlab.core.class_names import key
+from thresholdlab.core.classes import key
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
-from thresholdlab.core.text import listed, quoted
-from thresholdlab.io import limits, names
-from thresholdlab.io.columns.cells import read_numbers, read_vectors
-from thresholdlab.io.columns.classes import UNKNOWN, Classes
-from thresholdlab.io.columns.decode import Decoding, refuse_infinite
-from thresholdlab.io.columns.guess.decoding import decoding_notes, decoding_of
-from thresholdlab.io.columns.guess.extras import guess_count
-from thresholdlab.io.columns.guess.labels import HINTED, label_ranks
-from thresholdlab.io.columns.left_out import LeftOut, UsableRows
-from thresholdlab.io.columns.resolve import Guesser
-from thresholdlab.io.columns.roles import NONE
-from thresholdlab.io.columns.survey import Column, columns_by_class, sum_to_one
-from thresholdlab.io.counts import is_count_table
-from thresholdlab.io.table import Table
+from thresholdlab.core.multiclass.abstaining import REVIEW
+from thresholdlab.core.multiclass.scorecard import adds_up, are_probabilities
+from thresholdlab.core.text import counted, listed, quoted
+from thresholdlab.io.formats import names
+from thresholdlab.io.formats.arrays import as_text
+from thresholdlab.io.formats.parsed import MAX_CLASSES
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.guess.extras import guess_count, with_extras
+from thresholdlab.io.guess.labels import HINTED, label_ranks, no_label
+from thresholdlab.io.guess.resolve import CORRECTNESS, Guesser, TwoClasses
+from thresholdlab.io.guess.scores import decoding_notes, decoding_of
+from thresholdlab.io.guess.survey import Column, columns_by_class, sum_to_one
+from thresholdlab.io.layouts.cells import (
+    ABSENT,
+    UNKNOWN,
+    Classes,
+    read_classes,
+    read_numbers,
+    read_vectors,
+)
+from thresholdlab.io.layouts.decoding import Decoding, find_named, refuse_infinite
+from thresholdlab.io.roles import NONE
+from thresholdlab.io.rows import LeftOut, UsableRows, is_count_table, read_sizes
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -133,10 +144,8 @@ def read_matrix(guess: Guesser, notes: list[str]) -> _Matrix:
 
 
 def _from_columns(table: Table, columns: list[Column], truth: Classes, notes: list[str]) -> _Matrix:
-    if len(columns) > limits.MAX_CLASSES:
-        raise InputError(
-            f"There are {len(columns):,} classes; the limit is {limits.MAX_CLASSES:,}."
-        )
+    if len(columns) > MAX_CLASSES:
+        raise InputError(f"There are {len(columns):,} classes; the limit is {MAX_CLASSES:,}.")
     headings = [column.name for column in columns]
     positions = [str(position) for position in range(len(columns))]
     classes = _without_affixes(headings) if table.has_header else positions
@@ -210,3 +219,219 @@ def _both_classes(score: np.ndarray, positive: int) -> np.ndarray:
     is_logit = np.any((score < -0.001) | (score > 1.001))
     other = np.zeros_like(score) if is_logit else np.maximum(1 - score, 0)
     return np.column_stack([other, score] if positive else [score, other])
+
+
+def answered(is_sure: pa.Array, decoding: Decoding, table: Table) -> pa.Array:
+    """Each row's class, or the word for review. It is null without a prediction or a confidence."""
+    classes = _predicted(decoding, table)
+    return pc.if_else(classes.is_valid(), pc.if_else(is_sure, classes, decoding.unanswered), None)
+
+
+def _predicted(decoding: Decoding, table: Table) -> pa.Array:
+    """Each row's predicted class as text, or null."""
+    if decoding.classes:
+        codes = decoding.top_class(table).codes
+        return pa.array(decoding.classes).take(pa.array(codes, mask=codes < 0))
+    column = find_named(table, str(decoding.answer))
+    cells = as_text(table.data[column]).combine_chunks()
+    return pc.if_else(read_classes(table, column).codes >= 0, cells, None)
+
+
+def right_or_wrong(guess: Guesser) -> TwoClasses:
+    """Settle the roles, from a score for each class or from a label with its confidence."""
+    if not guess.roles.label or not guess.classes:
+        raise no_label(guess.table)
+    if guess.roles.lower_is_positive or guess.roles.rest:
+        other = Option("rest" if guess.roles.rest else "lower_is_positive")
+        raise InputError("Abstaining takes each row's likeliest class. Drop ", other, ".")
+    notes: list[str] = []
+    decoding = guess.decoding or _decoding(guess, notes)
+    if decoding.classes:
+        found = _from_class_scores(guess, decoding, notes)
+    else:
+        roles = replace(guess.roles, correctness=True, positive=None)
+        roles = replace(roles, predicted=decoding.answer, score=decoding.column or roles.score)
+        found = replace(guess, given=roles).two_classes()
+    if REVIEW in (*guess.classes.names, *decoding.classes):
+        word = f"({REVIEW})"
+        found.notes.append(
+            f"A class is named {quoted(REVIEW)}, so unanswered rows get {quoted(word)}."
+        )
+        return replace(found, decoding=replace(found.decoding, unanswered=word))
+    return found
+
+
+def _decoding(guess: Guesser, notes: list[str]) -> Decoding:
+    """Without `classes`, it holds as much as is known of a predicted label and its confidence."""
+    roles, found = guess.roles, guess.candidates
+    named = guess.columns.get(roles.score or "")
+    if not roles.predicted:
+        columns = _class_columns(guess, named)
+        if sum(c.width for c in columns) > 1 or any(c.is_named for c in columns):
+            return _of_class_scores(guess, columns, notes)
+        if len(guess.classes) == 2:
+            return _of_two_classes(guess, notes)
+        if not found.predictions:
+            raise InputError(
+                "Abstaining needs a probability for each class, or the predicted label (",
+                Option("predicted"),
+                ") with its confidence (",
+                Option("score"),
+                ").",
+            )
+    return Decoding(column=roles.score or "", answer=roles.predicted or None)
+
+
+def _class_columns(guess: Guesser, named: Column | None) -> list[Column]:
+    """A column that the user names stands for its model's whole set."""
+    found = guess.candidates
+    usual = found.for_every_class()
+    if named is None or named in usual:
+        return usual
+    model = next((m.values() for m in found.by_class if named in m.values()), ())
+    is_complete = len(model) == len(guess.classes)
+    return [c for c in found.columns if c in model] if is_complete else [named]
+
+
+def _of_class_scores(guess: Guesser, columns: list[Column], notes: list[str]) -> Decoding:
+    first, *others = columns
+    matrix = read_matrix(replace(guess, score_columns=[c.name for c in columns]), notes)
+    logits = guess.roles.logits
+    decoding = Decoding(
+        column=first.name,
+        other_columns=tuple(column.name for column in others),
+        classes=matrix.classes,
+        logits=guess.candidates.are_logits(first) if logits is None else logits,
+    )
+    if first.is_named:
+        decoding = replace(decoding, names=first.names_column, fields=first.fields)
+    elif first.is_vector:
+        decoding = replace(decoding, length=first.width)
+    values = matrix.values[~np.isnan(matrix.values).any(axis=1)]
+    if len(values) and not (decoding.logits or are_probabilities(values) or adds_up(values / 100)):
+        raise _not_probabilities(first.name)
+    return decoding
+
+
+def _of_two_classes(guess: Guesser, notes: list[str]) -> Decoding:
+    roles = guess.roles
+    positive = roles.model_positive or roles.positive
+    if positive == "right" and positive not in guess.classes.names:
+        positive = None
+    plain = replace(roles, abstain=False, correctness=False, logits=None, positive=positive)
+    found = replace(guess, given=replace(plain, model_positive=None)).two_classes()
+    column, names = found.decoding.column, found.classes.names
+    if found.roles.predicted:
+        return Decoding(column=column, answer=found.roles.predicted)
+    notes += found.notes
+    decoding = Decoding(
+        column=column,
+        length=found.decoding.length,
+        classes=(names[1 - found.positive], names[found.positive]),
+        logits=bool(roles.logits),
+        scale=100 if roles.percent else 1,
+    )
+    scores = replace(decoding, classes=(), logits=False).read(guess.table) / decoding.scale
+    if not (decoding.logits or are_probabilities(np.nan_to_num(scores))):
+        raise _not_probabilities(column)
+    return decoding
+
+
+def _not_probabilities(column: str) -> InputError:
+    return InputError(
+        f"Abstaining needs probabilities, and {quoted(column)} has scores outside 0 to 1. Say "
+        "what they are with ",
+        Option("logits"),
+        " or ",
+        Option("percent"),
+        ".",
+    )
+
+
+def _from_class_scores(guess: Guesser, decoding: Decoding, notes: list[str]) -> TwoClasses:
+    truth = guess.classes.codes_among(decoding.classes)
+    unknown = int(np.sum(truth == UNKNOWN))
+    if unknown > np.count_nonzero(truth >= 0):
+        raise InputError(
+            f"The labels are {listed(guess.classes.names)}, but the scores are for "
+            f"{listed(decoding.classes)}. Name each column of scores after its class."
+        )
+    if unknown:
+        notes.append(
+            f"Any answer is wrong for {counted(unknown, 'row')} of a class that has no score."
+        )
+    said = decoding.top_class(guess.table).codes
+    codes = np.where(truth == ABSENT, ABSENT, said == truth)
+    sizes = int(np.sum(codes == 0)), int(np.sum(codes == 1))
+    roles = replace(
+        guess.roles,
+        score=decoding.column,
+        positive="right",
+        model_positive=decoding.classes[1] if decoding.is_lone else None,
+        predicted="",
+        logits=decoding.logits or None,
+        correctness=True,
+    )
+    if roles.count is None:
+        columns = [c for c in guess.columns.values() if c.name not in decoding.other_columns]
+        roles = replace(roles, count=guess_count(columns, with_extras(columns, roles)))
+    if decoding.is_lone:
+        notes.append(f"{quoted(decoding.column)} is the score for {quoted(decoding.classes[1])}.")
+    softmax = ", after a softmax" * decoding.logits
+    notes.append(
+        f"The answer is the likeliest of {len(decoding.classes):,} classes, and the confidence is "
+        f"its probability{softmax}."
+    )
+    return TwoClasses(
+        roles=with_extras(guess.columns.values(), roles),
+        classes=Classes(codes, CORRECTNESS, sizes),
+        positive=CORRECTNESS.index("right"),
+        models=(decoding.column,),
+        decoding=decoding,
+        notes=notes,
+    )
+
+
+def count_cases(guess: Guesser) -> dict[str, float]:
+    table, given = guess.table, guess.given.located(guess.table)
+    columns = list(guess.columns.values())
+    counts = [c for c in columns if c.is_whole and names.is_just(c.title, names.COUNT)]
+    others = [c for c in columns if c not in counts and c.name != given.count]
+    words = [column for column in others if not column.is_numeric]
+    if given.label is None and (len(others) == 1 or _is_by_class(words, table)):
+        guess = Guesser(table, replace(given, label=(words or others)[0].name))
+    if not (label := guess.roles.label):
+        raise no_label(table, can_join=False)
+    if not (classes := guess.classes):
+        raise InputError(f"The column {quoted(label)} has no labels.")
+    sizes = given.count
+    if sizes is None and max(classes.sizes) == 1:
+        sizes = _sizes_column([column for column in columns if column.name != label])
+    elif sizes is None and len(columns) <= 3:
+        sizes = next((c.name for c in counts if names.mentions(c.name, names.PLAIN_COUNT)), None)
+    if not sizes:
+        return dict(zip(classes.names, classes.sizes, strict=True))
+    unlabelled = LeftOut.of(classes.codes == ABSENT, classes.codes, classes.names)
+    labelled = replace(classes, codes=unlabelled.dropped_from(classes.codes))
+    totals = labelled.totals(read_sizes(table, sizes, unlabelled)).tolist()
+    return {k: int(n) if n.is_integer() else n for k, n in zip(classes.names, totals, strict=True)}
+
+
+def _is_by_class(words: list[Column], table: Table) -> bool:
+    """Whether the table has one column of words, with a row for each."""
+    return len(words) == 1 and not words[0].is_id and len(words[0].keys) == len(table)
+
+
+def _sizes_column(columns: list[Column]) -> str | None:
+    """Beside classes that each occur once, the column of their counts or shares."""
+    numbers = [c for c in columns if c.is_numeric and not (c.is_id and c.is_whole)]
+    named = [c for c in numbers if c.is_whole and names.is_just(c.title, names.COUNT)]
+    shares = [c for c in numbers if any(abs(c.values.sum() / t - 1) < 0.02 for t in (1, 100))]
+    is_lone = len(numbers) == 1 and numbers[0].is_whole and numbers[0].values.min() > 1
+    for found in named[:1], shares, numbers if is_lone else []:
+        if len(found) == 1 and not names.mentions(found[0].title, names.WEIGHT):
+            return found[0].name
+    if numbers:
+        question = "Each class has one row. Which column holds its count or share, if any?"
+        raise AmbiguousInputError(question, "count", [*(c.name for c in numbers), NONE])
+    return None

@@ -1,4 +1,4 @@
-"""Labels and scores from a table, checked and ready to sweep."""
+"""Usable rows with settled roles: their part of the split, their subjects and their times."""
 
 from __future__ import annotations
 
@@ -6,27 +6,153 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
 from thresholdlab.core.arrays import as_counts, as_numbers, as_weights
-from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.summary import sweep_bins
-from thresholdlab.core.curve.sweep import sweep_rows
-from thresholdlab.core.errors import InputError, OneClassError, Option
+from thresholdlab.core.curve.binning import sweep_bins
+from thresholdlab.core.curve.curve import Curve, sweep_rows
+from thresholdlab.core.errors import InputError, Message, OneClassError, Option
 from thresholdlab.core.text import counted, quoted
-from thresholdlab.io import counts
-from thresholdlab.io.cases import Cases
-from thresholdlab.io.columns.cells import read_numbers
-from thresholdlab.io.columns.decode import Decoding
-from thresholdlab.io.columns.guess.decoding import decoding_notes, with_ends
-from thresholdlab.io.columns.left_out import LeftOut, read_sizes
-from thresholdlab.io.columns.resolve import Guesser, TwoClasses
-from thresholdlab.io.columns.roles import Roles
-from thresholdlab.io.columns.verify import verify
-from thresholdlab.io.split import Part, read_split
-from thresholdlab.io.table import Table
-from thresholdlab.io.top_class import right_or_wrong
+from thresholdlab.io.formats.arrays import take
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.guess.extras import count_shared, guess_group, subject_codes
+from thresholdlab.io.guess.resolve import Guesser, TwoClasses
+from thresholdlab.io.guess.scores import decoding_notes, with_ends
+from thresholdlab.io.guess.survey import Column
+from thresholdlab.io.guess.verify import verify
+from thresholdlab.io.layouts.cells import read_classes, read_numbers
+from thresholdlab.io.layouts.dates import read_times
+from thresholdlab.io.layouts.decoding import Decoding
+from thresholdlab.io.probabilities import right_or_wrong
+from thresholdlab.io.roles import NONE, Roles
+from thresholdlab.io.rows import (
+    SCORE,
+    LeftOut,
+    UsableRows,
+    binning_note,
+    count_table_roles,
+    is_count_table,
+    read_bin_ends,
+    read_sizes,
+)
+from thresholdlab.io.split import RowSet, Split, read_split
+
+NO_GROUP = "(missing)"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Cases(UsableRows):
+    """What the views with labels share. Where the data is split, these are the rows to tune on."""
+
+    roles: Roles
+    weight: np.ndarray | None
+    count: np.ndarray | None
+    part_name: str = ""
+    """Which rows these are, to follow "tuned on" or "reported on". Empty for undivided data."""
+    held_out: Self | None = None
+    """The rows to report on, read in the same way."""
+    split: Split | None = None
+
+    @property
+    def part(self) -> RowSet:
+        return RowSet(self.table, self.left_out.among, self.part_name)
+
+    @cached_property
+    def whole(self) -> Self:
+        """Every usable row of the table, whatever its part."""
+        return self if self.left_out.among is None else self.read_part(RowSet(self.table))
+
+    @cached_property
+    def out_of_sample(self) -> Self:
+        """Every usable row of the table that the model was not trained on, as for a history."""
+        if self.split is None or self.split.out_of_sample.rows is None:
+            return self.whole
+        return self.read_part(self.split.out_of_sample)
+
+    @cached_property
+    def subjects(self) -> np.ndarray | None:
+        """A code from 0 for each row's subject. None if no subject has two of these rows."""
+        return subject_codes(self._subject_cells(), self._ties()) if self.roles.group else None
+
+    @cached_property
+    def times(self) -> np.ndarray | None:
+        """Each row's datetime64, NaT where it has none. Reading them may raise a question."""
+        if not self.roles.time:
+            return None
+        times = read_times(self.table, self.roles.time, self.roles.day_first)
+        return self.left_out.dropped_from(times)
+
+    def groups(self, column: str, *, blanks: bool = True) -> tuple[np.ndarray, list[str]]:
+        """Each row's code, and the names that the codes index.
+
+        Empty cells are a group too, or without `blanks` have the code -1.
+        """
+        # Only an empty cell is missing here: NA can be North America.
+        found = read_classes(self.table, self.table.find(column), missing="|nan")
+        names = [*found.names, NO_GROUP]
+        codes = self.left_out.dropped_from(found.codes).astype(np.intp) % len(names)
+        present = np.bincount(codes, minlength=len(names)) > 0
+        present[-1] &= blanks
+        renumbered = np.where(present, np.cumsum(present) - 1, -1)
+        return renumbered[codes], [names[i] for i in np.flatnonzero(present)]
+
+    def read_part(self, part: RowSet) -> Self:
+        """Other rows, of this table or another, read as these were."""
+        raise NotImplementedError
+
+    def roles_for(self, table: Table) -> Roles:
+        """These roles, with nothing left to guess, for other rows that are not divided."""
+        roles = self.roles.undivided()
+        optional = ("group", "time", "amount", "segment", "fold")
+        absent = [key for key in optional if getattr(roles, key) not in table.columns]
+        return roles.without(*absent, *(k for k in ("count", "predicted") if not getattr(roles, k)))
+
+    def placed_in(self, part: RowSet) -> Self:
+        """Rows that were read from a part alone, as rows of its whole table."""
+        left_out = self.left_out.placed_among(part.rows)
+        return replace(self, table=part.table, left_out=left_out, part_name=part.name)
+
+    def with_split(self, split: Split) -> Self:
+        """The tuning rows, with their subjects found and the held-out rows beside them."""
+        table, roles = self.table, self.roles
+        if roles.group is None:
+            columns = [Column(table, name) for name in table.columns]
+            roles = replace(roles, group=guess_group(columns, roles))
+        own = replace(self, roles=roles, split=split).with_held_out(split.held_out)
+        subjects = own._subject_notes(is_guessed=self.roles.group is None)
+        return replace(own, notes=(*split.notes, *own.notes, *subjects))
+
+    def with_held_out(self, part: RowSet | None) -> Self:
+        return self if part is None else replace(self, held_out=self.read_part(part))
+
+    def _ties(self) -> Sequence[np.ndarray]:
+        """What tells apart the rows that have no subject."""
+        return ()
+
+    def _subject_cells(self) -> pa.ChunkedArray:
+        cells = self.table.data.select([self.roles.group])
+        return (cells if len(self) == len(cells) else take(cells, self.kept)).column(0)
+
+    def _subject_notes(self, *, is_guessed: bool) -> list[str]:
+        if not self.roles.group:
+            return []
+        column, other = quoted(self.roles.group), self.held_out
+        counting = f"Rows with the same {column} count as one subject in intervals and guarantees ("
+        notes: list[str] = []
+        if is_guessed:
+            notes.append(Message(counting, Option("group", NONE), " turns that off)."))
+        if other is not None and other.roles.group:
+            shared = count_shared(self._subject_cells(), other._subject_cells())
+            both = (
+                f"The tuning and the held-out rows share {counted(shared, 'subject')} in {column}, "
+                "so the held-out result may be better than it would be for new subjects."
+            )
+            notes += [both] * (shared > 0)
+        return notes
+
 
 Recalibration = Callable[[np.ndarray], np.ndarray]
 
@@ -141,11 +267,11 @@ class Scores(Cases):
             self._others[column] = model.with_held_out(other if has_column else None)
         return self._others.get(column, self)
 
-    def read_part(self, part: Part) -> Scores:
+    def read_part(self, part: RowSet) -> Scores:
         guess = Guesser(part.alone(), self.roles_for(part.table), decoding=self.decoding)
         return _read_rows_or_counts(guess).placed_in(part).recalibrated(self.recalibration)
 
-    def with_held_out(self, part: Part | None) -> Scores:
+    def with_held_out(self, part: RowSet | None) -> Scores:
         try:
             return super().with_held_out(part)
         except OneClassError:
@@ -163,8 +289,8 @@ def read_two_classes(
     split = read_split(table, roles, held_out)
     part = split.tuning
     guess = Guesser(part.alone(), split.roles, decoding=decoding)
-    if not counts.is_count_table(table) and (stacked := guess.restacked()) is not guess:
-        part = Part(stacked.table, name=part.name)
+    if not is_count_table(table) and (stacked := guess.restacked()) is not guess:
+        part = RowSet(stacked.table, name=part.name)
         guess = replace(stacked, given=stacked.given.undivided().without("time"))
     try:
         scores = _read_rows_or_counts(guess)
@@ -174,20 +300,20 @@ def read_two_classes(
         option = Option("tune_until" if roles.tune_until else "tune_on")
         which = f" That is in {part.name}, the part to tune on. Change it with "
         raise OneClassError(*error.parts, which, option, ".") from None
-    if not counts.is_count_table(table):
+    if not is_count_table(table):
         verify(scores, guess)
     return scores.placed_in(part).with_split(split)
 
 
 def _read_rows_or_counts(guess: Guesser) -> Scores:
-    if not counts.is_count_table(guess.table):
+    if not is_count_table(guess.table):
         return _read(guess)
-    scores = _read(Guesser(guess.table, counts.count_table_roles(guess.table, guess.given)))
-    if scores.roles.score != counts.SCORE:
+    scores = _read(Guesser(guess.table, count_table_roles(guess.table, guess.given)))
+    if scores.roles.score != SCORE:
         return scores
-    binned = replace(scores, up_to=counts.read_bin_ends(scores, scores.score))
-    notes = filter(None, (*scores.notes, counts.binning_note(binned.curve)))
-    return replace(binned, models=(counts.SCORE,), notes=tuple(notes))
+    binned = replace(scores, up_to=read_bin_ends(scores, scores.score))
+    notes = filter(None, (*scores.notes, binning_note(binned.curve)))
+    return replace(binned, models=(SCORE,), notes=tuple(notes))
 
 
 def align(scores: Scores, columns: Iterable[str]) -> dict[str, Scores]:
@@ -284,3 +410,45 @@ def _require_both(
                 f"No row of class {quoted(name)} can be used, and a threshold needs two classes. "
                 + (left_out.sentence or "Its rows have no weight, or there are none.")
             )
+
+
+def scores_of(curve: Curve) -> Scores:
+    """The curve's rows in their order, or its entries where it has only counts."""
+    tallies, rows = (curve.positives, curve.negatives), curve.rows
+    if rows is None:
+        keys = np.concatenate([tally.keys for tally in tallies])
+        y = np.arange(len(keys)) < len(curve.positives.keys)
+    else:
+        keys, y = rows.keys, rows.positives
+
+    def by_row(positives: np.ndarray | None, negatives: np.ndarray | None) -> np.ndarray | None:
+        if positives is None or negatives is None:
+            return None
+        if rows is None:
+            return np.concatenate([positives, negatives])
+        values = np.zeros(len(y), positives.dtype)  # rows in neither class weigh nothing
+        values[rows.order(positive=True)], values[rows.order(positive=False)] = positives, negatives
+        return values
+
+    score = np.asarray(curve.oriented(keys), curve.dtype)
+    weight = by_row(curve.positives.weights, curve.negatives.weights)
+    count = by_row(curve.positives.cases, curve.negatives.cases)
+    label = pa.array([curve.negative, curve.positive]).take(y.astype(np.int8))
+    columns = {"label": label, "score": score, "weight": weight, "count": count}
+    columns = {name: values for name, values in columns.items() if values is not None}
+    named: dict[str, Any] = {name: name for name in columns}
+    return Scores(
+        table=Table(name="the data", data=pa.table(columns), first_row=0),
+        roles=Roles(**named, positive=curve.positive, lower_is_positive=curve.lower_is_positive),
+        y=y,
+        score=score,
+        weight=weight,
+        count=count,
+        positive=curve.positive,
+        negative=curve.negative,
+        notes=(),
+        left_out=LeftOut(np.empty(0, int), {}),
+        models=("score",),
+        decoding=Decoding(column="score"),
+        swept=curve,
+    )

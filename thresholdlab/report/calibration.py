@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from thresholdlab.core.calibration.benefit import round_thresholds, useful_ranges
 from thresholdlab.core.calibration.recalibration import FOLDS
-from thresholdlab.core.calibration.reliability import Calibration, not_probabilities
-from thresholdlab.core.curve.wording import noun
+from thresholdlab.core.calibration.reliability import (
+    Calibration,
+    not_probabilities,
+    round_thresholds,
+    useful_ranges,
+)
+from thresholdlab.core.curve.vocabulary import noun
 from thresholdlab.core.numbers import number, span
 from thresholdlab.decision.calibrate import AS_GIVEN, CalibrationStudy
 from thresholdlab.report.section import Section

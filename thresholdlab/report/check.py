@@ -7,7 +7,7 @@ from typing import Any
 
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.numbers import number
-from thresholdlab.core.terms import in_terms
+from thresholdlab.core.text import in_terms
 from thresholdlab.decision.checking.check import Check
 from thresholdlab.decision.checking.verdicts import Verdict
 from thresholdlab.decision.checking.watch import Watch

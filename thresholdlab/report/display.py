@@ -6,9 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import singledispatch
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, metric
-from thresholdlab.core.curve.point import Point
-from thresholdlab.core.curve.wording import setting
+from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Point, metric
+from thresholdlab.core.curve.vocabulary import setting
 from thresholdlab.core.joint.curves import AVERAGES, Curves, Points
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.zones import Zones

@@ -10,12 +10,11 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from thresholdlab.charts import curves, precision_recall, roc
-from thresholdlab.charts.abstaining import confidences, risk_coverage
-from thresholdlab.charts.paper import roc_figure
 from thresholdlab.charts.stops import Stops, stops_of
+from thresholdlab.charts.tradeoffs import confidences, risk_coverage, roc_figure
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.multiclass.abstaining import ACCURACY, COVERAGE, RISK
-from thresholdlab.core.uncertainty.roc_band import roc_band
+from thresholdlab.core.uncertainty.delong import roc_band
 from thresholdlab.decision.record import Record
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.parts import cohort_name

@@ -13,8 +13,7 @@ from thresholdlab.decision.decide import carried_over
 from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import RecordSource, read_record
-from thresholdlab.io.formats.encode import csv_bytes
-from thresholdlab.io.formats.write import to_json
+from thresholdlab.io.formats.write import csv_bytes, to_json
 from thresholdlab.io.scores import Scores
 from thresholdlab.report import summary
 from thresholdlab.report.code.command import command_line

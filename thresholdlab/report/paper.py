@@ -6,17 +6,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from thresholdlab.core.curve.metrics import metric
-from thresholdlab.core.curve.wording import setting
+from thresholdlab.core.curve.vocabulary import setting
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.selection.goals import GoalNotMetError
-from thresholdlab.core.terms import CLINICAL_KEYS, is_clinical
+from thresholdlab.core.text import CLINICAL_KEYS, is_clinical
 from thresholdlab.decision.compare import read_models, usual_models
 from thresholdlab.decision.decide import decide
 from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.record import Record, Result
 from thresholdlab.decision.storage import RecordSource, read_record
-from thresholdlab.io.columns.verify import is_below_chance
+from thresholdlab.io.guess.verify import is_below_chance
 from thresholdlab.io.scores import Scores
 from thresholdlab.report import summary
 from thresholdlab.report.markup import TEMPLATES

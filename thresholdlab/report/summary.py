@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterable
 
 from thresholdlab.core.curve.metrics import metric
-from thresholdlab.core.curve.wording import setting, why_undefined
+from thresholdlab.core.curve.vocabulary import setting, why_undefined
 from thresholdlab.core.multiclass import abstaining
 from thresholdlab.core.numbers import DASH, Style, bound_text, number, span, threshold_text
 from thresholdlab.core.selection.goals import Constraint
-from thresholdlab.core.terms import CLINICAL_KEYS, is_clinical
+from thresholdlab.core.text import CLINICAL_KEYS, is_clinical
 from thresholdlab.decision.record import Evidence, Number, Record, Result
 from thresholdlab.report import parts
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from thresholdlab.core.curve.metrics import metric
-from thresholdlab.core.curve.wording import in_prose, noun
+from thresholdlab.core.curve.vocabulary import in_prose, noun
 from thresholdlab.core.numbers import Style, bound_text, number, span
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.checking.verdicts import (

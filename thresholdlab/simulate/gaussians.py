@@ -1,14 +1,17 @@
-"""Gaussian classes in two dimensions: drawing from them, and their exact probabilities."""
+"""Gaussian classes: drawing from them, and the closed forms that they allow."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from thresholdlab.core.arrays import Floats, Ints
+from thresholdlab.core.arrays import Floats, Ints, as_share
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.multiclass.scorecard import Scorecard
 
 MOST_CLASSES = 5
 
@@ -119,3 +122,36 @@ def lattice(axis: Floats) -> Floats:
 def require(name: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         raise InputError(f"{name} must be from {low:,} to {high:,}, but it is {value}.")
+
+
+MOST_ROWS = 10_000_000
+
+
+def gaussian_scores(
+    size: int = 10_000, *, prevalence: float = 0.05, separation: float = 2.0, seed: int = 0
+) -> dict[str, Any]:
+    """Columns `label` and `score` for two unit normals whose means lie `separation` apart.
+
+    The score is the true probability of the positive class, and the AUC is Φ(separation / √2).
+    """
+    if not 2 <= size <= MOST_ROWS:
+        raise InputError(f"The size must be from 2 to {MOST_ROWS:,} rows, but it is {size:,}.")
+    rng = np.random.default_rng(seed)
+    positives = min(max(round(size * as_share(prevalence, "The prevalence")), 1), size - 1)
+    label = np.zeros(size, dtype=np.int8)
+    label[rng.choice(size, positives, replace=False)] = 1
+    evidence = rng.standard_normal(size) + separation * label
+    log_odds = math.log(prevalence / (1 - prevalence)) + separation * (evidence - separation / 2)
+    return {"label": label, "score": 1 / (1 + np.exp(-log_odds))}
+
+
+def ten_cases(separation: float, seed: int) -> Scorecard:
+    """Five cases of each class, with evenly spaced scores: a ROC curve needs only their order.
+
+    >>> sorted(ten_cases(2.0, seed=0).proba[:, 1].tolist())[:3]
+    [0.05, 0.15, 0.25]
+    """
+    rows = Gaussians(separation=separation).draw((5, 5), (seed, 1))
+    ranks = rows.points[:, 0].argsort().argsort()
+    scores = (2 * ranks + 1) / 20
+    return Scorecard(rows.labels, np.column_stack([1 - scores, scores]))

@@ -15,8 +15,8 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.multiclass.scorecard import Scorecard
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.bootstrap import Progress
+from thresholdlab.simulate.experiment import Experiment, Marks, Setup, curve_of
 from thresholdlab.simulate.gaussians import require
-from thresholdlab.simulate.trial import Marks, Setup, Trial, curve_of
 
 RATIOS = (1, 2, 4, 9, 20, 50, 100, 300, 1000)
 _POOL = 20_000
@@ -73,10 +73,14 @@ class Validation:
 
 
 def cross_validate(
-    trial: Trial, remedy: str = "none", folds: int = 5, *, progress: Progress | None = None
+    experiment: Experiment,
+    remedy: str = "none",
+    folds: int = 5,
+    *,
+    progress: Progress | None = None,
 ) -> Validation:
     """Stratified k-fold. The remedy is applied inside each fold, so held-out rows never leak."""
-    train = trial.train
+    train = experiment.train
     require("The number of folds", folds, 2, 10)
     if train.counts.min() < 2:
         raise InputError(
@@ -85,15 +89,15 @@ def cross_validate(
         )
     # The rows come class by class, so dealing them out in turn stratifies them.
     fold_of = np.arange(len(train.labels)) % folds
-    proba, aucs = np.empty((len(fold_of), trial.setup.classes)), []
+    proba, aucs = np.empty((len(fold_of), experiment.setup.classes)), []
     for fold in range(folds):
         held, kept = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
-        card = Trial(trial.setup, train.take(kept)).scorecard(remedy, train.take(held))
+        card = Experiment(experiment.setup, train.take(kept)).scorecard(remedy, train.take(held))
         proba[held] = card.proba
         aucs.append(curve_of(card).auc)
         if progress:
             progress((fold + 1) / folds)
-    training = curve_of(trial.scorecard(remedy, train))
+    training = curve_of(experiment.scorecard(remedy, train))
     return Validation(np.array(aucs), training, curve_of(Scorecard(train.labels, proba)))
 
 
@@ -109,12 +113,18 @@ class Retuning:
 
 
 def retune(
-    trial: Trial, remedy: str, counts: Sequence[int], plan: Plan = _BEST_F1, samples: int = 100
+    experiment: Experiment,
+    remedy: str,
+    counts: Sequence[int],
+    plan: Plan = _BEST_F1,
+    samples: int = 100,
 ) -> Retuning:
     """Choose the best threshold again on fresh samples of so many negatives and positives."""
-    gaussians, seed = trial.setup.gaussians, trial.setup.seed
+    gaussians, seed = experiment.setup.gaussians, experiment.setup.seed
     fresh = (gaussians.draw((_POOL, _POOL), (seed, stream)) for stream in (2, 3))
-    pool, others = (Scorecard(rows.labels, trial.predict(remedy, rows.points)) for rows in fresh)
+    pool, others = (
+        Scorecard(rows.labels, experiment.predict(remedy, rows.points)) for rows in fresh
+    )
     # At the samples' size, so that counts and costs compare with theirs.
     judge = curve_of(others).with_prevalence(counts[1] / sum(counts), volume=sum(counts))
     judge = plan.price(judge).with_prior(plan.prior)
@@ -129,8 +139,8 @@ def retune(
 
 @lru_cache(maxsize=4096)
 def _before_and_after(setup: Setup) -> tuple[tuple[float, ...], ...]:
-    trial = Trial(setup)
-    return astuple(trial.marks("none")), astuple(trial.marks("priors"))
+    experiment = Experiment(setup)
+    return astuple(experiment.marks("none")), astuple(experiment.marks("priors"))
 
 
 def _part(progress: Progress | None, step: int, steps: int) -> Progress | None:

@@ -9,10 +9,10 @@ import streamlit as st
 
 from thresholdlab.board.choice import Choice
 from thresholdlab.board.messages import Board
-from thresholdlab.board.view import View
+from thresholdlab.board.panels import View
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.selection.thresholds import Thresholds
-from thresholdlab.core.terms import clinical_terms, is_clinical
+from thresholdlab.core.selection.goals import Thresholds
+from thresholdlab.core.text import clinical_terms, is_clinical
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.wording import for_page
 

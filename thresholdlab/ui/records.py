@@ -12,7 +12,7 @@ from thresholdlab.core.text import counted, quoted
 from thresholdlab.decision.checking.check import check
 from thresholdlab.decision.decide import record_of, resample_scores
 from thresholdlab.decision.record import Record, title_of
-from thresholdlab.io.multilabel.scores import LabelScores
+from thresholdlab.io.label_scores import LabelScores
 from thresholdlab.io.scores import Scores
 from thresholdlab.report import check as check_report, summary
 from thresholdlab.report.parts import broken_constraints

@@ -9,11 +9,11 @@ import streamlit as st
 from thresholdlab.board.content import is_rescaled
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, metric
-from thresholdlab.core.curve.wording import setting
+from thresholdlab.core.curve.vocabulary import setting
 from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.multiclass.abstaining import CELL_NAMES
 from thresholdlab.core.numbers import number
-from thresholdlab.core.selection.thresholds import Thresholds
+from thresholdlab.core.selection.goals import Thresholds
 from thresholdlab.core.text import counted
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.widgets import download_csv, say, table

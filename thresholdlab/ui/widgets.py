@@ -22,8 +22,8 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from thresholdlab.charts.style import told_apart
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
-from thresholdlab.core.terms import clinical_terms, is_clinical
-from thresholdlab.io.formats.encode import csv_bytes
+from thresholdlab.core.text import clinical_terms, is_clinical
+from thresholdlab.io.formats.write import csv_bytes
 from thresholdlab.report.markup import TEMPLATES
 from thresholdlab.ui.memory import forget
 from thresholdlab.ui.mount import component

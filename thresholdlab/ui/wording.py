@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from thresholdlab.core.errors import Option, worded
-from thresholdlab.io.columns.roles import ROLES
+from thresholdlab.io.roles import ROLES
 
 CONTROLS = {key: role.label for key, role in ROLES.items()} | {
     "labels": "Upload scores or a record",

@@ -8,7 +8,7 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import brier_score_loss, log_loss
 
 import thresholdlab as tl
-from thresholdlab.core.calibration.benefit import break_even, useful_ranges
+from thresholdlab.core.calibration.reliability import break_even, useful_ranges
 
 
 def honest(seed, size=2000):

@@ -8,8 +8,7 @@ from sklearn.calibration import _SigmoidCalibration
 from sklearn.isotonic import IsotonicRegression
 
 import thresholdlab as tl
-from thresholdlab.core.calibration.fitting import fit_probability_map
-from thresholdlab.core.calibration.probability_map import ProbabilityMap
+from thresholdlab.core.calibration.recalibration import ProbabilityMap, fit_probability_map
 
 
 def sigmoid(x, y):

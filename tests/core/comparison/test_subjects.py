@@ -5,7 +5,7 @@ import pytest
 
 import thresholdlab as tl
 from benchmarks.groups import SIZES, simulate
-from thresholdlab.core.sampling.effective_size import whole_group_effect
+from thresholdlab.core.uncertainty.sizes import whole_group_effect
 from thresholdlab.decision.checking.verdicts import missing_share
 
 COPIES = 10

@@ -9,7 +9,7 @@ import thresholdlab as tl
 from benchmarks import regret
 from benchmarks.families import FAMILIES, HELD_OUT, SHARP, TUNED
 from tests.oracles import cells, counts_at, for_seeds, random_sample
-from thresholdlab.core.curve.sweep import sweep_rows
+from thresholdlab.core.curve.curve import sweep_rows
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.selection.smoothing import smoothed_share
 

@@ -7,7 +7,7 @@ import pytest
 import thresholdlab as tl
 from tests.oracles import counts_at, random_sample
 from thresholdlab.core.selection.goals import Goal
-from thresholdlab.core.uncertainty import buckets
+from thresholdlab.core.uncertainty import resampling
 from thresholdlab.core.uncertainty.resampling import Draws, Resamples, never_drawn
 
 
@@ -29,7 +29,7 @@ def test_each_resample_gets_the_pick_and_auc_of_a_curve_of_its_own():
         curve = curve.with_costs(fn=rng.lognormal(size=len(y)), tp=-0.5)
         optimize = ("f1", "cost", "mcc")[seed // 3 % 3]
         require = ([], ["precision>=0.6"], ["flagged_count<=12"], [])[seed // 2 % 4]
-        binned = buckets.bin_curve(curve)
+        binned = resampling.bin_curve(curve)
         batch = Resamples(binned, Draws(binned, rng, 8).in_bag)
         keys = batch.keys(batch.best(Goal.parse(optimize, require)))
         for row, (key, auc) in enumerate(zip(keys, batch.auc(), strict=True)):
@@ -41,7 +41,7 @@ def test_each_resample_gets_the_pick_and_auc_of_a_curve_of_its_own():
                 assert math.isnan(key)
                 continue
             assert resample.at(curve.oriented(key)).flagged == point.flagged
-            if len(y) <= buckets.EXACT_UP_TO:
+            if len(y) <= resampling.EXACT_UP_TO:
                 assert curve.oriented(key) == point.threshold
 
 
@@ -55,7 +55,7 @@ def test_both_models_of_a_pair_keep_their_own_counts_and_costs():
             for scores in (first, rng.permutation(first))
         ]
         edges = [curve.ranking.keys[:0:-7] for curve in curves]
-        for binned in buckets.bin_pair(curves, edges, by_cost=seed % 2 == 0):
+        for binned in resampling.bin_pair(curves, edges, by_cost=seed % 2 == 0):
             found = Resamples.original(binned).counts(Goal.parse("cost"))
             expected = binned.curve.counts(np.append(np.inf, binned.edges[::-1]))
             for key in ("tp", "fp", "fn", "tn", "cost"):
@@ -88,7 +88,7 @@ def test_bins_and_buckets_change_little(monkeypatch):
     curve = curve.with_costs(fn=rng.lognormal(0, 1, 6000))
     options = {"require": "recall>=0.6", "n_resamples": 1500}
     binned = tl.bootstrap(curve, "cost", **options)
-    monkeypatch.setattr(buckets, "EXACT_UP_TO", 6000)
+    monkeypatch.setattr(resampling, "EXACT_UP_TO", 6000)
     exact = tl.bootstrap(curve, "cost", **options)
     assert binned.expected == pytest.approx(exact.expected, abs=0.03 * width(exact.value))
     assert binned.held == pytest.approx(exact.held, abs=0.04)

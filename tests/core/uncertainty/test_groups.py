@@ -10,12 +10,12 @@ from sklearn.metrics import roc_auc_score
 
 import thresholdlab as tl
 from benchmarks.groups import BOUNDS, SEPARATION, SIZES, breaks, covers, simulate, truth
-from thresholdlab.core.comparison.paired import difference_interval
 from thresholdlab.core.comparison.parts import Parts
 from thresholdlab.core.curve.tally import group_folds
+from thresholdlab.core.evaluation.models import difference_interval
 from thresholdlab.core.selection.goals import Constraint, Goal
-from thresholdlab.core.uncertainty import buckets
-from thresholdlab.core.uncertainty.holding import probability_of_holding
+from thresholdlab.core.uncertainty import resampling
+from thresholdlab.core.uncertainty.intervals import probability_of_holding
 from thresholdlab.core.uncertainty.resampling import GroupDraws, Resamples
 
 
@@ -153,7 +153,7 @@ def test_a_pair_must_be_grouped_alike():
 def test_groups_are_drawn_and_left_out_whole():
     # Group g has g + 1 rows, which alone have the score g.
     groups = np.repeat(np.arange(12), np.arange(1, 13))
-    binned = buckets.bin_curve(tl.sweep(np.arange(78) % 2, groups, groups=groups))
+    binned = resampling.bin_curve(tl.sweep(np.arange(78) % 2, groups, groups=groups))
     draws = GroupDraws(binned.pools, np.random.default_rng(0), 50)
     inside, outside = (
         sum(cases @ np.eye(12)[each.bins] for cases, each in zip(side, binned.classes, strict=True))
@@ -166,11 +166,11 @@ def test_groups_are_drawn_and_left_out_whole():
 
 @pytest.mark.parametrize("pools", [4000, 150])
 def test_resamples_spread_as_a_plain_loop_over_groups_does(pools, monkeypatch):
-    monkeypatch.setattr(buckets, "MOST_POOLS", pools)
+    monkeypatch.setattr(resampling, "MOST_POOLS", pools)
     s, rng = subjects(groups=400, correlation=0.8), np.random.default_rng(0)
     times = rng.multinomial(400, [1 / 400] * 400, 300)
     loop = [roc_auc_score(s.y, s.scores, sample_weight=each[s.groups]) for each in times]
-    binned = buckets.bin_curve(curve_of(s))
+    binned = resampling.bin_curve(curve_of(s))
     ours = Resamples(binned, GroupDraws(binned.pools, rng, 300).in_bag).auc()
     assert ours.std() == pytest.approx(np.std(loop), rel=0.2)
 

@@ -7,7 +7,7 @@ from scipy import stats
 import thresholdlab as tl
 from benchmarks.coverage import binormal, draw
 from thresholdlab.core.selection.goals import Constraint
-from thresholdlab.core.uncertainty.holding import probability_of_holding
+from thresholdlab.core.uncertainty.intervals import probability_of_holding
 from thresholdlab.decision.luck import guarantee_offer
 
 FAMILY = binormal(0.92)

@@ -7,9 +7,9 @@ from scipy import stats
 
 import thresholdlab as tl
 from tests.oracles import random_sample
+from thresholdlab.core.curve.curve import sweep_rows
 from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.curve.sweep import sweep_rows
-from thresholdlab.core.sampling.effective_size import SplitSum
+from thresholdlab.core.uncertainty.sizes import SplitSum
 
 
 def matrix(tp, fp, fn, tn, **options):

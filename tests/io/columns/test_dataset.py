@@ -7,9 +7,9 @@ import pytest
 import thresholdlab as tl
 from tests.io.cases import SAVED, S, Y, assert_read
 from thresholdlab.cli.inputs import for_terminal
-from thresholdlab.io.columns.roles import ROLES, Roles
 from thresholdlab.io.dataset import DataSet, as_scores
-from thresholdlab.io.table import read_table
+from thresholdlab.io.formats.table import read_table
+from thresholdlab.io.roles import ROLES, Roles
 from thresholdlab.ui.wording import for_page
 
 FRAME = pd.DataFrame({"label": Y, "score": S})

@@ -7,10 +7,10 @@ import pytest
 
 import thresholdlab as tl
 from tests.io.cases import S, Y, text
-from thresholdlab.core.calibration.fitting import fit_probability_map
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.core.calibration.recalibration import fit_probability_map
 from thresholdlab.io.dataset import DataSet
-from thresholdlab.io.table import read_table
+from thresholdlab.io.formats.table import read_table
+from thresholdlab.io.roles import Roles
 
 IS_FLAGGED = S >= 0.5
 LAYOUTS = {

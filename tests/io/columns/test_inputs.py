@@ -5,7 +5,7 @@ import pytest
 from tests.io.cases import SAVED, assert_read, text
 from thresholdlab import InputError
 from thresholdlab.cli.inputs import add_data_options, load_scores, roles_from
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.roles import Roles
 
 
 def parse(*words):

@@ -5,8 +5,8 @@ import pytest
 
 from thresholdlab import InputError, read_scores
 from thresholdlab.core.errors import AmbiguousInputError
-from thresholdlab.io.columns.cells import read_numbers, read_vectors
-from thresholdlab.io.table import read_table
+from thresholdlab.io.formats.table import read_table
+from thresholdlab.io.layouts.cells import read_numbers, read_vectors
 
 NAN = np.nan
 

@@ -8,7 +8,7 @@ from thresholdlab import InputError
 from thresholdlab.core.errors import AmbiguousInputError
 from thresholdlab.decision.adjust import training_counts
 from thresholdlab.io.dataset import DataSet
-from thresholdlab.io.table import read_table
+from thresholdlab.io.formats.table import read_table
 
 VALUES = [[0.7, 0.2, 0.1], [0.1, 0.6, 0.3], [0.2, 0.3, 0.5], [0.45, 0.15, 0.4]]
 

@@ -14,7 +14,7 @@ from tests.io.cases import S, Y, text
 from thresholdlab import InputError, read_scores, sweep
 from thresholdlab.cli.main import main
 from thresholdlab.core.errors import AmbiguousInputError
-from thresholdlab.io.columns.verify import ask_if_percentages, is_below_chance
+from thresholdlab.io.guess.verify import ask_if_percentages, is_below_chance
 
 MISLEADING = Path(__file__).parent / "misleading"
 AUC = pytest.approx(roc_auc_score(Y, S))

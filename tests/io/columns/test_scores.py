@@ -3,9 +3,9 @@ import pytest
 
 from tests.io.cases import SAVED, S, Y, text
 from thresholdlab import InputError, read_scores
-from thresholdlab.io.columns.guess.decoding import decoding_of
+from thresholdlab.io.formats.table import read_table
+from thresholdlab.io.guess.scores import decoding_of
 from thresholdlab.io.scores import align
-from thresholdlab.io.table import read_table
 
 GAPS = b"""label,a,b,amount,region
 1,0.9,0.8,"$1,200.50",NA

@@ -15,7 +15,7 @@ import pytest
 import thresholdlab as tl
 from tests.binned import SHAPES, assert_exact, counts_on_rows, draw
 from tests.needs import SPARKS
-from thresholdlab.io.formats.encode import table_bytes
+from thresholdlab.io.formats.write import table_bytes
 
 
 @SPARKS

@@ -11,7 +11,7 @@ import pandas as pd
 from tests.io.cases import ROWS, SAVED, S, Y, text, workbook
 from thresholdlab import InputError
 from thresholdlab.io.dataset import DataSet
-from thresholdlab.io.table import read_table
+from thresholdlab.io.formats.table import read_table
 
 FRAME = pd.DataFrame({"label": Y, "score": S, "note": "a"})
 BOOK = workbook(Data=[("label", "score"), *ROWS])

@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from thresholdlab import InputError
-from thresholdlab.io.formats.encode import table_bytes
-from thresholdlab.io.table import read_table
+from thresholdlab.io.formats.table import read_table
+from thresholdlab.io.formats.write import table_bytes
 
 FRAME = pd.DataFrame({"id": [1, 2], "note": ['a,"b"\tc\nd', "é"], "score": [0.1 + 0.2, -1e-20]})
 READERS = {

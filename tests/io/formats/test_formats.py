@@ -22,7 +22,7 @@ from tests.io.cases import ROWS, SAVED, S, Y, assert_read, text, workbook
 from thresholdlab import InputError, read_scores
 from thresholdlab.core.errors import AmbiguousInputError, Option
 from thresholdlab.io.formats.jsontext import RecordGivenError
-from thresholdlab.io.table import read_table
+from thresholdlab.io.formats.table import read_table
 
 CSV = text("label,score", "{y},{s}")
 FRAME = pd.DataFrame({"label": Y, "score": S})

@@ -10,7 +10,7 @@ import thresholdlab as tl
 from tests.io.cases import S, Y, assert_read, text
 from thresholdlab import InputError, read_scores
 from thresholdlab.core.errors import AmbiguousInputError
-from thresholdlab.io.table import read_table
+from thresholdlab.io.formats.table import read_table
 
 CSV = text("label,score", "{y},{s}")
 

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from thresholdlab.io.formats.encode import csv_bytes, table_bytes
-from thresholdlab.io.table import read_table
+from thresholdlab.io.formats.table import read_table
+from thresholdlab.io.formats.write import csv_bytes, table_bytes
 
 TYPED = pa.table(
     {

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from thresholdlab import InputError
-from thresholdlab.io.formats.encode import csv_bytes
-from thresholdlab.io.formats.write import write_file
+from thresholdlab.io.formats.write import csv_bytes, write_file
 
 
 def cells(frame):

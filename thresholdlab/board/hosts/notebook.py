@@ -11,18 +11,16 @@ import anywidget
 import traitlets
 
 from thresholdlab.board.choice import F_BETA, Choice
-from thresholdlab.board.hosts import bundle
-from thresholdlab.board.hosts.saved import board_page, view_for
+from thresholdlab.board.hosts.saved import board_page, script, styles, view_for
 from thresholdlab.board.messages import Board
-from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.point import Point
-from thresholdlab.core.curve.sweep import sweep
+from thresholdlab.core.curve.curve import Curve, sweep
+from thresholdlab.core.curve.metrics import Point
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.numbers import threshold_text
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.thresholds import PerThreshold
-from thresholdlab.core.terms import clinical_terms, is_clinical
+from thresholdlab.core.text import clinical_terms, is_clinical
 from thresholdlab.decision.decide import plan_of
 from thresholdlab.io.dataset import read_scores
 from thresholdlab.io.formats.write import write_file
@@ -42,8 +40,8 @@ class LiveBoard(anywidget.AnyWidget):
         Where the second bar stands, if there is one.
     """
 
-    _esm = bundle.script("notebook")
-    _css = bundle.styles()
+    _esm = script("notebook")
+    _css = styles()
     _scene = traitlets.Dict().tag(sync=True)
     _cursor = traitlets.Dict().tag(sync=True)
     _change = traitlets.Dict().tag(sync=True)

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import gzip
+from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from typing import Any
+
+from plotly.offline import get_plotlyjs
 
 from thresholdlab.board.choice import F_BETA, Choice
 from thresholdlab.board.content import PRIOR_ADJUSTED, Sliders
-from thresholdlab.board.hosts import bundle
 from thresholdlab.board.messages import Board
-from thresholdlab.board.view import View, usual_tiles
+from thresholdlab.board.panels import View, usual_tiles
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.io.formats.write import to_json
 from thresholdlab.report.markup import TEMPLATES
 
 Variant = dict[str, Any]
@@ -43,7 +49,7 @@ def page(
     next_label: str = "",
 ) -> str:
     """Several variants get a menu called `setting`, and with `next_label` a button too."""
-    template = TEMPLATES.from_string((bundle.STATIC / "page.html").read_text(encoding="utf-8"))
+    template = TEMPLATES.from_string((STATIC / "page.html").read_text(encoding="utf-8"))
     return template.render(
         title=title,
         variants=variants,
@@ -51,8 +57,8 @@ def page(
         task=task,
         setting=setting,
         next_label=next_label,
-        styles=bundle.styles(),
-        script=bundle.script("saved"),
+        styles=styles(),
+        script=script("saved"),
     )
 
 
@@ -84,3 +90,33 @@ def variant_of(
         else:
             variant["best"] = best()
     return variant
+
+
+STATIC = Path(__file__).with_name("static")
+_BOARD = Path(__file__).parents[1]
+
+
+def script(host: str) -> str:
+    """One JavaScript module. It exports what the host's own script makes of Plotly."""
+    sources = _read("*.js")
+    parts = {"sources": sources, "entry": f"hosts/static/{host}.js", "plotly": _packed_plotly()}
+    # No "<" is left that could end a page's script element.
+    argument = to_json(parts, compact=True).decode().replace("<", r"\u003c")
+    return f"{sources['hosts/static/start.js']}\nexport default await start({argument});\n"
+
+
+def styles() -> str:
+    return "\n".join(_read("*.css").values())
+
+
+def _read(pattern: str) -> dict[str, str]:
+    return {
+        path.relative_to(_BOARD).as_posix(): path.read_text(encoding="utf-8")
+        for folder in (_BOARD / "static", STATIC)
+        for path in sorted(folder.rglob(pattern))
+    }
+
+
+@cache
+def _packed_plotly() -> str:
+    return b64encode(gzip.compress(get_plotlyjs().encode(), compresslevel=6, mtime=0)).decode()

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from thresholdlab.board.table import Column, measured
+from thresholdlab.board.content import Column, measured
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.metrics import AMOUNTS, Counts, metric
 from thresholdlab.core.joint.curves import AVERAGES, Points

@@ -1,18 +1,32 @@
-"""One visitor's lab, and the link that carries all of it."""
+"""One visitor's lab: its link, its board, and its lesson as a page to hand out."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from thresholdlab.board.choice import GOALS, Choice
+from thresholdlab.board.choice import F_BETA, GOALS, Choice
+from thresholdlab.board.content import PRIOR_ADJUSTED
+from thresholdlab.board.hosts.saved import Variant, page, variant_of
+from thresholdlab.board.lab.cases import case_panels
 from thresholdlab.board.lab.lessons import FREE_PLAY, LESSONS, Lesson
-from thresholdlab.board.lab.scene import Keep, Scene, keep_nothing
-from thresholdlab.board.lab.settings import DEFAULTS, SETTINGS, Values, within
+from thresholdlab.board.lab.scene import (
+    DEFAULTS,
+    MOST_SEED,
+    SETTINGS,
+    Keep,
+    Scene,
+    Values,
+    keep_nothing,
+    within,
+)
+from thresholdlab.board.panels import Plane, View
+from thresholdlab.charts import lab as charts
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import read_threshold, threshold_text
-from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.selection.goals import PerThreshold
+from thresholdlab.simulate.experiment import shown_rows, terrain
 
 _BEST, _NOTHING = "best", "none"
 
@@ -97,3 +111,75 @@ class Lab:
             choice.aim_at(text)
         elif name in ("goal", "lesson") and text != self.lesson_key:
             raise ValueError(text)
+
+
+def view_of(lesson: Lesson, scene: Scene) -> View:
+    """The lesson's own parts, and those for any goal, β or cost that a link brings to it."""
+    choice = scene.choice
+    tiles, controls = list(lesson.tiles), list(lesson.board_controls)
+    if choice.goal != lesson.goal:
+        tiles.append(choice.goal)
+        controls += ["goal", "best"]
+    if scene.miss_cost != 1:
+        tiles.append("cost")
+    if choice.beta != 1:
+        tiles.append(F_BETA)
+        controls.append("beta")
+    if choice.plan.prior != 0.5:
+        tiles.append(PRIOR_ADJUSTED)
+        controls.append("prior")
+    view = View(
+        panels=lesson.panels,
+        tiles=tuple(dict.fromkeys(tiles)),
+        controls=tuple(controls),
+        scale="linear",
+        arrangement="lesson" if lesson.answer else "plane",
+    )
+    if not scene.has_model:
+        return replace(view, own_panels=case_panels)
+    # Chosen by the setup and not by the draw, so that the axis holds still between draws.
+    is_rare = scene.experiment.setup.prior_under(scene.remedy) < 0.03
+    return replace(view, plane=plane_of(scene), scale="logit" if is_rare else "linear")
+
+
+def plane_of(scene: Scene) -> Plane:
+    return scene.keep("lab plane", scene.card, lambda: _plane(scene))
+
+
+def _plane(scene: Scene) -> Plane:
+    land, rows, shown = terrain(scene.experiment, scene.remedy), scene.rows, shown_rows(scene.rows)
+    some = f"{len(shown):,} of " if len(shown) < len(rows.labels) else ""
+    title = f"{some}{len(rows.labels):,} {scene.rows_name} rows"
+    title += ", errors marked" if scene.has_bar else ""
+    figure = charts.plane(land, rows.take(shown), scene.names, title)
+    scores, is_positive = scene.card.proba[:, -1], rows.labels == len(scene.names) - 1
+    return Plane(figure, land.axis, land.proba[..., -1], rows.points, scores, is_positive, shown)
+
+
+def lesson_page(lab: Lab) -> str:
+    """The lab as it stands, and at each value of the setting that its lesson asks you to change."""
+    lesson, name = lab.lesson, lab.lesson.saved_setting
+    now, others = lab.values[name], lesson.saved_values
+    if name == "seed":
+        others = tuple((now + step) % (MOST_SEED + 1) for step in others)
+    values = sorted({now, *others})
+    return page(
+        lesson.question or "Imbalance lab",
+        [_variant(replace(lab, values=lab.values | {name: value})) for value in values],
+        first=values.index(now),
+        task=lesson.task,
+        setting=SETTINGS[name].label,
+        next_label="New draw" if name == "seed" else "",
+    )
+
+
+def _variant(lab: Lab) -> Variant:
+    lesson, scene = lab.lesson, replace(lab, choice=replace(lab.choice)).scene()
+    if not scene.has_bar:
+        raise InputError("A saved lesson needs a threshold, and so two classes.")
+    answer = ""
+    if lesson.answer:
+        start = threshold_text(scene.point.threshold)
+        answer = f"With the bar where it was saved ({start}): {lesson.answer(scene)}"
+    name = SETTINGS[lesson.saved_setting].text(lab.values[lesson.saved_setting])
+    return variant_of(scene.curve, scene.choice, view_of(lesson, scene), name=name, answer=answer)

@@ -20,8 +20,7 @@ from thresholdlab.core.comparison.parts import per_cases
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, Counts, Metric
 from thresholdlab.core.selection.goals import Constraint
-from thresholdlab.core.uncertainty.change import Estimate, is_worse
-from thresholdlab.core.uncertainty.intervals import intervals
+from thresholdlab.core.uncertainty.intervals import Estimate, intervals, is_worse
 
 # A change of less than this share of the value is too small to matter, however certain.
 _NEGLIGIBLE = 0.02

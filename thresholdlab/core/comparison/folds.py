@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from thresholdlab.core.arrays import mean_of_defined
-from thresholdlab.core.comparison.models import point_columns
 from thresholdlab.core.comparison.parts import (
     Grouping,
     Parts,
@@ -23,9 +22,9 @@ from thresholdlab.core.comparison.parts import (
     tune,
 )
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.metrics import Counts, Point
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.evaluation.models import point_columns
 from thresholdlab.core.selection.goals import Requirements
 from thresholdlab.core.selection.plan import Plan
 

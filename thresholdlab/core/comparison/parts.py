@@ -14,12 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Bools, Ints, as_vector
-from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import Counts, Metric
-from thresholdlab.core.curve.point import Point
-from thresholdlab.core.curve.rows import Rows
-from thresholdlab.core.curve.tally import Ranking
+from thresholdlab.core.curve.metrics import Counts, Metric, Point
+from thresholdlab.core.curve.tally import ClassCosts, Ranking, Rows
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import Goal, GoalNotMetError, Requirements
 from thresholdlab.core.selection.plan import Plan

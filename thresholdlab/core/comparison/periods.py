@@ -14,13 +14,11 @@ from thresholdlab.core.comparison.history import History
 from thresholdlab.core.comparison.parts import as_plan, lacking
 from thresholdlab.core.comparison.retuning import Retuning, against_retuning, retuned_thresholds
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import CELLS, Metric
-from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.metrics import CELLS, Metric, Point
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.selection.goals import Requirements
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.uncertainty.change import Estimate
-from thresholdlab.core.uncertainty.intervals import intervals
+from thresholdlab.core.uncertainty.intervals import Estimate, intervals
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,8 +13,8 @@ from thresholdlab.core.comparison.drift import comparable_values
 from thresholdlab.core.comparison.history import History
 from thresholdlab.core.comparison.parts import comparable, tune
 from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.sampling.limits import critical_value
 from thresholdlab.core.uncertainty.bootstrap import Progress
+from thresholdlab.core.uncertainty.sizes import critical_value
 
 RECENT_CASES = 100
 """Tuning takes the latest periods that hold this many cases of each class."""

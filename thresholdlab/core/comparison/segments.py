@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thresholdlab.core.comparison.models import point_columns
 from thresholdlab.core.comparison.parts import (
     Grouping,
     Parts,
@@ -21,14 +20,13 @@ from thresholdlab.core.comparison.parts import (
     tune,
 )
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, metric
-from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, Point, metric
+from thresholdlab.core.evaluation.models import point_columns
 from thresholdlab.core.multiclass.abstaining import usual_rates
-from thresholdlab.core.sampling.effective_size import weight_sums
-from thresholdlab.core.sampling.rates import cell_sums, share_size
 from thresholdlab.core.selection.goals import Requirements
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval, intervals
+from thresholdlab.core.uncertainty.sizes import cell_sums, share_size, weight_sums
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -18,7 +18,7 @@ from thresholdlab.core.comparison.parts import (
     tune,
 )
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.metrics import Point
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.multiclass.abstaining import usual_rates
 from thresholdlab.core.selection.goals import Requirements

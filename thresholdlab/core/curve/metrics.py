@@ -1,7 +1,8 @@
-"""The one table of metrics. Menus, help, searches, docs and tests all read it."""
+"""Counts, and the one table of metrics. Menus, help, searches, docs and tests all read it."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -10,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.numbers import Style
-from thresholdlab.core.terms import following_terms
+from thresholdlab.core.numbers import Style, number, threshold_text
+from thresholdlab.core.text import Displayed, following_terms
 
 CELLS = ("tp", "fp", "fn", "tn")
 AMOUNTS = (*CELLS, "cost")
@@ -289,3 +290,34 @@ def metric(name: str) -> Metric:
     raise InputError(
         f"There is no metric {name!r}. Choose from {', '.join(METRICS)}, or an F-beta such as f2."
     )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Point(Counts, Displayed):
+    """A threshold with its counts. Index it for any metric: `point["f1"]`."""
+
+    threshold: float
+    """Infinite for "flag nothing"."""
+    tied_until: float | None = None
+    """After a search: the equally good threshold that flags the most, if there is another."""
+    notes: tuple[str, ...] = ()
+    """What else the search has to say, in sentences."""
+
+    def __getitem__(self, key: str) -> float:
+        return float(metric(key)(self))
+
+    def metrics(self, extra: Iterable[str] = ()) -> dict[str, float]:
+        """The standard metrics, and any others named, by key."""
+        return {metric(key).key: self[key] for key in (*STANDARD_KEYS, *extra)}
+
+    def as_dict(self, extra: Iterable[str] = ()) -> dict[str, Any]:
+        return {
+            "threshold": None if math.isinf(self.threshold) else self.threshold,
+            "counts": {cell: getattr(self, cell) for cell in CELLS},
+            "metrics": self.metrics(extra),
+        }
+
+    def __repr__(self) -> str:
+        cells = ", ".join(f"{cell}={number(getattr(self, cell))}" for cell in CELLS)
+        rates = ", ".join(f"{key}={self[key]:.3f}" for key in ("precision", "recall", "f1"))
+        return f"Point(threshold={threshold_text(self.threshold)}, {cells}, {rates})"

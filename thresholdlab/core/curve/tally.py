@@ -1,21 +1,97 @@
-"""One class's scores in order, and how the two classes rank against each other.
+"""Each class's scores in order, with their subjects, costs and rows, and how the classes rank.
 
 Here a *key* is a score turned so that higher means more positive, and a *cut* is the number of a
 class's entries that lie below a threshold, and so pass.
+
+A bin is known by its lowest and highest score and overlaps no other, so a threshold in the gap
+between two bins gives exactly the same counts on the bins as on the rows.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from thresholdlab.core.arrays import Floats, Ints, Numbers, distinct, run_starts, running_total
-from thresholdlab.core.curve.groups import count_groups, deal_groups
-from thresholdlab.core.curve.sorting import search
+from thresholdlab.core.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Numbers,
+    as_vector,
+    distinct,
+    refuse_rows,
+    run_starts,
+    running_total,
+)
+from thresholdlab.core.curve.sorting import search, sorted_with_order
+from thresholdlab.core.errors import InputError
+
+
+def group_codes(groups: ArrayLike, length: int) -> Ints:
+    """A small whole number for each row's group. Such numbers are returned as they came.
+
+    >>> group_codes(["ann", "bo", "ann"], 3).tolist()
+    [0, 1, 0]
+    """
+    labels = as_vector(groups, "groups", length)
+    if labels.dtype.kind == "i" and labels.min() >= 0 and labels.max() <= 2 * length:
+        return labels
+    import pandas as pd
+
+    try:
+        codes = pd.factorize(labels)[0]
+    except TypeError:
+        raise InputError("groups must hold one name or number a row.") from None
+    refuse_rows(codes < 0, labels, "groups", "is missing")
+    return codes
+
+
+def count_groups(*codes: Ints) -> int:
+    """How many different groups all these codes name."""
+    is_present = np.zeros(max(int(each.max(initial=-1)) for each in codes) + 1, dtype=bool)
+    for each in codes:
+        is_present[each] = True
+    return int(np.count_nonzero(is_present))
+
+
+def deal_groups(
+    codes: Ints,
+    traits: Sequence[Numbers],
+    cases: Ints | None,
+    rng: np.random.Generator,
+    strata: Numbers | None = None,
+) -> Ints:
+    """Each entry's group's place, from 0, in a random order of the groups.
+
+    Groups are told apart by their entries' `traits`, so neither their names nor the order of the
+    rows has a say. With `strata`, a value for each code, they are in order of that first.
+    """
+    hashes = hashed(np.zeros(len(codes), dtype=np.uint64), *traits)
+    fingerprints = np.zeros(int(codes.max()) + 1, dtype=np.uint64)
+    np.add.at(fingerprints, codes, hashes if cases is None else hashes * cases.astype(np.uint64))
+    present = np.flatnonzero(np.bincount(codes))
+    order = rng.permutation(present[np.argsort(fingerprints[present])])
+    if strata is not None:
+        order = order[np.argsort(strata[order], kind="stable")]
+    places = np.empty(len(fingerprints), dtype=np.int64)
+    places[order] = np.arange(len(order))
+    return places[codes]
+
+
+def hashed(bits: Numbers, *traits: Numbers) -> Numbers:
+    """Hashes of 64 bits, with each entry's traits mixed in: multiply and fold, twice."""
+    for trait in traits:
+        bits = bits + (trait + 0.0).astype(np.float64, copy=False).view(np.uint64)
+        for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+            bits = (bits + np.uint64(1)) * np.uint64(factor)
+            bits ^= bits >> np.uint64(32)
+    return bits
+
 
 _LANDMARKS_A_CLASS = 1024
 
@@ -239,3 +315,126 @@ def _descending(*keys: Floats) -> Floats:
 def _dot(left: Numbers, right: Numbers) -> float:
     # Unlike np.dot this wakes no BLAS threads, whose spinning would slow the next sort.
     return float(np.einsum("i,i", left, right))
+
+
+@dataclass(frozen=True, eq=False)
+class ClassCosts:
+    """One class's costs: each a constant, or a value for every entry of its tally."""
+
+    tally: Tally
+    flagged: float | Floats
+    passed: float | Floats
+
+    @property
+    def varies(self) -> bool:
+        return isinstance(self.flagged, np.ndarray) or isinstance(self.passed, np.ndarray)
+
+    def take(self, entries: Ints) -> ClassCosts:
+        """Some of the tally's entries, with their costs."""
+        flagged, passed = (
+            cost[entries] if isinstance(cost, np.ndarray) else cost
+            for cost in (self.flagged, self.passed)
+        )
+        return ClassCosts(self.tally.take(entries), flagged, passed)
+
+    def total(self, cuts: Ints) -> Floats:
+        """The class's whole cost at each cut."""
+        if self.varies:
+            return self._by_cut[cuts]
+        flagged = self.tally.flagged(cuts)
+        if not self.passed:
+            return flagged * self.flagged
+        passed = (self.tally.total - flagged) * self.passed
+        return passed + flagged * self.flagged if self.flagged else passed
+
+    def extremes(self, cuts: Ints) -> Floats:
+        """The least and the greatest total between each two neighbours of descending cuts."""
+        ends = self.total(cuts)
+        if not self.varies:
+            return np.stack([ends[:-1], ends[1:]])
+        rising = cuts[::-1]
+        return np.stack(
+            [
+                extreme(extreme.reduceat(self._by_cut, rising)[-2::-1], ends[:-1])
+                for extreme in (np.minimum, np.maximum)
+            ]
+        )
+
+    @cached_property
+    def _by_cut(self) -> Floats:
+        mass = np.ones(len(self.tally.keys)) if self.tally.mass is None else self.tally.mass
+        total = np.zeros(len(mass) + 1)
+        if np.any(self.passed):
+            total += running_total(mass * self.passed)
+        if np.any(self.flagged):
+            total += running_total((mass * self.flagged)[::-1])[::-1]
+        return total
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    keys: Floats
+    positives: Bools
+    negatives: Bools
+    """A row that weighs nothing is in neither class."""
+    groups: Ints | None = None
+    """Each row's subject, as a code. None means that the rows are independent."""
+    _orders: dict[bool, Ints] = field(default_factory=dict, repr=False)
+
+    def order(self, *, positive: bool) -> Ints:
+        """The row behind each entry of a class's tally."""
+        if positive not in self._orders:
+            self.sort(positive=positive)
+        return self._orders[positive]
+
+    def sort(self, *, positive: bool) -> Floats:
+        """A class's keys, ascending. Their order is kept for `order`."""
+        members = np.flatnonzero(self.positives if positive else self.negatives)
+        keys, order = sorted_with_order(self.keys[members].astype(np.float64, copy=False))
+        self._orders[positive] = members[order]
+        return keys
+
+    def within(self, low: float, high: float, *, positive: bool) -> Ints:
+        """A class's rows with keys from `low` to `high`, ascending, without sorting the rest."""
+        inside = (self.keys >= np.float64(low)) & (self.keys <= np.float64(high))
+        members = np.flatnonzero(inside & (self.positives if positive else self.negatives))
+        return members[np.argsort(self.keys[members], kind="stable")]
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Ranges of scores that ascend and do not overlap."""
+
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def covering(cls, low: Floats, high: Floats) -> tuple[Bins, Ints]:
+        """The bins that ranges make when those that overlap are joined, and each range's bin."""
+        order = np.argsort(low)
+        reach = np.maximum.accumulate(high[order])
+        is_first = np.append(True, low[order][1:] > reach[:-1])
+        places = np.empty(len(low), dtype=np.intp)
+        places[order] = np.cumsum(is_first) - 1
+        return cls(low[order][is_first], reach[np.roll(is_first, -1)]), places
+
+    def __len__(self) -> int:
+        return len(self.low)
+
+    @cached_property
+    def is_wide(self) -> Numbers:
+        """Which bins hold more than one distinct score."""
+        return self.high > self.low
+
+    def totals(self, places: Ints, values: Numbers) -> Numbers:
+        return np.bincount(places, values, len(self))
+
+    def top(self, values: Floats) -> Floats:
+        """The highest score in each value's bin. A value in no bin stays as it is."""
+        before = self.low.searchsorted(values, side="right") - 1
+        return np.where(before < 0, values, np.maximum(values, self.high[before]))
+
+    def auc_error(self, positives: Numbers, negatives: Numbers) -> float:
+        """Only pairs within a wide bin are unknown. They count half, so are off by half at most."""
+        unknown = (positives / positives.sum()) * (negatives / negatives.sum())
+        return float(unknown[self.is_wide].sum() / 2)

@@ -12,11 +12,9 @@ import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, Ints, mean_of_defined
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import CELLS, Counts, as_metrics, metric
-from thresholdlab.core.curve.point import Point
-from thresholdlab.core.display import Displayed
+from thresholdlab.core.curve.metrics import CELLS, Counts, Point, as_metrics, metric
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.text import counted, listed
+from thresholdlab.core.text import Displayed, counted, listed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,7 +11,7 @@ import numpy as np
 from thresholdlab.core.arrays import Bools, Floats, Ints, run_starts
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.curve.wording import in_prose
+from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.joint.curves import Curves, Points
 from thresholdlab.core.joint.knapsack import Knapsack, Solution
 from thresholdlab.core.joint.shared import best_shared

@@ -14,11 +14,11 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.joint.curves import Curves, Points
 from thresholdlab.core.joint.shared import best_shared
 from thresholdlab.core.joint.totals import JointGoal
-from thresholdlab.core.sampling.limits import risk_of
 from thresholdlab.core.selection.goals import Goal, GoalNotMetError, Requirements, describe_all
 from thresholdlab.core.selection.guarantee import APPROXIMATE, guarantee
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import counted, listed, quoted
+from thresholdlab.core.uncertainty.sizes import risk_of
 
 _OF_NEGATIVES = {"fpr", "specificity"}
 _OF_POSITIVES = {"fnr", "recall"}

@@ -15,9 +15,8 @@ from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.metrics import CELLS, Metric, as_metrics
 from thresholdlab.core.joint.curves import Points, checked_average
 from thresholdlab.core.joint.sample import Sample
-from thresholdlab.core.sampling.effective_size import weight_sums
-from thresholdlab.core.sampling.limits import critical_value
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval
+from thresholdlab.core.uncertainty.sizes import critical_value, weight_sums
 
 # Pseudo-counts in each cell, so that an empty cell is not taken for certainty. Agresti and Coull
 # add two, which the curves share here, and each curve of a macro average adds a little more.
@@ -43,11 +42,11 @@ def total_intervals(
     parts = [Decided(Sample.of(points.curves), points.thresholds)]
     judged = replace(points, average=checked_average(average or points.average))
     measures = as_metrics(metrics)
-    return {each.key: Effects.of(judged, parts, each).interval(confidence) for each in measures}
+    return {each.key: Influence.of(judged, parts, each).interval(confidence) for each in measures}
 
 
 @dataclass(frozen=True, eq=False)
-class Effects:
+class Influence:
     """A total, and how much it owes to each independent case or group."""
 
     value: float
@@ -60,7 +59,7 @@ class Effects:
     bounds: tuple[float, float]
 
     @classmethod
-    def of(cls, points: Points, parts: Sequence[Decided], measure: Metric) -> Effects:
+    def of(cls, points: Points, parts: Sequence[Decided], measure: Metric) -> Influence:
         """For points whose counts are the sum of the parts'."""
         sizes = [
             [
@@ -104,11 +103,11 @@ class Effects:
             bounds=measure.bounds,
         )
 
-    def __sub__(self, other: Effects) -> Effects:
+    def __sub__(self, other: Influence) -> Influence:
         """The paired difference of two totals on the same rows, whose biases largely cancel."""
         added_variance = (self.added_variance + other.added_variance) / 2
         difference, effects = self.value - other.value, self.effects - other.effects
-        return Effects(difference, effects, self.repeats, 0.0, added_variance, (-np.inf, np.inf))
+        return Influence(difference, effects, self.repeats, 0.0, added_variance, (-np.inf, np.inf))
 
     def interval(self, confidence: float) -> Interval:
         """Student's interval, stretched to the side on which the bias puts the truth."""

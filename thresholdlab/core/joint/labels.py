@@ -18,12 +18,9 @@ from thresholdlab.core.arrays import (
     as_weights,
     refuse_rows,
 )
-from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.groups import group_codes
-from thresholdlab.core.curve.rows import Rows
+from thresholdlab.core.curve.curve import Curve, sweep_rows
 from thresholdlab.core.curve.sorting import both
-from thresholdlab.core.curve.sweep import sweep_rows
-from thresholdlab.core.curve.tally import Ranking, Tally
+from thresholdlab.core.curve.tally import Ranking, Rows, Tally, group_codes
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.text import listed, quoted

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thresholdlab.core.curve.metrics import Counts, Metric, metric
-from thresholdlab.core.curve.wording import in_prose
+from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.joint.choose import assumed, pursue
 from thresholdlab.core.joint.curves import Curves, Points
-from thresholdlab.core.joint.intervals import Decided, Effects
+from thresholdlab.core.joint.intervals import Decided, Influence
 from thresholdlab.core.joint.sample import Sample
 from thresholdlab.core.joint.shared import best_shared
 from thresholdlab.core.joint.totals import JointGoal
@@ -128,7 +128,7 @@ def compare_rules(
     estimates, effects = {}, {}
     for name, points in rules.items():
         held_out = _pooled(points, parts[name])
-        effects[name] = Effects.of(held_out, parts[name], measure)
+        effects[name] = Influence.of(held_out, parts[name], measure)
         interval = effects[name].interval(0.95)
         estimates[name] = RuleEstimate(points, held_out, held_out[measure.key], interval)
     notes = []

@@ -9,9 +9,7 @@ import numpy as np
 
 from thresholdlab.core.arrays import Ints
 from thresholdlab.core.comparison.parts import rows_of
-from thresholdlab.core.curve.costs import ClassCosts
-from thresholdlab.core.curve.groups import hashed
-from thresholdlab.core.curve.tally import Ranking
+from thresholdlab.core.curve.tally import ClassCosts, Ranking, hashed
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.joint.curves import Curves
 

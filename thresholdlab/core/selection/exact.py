@@ -8,9 +8,8 @@ import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, distinct, run_starts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.curve.point import Point
-from thresholdlab.core.curve.wording import in_prose
+from thresholdlab.core.curve.metrics import Counts, Point
+from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.goals import (
     ROUNDING,

@@ -1,21 +1,56 @@
-"""What the user wants: a metric to optimise, subject to constraints."""
+"""One threshold that flags, and perhaps a second that sends rows to review."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats
-from thresholdlab.core.curve.metrics import Counts, Metric, metric
-from thresholdlab.core.curve.point import Point
-from thresholdlab.core.curve.wording import in_prose
+from thresholdlab.core.curve.metrics import Counts, Metric, Point, metric
+from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import threshold_text, typed_number
+
+Action = Literal["flag", "review"]
+Value = TypeVar("Value")
+Other = TypeVar("Other")
+
+
+@dataclass(frozen=True)
+class PerThreshold(Generic[Value]):
+    """Something for each threshold of a decision: its number, its point or its evidence."""
+
+    flag: Value
+    review: Value | None = None
+
+    @property
+    def outer(self) -> Value:
+        """For the threshold short of which rows pass."""
+        return self.flag if self.review is None else self.review
+
+    def items(self) -> list[tuple[Action, Value]]:
+        """In the order in which a row is tested."""
+        if self.review is None:
+            return [("flag", self.flag)]
+        return [("flag", self.flag), ("review", self.review)]
+
+    def map(self, convert: Callable[[Value], Other]) -> PerThreshold[Other]:
+        return PerThreshold(*map(convert, self))
+
+    def __getitem__(self, action: Action) -> Value:
+        return self.flag if action == "flag" else self.outer
+
+    def __iter__(self) -> Iterator[Value]:
+        return (value for _, value in self.items())
+
+
+Thresholds = PerThreshold[float]
+
 
 # Values this close, relative to their size, differ only by rounding.
 ROUNDING = 1e-14

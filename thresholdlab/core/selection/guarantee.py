@@ -10,14 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import METRICS
-from thresholdlab.core.curve.point import Point
-from thresholdlab.core.curve.tally import Tally
-from thresholdlab.core.curve.wording import noun
+from thresholdlab.core.curve.metrics import METRICS, Point
+from thresholdlab.core.curve.tally import Ranking, Tally
+from thresholdlab.core.curve.vocabulary import noun
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import number
-from thresholdlab.core.sampling.effective_size import even_weight
-from thresholdlab.core.sampling.limits import risk_of
 from thresholdlab.core.selection.binomial_tests import (
     Span,
     UnweightedCases,
@@ -33,11 +30,16 @@ from thresholdlab.core.selection.goals import (
     Constraint,
     Goal,
     GoalNotMetError,
+    PerThreshold,
     Requirements,
     describe_all,
 )
-from thresholdlab.core.selection.grouped import FEWEST_GROUPS, bound_design_effect, subjects_behind
-from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.uncertainty.sizes import (
+    even_weight,
+    metric_design_effect,
+    remembered,
+    risk_of,
+)
 
 _TESTS = {
     "fpr": fpr_spans,
@@ -295,3 +297,44 @@ def _labels_needed(sample: UnweightedCases, limits: list[_RateLimit], alpha: flo
     rounded = math.ceil(float(f"{more:.2g}"))
     what = "subjects" if groups else "labels"
     return f"At the rates seen here, that takes about {number(rounded)} more {what}."
+
+
+FEWEST_GROUPS = 20
+"""Fewer say too little of how subjects differ for any guarantee."""
+
+
+def bound_design_effect(curve: Curve, wanted: Constraint, *, rules_out: bool) -> float:
+    """The design effect at the threshold where these rows only just meet a bound.
+
+    That is where a wrong guarantee would begin. It also has more errors to judge by than the
+    threshold that is finally taken.
+    """
+    positives, negatives = (each.source or each for each in (curve.positives, curve.negatives))
+    if positives.groups is None:
+        return 1.0
+    return _design_effect(positives, negatives, curve.prevalence, wanted, rules_out)
+
+
+def subjects_behind(curve: Curve) -> int | None:
+    """How many groups a curve has or, if it is a resample, was drawn from."""
+    positives, negatives = curve.positives.source, curve.negatives.source
+    return _count(positives, negatives) if positives and negatives else curve.n_groups
+
+
+@remembered
+def _count(positives: Tally, negatives: Tally) -> int | None:
+    return Ranking(positives, negatives).n_groups
+
+
+@remembered
+def _design_effect(
+    positives: Tally,
+    negatives: Tally,
+    prevalence: float | None,
+    wanted: Constraint,
+    rules_out: bool,
+) -> float:
+    curve = Curve(Ranking(positives, negatives), prevalence=prevalence)
+    flagged = replace(METRICS["flagged"], higher_is_better=not rules_out)
+    edge = best_feasible(curve, Goal(flagged, (wanted,))) or curve.at(None)
+    return metric_design_effect(curve, edge.threshold, wanted.metric.key)

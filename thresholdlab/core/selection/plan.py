@@ -7,17 +7,15 @@ from typing import Any
 
 from thresholdlab.core.arrays import Floats, as_seed, as_share
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import CELLS, metric
-from thresholdlab.core.curve.point import Point
-from thresholdlab.core.curve.wording import in_prose
+from thresholdlab.core.curve.metrics import CELLS, Point, metric
+from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.joint.curves import checked_average
 from thresholdlab.core.numbers import number, typed_number
 from thresholdlab.core.selection.exact import best
-from thresholdlab.core.selection.goals import Constraint, Goal
+from thresholdlab.core.selection.goals import Action, Constraint, Goal, PerThreshold
 from thresholdlab.core.selection.guarantee import RULE_OUT_KEYS, guarantee
 from thresholdlab.core.selection.stable import recommend
-from thresholdlab.core.selection.thresholds import Action, PerThreshold
 from thresholdlab.core.selection.zones import Zones, best_zones, target_zones
 
 METHODS = ("exact", "stable")

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Floats, Ints, as_numbers, refuse_rows
-from thresholdlab.core.curve.costs import ClassCosts
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.tally import ClassCosts
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.exact import best_feasible
 from thresholdlab.core.selection.goals import Goal, Requirements

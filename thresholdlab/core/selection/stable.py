@@ -10,13 +10,12 @@ import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, Ints, distinct
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.metrics import Counts, Point
 from thresholdlab.core.curve.tally import Ranking
-from thresholdlab.core.sampling.effective_size import SplitSum, class_design_effect, weight_sums
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Goal, Requirements
 from thresholdlab.core.selection.smoothing import smoothed_share
+from thresholdlab.core.uncertainty.sizes import SplitSum, class_design_effect, weight_sums
 
 _STANDARD_ERRORS = 3
 _TAIL_KEYS = 64

@@ -12,17 +12,22 @@ import numpy as np
 
 from thresholdlab.core.arrays import Floats, as_seed
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, STANDARD_KEYS, Counts
-from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, STANDARD_KEYS, Counts, Point
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.sampling.limits import tail_of
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Goal, GoalNotMetError, Requirements
-from thresholdlab.core.uncertainty.buckets import BinnedCurve, bin_curve
 from thresholdlab.core.uncertainty.delong import auc_interval
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval, intervals
-from thresholdlab.core.uncertainty.resampling import ClassTotals, Resamples, as_counts, draw_batches
-from thresholdlab.core.uncertainty.unseen import furthest_picks
+from thresholdlab.core.uncertainty.resampling import (
+    BinnedCurve,
+    ClassTotals,
+    Resamples,
+    as_counts,
+    bin_curve,
+    draw_batches,
+    furthest_picks,
+)
+from thresholdlab.core.uncertainty.sizes import tail_of
 
 Select = Callable[[Curve], Point]
 Progress = Callable[[float], None]

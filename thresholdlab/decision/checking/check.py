@@ -9,7 +9,7 @@ from typing import Any
 from thresholdlab.core.comparison.periods import PeriodResults, follow
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.selection.thresholds import Action, PerThreshold
+from thresholdlab.core.selection.goals import Action, PerThreshold
 from thresholdlab.core.text import listed
 from thresholdlab.decision.apply import read_as_recorded, scores_as_recorded
 from thresholdlab.decision.checking.history import history_of
@@ -31,11 +31,11 @@ from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.joint.scores import JointScores, Labelled
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import RecordSource, read_record
-from thresholdlab.io.columns.roles import NONE
-from thresholdlab.io.columns.stack import stacked
 from thresholdlab.io.dataset import as_scores
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.guess.resolve import stacked
+from thresholdlab.io.roles import NONE
 from thresholdlab.io.scores import Scores
-from thresholdlab.io.table import Table
 
 _ERRORS = {"flag": "fpr", "review": "recall"}
 

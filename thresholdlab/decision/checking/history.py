@@ -6,7 +6,7 @@ from thresholdlab.core.comparison.history import History
 from thresholdlab.core.comparison.parts import as_plan
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.io.columns.dates import end_of
+from thresholdlab.io.layouts.dates import end_of
 from thresholdlab.io.scores import Scores
 
 

@@ -6,22 +6,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.sweep import sweep_rows
+from thresholdlab.core.curve.curve import Curve, sweep_rows
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.checking.history import no_dates
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.rule import Rule
-from thresholdlab.io import names
-from thresholdlab.io.columns.classes import read_classes
-from thresholdlab.io.columns.dates import read_times
-from thresholdlab.io.columns.guess.dependence import guess_group
-from thresholdlab.io.columns.left_out import LeftOut, read_sizes
-from thresholdlab.io.columns.subjects import subject_codes
-from thresholdlab.io.columns.survey import Column
-from thresholdlab.io.split import Part, read_split, recorded_roles
-from thresholdlab.io.table import Table
+from thresholdlab.io.formats import names
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.guess.extras import guess_group, subject_codes
+from thresholdlab.io.guess.survey import Column
+from thresholdlab.io.layouts.cells import read_classes
+from thresholdlab.io.layouts.dates import read_times
+from thresholdlab.io.rows import LeftOut, read_sizes
+from thresholdlab.io.split import RowSet, read_split, recorded_roles
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,7 +70,7 @@ def read_unlabelled(
         raise no_dates()
     decoding = rule.decoding_for(table)
     if long_form := decoding.long_form_of(table):
-        table = Part(table, np.flatnonzero(long_form.has_label(table))).alone()
+        table = RowSet(table, np.flatnonzero(long_form.has_label(table))).alone()
     score = decoding.read(table, notes)
     left_out = LeftOut(np.flatnonzero(np.isnan(score)), {})
     score = left_out.dropped_from(score)

@@ -9,14 +9,18 @@ from typing import Any, Literal
 
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import METRICS, metric
-from thresholdlab.core.display import Displayed
-from thresholdlab.core.sampling.effective_size import weight_sums, whole_group_effect
-from thresholdlab.core.selection.goals import Constraint
-from thresholdlab.core.selection.thresholds import Action
+from thresholdlab.core.selection.goals import Action, Constraint
 from thresholdlab.core.selection.zones import in_cases
-from thresholdlab.core.uncertainty.change import Estimate, is_worse, reviewed_share, share
+from thresholdlab.core.text import Displayed
 from thresholdlab.core.uncertainty.delong import auc_interval
-from thresholdlab.core.uncertainty.intervals import intervals
+from thresholdlab.core.uncertainty.intervals import (
+    Estimate,
+    intervals,
+    is_worse,
+    reviewed_share,
+    share,
+)
+from thresholdlab.core.uncertainty.sizes import weight_sums, whole_group_effect
 from thresholdlab.decision.record import Number, Record
 
 Outcome = Literal["passed", "failed", "cannot tell"]

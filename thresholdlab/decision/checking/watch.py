@@ -11,9 +11,9 @@ from thresholdlab.core.comparison.drift import Change, earliest, estimate
 from thresholdlab.core.comparison.history import History
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import metric
-from thresholdlab.core.sampling.effective_size import weight_sums, whole_group_effect
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.uncertainty.change import Estimate, is_worse
+from thresholdlab.core.uncertainty.intervals import Estimate, is_worse
+from thresholdlab.core.uncertainty.sizes import weight_sums, whole_group_effect
 from thresholdlab.decision.checking.unlabelled import Unlabelled
 from thresholdlab.decision.checking.verdicts import (
     Kind,

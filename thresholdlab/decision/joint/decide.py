@@ -14,8 +14,8 @@ from thresholdlab.core.joint.curves import Curves, Points
 from thresholdlab.core.joint.new_rows import RuleComparison, compare_rules
 from thresholdlab.core.joint.shared import best_shared
 from thresholdlab.core.joint.totals import JointGoal
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.decision.joint.record import Alternative, Candidate, JointRecord
 from thresholdlab.decision.joint.results import (

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from thresholdlab.core.curve import wording
+from thresholdlab.core.curve import vocabulary
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.numbers import number
 from thresholdlab.decision.joint.rule import JointRule
 from thresholdlab.decision.record import Evidence, Number, Record
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.io.roles import Roles
 
 Ends = tuple[Number, Number]
 Candidate = Literal["each", "shared", "default"]
@@ -95,10 +95,10 @@ class JointRecord(Record):
     @property
     def sentence(self) -> str:
         plan, key = self.plan, self.plan.optimize
-        counts = wording.sentence(self.matrix, self.rule.positive, self.rule.negative)
+        counts = vocabulary.sentence(self.matrix, self.rule.positive, self.rule.negative)
         value, name = self.metrics[key], plan.total_name()
         total = "undefined" if value is None else number(value, metric(key).style)
-        setting = wording.setting(plan.prevalence, plan.volume)
+        setting = vocabulary.setting(plan.prevalence, plan.volume)
         return f"{setting}{counts} {name[0].upper()}{name[1:]} is {total}."
 
     def part(self, name: str) -> Record:

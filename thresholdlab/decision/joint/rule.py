@@ -11,20 +11,19 @@ import numpy as np
 import pyarrow as pa
 
 from thresholdlab.core.arrays import Floats, Ints
-from thresholdlab.core.class_names import class_keys, key
+from thresholdlab.core.classes import NO, YES, class_keys, key
 from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.labels import NO, YES
-from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.decision.rule import Rule, other_scale
 from thresholdlab.decision.scale import scale_difference
 from thresholdlab.decision.sources import spellings_of
-from thresholdlab.io.arrays import as_text, factorize, to_arrow
-from thresholdlab.io.columns.decode import Decoding, find_named
-from thresholdlab.io.columns.roles import Roles
-from thresholdlab.io.multilabel.guess import guess_layout
-from thresholdlab.io.multilabel.layout import LabelLayout
-from thresholdlab.io.table import Table
+from thresholdlab.io.formats.arrays import as_text, factorize, to_arrow
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.guess.multilabel import guess_layout
+from thresholdlab.io.layouts.decoding import Decoding, find_named
+from thresholdlab.io.layouts.labels import LabelLayout
+from thresholdlab.io.roles import Roles
 
 OTHERS = "(blank or new)"
 """What results call the rows that belong to no segment of the rule."""

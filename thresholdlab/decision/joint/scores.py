@@ -14,7 +14,7 @@ from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.joint.sample import Sample
 from thresholdlab.core.joint.segments import sweep_segments
-from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.decision.apply import read_as_recorded, scores_as_recorded
 from thresholdlab.decision.joint.record import JointRecord
@@ -23,16 +23,16 @@ from thresholdlab.decision.record import Data
 from thresholdlab.decision.results import data_of
 from thresholdlab.decision.rule import Rule, ScoreType, reading_of
 from thresholdlab.decision.scale import Scale
-from thresholdlab.decision.sources import Source, sources_of
-from thresholdlab.io.columns.decode import Decoding
-from thresholdlab.io.columns.roles import Roles
+from thresholdlab.decision.sources import CellFormat, sources_of
 from thresholdlab.io.dataset import DataSet, as_scores, read_held_out
+from thresholdlab.io.formats.table import Table
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.multilabel.layout import LabelLayout
-from thresholdlab.io.multilabel.scores import LabelScores
+from thresholdlab.io.label_scores import LabelScores
+from thresholdlab.io.layouts.decoding import Decoding
+from thresholdlab.io.layouts.labels import LabelLayout
+from thresholdlab.io.roles import Roles
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.split import recorded_roles
-from thresholdlab.io.table import Table
 
 Labelled = Scores | LabelScores | Curves
 _UNSET = PerThreshold(np.inf)
@@ -150,7 +150,7 @@ def _label_rule(source: LabelScores | Curves) -> JointRule:
         curves, table, layout, roles = source.curves, source.source, source.layout, source.roles
     is_long = layout.form == "long"
     decoding = Decoding(column=layout.scores[0]) if is_long else layout.decoding(layout.labels[0])
-    sources: dict[str, Source] = {}
+    sources: dict[str, CellFormat] = {}
     for column in layout.scores if table else ():
         sources |= sources_of(cast(Table, table), replace(decoding, column=column))
     keys = [tally.keys for curve in curves.values() for tally in (curve.positives, curve.negatives)]

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.joint.results import shown_keys
@@ -23,7 +23,7 @@ from thresholdlab.decision.record import Record
 from thresholdlab.decision.schema import EvidenceV2, Number
 from thresholdlab.decision.storage import record_from_fields, stored_fields
 from thresholdlab.io.formats.write import as_stored
-from thresholdlab.io.multilabel.layout import LabelLayout
+from thresholdlab.io.layouts.labels import LabelLayout
 
 Names = Annotated[tuple[str, ...], Meta(min_length=1)]
 

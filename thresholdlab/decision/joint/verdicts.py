@@ -15,11 +15,11 @@ from thresholdlab.core.comparison.parts import lacking
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.joint.curves import Points
 from thresholdlab.core.joint.intervals import total_intervals
-from thresholdlab.core.sampling.effective_size import whole_group_effect
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.uncertainty.change import Estimate, is_worse
 from thresholdlab.core.uncertainty.delong import auc_interval
+from thresholdlab.core.uncertainty.intervals import Estimate, is_worse
+from thresholdlab.core.uncertainty.sizes import whole_group_effect
 from thresholdlab.decision.checking.verdicts import (
     BOUND_CONFIDENCE,
     FEWEST_IN_A_CLASS,

@@ -15,7 +15,7 @@ from xopen import xopen
 
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.text import listed, quoted
-from thresholdlab.io import limits
+from thresholdlab.io.formats.parsed import MAX_FILE, MAX_UNPACKED, MAX_UPLOAD, check_size
 
 BLOCK = 2**22
 ZIP = b"PK\x03\x04"
@@ -26,13 +26,13 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 def read_bytes(source: str | Path | bytes) -> bytes:
     if isinstance(source, bytes):
-        limits.check_size(len(source), limits.MAX_UPLOAD, "The upload")
+        check_size(len(source), MAX_UPLOAD, "The upload")
         return source
     if source == "-":
         return read_stream(getattr(sys.stdin, "buffer", sys.stdin))
     try:
         path = Path(source).expanduser()
-        limits.check_size(path.stat().st_size, limits.MAX_FILE, "The file")
+        check_size(path.stat().st_size, MAX_FILE, "The file")
         with path.open("rb") as file:
             return file.read() if path.is_file() else read_stream(file)
     except InputError:
@@ -46,7 +46,7 @@ def read_stream(stream: Any) -> bytes:
     whole = io.BytesIO()
     while block := stream.read(BLOCK):
         whole.write(block.encode() if isinstance(block, str) else block)
-        limits.check_size(whole.tell(), limits.MAX_UNPACKED, "The input")
+        check_size(whole.tell(), MAX_UNPACKED, "The input")
     return whole.getvalue()
 
 
@@ -67,7 +67,7 @@ def unpack(raw: bytes) -> bytes:
 def _unzip(raw: bytes) -> bytes:
     archive = zipfile.ZipFile(io.BytesIO(raw))
     size = sum(member.file_size for member in archive.infolist())
-    limits.check_size(size, limits.MAX_UNPACKED, "Unpacked, the file")
+    check_size(size, MAX_UNPACKED, "Unpacked, the file")
     names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
     names = [name for name in names if not name.endswith("/")]
     if {"xl/workbook.xml", "content.xml"} & set(names) or all(map(NPY, names or [""])):
@@ -87,7 +87,7 @@ def _inflate(stream: Any, packed: int) -> bytes:
     with stream:
         while block := stream.read(BLOCK):
             size += len(block)
-            limits.check_size(size, limits.MAX_UNPACKED, "Unpacked, the file")
+            check_size(size, MAX_UNPACKED, "Unpacked, the file")
             if size <= 10 * packed + BLOCK:
                 kept.write(block)
         if kept.tell() == size:

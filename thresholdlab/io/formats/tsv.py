@@ -10,15 +10,15 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from thresholdlab.core.arrays import Bools
-from thresholdlab.core.class_names import key
+from thresholdlab.core.classes import key
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import counted, quoted
-from thresholdlab.io.arrays import factorize, to_arrow, to_mask, to_numpy
-from thresholdlab.io.columns.cells import read_numbers
-from thresholdlab.io.columns.decode import refuse_infinite
+from thresholdlab.io.formats.arrays import factorize, to_arrow, to_mask, to_numpy
 from thresholdlab.io.formats.delimited import HEAD_BYTES, ONE_COLUMN
 from thresholdlab.io.formats.source import read_bytes, to_utf8, unpack
-from thresholdlab.io.table import Table
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.layouts.cells import read_numbers
+from thresholdlab.io.layouts.decoding import refuse_infinite
 
 
 def read_columns(source: str, positions: list[int]) -> Table:

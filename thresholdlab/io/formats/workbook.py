@@ -14,10 +14,8 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from thresholdlab.core.errors import AmbiguousInputError, InputError
 from thresholdlab.core.text import listed, quoted
-from thresholdlab.io import limits
-from thresholdlab.io.formats.delimited import HEAD_ROWS, read_delimited, to_csv
-from thresholdlab.io.formats.layout import find_layout
-from thresholdlab.io.formats.parsed import Parsed
+from thresholdlab.io.formats.delimited import HEAD_ROWS, find_layout, read_delimited, to_csv
+from thresholdlab.io.formats.parsed import MAX_SHEET_CELLS, Parsed, check_shape
 from thresholdlab.io.formats.source import BLOCK, ZIP
 
 Merge = tuple[tuple[int, int], tuple[int, int]]  # the first and last row and column, as in calamine
@@ -70,7 +68,7 @@ def _check_xlsx(archive: zipfile.ZipFile) -> None:
                     letters, digits = zip(*cells, strict=True)
                     rows = max(rows, *map(int, digits))
                     columns = max(columns, *map(_column_number, set(letters)))
-                    limits.check_shape(rows, columns, limits.MAX_SHEET_CELLS)
+                    check_shape(rows, columns, MAX_SHEET_CELLS)
                 tail = block[-200:]
 
 
@@ -93,7 +91,7 @@ def _scan_ods(archive: zipfile.ZipFile) -> dict[str, list[Merge]]:
             columns += int(attributes.get("table:number-columns-repeated", 1))
             if any(name.startswith("office:") for name in attributes):
                 width = max(width, columns)
-                limits.check_shape(rows, width, limits.MAX_SHEET_CELLS)
+                check_shape(rows, width, MAX_SHEET_CELLS)
 
     parser = expat.ParserCreate()
     parser.StartElementHandler = visit

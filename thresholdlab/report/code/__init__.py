@@ -52,6 +52,8 @@ def snippets(record: RecordSource, *, dialect: str | None = None) -> Snippets:
     >>> "THRESHOLD = 30.0" in code["python"], list(code.not_offered)
     (True, ['sklearn'])
     """
+    pass
+
     from thresholdlab.report.code import abstaining, joint, sql
 
     read = read_record(record)

@@ -9,7 +9,7 @@ from typing import Any
 from thresholdlab.core.numbers import threshold_text
 from thresholdlab.decision.joint.rule import JointRule
 from thresholdlab.decision.record import Record
-from thresholdlab.io.columns.roles import as_arguments
+from thresholdlab.io.roles import as_arguments
 
 
 def command_line(record: Record) -> str:

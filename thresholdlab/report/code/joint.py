@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.joint.rule import JointRule, decision_column
-from thresholdlab.decision.sources import Source
+from thresholdlab.decision.sources import CellFormat
 from thresholdlab.report.code import python, sql
 from thresholdlab.report.code.recipe import Cuts, NotOfferedError, Recipe, recipe_of
 
@@ -53,7 +53,7 @@ def _recipe(rule: JointRule, name: str) -> Recipe:
 def _shared_recipe(rule: JointRule) -> Recipe:
     """With the column that names each row's part among its sources."""
     recipe, column = recipe_of(rule.shared), str(rule.per)
-    source = rule.sources.get(column, Source((column,)))
+    source = rule.sources.get(column, CellFormat((column,)))
     if source.form != "plain":
         raise NotOfferedError(f"Short code would misread the cells of {quoted(column)}.")
     remark = "The cuts are on raw scores, and equal the record's thresholds." * bool(recipe.remark)

@@ -16,12 +16,12 @@ import pyarrow as pa
 
 from thresholdlab.core.arrays import Bools, Floats
 from thresholdlab.core.errors import Message, Option
-from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.rule import Rule
-from thresholdlab.decision.sources import Source, spellings_of
-from thresholdlab.io.columns.decode import DECIMALS, Decoding
-from thresholdlab.io.table import Table
+from thresholdlab.decision.sources import CellFormat, spellings_of
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.layouts.decoding import DECIMALS, Decoding
 
 _LARGEST = float(np.finfo(np.float64).max)
 _PROBES = 256
@@ -54,7 +54,7 @@ class Cuts:
 @dataclass(frozen=True)
 class Recipe:
     decoding: Decoding
-    sources: dict[str, Source]
+    sources: dict[str, CellFormat]
     """For each of the decoding's columns."""
     cuts: Cuts
     negative_cuts: Cuts | None
@@ -82,7 +82,7 @@ def recipe_of(rule: Rule) -> Recipe:
             "This record is for one label of long form. Choose for all labels to get code, or use "
             "`thresholdlab apply`."
         )
-    sources = {name: rule.sources.get(name, Source((name,))) for name in decoding.columns}
+    sources = {name: rule.sources.get(name, CellFormat((name,))) for name in decoding.columns}
     if strange := [name for name, source in sources.items() if source.form == "other"]:
         raise NotOfferedError(
             f"The cells of {quoted(strange[0])} are written in a way that short code would "

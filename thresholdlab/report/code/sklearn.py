@@ -7,7 +7,7 @@ import numpy as np
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.rule import Rule
 from thresholdlab.decision.sources import spellings_of
-from thresholdlab.io.columns.decode import Decoding
+from thresholdlab.io.layouts.decoding import Decoding
 from thresholdlab.report.code.python import float_code
 from thresholdlab.report.code.recipe import NotOfferedError, cuts_of
 

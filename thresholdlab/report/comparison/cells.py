@@ -6,9 +6,8 @@ import math
 from typing import Any
 
 from thresholdlab.core.comparison.parts import comparable, comparable_label
-from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts, Metric
-from thresholdlab.core.curve.point import Point
-from thresholdlab.core.curve.wording import in_prose
+from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts, Metric, Point
+from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.numbers import DASH, Style, number, span, threshold_text
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import joined

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from thresholdlab.core.comparison.folds import FoldResults
 from thresholdlab.core.comparison.parts import comparable_label
-from thresholdlab.core.curve.wording import in_prose
+from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.numbers import DASH, number, span, threshold_text
 from thresholdlab.core.text import counted, joined
 from thresholdlab.report.comparison.cells import (

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 
-from thresholdlab.core.comparison.models import (
+from thresholdlab.core.curve.metrics import metric
+from thresholdlab.core.curve.vocabulary import in_prose, noun
+from thresholdlab.core.evaluation.models import (
     Flips,
     ModelComparison,
     ModelResult,
     PairedComparison,
 )
-from thresholdlab.core.curve.metrics import metric
-from thresholdlab.core.curve.wording import in_prose, noun
 from thresholdlab.core.multiclass.abstaining import usual_rates
 from thresholdlab.core.numbers import Style, number, span, threshold_text
 from thresholdlab.core.uncertainty.intervals import Interval

@@ -10,8 +10,7 @@ from thresholdlab.core.comparison.parts import comparable_label
 from thresholdlab.core.comparison.periods import PeriodResults
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.numbers import number, threshold_text
-from thresholdlab.core.terms import in_terms
-from thresholdlab.core.text import counted, joined
+from thresholdlab.core.text import counted, in_terms, joined
 from thresholdlab.report.comparison.cells import (
     fields_of,
     label_in_prose,

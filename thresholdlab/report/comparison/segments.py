@@ -9,8 +9,7 @@ from thresholdlab.core.comparison.segments import FEWEST_CASES, SegmentResults
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.multiclass.abstaining import ACCURACY, COVERAGE
 from thresholdlab.core.numbers import number, threshold_text
-from thresholdlab.core.terms import in_terms
-from thresholdlab.core.text import joined
+from thresholdlab.core.text import in_terms, joined
 from thresholdlab.report.comparison.cells import (
     comparable_text,
     fields_of,

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from thresholdlab.charts.joint import operating_points
+from thresholdlab.charts.tradeoffs import operating_points
 from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.joint.results import (
     carried_over_each,

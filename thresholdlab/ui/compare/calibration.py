@@ -9,8 +9,7 @@ import numpy as np
 import streamlit as st
 
 from thresholdlab.charts.calibration import decision_curve, reliability
-from thresholdlab.core.calibration.benefit import break_even
-from thresholdlab.core.calibration.reliability import Calibration
+from thresholdlab.core.calibration.reliability import Calibration, break_even
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.decision.calibrate import AS_GIVEN, CalibrationStudy, fit_each_method

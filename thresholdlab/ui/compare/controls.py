@@ -8,8 +8,8 @@ from typing import Any
 
 import streamlit as st
 
-from thresholdlab.core.comparison.models import ModelComparison, compare_models
 from thresholdlab.core.errors import AmbiguousInputError
+from thresholdlab.core.evaluation.models import ModelComparison, compare_models
 from thresholdlab.decision.compare import Lineup
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.section import Section

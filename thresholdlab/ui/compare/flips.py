@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import streamlit as st
 
-from thresholdlab.core.comparison.models import flips
+from thresholdlab.core.evaluation.models import flips
 from thresholdlab.core.numbers import read_threshold, threshold_text
 from thresholdlab.decision.compare import Lineup
 from thresholdlab.report.comparison.models import flip_sentences

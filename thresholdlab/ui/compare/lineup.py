@@ -6,8 +6,8 @@ from functools import partial
 
 import streamlit as st
 
-from thresholdlab.core.comparison.models import MOST_MODELS
 from thresholdlab.core.errors import AmbiguousInputError
+from thresholdlab.core.evaluation.models import MOST_MODELS
 from thresholdlab.decision.compare import (
     Lineup,
     ask_directions,
@@ -15,8 +15,8 @@ from thresholdlab.decision.compare import (
     read_models,
     usual_models,
 )
-from thresholdlab.io.arrays import is_number
-from thresholdlab.io.join_models import added_models, label_conflicts
+from thresholdlab.io.formats.arrays import is_number
+from thresholdlab.io.join import added_models, label_conflicts
 from thresholdlab.io.scores import Scores
 from thresholdlab.ui.compare.controls import ask, setting, settings
 from thresholdlab.ui.memory import remember

@@ -8,8 +8,8 @@ import streamlit as st
 
 from thresholdlab.charts.compare import TRADE_OFFS, overlay, overlay_metric, overlay_table
 from thresholdlab.charts.stops import Stops, stops_of
-from thresholdlab.core.comparison.models import ModelComparison, PairedComparison
 from thresholdlab.core.curve.metrics import STANDARD_KEYS, metric
+from thresholdlab.core.evaluation.models import ModelComparison, PairedComparison
 from thresholdlab.decision.compare import Lineup
 from thresholdlab.report.comparison.models import models_section
 from thresholdlab.ui.compare.controls import menu, ranked, settings, show

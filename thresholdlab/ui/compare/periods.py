@@ -11,7 +11,7 @@ from thresholdlab.core.comparison.periods import with_retuning
 from thresholdlab.core.comparison.retuning import retuned_thresholds
 from thresholdlab.core.comparison.timeline import UNITS
 from thresholdlab.core.errors import AmbiguousInputError
-from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.decision.checking.history import history_of
 from thresholdlab.report.comparison.periods import (
     caveats,

@@ -8,7 +8,7 @@ from thresholdlab.charts.compare import segments
 from thresholdlab.core.comparison.segments import GAPS, by_segment
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import metric
-from thresholdlab.core.curve.wording import setting
+from thresholdlab.core.curve.vocabulary import setting
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.multiclass.abstaining import usual_rates
 from thresholdlab.decision.compare import Lineup

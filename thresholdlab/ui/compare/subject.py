@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import streamlit as st
 
-from thresholdlab.core.calibration.probability_map import ProbabilityMap
+from thresholdlab.core.calibration.recalibration import ProbabilityMap
 from thresholdlab.core.calibration.reliability import MOST_BINS
 from thresholdlab.core.errors import AmbiguousInputError
 from thresholdlab.decision.calibrate import CalibrationStudy
 from thresholdlab.decision.compare import usual_models
-from thresholdlab.io.columns.verify import ask_if_percentages
 from thresholdlab.io.dataset import DataSet
+from thresholdlab.io.guess.verify import ask_if_percentages
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.calibration import METHOD_NAMES
 from thresholdlab.ui.compare.controls import ask, menu, setting, settings

@@ -10,11 +10,11 @@ from thresholdlab.board.choice import Choice
 from thresholdlab.board.joint.choice import JointChoice
 from thresholdlab.board.joint.parts import PartsTable
 from thresholdlab.board.messages import Board
-from thresholdlab.board.view import View, usual_lines
+from thresholdlab.board.panels import View, usual_lines
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.point import Point
+from thresholdlab.core.curve.metrics import Point
 from thresholdlab.core.joint.curves import Curves
-from thresholdlab.core.selection.thresholds import PerThreshold
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.text import quoted
 from thresholdlab.ui.joint.state import are_probabilities, curves_of, settle
 from thresholdlab.ui.memory import remember

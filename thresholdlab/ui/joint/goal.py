@@ -9,7 +9,7 @@ import streamlit as st
 from thresholdlab.board.joint.choice import JointChoice, Placement
 from thresholdlab.core.joint.choose import assumed
 from thresholdlab.core.joint.curves import AVERAGES
-from thresholdlab.io.columns.survey import Column
+from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.scores import Scores
 from thresholdlab.ui.compare.controls import free_columns
 from thresholdlab.ui.goal import constraint_controls, cost_panel, method_controls, metric_controls

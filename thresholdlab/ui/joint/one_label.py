@@ -8,8 +8,8 @@ import streamlit as st
 
 from thresholdlab.board.choice import Choice
 from thresholdlab.board.joint.choice import JointChoice
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.thresholds import PerThreshold
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.ui.joint.state import curves_of, settle
 from thresholdlab.ui.widgets import bound, notice

@@ -1,4 +1,4 @@
-"""The top of the lab's page: the lesson, and the settings."""
+"""The top of the lab's page: the lesson, the settings, and their place in the address bar."""
 
 from __future__ import annotations
 
@@ -9,9 +9,28 @@ from typing import Any
 import streamlit as st
 
 from thresholdlab.board.lab.lessons import LESSONS
-from thresholdlab.board.lab.settings import MOST_SEED, SETTINGS, class_names
+from thresholdlab.board.lab.scene import MOST_SEED, SETTINGS, class_names
 from thresholdlab.board.lab.state import Lab
-from thresholdlab.ui.widgets import bound, notice, say
+from thresholdlab.ui.widgets import bound, notice, say, was_drawn
+
+
+def visitors_lab() -> Lab:
+    """The visitor's lab, in step with the address bar.
+
+    An address that differs while the lab stood still is a new link, or the browser's Back button.
+    Coming from another page leaves the address bare, which keeps the lab as it was.
+    """
+    state, address = st.session_state, st.query_params.to_dict()
+    lab = state.get("lab state")
+    # Streamlit forgets a widget while its page is away, and so tells a return from Back.
+    is_new = address != state.get("lab link") and (address or was_drawn("lab-lesson"))
+    if lab is None or (is_new and lab.link() == state["lab link"]):
+        lab = state["lab state"] = Lab.opened(address)
+    state["lab link"] = link = lab.link()
+    if link != address:
+        st.query_params.from_dict(link)
+    return lab
+
 
 _MORE = (
     "model",

@@ -1,26 +1,100 @@
-"""The lower part of the lab's page: the tables and the studies."""
+"""The lab's page below its controls: the picture, the tables, the studies and the downloads."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+import plotly.graph_objects as go
 import streamlit as st
 
-from thresholdlab.board.lab.scene import Scene
-from thresholdlab.board.lab.state import Lab
+from thresholdlab.board.choice import Choice
+from thresholdlab.board.lab.scene import Scene, class_names
+from thresholdlab.board.lab.state import Lab, lesson_page, plane_of, view_of
 from thresholdlab.charts import lab as charts
 from thresholdlab.core.curve.metrics import f_beta
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.multiclass.scorecard import Scorecard
 from thresholdlab.core.numbers import number, span, threshold_text
-from thresholdlab.simulate.models import REMEDIES
+from thresholdlab.core.text import joined
+from thresholdlab.io.roles import Roles
+from thresholdlab.simulate.experiment import (
+    MODELS,
+    REMEDIES,
+    Experiment,
+    Marks,
+    Setup,
+    best_possible,
+    majority,
+    marks_of,
+)
+from thresholdlab.simulate.gaussians import Sample
 from thresholdlab.simulate.studies import Draws, Validation, by_imbalance, cross_validate, repeat
-from thresholdlab.simulate.trial import Marks, Setup, majority, marks_of
-from thresholdlab.simulate.truth import best_possible
 from thresholdlab.ui.lab.controls import control
 from thresholdlab.ui.memory import in_background
-from thresholdlab.ui.widgets import chart, notice, say, table
+from thresholdlab.ui.mount import board
+from thresholdlab.ui.paths import page_path
+from thresholdlab.ui.widgets import bound, chart, download, download_csv, notice, say, table
+from thresholdlab.ui.workspace import Source, workspace
+
+
+def picture(lab: Lab, scene: Scene) -> None:
+    if scene.has_bar:
+        bars = scene.choice.thresholds(scene.curve)
+        board(scene.curve, scene.choice, bars, view_of(lab.lesson, scene), key="lab")
+    else:
+        _many_classes(scene, plane_of(scene).figure)
+
+
+def row_picker(lab: Lab, scene: Scene) -> None:
+    def listed(counts: tuple[int, ...]) -> str:
+        return joined(f"{count:,} {name}" for count, name in zip(counts, scene.names, strict=True))
+
+    setup = scene.experiment.setup
+    with st.container(horizontal=True, vertical_alignment="center"):
+        control(
+            lab, "rows", widget=st.segmented_control, required=True, label_visibility="collapsed"
+        )
+        say(f"Trained on {listed(setup.train_counts)} rows; tested on {listed(setup.test_counts)}.")
+
+
+def _many_classes(scene: Scene, figure: go.Figure) -> None:
+    card, names = scene.card, scene.names
+    say(
+        f"Gets {number(card.accuracy, 'percent')} of the rows right, and "
+        f"{number(card.recall[-1], 'percent')} of class {names[-1]}.",
+        "lead",
+    )
+    left, right = st.columns([3, 2])
+    with left:
+        figure.update_xaxes(constrain="domain").update_yaxes(constrain="domain", scaleanchor="x")
+        chart(figure, key="lab-plane", table=lambda: score_columns(card, scene.rows))
+    with right:
+        st.subheader("Confusion matrix", anchor=False)
+        table(
+            ["True class", *(f"Says {name}" for name in names), "Recall"],
+            (
+                [name, *map(number, counts.tolist()), number(recall, "percent")]
+                for name, counts, recall in zip(names, card.matrix, card.recall, strict=True)
+            ),
+        )
+        say(
+            "With more than two classes there is no single threshold: each row gets its most "
+            "probable class. Try each remedy and watch the rare classes' recall.",
+            "small",
+        )
+        choice = scene.choice
+        bound(
+            st.select_slider,
+            "β, for macro F-beta below",
+            choice.beta,
+            lambda beta: choice.aim_at(choice.goal, beta=beta),
+            key="lab-beta",
+            options=sorted({0.25, 0.5, 1.0, 2.0, 4.0, choice.beta}),
+            format_func="{:g}".format,
+        )
+
 
 _DRAWS_A_RATIO = 10
 
@@ -28,7 +102,7 @@ _DRAWS_A_RATIO = 10
 def before_and_after(scene: Scene) -> None:
     beta = scene.choice.beta
     rules = {
-        "Always say the majority": marks_of(majority(scene.trial, scene.rows), beta),
+        "Always say the majority": marks_of(majority(scene.experiment, scene.rows), beta),
         "Before: no remedy": scene.marks("none"),
         "After: prior correction": scene.marks("priors"),
     }
@@ -108,12 +182,12 @@ def imbalance(setup: Setup) -> None:
 
 def validation(lab: Lab, scene: Scene) -> None:
     control(lab, "folds", width=280)
-    trial, remedy, folds = study = scene.trial, scene.remedy, lab.values["folds"]
+    experiment, remedy, folds = study = scene.experiment, scene.remedy, lab.values["folds"]
     try:
         found = in_background(
             "lab validation",
             study,
-            lambda report: cross_validate(trial, remedy, folds, progress=report),
+            lambda report: cross_validate(experiment, remedy, folds, progress=report),
             label="Fitting a model for each fold",
         )
     except InputError as error:
@@ -175,3 +249,80 @@ def _roc_table(found: Validation) -> Any:
     curves = {"training": found.training, "out of fold": found.out_of_fold}
     tables = [curve.table(["fpr", "recall"]).assign(rows=name) for name, curve in curves.items()]
     return pd.concat(tables, ignore_index=True)
+
+
+def handover(lab: Lab, scene: Scene) -> None:
+    experiment, remedy, card = scene.experiment, scene.remedy, scene.card
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button("Use these scores", type="primary", help="Open the rows on show in Explore."):
+            workspace().open(_source(scene), _choice(scene))
+            st.switch_page(page_path("explore"))
+        if scene.has_model:
+            download_csv("Data", "lab_data.csv", lambda: data_columns(experiment))
+            download_csv(
+                "Test scores", "lab_scores.csv", lambda: score_columns(experiment.scorecard(remedy))
+            )
+        else:
+            download_csv("Scores", "lab_scores.csv", lambda: score_columns(card))
+        download(
+            "Save as a page",
+            f"lesson-{lab.lesson_key}.html",
+            lambda: lesson_page(lab),
+            "text/html",
+            disabled=not scene.has_bar,
+            help="One file to hand out, which drags with no server. It needs two classes.",
+        )
+    if not scene.has_bar:
+        say(_why_counts_differ(scene), "small")
+
+
+def data_columns(experiment: Experiment) -> dict[str, Any]:
+    train, test = experiment.train, experiment.test
+    points, labels = np.vstack([train.points, test.points]), np.append(train.labels, test.labels)
+    return {
+        "split": np.repeat(["train", "test"], [len(train.labels), len(test.labels)]),
+        "feature_1": points[:, 0],
+        "feature_2": points[:, 1],
+        "label": np.array(class_names(experiment.setup.classes))[labels],
+    }
+
+
+def score_columns(card: Scorecard, rows: Sample | None = None) -> dict[str, Any]:
+    """The labels and the probabilities, and the features of `rows` if they are given."""
+    names = class_names(card.proba.shape[1])
+    columns = {"label": np.array(names)[card.labels]}
+    if rows:
+        columns |= {"feature_1": rows.points[:, 0], "feature_2": rows.points[:, 1]}
+    if len(names) == 2:
+        return columns | {"score": card.proba[:, 1]}
+    return columns | {f"p_{name}": card.proba[:, k] for k, name in enumerate(names)}
+
+
+def _source(scene: Scene) -> Source:
+    columns = score_columns(scene.card)
+    roles = Roles(
+        label="label", score=[*columns][-1], positive=scene.names[-1], rest=not scene.has_bar
+    )
+    return Source(columns, "Imbalance lab", roles, about=_about(scene))
+
+
+def _choice(scene: Scene) -> Choice:
+    """The lab's goal, costs and threshold. A bar that follows the goal goes on doing so."""
+    choice = scene.choice
+    origin: Literal["plan", "hand"] = "plan" if choice.origin == "plan" else "hand"
+    return Choice(scene.plan, choice.thresholds(scene.curve), beta=choice.beta, origin=origin)
+
+
+def _about(scene: Scene) -> str:
+    if not scene.has_model:
+        return "The ten cases of the first lesson."
+    model, remedy = MODELS[scene.experiment.setup.model], REMEDIES[scene.remedy].lower()
+    about = f"{model}, on its {scene.rows_name} rows; remedy: {remedy}."
+    return about if scene.has_bar else f"{about} {_why_counts_differ(scene)}"
+
+
+def _why_counts_differ(scene: Scene) -> str:
+    return (
+        f"Explore cuts class {scene.names[-1]}'s probability against the rest, whereas the lab "
+        "gives each row its most probable class, so their counts can differ."
+    )

@@ -9,9 +9,9 @@ import streamlit as st
 
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import typed_number
-from thresholdlab.io.columns.roles import ROLES, Role, Roles
 from thresholdlab.io.dataset import DataSet
-from thresholdlab.io.multilabel.scores import LabelScores
+from thresholdlab.io.label_scores import LabelScores
+from thresholdlab.io.roles import ROLES, Role, Roles
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.split import parts_of
 from thresholdlab.ui.memory import remember

@@ -7,7 +7,7 @@ import streamlit as st
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import counted
 from thresholdlab.decision.record import title_of
-from thresholdlab.io.multilabel.scores import LabelScores
+from thresholdlab.io.label_scores import LabelScores
 from thresholdlab.io.scores import Scores
 from thresholdlab.ui.widgets import details, notice, say
 from thresholdlab.ui.wording import for_page

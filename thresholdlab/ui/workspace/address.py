@@ -10,9 +10,9 @@ from typing import Any
 from thresholdlab.board.choice import Choice
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import threshold_text
+from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.thresholds import PerThreshold
-from thresholdlab.io.columns.roles import NONE, ROLES, Roles
+from thresholdlab.io.roles import NONE, ROLES, Roles
 from thresholdlab.ui.workspace import samples
 from thresholdlab.ui.workspace.joint import link_fields, linked
 from thresholdlab.ui.workspace.restore import choice_of

@@ -9,7 +9,7 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.storage import read_record
 from thresholdlab.io.formats.jsontext import RecordGivenError
-from thresholdlab.io.join_models import join_models
+from thresholdlab.io.join import join_models
 from thresholdlab.ui.workspace.restore import digest_of, restore
 from thresholdlab.ui.workspace.source import Source
 from thresholdlab.ui.workspace.state import Workspace

@@ -8,15 +8,15 @@ from typing import Any
 
 from thresholdlab.board.choice import F_BETA, Choice
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.selection.goals import Thresholds
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.thresholds import Thresholds
 from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.joint.scores import JointScores
 from thresholdlab.decision.record import Record
-from thresholdlab.io.multilabel.scores import LabelScores
+from thresholdlab.io.formats.table import READING_OPTIONS
+from thresholdlab.io.label_scores import LabelScores
 from thresholdlab.io.scores import Scores
 from thresholdlab.io.split import recorded_roles
-from thresholdlab.io.table import READING_OPTIONS
 from thresholdlab.ui.workspace.joint import recorded
 from thresholdlab.ui.workspace.source import Source
 from thresholdlab.ui.workspace.state import Workspace

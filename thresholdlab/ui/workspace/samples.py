@@ -6,8 +6,8 @@ from dataclasses import astuple, dataclass
 from pathlib import PurePath
 from typing import Any
 
-from thresholdlab.io.columns.roles import Roles
-from thresholdlab.simulate.scores import MOST_ROWS, gaussian_scores
+from thresholdlab.io.roles import Roles
+from thresholdlab.simulate.gaussians import MOST_ROWS, gaussian_scores
 from thresholdlab.ui.paths import APP_ROOT
 from thresholdlab.ui.workspace.source import Source
 

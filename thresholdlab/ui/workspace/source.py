@@ -7,15 +7,15 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from thresholdlab.core.calibration.probability_map import ProbabilityMap
+from thresholdlab.core.calibration.recalibration import ProbabilityMap
 from thresholdlab.core.errors import InputError, Message
-from thresholdlab.io.columns.roles import ROLES, Roles
 from thresholdlab.io.dataset import DataSet
+from thresholdlab.io.formats.table import READING_OPTIONS, Table
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.multilabel.scores import LabelScores
+from thresholdlab.io.label_scores import LabelScores
 from thresholdlab.io.probabilities import ClassScores
+from thresholdlab.io.roles import ROLES, Roles
 from thresholdlab.io.scores import Scores
-from thresholdlab.io.table import READING_OPTIONS, Table
 
 # Beside the table: the decoded labels and scores, and their sorted copies.
 _BYTES_A_ROW = 32

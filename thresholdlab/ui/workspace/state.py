@@ -9,14 +9,14 @@ from weakref import ReferenceType
 
 from thresholdlab.board.choice import Choice
 from thresholdlab.board.joint.choice import JointChoice
-from thresholdlab.charts.axis import scales_for
-from thresholdlab.core.calibration.probability_map import ProbabilityMap
+from thresholdlab.charts.stops import scales_for
+from thresholdlab.core.calibration.recalibration import ProbabilityMap
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.multiclass.abstaining import first_plan
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.decision.record import Record
-from thresholdlab.io.multilabel.scores import LabelScores
+from thresholdlab.io.label_scores import LabelScores
 from thresholdlab.io.scores import Scores
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.workspace.joint import carried

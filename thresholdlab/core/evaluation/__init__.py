@@ -1,0 +1,1 @@
+"""A threshold's results on subsets of rows, and models side by side."""

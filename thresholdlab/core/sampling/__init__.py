@@ -1,1 +1,0 @@
-"""What a sample is worth when its cases are weighted or share subjects."""

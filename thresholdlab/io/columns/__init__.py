@@ -1,1 +1,0 @@
-"""The roles of a table's columns, and the questions about them."""

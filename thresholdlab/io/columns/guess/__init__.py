@@ -1,1 +1,0 @@
-"""Guesses at the roles that the user did not give, and the questions where two are plausible."""

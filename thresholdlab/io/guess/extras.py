@@ -1,0 +1,267 @@
+"""The optional columns: counts, weights, amounts, segments, folds, subjects and times."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from thresholdlab.core.errors import AmbiguousInputError, Message, Option
+from thresholdlab.core.text import quoted
+from thresholdlab.io.formats import names
+from thresholdlab.io.formats.arrays import (
+    as_text,
+    factorize,
+    is_number,
+    is_text,
+    matches,
+    to_arrow,
+    to_mask,
+    to_numpy,
+)
+from thresholdlab.io.guess.survey import Column
+from thresholdlab.io.layouts import dates
+from thresholdlab.io.roles import NONE, ROLES, Role, Roles
+
+COUNT_FILLER = frozenset({"of", "number", "star", "obs", "samples", "case", "row", "label", "1"})
+
+
+def with_extras(columns: Collection[Column], roles: Roles) -> Roles:
+    """Fill in the roles that change no result, only what a page offers."""
+    for role in ROLES.values():
+        if not role.changes_results and getattr(roles, role.key) is None:
+            free = (column for column in columns if column.name not in roles.columns())
+            found: dict[str, Any] = {
+                role.key: next((c.name for c in free if _suits(c, role)), None)
+            }
+            roles = replace(roles, **found)
+    return roles
+
+
+def _suits(column: Column, role: Role) -> bool:
+    is_named = names.mentions(column.title, role.words)
+    if role.kind != "groups":
+        return is_named and column.is_numeric
+    if not (is_named and column.is_categorical):
+        return False
+    return 1 < len(set(column.cells)) <= max(2, len(column.cells) / 2)
+
+
+def weight_notes(columns: Collection[Column], roles: Roles) -> Iterator[str]:
+    for column in columns if roles.weight is None else ():
+        if column.name not in roles.columns() and _suits(column, ROLES["weight"]):
+            yield Message(
+                f"The column {quoted(column.name)} is not applied. If it holds sampling "
+                "weights, choose it with ",
+                Option("weight"),
+                ".",
+            )
+
+
+def guess_count(columns: Collection[Column], roles: Roles) -> str | None:
+    """The column that says how many cases a row stands for. Where it might be one, it asks."""
+    taken = roles.columns() - {roles.time}
+    others = [column for column in columns if column.name not in taken]
+    possible = list(filter(_could_count, others))
+    if not possible:
+        return None
+    # A table of counts has no other columns and no row twice, though its scores may recur.
+    spare = [
+        c
+        for c in others
+        if c.keys and not c.is_id_run and not names.mentions(c.title, names.WEIGHT)
+    ]
+    cells = {column.name: column.cells for column in columns if column.name in taken}
+    scores = cells[roles.score or ""]
+    size = len(scores)
+    is_grouped = len(spare) == 1 and len(set(zip(*cells.values(), strict=True))) == size
+    is_tally = is_grouped and len(set(scores)) <= 0.7 * size
+    for column in possible:
+        is_named = names.is_just(column.title, names.COUNT, COUNT_FILLER)
+        if is_named and (
+            is_tally or (is_grouped and names.mentions(column.title, names.PLAIN_COUNT))
+        ):
+            return column.name
+        if is_named or (is_tally and size > 5):
+            raise AmbiguousInputError(
+                f"Each row could be one case, or as many as {quoted(column.name)} says. "
+                "Which column counts the cases, if any?",
+                "count",
+                (column.name, NONE),
+            )
+    return None
+
+
+def _could_count(column: Column) -> bool:
+    title = column.title
+    if names.suggests_score(title) or names.mentions(title, names.WEIGHT | names.COVARIATE):
+        return False
+    if names.is_just(title, names.PLAIN_COUNT):
+        return column.is_numeric  # a bad count is then reported, not overlooked
+    if not column.is_whole or column.is_id_run or np.any(column.values < 0):
+        return False
+    return names.mentions(title, names.COUNT) or (
+        not column.is_id and column.values.max(initial=0) > 1
+    )
+
+
+_FEWEST_UNNAMED_GROUPS, _MOST_CATEGORIES = 20, 7
+_QUICK_ROWS = 200_000
+
+
+def guess_time(columns: Collection[Column], roles: Roles) -> str | None:
+    """The first column of dates, or the first that is also named as one."""
+    taken = roles.columns()
+    found = [column for column in columns if column.name not in taken and _holds_dates(column)]
+    found.sort(key=lambda column: not names.mentions(column.title, names.TIME))
+    return found[0].name if found else None
+
+
+def _holds_dates(column: Column) -> bool:
+    kind = column.table.data[column.name].type
+    if names.mentions(column.title, names.NOT_EVENT_TIME):
+        return False
+    if dates.is_dated(kind):
+        return True
+    if names.mentions(column.title, names.TIME) and column.is_numeric:
+        form, highest = map(dates.number_format, np.array_split(np.sort(column.values), 2))
+        is_plain = form != "excel" or names.mentions(column.title, frozenset({"date"}))
+        return (
+            form is not None
+            and form == highest
+            and is_plain
+            and not names.mentions(column.title, names.DURATION)
+        )
+    cells = [cell.strip() for cell in column.cells if cell][:20] if is_text(kind) else []
+    written = (len(cell) < 50 and re.fullmatch(dates.WRITTEN_DATE, cell, re.I) for cell in cells)
+    return 2 * sum(map(bool, written)) > len(cells)
+
+
+def guess_group(columns: Collection[Column], roles: Roles) -> str | None:
+    """A column that names a subject and repeats. Of several, the one with the fewest subjects."""
+    taken = roles.columns() - {roles.segment}
+    free = [column for column in columns if column.name not in taken]
+    for names_subject in (_names_person, _names_cluster):
+        if found := [c for c in free if names_subject(c) and _is_plausible(c) and _repeats(c)]:
+            return (min(found, key=_count_subjects) if len(found) > 1 else found[0]).name
+    # Searching millions of ids takes seconds, so that needs a sign of cross-validation.
+    has_runs = roles.fold or any(names.is_just(c.title, names.REPEAT) for c in free)
+    for column in filter(_names_case, free):
+        is_worth_it = has_runs or len(column.table) <= _QUICK_ROWS or _repeats_in_sample(column)
+        if is_worth_it and _is_plausible(column) and _is_same_case(column, roles):
+            return column.name
+    return None
+
+
+def _names_person(column: Column) -> bool:
+    """`bank_account_id` names a subject. `account_type_id` and an `account` of "savings" do not."""
+    title = re.sub(r"(?i)(?<=[a-z]{3})id$", " id", column.title)
+    *_, noun, last = "", "", *names.words(title)
+    if last == "id" and noun in names.SUBJECT:
+        return True
+    if not names.is_just(title, names.SUBJECT, names.ID_FILLER):
+        return False
+    is_few = len(column.keys) <= _MOST_CATEGORIES
+    is_words = all(re.fullmatch(r"\D{2,}", each) for each in column.keys)
+    return last in names.ID_FILLER or not (is_few and (is_words or noun in names.ID_FILLER))
+
+
+def _names_cluster(column: Column) -> bool:
+    if not names.is_just(column.title, names.CLUSTER, names.ID_FILLER):
+        return False
+    is_id = names.words(column.title)[-1] in names.ID_FILLER - {"name", "code"}
+    return is_id or len(column.keys) >= _FEWEST_UNNAMED_GROUPS
+
+
+def _names_case(column: Column) -> bool:
+    return names.is_just(column.title, names.CASE, names.ID_FILLER)
+
+
+def _is_plausible(column: Column) -> bool:
+    """A `patient` of yes and no is a class, and one of fractions a measurement."""
+    is_few = len(column.keys) <= 2 and column.table.sample is column.table
+    is_flag = column.is_flag or column.keys.keys() <= {"yes", "no", "true", "false"}
+    return not (is_few or is_flag or column.is_fractional or column.is_vector)
+
+
+def _repeats_in_sample(column: Column) -> bool:
+    return repeats(column.table.sample.data[column.name])
+
+
+def _repeats(column: Column) -> bool:
+    return _repeats_in_sample(column) or repeats(column.table.data[column.name])
+
+
+def _count_subjects(column: Column) -> int:
+    return int(pc.count_distinct(column.table.data[column.name]).as_py())
+
+
+def _is_same_case(column: Column, roles: Roles) -> bool:
+    """A repeated case keeps its label. An index that starts again in each fold does not."""
+    data = column.table.data
+    if not roles.label or not _repeats(column):
+        return False
+    cases, labels = subject_codes(data[column.name]), factorize(data[roles.label])[0]
+    one_label = np.zeros(len(labels), labels.dtype)
+    one_label[cases] = labels
+    return bool(np.array_equal(one_label[cases], labels))
+
+
+_BLANK = r"|na|n/a|#n/a|<na>|nan|null|none|\?|-"
+
+
+def subject_codes(cells: pa.ChunkedArray, ties: Sequence[np.ndarray] = ()) -> np.ndarray | None:
+    """A code from 0 for each row's subject, or None if no subject has two rows.
+
+    A blank cell is a subject of its own. Codes follow the sorted names, and then `ties` among the
+    blanks, so that the order of the rows changes nothing that is drawn at random.
+
+    >>> subject_codes(pa.chunked_array([["b", None, "a", "b", ""]])).tolist()
+    [1, 2, 0, 1, 3]
+    """
+    codes, values = factorize(_comparable(cells))
+    is_blank = _are_blank(values)
+    named = len(values) - int(is_blank.sum())
+    blanks = np.flatnonzero(is_blank[codes])
+    if named + len(blanks) == len(codes):
+        return None
+    order = to_numpy(pa.chunked_array([pc.sort_indices(values)]))
+    ranks = np.zeros(len(values), np.intp)
+    ranks[order[~is_blank[order]]] = np.arange(named)
+    subjects = ranks[codes]
+    if ties:
+        blanks = blanks[np.lexsort([each[blanks] for each in ties])]
+    subjects[blanks] = named + np.arange(len(blanks))
+    return subjects
+
+
+def repeats(cells: pa.ChunkedArray) -> bool:
+    """Whether any subject has two rows."""
+    if pa.types.is_integer(cells.type) and not cells.null_count:
+        return not np.diff(np.sort(to_numpy(cells))).all()
+    values, sizes = pc.value_counts(_comparable(cells)).flatten()
+    recurring = values.filter(to_arrow(np.from_dlpack(sizes) > 1))
+    return not _are_blank(pa.chunked_array([recurring])).all()
+
+
+def count_shared(ours: pa.ChunkedArray, theirs: pa.ChunkedArray) -> int:
+    """How many subjects are in both columns."""
+    ours, theirs = (pa.chunked_array([_comparable(cells).unique()]) for cells in (ours, theirs))
+    if ours.type != theirs.type:
+        ours, theirs = (as_text(cells).cast(pa.large_string()) for cells in (ours, theirs))
+    is_shared = to_mask(pc.is_in(ours, value_set=theirs.combine_chunks()))
+    return int(np.count_nonzero(is_shared & ~_are_blank(ours)))
+
+
+def _comparable(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return cells if is_number(cells.type) else pc.utf8_trim_whitespace(as_text(cells))
+
+
+def _are_blank(values: pa.ChunkedArray) -> np.ndarray:
+    is_null = to_mask(pc.is_null(values, nan_is_null=True))
+    return is_null if is_number(values.type) else is_null | matches(values, _BLANK)

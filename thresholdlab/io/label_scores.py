@@ -1,0 +1,205 @@
+"""The truth and the scores for many labels, checked and ready to sweep."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from thresholdlab.core.classes import NO, YES
+from thresholdlab.core.curve.curve import Curve, sweep_rows
+from thresholdlab.core.errors import InputError, Message, Option
+from thresholdlab.core.joint.curves import Curves
+from thresholdlab.core.text import counted, listed, quoted
+from thresholdlab.io.formats import names
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.guess.extras import weight_notes, with_extras
+from thresholdlab.io.guess.survey import Column
+from thresholdlab.io.layouts.decoding import LongForm
+from thresholdlab.io.layouts.labels import BLANK, LabelLayout, label_key, listed_labels
+from thresholdlab.io.roles import Roles
+from thresholdlab.io.rows import NO_LABEL, LeftOut, read_sizes
+from thresholdlab.io.scores import Cases, Scores
+from thresholdlab.io.split import RowSet, read_split
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class LabelScores(Cases):
+    """The usable rows, with a column a label. Long form has a row for each case in `table`."""
+
+    y: np.ndarray
+    score: np.ndarray
+    known: np.ndarray
+    """Where there is both a truth and a score. Elsewhere `y` is False, and is not counted."""
+    layout: LabelLayout
+    """Of the file, for reading new rows."""
+    source: Table
+    """The table as it came, which differs from `table` for long form."""
+    _wide: LabelLayout
+    """Of `table`."""
+    _each: dict[str, Scores] = field(default_factory=dict, init=False)
+
+    def __repr__(self) -> str:
+        return f"<LabelScores {self.name!r}: {counted(len(self), 'row')} of {listed(self.names)}>"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.layout.labels
+
+    @cached_property
+    def curves(self) -> Curves:
+        """What every threshold does, for each label. Every curve has all the rows, in order."""
+        numbers = replace(self).numbers  # of a copy, as a reference cycle would hold on to memory
+        curves = (replace(self._sweep(at), column=numbers) for at in range(len(self.names)))
+        return Curves(dict(zip(self.names, curves, strict=True)))
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the names, truth, scores, weights and counts."""
+        digest = hashlib.sha256(repr(self.names).encode())
+        score = np.where(self.known, self.score, 0)
+        for values in (self.y, self.known, score, self.weight, self.count):
+            digest.update(b"none" if values is None else np.ascontiguousarray(values).data)
+        return digest.hexdigest()
+
+    def for_label(self, label: str) -> Scores:
+        """One label as two classes, on the rows that have both. It may have no positives."""
+        if label not in self._each:
+            self._each[label] = self._as_two_classes(label)
+        return self._each[label]
+
+    def read_part(self, part: RowSet) -> LabelScores:
+        source = self.source if part.table is self.table else part.table
+        scores = _read(part.alone(), self.roles_for(part.table), self._wide)
+        return replace(scores, layout=self.layout, source=source).placed_in(part)
+
+    def _as_two_classes(self, label: str) -> Scores:
+        at, decoding = self.names.index(label), self._wide.decoding(label)
+        if (layout := self.layout).form == "long":
+            origin = LongForm(
+                label=label, names=str(layout.names), score=layout.scores[0], truth=layout.truth[0]
+            )
+            decoding = replace(decoding, long_form=origin)
+        known, negative = self.known[:, at], f"not {label}"
+        table, truth = self._wide.with_truth_column(self.table, label, self.roles)
+        roles = replace(self.roles, label=truth, score=decoding.column, element=decoding.element)
+        if {"-1", "0"} <= Column(table, truth).keys.keys():
+            roles = replace(roles, ignore=(*roles.ignore, "-1"))
+        rows = np.union1d(self.left_out.rows, self.kept[~known])
+        held_out = self.held_out and self.held_out.for_label(label)
+        scores = Scores(
+            table=table,
+            roles=replace(roles.without("predicted"), count=roles.count or "", multilabel=False),
+            y=self.y[known, at],
+            score=self.score[known, at],
+            weight=None if self.weight is None else self.weight[known],
+            count=None if self.count is None else self.count[known],
+            positive=label,
+            negative=negative,
+            models=(decoding.column,),
+            decoding=decoding,
+            notes=(*(self.split.notes if self.split else ()), *self.table.notes),
+            left_out=replace(self.left_out, rows=rows, by_class=_unlabelled(rows)),
+            part_name=self.part_name,
+            held_out=held_out if held_out and held_out.has_both_classes else None,
+            split=self.split and self.split.over(table),
+        )
+        # The settled roles no longer say whether the group was guessed, so it is announced.
+        return replace(scores, notes=(*scores.notes, *scores._subject_notes(is_guessed=True)))
+
+    def _sweep(self, at: int) -> Curve:
+        name, known, cases = self.names[at], self.known[:, at], self.count
+        y, score = (np.ascontiguousarray(each[:, at]) for each in (self.y, self.score))
+        if not known.all():
+            cases = known * (np.int64(1) if cases is None else cases)
+            score = np.nan_to_num(score)
+        lower = self.roles.lower_is_positive
+        curve = sweep_rows(
+            y, score, self.weight, cases, groups=self.subjects, lower_is_positive=lower
+        )
+        return curve.with_classes(name, f"not {name}")
+
+    def _ties(self) -> Sequence[np.ndarray]:
+        return *self.y.T, *self.score.T
+
+
+def read_label_scores(
+    table: Table, roles: Roles, layout: LabelLayout, held_out: Table | None = None
+) -> LabelScores:
+    """The rows to tune on, for all labels."""
+    roles = replace(roles, label=None, score=None, multilabel=True)
+    column = read_split(table, roles).roles.split if layout.case else None
+    widened, wide = layout.widened(table, column)
+    split = read_split(widened, roles, held_out and layout.widened(held_out, column)[0])
+    part = split.tuning.alone()
+    own = {*wide.truth, *wide.scores}
+    others = [Column(part, name) for name in part.columns if name not in own]
+    scores = _read(part, with_extras(others, split.roles.located(part)), wide)
+    notes = (*scores.notes, *_notes(scores, part), *weight_notes(others, scores.roles))
+    notes += tuple(_unpaired_notes(others, scores.roles, layout))
+    scores = replace(scores, layout=layout, source=table, notes=notes)
+    return scores.placed_in(split.tuning).with_split(split)
+
+
+def _read(table: Table, roles: Roles, layout: LabelLayout) -> LabelScores:
+    notes = list(table.notes)
+    score, truth = layout.read(table, notes), layout.read_truth(table, roles)
+    if (is_infinite := np.isinf(score)).any():
+        row, at = np.argwhere(is_infinite)[0]
+        cell = table.describe_cell(table.find(layout.decoding(layout.labels[at]).column), row)
+        raise InputError(f"{cell}, where a finite score belongs.")
+    known = (truth != BLANK) & ~np.isnan(score)
+    rows = np.flatnonzero(~known.any(axis=1))
+    if len(rows) == len(table):
+        raise InputError(f"No row of {table.name} has both a truth and a score for any label.")
+    left_out = LeftOut(rows, _unlabelled(rows))
+    return LabelScores(
+        table=table,
+        roles=roles,
+        y=left_out.dropped_from((truth == 1) & known),
+        score=left_out.dropped_from(score),
+        known=left_out.dropped_from(known),
+        weight=read_sizes(table, roles.weight, left_out) if roles.weight else None,
+        count=read_sizes(table, roles.count, left_out, whole=True) if roles.count else None,
+        layout=layout,
+        source=table,
+        _wide=layout,
+        left_out=left_out,
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _unlabelled(rows: np.ndarray) -> dict[str, int]:
+    return {NO_LABEL: len(rows)} if len(rows) else {}
+
+
+def _notes(scores: LabelScores, table: Table) -> Iterator[str]:
+    layout = scores.layout
+    found = f"There are {len(layout.labels):,} labels, each with a score: {listed(layout.labels)} ("
+    yield Message(found, Option("label"), " picks one).")
+    blanks = zip(layout.labels, (~scores.known).sum(axis=0), strict=True)
+    if gaps := [f"{name}: {size:,}" for name, size in blanks if size]:
+        yield f"A row without a label's truth or score is left out for that label ({listed(gaps)})."
+    if layout.truth_form == "list":
+        keys = set(map(label_key, layout.labels))
+        cells = Column(table, table.find(layout.truth[0])).cells
+        said = {label for cell in cells for label in listed_labels(cell)}
+        unscored = [each for each in said if not keys & {*map(label_key, [each, *each.split()])}]
+        if unscored:
+            yield f"{quoted(layout.truth[0])} also lists {listed(sorted(unscored))}, with no score."
+
+
+def _unpaired_notes(others: Sequence[Column], roles: Roles, layout: LabelLayout) -> Iterator[str]:
+    """Columns that would have been a label's, had its other column been there and filled."""
+    if layout.form != "columns" or layout.truth_form != "columns":
+        return
+    free = [column for column in others if column.name not in roles.columns() and column.keys]
+    scored = [c for c in free if names.suggests_score(c.title)]
+    truths = [c.name for c in free if c not in scored and c.keys.keys() <= YES | NO]
+    if truths:
+        yield f"Not among the labels, for lack of scores: {listed(truths)}."
+    if scores := [column.name for column in scored if column.is_fractional]:
+        yield f"Not among the labels, for lack of a truth: {listed(scores)}."

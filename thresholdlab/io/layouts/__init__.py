@@ -1,0 +1,1 @@
+"""From cells to numbers, classes, dates and scores. Nothing here is guessed."""

@@ -1,0 +1,223 @@
+"""Where each label's truth and score are. Nothing here is guessed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from thresholdlab.core.classes import NO, YES, key
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.text import quoted
+from thresholdlab.io.formats.arrays import as_text, factorize, is_missing, is_number, take, to_arrow
+from thresholdlab.io.formats.parsed import check_shape
+from thresholdlab.io.formats.table import Table, unique_names
+from thresholdlab.io.guess.labels import read_labels
+from thresholdlab.io.layouts.cells import read_classes, read_numbers, read_vectors
+from thresholdlab.io.layouts.decoding import Decoding, find_named
+from thresholdlab.io.roles import Roles
+
+BLANK = -1
+TRUE = "true "
+"""Goes before a label's name in a column of truth that the file lacks or names otherwise."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelLayout:
+    """How rows give a score, and a truth, for each label.
+
+    >>> from thresholdlab.io.formats.table import read_table
+    >>> layout = LabelLayout(labels=("a", "b"), scores=("p_a", "p_b"), truth=("a", "b"))
+    >>> layout.read(read_table({"p_b": [0.2], "p_a": [0.9]})).tolist()
+    [[0.9, 0.2]]
+    """
+
+    labels: tuple[str, ...]
+    scores: tuple[str, ...]
+    """A column for each label, or the one column of vectors or of long form."""
+    form: Literal["columns", "vector", "named", "long"] = "columns"
+    """How `scores` holds them. A vector is in the order of `labels`; "named" says its own."""
+    names: str | None = None
+    """The column that says which label a number is for: one a row in long form, or else a list."""
+    fields: tuple[str, ...] = ()
+    """Where a cell is a list of entries, their fields for the label and for its score."""
+    truth: tuple[str, ...]
+    """A column for each label, or one column. Deciding needs none of them."""
+    truth_form: Literal["columns", "list", "vector"] = "columns"
+    """A list names the labels that a case has, and a vector has a 0 or a 1 for each."""
+    case: str | None = None
+    """In long form, the column that says which rows are about one case."""
+
+    def read(self, table: Table, notes: list[str] | None = None) -> np.ndarray:
+        """A row of scores for every row, NaN where one is missing. Not for long form."""
+        columns = [find_named(table, name) for name in self.scores]
+        if self.form == "columns":
+            return np.array([read_numbers(table, name, notes=notes) for name in columns]).T
+        if self.form == "vector":
+            return self._vectors(table, columns[0])
+        if self.form == "long":
+            raise InputError("In long form a row has one label, so it has no row of scores.")
+        named = self.decoding(self.labels[0]).named_scores(table)
+        values = np.column_stack([named.values, np.full(len(table), np.nan)])
+        positions = {key(name): at for at, name in enumerate(named.classes)}
+        return values[:, [positions.get(key(label), -1) for label in self.labels]]
+
+    def read_long(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's position in `labels`, which is negative for any other, and its score."""
+        labels = read_classes(table, find_named(table, str(self.names))).codes_among(self.labels)
+        return labels, read_numbers(table, find_named(table, self.scores[0]))
+
+    def decoding(self, label: str) -> Decoding:
+        """How a row gives one label's score."""
+        at = self.labels.index(label)
+        if self.form == "columns":
+            return Decoding(column=self.scores[at])
+        if self.form == "vector":
+            return Decoding(column=self.scores[0], length=len(self.labels), element=at)
+        return Decoding(
+            column=self.scores[0],
+            names=self.names,
+            fields=self.fields,
+            positive_labels=(label,),
+            negative_labels=self.labels[:at] + self.labels[at + 1 :],
+        )
+
+    def read_truth(self, table: Table, roles: Roles) -> np.ndarray:
+        """For every row and label, 1 or 0, or `BLANK` where it is not known."""
+        columns = [find_named(table, name) for name in self.truth]
+        if self.truth_form == "list":
+            return _from_lists(table, columns[0], self.labels)
+        if self.truth_form == "columns":
+            marks = np.array([_marks(table, name, roles) for name in columns]).T
+        else:
+            marks = self._vectors(table, columns[0])
+            if (bad := ~(np.isin(marks, (-1, 0, 1)) | np.isnan(marks)).all(axis=1)).any():
+                cell = table.describe_cell(columns[0], bad.argmax())
+                raise InputError(f"{cell}, where a 0 or a 1 for each label belongs.")
+        if not (marks == 0).any():  # beside zeros, -1 stands for "not judged"
+            marks = np.maximum(marks, 0)
+        return np.nan_to_num(marks, nan=BLANK).astype(np.int8)
+
+    def widened(self, table: Table, split: str | None = None) -> tuple[Table, LabelLayout]:
+        """Long form with a row for each case, and the layout of that. Others stay as they are."""
+        if self.form != "long":
+            return table, self
+        labels, scores = self.read_long(table)
+        cases = case_codes(table, find_named(table, str(self.case)), split)
+        first = np.unique(cases, return_index=True)[1]
+        check_shape(len(first), 2 * len(self.labels))
+        known = np.flatnonzero(labels >= 0)
+        places = np.full((len(self.labels), len(first)), -1)
+        places[labels[known], cases[known]] = known
+        if (again := known[places[labels[known], cases[known]] != known]).size:
+            cell = table.describe_cell(str(self.names), again[0])
+            raise InputError(f"{cell}, and so has another row with the same {quoted(self.case)}.")
+        truth = table.data[find_named(table, self.truth[0])]
+        shared = take(table.data.drop_columns([self.names, *self.truth, *self.scores]), first)
+        added = [truth.take(pa.array(rows, mask=rows < 0)) for rows in places]
+        added += [to_arrow(np.where(rows < 0, np.nan, scores[rows])) for rows in places]
+        headings = [form.format(name) for form in (TRUE + "{}", "{} score") for name in self.labels]
+        own = unique_names(headings + shared.column_names)
+        wide = Table(
+            name=table.name,
+            data=pa.table(added + shared.columns, names=own),
+            first_row=0,
+            positions=table.row_numbers(first),
+            notes=(*table.notes, f"Rows with the same {quoted(self.case)} are one case."),
+            decimal=table.decimal,
+            reading=table.reading,
+        )
+        size = len(self.labels)
+        truths, columns = tuple(own[:size]), tuple(own[size : 2 * size])
+        return wide, LabelLayout(labels=self.labels, scores=columns, truth=truths)
+
+    def with_truth_column(self, table: Table, label: str, roles: Roles) -> tuple[Table, str]:
+        """The table with a column of 1, 0 and blanks for this label, and that column's name."""
+        at = self.labels.index(label)
+        if self.truth_form == "columns":
+            return table, find_named(table, self.truth[at])
+        marks = self.read_truth(table, roles)[:, at]
+        column = pa.array(marks, mask=marks == BLANK)
+        name = unique_names([*table.columns, TRUE + label])[-1]
+
+        def read_cells(rows: np.ndarray) -> pa.Table:
+            return table.original(rows, flat=True).append_column(name, column.take(rows))
+
+        data = table.data.append_column(name, column)
+        return replace(
+            table, data=data, read_cells=read_cells, read_nested=None, read_text=None
+        ), name
+
+    def _vectors(self, table: Table, column: str) -> np.ndarray:
+        values = read_vectors(table, column)
+        if values.shape[1] != len(self.labels):
+            raise InputError(
+                f"The column {quoted(column)} has {values.shape[1]:,} numbers in a cell, where "
+                f"one for each of {len(self.labels):,} labels is expected."
+            )
+        return values
+
+
+def case_codes(table: Table, case: str, split: str | None) -> np.ndarray:
+    """A code for each row's case. Each part of a split may number its cases afresh."""
+    codes = factorize(table.data[case])[0].astype(np.int64)
+    if not split or split not in table.columns:
+        return codes
+    parts = factorize(table.data[split])[0]
+    return np.unique(codes * (parts.max() + 1) + parts, return_inverse=True)[1]
+
+
+def listed_labels(cell: Any) -> list[str]:
+    """The labels in a cell.
+
+    >>> listed_labels("['spam', 'hate speech']"), listed_labels("a|b"), listed_labels("['a' 'b']")
+    (['spam', 'hate speech'], ['a', 'b'], ['a', 'b'])
+    """
+    if not isinstance(cell, list):
+        text = re.sub(r"^[\[({]|[\])}]$", "", str(cell or "").strip())
+        cell = re.split(r"""[,;|]|(?<=['"])\s+(?=['"])""", text)
+    found = (str(item).strip().strip("'\"") for item in cell)
+    return [label for label in found if not is_missing(label)]
+
+
+def label_key(label: str) -> str:
+    """The same for `Self-harm` and `self_harm`."""
+    return re.sub(r"[\W_]+", "", label.casefold()) or label
+
+
+def _from_lists(table: Table, column: str, labels: Sequence[str]) -> np.ndarray:
+    cells = table.data[column]
+    codes, distinct = factorize(as_text(cells))
+    positions = {label_key(label): at for at, label in enumerate(labels)}
+    marks = np.zeros((len(distinct), len(labels)), np.int8)
+    for code, cell in enumerate(distinct.to_pylist()):
+        for label in listed_labels(cell):
+            for each in [label] if label_key(label) in positions else label.split():
+                if label_key(each) in positions:
+                    marks[code, positions[label_key(each)]] = 1
+        if cell is None and pa.types.is_nested(cells.type):  # where [] would say "no labels"
+            marks[code] = BLANK
+    return marks[codes]
+
+
+def _marks(table: Table, column: str, roles: Roles) -> np.ndarray:
+    """1, 0, -1 or NaN for every row."""
+    cells = table.data[column]
+    if roles.label_above is not None:
+        values = read_numbers(table, column)
+        return np.where(np.isnan(values), np.nan, values > roles.label_above).astype(np.float32)
+    if (is_number(cells.type) or pa.types.is_boolean(cells.type)) and not roles.ignore:
+        values = read_numbers(table, column)
+        if ((values == np.sign(values)) | np.isnan(values)).all():
+            return values.astype(np.float32)
+    classes = read_labels(table, Roles(label=column, ignore=roles.ignore))
+    keys = [key(name) for name in classes.names]
+    if strays := [at for at, each in enumerate(keys) if each not in YES | NO]:
+        cell = table.describe_cell(column, classes.first_row(strays[0]))
+        raise InputError(f"{cell}, where a yes or a no, such as 1 or 0, belongs.")
+    marks = [-1 if each == "-1" else each in YES for each in keys]
+    return np.array([*marks, np.nan], np.float32)[classes.codes]

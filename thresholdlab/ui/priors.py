@@ -1,0 +1,400 @@
+"""The Class priors page: what it has been told, its controls and its results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from thresholdlab.board.priors import priors_scene
+from thresholdlab.charts.priors import confusion, paired_shares
+from thresholdlab.core.arrays import Floats
+from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError
+from thresholdlab.core.multiclass.priors import EM, EQUAL
+from thresholdlab.core.multiclass.scorecard import BEST, GOALS, MEASURES, Scorecard
+from thresholdlab.core.text import listed
+from thresholdlab.decision.adjust import (
+    FileAdjustment,
+    FilePredictions,
+    adjust,
+    to_predictions,
+    training_counts,
+)
+from thresholdlab.io.dataset import DataSet
+from thresholdlab.io.formats.table import Table, read_table
+from thresholdlab.io.probabilities import ClassScores
+from thresholdlab.io.roles import NONE, Roles
+from thresholdlab.report import priors as report
+from thresholdlab.ui.memory import remember
+from thresholdlab.ui.mount import show
+from thresholdlab.ui.paths import BOARD_STATIC, page_path
+from thresholdlab.ui.sidebar.questions import answers
+from thresholdlab.ui.widgets import (
+    bound,
+    chart,
+    details,
+    download_csv,
+    notice,
+    results_table,
+    say,
+    uploader,
+)
+from thresholdlab.ui.wording import for_page
+from thresholdlab.ui.workspace import SAMPLES, Source, workspace
+from thresholdlab.ui.workspace.samples import DATA, sample_name
+
+TYPED = "typed"
+TARGETS = {EQUAL: "Equal", TYPED: "Typed", EM: "Estimated"}
+SAMPLE = "Digits"
+
+
+@dataclass
+class Priors:
+    columns: tuple[str, ...] = ()
+    train: str = ""
+    """As typed. Counting a file of labels fills it in."""
+    target: str = EQUAL
+    typed_target: str = ""
+    strength: float = 1.0
+    goal: str = GOALS[0]
+    is_tuned: bool = False
+    """Whether the strength follows the best for the goal."""
+    row: int | None = None
+    question: AmbiguousInputError | None = None
+    """About a file of training labels. Each answer holds the counts that it leads to."""
+
+    @property
+    def source(self) -> Source:
+        return _source()
+
+    @property
+    def logits(self) -> bool:
+        return bool(self.source.roles.logits)
+
+    @property
+    def scores(self) -> ClassScores:
+        source, columns = self.source, self.columns
+        return remember("class scores", (source, columns), lambda: _read(source, columns))
+
+    @property
+    def predictions(self) -> FilePredictions:
+        scores, logits = self.scores, self.logits
+        return remember(
+            "predictions", (scores, logits), lambda: to_predictions(scores, logits=logits)
+        )
+
+    @property
+    def plain(self) -> FileAdjustment:
+        """At a strength of 1. It keeps the results of all the others."""
+        target = self.typed_target if self.target == TYPED else self.target
+        inputs = self.predictions, self.train, target
+        return remember("adjustment", inputs, lambda: adjust(*inputs))
+
+    @property
+    def adjustment(self) -> FileAdjustment:
+        plain = self.plain
+        is_tuned = self.is_tuned and plain.before.card
+        inputs = BEST if is_tuned else self.strength, self.goal
+        adjustment = remember("at strength", (plain, inputs), lambda: plain.at(*inputs))
+        self.strength = adjustment.strength
+        return adjustment
+
+    def handle(self, change: dict[str, Any]) -> None:
+        """Act on what the board reports. Only "Go to best" moves the slider."""
+        self.strength = change.get("strength", self.strength)
+        self.goal = change.get("goal", self.goal)
+        self.is_tuned = bool(change.get("best"))
+
+    def count(self, labels: Table) -> None:
+        try:
+            self.train_on(training_counts(labels, self.scores.classes))
+        except AmbiguousInputError as doubt:
+            answers = []
+            for column in doubt.choices:
+                with suppress(InputError):
+                    role = "count" if doubt.option == "train_count" else "column"
+                    counts = training_counts(labels, self.scores.classes, **{role: column})
+                    answers.append(Answer(column, {"train_prior": _as_typed(counts)}))
+            if not answers:
+                raise InputError(f"No column of {labels.name} gives the classes' sizes.") from None
+            self.question = AmbiguousInputError(doubt.question, "train_prior", answers)
+
+    def settle(self, answer: Answer) -> None:
+        """Take an answer about the training or the target priors."""
+        self.train = answer.options.get("train_prior", self.train)
+        self.typed_target = answer.options.get("target_prior", self.typed_target)
+        self.question = None
+
+    def train_on(self, counts: Iterable[float]) -> None:
+        self.train, self.question = _as_typed(counts), None
+
+    def aim_at(self, target: str) -> None:
+        self.target = target
+        self.typed_target = self.typed_target or ", ".join("1" for _ in self.scores.classes)
+
+
+def priors() -> Priors:
+    """This visitor's, for the data on show. The sample comes with its training priors."""
+
+    def start() -> Priors:
+        state = Priors()
+        if sample_name(state.source) == SAMPLE and state.source.class_scores:
+            state.count(read_table(DATA / "digits_training.csv"))
+        return state
+
+    return workspace().keep(f"priors {id(_source().content)}", start)
+
+
+def _as_typed(counts: Iterable[float]) -> str:
+    return ", ".join(map(str, counts))
+
+
+def _source() -> Source:
+    """The workspace's data. A draft that only lacks labels will do here, as none are needed."""
+    space = workspace()
+    return space.draft if space.draft and space.draft.class_scores else space.source
+
+
+def _read(source: Source, columns: tuple[str, ...]) -> ClassScores:
+    found = source.class_scores
+    if not columns and found and (source.problem or len(found.columns) > 1):
+        return found
+    if source.problem or source.scores.roles.abstain:
+        return source.data.class_scores(columns)
+    roles = source.scores.roles
+    return DataSet(source.scores.table, roles).class_scores(columns or [str(roles.score)])
+
+
+_HOW_TO_TYPE = (
+    "Counts or shares with commas between them, in the order of the classes, such as "
+    "`100, 400, 500`, or by name, such as `cat=10%, dog=90%`."
+)
+
+
+def prior_controls(state: Priors, scores: ClassScores) -> None:
+    left, right = st.columns([3, 2], gap="medium")
+    with left, st.container(gap="xsmall"):
+        bound(
+            st.text_input,
+            "Training priors",
+            state.train,
+            partial(setattr, state, "train"),
+            key="train-prior",
+            placeholder="How many of each class the model learnt from",
+            help=_HOW_TO_TYPE,
+        )
+        say(f"For the classes {listed(scores.classes)}.", "small")
+    with right, st.container(gap="xsmall"):
+        bound(
+            st.segmented_control,
+            "Target priors",
+            state.target,
+            state.aim_at,
+            key="target-prior",
+            options=list(TARGETS),
+            format_func=TARGETS.__getitem__,
+            required=True,
+            help="The classes' shares where the model is used. Equal priors aim at balanced "
+            "accuracy, and the true shares at accuracy. Estimated ones come from the scores alone, "
+            "by EM, and need a well-calibrated model.",
+        )
+        if state.target == TYPED:
+            bound(
+                st.text_input,
+                "Shares in use",
+                state.typed_target,
+                partial(setattr, state, "typed_target"),
+                key="typed-target",
+                help=_HOW_TO_TYPE,
+            )
+
+
+def file_controls(state: Priors, scores: ClassScores | None) -> None:
+    """`scores` is None if the file could not be read as it stands."""
+    with st.container(horizontal=True, gap="xsmall"):
+        if scores:
+            _count_labels(state)
+        if state.source.is_read:
+            with st.popover("Columns and logits", icon=":material/view_column:"):
+                _columns(state, scores)
+        if sample_name(state.source) != SAMPLE:
+            sample = SAMPLES[SAMPLE]
+            st.button(
+                "Try the digits sample", on_click=workspace().open, args=(sample,), type="tertiary"
+            )
+
+
+def reading_problem(state: Priors, problem: InputError) -> None:
+    def answer(choice: Answer) -> None:
+        if choice.options.keys() == {"score"}:
+            state.columns = (choice.options["score"],)
+        else:
+            workspace().open(state.source.setting(**choice.options))
+
+    name = state.source.name
+    if isinstance(problem, AmbiguousInputError):
+        notice(f"One question about {name}. {for_page(problem.question)}", "warning")
+        answers({each.label: partial(answer, each) for each in problem.answers}, key="priors")
+    else:
+        notice(
+            f"This page needs a probability for each class, and {name} does not give one as it is "
+            f"read. {for_page(problem)}",
+            "error",
+        )
+
+
+def ask_about_priors(state: Priors, doubt: AmbiguousInputError) -> None:
+    notice(doubt.question, "warning")
+    answers({each.label: partial(state.settle, each) for each in doubt.answers}, key="prior")
+
+
+def _count_labels(state: Priors) -> None:
+    """Fill in the training priors from a file of labels."""
+
+    def receive(content: bytes, name: str) -> None:
+        try:
+            state.count(read_table(content, name=name))
+        except InputError as error:
+            # The page has no control that names the column, so say which files need none.
+            reason = str(error).split(" Name one of ")[0]
+            raise InputError(
+                f"The training labels were not counted. {reason} A file with one column, or with "
+                "a column called label, will do."
+            ) from None
+
+    with st.popover("Count training labels", icon=":material/tag:"):
+        say("A file with each training row's label, or with a count for each class.")
+        uploader("Training labels", receive, key="training-labels", width=340)
+        if card := state.predictions.card:
+            st.button(
+                "Count the labels beside the scores",
+                on_click=state.train_on,
+                args=(card.by_class.positives,),
+                help="Only if these rows have the same class shares as the training rows had.",
+            )
+
+
+def _columns(state: Priors, scores: ClassScores | None) -> None:
+    names, label = state.source.table.columns, scores.label if scores else state.source.roles.label
+    bound(
+        st.selectbox,
+        "True labels",
+        label if label in names else None,
+        lambda column: workspace().open(state.source.setting(label=column or NONE)),
+        key="priors-label",
+        options=names,
+        index=None,
+        placeholder="None",
+        width=340,
+    )
+    bound(
+        st.multiselect,
+        "A score for each class",
+        list(state.columns),
+        lambda columns: setattr(state, "columns", tuple(columns)),
+        key="priors-columns",
+        options=names,
+        placeholder="Guessed",
+        width=340,
+    )
+    bound(
+        st.toggle,
+        "The scores are logits",
+        state.logits,
+        lambda is_on: workspace().open(state.source.setting(logits=is_on)),
+        key="priors-logits",
+    )
+
+
+def live_board(state: Priors, adjustment: FileAdjustment) -> None:
+    plain = state.plain
+    scene = remember("priors scene", plain, lambda: priors_scene(plain))
+    cursor = {
+        "version": scene["version"],
+        "step": int(plain.path.strengths.searchsorted(adjustment.strength)),
+        "goal": state.goal,
+        "note": report.tuning_note(adjustment),
+    }
+    st.html(BOARD_STATIC / "priors.css")
+    show(scene, cursor, state.handle, key="priors")
+
+
+def before_and_after(adjustment: FileAdjustment, before: Scorecard, after: Scorecard) -> None:
+    if (panel := details("Before and after: all metrics, and both matrices")).open:
+        with panel, st.container(gap="xsmall"):
+            results_table(report.results(before, after))
+            for measure in MEASURES.values():
+                say(f"{measure.label}: {measure.meaning}", "small")
+            left, right = st.columns(2, gap="medium")
+            with left:
+                matrix(adjustment, before, "Confusion matrix before")
+            with right:
+                matrix(adjustment, after, "Confusion matrix after")
+
+
+def shares(adjustment: FileAdjustment, title: str, series: Mapping[str, Floats]) -> None:
+    shown = report.shown_classes(adjustment)
+    names = [adjustment.classes[k] for k in shown]
+    figure = paired_shares(names, {name: each[shown] for name, each in series.items()}, title=title)
+    with st.container(gap=None):
+        chart(figure, key=_key(title), table=adjustment.by_class)
+
+
+def matrix(adjustment: FileAdjustment, card: Scorecard, title: str) -> None:
+    classes, shown = adjustment.classes, report.shown_classes(adjustment)
+    counts, totals = card.matrix[np.ix_(shown, shown)], card.matrix.sum(axis=1)[shown]
+
+    def table() -> dict[str, Any]:
+        predicted = zip(classes, card.matrix.T, strict=True)
+        return {"true class": list(classes)} | {f"predicted {name}": n for name, n in predicted}
+
+    figure = confusion([classes[k] for k in shown], counts, totals, title=title)
+    with st.container(gap=None):
+        chart(figure, key=_key(title), table=table)
+
+
+def arithmetic(state: Priors, adjustment: FileAdjustment) -> None:
+    def choose(row: int) -> None:
+        adjustment.before.position(row)
+        state.row = row
+
+    row = state.row
+    if row is None or row not in adjustment.before.row_numbers:
+        row = adjustment.example
+    with st.container(gap="xsmall"):
+        bound(st.number_input, "Row of the file", row, choose, key="row", step=1, width=160)
+        say(report.row_sentence(adjustment, row))
+        results_table(report.arithmetic(adjustment, row))
+        say("Each adjusted probability is its product divided by the sum of the products.", "small")
+
+
+def download(adjustment: FileAdjustment) -> None:
+    name = f"{PurePath(adjustment.before.scores.name).stem}_adjusted.csv"
+    download_csv("Adjusted predictions", name, adjustment.rows, type="primary")
+    download_csv("Results by class", "classes.csv", adjustment.by_class)
+
+
+def send_to_explore(adjustment: FileAdjustment) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+        name = st.selectbox(
+            "One class against the rest",
+            adjustment.classes,
+            int(adjustment.train.argmin()),
+            width=220,
+        )
+        is_asked = st.button("Open in Explore")
+    if is_asked:
+        roles = Roles(label="label", score="adjusted_score", positive=name, rest=True)
+        title = f"{adjustment.before.scores.name}, adjusted"
+        workspace().open(Source(adjustment.one_against_rest(name), title, roles))
+        st.switch_page(page_path("explore"))
+
+
+def _key(title: str) -> str:
+    return title.lower().replace(" ", "_")
