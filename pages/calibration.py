@@ -1,9 +1,9 @@
 """Calibration: whether scores are probabilities, how to make them so, and their net benefit."""
 
 from thresholdlab.core.calibration.reliability import not_probabilities
-from thresholdlab.ui.compare import calibration
-from thresholdlab.ui.compare.controls import tabs
-from thresholdlab.ui.compare.subject import choose_study, show_recalibration_in_use
+from thresholdlab.ui import calibration
+from thresholdlab.ui.calibration import choose_study, show_recalibration_in_use
+from thresholdlab.ui.compare import tabs
 from thresholdlab.ui.widgets import notice
 from thresholdlab.ui.workspace import workspace
 

@@ -2,20 +2,21 @@
 
 import streamlit as st
 
-from thresholdlab.ui.compare.controls import tabs
-from thresholdlab.ui.compare.flips import flips_tab
-from thresholdlab.ui.compare.lineup import (
+from thresholdlab.ui.compare import (
     add_model,
     choose_directions,
     choose_models,
     directions_settled,
+    flips_tab,
+    folds_tab,
+    held_out_tab,
+    models_tab,
+    segments_tab,
     show_caveats,
+    tabs,
+    time_tab,
     worked_example,
 )
-from thresholdlab.ui.compare.models import models_tab
-from thresholdlab.ui.compare.periods import time_tab
-from thresholdlab.ui.compare.segments import segments_tab
-from thresholdlab.ui.compare.validation import folds_tab, held_out_tab
 from thresholdlab.ui.goal import goal_controls
 from thresholdlab.ui.widgets import say
 from thresholdlab.ui.workspace import workspace

@@ -8,51 +8,59 @@ from thresholdlab.charts.tradeoffs import PR_MEANING, ROC_MEANING
 from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.selection.sensitivity import cost_sensitivity, prevalence_sensitivity
 from thresholdlab.core.text import CLINICAL_KEYS, in_terms, is_clinical
-from thresholdlab.decision.luck import guarantee_offer
 from thresholdlab.decision.record import Record
+from thresholdlab.decision.results import guarantee_offer
 from thresholdlab.report import summary
-from thresholdlab.ui.goal import goal_controls
-from thresholdlab.ui.joint.decide import decide_jointly
-from thresholdlab.ui.joint.goal import segment_control
+from thresholdlab.ui.goal import goal_controls, segment_control
 from thresholdlab.ui.memory import in_background, remember
-from thresholdlab.ui.mount import board
-from thresholdlab.ui.records import answer_record, current_record, is_at_answer, record_remarks
-from thresholdlab.ui.rows import cell_rows
+from thresholdlab.ui.mount import live_board, setting_control
+from thresholdlab.ui.records import (
+    answer_record,
+    current_record,
+    goal_problem,
+    is_at_answer,
+    record_remarks,
+)
 from thresholdlab.ui.widgets import chart, details, notice, plainly, remarks, results_table, say
 from thresholdlab.ui.workspace import workspace
+from thresholdlab.ui.workspace.state import Workspace
+
+EXPORTED = {
+    "default": "0.5 for all is in use, and is what Export gives.",
+    "shared": "The one shared threshold is in use, and is what Export gives.",
+    "each": "The table has the thresholds that meet this goal best.",
+    "hand": "You have moved thresholds by hand. Export gives yours, and says so.",
+}
 
 
 @st.fragment
 @plainly
 def decide() -> None:
-    if joint := workspace().joint:
-        decide_jointly(workspace(), joint)
-        return
-    choice = workspace().choice
-    if choice.origin == "start":
-        choice.follow_plan()
+    space = workspace()
     left, right = st.columns([3, 7], gap="medium")
     with left, st.container(gap="xsmall", key="goal"):
-        goal_controls(workspace())
-        segment_control(workspace())
+        goal_controls(space)
+        segment_control(space)
     with right:
         with st.container(border=True, gap="xsmall", key="answer"):
-            record = answer()
-        live_board()
-        flags = not workspace().curve.abstains
-        if flags and (panel := details("If I am wrong about costs or prevalence")).open:
+            record = answer(space)
+        goal_board(space)
+        curves = space.solver.curves
+        has_roc = not curves.noun and "roc" in curves.first.words.charts
+        if has_roc and (panel := details("If I am wrong about costs or prevalence")).open:
             with panel:
                 if_wrong()
         if record and (panel := details("All metrics, and the method")).open:
             with panel:
                 results_table(summary.results(record, everything=True))
+                if record.parts:
+                    results_table(summary.part_table(record))
                 say(summary.methods(record))
-                remarks([in_terms(ROC_MEANING), in_terms(PR_MEANING)] * flags)
+                remarks([in_terms(ROC_MEANING), in_terms(PR_MEANING)] * has_roc)
 
 
-def answer() -> Record | None:
-    choice = workspace().choice
-    if problem := choice.answer(workspace().curve).problem:
+def answer(space: Workspace) -> Record | None:
+    if problem := space.answer.problem:
         say("This goal is out of reach", "lead")
         notice(problem, "warning")
         return None
@@ -60,61 +68,60 @@ def answer() -> Record | None:
         st.container(horizontal=True, vertical_alignment="center"),
         st.container(gap="xsmall"),
     )
-    record = answer_record(workspace())
-    rows = summary.results(record)
+    record = answer_record(space)
     with heading:
         say(str(record.rule), "lead")
-        if not is_at_answer(workspace()):
-            st.button("Move the bar there", on_click=choice.follow_plan, size="small")
-            moved = summary.results(current_record(workspace()))
-            part = f", on {record.data.part}" if record.data.part else ""
-            yours = [
-                f"At your bar, which is exported{part}",
-                *(f"{row[1]} ({row[2]})" for row in moved[1:]),
-            ]
-            rows = [[*row, cell] for row, cell in zip(rows, yours, strict=True)]
+        if not is_at_answer(space):
+            label = f"Move the bar{'s' * record.is_plural} there"
+            st.button(label, on_click=space.follow_plan, size="small")
     with body:
         say(summary.reason(record))
-        results_table(rows)
-        record_remarks(record)
-        offer_guarantee()
+        results_table(
+            summary.beside(record, None if is_at_answer(space) else current_record(space))
+        )
+        if verdict := summary.verdict(record):
+            notice(verdict, "info" if record.winner == "each" else "warning")
+        record_remarks(record, besides=verdict)
+        offer_guarantee(space)
     return record
 
 
-def offer_guarantee() -> None:
+def offer_guarantee(space: Workspace) -> None:
     """One click from a constraint that may not hold on new rows to a threshold where it does."""
-    choice, curve = workspace().choice, workspace().curve
-    found = choice.answer(curve)
+    found = space.answer
     offer = remember(
-        "guarantee offer",
-        found,
-        lambda: found.points and guarantee_offer(curve, found.plan, found.points),
+        "guarantee offer", found, lambda: found.points and guarantee_offer(found.points, found.plan)
     )
     if offer and offer.thresholds:
         changes = {"method": offer.plan.method, "confidence": offer.plan.confidence}
         label = f"Use the guaranteed {'thresholds' if found.plan.has_zones else 'threshold'}"
-        st.button(label, on_click=choice.follow_plan, kwargs=changes, size="small")
+        st.button(label, on_click=space.follow_plan, kwargs=changes, size="small")
 
 
-def live_board() -> None:
-    curve, choice = workspace().curve, workspace().choice
-    bars = choice.thresholds(curve)
+def goal_board(space: Workspace) -> None:
+    choice = space.choice
+    if space.solver.curves.noun:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            setting_control(space)
+            say(
+                "The table has the nearest there is."
+                if goal_problem(space)
+                else EXPORTED[choice.setting],
+                "small",
+            )
     bounded = [each.metric.key for each in choice.plan.goal.constraints]
     usual = CLINICAL_KEYS[:4] if is_clinical() else ("precision", "recall", "fpr")
     view = View(
-        panels=("goal",) if bars.review is None else (),
+        panels=() if choice.plan.has_zones else ("goal",),
         tiles=tuple(dict.fromkeys([choice.goal, *bounded, *usual])),
-        scale=workspace().scale_for(curve),
         has_goal_controls=False,
-        lists_rows=True,
     )
-    board(curve, choice, bars, view, key="decide")
-    cell_rows(workspace(), bars)
+    live_board(space, view, key="decide", widths=(5, 4))
 
 
 def if_wrong() -> None:
-    curve, plan = workspace().curve, workspace().choice.plan
-    bars = workspace().choice.thresholds(curve)
+    curve, plan = workspace().curve, workspace().plan
+    bars = workspace().bars
     tables = in_background(
         "sensitivity",
         (curve, plan, bars.flag),

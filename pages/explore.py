@@ -10,14 +10,11 @@ from thresholdlab.board.panels import View, usual_lines, usual_tiles
 from thresholdlab.charts.stops import scales_for
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, GOAL_KEYS, Point, metric
-from thresholdlab.core.curve.vocabulary import setting, why_undefined
-from thresholdlab.core.multiclass import abstaining
+from thresholdlab.core.curve.vocabulary import FLAGGING, setting
 from thresholdlab.core.numbers import number, span
-from thresholdlab.core.selection.goals import PerThreshold
 from thresholdlab.core.uncertainty.intervals import intervals
-from thresholdlab.ui.joint.board import explore_jointly
-from thresholdlab.ui.mount import board
-from thresholdlab.ui.rows import cell_rows
+from thresholdlab.ui.mount import live_board, setting_control
+from thresholdlab.ui.records import goal_problem
 from thresholdlab.ui.widgets import bound, details, notice, plainly, say, table
 from thresholdlab.ui.workspace import workspace
 
@@ -25,43 +22,31 @@ from thresholdlab.ui.workspace import workspace
 @st.fragment
 @plainly
 def explore() -> None:
-    place = st.container()
-    if joint := workspace().joint:
-        with place:
-            curve, point = explore_jointly(workspace(), joint)
-        chart_options(curve)
-    else:
-        curve = workspace().curve
-        lines, scale = chart_options(curve)
-        with place:
-            point = one_threshold(curve, lines, scale)
+    space, place = workspace(), st.container(gap="xsmall")
+    lines = chart_options(space.solver.curves[space.solver.picked(space.choice)])
+    with place:
+        if space.solver.curves.noun:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                setting_control(space)
+                say(
+                    f"Best is the {space.choice.plan.describe()}. Decide changes the goal.", "small"
+                )
+            if problem := goal_problem(space):
+                notice(problem, "warning")
+        view = View(lines=lines, tiles=tuple(dict.fromkeys([*usual_tiles(), space.choice.goal])))
+        curve, point = live_board(space, view, key="explore", has_both_bars=False)
+        if space.choice.plan.has_zones:
+            notice("Decide has two thresholds. This bar is the one to flag from.")
     if (panel := details("All metrics, with formulas and intervals")).open:
         with panel:
             all_metrics(curve, point)
 
 
-def one_threshold(curve: Curve, lines: tuple[str, ...], scale: str) -> Point:
-    choice = workspace().choice
-    view = View(
-        lines=lines,
-        tiles=tuple(dict.fromkeys([*usual_tiles(), choice.goal])),
-        scale=scale,
-        lists_rows=True,
-    )
-    thresholds = choice.thresholds(curve)
-    bar = PerThreshold(thresholds.flag)
-    board(curve, choice, bar, view, key="explore")
-    cell_rows(workspace(), bar)
-    if thresholds.review is not None:
-        notice("Decide has two thresholds. This bar is the one to flag from.")
-    return curve.at(bar.flag)
-
-
-def chart_options(curve: Curve) -> tuple[tuple[str, ...], str]:
+def chart_options(curve: Curve) -> tuple[str, ...]:
     kept = workspace().preferences
     lines, scale = kept.get("lines", usual_lines()), workspace().scale_for(curve)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if not curve.abstains:
+        if curve.words is FLAGGING:
             bound(
                 st.multiselect,
                 "Metrics to plot",
@@ -83,12 +68,12 @@ def chart_options(curve: Curve) -> tuple[tuple[str, ...], str]:
             help="Logit and quantile axes spread out scores that are piled up. "
             "Only probabilities have a logit.",
         )
-    return lines, scale
+    return tuple(lines)
 
 
 def all_metrics(curve: Curve, point: Point) -> None:
-    names = dict.fromkeys([*GOAL_KEYS, (workspace().joint or workspace().choice).key_of(F_BETA)])
-    names = dict.fromkeys(abstaining.KEYS) if curve.abstains else names
+    names = dict.fromkeys([*GOAL_KEYS, workspace().choice.key_of(F_BETA)])
+    names = names if curve.words is FLAGGING else dict.fromkeys(curve.words.keys)
     keys = [name for name in names if not is_repeat(name, names, point)]
     ranges = intervals(curve, point.threshold, keys)
     if is_rescaled(curve):
@@ -98,8 +83,7 @@ def all_metrics(curve: Curve, point: Point) -> None:
     for each in map(metric, keys):
         value, interval = point[each.key], ranges[each.key]
         ends = span(interval.low, interval.high, each.style)
-        remark = why_undefined(point) if math.isnan(value) else ends
-        remark = abstaining.reworded(remark) if curve.abstains else remark
+        remark = curve.words.why_undefined(point) if math.isnan(value) else ends
         formula = each.formula.format(**numbers)
         rows.append([each.label, number(value, each.style), remark, each.meaning, formula])
     table(["Metric", "Value", "95% interval", "Meaning", "Formula"], rows)

@@ -5,20 +5,17 @@ import streamlit as st
 from thresholdlab.board.hosts.saved import board_page
 from thresholdlab.charts.stops import stops_of
 from thresholdlab.charts.tradeoffs import PR_MEANING, ROC_MEANING
-from thresholdlab.core.curve.metrics import STANDARD_KEYS
 from thresholdlab.core.text import in_terms
 from thresholdlab.decision.apply import apply
-from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.write import to_json
 from thresholdlab.report import summary
-from thresholdlab.report.code import DIALECTS, snippets
-from thresholdlab.report.figures import exhibits, paper_exhibit
-from thresholdlab.report.joint import summary as joint_summary
-from thresholdlab.report.markup import TEMPLATES
-from thresholdlab.report.page import html_report
-from thresholdlab.report.paper import markers_of
-from thresholdlab.ui.compare.lineup import given_directions
+from thresholdlab.report.code import DIALECTS, snippet
+from thresholdlab.report.code.recipe import NotOfferedError
+from thresholdlab.report.page import exhibits, html_report, paper_exhibit
+from thresholdlab.report.paper import is_marker, markers_of
+from thresholdlab.report.text import TEMPLATES
+from thresholdlab.ui.compare import given_directions
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.records import record_remarks, record_to_export
 from thresholdlab.ui.widgets import (
@@ -28,7 +25,6 @@ from thresholdlab.ui.widgets import (
     download,
     download_csv,
     notice,
-    remarks,
     results_table,
     say,
 )
@@ -51,8 +47,6 @@ def export() -> None:
     with left, st.container(gap="small"):
         with st.container(gap="xsmall"):
             record = record_to_export(workspace())
-        if record is None:
-            return
         with st.container(border=True, gap="xsmall", key="decision"):
             describe(record)
         code(record)
@@ -60,12 +54,12 @@ def export() -> None:
     has_its_data = record is not workspace().record
     with right, st.container(gap="xsmall"):
         downloads(record, has_its_data=has_its_data)
-    if not has_its_data or workspace().joint:
+    if not has_its_data:
         return
     if (panel := details("Charts and their tables")).open:
         with panel:
             charts(record)
-    if not record.rule.columns.abstain and (panel := details("For a paper")).open:
+    if is_marker(record) and (panel := details("For a paper")).open:
         with panel:
             paper(record)
 
@@ -75,21 +69,18 @@ def describe(record: Record) -> None:
         notice("The goal is out of reach, so what follows does not meet it.", "warning")
     say(str(record.rule), "lead")
     say(f"{record.sentence} {summary.reason(record)}")
-    if isinstance(record, JointRecord):
-        with st.container(key="part-table"):
-            results_table(joint_summary.part_table(record))
-        remarks(joint_summary.remarks(record))
-        return
-    results_table(summary.results(record))
+    with st.container(key="part-table"):
+        results_table(summary.part_table(record) if record.parts else summary.results(record))
     record_remarks(record)
 
 
 def code(record: Record) -> None:
     st.subheader("Code to copy", anchor=False)
     kept = workspace().preferences
-    found = snippets(record, dialect=kept.get("dialect") or None)
-    tabs = st.tabs([title for title, _ in LANGUAGES.values()])
+    tabs = st.tabs([title for title, _ in LANGUAGES.values()], key="language", on_change="rerun")
     for tab, (name, (_, syntax)) in zip(tabs, LANGUAGES.items(), strict=True):
+        if not tab.open:
+            continue
         with tab:
             if name == "sql":
                 bound(
@@ -102,10 +93,10 @@ def code(record: Record) -> None:
                     format_func=SQL_DIALECTS.__getitem__,
                     width=260,
                 )
-            if name in found:
-                st.code(found[name], syntax, wrap_lines=True)
-            else:
-                notice(found.not_offered[name])
+            try:
+                st.code(snippet(record, name, kept.get("dialect") or None), syntax, wrap_lines=True)
+            except NotOfferedError as reason:
+                notice(reason)
 
 
 def downloads(record: Record, *, has_its_data: bool) -> None:
@@ -135,27 +126,30 @@ def downloads(record: Record, *, has_its_data: bool) -> None:
         lambda: apply(record, table.for_writing()),
         **wide,
     )
-    if not workspace().joint:
+    if not record.parts:
         one_threshold_downloads(**wide)
     if not isinstance(workspace().source.content, bytes | str):
         download_csv("The data itself", cases.name, lambda: table.data, **wide)
 
 
 def one_threshold_downloads(**wide: str) -> None:
-    scores, curve, choice = workspace().scores, workspace().curve, workspace().choice
-    download("Live board", "board.html", lambda: board_page(curve, choice), "text/html", **wide)
+    space = workspace()
+    scores, curve, solver, choice = space.scores, space.curve, space.solver, space.choice
+    download("Live board", "board.html", lambda: board_page(solver, choice), "text/html", **wide)
     st.caption("One page whose threshold drags offline. It holds counts, and no rows.")
     if len(scores) <= MOST_ROWS_FOR_EVERY_THRESHOLD:
         download_csv("Metrics at every threshold", "thresholds.csv", curve.table, **wide)
     else:
         label = "Metrics at the board's thresholds"
-        download_csv(label, "thresholds.csv", lambda: stops_of(curve).table(*STANDARD_KEYS), **wide)
+        download_csv(
+            label, "thresholds.csv", lambda: stops_of(curve).table(*curve.words.keys), **wide
+        )
 
 
 def charts(record: Record) -> None:
     say("Point at a chart to save it as PNG or SVG.", "small")
     places = [*st.columns(2), *st.columns(2)]
-    for place, exhibit in zip(places, exhibits(record, workspace().curve), strict=False):
+    for place, exhibit in zip(places, exhibits(record, workspace().solver.curves), strict=False):
         with place:
             chart(exhibit.figure, key=exhibit.name, table=exhibit.table)
             if exhibit.name in MEANINGS:

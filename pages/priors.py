@@ -13,9 +13,9 @@ from thresholdlab.ui.priors import (
     before_and_after,
     download,
     file_controls,
-    live_board,
     prior_controls,
     priors,
+    priors_board,
     reading_problem,
     send_to_explore,
     shares,
@@ -44,7 +44,7 @@ def class_priors(state: Priors) -> None:
     if adjustment:
         if state.target == EM:
             say(f"Estimated from the scores: {report.shares_text(adjustment)}.", "small")
-        live_board(state, adjustment)
+        priors_board(state, adjustment)
         if omission := report.omission(adjustment):
             say(f"{omission} The recalls and the downloads hold them all.", "small")
         if not before.card:

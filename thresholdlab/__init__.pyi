@@ -32,10 +32,6 @@ from .core.calibration.recalibration import (
     Recalibration as Recalibration,
 )
 from .core.calibration.reliability import Calibration as Calibration
-from .core.comparison.folds import FoldResults as FoldResults
-from .core.comparison.periods import PeriodResults as PeriodResults
-from .core.comparison.segments import SegmentResults as SegmentResults
-from .core.comparison.validation import HeldOut as HeldOut
 from .core.curve.curve import Curve as Curve, sweep as sweep
 from .core.curve.metrics import (
     METRICS as METRICS,
@@ -43,6 +39,7 @@ from .core.curve.metrics import (
     Point as Point,
     metric as metric,
 )
+from .core.curve.parts import Curves as Curves, Points as Points, sweep_labels as sweep_labels
 from .core.errors import AmbiguousInputError as AmbiguousInputError, InputError as InputError
 from .core.evaluation.models import (
     Flips as Flips,
@@ -51,16 +48,22 @@ from .core.evaluation.models import (
     PairedComparison as PairedComparison,
 )
 from .core.evaluation.out_of_fold import out_of_fold as out_of_fold
-from .core.joint.choose import choose_each as choose_each
-from .core.joint.curves import Curves as Curves, Points as Points
-from .core.joint.labels import sweep_labels as sweep_labels
-from .core.joint.new_rows import RuleComparison as RuleComparison, compare_rules as compare_rules
+from .core.evaluation.periods import PeriodResults as PeriodResults
+from .core.evaluation.rules import RuleComparison as RuleComparison, compare_rules as compare_rules
+from .core.evaluation.subsets import (
+    Evaluation as Evaluation,
+    FoldResults as FoldResults,
+    HeldOut as HeldOut,
+    SegmentResults as SegmentResults,
+    Subset as Subset,
+)
 from .core.multiclass.priors import (
     adjust_priors as adjust_priors,
     estimate_priors as estimate_priors,
 )
 from .core.multiclass.scorecard import Scorecard as Scorecard, scorecard as scorecard
 from .core.selection.goals import GoalNotMetError as GoalNotMetError
+from .core.selection.parts import choose_each as choose_each
 from .core.selection.plan import Plan as Plan
 from .core.selection.zones import Zones as Zones
 from .core.text import clinical_terms as clinical_terms
@@ -72,14 +75,10 @@ from .core.uncertainty.delong import (
 )
 from .core.uncertainty.intervals import Interval as Interval
 from .decision.apply import apply as apply
-from .decision.checking.check import Check as Check, check as check
-from .decision.checking.watch import Watch as Watch
+from .decision.check import Check as Check, check as check
 from .decision.decide import decide as decide
-from .decision.joint.check import JointCheck as JointCheck
-from .decision.joint.record import JointRecord as JointRecord
-from .decision.record import Record as Record
+from .decision.record import Record as Record, read_record as read_record
 from .decision.rule import Rule as Rule
-from .decision.storage import read_record as read_record
 from .estimator import ThresholdClassifier as ThresholdClassifier
 from .io.dataset import read_scores as read_scores
 from .io.engines.frames import sweep_frame as sweep_frame

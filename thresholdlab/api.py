@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import wraps
 from typing import Any, TypeVar
 
-from thresholdlab.core.calibration import recalibration, reliability, reliability as benefit
-from thresholdlab.core.comparison import folds, periods, segments, validation
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thresholdlab.core.calibration import recalibration, reliability
+from thresholdlab.core.curve import parts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.evaluation import models
-from thresholdlab.core.joint import segments as segment_curves
-from thresholdlab.core.joint.curves import Curves
-from thresholdlab.core.joint.exact import best_for_each
-from thresholdlab.core.joint.guarantee import guarantee_each
-from thresholdlab.core.joint.stable import recommend_each
+from thresholdlab.core.curve.parts import Curves, Grouping, Partition
+from thresholdlab.core.errors import InputError, Message, Option
+from thresholdlab.core.evaluation import models, subsets
+from thresholdlab.core.evaluation.models import Flips, ModelComparison
+from thresholdlab.core.evaluation.periods import (
+    History,
+    PeriodResults,
+    follow,
+    retuned_thresholds,
+    with_retuning,
+)
+from thresholdlab.core.evaluation.subsets import HeldOut, as_plan, tuned_and_reported
 from thresholdlab.core.selection import (
     exact,
     guarantee as guarantees,
@@ -24,21 +32,14 @@ from thresholdlab.core.selection import (
     stable,
     zones as two_thresholds,
 )
-from thresholdlab.core.uncertainty import (
-    bootstrap as resampling,
-    delong,
-    intervals as metric_intervals,
-)
+from thresholdlab.core.selection.goals import Goal, Requirements
+from thresholdlab.core.selection.parts import choose_each
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.text import quoted
+from thresholdlab.core.uncertainty import bootstrap as resampling, delong, intervals as limits
+from thresholdlab.core.uncertainty.delong import AucComparison
 
 Result = TypeVar("Result")
-
-
-_AVERAGE = """
-average : {"macro", "micro"}, optional
-    Given `Curves`, from `sweep_labels` or `sweep_segments`, the result is `Points`, with
-    `thresholds` in the curves' order. The goal is then the mean of their metrics, as by default
-    for labels, or the metric of their summed counts, as by default for segments.
-"""
 
 
 def as_curve(source: Any) -> Curve:
@@ -54,86 +55,422 @@ def as_curve(source: Any) -> Curve:
     return as_scores(source).curve
 
 
-def _as_curves(sources: Any) -> dict[str, Curve]:
-    return {name: as_curve(source) for name, source in sources.items()}
-
-
-def _taking_data(function: Callable[..., Result]) -> Callable[..., Result]:
-    """The function, reading whatever is passed for a curve as one."""
-    by_type = {"Curve": as_curve, "Mapping[str, Curve]": _as_curves}
-    readers = [
-        (position, name, by_type[parameter.annotation])
-        for position, (name, parameter) in enumerate(inspect.signature(function).parameters.items())
-        if parameter.annotation in by_type
-    ]
+def _of_data(function: Callable[..., Result]) -> Callable[..., Result]:
+    """A function of one curve, for any data that gives one."""
 
     @wraps(function)
-    def public(*args: Any, **options: Any) -> Result:
-        values = list(args)
-        for position, name, read in readers:
-            if position < len(values):
-                values[position] = read(values[position])
-            elif name in options:
-                options[name] = read(options[name])
-        return function(*values, **options)
+    def public(curve: Any, *args: Any, **options: Any) -> Result:
+        return function(as_curve(curve), *args, **options)
 
     public.__module__ = __name__  # where pickle looks for it
     return public
 
 
-@wraps(validation.by_split, assigned=("__doc__", "__annotations__"))
-def by_split(curve: Any, split: Any, *args: Any, **options: Any) -> validation.HeldOut:
+auc_interval = _of_data(delong.auc_interval)
+best_zones = _of_data(two_thresholds.best_zones)
+bootstrap = _of_data(resampling.bootstrap)
+by_fold = _of_data(subsets.by_fold)
+by_segment = _of_data(subsets.by_segment)
+calibration = _of_data(reliability.calibration)
+caution = _of_data(limits.caution)
+cost_sensitivity = _of_data(sensitivity.cost_sensitivity)
+intervals = _of_data(limits.intervals)
+net_benefit = _of_data(reliability.net_benefit)
+partial_auc = _of_data(models.partial_auc)
+prevalence_sensitivity = _of_data(sensitivity.prevalence_sensitivity)
+recalibrate = _of_data(recalibration.recalibrate)
+sweep_segments = _of_data(parts.sweep_segments)
+target_zones = _of_data(two_thresholds.target_zones)
+zones = _of_data(two_thresholds.zones)
+
+
+def best(
+    curve: Any, optimize: str = "f1", *, require: Requirements = (), average: str | None = None
+) -> Any:
+    """Find the threshold with the best value of a metric, of those that meet the constraints.
+
+    Parameters
+    ----------
+    curve : Curve, Scores, data frame or path
+        The labels and scores.
+    optimize : str, default "f1"
+        The metric, such as "youden", "f2" or "cost". `METRICS` lists them.
+    require : str or list of str, optional
+        Constraints, such as "recall>=0.9" or "fpr<=1%".
+    average : {"macro", "micro"}, optional
+        Given `Curves`, from `sweep_labels` or `sweep_segments`, the result is `Points`, with
+        `thresholds` in the curves' order. The goal is then the mean of their metrics, as by default
+        for labels, or the metric of their summed counts, as by default for segments.
+
+    Returns
+    -------
+    Point
+        Of equally good thresholds, one that no other beats in both catches and false alarms, and
+        of those the one that flags fewest. The tie is in `tied_until`.
+
+    Raises
+    ------
+    GoalNotMetError
+        If no threshold meets the constraints. Its `nearest` comes closest.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> best(sweep([1, 1, 0], [0.2, 0.6, 0.9]), "f1", require=["recall>=0.9"]).threshold
+    0.2
+    """
+    if isinstance(curve, Curves):
+        return choose_each(curve, _plan(optimize, require), average=average)
+    return exact.best(_one(curve, average), optimize, require=require)
+
+
+def recommend(
+    curve: Any, optimize: str = "f1", *, require: Requirements = (), average: str | None = None
+) -> Any:
+    """Find the threshold expected to do best on new rows, of those that meet the constraints here.
+
+    It is the optimum once the probability of a positive is smoothed along the ranks, so it follows
+    less noise than `best`, which it approaches as the sample grows.
+
+    Parameters
+    ----------
+    curve : Curve, Scores, data frame or path
+        The labels and scores.
+    optimize : str, default "f1"
+        The metric, such as "youden", "f2" or "cost". `METRICS` lists them.
+    require : str or list of str, optional
+        Constraints, such as "recall>=0.9" or "fpr<=1%".
+    average : {"macro", "micro"}, optional
+        Given `Curves`, from `sweep_labels` or `sweep_segments`, the result is `Points`, with
+        `thresholds` in the curves' order. The goal is then the mean of their metrics, as by default
+        for labels, or the metric of their summed counts, as by default for segments.
+
+    Returns
+    -------
+    Point
+        The threshold, with its real counts on these rows.
+
+    Raises
+    ------
+    GoalNotMetError
+        If no threshold meets the constraints.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> curve = sweep([0, 0, 0, 1, 0, 0, 1, 0, 0, 1, 1, 0, 1, 1], range(14))
+    >>> best(curve, "f1").threshold, recommend(curve, "f1").threshold
+    (9.0, 6.0)
+    """
+    if isinstance(curve, Curves):
+        return choose_each(curve, _plan(optimize, require, method="stable"), average=average)
+    return stable.recommend(_one(curve, average), optimize, require=require)
+
+
+def guarantee(
+    curve: Any,
+    require: Requirements,
+    *,
+    confidence: float = 0.95,
+    optimize: str | None = None,
+    average: str | None = None,
+) -> Any:
+    """Find a threshold at which the bounds hold on new data like this, with a stated confidence.
+
+    Parameters
+    ----------
+    curve : Curve, Scores, data frame or path
+        The labels and scores.
+    require : str or list of str
+        Minimums for recall, precision, specificity or npv, or maximums for fpr, fnr, fdr or
+        flagged.
+    confidence : float, default 0.95
+        The least probability, over samples like this one, that all the bounds hold.
+    optimize : str, optional
+        The metric that chooses among the thresholds that pass. By default the one that catches
+        most wins or, for bounds on recall or NPV alone, the one that flags fewest.
+    average : {"macro", "micro"}, optional
+        Given `Curves`, from `sweep_labels` or `sweep_segments`, the result is `Points`, with
+        `thresholds` in the curves' order. The goal is then the mean of their metrics, as by default
+        for labels, or the metric of their summed counts, as by default for segments.
+
+    Returns
+    -------
+    Point
+        The threshold, with the guarantee as a sentence in `notes`. With groups it is approximate.
+
+    Raises
+    ------
+    GoalNotMetError
+        If no threshold passes. It says how many more labels or subjects would do, if any would.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> curve = sweep([0] * 500 + [1] * 50, range(550))
+    >>> guarantee(curve, "fpr<=0.01")
+    Point(threshold=499, tp=50, fp=1, fn=0, tn=499, precision=0.980, recall=1.000, f1=0.990)
+    """
+    if isinstance(curve, Curves):
+        return choose_each(curve, _plan(optimize, require, confidence=confidence), average=average)
+    return guarantees.guarantee(
+        _one(curve, average), require, confidence=confidence, optimize=optimize
+    )
+
+
+def _plan(optimize: str | None, require: Requirements, **more: Any) -> Plan:
+    bounds = Goal.parse("f1", require).constraints
+    return Plan(optimize=optimize or "", require=tuple(map(str, bounds)), **more)
+
+
+def _one(source: Any, average: str | None) -> Curve:
+    if average is not None:
+        raise InputError(Option("average"), " is for several labels or segments, not one curve.")
+    return as_curve(source)
+
+
+def compare_curves(a: Any, b: Any, *, confidence: float = 0.95) -> AucComparison:
+    """Test whether two curves of the same rows differ in AUC, by DeLong's paired test.
+
+    Parameters
+    ----------
+    a, b : Curve
+        Two models, swept with the same labels and weights.
+    confidence : float, default 0.95
+        The level of the interval for the difference.
+
+    Returns
+    -------
+    AucComparison
+        Both AUCs, their `difference` and its `interval`, and DeLong's `low`, `high`, `z` and
+        two-sided `p_value`. The test is NaN with fewer than two cases of a class.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> y = [0, 0, 0, 1, 0, 1, 1, 1]
+    >>> compare_curves(sweep(y, range(8)), sweep(y, [3, 1, 6, 2, 5, 4, 0, 7])).difference
+    0.5
+    """
+    return delong.compare_curves(as_curve(a), as_curve(b), confidence=confidence)
+
+
+def compare_models(
+    curves: Mapping[str, Any],
+    optimize: str | Plan = "f1",
+    *,
+    require: Requirements = (),
+    max_fpr: float = 0.1,
+) -> ModelComparison:
+    """Rank models of the same rows by a goal, each at its own best threshold.
+
+    Parameters
+    ----------
+    curves : dict of str to Curve
+        Up to 12 models by name, swept from the same labels in the same order. Each has its own
+        direction, as given to `sweep`.
+    optimize : str or Plan, default "f1"
+        A metric, or a plan, whose costs, prevalence and way of choosing then apply too.
+    require : str or list of str, optional
+        Constraints such as `"recall>=0.9"`, besides any that a plan has.
+    max_fpr : float, default 0.1
+        Where the partial AUC ends.
+
+    Returns
+    -------
+    ModelComparison
+        `standings` has each model's results, and `duel()` gives the paired comparison of two.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> y = [0, 0, 0, 1, 0, 1, 1, 1]
+    >>> old, new = sweep(y, [3, 1, 6, 2, 5, 4, 0, 7]), sweep(y, range(8))
+    >>> found = compare_models({"old": old, "new": new})
+    >>> list(found.standings), found.duel().is_clear
+    (['new', 'old'], False)
+    """
+    read = {name: as_curve(source) for name, source in curves.items()}
+    return models.compare_models(read, optimize, require=require, max_fpr=max_fpr)
+
+
+def flips(a: Any, threshold_a: float | None, b: Any, threshold_b: float | None) -> Flips:
+    """The rows that two rules decide differently: two models, or one at two thresholds.
+
+    Parameters
+    ----------
+    a, b : Curve
+        Of the same rows and labels. They may be the same curve.
+    threshold_a, threshold_b : float or None
+        Each one's threshold. None flags nothing.
+
+    Returns
+    -------
+    Flips
+        The rows' positions, and what is gained and lost on going from `a` to `b`.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> changed = flips(curve, 0.5, curve, 0.3)
+    >>> changed.rows.tolist(), changed.newly_caught, changed.new_false_alarms
+    ([1, 2], 1.0, 1.0)
+    """
+    return models.flips(as_curve(a), threshold_a, as_curve(b), threshold_b)
+
+
+def held_out(
+    tuning: Any,
+    reporting: Any,
+    optimize: str | Plan = "f1",
+    *,
+    require: Requirements = (),
+    volume: float | None = None,
+    threshold: float | None = None,
+) -> HeldOut:
+    """Tune a threshold on one curve and report it on another.
+
+    Parameters
+    ----------
+    tuning, reporting : Curve
+        The same model's scores on two sets of rows.
+    optimize : str or Plan, default "f1"
+        A metric, or a plan, whose costs, prevalence and way of choosing then apply too.
+    require : str or list of str, optional
+        Constraints such as `"recall>=0.9"`, besides any that a plan has.
+    volume : float, optional
+        The number of cases that a limit on an amount is for. By default, as many as were tuned on.
+    threshold : float, optional
+        A threshold to keep and check, in place of tuning one.
+
+    Returns
+    -------
+    HeldOut
+        The threshold's results on both, with intervals on the rows held out.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> found = held_out(sweep([0, 1], [0.2, 0.6]), sweep([0, 1, 1], [0.1, 0.5, 0.9]))
+    >>> found.tuned["recall"], found.reported["recall"]
+    (1.0, 0.5)
+    """
+    named = {"tuning": as_curve(tuning), "held out": as_curve(reporting)}
+    return tuned_and_reported(named, as_plan(optimize, require), volume, threshold)
+
+
+def by_split(
+    curve: Any,
+    split: Grouping,
+    optimize: str | Plan = "f1",
+    *,
+    require: Requirements = (),
+    tune_on: str | None = None,
+    report_on: str | None = None,
+    threshold: float | None = None,
+) -> HeldOut:
+    """Tune a threshold on one part of a curve's rows and report it on another.
+
+    Parameters
+    ----------
+    curve : Curve
+        Of all the rows.
+    split : array-like
+        Each row's part, or what `Scores.groups` gives.
+    optimize : str or Plan, default "f1"
+        A metric, or a plan, whose costs, prevalence and way of choosing then apply too.
+    require : str or list of str, optional
+        Constraints such as `"recall>=0.9"`, besides any that a plan has.
+    tune_on, report_on : str, optional
+        By default as `read_scores` takes them: the validation part, and the test part. Rows that
+        the model was trained on are tuned on only if they are named.
+    threshold : float, optional
+        A threshold to keep and check, in place of tuning one.
+
+    Returns
+    -------
+    HeldOut
+        The threshold's results on both parts, with intervals on the second.
+
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> curve = sweep([0, 1, 0, 1, 1], [0.2, 0.6, 0.1, 0.5, 0.9])
+    >>> by_split(curve, ["valid", "valid", "test", "test", "test"]).reported["recall"]
+    0.5
+    """
+    from thresholdlab.io.dataset import with_all_parts
+    from thresholdlab.io.roles import Roles
+    from thresholdlab.io.split import choose_parts, stages_of
+
     if not isinstance(curve, Curve) or curve.column:
-        from thresholdlab.io.dataset import with_all_parts
-
         curve, split = with_all_parts(curve, split)
-    return validation.by_split(curve, split, *args, **options)
+    plan = as_plan(optimize, require)
+    rows = Partition(plan.apply(curve), split, "parts")
+    stated = Roles(tune_on=tune_on, report_on=report_on)
+    chosen = choose_parts("split", stages_of("split", rows.names), stated)
+    named = {name: rows.sample(np.array(rows.names) == name) for name in chosen if name}
+    found = tuned_and_reported(named, plan, rows.curve.at(None).total, threshold)
+    if len(named) > 1:
+        return found
+    how = ", unless the model's training rows are tuned on, with ", Option("tune_on"), "."
+    return replace(found, problem=Message(f"No part is left beside {quoted(chosen[0])}", *how))
 
 
-def _one_or_several(for_one: Callable[..., Any], for_several: Callable[..., Any]) -> Any:
-    """A way of choosing that takes `Curves` too, and with them an `average`."""
-    reading = _taking_data(for_one)
+def by_period(
+    curve: Any,
+    times: ArrayLike,
+    threshold: float | None,
+    optimize: str | Plan = "f1",
+    *,
+    require: Requirements = (),
+    every: str | None = None,
+    tuned_until: Any = None,
+    volume: float | None = None,
+    retune: bool = True,
+) -> PeriodResults:
+    """A threshold's results in each period, when it stopped holding, and what moved.
 
-    @wraps(reading)
-    def public(curve: Any, *args: Any, average: str | None = None, **options: Any) -> Any:
-        if isinstance(curve, Curves):
-            return for_several(curve, *args, average=average, **options)
-        if average is not None:
-            raise InputError(
-                Option("average"), " is for several labels or segments, not one curve."
-            )
-        return reading(curve, *args, **options)
+    Parameters
+    ----------
+    curve : Curve
+        Of all the rows.
+    times : array-like
+        Each row's date or time, or ISO 8601 text. Rows without one are left out and counted.
+    threshold : float or None
+        The threshold to follow. None flags nothing.
+    optimize : str or Plan, default "f1"
+        A metric, or a plan, whose costs, prevalence and way of choosing then apply too.
+    require : str or list of str, optional
+        Constraints such as `"recall>=0.9"`, besides any that a plan has.
+    every : {"day", "week", "month", "quarter", "year"}, optional
+        By default, what suits the span of the dates. There may be 2 to 400 periods.
+    tuned_until : date or str, optional
+        The last day that the threshold was tuned on. Tuning again starts after it.
+    volume : float, optional
+        The number of cases that a limit on an amount is for. By default, all of these.
+    retune : bool, default True
+        Whether to try tuning again before each period, on the past only.
 
-    signature = inspect.signature(for_one)
-    average = inspect.signature(for_several).parameters["average"]
-    parameters = [*signature.parameters.values(), average]
-    vars(public)["__signature__"] = signature.replace(parameters=parameters)
-    docstring = inspect.getdoc(for_one) or ""
-    public.__doc__ = docstring.replace("\n\nReturns\n", f"{_AVERAGE}\nReturns\n")
-    return public
+    Returns
+    -------
+    PeriodResults
+        The `periods`, the period that it `stopped_in`, what `moved`, and the `retuning`.
 
+    Examples
+    --------
+    >>> from thresholdlab import sweep
+    >>> curve = sweep([0, 1] * 150, [0.1, 0.9] * 100 + [0.1, 0.3] * 50)
+    >>> times = ["2025-01-15"] * 100 + ["2025-02-15"] * 100 + ["2025-03-15"] * 100
+    >>> found = by_period(curve, times, 0.5, require="recall>=0.9", every="month")
+    >>> found.stopped_in.name, [change.subject for change in found.moved]
+    ('2025-03', ['recall'])
+    """
+    from thresholdlab.io.layouts.dates import as_times, end_of
 
-auc_interval = _taking_data(delong.auc_interval)
-best = _one_or_several(exact.best, best_for_each)
-best_zones = _taking_data(two_thresholds.best_zones)
-bootstrap = _taking_data(resampling.bootstrap)
-by_fold = _taking_data(folds.by_fold)
-by_period = _taking_data(periods.by_period)
-by_segment = _taking_data(segments.by_segment)
-calibration = _taking_data(reliability.calibration)
-caution = _taking_data(metric_intervals.caution)
-compare_curves = _taking_data(delong.compare_curves)
-compare_models = _taking_data(models.compare_models)
-cost_sensitivity = _taking_data(sensitivity.cost_sensitivity)
-flips = _taking_data(models.flips)
-guarantee = _one_or_several(guarantees.guarantee, guarantee_each)
-held_out = _taking_data(validation.held_out)
-intervals = _taking_data(metric_intervals.intervals)
-net_benefit = _taking_data(benefit.net_benefit)
-partial_auc = _taking_data(models.partial_auc)
-prevalence_sensitivity = _taking_data(sensitivity.prevalence_sensitivity)
-recalibrate = _taking_data(recalibration.recalibrate)
-recommend = _one_or_several(stable.recommend, recommend_each)
-sweep_segments = _taking_data(segment_curves.sweep_segments)
-target_zones = _taking_data(two_thresholds.target_zones)
-zones = _taking_data(two_thresholds.zones)
+    curve, plan = as_curve(curve), as_plan(optimize, require)
+    last = None if tuned_until is None else end_of(str(tuned_until))
+    history = History(curve, as_times(times), plan, every, volume=volume, tuned_until=last)
+    found = follow(history, curve.at(threshold).threshold)
+    return with_retuning(found, history, retuned_thresholds(history)) if retune else found

@@ -22,6 +22,7 @@ from thresholdlab.core.arrays import Floats, Numbers, as_vector
 from thresholdlab.core.classes import split_classes
 from thresholdlab.core.curve.curve import sweep
 from thresholdlab.core.curve.metrics import CELLS
+from thresholdlab.core.curve.parts import sweep_labels
 from thresholdlab.core.curve.tally import group_codes
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.evaluation.out_of_fold import (
@@ -31,8 +32,7 @@ from thresholdlab.core.evaluation.out_of_fold import (
     model_scores,
     splits_of,
 )
-from thresholdlab.core.joint.choose import choose_each
-from thresholdlab.core.joint.labels import sweep_labels
+from thresholdlab.core.selection.parts import choose_each
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import listed
 from thresholdlab.decision.decide import decide

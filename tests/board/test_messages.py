@@ -10,7 +10,7 @@ from tests.oracles import counts_at, random_sample
 from thresholdlab.board.choice import Choice
 from thresholdlab.board.messages import Board
 from thresholdlab.board.panels import View
-from thresholdlab.core.selection.goals import PerThreshold
+from thresholdlab.core.curve.parts import PerThreshold
 
 Y, SCORES, _ = random_sample(2, 60)
 

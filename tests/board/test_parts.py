@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 import thresholdlab as tl
-from thresholdlab.board.joint.choice import JointChoice, Placement, place
-from thresholdlab.board.joint.parts import PartsTable
+from thresholdlab.board.parts import PartsTable
+from thresholdlab.core.curve.parts import Placement
 from thresholdlab.core.selection.plan import Plan
 
 PLAN = Plan(average="macro")

@@ -5,7 +5,7 @@ import pytest
 
 import thresholdlab as tl
 from thresholdlab.board.periods import PeriodPanels
-from thresholdlab.core.comparison.history import History
+from thresholdlab.core.evaluation.periods import History
 
 PLANS = [
     tl.Plan(optimize="precision", require=["recall>=0.9"]),

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.browser.driver import serve
 from thresholdlab.board.lab.lessons import LESSONS
-from thresholdlab.simulate.experiment import Experiment, Setup, curve_of
+from thresholdlab.simulate.trial import Experiment, Setup, curve_of
 
 # Where the thick line crosses the top of the plane, which no point reaches, in the plane's units.
 BOUNDARY_X = """() => {

@@ -7,13 +7,10 @@ import pytest
 
 import thresholdlab as tl
 from tests.oracles import random_sample
-from thresholdlab.decision.calibrate import CalibrationStudy
-from thresholdlab.decision.compare import Validation
+from thresholdlab.decision.compare import CalibrationStudy, Validation
 from thresholdlab.report import calibration as calibration_words
-from thresholdlab.report.comparison.folds import folds_section
-from thresholdlab.report.comparison.held_out import held_out_section
-from thresholdlab.report.comparison.models import models_section
-from thresholdlab.report.comparison.segments import segments_section
+from thresholdlab.report.models import models_section
+from thresholdlab.report.subsets import folds_section, held_out_section, segments_section
 
 PLANS = (
     tl.Plan(),

@@ -6,7 +6,7 @@ import thresholdlab as tl
 from tests.oracles import counts_at, random_sample
 from thresholdlab.charts.curves import histogram
 from thresholdlab.charts.stops import PIXELS, SCALES, score_axis, stops_of
-from thresholdlab.core.selection.goals import PerThreshold
+from thresholdlab.core.curve.parts import PerThreshold
 from thresholdlab.simulate.gaussians import gaussian_scores
 
 

@@ -23,6 +23,8 @@ from tests.paths import DATA
 HERE = Path(__file__).parent
 RELEASES = {"first": HERE, "second": HERE / "second"}
 ACTIONS = {"p": "pass", "r": "review", "f": "flag"}
+# The one example that needs its step from the changelog: training rows are tuned on only if named.
+UPGRADES = {'"test", "test"]).reported': '"test", "test"], tune_on="train").reported'}
 
 
 def stored(path):
@@ -126,6 +128,8 @@ def test_the_examples_run(path, command, tmp_path, monkeypatch):
     shutil.copytree(DATA, tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     text, names = path.read_text(encoding="utf-8").replace("```", ""), {}
+    for before, after in UPGRADES.items():
+        text = text.replace(before, after)
     for example in doctest.DocTestParser().get_examples(text):
         exec(example.source, names)
     for line in re.findall(r"^\$ thresholdlab (.*)", text.replace("\\\n", ""), re.M):

@@ -4,8 +4,8 @@ from scipy.stats import multivariate_normal, norm
 from sklearn.metrics import precision_recall_curve, roc_auc_score
 
 from thresholdlab.core.errors import InputError
-from thresholdlab.simulate.experiment import best_possible
 from thresholdlab.simulate.gaussians import Gaussians, class_counts
+from thresholdlab.simulate.truth import best_possible
 
 WORLDS = {
     "classic": Gaussians(),

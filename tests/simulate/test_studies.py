@@ -5,8 +5,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from thresholdlab.core.errors import InputError
-from thresholdlab.simulate.experiment import Experiment, Setup, best_possible
 from thresholdlab.simulate.studies import by_imbalance, cross_validate, repeat, retune
+from thresholdlab.simulate.trial import Experiment, Setup
+from thresholdlab.simulate.truth import best_possible
 
 
 def test_prior_correction_gains_over_nine_points_and_keeps_the_auc():

@@ -2,10 +2,9 @@
 
 import pytest
 
-from thresholdlab.core.selection.goals import PerThreshold
-from thresholdlab.ui.joint.one_label import narrow_to_one, take_back
+from thresholdlab.core.curve.parts import PerThreshold
 from thresholdlab.ui.workspace import SAMPLES, Workspace
-from thresholdlab.ui.workspace.address import follow, link_of
+from thresholdlab.ui.workspace.current import follow_link, link_of
 
 
 @pytest.fixture
@@ -43,7 +42,7 @@ def test_a_bar_moved_on_another_page_moves_the_picked_label(space):
 def test_a_link_carries_flag_nothing(space):
     space.joint.move("hate", float("inf"), space.labels.curves)
     other = Workspace(SAMPLES["Card fraud"])
-    follow(other, link_of(space))
+    follow_link(other, link_of(space))
     assert other.joint.placed == space.joint.placed
 
 
@@ -61,12 +60,12 @@ def test_a_link_carries_flag_nothing(space):
 )
 def test_a_link_that_does_not_fit_changes_nothing(space, link):
     before = space.source, space.joint
-    follow(space, link)
+    follow_link(space, link)
     assert (space.source, space.joint) == before and "could not be opened" in space.news
 
 
 def test_segments_outlast_another_score_but_not_becoming_the_label(space):
-    follow(space, {"sample": "fraud", "per": "segment"})
+    follow_link(space, {"sample": "fraud", "per": "segment"})
     space.open(space.source.setting(score="live_score"))
     assert space.joint.plan.per == "segment"
     space.open(space.source.setting(label="segment", positive="web", rest=True))

@@ -11,8 +11,8 @@ from thresholdlab.board.choice import GOALS
 from thresholdlab.board.lab.lessons import LESSONS
 from thresholdlab.board.lab.scene import DEFAULTS, SETTINGS, setup_of
 from thresholdlab.board.lab.state import Lab
-from thresholdlab.core.selection.goals import PerThreshold
-from thresholdlab.simulate import experiment
+from thresholdlab.core.curve.parts import PerThreshold
+from thresholdlab.simulate import trial
 
 RUBBISH = ["", "x", "nan", "inf", "-inf", "-5", "0", "1e999", "1e-999", "<b>", "9" * 5000, "1,000"]
 
@@ -56,10 +56,10 @@ def text_of(app):
 
 def test_the_threshold_beta_and_prior_correction_never_refit(monkeypatch):
     fits, fit = [], experiment.fit
-    monkeypatch.setattr(experiment, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
+    monkeypatch.setattr(trial, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
     app = opened({"seed": "987654"})
     app.run()
-    experiment.shared_trial.cache_clear()
+    experiment.shared_experiment.cache_clear()
     lab = app.session_state["lab state"]
     lab.choice.placed, lab.choice.beta, lab.values["remedy"] = PerThreshold(0.25), 2.0, "priors"
     assert "Your threshold: 0.25" in text_of(app)

@@ -3,10 +3,10 @@ import math
 import pytest
 
 from thresholdlab.board.choice import Choice
-from thresholdlab.core.selection.goals import PerThreshold
+from thresholdlab.core.curve.parts import PerThreshold
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.ui.workspace import SAMPLES, Source, Workspace
-from thresholdlab.ui.workspace.address import arrive, link_of
+from thresholdlab.ui.workspace.current import arrive, link_of
 from thresholdlab.ui.workspace.store import Store
 
 FRAUD = SAMPLES["Card fraud"]

@@ -1,24 +1,39 @@
-"""Where the user has put the threshold, and by what plan."""
+"""Where the user has put the thresholds, and by what plan: for one part or for many."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal, cast
 
-from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import GOAL_KEYS, Point, f_beta, metric
+from thresholdlab.core.curve.metrics import GOAL_KEYS, f_beta, metric
+from thresholdlab.core.curve.parts import (
+    ALL,
+    Action,
+    Curves,
+    PerThreshold,
+    Placement,
+    Points,
+    Thresholds,
+)
 from thresholdlab.core.errors import InputError, Message
 from thresholdlab.core.numbers import number, read_threshold
-from thresholdlab.core.selection.exact import best, gain_over_default
-from thresholdlab.core.selection.goals import GoalNotMetError, PerThreshold, Thresholds
+from thresholdlab.core.selection.exact import gain_over_default
+from thresholdlab.core.selection.goals import GoalNotMetError
+from thresholdlab.core.selection.parts import joint_goal, points_of_one, pursue, settled
 from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.selection.totals import best_shared
 from thresholdlab.core.text import is_clinical
 
 F_BETA = "fbeta"
 """Stands, in menus, for the F-beta at whatever beta the slider is on."""
 Way = Literal["one", "targets", "capacity"]
 """One threshold, or two that follow from rule-out and rule-in targets or from a review capacity."""
+Placing = Literal["start", "opening", "each", "shared", "default", "hand"]
+"""What places the thresholds: nothing yet, before and after they are first seen; the plan, with a
+threshold for each part or one for all; 0.5 for all; or the user."""
 _BLANK = {"optimize": "", "require": (), "method": "exact"} | dict.fromkeys(
     ("confidence", "rule_out", "rule_in", "capacity", "review_cost")
 )
@@ -60,160 +75,236 @@ def goal_labels() -> dict[str, str]:
     return {F_BETA: "F-beta (F1)"} | named
 
 
-@dataclass(frozen=True, eq=False)
-class Answer:
-    curve: Curve
-    plan: Plan
-    points: PerThreshold[Point] | None
-    """If there is a problem, the nearest point or none."""
-    problem: str = ""
-    is_clinical: bool = field(default_factory=is_clinical)
-    """The terms in which its problem and its points' notes are worded."""
-
-    @property
-    def thresholds(self) -> Thresholds | None:
-        return self.points.map(lambda point: point.threshold) if self.points else None
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        if self.problem:
-            return (self.problem,)
-        if self.points is None or self.points.review:
-            return ()
-        point, goal = self.points.flag, self.plan.goal
-        value = number(point[goal.metric.key], goal.metric.style)
-        found = f"The {self.plan.describe()}: {value} on these rows."
-        gain = gain_over_default(self.curve, point, goal)
-        return tuple(filter(None, [found, gain, *point.notes]))
-
-
-@dataclass(eq=False)
-class Aim:
-    """The plan, and whether it or the user placed the thresholds."""
+@dataclass(frozen=True)
+class Choice:
+    """A plan, and what places the thresholds. A `Solver` says where they then stand."""
 
     plan: Plan = field(default_factory=Plan)
-    _: KW_ONLY
+    setting: Placing = "start"
+    by_hand: Placement | None = None
+    """As they were last moved. Trying another setting does not lose them."""
     beta: float = 1.0
+    picked: str | None = None
+    """The label or segment on the board."""
     cell: str = ""
     """The cell of the matrix whose rows are listed."""
     notes: tuple[str, ...] = ()
-    origin: Literal["start", "hand", "plan"] = "start"
+    """On the last move."""
+    set_aside: Mapping[tuple[str | None, Way], Choice] = field(default_factory=dict)
+    """By column of segments and way of choosing: the others as they were left, the latest last."""
+
+    @classmethod
+    def of(cls, plan: Plan, setting: Placing = "each", by_hand: Placement | None = None) -> Choice:
+        """With the slider at the plan's own beta."""
+        choice = cls(plan, setting, by_hand)
+        return replace(choice, beta=float(plan.optimize[1:])) if choice.goal == F_BETA else choice
 
     @property
     def goal(self) -> str:
         """The plan's metric as menus name it."""
         return F_BETA if re.fullmatch(r"f[\d.]+", self.plan.optimize) else self.plan.optimize
 
-    def key_of(self, name: str) -> str:
-        return f_beta(self.beta).key if name == F_BETA else name
-
-    def revise(self, **changes: Any) -> None:
-        self.plan = replace(self.plan, **changes)
-
-    def aim_at(self, goal: str, *, beta: float | None = None) -> None:
-        self.beta = beta or self.beta
-        self.revise(optimize=self.key_of(goal))
-
-    def follow_plan(self, **changes: Any) -> None:
-        """Let the plan place the threshold, now and whenever the prevalence or costs change."""
-        self.revise(**changes)
-        self.origin = "plan"
-
-
-@dataclass
-class Choice(Aim):
-    placed: Thresholds | None = None
-    """None until a board is first drawn. Read it through `thresholds`."""
-    _answer: Answer | None = None
-    set_aside: dict[Way, Choice] = field(default_factory=dict)
-    """The other ways as they were left, the latest last."""
-
     @property
     def way(self) -> Way:
         return "targets" if self.plan.rule_out else "capacity" if self.plan.has_zones else "one"
 
-    def switch_to(self, way: Way) -> None:
-        """Take up another way as it was left. The goal and thresholds of this one are set aside."""
-        if way == self.way:
-            return
-        back = self.set_aside.get(way)
-        fields = {name: getattr(back.plan, name) for name in _BLANK} if back else _FIRST_TRIES[way]
-        others = {each: kept for each, kept in self.set_aside.items() if each != way}
-        self.set_aside = others | {self.way: Choice(self.plan, self.placed, origin=self.origin)}
-        self.follow_plan(**_BLANK | fields)
-        self.aim_at(self.goal)
-        if back and back.origin == "hand":
-            self.placed, self.origin, self.notes = back.placed, "hand", ()
+    @property
+    def is_untouched(self) -> bool:
+        return self.setting in ("start", "opening")
 
-    def switch_to_two(self) -> None:
-        """Two thresholds, found in the way that they last were."""
-        tried = (way for way in reversed(self.set_aside) if way != "one")
-        self.switch_to(next(tried, "targets"))
+    def key_of(self, name: str) -> str:
+        return f_beta(self.beta).key if name == F_BETA else name
 
-    def thresholds(self, curve: Curve) -> Thresholds:
-        """As many as the plan has. The one for review never lies beyond the one that flags.
+    def revised(self, **changes: Any) -> Choice:
+        return replace(self, plan=replace(self.plan, **changes))
 
-        They start at 0.5 for probabilities, and else at the best F-beta.
-        """
-        if self.origin == "plan":
-            answer = self.answer(curve)
-            self.notes, self.placed = answer.notes, answer.thresholds or self.placed
-        if self.placed is None:
-            start = 0.5 if curve.is_probability else best(curve, self.key_of(F_BETA)).threshold
-            self.placed = PerThreshold(start)
-        flag, outer = curve.at(self.placed.flag).threshold, self.placed.outer
-        review = min(flag, outer, key=curve.oriented) if self.plan.has_zones else None
-        return PerThreshold(flag, review)
+    def aiming_at(self, goal: str, *, beta: float | None = None) -> Choice:
+        choice = replace(self, beta=beta or self.beta)
+        return choice.revised(optimize=choice.key_of(goal))
 
-    def point(self, curve: Curve) -> Point:
-        """What the threshold that flags does."""
-        return curve.at(self.thresholds(curve).flag)
+    def following(self, **changes: Any) -> Choice:
+        """The plan places the thresholds, now and whenever the prevalence or the costs change."""
+        return replace(self.revised(**changes), setting="each", notes=())
 
-    def handle(self, change: dict[str, Any], curve: Curve) -> None:
-        """Act on what the board reports."""
-        self.cell = change.get("cell", self.cell)
-        if set(change) <= {"cell", "serial"}:
-            return
+    def placing(self, placement: Placement) -> Choice:
+        return replace(self, setting="hand", by_hand=placement)
+
+    def in_way(self, way: Way | None) -> Choice:
+        """Another way of choosing. None is two thresholds, found in the way that they last were."""
+        if way is None:
+            tried = (own for per, own in reversed(list(self.set_aside)) if per == self.plan.per)
+            way = next((own for own in tried if own != "one"), "targets")
+        return self._switched(self.plan.per, way, _BLANK | _FIRST_TRIES[way])
+
+    def divided_by(self, column: str | None) -> Choice:
+        """With a threshold for each value of a column, or one for all. The goal comes along."""
+        plan = self.plan.without_zones() if self.way == "capacity" else self.plan
+        plan = plan.for_one() if self.plan.per else plan
+        first = {name: getattr(plan, name) for name in _BLANK}
+        return self._switched(column, "targets" if plan.rule_out else "one", first)
+
+    def _switched(self, per: str | None, way: Way, first: dict[str, Any]) -> Choice:
+        """Take up what was left there, or else `first`. What is here is set aside."""
+        if (per, way) == (here := (self.plan.per, self.way)):
+            return self
+        aside = dict(self.set_aside)
+        back = aside.pop((per, way), None)
+        fields = {name: getattr(back.plan, name) for name in _BLANK} if back else first
+        average = self.plan.average if per == self.plan.per else per and "micro"
+        found = self.following(**fields, per=per, average=back.plan.average if back else average)
+        found = found.aiming_at(found.goal) if not fields["optimize"] else found
+        found = replace(found, set_aside=aside | {here: replace(self, set_aside={})})
+        if back is None or back.is_untouched:
+            return replace(found, by_hand=None)
+        return replace(found, by_hand=back.by_hand, setting=back.setting)
+
+
+@dataclass(frozen=True, eq=False)
+class Pick:
+    """What a plan picks."""
+
+    plan: Plan
+    points: Points | None
+    """If there is a problem, the nearest thresholds or none."""
+    problem: str = ""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        points, goal = self.points, self.plan.goal
+        if self.problem or points is None or points.review or points.curves.noun:
+            return tuple(filter(None, [self.problem]))
+        found = (
+            f"The {self.plan.describe()}: {number(points[goal.metric.key], goal.metric.style)} "
+            "on these rows."
+        )
+        gain = gain_over_default(points.curves.first, points.point(ALL), goal)
+        return tuple(filter(None, [found, gain, *points.notes]))
+
+
+class Solver:
+    """Some curves under a plan's assumptions, and where a choice puts their thresholds."""
+
+    def __init__(self, curves: Curves) -> None:
+        self.curves = curves
+        self._answers: dict[tuple[Plan, bool], Pick] = {}
+        self._placed: tuple[Placement, str | None, Points] | None = None
+
+    def answer(self, plan: Plan) -> Pick:
+        """What the plan picks, wherever the thresholds stand."""
+        key = plan, is_clinical()  # Its notes are worded in the terms in use.
+        if key not in self._answers:
+            self._answers = dict(list(self._answers.items())[-3:]) | {key: self._solve(plan)}
+        return self._answers[key]
+
+    def points(self, choice: Choice) -> Points:
+        """As many for each part as the plan has."""
+        plan, found = choice.plan, cast("Points | None", None)
+        if choice.setting in ("each", "shared") and (found := self.answer(plan).points):
+            return found.shared if choice.setting == "shared" else found
+        by_hand = None if choice.is_untouched or choice.setting == "default" else choice.by_hand
+        if by_hand is None and not self.curves.are_probabilities:
+            found = self.answer(Plan(average=plan.average)).points
+        placement = by_hand or (found.placement if found else Placement(PerThreshold(0.5)))
+        fitted = partial(self._fitted, has_zones=plan.has_zones)
+        placement = Placement(
+            fitted(placement.shared), {name: fitted(own) for name, own in placement.each.items()}
+        )
+        if self._placed is None or self._placed[:2] != (placement, plan.average):
+            self._placed = placement, plan.average, placement.on(self.curves, plan.average)
+        return self._placed[2]
+
+    def picked(self, choice: Choice) -> str:
+        """The part on the board: at first, the first that has both classes."""
+        if choice.picked is not None and choice.picked in self.curves:
+            return choice.picked
+        return list(self.curves)[self.curves.is_tuned.argmax()]
+
+    def bars(self, choice: Choice, part: str | None = None) -> Thresholds:
+        """One part's thresholds, or without one the shared ones."""
+        points = self.points(choice)
+        return points.placement.shared if part is None else points.by_part[part]
+
+    def shown(self, choice: Choice, part: str | None = None, *, with_answer: bool = True) -> Choice:
+        """The choice as a board for one part shows it, with any notes on the plan's pick."""
+        notes = choice.notes
+        if choice.setting == "each" and not notes:
+            notes = self.answer(choice.plan).notes if with_answer else ()
+        return replace(choice, plan=choice.plan.for_one(part), notes=notes)
+
+    def handle(self, choice: Choice, change: dict[str, Any]) -> Choice:
+        """The choice after what a board reports. A move in a table of parts says whose it is."""
+        picked = change["pick"] if change.get("pick") in self.curves else choice.picked
+        choice = replace(choice, cell=change.get("cell", choice.cell), picked=picked)
+        if change.keys() <= {"cell", "pick", "serial"}:
+            return choice
+        own = [
+            (change.get("part"), action, change[action])
+            for action in ("flag", "review")
+            if action in change
+        ]
+        choice = replace(choice, notes=())
         try:
-            self.notes = ()
-            for action in sorted(change.keys() & {"flag", "review"}):
-                point = curve.at(read_threshold(change[action]))
-                placed = self.placed or self.thresholds(curve)
-                self.placed = replace(placed, **{action: point.threshold})
-                self.notes, self.origin = point.notes, "hand"
-            if self.plan.has_zones and change.keys() & {"goal", "best"}:
-                self._keep_flag_bar(curve)
-            self.aim_at(change.get("goal", self.goal), beta=change.get("beta"))
-            self.revise(prior=change.get("prior", self.plan.prior))
-            if change.get("best"):
-                self.follow_plan()
-            elif self.origin == "plan":
-                # Only "Go to best" moves the bar. It stays the plan's pick while it still is one.
-                picked = self.answer(self.plan.apply(curve.with_prior(self.plan.prior))).thresholds
-                if picked is None or picked != self.placed:
-                    self.origin = "hand"
+            for part, action, text in change.get("moves", own):
+                choice = self.moved(choice, part, action, read_threshold(text))
+            return self._aimed(choice, change)
         except InputError as error:
-            self.origin, self.notes = "hand", (message_of(error),)
+            return replace(choice, notes=(message_of(error),))
 
-    def _keep_flag_bar(self, curve: Curve) -> None:
-        """Go to one threshold, without moving the bar that flags."""
-        bar = PerThreshold(self.thresholds(curve).flag)
-        self.switch_to("one")
-        self.placed, self.origin = bar, "hand"
-        self.notes = ("This is a goal for one threshold. Your two are kept on Decide.",)
+    def moved(
+        self, choice: Choice, part: str | None, action: Action, threshold: float | None
+    ) -> Choice:
+        """With one bar moved by hand. Rows of no segment go by the shared bars, and move those."""
+        now = self.points(choice).placement
+        point = self.curves.get(part or "", self.curves.whole or self.curves.first).at(threshold)
+        own = replace(now[part], **{action: point.threshold})
+        placement = (
+            replace(now, each={**now.each, part: own})
+            if part and part in now.each
+            else replace(now, shared=own)
+        )
+        return replace(choice.placing(placement), notes=point.notes)
 
-    def answer(self, curve: Curve) -> Answer:
-        """What the plan picks, wherever the threshold stands."""
-        last = self._answer
-        if last and (last.curve, last.plan, last.is_clinical) == (curve, self.plan, is_clinical()):
-            return last
+    def _aimed(self, choice: Choice, change: dict[str, Any]) -> Choice:
+        """Only "Go to best" moves the bar. It stays the plan's pick while it still is one."""
+        if not change.keys() & {"goal", "beta", "prior", "best"}:
+            return choice
+        before = self.points(choice).placement
+        if choice.plan.has_zones and change.keys() & {"goal", "best"}:
+            choice = choice.in_way("one").placing(Placement(PerThreshold(before.shared.flag)))
+            choice = replace(
+                choice, notes=("This is a goal for one threshold. Your two are kept on Decide.",)
+            )
+        choice = choice.aiming_at(change.get("goal", choice.goal), beta=change.get("beta"))
+        choice = choice.revised(prior=change.get("prior", choice.plan.prior))
+        if change.get("best"):
+            return choice.following()
+        if choice.setting != "each":
+            return choice
+        curve = self.curves.first
+        now = Solver(Curves.of(curve if curve.prevalence else curve.with_prior(choice.plan.prior)))
+        found = now.answer(choice.plan).points
+        return choice if found and found.placement == before else choice.placing(before)
+
+    def _solve(self, plan: Plan) -> Pick:
+        curves = self.curves
         try:
-            self._answer = Answer(curve, self.plan, self.plan.choose(curve))
-        except (GoalNotMetError, InputError) as error:
-            nearest = None if self.plan.has_zones else getattr(error, "nearest", None)
-            points = nearest and PerThreshold(nearest)
-            self._answer = Answer(curve, self.plan, points, message_of(error))
-        return self._answer
+            plan = settled(plan, curves)
+            return Pick(plan, pursue(curves, plan))
+        except InputError as error:
+            return Pick(plan, None, message_of(error))
+        except GoalNotMetError as error:
+            nearest = None
+            if curves.noun and not plan.has_zones:
+                shared = best_shared(joint_goal(curves, plan)).by_part[next(iter(curves))]
+                nearest = Placement(shared).on(curves, plan.average)
+            elif error.nearest and not plan.has_zones:
+                nearest = points_of_one(curves, PerThreshold(error.nearest))
+            return Pick(plan, nearest, message_of(error))
+
+    def _fitted(self, cuts: Thresholds, *, has_zones: bool) -> Thresholds:
+        """The one for review never lies beyond the one that flags."""
+        review = min(cuts.flag, cuts.outer, key=self.curves.first.oriented)
+        return PerThreshold(cuts.flag, review if has_zones else None)
 
 
 def message_of(error: Exception) -> Message:

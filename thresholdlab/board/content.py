@@ -28,8 +28,9 @@ from thresholdlab.core.arrays import distinct
 from thresholdlab.core.curve import vocabulary
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, Counts, Metric, f_beta, metric
+from thresholdlab.core.curve.parts import Action, Thresholds
+from thresholdlab.core.curve.vocabulary import FLAGGING, Vocabulary
 from thresholdlab.core.numbers import Style, number
-from thresholdlab.core.selection.goals import Action, Thresholds
 from thresholdlab.core.text import in_terms
 
 Column = dict[str, Any]
@@ -80,7 +81,6 @@ UNSCALED = "unscaled_"
 _SIDES = {"positive": style.POSITIVE, "negative": style.NEGATIVE}
 _BETAS = (0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9, 1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4, 5, 7, 10)
 _PRIORS = (0.001, 0.005, 0.01, 0.02, *(step / 20 for step in range(1, 20)), 0.99)
-_CELL_NAMES = {"tp": "caught", "fn": "missed", "fp": "wrongly flagged", "tn": "rightly passed"}
 _ZONE_CELLS = {
     "pass": {"positive": "fn", "negative": "tn"},
     "review": {"positive": "review_positives", "negative": "review_negatives"},
@@ -111,7 +111,7 @@ class Sliders:
             "label": "β",
             "values": self.betas,
             "texts": [f"{beta:g}" for beta in self.betas],
-            "help": in_terms("How many times as much recall counts as precision in F-beta."),
+            "help": in_terms("How many times as much {recall} counts as {precision} in F-beta."),
         }
         prior = {
             "key": "prior",
@@ -138,9 +138,11 @@ class Sliders:
         return _stepped(by, [each.label for each, _ in variants])
 
 
-def columns(counts: Counts, names: Iterable[str], sliders: Sliders) -> dict[str, Column]:
+def columns(
+    counts: Counts, names: Iterable[str], sliders: Sliders, words: Vocabulary
+) -> dict[str, Column]:
     found = {cell: measured(getattr(counts, cell)) for cell in CELLS}
-    found["why"] = spelt(vocabulary.why_undefined(counts))
+    found["why"] = spelt(words.why_undefined(counts))
     for name in dict.fromkeys([*names, "recall", "fpr", "precision"]):
         by, variants = sliders.variants(name)
         values = np.stack([each(replace(counts, prior=prior)) for each, prior in variants])
@@ -154,8 +156,8 @@ def sentence(curve: Curve, text: str) -> list[str]:
         text,
         positive=vocabulary.noun(curve.positive),
         negative=vocabulary.noun(curve.negative),
-        positives=vocabulary.number(totals.positives),
-        negatives=vocabulary.number(totals.negatives),
+        positives=number(totals.positives),
+        negatives=number(totals.negatives),
     )
     return [vocabulary.setting(curve.prevalence, curve.volume) + parts[0], *parts[1:]]
 
@@ -167,7 +169,7 @@ def is_rescaled(curve: Curve) -> bool:
 def unscaled_sentence(actions: Sequence[Action]) -> list[str]:
     """The counts as they are in the data, for when the board's are rescaled."""
     cells = [_ZONE_CELLS[zone][side] for side in _SIDES for zone in ("flag", "pass")]
-    counts = [f"{{{UNSCALED}{cell}}} {_CELL_NAMES[cell]}" for cell in cells]
+    counts = [f"{{{UNSCALED}{cell}}} {FLAGGING.cells[cell]}" for cell in cells]
     counts += [f"{{{UNSCALED}reviewed}} to review"] * ("review" in actions)
     return template(f"These counts are rescaled. In the data itself: {', '.join(counts)}.")
 
@@ -204,26 +206,32 @@ def class_rows(curve: Curve, actions: Sequence[Action]) -> list[dict[str, Any]]:
         {
             "name": name,
             "colour": colour,
-            "cells": [_cell(_ZONE_CELLS[zone][side]) for zone in _zones(curve, actions)],
+            "cells": [
+                _cell(_ZONE_CELLS[zone][side], curve.words) for zone in _zones(curve, actions)
+            ],
         }
         for name, (side, colour) in zip(names, _SIDES.items(), strict=True)
     ]
 
 
 def matrix(curve: Curve, actions: Sequence[Action]) -> dict[str, Any]:
-    rows, headings = class_rows(curve, actions), [zone.title() for zone in _zones(curve, actions)]
+    rows, words = class_rows(curve, actions), curve.words
+    names = {"flag": words.flag, "review": "review", "pass": words.passes}
+    headings = [names[zone].title() for zone in _zones(curve, actions)]
     rescaled = ", rescaled" if is_rescaled(curve) else ""
     if "review" in actions:
         return {"title": f"Zones{rescaled}", "columns": headings, "rows": rows}
-    for row in rows:
+    for row in () if words.cell_meanings else rows:
         for cell in row["cells"]:
             cell["label"] += f" ({cell['cell'].upper()})"
-    return {"title": f"Confusion matrix{rescaled}", "columns": headings, "rows": rows}
+    return {"title": words.matrix + rescaled, "columns": headings, "rows": rows}
 
 
-def thresholds(values: Iterable[float], limits: tuple[float, float]) -> dict[str, Column]:
+def thresholds(
+    values: Iterable[float], limits: tuple[float, float], words: Vocabulary
+) -> dict[str, Column]:
     """Each threshold's text, and for screen readers a number, which "flag nothing" lacks."""
-    texts = [vocabulary.threshold_text(value) for value in values]
+    texts = [words.threshold(value) for value in values]
     numbers = [
         str(limits[value > 0]) if math.isinf(value) else text
         for value, text in zip(values, texts, strict=True)
@@ -247,11 +255,13 @@ def _zones(curve: Curve, actions: Sequence[Action]) -> list[str]:
     return zones if curve.lower_is_positive else zones[::-1]
 
 
-def _cell(key: str) -> dict[str, Any]:
+def _cell(key: str, words: Vocabulary) -> dict[str, Any]:
     if key in CELLS:
         about = metric(key)
-        label, tone = _CELL_NAMES[key], "right" if about.higher_is_better else "wrong"
-        explanation = f"{about.label} ({key.upper()}). {about.meaning}"
+        label, tone = words.cells[key], "right" if about.higher_is_better else "wrong"
+        explanation = words.cell_meanings.get(
+            key, f"{about.label} ({key.upper()}). {about.meaning}"
+        )
     else:
         label, tone = "to review", "review"
         explanation = f"{key.removeprefix('review_').capitalize()} that go to review."

@@ -2,7 +2,7 @@
 
 The scene is large: the charts, and a row for every stop. It keeps its version while a single bar
 moves, so it need be sent only once. The cursor is small, and says where the bars stand. What the
-browser reports back goes to `Choice.handle`.
+browser reports back goes to `Solver.handle`.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 from plotly.io.json import to_json_plotly
 
-from thresholdlab.board import abstaining, content, panels
+from thresholdlab.board import content, panels
 from thresholdlab.board.choice import Choice, goal_labels
 from thresholdlab.board.content import Column, plotted
 from thresholdlab.board.panels import View
@@ -23,9 +23,9 @@ from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS
-from thresholdlab.core.curve.vocabulary import SENTENCE, ZONES_SENTENCE
-from thresholdlab.core.multiclass.abstaining import reworded
-from thresholdlab.core.selection.goals import Action, Goal, Thresholds
+from thresholdlab.core.curve.parts import Action, Thresholds
+from thresholdlab.core.curve.vocabulary import ZONES_SENTENCE
+from thresholdlab.core.selection.goals import Goal
 from thresholdlab.io.formats.write import to_json
 
 Result = TypeVar("Result")
@@ -46,7 +46,7 @@ class Board:
         self, curve: Curve, choice: Choice, bars: Thresholds, view: View
     ) -> dict[str, dict[str, Any]]:
         """The "scene" and the "cursor", with a bar at each of `bars`."""
-        view = abstaining.view_of(view) if curve.abstains else view
+        view = view.worded(curve.words)
         goal = choice.plan.goal if "goal" in view.panels else _NO_GOAL
         # The table holds every step of the prior, so only the goal's chart can depend on it.
         data = curve.ranking, curve.scale, curve.given_costs, curve.positive, curve.negative
@@ -58,15 +58,13 @@ class Board:
         # Each of two bars has a table that depends on where the other stands.
         depends_on = parts, None if bars.review is None else bars
         scene = self._keep("scene", depends_on, lambda: _scene(layout, parts.tables(bars)))
-        notes = choice.notes if view.has_goal_controls or choice.origin != "plan" else ()
-        notes = tuple(map(reworded, notes)) if curve.abstains else notes
         cursor = {
             "version": scene["version"],
             "bars": {action: parts.place(action, bars) for action in parts.actions},
             "steps": sliders.steps(choice, curve),
             "goal": choice.goal,
             "cell": choice.cell,
-            "note": " ".join(map(self._word, notes)),
+            "note": " ".join(map(self._word, choice.notes)),
         }
         return {"scene": scene, "cursor": cursor}
 
@@ -94,16 +92,17 @@ class _Parts:
         if "review" in actions:
             which, sentence, tiles = "either", ZONES_SENTENCE, content.ZONE_TILES
         else:
-            which, sentence = "the", SENTENCE
+            which, sentence = "the", curve.words.outcome
             totals = curve.at(None)
             tiles = [content.tile(name, view.tiles, self.sliders, totals) for name in view.tiles]
-        condition = f"{view.subject} when score {sign}".lstrip()
+        condition = f"{view.subject} when {curve.words.score} {sign}".lstrip()
+        verbs = {"flag": curve.words.flag, "review": "review"}
         hint = f"Drag {which} bar. Point at a metric or a dotted title to see what it means."
         layout = {
             "side": -1 if curve.lower_is_positive else 1,
             "range": self.limits,
             "bars": [
-                {"action": action, "name": name, "label": f"{action.title()} {condition}"}
+                {"action": action, "name": name, "label": f"{verbs[action].title()} {condition}"}
                 for action, name in _BAR_NAMES.items()
                 if action in actions
             ],
@@ -119,7 +118,6 @@ class _Parts:
             "listsRows": view.lists_rows,
             "hint": hint + (" Click a count to list its rows." if view.lists_rows else ""),
         }
-        layout |= abstaining.wording(curve) if curve.abstains else {}
         return to_json_plotly(layout, engine="json")
 
     def tables(self, bars: Thresholds) -> dict[Action, Any]:
@@ -144,7 +142,7 @@ class _Parts:
     ) -> dict[str, Any]:
         def counted(stops: Stops, names: list[str]) -> dict[str, Column]:
             if bars.review is None:
-                return content.columns(stops.counts, names, self.sliders)
+                return content.columns(stops.counts, names, self.sliders, stops.curve.words)
             return content.zone_columns(stops, action, bars)
 
         lines = self.view.lines if "metrics" in self.view.panels else ()
@@ -159,8 +157,7 @@ class _Parts:
             )
         if self.view.own_columns:
             columns |= self.view.own_columns(thresholds)
-        columns |= content.thresholds(thresholds.tolist(), self.limits)
-        columns |= abstaining.reworded_columns(columns) if stops.curve.abstains else {}
+        columns |= content.thresholds(thresholds.tolist(), self.limits, stops.curve.words)
         columns["position"] = plotted(stops.axis.position(thresholds))
         columns["reach"] = plotted(stops.reaches)
         return {"length": len(stops.keys), "columns": columns}
@@ -172,6 +169,7 @@ class _Parts:
         builders = {
             "metrics": lambda: panels.metrics(stops, view.lines, self.sliders),
             "goal": lambda: panels.goal(stops, self.goal),
+            "risk_coverage": lambda: panels.risk(stops, is_alone="metrics" not in view.panels),
             "roc": lambda: panels.roc(stops),
             "precision_recall": lambda: panels.precision_recall(stops),
         }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,9 @@ from thresholdlab.charts import curves, tradeoffs
 from thresholdlab.charts.stops import Stops
 from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve.metrics import f_beta
-from thresholdlab.core.selection.goals import Action, Goal
+from thresholdlab.core.curve.parts import Action
+from thresholdlab.core.curve.vocabulary import FLAGGING, Vocabulary
+from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.text import CLINICAL_KEYS, in_terms, is_clinical
 
 Panel = dict[str, Any]
@@ -82,6 +84,18 @@ def precision_recall(stops: Stops) -> Panel:
     chart = tradeoffs.precision_recall(stops)
     markers = [marker(chart, 0, "recall", "precision")]
     return panel("precision-recall", chart, markers=markers, meaning=in_terms(tradeoffs.PR_MEANING))
+
+
+def risk(stops: Stops, *, is_alone: bool) -> Panel:
+    """Alone, it stands where the goal's chart would."""
+    chart = tradeoffs.risk_coverage(stops)
+    markers = [marker(chart, 0, "coverage", "risk")]
+    meaning = (
+        "The share of answers that are wrong, as ever less confident cases are answered. The "
+        "dotted line is the model's error rate when it answers them all."
+    )
+    name = "goal" if is_alone else "risk-coverage"
+    return panel(name, chart, markers=markers, meaning=meaning, isTop=is_alone)
 
 
 def plane(view: Plane) -> Panel:
@@ -166,3 +180,12 @@ class View:
 
     def shows(self, control: str) -> bool:
         return self.has_goal_controls and control in self.controls
+
+    def worded(self, words: Vocabulary) -> View:
+        """With the charts and metrics that a vocabulary has, where those are not the usual ones."""
+        if words is FLAGGING or self.own_panels:
+            return self
+        panels = ("risk_coverage", *["metrics"] * ("metrics" in self.panels)) if self.panels else ()
+        return replace(
+            self, panels=panels, tiles=words.keys, lines=words.rates[::-1], controls=("best",)
+        )

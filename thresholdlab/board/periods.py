@@ -21,19 +21,13 @@ from thresholdlab.board.panels import View
 from thresholdlab.charts import style
 from thresholdlab.charts.stops import Stops
 from thresholdlab.core.arrays import Floats
-from thresholdlab.core.comparison.drift import cases_behind, comparable_values, estimate
-from thresholdlab.core.comparison.history import History
-from thresholdlab.core.comparison.parts import comparable_label
-from thresholdlab.core.comparison.periods import (
-    PeriodResults,
-    cases_flagged,
-    follow,
-    is_meaningful,
-)
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts, Metric, metric
+from thresholdlab.core.evaluation.drift import cases_behind
+from thresholdlab.core.evaluation.periods import History, PeriodResults, follow
+from thresholdlab.core.evaluation.subsets import PER, comparable, comparable_label, is_meaningful
 from thresholdlab.core.numbers import number
-from thresholdlab.core.uncertainty.intervals import Estimate
+from thresholdlab.core.uncertainty.intervals import Estimate, estimates
 
 _TOP, _UNDEFINED = 254, 255
 _MOST_POINTS = 50_000
@@ -49,7 +43,9 @@ class PeriodPanels:
 
     def __init__(self, history: History) -> None:
         self.history = history
-        self._charts = [_Chart(history, each) for each in (*history.measures, None)]
+        self._charts = [
+            _Chart(history, each) for each in (*map(metric, history.plan.named_keys), None)
+        ]
         self._last: PeriodResults | None = None
 
     def view(self, scale: str = "auto") -> View:
@@ -103,7 +99,7 @@ class _Chart:
     def panel(self, index: int) -> panels.Panel:
         timeline, tuned = self.history.timeline, self.history.tuning_periods
         ticks = range(0, len(timeline), math.ceil(len(timeline) / _MOST_TICKS))
-        cases = "Cases answered" if self.history.curves[0].abstains else "Cases flagged"
+        cases = f"Cases {self.history.curves[0].words.flagged}"
         title = comparable_label(self.measure) if self.measure else cases
         chart = style.figure(
             [],
@@ -162,7 +158,7 @@ class _Chart:
     def _values(self, curve: Curve, counts: Counts) -> Floats:
         if self.measure is None:
             return np.where(counts.total > 0, counts.flagged, np.nan)
-        values = comparable_values(self.measure, counts)
+        values = comparable(self.measure, counts)
         return values if is_meaningful(self.measure, curve) else values * np.nan
 
     def _margins(self, thresholds: Floats, period: int, flagged: Floats) -> tuple[Floats, Floats]:
@@ -181,9 +177,8 @@ class _Chart:
         return below, above
 
     def _estimate(self, curve: Curve, threshold: float) -> Estimate:
-        if self.measure is None:
-            return cases_flagged(curve, threshold)
-        return estimate(curve, threshold, self.measure)
+        key, per = (self.measure.key, PER) if self.measure else ("flagged_count", None)
+        return estimates(curve, threshold, [key], per=per)[key]
 
     def _frames(self, runs: Floats) -> list[dict[str, Any]]:
         """From values, lower and upper limits, shaped (frames, 3, periods)."""

@@ -53,7 +53,7 @@ def priors_scene(adjustment: FileAdjustment) -> dict[str, str]:
         "hasLabels": has_labels,
         "tiles": tiles,
         "goals": [[goal, MEASURES[goal].label] for goal in GOALS] * has_labels,
-        "sharesTitle": in_terms("Recall by class") if has_labels else "Predictions by class",
+        "sharesTitle": in_terms("{Recall} by class") if has_labels else "Predictions by class",
         "hint": _HINT,
     }
     table = {"length": len(steps), "columns": columns}

@@ -11,13 +11,16 @@ import plotly.graph_objects as go
 
 from thresholdlab.charts import style
 from thresholdlab.charts.stops import Stops, stops_of
-from thresholdlab.core.comparison.folds import FoldResults
-from thresholdlab.core.comparison.parts import comparable, comparable_label
-from thresholdlab.core.comparison.segments import SegmentResults
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.evaluation.subsets import (
+    FoldResults,
+    SegmentResults,
+    comparable,
+    comparable_label,
+)
 from thresholdlab.core.text import in_terms
 
 if TYPE_CHECKING:
@@ -28,7 +31,7 @@ Marks = Mapping[str, float] | None
 
 TRADE_OFFS = {
     "roc": ("ROC curves", "fpr", "recall"),
-    "precision_recall": ("Precision-recall", "recall", "precision"),
+    "precision_recall": ("{Precision}-{recall}", "recall", "precision"),
     "gain": ("Gain", "flagged", "recall"),
     "lift": ("Lift", "flagged", "lift"),
 }
@@ -210,10 +213,10 @@ def segments(found: SegmentResults, key: str | None = None) -> go.Figure:
     'F1 by segment'
     """
     measure, rows = metric(key or found.plan.optimize), found.segments
-    if measure.key not in rows[0].values:
-        raise InputError(f"Segments have results for {', '.join(rows[0].values)}, not {key}.")
-    values = np.array([each.values[measure.key] for each in rows])
-    lows, highs = np.transpose([astuple(each.intervals[measure.key]) for each in rows])
+    if measure.key not in rows[0].estimates:
+        raise InputError(f"Segments have results for {', '.join(rows[0].estimates)}, not {key}.")
+    values = np.array([each.estimates[measure.key].value for each in rows])
+    lows, highs = np.transpose([astuple(each.estimates[measure.key])[:2] for each in rows])
     places, is_marked = np.arange(len(rows)), np.array([bool(each.mark) for each in rows])
     names = np.array([style.plain(each.name) for each in rows])
     traces = []

@@ -66,9 +66,9 @@ def distribution(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:
     ]
     return style.figure(
         traces,
-        title="Scores by class",
+        title=f"{stops.curve.words.scores.capitalize()} by class",
         barmode="overlay",
-        xaxis=stops.axis.layout("Score"),
+        xaxis=stops.axis.layout(stops.curve.words.score.capitalize()),
         yaxis={"range": (-1.3, 1.3), "visible": False},
         shapes=_bars(stops, threshold),
     )

@@ -13,9 +13,9 @@ from thresholdlab.charts.compare import overlay
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.numbers import number
-from thresholdlab.simulate.experiment import Terrain
 from thresholdlab.simulate.gaussians import Sample
 from thresholdlab.simulate.studies import Draws, Validation
+from thresholdlab.simulate.truth import Terrain
 
 Rule = dict[str, Any]
 _SYMBOLS = ("circle", "triangle-up", "square", "diamond", "cross")

@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from thresholdlab.charts import curves, style
+from thresholdlab.charts import style
 from thresholdlab.charts.curves import Marked, marked, metric_line
 from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Metric, metric
-from thresholdlab.core.joint.curves import Points
+from thresholdlab.core.curve.parts import Points
 from thresholdlab.core.numbers import number, span, threshold_text
 from thresholdlab.core.text import in_terms, is_clinical
 from thresholdlab.core.uncertainty.delong import auc_interval, roc_band
 
 ROC_MEANING = (
-    "The ROC curve is recall against FPR at every threshold. AUC, the area under it, is how often "
-    "a positive outranks a negative: 0.5 by luck, 1 at best."
+    "The ROC curve is {recall} against FPR at every threshold. AUC, the area under it, is how "
+    "often a positive outranks a negative: 0.5 by luck, 1 at best."
 )
 PR_MEANING = (
-    "Precision against recall at every threshold. Average precision (AP) is the area under it: "
+    "{Precision} against {recall} at every threshold. Average precision (AP) is the area under it: "
     "the positives' share by luck, 1 at best."
 )
 
@@ -79,7 +79,7 @@ def precision_recall(curve: Curve | Stops, threshold: Marked = None) -> go.Figur
     'Precision-recall, AP 0.833'
     """
     stops = stops_of(curve)
-    title = in_terms(f"Precision-recall, AP {number(stops.curve.average_precision, 'score')}")
+    title = in_terms("{Precision}-{recall}, AP ") + number(stops.curve.average_precision, "score")
     prevalence = float(stops.counts["precision"][-1])
     chart = _trade_off(
         stops, threshold, metric("recall"), metric("precision"), title, (prevalence, prevalence)
@@ -156,12 +156,6 @@ def risk_coverage(stops: Stops, threshold: float | None = None) -> go.Figure:
     )
 
 
-def confidences(stops: Stops, threshold: float | None = None) -> go.Figure:
-    return curves.distribution(stops, threshold).update_layout(
-        title_text="Confidence of predictions", xaxis_title_text="Confidence"
-    )
-
-
 _MOST_NAMED = 15
 
 
@@ -179,7 +173,7 @@ def operating_points(own: Points, shared: Points) -> go.Figure:
             "text": names,
             "marker": {"size": 9, **marker},
             "hovertemplate": in_terms(
-                "%{text}<br>recall %{x:.1%}, precision %{y:.1%}<extra></extra>"
+                "%{{text}}<br>{recall} %{{x:.1%}}, {precision} %{{y:.1%}}<extra></extra>"
             ),
         }
 
@@ -197,10 +191,10 @@ def operating_points(own: Points, shared: Points) -> go.Figure:
             markers(shared, "The shared threshold", color=style.NEUTRAL, symbol="circle-open"),
             mine,
         ],
-        title=in_terms("Precision and recall of each ") + own.curves.noun,
+        title=in_terms("{Precision} and {recall} of each ") + own.curves.noun,
         height=460,
-        xaxis=style.share_axis(in_terms("Recall")),
-        yaxis=style.share_axis(in_terms("Precision")),
+        xaxis=style.share_axis(metric("recall").label),
+        yaxis=style.share_axis(metric("precision").label),
     )
 
 
@@ -251,7 +245,7 @@ def roc_figure(
         showlegend=True,
         legend={"x": 0.99, "xanchor": "right", "y": 0.01, "yanchor": "bottom", "font_size": 12},
         xaxis=style.axis("1 − specificity" if is_clinical() else "False positive rate", **frame),
-        yaxis=style.axis(in_terms("Recall"), scaleanchor="x", **frame),
+        yaxis=style.axis(metric("recall").label, scaleanchor="x", **frame),
     )
 
 

@@ -7,9 +7,10 @@ import argparse
 from thresholdlab.cli import options
 from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
-from thresholdlab.core.comparison.timeline import UNITS
 from thresholdlab.core.errors import InputError, Option
-from thresholdlab.decision.checking.check import check
+from thresholdlab.core.evaluation.periods import UNITS
+from thresholdlab.decision.apply import cases_as_recorded
+from thresholdlab.decision.check import check
 from thresholdlab.report.check import as_data, findings, opening, period_tables, table
 
 
@@ -31,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
     record, rows = options.record_and_table_from(args)
     result = check(
         record,
-        options.as_recorded(args, record, rows) if args.held_out else rows,
+        cases_as_recorded(record, rows, args.held_out) if args.held_out else rows,
         strict=args.strict,
         time=args.time,
         every=args.every,

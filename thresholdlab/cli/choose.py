@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import replace
 
 from thresholdlab.cli import options
 from thresholdlab.cli.output import print_json, print_record
 from thresholdlab.core.selection.goals import GoalNotMetError
-from thresholdlab.decision.checking.check import check
+from thresholdlab.decision.apply import cases_as_recorded
+from thresholdlab.decision.check import check_labelled
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,5 +42,7 @@ def run(args: argparse.Namespace) -> int:
         print_json(record.as_dict())
     else:
         print_record(record, everything=False)
-    tuning = replace(scores, held_out=None) if scores.held_out else scores
-    return int(record.by_hand and not check(record, tuning, strict=True).passed)
+    if not record.by_hand:
+        return 0
+    tuning = cases_as_recorded(record, scores)
+    return int(not check_labelled(record, tuning, strict=True).passed)

@@ -6,8 +6,8 @@ import argparse
 
 from thresholdlab.cli import options
 from thresholdlab.cli.output import write_output
-from thresholdlab.core.errors import InputError
-from thresholdlab.report.code import DIALECTS, LANGUAGES, snippets
+from thresholdlab.decision.record import read_record
+from thresholdlab.report.code import DIALECTS, LANGUAGES, snippet
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +18,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    code = snippets(args.record, dialect=args.dialect)
-    if args.language in code.not_offered:
-        raise InputError(code.not_offered[args.language])
-    write_output(args, code[args.language].rstrip("\n").encode() + b"\n")
+    code = snippet(read_record(args.record), args.language, args.dialect)
+    write_output(args, code.rstrip("\n").encode() + b"\n")
     return 0

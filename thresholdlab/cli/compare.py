@@ -15,22 +15,20 @@ from thresholdlab.cli.inputs import load_scores, print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text
 from thresholdlab.core.calibration.recalibration import METHODS as RECALIBRATIONS
 from thresholdlab.core.calibration.reliability import BINNINGS
-from thresholdlab.core.comparison.periods import follow, with_retuning
-from thresholdlab.core.comparison.retuning import retuned_thresholds
-from thresholdlab.core.comparison.segments import by_segment
-from thresholdlab.core.comparison.timeline import UNITS
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.vocabulary import setting
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.evaluation.models import compare_models, flips
-from thresholdlab.core.multiclass.abstaining import abstaining_plan
+from thresholdlab.core.evaluation.periods import UNITS, follow, retuned_thresholds, with_retuning
+from thresholdlab.core.evaluation.subsets import by_segment
 from thresholdlab.core.numbers import read_threshold
-from thresholdlab.core.selection.plan import METHODS, Plan
-from thresholdlab.decision.calibrate import CalibrationStudy, fit_each_method
-from thresholdlab.decision.checking.history import history_of
+from thresholdlab.core.selection.plan import METHODS, Plan, plan_of
 from thresholdlab.decision.compare import (
+    CalibrationStudy,
     Lineup,
     ask_directions,
+    fit_each_method,
+    history_of,
     read_direction,
     read_models,
     usual_models,
@@ -43,12 +41,14 @@ from thresholdlab.io.join import join_models, label_conflicts
 from thresholdlab.io.roles import NONE
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.calibration import calibration_section
-from thresholdlab.report.comparison.folds import folds_section
-from thresholdlab.report.comparison.held_out import held_out_section
-from thresholdlab.report.comparison.models import flips_section, models_section
-from thresholdlab.report.comparison.periods import periods_section
-from thresholdlab.report.comparison.segments import segments_section
-from thresholdlab.report.section import Section
+from thresholdlab.report.models import flips_section, models_section
+from thresholdlab.report.subsets import (
+    folds_section,
+    held_out_section,
+    periods_section,
+    segments_section,
+)
+from thresholdlab.report.text import Section
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -84,11 +84,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check(args)
-    plan = Plan(**options.plan_options(args))
+    Plan(**options.plan_options(args))  # refused before a large file is read
     directions = dict(map(read_direction, args.model_direction or ()))
     scores = _read_scores(args, directions)
-    if scores.roles.abstain:
-        plan = abstaining_plan(options.plan_options(args))
+    plan = plan_of(None, options.plan_options(args), abstains=scores.roles.abstain)
     directions = {scores.table.find(name): lower for name, lower in directions.items()}
     columns = usual_models(scores)
     if args.model:

@@ -66,6 +66,7 @@ def _run(words: list[str]) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+    parser.register("action", None, _Once)
     command.configure(parser)
     if name in _WORDING_RESULTS:
         meaning = "say sensitivity, specificity, PPV, NPV and likelihood ratios"
@@ -73,6 +74,22 @@ def _run(words: list[str]) -> int:
     args = parser.parse_intermixed_args(words)
     with clinical_terms(getattr(args, "clinical", False)):
         return command.run(args)
+
+
+class _Once(argparse.Action):
+    """An option with one value. Given two, argparse would take the last without a word."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        args: argparse.Namespace,
+        value: Any,
+        flag: str | None = None,
+    ) -> None:
+        given = vars(args).setdefault("given", {})
+        if flag and given.setdefault(self.dest, value) != value:
+            parser.error(f"{flag} takes one value, and is given {given[self.dest]!r} and {value!r}")
+        setattr(args, self.dest, value)
 
 
 class _Outlet(io.BufferedIOBase):

@@ -10,20 +10,16 @@ from typing import Any
 
 from thresholdlab.cli.inputs import add_data_options, announced, load_data, reading_from, roles_from
 from thresholdlab.core.calibration.recalibration import METHODS as RECALIBRATIONS
+from thresholdlab.core.curve.parts import AVERAGES
 from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.joint.curves import AVERAGES
 from thresholdlab.core.numbers import read_capacity, read_number, read_threshold
 from thresholdlab.core.selection.plan import METHODS, Plan
-from thresholdlab.decision.apply import read_as_recorded, scores_as_recorded
+from thresholdlab.decision.apply import read_as_recorded
 from thresholdlab.decision.decide import decide
-from thresholdlab.decision.joint.record import JointRecord
-from thresholdlab.decision.joint.scores import JointScores, Labelled
-from thresholdlab.decision.record import Record
-from thresholdlab.decision.storage import read_record, refuse_namesake
+from thresholdlab.decision.record import Record, read_record, refuse_namesake
 from thresholdlab.io.formats.table import Table
-from thresholdlab.io.label_scores import LabelScores
 from thresholdlab.io.roles import Roles
-from thresholdlab.io.scores import Scores
+from thresholdlab.io.scores import Cases
 from thresholdlab.io.split import read_split, recorded_roles
 
 _PARTS = ("tune_on", "report_on", "tune_until")
@@ -62,7 +58,7 @@ def add_thresholds(parser: argparse.ArgumentParser, *, required: bool, meaning: 
 
 def add_parts(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group(
-        "labels and segments", "A RULE bounds the total, unless it begins with 'each'."
+        "labels and segments", "A RULE bounds the total, unless it begins with 'each' or a name."
     ).add_argument
     add("--per", metavar="COL", help="a threshold for each value of this column")
     add("--average", choices=AVERAGES, help="of the totals (labels: macro; segments: micro)")
@@ -134,11 +130,10 @@ def inputs_of(args: argparse.Namespace) -> list[str]:
     return [path for path in (*paths, *getattr(args, "files", ())) if path]
 
 
-def scores_from(args: argparse.Namespace) -> Scores | LabelScores:
+def scores_from(args: argparse.Namespace) -> Cases:
     """Check the plan before reading what may be a large file."""
     Plan(**plan_options(args))
-    data = load_data(args.file, args)
-    return announced(data.label_scores if data.has_many_labels else data.scores)
+    return announced(load_data(args.file, args).cases)
 
 
 def record_and_table_from(args: argparse.Namespace, **reading: Any) -> tuple[Record, Table]:
@@ -161,14 +156,7 @@ def record_and_table_from(args: argparse.Namespace, **reading: Any) -> tuple[Rec
     return record, table
 
 
-def as_recorded(args: argparse.Namespace, record: Record, table: Table) -> Labelled:
-    """The labelled rows to hold a record against, with any second file."""
-    if isinstance(record, JointRecord):
-        return JointScores.as_recorded(record, table, args.held_out).source
-    return scores_as_recorded(record, table, args.held_out)
-
-
-def decide_from(args: argparse.Namespace, scores: Scores | LabelScores) -> Record:
+def decide_from(args: argparse.Namespace, scores: Cases) -> Record:
     recalibrate = getattr(args, "recalibrate", None)
     nothing = -math.inf if scores.roles.lower_is_positive and not recalibrate else math.inf
 
@@ -181,7 +169,8 @@ def decide_from(args: argparse.Namespace, scores: Scores | LabelScores) -> Recor
         name, sign, text = pair.rpartition("=")
         if not sign:
             raise InputError(Option("threshold_for"), f" takes NAME=T, and {pair!r} has no =.")
-        bars.setdefault("thresholds", {})[name] = bar(text)
+        flag, *review = map(bar, text.split("/", 1))
+        bars.setdefault("thresholds", {})[name] = (flag, *review) if review else flag
     resamples = getattr(args, "resamples", None)
     options: dict[str, Any] = plan_options(args) | bars
     return decide(scores, recalibrate=recalibrate, n_resamples=resamples, **options)

@@ -10,11 +10,9 @@ from typing import Any
 
 from thresholdlab.cli.inputs import for_terminal, printable
 from thresholdlab.cli.options import inputs_of
-from thresholdlab.decision.joint.record import JointRecord
 from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.write import table_pieces, to_json, write_file
-from thresholdlab.report import parts, summary
-from thresholdlab.report.joint import summary as joint
+from thresholdlab.report import summary
 
 _LINES = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False)
 
@@ -54,13 +52,8 @@ def print_table(table: Sequence[Sequence[str]]) -> None:
 
 
 def print_record(record: Record, *, everything: bool) -> None:
-    if isinstance(record, JointRecord):
-        tables, remarks = [*joint.tables(record).values()], joint.remarks(record)
-    else:
-        tables = [summary.matrix(record), summary.results(record, everything=everything)]
-        remarks = summary.remarks(record)
-    how = parts.rows_counted(record) if record.by_hand else summary.reason(record)
-    print_text(parts.about(record), "", f"{record.rule}. {how}", record.sentence)
-    for table in tables:
+    how = summary.rows_counted(record) if record.by_hand else summary.reason(record)
+    print_text(summary.about(record), "", f"{record.rule}. {how}", record.sentence)
+    for table in summary.tables(record, everything=everything).values():
         print_table(table)
-    print_text("", *remarks)
+    print_text("", *summary.remarks(record))

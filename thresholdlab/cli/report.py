@@ -8,7 +8,7 @@ from thresholdlab.cli import options
 from thresholdlab.cli.choose import add_decision_options
 from thresholdlab.cli.output import write_output
 from thresholdlab.core.errors import InputError
-from thresholdlab.decision.joint.scores import Labelled
+from thresholdlab.decision.apply import cases_as_recorded
 from thresholdlab.report.page import html_report
 
 _CHOOSING = ("threshold", "threshold_for", "review_from", "recalibrate", "resamples")
@@ -21,7 +21,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    scores: Labelled
     if not args.record:
         scores = options.scores_from(args)
         record = options.decide_from(args, scores)
@@ -29,6 +28,6 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("A record brings its own threshold, goal and costs. Drop those options.")
     else:
         record, table = options.record_and_table_from(args)
-        scores = options.as_recorded(args, record, table)
+        scores = cases_as_recorded(record, table, args.held_out)
     write_output(args, html_report(record, scores).encode())
     return 0

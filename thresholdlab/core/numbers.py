@@ -94,7 +94,7 @@ def read_number(text: str) -> float:
 def read_threshold(text: str) -> float | None:
     """A number in the scores' units, or "flag nothing", which gives None."""
     typed = text.strip().casefold()
-    if typed in (FLAG_NOTHING, "none", "null"):
+    if typed in ("none", "null") or typed.endswith(" nothing"):
         return None
     if re.fullmatch(r"[-+]?inf(inity)?", typed):
         return float(typed)

@@ -5,7 +5,6 @@ The switch is a context variable, so each thread, and so each visitor, has their
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import Any, ClassVar, TypeVar
@@ -38,17 +37,28 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def capitalised(text: str) -> str:
+    """With a first capital, and the others as they are."""
+    return text[:1].upper() + text[1:]
+
+
 Class = TypeVar("Class", bound=type)
 
 _IS_CLINICAL = ContextVar("clinical_terms", default=False)
-_CLINICAL = {
-    "recall": "sensitivity",
-    "Recall": "Sensitivity",
-    "precision": "PPV",
-    "Precision": "PPV",
+_TERMS = {
+    False: {
+        "recall": "recall",
+        "Recall": "Recall",
+        "precision": "precision",
+        "Precision": "Precision",
+    },
+    True: {
+        "recall": "sensitivity",
+        "Recall": "Sensitivity",
+        "precision": "PPV",
+        "Precision": "PPV",
+    },
 }
-# Average precision is the statistic's name in both fields.
-_TERM = re.compile(rf"(?<![Aa]verage )\b({'|'.join(_CLINICAL)})\b")
 
 CLINICAL_KEYS = ("recall", "specificity", "precision", "npv", "lr_plus", "lr_minus")
 """The metrics that a study of diagnostic accuracy reports."""
@@ -90,9 +100,9 @@ def is_clinical() -> bool:
     return _IS_CLINICAL.get()
 
 
-def in_terms(text: str) -> str:
-    """Our own wording in the terms in use. Users' text must not pass through it."""
-    return _TERM.sub(lambda found: _CLINICAL[found[0]], text) if is_clinical() else text
+def in_terms(template: str) -> str:
+    """Our own wording, with the term in use for each {recall} and {precision}."""
+    return template.format_map(_TERMS[is_clinical()])
 
 
 def following_terms(*fields: str) -> Callable[[Class], Class]:

@@ -31,7 +31,7 @@ from thresholdlab.core.multiclass.scorecard import (
     strength_path,
 )
 from thresholdlab.core.text import quoted
-from thresholdlab.decision.frames import appended
+from thresholdlab.decision.apply import appended
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.formats.arrays import from_texts, to_arrow
 from thresholdlab.io.formats.table import Table

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.parts import Curves
 from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.text import quoted
-from thresholdlab.decision.frames import like
-from thresholdlab.decision.record import Record
-from thresholdlab.decision.storage import RecordSource, read_record
-from thresholdlab.io.dataset import DataSet, as_scores, read_held_out
-from thresholdlab.io.formats.table import Table
+from thresholdlab.decision.record import Record, RecordSource, read_record
+from thresholdlab.io.dataset import DataSet, as_cases, read_held_out
+from thresholdlab.io.formats.table import Table, unique_names
 from thresholdlab.io.guess.resolve import stacked
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.label_scores import LabelScores
-from thresholdlab.io.scores import Scores
+from thresholdlab.io.scores import Cases, Scores
 from thresholdlab.io.split import recorded_roles
 
 
@@ -58,49 +58,61 @@ def apply(
     ['pass', 'flag']
     """
     record, notes = read_record(record), [] if notes is None else notes
-    source = source.source if isinstance(source, LabelScores) else source
-    is_read = isinstance(source, Scores)
-    read = source.table if is_read else read_as_recorded(record, source, every_row=True)
-    columns = record.rule.columns
-    table = read if columns.score in read.columns else stacked(read, columns)
+    rule, is_read = record.rule, isinstance(source, Cases)
+    read = (
+        getattr(source, "source", source.table)
+        if is_read
+        else read_as_recorded(record, source, every_row=True)
+    )
+    table = read if rule.columns.score in read.columns else stacked(read, rule.columns)
     if not any_scale:
-        record.rule.require_scale(table)
+        rule.require_scale(table)
     notes += table.notes
-    decided, added = record.rule.apply(table, notes), record.rule.added_columns
-    return like(source, decided, has_same_rows=table is read, added=added)
+    added = rule.decisions(table, notes)
+    return like(
+        source, appended(table.original(), added), has_same_rows=table is read, added=len(added)
+    )
 
 
-def scores_as_recorded(record: Record, source: Any, held_out: Any = None) -> Scores:
+def cases_as_recorded(record: Record, source: Any, held_out: Any = None) -> Cases:
     """Labels and scores to hold a record against, recalibrated as its own were.
 
     A file or frame is read and divided as the record's data was. The rows to judge it by are the
     result's `held_out`, if it has any.
     """
     rule = record.rule
-    if not isinstance(source, Scores | Curve):
-        table = stacked(read_as_recorded(record, source), rule.columns)
-        if not table.joined and f"predicted {rule.columns.label}" in rule.sources:
-            raise InputError(
-                f"The record's labels came from a second file, and {quoted(rule.columns.label)} "
-                "beside the scores was the model's own. Give the true labels with ",
-                Option("labels"),
-                ", or name their column with ",
-                Option("label"),
-                ".",
-            )
-        decoding = rule.decoding_for(table)
-        roles = recorded_roles(record.roles, table)
-        roles = replace(roles, predicted=decoding.predicted or roles.predicted)
-        second = read_held_out(held_out, table)
-        return DataSet(table, roles, rule.recalibration, decoding, second).scores
-    scores = as_scores(source)
-    if scores.roles.lower_is_positive != rule.columns.lower_is_positive:
+    if not isinstance(source, Cases | Curve | Curves):
+        return _data_as_recorded(record, read_as_recorded(record, source), held_out).cases
+    cases = as_cases(source)
+    if cases.roles.lower_is_positive != rule.columns.lower_is_positive:
         raise InputError("These scores were read in the other direction than the record's.")
-    if scores.roles.abstain != rule.columns.abstain:
+    if cases.roles.abstain != rule.columns.abstain:
         kind = "abstains" if rule.columns.abstain else "does not abstain"
         raise InputError(f"The record {kind}, and these scores were read the other way.")
-    is_ready = scores.recalibration == rule.recalibration
-    return scores if is_ready else scores.recalibrated(rule.recalibration)
+    if isinstance(cases, Scores) and cases.recalibration != rule.recalibration:
+        return cases.recalibrated(rule.recalibration)
+    return cases
+
+
+def _data_as_recorded(record: Record, table: Table, held_out: Any) -> DataSet:
+    rule, table = record.rule, stacked(table, record.rule.columns)
+    roles, second = recorded_roles(record.roles, table), read_held_out(held_out, table)
+    if layout := rule.division.layout:
+        # The record has settled what a fresh reading would ask about the labels' direction.
+        roles = replace(roles, score=None, positive=roles.positive or "1")
+        return DataSet(table, roles, held_out=second, layout=layout if layout.truth else None)
+    if not table.joined and f"predicted {rule.columns.label}" in rule.sources:
+        raise InputError(
+            f"The record's labels came from a second file, and {quoted(rule.columns.label)} "
+            "beside the scores was the model's own. Give the true labels with ",
+            Option("labels"),
+            ", or name their column with ",
+            Option("label"),
+            ".",
+        )
+    decoding = rule.decoding_for(table)
+    roles = replace(roles, predicted=decoding.predicted or roles.predicted)
+    return DataSet(table, roles, rule.recalibration, decoding, second)
 
 
 def read_as_recorded(record: Record, source: Any, labels: Any = None, **options: Any) -> Table:
@@ -108,10 +120,41 @@ def read_as_recorded(record: Record, source: Any, labels: Any = None, **options:
 
     Its sheet is reused only for a file of the same name, and its file of labels never.
     """
-    if isinstance(source, Curves | LabelScores):
-        raise InputError("The record takes a table of rows or one curve, and these are several.")
+    if isinstance(source, Curve | Curves):
+        raise InputError("This takes a table of rows, and a curve holds only their scores.")
     is_namesake = isinstance(source, str | Path) and Path(source).name == record.data.name
     is_kept = {"sheet": is_namesake, "id": labels is not None, "labels": False}
     kept = {name: value for name, value in record.rule.reading.items() if is_kept.get(name, True)}
     given = {name: value for name, value in options.items() if value is not None}
     return read_joined(source, labels, **kept | given)
+
+
+def appended(rows: pa.Table, added: Mapping[str, Any]) -> pa.Table:
+    """With more columns at the end, under names that the rows do not have yet."""
+    names = unique_names([*rows.column_names, *added])[rows.num_columns :]
+    fields = (pa.field(name, cells.type) for name, cells in zip(names, added.values(), strict=True))
+    schema = pa.schema([*rows.schema, *fields], rows.schema.metadata)
+    return pa.table([*rows.columns, *added.values()], schema=schema)
+
+
+def like(source: Any, decided: pa.Table, *, has_same_rows: bool, added: int = 1) -> Any:
+    """Decided rows as a pandas or Polars frame if the source is one, and otherwise as they are.
+
+    Where the rows are the source's own, only the `added` columns are new: its index and types stay.
+    """
+    if isinstance(source, Table):  # As from a command, which is spared the import.
+        return decided
+    from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
+
+    names = decided.column_names[-added:]
+    if is_pandas_dataframe(source):
+        if not has_same_rows:
+            return decided.to_pandas()
+        return source.assign(**{name: decided[name].to_pandas().array for name in names})
+    if is_polars_dataframe(source):
+        import polars as pl
+
+        if not has_same_rows:
+            return pl.DataFrame(decided)
+        return source.with_columns(pl.Series(name, decided[name]) for name in names)
+    return decided

@@ -1,22 +1,27 @@
-"""Several score columns under one plan. The Compare page and the command both come here."""
+"""Several score columns under one plan, and one model's calibration, for page and command."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from thresholdlab.core.comparison.folds import FoldResults, by_fold
-from thresholdlab.core.comparison.validation import (
-    HeldOut,
-    held_out,
-)
+from thresholdlab.core.calibration.recalibration import METHODS, Recalibration, recalibrate
+from thresholdlab.core.calibration.reliability import Calibration, calibration, net_benefit
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError
 from thresholdlab.core.evaluation.models import Flips, check_model_count
+from thresholdlab.core.evaluation.periods import History
+from thresholdlab.core.evaluation.subsets import (
+    FoldResults,
+    HeldOut,
+    as_plan,
+    by_fold,
+    tuned_and_reported,
+)
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import quoted
 from thresholdlab.core.uncertainty.bootstrap import Progress
@@ -27,8 +32,9 @@ from thresholdlab.io.scores import Scores, align
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
 
-Result = TypeVar("Result")
+Found = TypeVar("Found")
 
 DIRECTIONS = {"higher": False, "lower": True}
 """Which scores mean positive, and so whether `lower_is_positive`."""
@@ -89,10 +95,11 @@ class Lineup:
 
         def judge(name: str) -> HeldOut:
             model = in_use if name == in_use.roles.score else self.models[name]
-            curves = model.curve, _held_out_rows(model).curve
-            return held_out(*curves, self.plan, threshold=kept.get(name))
+            curves = {first: model.curve, second: _held_out_rows(model).curve}
+            return tuned_and_reported(curves, as_plan(self.plan), threshold=kept.get(name))
 
         first, second = (rows.part_name or rows.name for rows in (in_use, _held_out_rows(in_use)))
+        second += " (held out)" * (first == second)
         return Validation(first, second, self._each(judge, progress))
 
     def flipped_rows(self, found: Flips, limit: int | None = None) -> pd.DataFrame:
@@ -100,13 +107,21 @@ class Lineup:
         change = np.where(found.is_flagged[:limit], "now flagged", "now passed")
         return with_column(self.scores.rows(found.rows[:limit]), "change", change)
 
-    def _each(self, judge: Callable[[str], Result], progress: Progress | None) -> dict[str, Result]:
+    def _each(self, judge: Callable[[str], Found], progress: Progress | None) -> dict[str, Found]:
         found = {}
         for name in self.models:
             found[name] = judge(name)
             if progress:
                 progress(len(found) / len(self.models))
         return found
+
+
+def history_of(scores: Scores, plan: Plan, every: str | None = None) -> History:
+    """Of every row that the model was not trained on, whichever part of a split it is in."""
+    rows, volume = scores.out_of_sample, plan.volume or scores.curve.at(None).total
+    return History(
+        rows.curve, rows.dated(), as_plan(plan), every, volume=volume, tuned_until=scores.last_tuned
+    )
 
 
 def _held_out_rows(model: Scores) -> Scores:
@@ -174,3 +189,75 @@ def with_column(rows: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:
     """The rows with one more column in front, under a name that none of theirs has."""
     rows.insert(0, unique_names([*rows.columns, name])[-1], values)
     return rows
+
+
+AS_GIVEN = "given"
+_LEAST_GAIN = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationStudy:
+    scores: Scores
+    curve: Curve
+    """Of those scores, under the plan."""
+    bins: int
+    binning: str
+    fits: dict[str, Recalibration] = field(default_factory=dict)
+    """By method, from `fit_each_method`. They are slow, so they are added only where needed."""
+
+    @cached_property
+    def given(self) -> Calibration | None:
+        """Of the scores as they came, if they are probabilities."""
+        return self._judge(self.curve) if self.curve.is_probability else None
+
+    @cached_property
+    def recalibrated(self) -> dict[str, Calibration]:
+        """Of each fit, out of fold."""
+        return {method: self._judge(fit.out_of_fold) for method, fit in self.fits.items()}
+
+    @property
+    def best_method(self) -> str:
+        """Platt, which keeps the ranking, unless isotonic does better on both scores."""
+        platt, isotonic = self.recalibrated["platt"], self.recalibrated["isotonic"]
+        wins = isotonic.brier < platt.brier and isotonic.log_loss < platt.log_loss
+        return "isotonic" if wins else "platt"
+
+    def gains_in(self, loss: str) -> bool:
+        """Whether the best method lowers "brier" or "log_loss" by enough to matter.
+
+        For a rare event the Brier score hardly moves, however far off the scores are.
+        """
+        given, after = self.given, self.recalibrated[self.best_method]
+        if given is None:
+            return True
+        is_mended = loss == "log_loss" and given.is_off and not after.is_off
+        return getattr(after, loss) < (1 if is_mended else 1 - _LEAST_GAIN) * getattr(given, loss)
+
+    def net_benefits(
+        self, thresholds: ArrayLike | None, harm: float, method: str | None = None
+    ) -> dict[str, pd.DataFrame]:
+        """Of the scores `AS_GIVEN`, if they are probabilities, and of a fit, out of fold."""
+        curves = {AS_GIVEN: self.curve} if self.curve.is_probability else {}
+        if self.fits:
+            method = method or self.best_method
+            curves[method] = self.fits[method].out_of_fold
+        return {name: net_benefit(curve, thresholds, harm=harm) for name, curve in curves.items()}
+
+    def rows(self, method: str | None = None) -> pd.DataFrame:
+        """Every row, labelled or not, with its probability by the fit to the tuning rows."""
+        table, fit = self.scores.table, self.fits[method or self.best_method].probability_map
+        probabilities = fit(self.scores.decoding.read(table, []))
+        return with_column(table.rows(slice(None)), "probability", probabilities)
+
+    def _judge(self, curve: Curve) -> Calibration:
+        return calibration(curve, bins=self.bins, binning=self.binning)
+
+
+def fit_each_method(
+    curve: Curve, seed: int, progress: Progress | None = None
+) -> dict[str, Recalibration]:
+    fits: dict[str, Recalibration] = {}
+    overall = progress and (lambda share: progress((len(fits) + share) / len(METHODS)))
+    for method in METHODS:
+        fits[method] = recalibrate(curve, method, seed=seed, progress=overall)
+    return fits

@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
-from dataclasses import fields, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from operator import itemgetter
+from typing import Any, cast
 
 import numpy as np
 
 from thresholdlab.core.calibration.recalibration import fit_probability_map
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import Point, metric
-from thresholdlab.core.errors import InputError, Message, Option
-from thresholdlab.core.joint.curves import Curves
-from thresholdlab.core.multiclass import abstaining
-from thresholdlab.core.numbers import number
-from thresholdlab.core.selection.exact import gain_over_default
-from thresholdlab.core.selection.goals import Action, PerThreshold
-from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.selection.zones import in_cases
-from thresholdlab.core.text import quoted
+from thresholdlab.core.curve.parts import ALL, Action, PerThreshold, Placement, Points, Thresholds
+from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.evaluation.rules import cross_validated
+from thresholdlab.core.selection.parts import joint_goal
+from thresholdlab.core.selection.plan import Plan, plan_of, refuse_unfit
+from thresholdlab.core.selection.totals import best_shared
+from thresholdlab.core.selection.zones import zones
+from thresholdlab.core.text import counted
 from thresholdlab.core.uncertainty.bootstrap import Bootstrap, Progress, bootstrap
-from thresholdlab.core.uncertainty.intervals import caution
-from thresholdlab.decision.checking.distribution import distribution_of
-from thresholdlab.decision.joint.decide import Given, decide_each
-from thresholdlab.decision.joint.scores import Labelled, as_labelled
-from thresholdlab.decision.luck import luck_notes
-from thresholdlab.decision.record import Record
-from thresholdlab.decision.results import held_out_result, result_of
-from thresholdlab.decision.rule import Rule
-from thresholdlab.io.dataset import DataSet, as_scores, read_scores
-from thresholdlab.io.roles import NONE
-from thresholdlab.io.scores import Scores
-from thresholdlab.io.split import announce
+from thresholdlab.core.uncertainty.intervals import Interval
+from thresholdlab.decision.record import Number, Record
+from thresholdlab.decision.results import Study, metrics_by_part, part_keys, stored_ends
+from thresholdlab.io.dataset import DataSet, as_cases
+from thresholdlab.io.formats.write import as_stored
+from thresholdlab.io.scores import Cases, Scores
+
+FOLDS = 5
+Given = Mapping[str, Any] | Sequence[Any]
+"""Thresholds by name, or all of them in order."""
 
 
 def decide(
@@ -88,43 +86,48 @@ def decide(
     Flag when score ≥ 0.3
     """
     n_resamples = options.pop("resamples", n_resamples)
-    scores = _abstaining(scores) if abstain else as_labelled(scores)
-    abstains = not isinstance(scores, Curves) and scores.roles.abstain
-    plan = plan_of(plan, options, threshold, review_from, abstains=abstains)
-    scores = _recalibrated(scores, plan, recalibrate) if recalibrate else scores
-    if plan.per is not None or not isinstance(scores, Scores):
-        return decide_each(
-            scores, plan, threshold=threshold, thresholds=thresholds, estimate=n_resamples != 0
-        )
-    if thresholds is not None:
-        raise InputError(
-            "A threshold for each needs many labels, or segments named by ", Option("per"), "."
-        )
-    curve = plan.apply(scores.curve)
-    if threshold is not None:
-        given = PerThreshold(threshold, review_from)
-        given = PerThreshold(given.flag, given.outer) if plan.has_zones else given
-        return record_of(scores, curve, plan, given.map(curve.at), by_hand=True)
-    points = plan.choose(curve)
-    resampled = None if n_resamples == 0 else resample_scores(scores, plan, n_resamples=n_resamples)
-    return record_of(scores, curve, plan, points, resampled, by_hand=False)
+    cases = _abstaining(scores) if abstain else as_cases(scores)
+    plan = plan_of(plan, options | {"review_from": review_from}, abstains=cases.roles.abstain)
+    study = Study.of(recalibrated(cases, plan, recalibrate) if recalibrate else cases, plan)
+    if any(each is not None for each in (threshold, thresholds, review_from)):
+        placement = _given(study, threshold, review_from, thresholds)
+        return study.record(study.at(placement), by_hand=True)
+    points = study.choose()
+    record = study.record(points, by_hand=False)
+    return record if n_resamples == 0 else with_outlook(record, study, points, n_resamples)
 
 
-def resample_scores(scores: Scores, plan: Plan, **options: Any) -> PerThreshold[Bootstrap]:
-    """`resample` on the raw scores, as a recalibration has already seen every row's label."""
-    resampled, fitted = (
-        resample(plan.apply(scores.raw.curve), plan, **options),
-        scores.recalibration,
-    )
-    if fitted is None:
-        return resampled
+def with_outlook(
+    record: Record,
+    study: Study,
+    points: Points,
+    n_resamples: int | None = None,
+    progress: Progress | None = None,
+) -> Record:
+    """The record with what to expect on new rows, from making the whole choice again.
 
-    def as_probabilities(found: Bootstrap) -> Bootstrap:
-        ends = np.array([found.threshold.low, found.threshold.high])
-        low, high = np.sort(np.where(np.isinf(ends), np.inf, fitted(ends))).tolist()
-        return replace(found, threshold=replace(found.threshold, low=low, high=high))
+    One part is resampled by the bootstrap. Several are cross-validated, which keeps a rare one's
+    few cases out of the rows that tune it.
+    """
+    if record.parts:
+        return _cross_validated(record, points, n_resamples or FOLDS)
+    # A recalibration has already seen every row's label, so the raw scores are resampled.
+    scores = study.cases.for_part(ALL)
+    curve = record.plan.apply(scores.raw.curve) if scores.recalibration else study.curves.first
+    found = resample(curve, record.plan, n_resamples=n_resamples, progress=progress)
 
-    return resampled.map(as_probabilities)
+    def outlook(own: Bootstrap) -> dict[str, Any]:
+        ends = np.array([own.threshold.low, own.threshold.high])
+        if scores.recalibration:
+            ends = np.sort(np.where(np.isinf(ends), np.inf, scores.recalibration(ends)))
+        return {
+            "expected": as_stored(own.expected_metrics),
+            "threshold_interval": stored_ends(Interval(*ends.tolist())),
+        }
+
+    review = record.review and replace(record.review, **outlook(found.outer))
+    size = round(len(found.flag.thresholds) / (found.flag.reached or 1))
+    return replace(record, **outlook(found.flag), review=review, resamples=size)
 
 
 def resample(
@@ -149,122 +152,87 @@ def resample(
     return actions.map(repeat)
 
 
-def record_of(
-    scores: Scores,
-    curve: Curve,
-    plan: Plan,
-    points: PerThreshold[Point],
-    resampled: PerThreshold[Bootstrap] | None = None,
-    *,
-    by_hand: bool,
-) -> Record:
-    """The record of points on a curve to which the plan has been applied."""
-    record = Record(
-        **vars(result_of(scores, curve, plan, points, resampled)),
-        rule=Rule.of(scores, points.map(lambda point: point.threshold)),
-        plan=plan,
-        by_hand=by_hand,
-        resamples=round(len(resampled.flag.thresholds) / (resampled.flag.reached or 1))
-        if resampled
-        else 0,
-        distribution=distribution_of(curve),
-        notes=(*_notes(curve, plan, points, by_hand), *_reading_notes(scores)),
-    )
-    if scores.held_out is None:
+def _cross_validated(record: Record, points: Points, folds: int) -> Record:
+    try:
+        found = cross_validated(points, record.plan, folds)
+    except InputError as error:
+        if folds != FOLDS:
+            raise
+        return replace(record, notes=(*record.notes, f"Nothing is estimated for new rows. {error}"))
+    held_out, keys = found.each.held_out.cuts, part_keys(record.plan, record.rule.words)
+    totals = held_out.map(lambda own: as_stored({key: own[key] for key in record.metrics}))
+    by_part = held_out.map(lambda own: metrics_by_part(own, keys))
+
+    def with_expected(own: Any, expected: PerThreshold[dict[str, Number]]) -> Any:
+        review = own.review and replace(own.review, expected=expected.outer)
+        return replace(own, expected=expected.flag, review=review)
+
+    parts = {
+        name: with_expected(own, by_part.map(itemgetter(name)))
+        for name, own in record.parts.items()
+    }
+    record = replace(with_expected(record, totals), parts=parts, resamples=folds)
+    if not record.alternatives:
         return record
-    return replace(record, held_out=held_out_result(record, scores.held_out))
+    alternatives = {
+        name: replace(
+            own,
+            expected=as_stored((rival := getattr(found, name)).value),
+            interval=stored_ends(rival.interval),
+        )
+        for name, own in record.alternatives.items()
+    }
+    return replace(
+        record,
+        alternatives=alternatives,
+        difference=stored_ends(found.difference),
+        winner=found.winner,
+        notes=(*record.notes, *found.notes),
+    )
 
 
-def carried_over(record: Record, scores: Scores) -> Record:
-    """A record's thresholds on other data, with a note of where they were chosen."""
-    curve = record.plan.apply(scores.curve)
-    now = record_of(scores, curve, record.plan, record.rule.thresholds.map(curve.at), by_hand=True)
-    return replace(now, origin=record.as_origin, out_of_reach=record.out_of_reach)
+def _given(study: Study, flag: float | None, review: float | None, each: Given | None) -> Placement:
+    """Parts that `each` leaves out get `flag`, or else the best shared threshold."""
+    curves, names = study.curves, study.division.names
+    if review is not None and flag is None:
+        raise InputError("A threshold to review from needs a threshold to flag from too.")
+    if each is not None and not names:
+        raise InputError(
+            "A threshold for each needs many labels, or segments named by ", Option("per"), "."
+        )
+    if flag is None:
+        flag = best_shared(joint_goal(curves, study.plan)).thresholds[0]
+    if each is not None and not hasattr(each, "items"):
+        if len(values := np.ravel(np.array(each, object))) != len(names):
+            raise InputError(
+                f"There are {len(values):,} thresholds for {counted(len(names), curves.noun)}."
+            )
+        each = dict(zip(names, values, strict=True))
+
+    def cuts(value: Any) -> Thresholds:
+        """A pair is a threshold to flag from and one to review from."""
+        own, outer = value if isinstance(value, tuple) else (value, review)
+        if not study.plan.has_zones:
+            found_at = curves.first.at(own).threshold  # It refuses what is no threshold.
+            return PerThreshold(found_at if own is None else float(own))
+        found = zones(curves.first, own if outer is None else outer, own)
+        return PerThreshold(found.flag_from, found.review_from)
+
+    given = cast(Mapping[str, Any], {} if each is None else each)
+    return Placement(cuts(flag), {curves.named(name): cuts(value) for name, value in given.items()})
 
 
-def _abstaining(source: Any) -> Scores:
-    if not isinstance(source, Scores | Curve):
-        return read_scores(source, abstain=True)
-    scores = as_scores(source)
-    if scores.roles.abstain:
-        return scores
-    roles = replace(scores.roles, abstain=True, rest=False)
-    return DataSet(scores.table, roles).scores
+def _abstaining(source: Any) -> Cases:
+    cases = as_cases(source, abstain=True)
+    if cases.roles.abstain:
+        return cases
+    return DataSet(cases.table, replace(cases.roles, abstain=True, rest=False)).cases
 
 
-def _recalibrated(scores: Labelled, plan: Plan, method: str) -> Scores:
-    if not isinstance(scores, Scores):
-        raise InputError("Recalibrating is for one column of scores, not for several curves.")
+def recalibrated(cases: Cases, plan: Plan, method: str) -> Scores:
+    """With probabilities that are fitted to these rows, under the plan's prevalence."""
+    refuse_unfit(cases.curves.noun, {"recalibrate": method})
+    scores = cases.for_part(ALL)
     if scores.swept is not None:
         raise InputError("Recalibrating needs the rows. Pass them, and any costs as options.")
     return scores.recalibrated(fit_probability_map(plan.assume(scores.raw.curve), method))
-
-
-def _reading_notes(scores: Scores) -> list[str]:
-    """What the data had to announce, but for the table's own notes, which may quote cells.
-
-    The parts and the subjects have fields of their own.
-    """
-    skipped = {*scores.table.notes, *(announce(scores.split) if scores.split else ())}
-    notes = [note for note in scores.notes if note not in skipped]
-    notes = [note for note in notes if Option("group", NONE) not in getattr(note, "parts", ())]
-    if scores.curve.auc < 0.5:
-        other_way = "drop " if scores.roles.lower_is_positive else "add "
-        notes.append(
-            Message(
-                f"The AUC is below 0.5, so these scores rank {quoted(scores.negative)} as the more "
-                f"positive. If they run the other way, {other_way}",
-                Option("lower_is_positive"),
-                ".",
-            )
-        )
-    return notes
-
-
-def plan_of(
-    plan: Plan | None,
-    options: dict[str, Any],
-    threshold: float | None,
-    review_from: float | None,
-    *,
-    abstains: bool = False,
-) -> Plan:
-    """The plan as the options revise it, and with two thresholds if two are given."""
-    known = [each.name for each in fields(Plan)]
-    if unknown := options.keys() - set(known):
-        raise InputError(f"There is no option {min(unknown)!r}. A plan has {', '.join(known)}.")
-    if abstains:
-        if review_from is not None:
-            raise InputError("Abstaining has one threshold, below which every case is reviewed.")
-        return abstaining.abstaining_plan(options, plan)
-    plan = replace(plan, **options) if plan else Plan(**options)
-    if plan.has_zones and metric(options.get("optimize") or plan.optimize).key != plan.optimize:
-        raise InputError(
-            "Two thresholds follow from targets or costs, not from a metric to optimize."
-        )
-    if review_from is not None and threshold is None:
-        raise InputError("A threshold to review from needs a threshold to flag from too.")
-    if review_from is not None and not plan.has_zones:
-        plan = replace(plan, review_cost=0.0)
-    return plan
-
-
-def _notes(curve: Curve, plan: Plan, points: PerThreshold[Point], by_hand: bool) -> tuple[str, ...]:
-    notes: list[str | None] = [
-        f"This threshold does not give {each.describe()}."
-        for action, each in plan.targets
-        if not each.is_met(points[action])
-    ]
-    reviewed, room = points.outer.flagged - points.flag.flagged, plan.capacity
-    if room is not None and reviewed > (1 + 1e-9) * in_cases(room, points.flag.total):
-        notes.append(f"Reviewing {number(reviewed)} cases exceeds the capacity.")
-    if by_hand and plan.confidence is not None:
-        notes.append("Nothing is guaranteed for this threshold on these rows.")
-    notes += dict.fromkeys(note for point in points for note in point.notes)
-    if not by_hand and not points.review:
-        notes.append(gain_over_default(curve, points.flag, plan.goal))
-    notes += luck_notes(curve, plan, points)
-    if curve.abstains and not by_hand and (plan.optimize, plan.require) == ("youden", ()):
-        notes.append(abstaining.NO_TARGET)
-    found = tuple(filter(None, [*notes, caution(curve)]))
-    return tuple(map(abstaining.reworded, found)) if curve.abstains else found

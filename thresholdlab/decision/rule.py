@@ -1,31 +1,34 @@
-"""From a raw row to a decision. `apply`, `check`, generated code and downloads all follow it."""
+"""From a raw row to a decision. `apply`, `check`, generated code and downloads all follow it.
+
+Drift is for `check` to judge. What is refused here is another unit, such as percentages.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thresholdlab.core.arrays import Bools, Floats
+from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.calibration.recalibration import ProbabilityMap
-from thresholdlab.core.curve.vocabulary import rule_text
+from thresholdlab.core.curve.parts import ALL, Placement, Thresholds
+from thresholdlab.core.curve.vocabulary import Vocabulary, vocabulary_for
 from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.multiclass import abstaining
-from thresholdlab.core.selection.goals import Thresholds
 from thresholdlab.core.text import quoted
-from thresholdlab.decision.frames import appended
-from thresholdlab.decision.scale import Scale, scale_difference
-from thresholdlab.decision.sources import CellFormat, sources_of
+from thresholdlab.decision.cell_formats import CellFormat, format_of_names, sources_of
+from thresholdlab.decision.parts import Division
 from thresholdlab.io.formats.arrays import from_texts, is_number, to_arrow, to_numpy
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.scores import decoding_of
+from thresholdlab.io.label_scores import LabelScores
 from thresholdlab.io.layouts.decoding import Decoding
 from thresholdlab.io.probabilities import answered
 from thresholdlab.io.roles import Roles
-from thresholdlab.io.scores import Scores
+from thresholdlab.io.scores import Cases, Scores
 
 DECISIONS = ("pass", "review", "flag")
 
@@ -37,7 +40,10 @@ class Rule:
     """Which columns to read, how they give a score, and where that score is cut."""
 
     thresholds: Thresholds
-    """Infinite for "flag nothing"."""
+    """Of the one part, or else the shared ones. Infinite for "flag nothing"."""
+    each: Mapping[str, Thresholds] = field(default_factory=dict)
+    """By label or segment."""
+    division: Division = field(default_factory=Division)
     columns: Roles
     positive: str
     negative: str
@@ -58,27 +64,46 @@ class Rule:
     """Whether numbers that are converted before the cut could have come from a float32 column."""
 
     @classmethod
-    def of(cls, scores: Scores, thresholds: Thresholds) -> Rule:
-        """The rule that cuts new rows as these scores were read."""
-        table, decoding = scores.table, scores.decoding
-        is_plain = decoding == Decoding(column=decoding.column)
-        is_decoded = not is_plain or not is_number(table.data[decoding.column].type)
-        is_converted = decoding != (as_written := _as_written(decoding))
-        numbers = as_written.read(table) if is_converted else scores.raw.score
+    def of(cls, cases: Cases, placement: Placement, division: Division) -> Rule:
+        """The rule that cuts new rows as these were read."""
+        each = {name: placement[name] for name in division.names}
+        read = _of_labels(cases) if isinstance(cases, LabelScores) else _of_one(cases.for_part(ALL))
+        table, column = getattr(cases, "source", cases.table), division.column
+        if (
+            column
+            and column in table.columns
+            and (held := format_of_names(table, column)) != CellFormat((column,))
+        ):
+            read["sources"] |= {column: held}
         return cls(
-            thresholds=thresholds,
-            columns=scores.roles,
-            positive=scores.positive,
-            negative=scores.negative,
-            score_type=cast(ScoreType, scores.raw.curve.dtype.name),
-            is_probability=scores.curve.is_probability,
-            is_decoded=is_decoded,
+            thresholds=placement.shared,
+            each=each,
+            division=division,
             reading=reading_of(table),
-            decoding=decoding if is_decoded else None,
-            sources=sources_of(table, decoding),
-            scale=Scale.of(numbers),
-            recalibration=cast(ProbabilityMap | None, scores.recalibration),
-            fits_float32=(is_converted or bool(scores.recalibration)) and _fit_float32(numbers),
+            **read,
+        )
+
+    @property
+    def placement(self) -> Placement:
+        return Placement(self.thresholds, self.each)
+
+    @property
+    def words(self) -> Vocabulary:
+        return vocabulary_for(abstains=self.columns.abstain)
+
+    def part(self, name: str | None) -> Rule:
+        """The rule for one part alone. Any other name gives the shared one."""
+        rule = replace(self, thresholds=self.placement[name], each={}, division=Division())
+        if not (layout := self.division.layout) or not name or name not in self.each:
+            return rule
+        decoding = layout.decoding(name)
+        return replace(
+            rule,
+            positive=name,
+            negative=f"not {name}",
+            decoding=decoding,
+            columns=replace(rule.columns, score=decoding.column),
+            is_decoded=decoding != Decoding(column=decoding.column),
         )
 
     @property
@@ -95,6 +120,10 @@ class Rule:
         """For a file that names its columns, or lays out its scores, otherwise."""
         rule, decoding = replace(self, columns=replace(self.columns, **roles)), self.decoding
         changed = {name for name, value in roles.items() if value != getattr(self.columns, name)}
+        if self.division.layout and (named := roles.keys() & {"label", "score"}):
+            raise InputError(
+                "The record says where each label is. Leave out ", Option(min(named)), "."
+            )
         if "abstain" in changed:
             raise InputError(
                 "The record does not abstain. Choose again with ", Option("abstain"), "."
@@ -138,17 +167,38 @@ class Rule:
         return decoding_of(table, self.roles, (self.positive, self.negative))
 
     def require_scale(self, table: Table) -> None:
-        """Refuse scores that cannot be on the scale of those that the thresholds were chosen on."""
+        """Refuse scores that cannot be on the scale of those that the thresholds were chosen on.
+
+        All the parts are judged together, as a rare one says little about the scale.
+        """
         decoding = self.decoding_for(table)
-        numbers = (_as_written(decoding) if self.decoding else decoding).read(table)
+        written = _as_written(decoding) if self.decoding else decoding
+        numbers = np.concatenate(
+            [own.scores for own in self.division.scores(table, written, []).values()]
+        )
+        cuts = [cut for own in (self.thresholds, *self.each.values()) for cut in own]
         difference = scale_difference(
-            numbers, self.scale, is_probability=self.is_probability, thresholds=self.thresholds
+            numbers, self.scale, is_probability=self.is_probability, thresholds=cuts
         )
         # Version 1 holds no length, but two classes have no more than two scores.
         if not (self.decoding or self.columns.rest) and (decoding.length or 0) > 2:
             difference = f"come {decoding.length} to a cell, but the record is for two classes"
         if difference:
-            raise other_scale(f"The scores in {quoted(decoding.column)}", difference)
+            where = f" in {quoted(decoding.column)}" * (len(self.division.outputs) == 1)
+            raise InputError(
+                f"The scores{where} {difference}. Give them as they were recorded, or choose the "
+                "threshold again. If they really are on the same scale, use ",
+                Option("any_scale"),
+                ".",
+            )
+
+    def codes(self, scores: Floats, part: str | None = None) -> Ints:
+        """Each decoded score's place in `DECISIONS`, or one past the last where it is missing."""
+        codes = np.zeros(len(scores), dtype=np.int8)
+        for action, threshold in reversed(self.placement[part].items()):
+            codes[self.reaches(scores, threshold)] = DECISIONS.index(action)
+        codes[np.isnan(scores)] = len(DECISIONS)
+        return codes
 
     def reaches(self, scores: Floats, threshold: float) -> Bools:
         """Which decoded scores are at or beyond a threshold, after any recalibration."""
@@ -157,57 +207,81 @@ class Rule:
         flags_nothing = threshold == (-np.inf if self.lower_is_positive else np.inf)
         return compare(scores, np.float64(np.nan if flags_nothing else threshold))
 
-    def decide(self, scores: Floats) -> pa.Array:
-        """Each decoded score's decision, which is null where the score is missing."""
-        codes = np.zeros(len(scores), dtype=np.int8)
-        for action, threshold in reversed(self.thresholds.items()):
-            codes[self.reaches(scores, threshold)] = DECISIONS.index(action)
-        codes[np.isnan(scores)] = len(DECISIONS)
-        choices = pa.concat_arrays([from_texts(list(DECISIONS)), pa.nulls(1, pa.string())])
-        return choices.take(to_arrow(codes))
-
-    @property
-    def added_columns(self) -> int:
-        """How many `apply` adds."""
-        return 1
-
     def decisions(self, table: Table, notes: list[str]) -> dict[str, pa.Array]:
-        """The columns that `apply` adds."""
-        decoding = self.decoding_for(table)
-        decided = self.decide(decoding.read(table, notes))
-        if self.columns.abstain:
-            decided = answered(pc.equal(decided, "flag"), decoding, table)
-        return {"decision": decided}
-
-    def apply(self, table: Table, notes: list[str] | None = None) -> pa.Table:
-        """Every row with its decisions as the last columns. What was decoded goes in `notes`."""
-        return appended(table.original(), self.decisions(table, [] if notes is None else notes))
+        """The columns that `apply` adds. What was decoded goes in `notes`."""
+        decoding, outputs = self.decoding_for(table), self.division.outputs
+        by_part, found = self.division.scores(table, decoding, notes), {}
+        choices = pa.concat_arrays([from_texts(list(DECISIONS)), pa.nulls(1, pa.string())])
+        for column, part in outputs.items():
+            codes = np.empty(len(table), np.int8)
+            for name in by_part if part is None else [part]:
+                codes[by_part[name].rows] = self.codes(by_part[name].scores, name)
+            found[column] = choices.take(to_arrow(codes))
+            if self.columns.abstain:
+                found[column] = answered(pc.equal(found[column], "flag"), decoding, table)
+        return found
 
     def __repr__(self) -> str:
-        if self.columns.abstain:
-            confidence = "recalibrated confidence" if self.recalibration else "confidence"
-            return abstaining.rule_text(self.thresholds.flag, confidence)
-        score = "the score" if self.is_decoded else str(self.columns.score)
-        score = "the recalibrated probability" if self.recalibration else score
-        flag, *review = (
-            rule_text(threshold, lower_is_positive=self.lower_is_positive, score=score)
-            for threshold in dict.fromkeys(self.thresholds)
+        if self.each:
+            how_many = "A threshold" if self.thresholds.review is None else "Two thresholds"
+            return f"{how_many} for each of {self.division}"
+        score = (
+            self.words.score
+            if self.columns.abstain
+            else "the score"
+            if self.is_decoded
+            else str(self.columns.score)
         )
-        return "; otherwise ".join([flag, *(text.replace("Flag", "review", 1) for text in review)])
+        if self.recalibration:
+            score = (
+                f"recalibrated {score}" if self.columns.abstain else "the recalibrated probability"
+            )
+        return self.words.rule([*self.thresholds], score, lower_is_positive=self.lower_is_positive)
+
+
+def _of_one(scores: Scores) -> dict[str, Any]:
+    table, decoding = scores.table, scores.decoding
+    is_plain = decoding == Decoding(column=decoding.column)
+    is_decoded = not is_plain or not is_number(table.data[decoding.column].type)
+    is_converted = decoding != (as_written := _as_written(decoding))
+    numbers = as_written.read(table) if is_converted else scores.raw.score
+    return {
+        "columns": scores.roles,
+        "positive": scores.positive,
+        "negative": scores.negative,
+        "score_type": scores.raw.curve.dtype.name,
+        "is_probability": scores.curve.is_probability,
+        "is_decoded": is_decoded,
+        "decoding": decoding if is_decoded else None,
+        "sources": sources_of(table, decoding),
+        "scale": Scale.of(numbers),
+        "recalibration": scores.recalibration,
+        "fits_float32": (is_converted or bool(scores.recalibration)) and _fit_float32(numbers),
+    }
+
+
+def _of_labels(cases: LabelScores) -> dict[str, Any]:
+    layout, sources = cases.layout, dict[str, CellFormat]()
+    decoding = layout.decoding(layout.labels[0])
+    for column in () if cases.swept_curves else layout.scores:
+        sources |= sources_of(cases.source, replace(decoding, column=column))
+    scale = Scale.of(cases.score)
+    return {
+        "columns": replace(cases.roles, score=decoding.column),
+        "positive": "true labels",
+        "negative": "absent ones",
+        "score_type": cases.score.dtype.name,
+        "is_probability": scale is None or scale.is_probability,
+        "is_decoded": True,
+        "decoding": decoding,
+        "sources": sources,
+        "scale": scale,
+    }
 
 
 def reading_of(table: Table) -> dict[str, str]:
     """The options that read a like file. Few rows may not show their decimal comma."""
     return table.reading | ({"decimal": "comma"} if table.decimal == "comma" else {})
-
-
-def other_scale(scores: str, difference: str) -> InputError:
-    return InputError(
-        f"{scores} {difference}. Give them as they were recorded, or choose the threshold again. "
-        "If they really are on the same scale, use ",
-        Option("any_scale"),
-        ".",
-    )
 
 
 def _as_written(decoding: Decoding) -> Decoding:
@@ -224,3 +298,102 @@ def _fit_float32(numbers: Floats) -> bool:
         return np.array_equal(to_numpy(printed.cast(pa.float64())), values, equal_nan=True)
 
     return survive(numbers[:100]) and survive(np.unique(numbers))
+
+
+# Below this, probabilities times 100 could still pass for probabilities.
+_SMALL = 0.05
+# Similarities and regression outputs can lie in [0, 1] on one sample and just outside on the next.
+_MARGIN = 0.1
+_UNLIKELY = 1e-8
+_ENOUGH_ROWS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scale:
+    """Where the recorded scores lay."""
+
+    low: float
+    high: float
+    share_negative: float
+    share_in_unit: float
+    """The share from 0 to 1."""
+
+    @classmethod
+    def of(cls, values: Floats) -> Scale | None:
+        """None for ordinary probabilities, of which there is no more to say."""
+        values = _finite(values)
+        low, high = (float(values.min()), float(values.max())) if len(values) else (0, 1)
+        if low >= 0 and _SMALL <= high <= 1:
+            return None
+        negative, in_unit = np.mean(values < 0), np.mean((values >= 0) & (values <= 1))
+        return cls(low=low, high=high, share_negative=float(negative), share_in_unit=float(in_unit))
+
+    @property
+    def is_probability(self) -> bool:
+        return self.low >= 0 and self.high <= 1
+
+    def __str__(self) -> str:
+        return f"ran from {self.low:.4g} to {self.high:.4g}"
+
+    def excludes(self, values: Floats) -> bool:
+        """Whether drift could not have led from the recorded scores to these."""
+        low, high, width = values.min(), values.max(), self.high - self.low
+        is_in_unit, has_many = low >= 0 and high <= 1, len(values) >= _ENOUGH_ROWS
+        far = (values < self.low - 3 * width) | (values > self.high + 3 * width)
+        other_sign = (values < 0) & (self.low >= 0) | (values > 0) & (self.high <= 0)
+        signs = [
+            self.is_probability and _exceed_probabilities(values),
+            # Probabilities, for points or percentages.
+            is_in_unit and (_too_many(values, self.share_in_unit) or (self.low >= 50 and high > 0)),
+            # Percentages, for log-odds and for points.
+            low >= 0 and high > self.high + width and _too_many(values, 1 - self.share_negative),
+            has_many and self.low > 1 and high < self.low / 2,
+            # Log-odds, for scores of one sign.
+            has_many and other_sign.mean() > 0.15,
+            # Any larger unit.
+            width > 0 and far.sum() >= 5 and far.mean() > 0.1,
+        ]
+        return any(signs)
+
+
+def scale_difference(
+    values: Floats, scale: Scale | None, *, is_probability: bool, thresholds: Iterable[float]
+) -> str | None:
+    """How the values differ from the recorded scale, if they cannot be on it."""
+    values = _finite(values)
+    if not len(values):
+        return None
+    if scale:
+        recorded, differs = str(scale), scale.excludes(values)
+    elif is_probability:
+        recorded, differs = "were probabilities, from 0 to 1", _exceed_probabilities(values)
+    else:  # A record of version 1 knows no more than this.
+        recorded = "were not probabilities"
+        differs = (
+            not _exceed_probabilities(values)
+            and not any(0 <= threshold <= 1 or np.isinf(threshold) for threshold in thresholds)
+            and _too_many(values, 0.1)
+        )
+    if not differs:
+        return None
+    low, high = values.min(), values.max()
+    return f"run from {low:.4g} to {high:.4g}{_likeness(low, high)}, but the record's {recorded}"
+
+
+def _finite(values: Floats) -> Floats:
+    return values[np.isfinite(values)]
+
+
+def _exceed_probabilities(values: Floats) -> bool:
+    return bool(values.min() < -_MARGIN or values.max() > 1 + _MARGIN)
+
+
+def _too_many(values: Floats, share: float) -> bool:
+    """Whether so many different values could not all fall where that share of scores did."""
+    return max(share, 0.01) ** len(np.unique(values[:100_000])) < _UNLIKELY
+
+
+def _likeness(low: float, high: float) -> str:
+    if low < 0:
+        return ", like log-odds" if high > 0 else ", like log-odds or log-probabilities"
+    return ", like probabilities" if high <= 1 else ", like percentages" if high <= 100 else ""

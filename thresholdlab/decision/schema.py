@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 Number = float | None
 
@@ -23,13 +23,16 @@ class CellsV1(Struct):
     tn: int | float
 
 
-class CutV1(Struct):
-    threshold: Number
+class EvidenceV1(Struct):
     counts: CellsV1
     metrics: dict[str, Number]
     intervals: dict[str, tuple[Number, Number]]
     expected: dict[str, Number]
     threshold_interval: tuple[Number, Number] | None
+
+
+class CutV1(EvidenceV1):
+    threshold: Number
 
 
 class PlanV1(Struct):
@@ -89,7 +92,7 @@ class QuantileV1(Struct):
     high: float
 
 
-class RecordV1(CutV1, kw_only=True, omit_defaults=True):
+class CommonV1(EvidenceV1, kw_only=True, omit_defaults=True):
     format: str
     version: Literal[1]
     lower_is_positive: bool
@@ -108,6 +111,10 @@ class RecordV1(CutV1, kw_only=True, omit_defaults=True):
     data: DataV1
     notes: tuple[str, ...]
     distribution: tuple[QuantileV1, ...] = ()
+
+
+class RecordV1(CommonV1, kw_only=True):
+    threshold: Number
 
 
 class CutV2(CutV1, forbid_unknown_fields=True):
@@ -208,12 +215,8 @@ class HeldOutDataV2(Struct, forbid_unknown_fields=True):
     subjects: int | None
 
 
-class EvidenceV2(Struct, forbid_unknown_fields=True):
-    counts: CellsV1
-    metrics: dict[str, Number]
-    intervals: dict[str, tuple[Number, Number]]
-    expected: dict[str, Number]
-    threshold_interval: tuple[Number, Number] | None
+class EvidenceV2(EvidenceV1, forbid_unknown_fields=True):
+    pass
 
 
 class ConstraintResultV2(Struct, forbid_unknown_fields=True):
@@ -235,7 +238,7 @@ class HeldOutV2(EvidenceV2):
     constraints: tuple[ConstraintResultV2, ...]
 
 
-class RecordV2(RecordV1, kw_only=True, forbid_unknown_fields=True):
+class CommonV2(CommonV1, kw_only=True, forbid_unknown_fields=True):
     version: Literal[2]  # type: ignore[assignment]
     review: CutV2 | None
     plan: PlanV2
@@ -249,3 +252,92 @@ class RecordV2(RecordV1, kw_only=True, forbid_unknown_fields=True):
     origin: OriginV2 | None
     out_of_reach: bool
     held_out: HeldOutV2 | None
+
+
+class RecordV2(CommonV2, kw_only=True):
+    threshold: Number
+
+
+Names = Annotated[tuple[str, ...], Meta(min_length=1)]
+
+
+class LayoutV2(Struct, forbid_unknown_fields=True):
+    labels: Names
+    scores: Names
+    form: Literal["columns", "vector", "named", "long"]
+    names: str | None
+    fields: tuple[str, ...]
+    truth: tuple[str, ...]
+    truth_form: Literal["columns", "list", "vector"]
+    case: str | None
+
+
+class PartV2(EvidenceV2):
+    positives: int
+    negatives: int
+    auc: Number
+    auc_interval: tuple[Number, Number]
+    held_out: dict[str, Number]
+    unscored: int
+
+
+class AlternativeV2(Struct, forbid_unknown_fields=True):
+    value: Number
+    is_met: bool
+    expected: Number
+    interval: tuple[Number, Number]
+    held_out: Number
+
+
+class PartsRecordV2(CommonV2, kw_only=True):
+    """For labels or segments. It has no `threshold`, which a script might ship for all."""
+
+    thresholds: Annotated[dict[str, Number], Meta(min_length=1)]
+    shared_threshold: Number
+    per: str | None
+    spellings: dict[str, tuple[str, ...]]
+    layout: LayoutV2 | None
+    totals: dict[Literal["macro", "micro"], dict[str, Number]]
+    alternatives: dict[Literal["each", "shared", "default"], AlternativeV2]
+    difference: tuple[Number, Number]
+    winner: Literal["each", "shared"] | None
+    gap: Number
+    parts: dict[str, PartV2]
+
+
+class LayoutV3(LayoutV2, omit_defaults=True):
+    lowest: Number = None
+    highest: Number = None
+
+
+class PartV3(PartV2, omit_defaults=True):
+    review: EvidenceV2 | None = None
+    distribution: tuple[QuantileV1, ...] = ()
+
+
+class RecordV3(CommonV2, kw_only=True):
+    """What it adds is left out when empty, so that a record without it is one of version 2."""
+
+    version: Literal[3]  # type: ignore[assignment]
+    threshold: Number | UnsetType = UNSET
+    thresholds: Annotated[dict[str, Number], Meta(min_length=1)] | UnsetType = UNSET
+    shared_threshold: Number | UnsetType = UNSET
+    review_thresholds: dict[str, Number] = {}
+    per: str | UnsetType | None = UNSET
+    spellings: dict[str, tuple[str, ...]] | UnsetType = UNSET
+    layout: LayoutV3 | UnsetType | None = UNSET
+    totals: dict[Literal["macro", "micro"], dict[str, Number]] | UnsetType = UNSET
+    alternatives: dict[Literal["each", "shared", "default"], AlternativeV2] | UnsetType = UNSET
+    difference: tuple[Number, Number] | UnsetType = UNSET
+    winner: Literal["each", "shared"] | UnsetType | None = UNSET
+    gap: Number | UnsetType = UNSET
+    parts: dict[str, PartV3] | UnsetType = UNSET
+
+
+SCHEMAS: tuple[tuple[int, type[CommonV1]], ...] = (
+    (1, RecordV1),
+    (2, RecordV2),
+    (2, PartsRecordV2),
+    (3, RecordV3),
+)
+"""By version, the oldest first."""

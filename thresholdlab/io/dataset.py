@@ -12,19 +12,21 @@ from typing import Any, Literal
 import numpy as np
 
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.parts import Curves
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, OneClassError, Option
+from thresholdlab.core.selection.plan import refuse_unfit
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.multilabel import guess_layout
 from thresholdlab.io.guess.resolve import Guesser
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.label_scores import LabelScores, read_label_scores
+from thresholdlab.io.label_scores import LabelScores, label_scores_of, read_label_scores
 from thresholdlab.io.layouts.decoding import Decoding
 from thresholdlab.io.layouts.labels import TRUE, LabelLayout, label_key
 from thresholdlab.io.probabilities import ClassScores, count_cases, read_class_scores
 from thresholdlab.io.roles import NONE, ROLES, Roles
-from thresholdlab.io.scores import Recalibration, Scores, read_two_classes, scores_of
+from thresholdlab.io.scores import Cases, Recalibration, Scores, read_two_classes, scores_of
 from thresholdlab.io.split import read_split
 
 Kind = Literal["two classes", "many classes", "many labels"]
@@ -81,6 +83,14 @@ class DataSet:
             return False
         return not roles.label or (layout.form != "long" and (roles.label,) == layout.truth)
 
+    @property
+    def cases(self) -> Cases:
+        """The view that thresholds are chosen on: of many labels, or else of two classes."""
+        if not self.has_many_labels:
+            return self.scores
+        refuse_unfit("label", {"abstain": self.roles.abstain, "recalibrate": self.recalibration})
+        return self.label_scores
+
     @cached_property
     def scores(self) -> Scores:
         """The view for two classes: whether each row is positive, and its score."""
@@ -89,7 +99,7 @@ class DataSet:
             question = f"{self.table.name} has {len(labels):,} labels, and this needs one. Which?"
             raise AmbiguousInputError(question, "label", labels)
         if label := self._picked_label:
-            scores = self.label_scores.for_label(label)
+            scores = self.label_scores.for_part(label)
             if not scores.has_both_classes:
                 raise OneClassError(f"A threshold needs rows with and without {quoted(label)}.")
         else:
@@ -99,7 +109,8 @@ class DataSet:
     @cached_property
     def label_scores(self) -> LabelScores:
         """The view for many labels: whether each case has each label, and its score for it."""
-        return read_label_scores(self.table, self.roles, self._required_layout(), self.held_out)
+        layout, verifies = self._required_layout(), not (self.layout or self._picked_label)
+        return read_label_scores(self.table, self.roles, layout, self.held_out, verifies=verifies)
 
     @cached_property
     def _layout(self) -> LabelLayout | None:
@@ -242,6 +253,21 @@ def as_scores(source: Any) -> Scores:
     if isinstance(origin, Scores) and np.array_equal(origin.score, score):
         return replace(origin, swept=source)
     return scores_of(source)
+
+
+def as_cases(source: Any, **roles: Any) -> Cases:
+    """Labels and scores for any number of parts. Data that is not yet read takes the `roles`."""
+    if isinstance(source, Curves):
+        if source.whole is None:
+            return label_scores_of(source)
+        return replace(as_scores(source.whole), swept_curves=source if source.noun else None)
+    if isinstance(source, Curve):
+        return as_scores(source)
+    if isinstance(source, Cases):
+        return source
+    return (
+        source if isinstance(source, DataSet) else DataSet(read_joined(source), Roles(**roles))
+    ).cases
 
 
 def with_all_parts(source: Any, split: Any) -> tuple[Curve, Any]:

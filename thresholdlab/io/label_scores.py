@@ -11,18 +11,20 @@ import numpy as np
 
 from thresholdlab.core.classes import NO, YES
 from thresholdlab.core.curve.curve import Curve, sweep_rows
+from thresholdlab.core.curve.parts import Curves, rows_of
 from thresholdlab.core.errors import InputError, Message, Option
-from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import weight_notes, with_extras
+from thresholdlab.io.guess.scores import with_ends
 from thresholdlab.io.guess.survey import Column
+from thresholdlab.io.guess.verify import verify_labels
 from thresholdlab.io.layouts.decoding import LongForm
 from thresholdlab.io.layouts.labels import BLANK, LabelLayout, label_key, listed_labels
 from thresholdlab.io.roles import Roles
 from thresholdlab.io.rows import NO_LABEL, LeftOut, read_sizes
-from thresholdlab.io.scores import Cases, Scores
+from thresholdlab.io.scores import Cases, Scores, scores_of
 from thresholdlab.io.split import RowSet, read_split
 
 
@@ -52,6 +54,8 @@ class LabelScores(Cases):
     @cached_property
     def curves(self) -> Curves:
         """What every threshold does, for each label. Every curve has all the rows, in order."""
+        if self.swept_curves is not None:
+            return self.swept_curves
         numbers = replace(self).numbers  # of a copy, as a reference cycle would hold on to memory
         curves = (replace(self._sweep(at), column=numbers) for at in range(len(self.names)))
         return Curves(dict(zip(self.names, curves, strict=True)))
@@ -65,11 +69,25 @@ class LabelScores(Cases):
             digest.update(b"none" if values is None else np.ascontiguousarray(values).data)
         return digest.hexdigest()
 
-    def for_label(self, label: str) -> Scores:
+    @property
+    def class_sizes(self) -> tuple[int, int]:
+        """A case counts as positive if it has any label."""
+        has_label = self.y.any(axis=1)
+        cases = np.ones(len(self), np.int64) if self.count is None else self.count
+        return int(cases[has_label].sum()), int(cases[~has_label].sum())
+
+    @cached_property
+    def unscored_by_part(self) -> dict[str, int]:
+        lacking = np.isnan(self.score).sum(axis=0)
+        if self.left_out and self.layout.form != "long":  # Some lack only their truth.
+            lacking += np.isnan(self.layout.read(self.table)[self.left_out.rows]).sum(axis=0)
+        return dict(zip(self.names, lacking.tolist(), strict=True))
+
+    def for_part(self, name: str) -> Scores:
         """One label as two classes, on the rows that have both. It may have no positives."""
-        if label not in self._each:
-            self._each[label] = self._as_two_classes(label)
-        return self._each[label]
+        if name not in self._each:
+            self._each[name] = self._as_two_classes(name)
+        return self._each[name]
 
     def read_part(self, part: RowSet) -> LabelScores:
         source = self.source if part.table is self.table else part.table
@@ -89,7 +107,7 @@ class LabelScores(Cases):
         if {"-1", "0"} <= Column(table, truth).keys.keys():
             roles = replace(roles, ignore=(*roles.ignore, "-1"))
         rows = np.union1d(self.left_out.rows, self.kept[~known])
-        held_out = self.held_out and self.held_out.for_label(label)
+        held_out = self.held_out and self.held_out.for_part(label)
         scores = Scores(
             table=table,
             roles=replace(roles.without("predicted"), count=roles.count or "", multilabel=False),
@@ -127,10 +145,15 @@ class LabelScores(Cases):
 
 
 def read_label_scores(
-    table: Table, roles: Roles, layout: LabelLayout, held_out: Table | None = None
+    table: Table,
+    given: Roles,
+    layout: LabelLayout,
+    held_out: Table | None = None,
+    *,
+    verifies: bool,
 ) -> LabelScores:
-    """The rows to tune on, for all labels."""
-    roles = replace(roles, label=None, score=None, multilabel=True)
+    """The rows to tune on, for all labels. A guess that it `verifies` may raise a question."""
+    roles = replace(given, label=None, score=None, multilabel=True)
     column = read_split(table, roles).roles.split if layout.case else None
     widened, wide = layout.widened(table, column)
     split = read_split(widened, roles, held_out and layout.widened(held_out, column)[0])
@@ -140,17 +163,45 @@ def read_label_scores(
     scores = _read(part, with_extras(others, split.roles.located(part)), wide)
     notes = (*scores.notes, *_notes(scores, part), *weight_notes(others, scores.roles))
     notes += tuple(_unpaired_notes(others, scores.roles, layout))
+    layout = replace(layout, lowest=scores.layout.lowest, highest=scores.layout.highest)
     scores = replace(scores, layout=layout, source=table, notes=notes)
-    return scores.placed_in(split.tuning).with_split(split)
+    scores = scores.placed_in(split.tuning).with_split(split)
+    if verifies:
+        verify_labels(scores.curves, given)
+    return scores
+
+
+def label_scores_of(curves: Curves) -> LabelScores:
+    """For curves that were swept from arrays, and so have no table."""
+    names, first, rows = tuple(curves), scores_of(curves.first), [*map(rows_of, curves.values())]
+    layout = LabelLayout(labels=names, scores=curves.score_names or names, truth=())
+    y = np.array([own.positives for own in rows]).T
+    return LabelScores(
+        table=first.table,
+        source=first.table,
+        left_out=first.left_out,
+        notes=(),
+        roles=Roles(lower_is_positive=curves.first.lower_is_positive, multilabel=True),
+        y=y,
+        score=curves.first.oriented(np.array([own.keys for own in rows])).T,
+        known=np.ones(y.shape, bool),
+        weight=first.weight,
+        count=first.count,
+        layout=layout,
+        _wide=layout,
+        swept_curves=curves,
+    )
 
 
 def _read(table: Table, roles: Roles, layout: LabelLayout) -> LabelScores:
     notes = list(table.notes)
     score, truth = layout.read(table, notes), layout.read_truth(table, roles)
-    if (is_infinite := np.isinf(score)).any():
-        row, at = np.argwhere(is_infinite)[0]
-        cell = table.describe_cell(table.find(layout.decoding(layout.labels[at]).column), row)
-        raise InputError(f"{cell}, where a finite score belongs.")
+    if np.isinf(score).any():
+        ends = with_ends(layout.decoding(layout.labels[0]), score)
+        layout, score = (
+            replace(layout, lowest=ends.lowest, highest=ends.highest),
+            ends.bounded(score),
+        )
     known = (truth != BLANK) & ~np.isnan(score)
     rows = np.flatnonzero(~known.any(axis=1))
     if len(rows) == len(table):

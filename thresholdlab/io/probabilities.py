@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thresholdlab.core.classes import key
+from thresholdlab.core.curve.vocabulary import ANSWERING
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
-from thresholdlab.core.multiclass.abstaining import REVIEW
 from thresholdlab.core.multiclass.scorecard import adds_up, are_probabilities
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.formats import names
@@ -252,10 +252,10 @@ def right_or_wrong(guess: Guesser) -> TwoClasses:
         roles = replace(guess.roles, correctness=True, positive=None)
         roles = replace(roles, predicted=decoding.answer, score=decoding.column or roles.score)
         found = replace(guess, given=roles).two_classes()
-    if REVIEW in (*guess.classes.names, *decoding.classes):
-        word = f"({REVIEW})"
+    if ANSWERING.passes in (*guess.classes.names, *decoding.classes):
+        word = f"({ANSWERING.passes})"
         found.notes.append(
-            f"A class is named {quoted(REVIEW)}, so unanswered rows get {quoted(word)}."
+            f"A class is named {quoted(ANSWERING.passes)}, so unanswered rows get {quoted(word)}."
         )
         return replace(found, decoding=replace(found.decoding, unanswered=word))
     return found

@@ -14,6 +14,7 @@ import pyarrow as pa
 from thresholdlab.core.arrays import as_counts, as_numbers, as_weights
 from thresholdlab.core.curve.binning import sweep_bins
 from thresholdlab.core.curve.curve import Curve, sweep_rows
+from thresholdlab.core.curve.parts import Curves, named_groups
 from thresholdlab.core.errors import InputError, Message, OneClassError, Option
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.formats.arrays import take
@@ -23,8 +24,8 @@ from thresholdlab.io.guess.resolve import Guesser, TwoClasses
 from thresholdlab.io.guess.scores import decoding_notes, with_ends
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.guess.verify import verify
-from thresholdlab.io.layouts.cells import read_classes, read_numbers
-from thresholdlab.io.layouts.dates import read_times
+from thresholdlab.io.layouts.cells import read_numbers, written_cells
+from thresholdlab.io.layouts.dates import end_of, no_dates, read_times
 from thresholdlab.io.layouts.decoding import Decoding
 from thresholdlab.io.probabilities import right_or_wrong
 from thresholdlab.io.roles import NONE, Roles
@@ -40,8 +41,6 @@ from thresholdlab.io.rows import (
 )
 from thresholdlab.io.split import RowSet, Split, read_split
 
-NO_GROUP = "(missing)"
-
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Cases(UsableRows):
@@ -55,6 +54,10 @@ class Cases(UsableRows):
     held_out: Self | None = None
     """The rows to report on, read in the same way."""
     split: Split | None = None
+    unscored: tuple[int, int] = (0, 0)
+    """How many positive and negative cases have a label but no score."""
+    swept_curves: Curves | None = None
+    """The labels' or segments' curves that these were taken from."""
 
     @property
     def part(self) -> RowSet:
@@ -85,19 +88,46 @@ class Cases(UsableRows):
         times = read_times(self.table, self.roles.time, self.roles.day_first)
         return self.left_out.dropped_from(times)
 
-    def groups(self, column: str, *, blanks: bool = True) -> tuple[np.ndarray, list[str]]:
-        """Each row's code, and the names that the codes index.
+    def dated(self) -> np.ndarray:
+        """`times`, for what cannot do without them."""
+        if self.times is None:
+            raise no_dates()
+        return self.times
 
-        Empty cells are a group too, or without `blanks` have the code -1.
-        """
-        # Only an empty cell is missing here: NA can be North America.
-        found = read_classes(self.table, self.table.find(column), missing="|nan")
-        names = [*found.names, NO_GROUP]
-        codes = self.left_out.dropped_from(found.codes).astype(np.intp) % len(names)
-        present = np.bincount(codes, minlength=len(names)) > 0
-        present[-1] &= blanks
-        renumbered = np.where(present, np.cumsum(present) - 1, -1)
-        return renumbered[codes], [names[i] for i in np.flatnonzero(present)]
+    @property
+    def last_tuned(self) -> np.datetime64 | None:
+        """Where the rows are divided by date: the last instant of those to tune on."""
+        roles = self.roles
+        return end_of(roles.tune_until, roles.day_first) if roles.tune_until else None
+
+    def groups(self, column: str) -> tuple[np.ndarray, list[str]]:
+        """Each row's code, and the names that the codes index. Empty cells are a group too."""
+        codes, texts = written_cells(self.table, self.table.find(column))
+        return named_groups(self.left_out.dropped_from(codes), texts)
+
+    @property
+    def curves(self) -> Curves:
+        """What every threshold does, for each part that has scores of its own."""
+        raise NotImplementedError
+
+    @property
+    def digest(self) -> str:
+        """SHA-256 of the labels, scores, weights and counts, whatever format they came in."""
+        raise NotImplementedError
+
+    @property
+    def class_sizes(self) -> tuple[int, int]:
+        """How many positive and negative cases there are."""
+        raise NotImplementedError
+
+    @property
+    def unscored_by_part(self) -> dict[str, int]:
+        """Where parts have scores of their own: how many of the rows lack each one's."""
+        return {}
+
+    def for_part(self, name: str) -> Scores:
+        """As two classes, with the scores of one of `curves`."""
+        raise NotImplementedError
 
     def read_part(self, part: RowSet) -> Self:
         """Other rows, of this table or another, read as these were."""
@@ -170,8 +200,6 @@ class Scores(Cases):
     negative: str
     models: tuple[str, ...]
     decoding: Decoding
-    unscored: tuple[int, int] = (0, 0)
-    """How many positive and negative cases have a label but no score."""
     recalibration: Recalibration | None = None
     """If there is one, `score` and `curve` are its probabilities. `roles` describe the table."""
     _raw: Scores | None = None
@@ -211,8 +239,18 @@ class Scores(Cases):
         )
 
     @cached_property
+    def curves(self) -> Curves:
+        return Curves.of(self.curve)
+
+    @property
+    def class_sizes(self) -> tuple[int, int]:
+        return self.curve.positives.size, self.curve.negatives.size
+
+    def for_part(self, name: str) -> Scores:
+        return self
+
+    @cached_property
     def digest(self) -> str:
-        """SHA-256 of the labels, scores, weights and counts, whatever format they came in."""
         digest = hashlib.sha256()
         for values in (self.y, self.score, self.weight, self.count):
             digest.update(b"none" if values is None else f"{values.dtype} {len(values)}".encode())
@@ -239,6 +277,7 @@ class Scores(Cases):
         score = np.asarray(recalibration(raw.score), np.float64)
         return replace(
             raw,
+            swept_curves=None,
             score=score,
             up_to=None,
             swept=None,

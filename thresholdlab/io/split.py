@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.core.classes import NO, YES, key
+from thresholdlab.core.curve.parts import BLANK_GROUP
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Message, Option
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.formats import names
@@ -126,7 +127,7 @@ def recorded_roles(roles: Roles, table: Table) -> Roles:
 def parts_of(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
     """Each row's code, and the names that the codes index."""
     found = read_classes(table, column)
-    names = [*found.names, BLANK] if sum(found.sizes) < len(table) else list(found.names)
+    names = [*found.names, BLANK_GROUP] if sum(found.sizes) < len(table) else list(found.names)
     return np.where(found.codes < 0, len(found), found.codes), names
 
 
@@ -230,7 +231,6 @@ def announce(split: Split) -> Iterator[str]:
     )
 
 
-BLANK = "(blank)"
 _MOST_UNKNOWN_PARTS, _MOST_PARTS = 4, 8
 _SMALLEST_FLAGGED_SHARE = 0.05
 
@@ -364,7 +364,7 @@ def choose_parts(column: str, stages: Stages, roles: Roles) -> tuple[str, str]:
     if tune_on and tune_on == report_on:
         parts = Option("tune_on"), " and ", Option("report_on")
         raise InputError("Tune on one part and report on another: ", *parts, " are the same.")
-    named = [part for part in stages if part != BLANK]
+    named = [part for part in stages if part != BLANK_GROUP]
     free = [part for part in (named if len(named) > 1 else stages) if part != report_on]
     if not tune_on:
         usable = [part for part in free if stages[part] is not Stage.TRAINING] or free

@@ -14,9 +14,8 @@ from thresholdlab.core.calibration.reliability import (
 )
 from thresholdlab.core.curve.vocabulary import noun
 from thresholdlab.core.numbers import number, span
-from thresholdlab.decision.calibrate import AS_GIVEN, CalibrationStudy
-from thresholdlab.report.section import Section
-from thresholdlab.report.summary import TextTable
+from thresholdlab.decision.compare import AS_GIVEN, CalibrationStudy
+from thresholdlab.report.text import Section, TextTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -152,7 +151,7 @@ def line_name(kind: str) -> str:
 
 def policy_verb(study: CalibrationStudy) -> str:
     """What is done to the cases that reach the threshold."""
-    return "Answer" if study.curve.abstains else "Treat"
+    return study.curve.words.treat.capitalize()
 
 
 def _benefit_sentence(table: pd.DataFrame, kind: str, verb: str) -> str:

@@ -7,20 +7,15 @@ from functools import singledispatch
 
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Point, metric
+from thresholdlab.core.curve.parts import AVERAGES, Curves, Points
 from thresholdlab.core.curve.vocabulary import setting
-from thresholdlab.core.joint.curves import AVERAGES, Curves, Points
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.zones import Zones
 from thresholdlab.core.text import counted
-from thresholdlab.decision.checking.check import Check
-from thresholdlab.decision.checking.watch import Watch
-from thresholdlab.decision.joint.check import JointCheck
-from thresholdlab.decision.joint.record import JointRecord
+from thresholdlab.decision.check import Check
 from thresholdlab.decision.record import Record
 from thresholdlab.report import check, summary
-from thresholdlab.report.joint import summary as joint
-from thresholdlab.report.markup import TEMPLATES
-from thresholdlab.report.summary import TextTable
+from thresholdlab.report.text import TEMPLATES, TextTable
 
 _MOST_ROWS = 30
 _LEADING = (*CELLS, "precision", "recall", "f1")
@@ -89,13 +84,7 @@ def _zones(zones: Zones) -> str:
 @as_html.register
 def _record(record: Record) -> str:
     notes = [record.sentence, summary.reason(record), *summary.remarks(record)]
-    return _html(str(record.rule), [summary.results(record)], notes)
-
-
-@as_html.register
-def _joint_record(record: JointRecord) -> str:
-    notes = [record.sentence, summary.reason(record), *joint.remarks(record)]
-    (header, *rows), *others = joint.tables(record).values()
+    (header, *rows), *others = summary.tables(record).values()
     if len(record.parts) > _MOST_ROWS:
         del rows[_MOST_ROWS : len(record.parts)]
         notes.append(f"The first {_MOST_ROWS} are shown.")
@@ -103,7 +92,7 @@ def _joint_record(record: JointRecord) -> str:
 
 
 @as_html.register
-def _check(result: Check | Watch | JointCheck) -> str:
+def _check(result: Check) -> str:
     *findings, conclusion = check.findings(result)
     return _html(conclusion, [check.table(result)], [*check.opening(result), *findings])
 

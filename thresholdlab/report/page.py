@@ -1,27 +1,32 @@
-"""The report: one HTML file that needs no network and prints well."""
+"""The report, one HTML file that needs no network and prints well, and the charts in it."""
 
 from __future__ import annotations
 
 from base64 import b64encode
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
+import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from thresholdlab.decision.apply import scores_as_recorded
-from thresholdlab.decision.decide import carried_over
-from thresholdlab.decision.joint.record import JointRecord
-from thresholdlab.decision.record import Record
-from thresholdlab.decision.storage import RecordSource, read_record
+from thresholdlab.charts import curves as charts, precision_recall, roc
+from thresholdlab.charts.stops import Stops, stops_of
+from thresholdlab.charts.tradeoffs import operating_points, risk_coverage, roc_figure
+from thresholdlab.core.curve.parts import ALL, Curves, Thresholds
+from thresholdlab.core.selection.plan import COVERAGE, RISK
+from thresholdlab.core.uncertainty.delong import auc_interval, roc_band
+from thresholdlab.decision.apply import cases_as_recorded
+from thresholdlab.decision.record import Record, RecordSource, read_record
+from thresholdlab.decision.results import Study, carried_over, stored_ends, with_held_out
 from thresholdlab.io.formats.write import csv_bytes, to_json
-from thresholdlab.io.scores import Scores
+from thresholdlab.io.scores import Cases, Scores
 from thresholdlab.report import summary
-from thresholdlab.report.code.command import command_line
-from thresholdlab.report.figures import Exhibit, exhibits, paper_exhibit
-from thresholdlab.report.joint import summary as joint
-from thresholdlab.report.joint.page import described
-from thresholdlab.report.markup import TEMPLATES
-from thresholdlab.report.paper import leading_and_rest, markers_of
+from thresholdlab.report.code import command_line
+from thresholdlab.report.paper import is_marker, leading_and_rest, markers_of
+from thresholdlab.report.summary import cohort_name
+from thresholdlab.report.text import TEMPLATES, TextTable
 
 
 def html_report(record: RecordSource, scores: Any) -> str:
@@ -48,22 +53,25 @@ def html_report(record: RecordSource, scores: Any) -> str:
     True
     """
     record = read_record(record)
-    if isinstance(record, JointRecord):
-        return _page("joint_report.html", *described(record, scores), joint=joint, rest=None)
-    record, scores = _describing(record, scores_as_recorded(record, scores))
-    shown, markers = exhibits(record, record.plan.apply(scores.curve)), None
-    if not scores.curve.abstains:
-        shown = [paper_exhibit(record, scores) if each.name == "roc" else each for each in shown]
-        markers = markers_of(record, scores)
-    leading, rest = leading_and_rest(record)
-    return _page("report.html", record, shown, leading=leading, rest=rest, markers=markers)
-
-
-def _page(template: str, record: Record, shown: list[Exhibit], **more: Any) -> str:
-    return TEMPLATES.get_template(template).render(
-        **more,
+    record, study = _describing(record, cases_as_recorded(record, scores))
+    shown, tables, markers, rest = (
+        exhibits(record, study.curves),
+        summary.tables(record),
+        None,
+        TextTable(),
+    )
+    if not record.parts:
+        tables["Metrics"], rest = leading_and_rest(record)
+    if is_marker(record):
+        own = study.cases.for_part(ALL)
+        shown = [paper_exhibit(record, own) if each.name == "roc" else each for each in shown]
+        markers = markers_of(record, own)
+    return TEMPLATES.get_template("report.html").render(
         record=record,
         summary=summary,
+        tables=tables,
+        rest=rest,
+        markers=markers,
         command=command_line(record),
         exhibits=shown,
         csv_links={each.name: _data_url("text/csv", csv_bytes(each.table())) for each in shown},
@@ -72,23 +80,95 @@ def _page(template: str, record: Record, shown: list[Exhibit], **more: Any) -> s
     )
 
 
-def _describing(record: Record, scores: Scores) -> tuple[Record, Scores]:
+def _describing(record: Record, cases: Cases) -> tuple[Record, Study]:
     """The record if these are its own data, and otherwise its thresholds carried over to them.
 
-    The scores that go with it are the rows that it counts.
+    With it go the rows that it counts.
     """
-    if scores.digest != record.data.digest:
-        judged = scores.held_out or scores
-        return carried_over(record, judged), judged
-    now = carried_over(record, scores)
-    counts, counts_now = ([cut.counts for cut in each.evidence] for each in (record, now))
-    if counts != counts_now:  # The record's threshold was edited.
-        return replace(now, origin=None, out_of_reach=False), scores
-    if now.data.subjects == record.data.subjects:
+    is_own = cases.digest == record.data.digest
+    study = Study.under(record, cases if is_own else cases.held_out or cases)
+    if not is_own:
+        return carried_over(record, study), study
+    points, counted = study.at(record.rule.placement), record.by_part
+    now = [each.counts.tp.tolist() + each.counts.fp.tolist() for each in points.cuts]
+    cuts = zip(*(filter(None, (own, own.review)) for own in counted.values()), strict=True)
+    if now != [[own.counts.tp for own in cut] + [own.counts.fp for own in cut] for cut in cuts]:
+        edited = replace(carried_over(record, study), origin=None, out_of_reach=False)
+        return with_held_out(edited, cases.held_out) if cases.held_out else edited, study
+    if (whole := study.curves.whole) and whole.n_groups == record.data.subjects:
         # The methods paragraph names today's interval, which an older record may not hold.
-        record = replace(record, auc_interval=now.auc_interval)
-    return replace(record, held_out=now.held_out or record.held_out), scores
+        record = replace(record, auc_interval=stored_ends(auc_interval(whole)))
+    return with_held_out(record, cases.held_out) if cases.held_out else record, study
 
 
 def _data_url(mime: str, content: bytes) -> str:
     return f"data:{mime};base64,{b64encode(content).decode()}"
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    name: str
+    figure: go.Figure
+    table: Callable[[], Any]
+
+
+def exhibits(record: Record, curves: Curves) -> list[Exhibit]:
+    """The curves must be under the record's plan."""
+    plan, bars = record.plan, record.rule.thresholds
+    if record.parts:
+        points = record.rule.placement.on(curves, plan.average)
+        chart = operating_points(points, points.shared)
+        return [
+            Exhibit("precision-recall", chart, lambda: points.table(summary.shown_keys(record)))
+        ]
+    stops, words = stops_of(curves.first), record.rule.words
+    is_of_goal = bars.review is None and "roc" in words.charts
+    keys = (
+        plan.named_keys
+        if is_of_goal
+        else ["recall", "specificity"]
+        if record.review
+        else words.rates[::-1]
+    )
+
+    def by_threshold(stops: Stops, bars: Thresholds) -> go.Figure:
+        if is_of_goal:
+            return charts.goal(stops, bars, plan.optimize, require=plan.require)
+        return charts.metrics(stops, bars, keys)
+
+    drawn: dict[str, tuple[Callable[..., go.Figure], Callable[[], Any]]] = {
+        "scores": (charts.distribution, lambda: _histogram(stops)),
+        "metrics": (by_threshold, lambda: stops.table(*keys)),
+        "roc": (roc, lambda: stops.table("fpr", "recall")),
+        "precision-recall": (precision_recall, lambda: stops.table("recall", "precision")),
+        "risk-coverage": (
+            lambda stops, bars: risk_coverage(stops, bars.flag),
+            lambda: stops.table(COVERAGE, RISK),
+        ),
+    }
+    return [Exhibit(name, drawn[name][0](stops, bars), drawn[name][1]) for name in words.charts]
+
+
+def paper_exhibit(record: Record, scores: Scores) -> Exhibit:
+    """The square ROC figure of the rows that the record counts, and of any held out."""
+    cohorts = filter(None, (scores, scores.held_out))
+    named = {cohort_name(each.name, each.part_name): each.curve for each in cohorts}
+
+    def table() -> pd.DataFrame:
+        bands = (pd.DataFrame({"rows": name, **vars(roc_band(c))}) for name, c in named.items())
+        return pd.concat(bands, ignore_index=True)
+
+    figure = roc_figure(named if len(named) > 1 else scores.curve, record.rule.thresholds)
+    return Exhibit("roc", figure, table)
+
+
+def _histogram(stops: Stops) -> pd.DataFrame:
+    edges, (positives, negatives) = charts.histogram(stops)
+    return pd.DataFrame(
+        {
+            "from": edges[:-1],
+            "to": edges[1:],
+            "share_of_positives": positives,
+            "share_of_negatives": negatives,
+        }
+    )

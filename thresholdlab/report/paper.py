@@ -13,15 +13,12 @@ from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.core.text import CLINICAL_KEYS, is_clinical
 from thresholdlab.decision.compare import read_models, usual_models
 from thresholdlab.decision.decide import decide
-from thresholdlab.decision.joint.record import JointRecord
-from thresholdlab.decision.record import Record, Result
-from thresholdlab.decision.storage import RecordSource, read_record
+from thresholdlab.decision.record import Record, RecordSource, Result, read_record
 from thresholdlab.io.guess.verify import is_below_chance
 from thresholdlab.io.scores import Scores
 from thresholdlab.report import summary
-from thresholdlab.report.markup import TEMPLATES
-from thresholdlab.report.parts import cohort_name
-from thresholdlab.report.summary import TextTable
+from thresholdlab.report.summary import cohort_name
+from thresholdlab.report.text import TEMPLATES, TextTable, shown, shown_span
 
 _LEADING = 8
 _DIAGNOSTIC = (*CLINICAL_KEYS, "youden", "accuracy")
@@ -72,7 +69,7 @@ def marker_table(*records: RecordSource) -> MarkerTable:
     ['', 'Recall', '100% (69.2% to 100%)']
     """
     opened = list(map(read_record, records))
-    if any(isinstance(each, JointRecord) or each.rule.columns.abstain for each in opened):
+    if any(not is_marker(each) for each in opened):
         raise InputError("The table is for markers of two classes, with the same cut-offs for all.")
     # By marker and cut-off, then by measure, then by cohort.
     blocks: dict[str, dict[str, dict[str, str]]] = {}
@@ -90,6 +87,11 @@ def marker_table(*records: RecordSource) -> MarkerTable:
         for place, (measure, cells) in enumerate(block.items()):
             rows.append([marker * (place == 0), measure, *(cells.get(c, "") for c in cohorts)])
     return MarkerTable(rows, tuple(dict.fromkeys(n for each in opened for n in _footnotes(each))))
+
+
+def is_marker(record: Record) -> bool:
+    """Whether it is of two classes, with the same cut-offs for all the rows."""
+    return not record.parts and "roc" in record.rule.words.charts
 
 
 def markers_of(
@@ -141,10 +143,10 @@ def _marker(record: Record) -> str:
 
 
 def _cells(record: Record, result: Result) -> dict[str, str]:
-    data, auc = result.data, summary.shown_span(result.auc_interval, "score")
+    data, auc = result.data, shown_span(result.auc_interval, "score")
     cells = {
         "Cases (positive)": f"{data.cases:,} ({data.positives:,})",
-        "AUC": f"{summary.shown(result.auc, 'score')} ({auc})",
+        "AUC": f"{shown(result.auc, 'score')} ({auc})",
     }
     if data.subjects:
         cells = {"Subjects": f"{data.subjects:,}"} | cells

@@ -11,7 +11,7 @@ from thresholdlab.core.multiclass.scorecard import GOALS, MEASURES, STEPS, Score
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.decision.adjust import FileAdjustment, FilePredictions
-from thresholdlab.report.summary import TextTable, shown_change
+from thresholdlab.report.text import TextTable, shown_change
 
 MOST_CLASSES = 20
 """Tables and charts show no more. Downloads and JSON hold them all."""

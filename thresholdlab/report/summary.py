@@ -3,38 +3,41 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 from thresholdlab.core.curve.metrics import metric
-from thresholdlab.core.curve.vocabulary import setting, why_undefined
-from thresholdlab.core.multiclass import abstaining
-from thresholdlab.core.numbers import DASH, Style, bound_text, number, span, threshold_text
+from thresholdlab.core.curve.parts import AVERAGES, Thresholds
+from thresholdlab.core.curve.vocabulary import FLAGGING, Vocabulary, setting
+from thresholdlab.core.evaluation.rules import VERDICTS
+from thresholdlab.core.numbers import Style, bound_text, number, threshold_text
 from thresholdlab.core.selection.goals import Constraint
-from thresholdlab.core.text import CLINICAL_KEYS, is_clinical
-from thresholdlab.decision.record import Evidence, Number, Record, Result
-from thresholdlab.report import parts
-
-TextTable = list[list[str]]
-"""The first row is the header, and the first column names the rows."""
-
-
-def shown(value: Number, style: Style = "amount") -> str:
-    return number(math.nan if value is None else value, style)
-
-
-def shown_span(ends: tuple[Number, Number], style: Style) -> str:
-    low, high = ends
-    return DASH if low is None else span(low, math.inf if high is None else high, style)
-
-
-def shown_change(before: Number, after: Number, style: Style) -> str:
-    step = math.nan if before is None or after is None else after - before
-    return ("+" if step > 0 else "") + number(step, style).replace("%", " points")
+from thresholdlab.core.text import CLINICAL_KEYS, capitalised, counted, is_clinical
+from thresholdlab.decision.record import (
+    ConstraintResult,
+    Data,
+    Ends,
+    Evidence,
+    Number,
+    Record,
+    Result,
+)
+from thresholdlab.report.text import TextTable, shown, shown_change, shown_span
 
 
 def reason(record: Record) -> str:
     """How the threshold was chosen, and on which rows."""
-    return f"{record.provenance} {parts.rows_counted(record)}".strip()
+    return f"{record.provenance} {rows_counted(record)}".strip()
+
+
+def tables(record: Record, *, everything: bool = False) -> dict[str, TextTable]:
+    """A record's results, by title."""
+    if not record.parts:
+        return {"Counts": matrix(record), "Metrics": results(record, everything=everything)}
+    found = {
+        f"{record.rule.division.noun.capitalize()}s": part_table(record),
+        "Totals": results(record),
+    }
+    return found | ({"Against one threshold": alternatives(record)} if record.alternatives else {})
 
 
 def _setting(record: Record) -> str:
@@ -51,12 +54,11 @@ def matrix(record: Record) -> TextTable:
                 (record.rule.positive + suffix, upper.tp, lower.tp - upper.tp, lower.fn),
                 (record.rule.negative + suffix, upper.fp, lower.fp - upper.fp, lower.tn),
             ]
+    words = record.rule.words
     table = [
-        [_setting(record), "Flagged", "Reviewed", "Passed"],
+        [_setting(record), words.flagged.capitalize(), "Reviewed", words.passed.capitalize()],
         *([name, *map(number, sizes)] for name, *sizes in rows),
     ]
-    if record.rule.columns.abstain:
-        table[0] = [_setting(record) or "Prediction", "Answered", "", "Reviewed"]
     return table if record.review else [[name, flag, passed] for name, flag, _, passed in table]
 
 
@@ -64,31 +66,38 @@ def results(record: Record, *, everything: bool = False) -> TextTable:
     """Metrics with intervals and, where they were estimated, their values on new rows."""
     own = "On these rows" if record.by_hand or not record.held_out else "Tuning rows"
     own = f"On {record.data.part}" if record.by_hand and record.data.part else own
-    table = [["", _setting(record) or own, "95% interval", "Expected on new rows"]]
+    plan, words = record.plan, record.rule.words
+    is_summed = plan.per and plan.average == "micro"
+    totals = "In all" if is_summed else f"{plan.average} average".capitalize()
+    table = [
+        [
+            totals * bool(record.parts),
+            _setting(record) or own,
+            "95% interval",
+            "Expected on new rows",
+        ]
+    ]
     for cut, key, suffix in key_results(record, everything=everything):
         about, value = metric(key), cut.metrics.get(key)
         interval = shown_span(cut.intervals.get(key, (None, None)), about.style)
-        remark = _why_undefined(cut, key) if value is None else interval
+        remark = words.why_undefined(cut.matrix) if value is None else interval
         expected = shown(cut.expected.get(key), about.style)
         table.append([about.label + suffix, shown(value, about.style), remark, expected])
     table = table if record.expected else [row[:-1] for row in table]
     if record.held_out:
         found = key_results(record, record.held_out, everything=everything)
-        cells = ["Held out (95% interval)", *(estimate(cut, key) for cut, key, _ in found)]
+        cells = ["Held out (95% interval)", *(estimate(cut, key, words) for cut, key, _ in found)]
         table = [[*row, cell] for row, cell in zip(table, cells, strict=True)]
     return table
 
 
-def _why_undefined(cut: Evidence, key: str) -> str:
-    why = why_undefined(cut.matrix)
-    return abstaining.reworded(why) if key in abstaining.KEYS else why
-
-
-def estimate(cut: Evidence, key: str) -> str:
+def estimate(cut: Evidence, key: str, words: Vocabulary = FLAGGING) -> str:
     """A metric's value with its interval, or a dash with the reason."""
     value, style = cut.metrics.get(key), metric(key).style
     interval = shown_span(cut.intervals.get(key, (None, None)), style)
-    return f"{shown(value, style)} ({_why_undefined(cut, key) if value is None else interval})"
+    return (
+        f"{shown(value, style)} ({words.why_undefined(cut.matrix) if value is None else interval})"
+    )
 
 
 def key_results(
@@ -105,22 +114,18 @@ def key_results(
             (result.review, plan.rule_out, ("recall", "npv"), names[0]),
             (result, plan.rule_in, ("specificity", "precision"), names[1]),
         )
-        more = CLINICAL_KEYS * everything
+        more = [key for key in CLINICAL_KEYS * everything if key in result.metrics]
         return [
             (cut, key, f" ({name})")
             for cut, target, usual, name in sides
             for key in dict.fromkeys([*_keys(filter(None, [target])), *usual, *more])
         ]
-    if record.rule.columns.abstain:
-        return [(result, key, "") for key in abstaining.keys_for(plan)]
-    usual_keys = ("precision", "recall", "fpr", *(("npv",) if plan.prevalence else ()))
-    usual_keys = CLINICAL_KEYS if is_clinical() else usual_keys
-    keys = [
-        plan.optimize,
-        *_keys(plan.require),
-        *(_informative(record) if everything else usual_keys),
-    ]
-    return [(result, key, "") for key in dict.fromkeys(keys)]
+    words = record.rule.words
+    usual = [*words.rates, *["npv"] * bool(plan.prevalence)] if words is FLAGGING else [*words.keys]
+    if words is FLAGGING and (everything or is_clinical()):
+        usual = _informative(record) if everything else [*CLINICAL_KEYS]
+    keys = dict.fromkeys([*plan.named_keys, *usual])
+    return [(result, key, "") for key in keys if key in result.metrics]
 
 
 def _informative(record: Record) -> list[str]:
@@ -135,73 +140,98 @@ def _informative(record: Record) -> list[str]:
 
 def change(then: Record, now: Record) -> TextTable:
     """The same thresholds' results on other data, beside the recorded ones."""
-    table = [["", "Recorded", "Now", "Change", "95% interval now"]]
-    rows: list[tuple[str, Style, Number, Number, tuple[Number, Number]]] = [
+    before = {(key, suffix): cut.metrics[key] for cut, key, suffix in key_results(then)}
+    rows: list[tuple[str, Style, Number, Number, Ends]] = [
         (
             metric(key).label + suffix,
             metric(key).style,
-            old.metrics.get(key),
-            new.metrics[key],
-            new.intervals[key],
+            before.get((key, suffix)),
+            cut.metrics[key],
+            cut.intervals[key],
         )
-        for (old, key, suffix), (new, _, _) in zip(key_results(then), key_results(now), strict=True)
+        for cut, key, suffix in key_results(now)
     ]
-    for label, style, before, after, ends in [
+    table = [["", "Recorded", "Now", "Change", "95% interval now"]]
+    for label, style, old, new, ends in [
         *rows,
         ("AUC", "score", then.auc, now.auc, now.auc_interval),
     ]:
-        moved = shown_change(before, after, style)
-        table.append(
-            [label, shown(before, style), shown(after, style), moved, shown_span(ends, style)]
-        )
+        moved = shown_change(old, new, style)
+        table.append([label, shown(old, style), shown(new, style), moved, shown_span(ends, style)])
     return table
 
 
 def remarks(record: Record) -> list[str]:
-    """Sentences on the ranking as a whole, the threshold's own spread, and any cautions."""
+    """Sentences on the ranking, the thresholds' worth on new rows, and any cautions."""
+    rule, other, noun = record.rule, record.held_out, record.rule.division.noun
     error = bound_text(record.auc_error)
     binned = f", within {error} as scores were binned" if record.auc_error else ""
-    sentences = [
-        *parts.held_out_remarks(record),
+    ranking = (
         f"AUC {shown(record.auc, 'score')} (95% interval {shown_span(record.auc_interval, 'score')}"
-        f"{binned}); average precision {shown(record.average_precision, 'score')}.",
+        f"{binned}); average precision {shown(record.average_precision, 'score')}."
+    )
+    if other:
+        ranking += (
+            f" Held out: AUC {shown(other.auc, 'score')} "
+            f"({shown_span(other.auc_interval, 'score')})."
+        )
+    is_unknown = record.expected and record.expected.get(record.plan.optimize) is None
+    sentences = [
+        verdict(record),
+        record.gap == 0 and "No other thresholds do better on these rows.",
+        rule.division.column
+        and f"A blank or unseen {noun} gets the shared threshold: {_cuts(rule.thresholds)}.",
+        *_expected_misses(record),
+        *held_out_remarks(record),
+        not record.parts and ranking,
+        *_spread(record),
+        not record.parts
+        and (record.auc_interval[0] is None or is_unknown)
+        and "A dash stands where there are too few cases to tell.",
+        record.zones
+        and not record.plan.rule_out
+        and f"The total cost, reviews included, is {shown(record.zones.get('cost'))}.",
+        *record.notes,
     ]
-    if other := record.held_out:
-        ends = shown_span(other.auc_interval, "score")
-        sentences[-1] += f" Held out: AUC {shown(other.auc, 'score')} ({ends})."
+    return [text for text in sentences if isinstance(text, str) and text]
+
+
+def _spread(record: Record) -> Iterator[str]:
     names = ("flag threshold", "review threshold") if record.review else ("threshold",)
-    is_exact = record.plan.is_exact
     for cut, name in zip(record.evidence, names, strict=True):
         if cut.threshold_interval:
-            low, high = (_roughly(end) for end in cut.threshold_interval)
-            start = "The best threshold lies" if is_exact else f"On resamples the {name} falls"
-            sentences.append(f"{start} between {low} and {high} (95%).")
-    if record.auc_interval[0] is None or (
-        record.expected and record.expected.get(record.plan.optimize) is None
-    ):
-        sentences.append("A dash stands where there are too few cases to tell.")
-    if record.zones and not record.plan.rule_out:
-        sentences.append(f"The total cost, reviews included, is {shown(record.zones.get('cost'))}.")
-    if record.rule.columns.abstain:
-        sentences = list(map(abstaining.reworded, sentences))
-    return [*sentences, *record.notes]
+            low, high = (
+                f"{record.rule.words.flagging} nothing" if end is None else _roughly(end)
+                for end in cut.threshold_interval
+            )
+            start = (
+                "The best threshold lies"
+                if record.plan.is_exact
+                else f"On resamples the {name} falls"
+            )
+            yield f"{start} between {low} and {high} (95%)."
+
+
+def _cuts(thresholds: Thresholds) -> str:
+    return ", review from ".join(map(threshold_text, thresholds))
 
 
 def methods(record: Record) -> str:
     """A paragraph, fit for a paper, that says what was done and nothing else."""
-    plan, data, columns = record.plan, record.data, record.rule.columns
-    mended, variance = record.rule.recalibration, "Obuchowski" if data.subjects else "DeLong"
-    sign = "at or below" if record.rule.lower_is_positive else "at or above"
+    plan, data, rule = record.plan, record.data, record.rule
+    columns, mended, words, noun = rule.columns, rule.recalibration, rule.words, rule.division.noun
+    sign = "at or below" if rule.lower_is_positive else "at or above"
+    whose = f"its {noun}'s" if noun else "the"
     sentences = [
-        f"The scores in “{columns.score}” were analysed for {parts.size(data)}. Of the cases, "
-        f"{data.positives:,} were of the positive class, “{record.rule.positive}”.",
+        _analysed(record),
         data.left_out and f"Rows without a score or label ({data.left_out:,}) were left out.",
-        *parts.methods(record),
+        *_division_methods(record),
         columns.weight and f"Cases were weighted by “{columns.weight}”, and intervals use "
         "effective sample sizes.",
         mended and f"Scores were recalibrated ({mended.method}: {mended.formula}), and the "
         "threshold is on that probability.",
-        f"A case was flagged when its score was {sign} the threshold." * (not columns.abstain),
+        f"A case was {words.flagged} when its {words.score} was {sign} {whose} threshold"
+        + f", and otherwise sent to {words.passes}" * bool(words.otherwise) + ".",
         plan.prevalence and f"Counts and predictive values were rescaled to a prevalence of "
         f"{number(plan.prevalence, 'percent')}, taken as known.",
         plan.volume and f"Counts are given per {number(plan.volume)} cases.",
@@ -209,17 +239,55 @@ def methods(record: Record) -> str:
         plan.review_cost and f"A review cost {plan.review_cost:g}.",
         record.review and "Reviewed cases were taken to be decided rightly.",
         _how_chosen(record),
-        "The metrics' 95% intervals treat the threshold as fixed. They are Clopper and Pearson's "
-        "for shares, and derived from those for other metrics. The AUC's is a logit interval "
-        f"with {variance}'s variance and Welch's t, widened to Newcombe's score interval where "
-        "few cases are ranked wrongly.",
-        record.expected and f"Performance on new rows was estimated by repeating the whole "
-        f"choice on {record.resamples:,} bootstrap resamples (seed {plan.seed}) and scoring each "
-        "pick on the cases left out.",
+        noun and plan.confidence and not record.by_hand
+        and f"The guarantee's risk was divided equally among the {noun}s (Bonferroni).",
+        *_interval_methods(record),
+        record.expected and "Performance on new rows was estimated by repeating the whole choice "
+        + (
+            f"in {record.resamples}-fold cross-validation (seed {plan.seed}), with the folds' "
+            "counts pooled." if noun else f"on {record.resamples:,} bootstrap resamples (seed "
+            f"{plan.seed}) and scoring each pick on the cases left out."
+        ),
     ]  # fmt: skip
-    if columns.abstain:
-        sentences[0] = parts.abstaining_methods(record)
     return " ".join(text for text in sentences if isinstance(text, str) and text)
+
+
+def _analysed(record: Record) -> str:
+    rule, data, decoding = record.rule, record.data, record.rule.decoding
+    if decoding and decoding.classes:
+        kind = "softmax probability" if decoding.logits else "probability"
+        what = (
+            f"the likeliest of {len(decoding.classes):,} classes, and its confidence was its {kind}"
+        )
+        return f"{about(record)} The prediction was {what}."
+    if decoding and decoding.answer:
+        what = f"the label in “{decoding.answer}”, with its confidence in “{decoding.column}”"
+        return f"{about(record)} The prediction was {what}."
+    if record.parts:
+        return f"Scores for {rule.division} were analysed on {size(data)}."
+    return (
+        f"The scores in “{rule.columns.score}” were analysed for {size(data)}. Of the cases, "
+        f"{data.positives:,} were of the positive class, “{rule.positive}”."
+    )
+
+
+def _interval_methods(record: Record) -> Iterator[str]:
+    yield (
+        "The metrics' 95% intervals treat the threshold as fixed. They are Clopper and Pearson's "
+        "for shares, and derived from those for other metrics."
+    )
+    if not record.parts:
+        variance = "Obuchowski" if record.data.subjects else "DeLong"
+        yield (
+            f"The AUC's is a logit interval with {variance}'s variance and Welch's t, widened to "
+            "Newcombe's score interval where few cases are ranked wrongly."
+        )
+    elif not (record.plan.per and record.plan.average == "micro"):
+        yield (
+            f"A macro average is the mean over the {record.rule.division.noun}s with both classes "
+            "where the metric is defined, and a micro average is the metric of the summed counts. "
+            "Their intervals are by the jackknife."
+        )
 
 
 def costs_sentence(record: Record) -> str:
@@ -232,7 +300,7 @@ def costs_sentence(record: Record) -> str:
 
 def _how_chosen(record: Record) -> str:
     plan = record.plan
-    if record.origin or record.out_of_reach:
+    if record.origin or record.out_of_reach or (record.by_hand and record.parts):
         return record.provenance
     if record.by_hand:
         given = " and ".join(map(threshold_text, record.rule.thresholds))
@@ -252,11 +320,263 @@ def _keys(constraints: Iterable[str]) -> list[str]:
     return [Constraint.parse(text).metric.key for text in constraints]
 
 
-def _roughly(threshold: Number) -> str:
+def _roughly(threshold: float) -> str:
     """Four significant digits, or four past the nines of a probability close to 1."""
-    if threshold is None:
-        return "flagging nothing"
     rounded = (
         1 - float(f"{1 - threshold:.2g}") if 0.99 < threshold < 1 else float(f"{threshold:.4g}")
     )
     return threshold_text(float(f"{rounded:.14g}"))
+
+
+def part_table(record: Record) -> TextTable:
+    """A row a label or segment, and then their totals."""
+    plan, rule, held_out = record.plan, record.rule, record.held_out
+    keys, goal, cells = shown_keys(record), plan.goal.metric, rule.words.cells
+
+    def row(name: str, cut: str, own: Evidence, values: Mapping[str, Number]) -> list[str]:
+        review = getattr(own, "review", None)
+        sizes = [own.matrix.positives, own.counts.tp, own.counts.fp]
+        sizes += [review.matrix.flagged - own.matrix.flagged] if review else []
+        return [
+            name,
+            cut,
+            *map(number, sizes),
+            *(shown(values.get(k), metric(k).style) for k in keys),
+        ]
+
+    def outlook(expected: Mapping[str, Number], later: Mapping[str, Number]) -> list[str]:
+        sources = [expected] * bool(record.expected) + [later] * bool(held_out)
+        return [shown(each.get(goal.key), goal.style) for each in sources]
+
+    header = [rule.division.noun, "threshold", rule.words.positives, cells["tp"], cells["fp"]]
+    header += ["reviewed"] * bool(record.review) + [metric(key).label for key in keys]
+    header += [f"{goal.label}, new rows"] * bool(record.expected)
+    table = [[*map(capitalised, header + [f"{goal.label}, held out"] * bool(held_out))]]
+    for name, part in record.parts.items():
+        own = row(name, _cuts(rule.placement[name]), part, part.metrics)
+        table.append(own + outlook(part.expected, part.held_out))
+    for name, average in total_rows(record).items():
+        ahead = outlook(record.expected, held_out.metrics if held_out else {})
+        ahead = ahead if average == plan.average else [""] * len(ahead)
+        table.append(row(name, "", record, record.totals[average]) + ahead)
+    return table
+
+
+def shown_keys(record: Record) -> list[str]:
+    """The metrics that stand beside each label or segment."""
+    named = [record.plan.optimize, *(each.metric.key for each in record.plan.goal.constraints)]
+    return list(dict.fromkeys([*named, *record.rule.words.rates[:2]]))
+
+
+def total_rows(record: Record) -> dict[str, str]:
+    """The averages to show, by title. Segments are just summed unless the plan says otherwise."""
+    used = {record.plan.average, *(bound.scope for bound in record.plan.bounds)}
+    if "macro" in used or record.rule.division.per is None:
+        return {f"All, {average}": average for average in AVERAGES}
+    return {"All": "micro"}
+
+
+def alternatives(record: Record) -> TextTable:
+    """The goal's total with a threshold each, with one shared threshold and with 0.5."""
+    plan, found = record.plan, record.alternatives.values()
+    style, name = plan.goal.metric.style, plan.total_name()
+    titles = {
+        "each": f"A threshold for each {record.rule.division.noun}",
+        "shared": f"One shared threshold: {threshold_text(record.shared_threshold)}",
+        "default": "0.5 for all",
+    }
+    columns = {
+        capitalised(name): [titles[each] for each in record.alternatives],
+        "On these rows": [shown(each.value, style) for each in found],
+    }
+    if record.expected:
+        columns["Expected on new rows"] = [shown(each.expected, style) for each in found]
+        columns["95% interval"] = [shown_span(each.interval, style) for each in found]
+    if record.held_out:
+        columns["Held out"] = [shown(each.held_out, style) for each in found]
+    if plan.require:
+        columns["Constraints"] = ["met" if each.is_met else "missed" for each in found]
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
+
+
+def beside(record: Record, own: Record | None) -> TextTable:
+    """The leading table of what a plan picks, with the thresholds in use if those are others."""
+    rows = alternatives(record) if record.alternatives else results(record)
+    if own is None:
+        return rows
+    if record.alternatives:
+        value, is_met = (
+            shown(own.metrics[own.plan.optimize], own.plan.goal.metric.style),
+            _meets(own),
+        )
+        cells = {"On these rows": value, "Constraints": "met" if is_met else "missed"}
+        return [*rows, ["In use, and exported", *(cells.get(name, "") for name in rows[0][1:])]]
+    where = f", on {record.data.part}" if record.data.part else ""
+    cells_in_use = [
+        f"At your bar, which is exported{where}",
+        *(f"{row[1]} ({row[2]})" for row in results(own)[1:]),
+    ]
+    return [[*row, cell] for row, cell in zip(rows, cells_in_use, strict=True)]
+
+
+def _meets(record: Record) -> bool:
+    def values(bound: Constraint) -> list[Number]:
+        if bound.scope != "each":
+            return [record.totals[bound.scope][bound.metric.key]]
+        return [
+            record.parts[n].metrics[bound.metric.key] for n in record.rule.each if bound.binds(n)
+        ]
+
+    return not any(_misses(value, bound) for bound in record.plan.bounds for value in values(bound))
+
+
+def verdict(record: Record) -> str:
+    """Whether a threshold each beats one on new rows. Empty where that was not estimated."""
+    if not (record.expected and record.alternatives):
+        return ""
+    plan, each, shared = record.plan, record.alternatives["each"], record.alternatives["shared"]
+    style = plan.goal.metric.style
+    found = (
+        f"{plan.total_name()} {shown(each.expected, style)} against {shown(shared.expected, style)}"
+    )
+    if not shared.is_met:
+        return (
+            "No one threshold meets the constraints, and a threshold for each "
+            f"{record.rule.division.noun} "
+            f"does. On new rows, expect {found} with the nearest."
+        )
+    difference = shown_span(record.difference, style).replace("%", "")
+    return (
+        f"On new rows, a threshold for each {record.rule.division.noun} "
+        f"{VERDICTS[record.winner]} one shared "
+        f"threshold: {found} (95% interval of the difference: {difference}"
+        f"{' points' * (style == 'percent')})."
+    )
+
+
+def _expected_misses(record: Record) -> Iterator[str]:
+    """Tuned thresholds sit on their bounds, so new rows often fall short of them."""
+    if not (record.expected and record.parts) or record.plan.confidence:
+        return
+    for bound in record.plan.bounds:
+        key, plain = bound.metric.key, bound.unscoped.describe()
+        each = (record.parts[name].expected[key] for name in record.rule.each if bound.binds(name))
+        if bound.scope == "each" and (missed := sum(_misses(value, bound) for value in each)):
+            parts = counted(sum(map(bound.binds, record.rule.each)), record.rule.division.noun)
+            yield (
+                f"In cross-validation, {missed:,} of {parts} missed {plain} on new rows. Only a "
+                "guarantee allows for that."
+            )
+        elif bound.scope == record.plan.average and _misses(record.expected[key], bound):
+            expected = shown(record.expected[key], bound.metric.style)
+            wanted = plain if record.plan.per else bound.describe()
+            yield f"On new rows, expect {expected}, which misses {wanted}. Leave a margin."
+
+
+def _misses(value: Number, bound: Constraint) -> bool:
+    return value is not None and bool(bound.shortfall(value) > 0)
+
+
+def size(data: Data) -> str:
+    """Such as `600 cases from 120 subjects`."""
+    subjects = f" from {counted(data.subjects, 'subject')}" if data.subjects else ""
+    return counted(data.cases, "case") + subjects
+
+
+def about(record: Record) -> str:
+    """The rows that a record counts, and what their truth is."""
+    data, rule, counts = record.data, record.rule, record.matrix
+    title = f"T{data.title[1:]}" if data.part.startswith("the rows") else data.title
+    start = f"{title}: {size(data)}"
+    if rule.columns.abstain:
+        return (
+            f"{start} with their true class in {rule.columns.label}. Answering them all gives "
+            f"{number(counts.positives / counts.total, 'percent')} accuracy."
+        )
+    if record.parts and not rule.division.per:
+        return f"{start}, {data.positives:,} of them with some label."
+    return f"{start}; positive: {rule.columns.label} = {rule.positive} ({data.positives:,})."
+
+
+def cohort_name(name: str, part: str) -> str:
+    """For a column's heading or a legend, where a part needs no quotation marks."""
+    return part[1:-1] if part[:1] == part[-1:] == "'" else part or name
+
+
+def rows_counted(record: Record) -> str:
+    """For divided data, a sentence on the parts. Otherwise nothing."""
+    data, held_out = record.data, record.held_out
+    if not (data.part or held_out):
+        return ""
+    start = "Counted on" if record.by_hand else "Tuned on"
+    own = f"{start} {data.part or data.name} ({size(data)})"
+    if held_out is None:
+        return f"{own}." if record.origin else f"{own}, with nothing held out."
+    return f"{own}, with {held_out.data.part} held out ({size(held_out.data)})."
+
+
+def held_out_remarks(record: Record) -> list[str]:
+    """Whether each constraint held, and a caution where the goal is a total."""
+    if record.held_out is None:
+        return []
+    sentences = [_constraint(each) for each in record.held_out.constraints]
+    is_same_size = math.isclose(record.matrix.total, record.held_out.matrix.total)
+    if record.plan.goal.metric.style == "amount" and not is_same_size:
+        sentences.append(
+            "Counts and costs are each part's own totals, and the parts differ in size."
+        )
+    return sentences
+
+
+def broken_constraints(record: Record) -> list[str]:
+    """Those of the remarks that say a constraint clearly failed on the held-out rows."""
+    results = record.held_out.constraints if record.held_out else ()
+    return [_constraint(each) for each in results if each.fails]
+
+
+_UNSEEN = "held out: they had no part in the choice, and the result was applied to them unchanged."
+
+
+def _constraint(result: ConstraintResult) -> str:
+    value = math.nan if result.value is None else result.value
+    if result.metric == "reviewed":
+        name, found = "the review capacity", f"{number(value, 'percent')} reviewed"
+    else:
+        style = metric(result.metric).style
+        name = Constraint.parse(result.constraint).describe()
+        found = number(value, style) + " at the size of the tuning rows" * (style == "amount")
+    if result.value is None:
+        return f"On the held-out rows, {name} cannot be judged, as its metric is undefined."
+    noise = "by more than sampling noise" if result.fails else "within sampling noise"
+    outcome = "held" if result.held else f"was missed, {noise}"
+    return f"On the held-out rows, {name} {outcome}: {found}."
+
+
+def _division_methods(record: Record) -> list[str]:
+    """The methods paragraph's sentences on the parts and the subjects."""
+    data, columns, held_out = record.data, record.rule.columns, record.held_out
+    sentences = []
+    if data.part:
+        by = [f"“{name}”" for name in (columns.split, columns.tune_until and columns.time) if name]
+        how = f", as divided by {' and '.join(by)}" if by else ""
+        sentences.append(f"These were {data.part}{how}.")
+        if not record.by_hand:
+            sentences.append("No other rows were used to choose.")
+    if held_out:
+        other = held_out.data
+        sentences.append(
+            f"Another {size(other)} ({other.part}), {other.positives:,} of them positive, were "
+            + ("counted apart, at the same threshold." if record.by_hand else _UNSEEN)
+        )
+        sentences += map(_constraint, held_out.constraints)
+        if other.left_out:
+            sentences.append(
+                f"Held-out rows without a score or label ({other.left_out:,}) were left out."
+            )
+    if data.subjects or (held_out and held_out.data.subjects):
+        sentences.append(
+            f"Rows with the same “{columns.group}” were taken to be of one subject, and intervals, "
+            "resamples and any guarantee treat subjects, not rows, as independent. Sample sizes "
+            "were divided by a design effect (Korn and Graubard), and resamples drew subjects."
+        )
+    return sentences

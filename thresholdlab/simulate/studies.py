@@ -15,8 +15,8 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.multiclass.scorecard import Scorecard
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.bootstrap import Progress
-from thresholdlab.simulate.experiment import Experiment, Marks, Setup, curve_of
 from thresholdlab.simulate.gaussians import require
+from thresholdlab.simulate.trial import Experiment, Marks, Setup, curve_of
 
 RATIOS = (1, 2, 4, 9, 20, 50, 100, 300, 1000)
 _POOL = 20_000

@@ -1,33 +1,143 @@
-"""The board and the charts as Streamlit components. Their other half is `static/mount.js`."""
+"""The board as a Streamlit component, and the rows behind a cell.
+
+Its other half is `static/mount.js`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from thresholdlab.board.choice import Choice
+from thresholdlab.board.content import is_rescaled
 from thresholdlab.board.messages import Board
 from thresholdlab.board.panels import View
+from thresholdlab.board.parts import PartsTable
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.selection.goals import Thresholds
-from thresholdlab.core.text import clinical_terms, is_clinical
+from thresholdlab.core.curve.metrics import CELLS, Point, metric
+from thresholdlab.core.curve.parts import PerThreshold, Thresholds
+from thresholdlab.core.curve.vocabulary import setting
+from thresholdlab.core.numbers import number
+from thresholdlab.core.text import clinical_terms, counted, is_clinical, quoted
 from thresholdlab.ui.memory import remember
+from thresholdlab.ui.widgets import bound, component, download_csv, say, table
 from thresholdlab.ui.wording import for_page
+from thresholdlab.ui.workspace import Workspace
+from thresholdlab.ui.workspace.current import workspace
+
+Handler = Callable[[dict[str, Any]], None]
+_WITH_TABLE = "joint"
+"""`mount.js` gives the board of this key its table."""
+_LONGEST_NAME = 24
 
 
-def board(curve: Curve, choice: Choice, bars: Thresholds, view: View, *, key: str) -> None:
-    """Draw the board, and keep `choice` up to date with it."""
-    kept = remember(f"{key} board", key, lambda: Board(word=for_page))
-    messages = kept.messages(curve, choice, bars, view)
-    show(**messages, handle=lambda change: choice.handle(change, curve), key=key)
+def board(
+    curve: Curve, shown: Choice, bars: Thresholds, view: View, handle: Handler, *, key: str
+) -> str:
+    """Draw the board, which passes what it reports to `handle`. Returns its scene's version."""
+    messages = remember(f"{key} board", key, lambda: Board(word=for_page)).messages(
+        curve, shown, bars, view
+    )
+    show(**messages, handle=handle, key=key)
+    return str(messages["scene"]["version"])
+
+
+def handler(part: str | None = None) -> Handler:
+    """What makes a board's reports the visitor's changes. Its bars are that part's."""
+
+    def handle(change: dict[str, Any]) -> None:
+        space = workspace()
+        space.choose(space.solver.handle(space.choice, change | {"part": part}))
+
+    return handle
+
+
+def live_board(
+    space: Workspace,
+    view: View,
+    *,
+    key: str,
+    has_both_bars: bool = True,
+    widths: Sequence[int] = (9, 11),
+) -> tuple[Curve, Point]:
+    """The workspace's board and, for several parts, the table that picks whose it is.
+
+    Returns the curve on show, and what its threshold does.
+    """
+    solver, choice = space.solver, space.choice
+    curves, picked = solver.curves, solver.picked(choice)
+    curve, bars = curves[picked], solver.bars(choice, picked)
+    bars = bars if has_both_bars else PerThreshold(bars.flag)
+    view = replace(view, scale=space.scale_for(curve), lists_rows=True)
+    if not curves.noun:
+        board(
+            curve,
+            solver.shown(choice, with_answer=view.has_goal_controls),
+            bars,
+            view,
+            handler(),
+            key=key,
+        )
+    else:
+        points, plan = space.points, choice.plan
+        kept = curves, plan, picked, points.by_part | {picked: None}
+        parts = remember("parts table", kept, lambda: PartsTable(points, picked, plan))
+        view = replace(
+            view,
+            panels=()
+            if curve.lacking
+            else tuple(p for p in view.panels if p in ("metrics", "precision_recall")),
+            tiles=tuple(dict.fromkeys([choice.goal, *curve.words.rates, "flagged"])),
+            has_goal_controls=False,
+            own_columns=parts.columns,
+            subject=quoted(picked) if len(picked) <= _LONGEST_NAME else f"this {curves.noun}",
+        )
+        left, right = st.columns(widths)
+        with right, st.container(key="joint-board"):
+            version = board(
+                curve,
+                solver.shown(choice, picked, with_answer=False),
+                bars,
+                view,
+                handler(picked),
+                key=_WITH_TABLE,
+            )
+        with left:
+            component("showParts")(
+                data={"key": _WITH_TABLE, "table": parts.message, "version": version}, key="parts"
+            )
+    cell_rows(space, bars)
+    return curve, curve.at(bars.flag)
+
+
+def setting_control(space: Workspace) -> None:
+    """A switch among the ways of placing every threshold at once, and back to the visitor's own."""
+    choice, is_probability = space.choice, space.solver.curves.are_probabilities
+    now = ("default" if is_probability else "each") if choice.is_untouched else choice.setting
+    names = {"default": "0.5 for all"} if is_probability or now == "default" else {}
+    names |= {"shared": "Best shared", "each": "Best for each"}
+    names |= {"hand": "Your own"} if choice.by_hand else {}
+    bound(
+        st.segmented_control,
+        "Thresholds in use",
+        now,
+        lambda setting: space.choose(replace(space.choice, setting=setting, notes=())),
+        key="joint-setting",
+        options=list(names),
+        format_func=lambda name: names.get(name, ""),
+        required=True,
+        label_visibility="collapsed",
+    )
 
 
 def show(
     scene: dict[str, Any],
     cursor: dict[str, Any],
-    handle: Callable[[dict[str, Any]], None],
+    handle: Handler,
     *,
     key: str,
 ) -> None:
@@ -54,13 +164,69 @@ def page_script() -> None:
     component("watchPage")(key="page-script", on_reconnected_change=lambda: None)
 
 
-def component(function: str) -> Any:
-    """The component that one of `mount.js`'s functions draws."""
-    # Declared on every run: a declaration lasts only as long as the runtime that received it.
-    # The address is relative to the page's, so that it holds under any path prefix.
-    return st.components.v2.component(
-        f"thresholdlab_{function}",
-        js='const mount = await import(new URL("thresholdlab/ui/mount.js", document.baseURI));\n'
-        f"export default mount.{function};",
-        isolate_styles=False,
+_MOST_ROWS, _MOST_CELLS, _LONGEST_CELL = 200, 10_000, 600
+_REVIEWED = {
+    "review_positives": ("Positives to review", "tp"),
+    "review_negatives": ("Negatives to review", "fp"),
+}
+
+
+def cell_rows(space: Workspace, bars: Thresholds) -> None:
+    """List the chosen cell's rows in the part that is on the board, nearest its threshold first."""
+    cell, curves, picked = space.choice.cell, space.solver.curves, space.solver.picked(space.choice)
+    if cell not in CELLS and not (bars.review is not None and cell in _REVIEWED):
+        return
+    scores, words = space.scores, curves.first.words
+    title, counted_as = _REVIEWED.get(cell) or (metric(cell).label, cell)
+    title = words.cells[cell].capitalize() if words.cell_meanings else title
+
+    def nearest(limit: int) -> pd.DataFrame:
+        curve = curves.with_rows(picked) if curves.whole else scores.curve
+        rows = curve.rows_in(
+            counted_as, bars.flag if cell in ("tp", "fp") else bars.outer, limit=limit
+        )
+        if cell in _REVIEWED:
+            rows = rows[
+                curve.oriented(scores.score[rows].astype(float)) < curve.oriented(bars.flag)
+            ]
+        return scores.rows(rows)
+
+    limit = max(1, min(_MOST_ROWS, _MOST_CELLS // len(scores.table.columns)))
+    rows = remember("cell rows", (scores, cell, bars, curves, picked), lambda: nearest(limit))
+    which = (
+        f"The {limit} rows nearest the threshold."
+        if len(rows) == limit
+        else f"{counted(len(rows), 'row')}, nearest the threshold first."
     )
+    with st.container(key="cell-rows", gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            say(f"{title}. {which}", "lead")
+            download_csv("All of them as CSV", f"{cell}.csv", lambda: nearest(len(scores)))
+        if remark := _why_counts_differ(space, cell, bars):
+            say(remark, "small")
+        cells = rows.reset_index(names="Row", allow_duplicates=True).astype(object)
+        texts = cells.where(cells.notna(), "").map(lambda value: str(value)[:_LONGEST_CELL])
+        table(list(texts.columns), texts.to_numpy().tolist())
+
+
+def _why_counts_differ(space: Workspace, cell: str, bars: Thresholds) -> str:
+    """How the rows of the data come to the board's count, if that is not their number."""
+
+    def count(curve: Curve) -> str:
+        upper, lower = curve.at(bars.flag), curve.at(bars.outer)
+        if cell in _REVIEWED:
+            _, counted_as = _REVIEWED[cell]
+            return number(lower[counted_as] - upper[counted_as])
+        return number((upper if cell in ("tp", "fp") else lower)[cell])
+
+    roles, real, shown = space.scores.roles, space.scores.curve, space.curve
+    column = roles.weight or roles.count
+    sentences = [f"Each row counts as its {column}."] if column else []
+    if is_rescaled(shown) and space.solver.curves.noun:
+        sentences += ["The board rescales their number to the prevalence in use."]
+    elif is_rescaled(shown):
+        use = setting(shown.prevalence, shown.volume).lower().removesuffix(": ")
+        sentences += [
+            f"The data has {count(real)}, which the board rescales to {count(shown)} {use}."
+        ]
+    return " ".join(sentences)

@@ -34,7 +34,7 @@ from thresholdlab.report import priors as report
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.mount import show
 from thresholdlab.ui.paths import BOARD_STATIC, page_path
-from thresholdlab.ui.sidebar.questions import answers
+from thresholdlab.ui.sidebar import answers
 from thresholdlab.ui.widgets import (
     bound,
     chart,
@@ -312,7 +312,7 @@ def _columns(state: Priors, scores: ClassScores | None) -> None:
     )
 
 
-def live_board(state: Priors, adjustment: FileAdjustment) -> None:
+def priors_board(state: Priors, adjustment: FileAdjustment) -> None:
     plain = state.plain
     scene = remember("priors scene", plain, lambda: priors_scene(plain))
     cursor = {

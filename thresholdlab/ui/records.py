@@ -9,65 +9,57 @@ import streamlit as st
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.core.text import counted, quoted
-from thresholdlab.decision.checking.check import check
-from thresholdlab.decision.decide import record_of, resample_scores
+from thresholdlab.decision.check import check
+from thresholdlab.decision.decide import with_outlook
 from thresholdlab.decision.record import Record, title_of
-from thresholdlab.io.label_scores import LabelScores
-from thresholdlab.io.scores import Scores
+from thresholdlab.io.scores import Cases
 from thresholdlab.report import check as check_report, summary
-from thresholdlab.report.parts import broken_constraints
-from thresholdlab.ui.joint import state as joint_state
+from thresholdlab.report.summary import broken_constraints
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.widgets import notice, remarks, results_table, say
 from thresholdlab.ui.wording import CONTROLS, for_page
 from thresholdlab.ui.workspace import SAMPLES, Source, Workspace, workspace
-from thresholdlab.ui.workspace.restore import adopt, as_on_show, as_recorded, digest_of, restore
+from thresholdlab.ui.workspace.intake import adopt, as_on_show, as_recorded, restore
 
 
 def answer_record(space: Workspace) -> Record:
     """The record of what the plan picks. Its estimate for new rows joins it when ready."""
-    scores, curve, plan = space.scores, space.curve, space.choice.plan
-    answer = space.choice.answer(curve)
-    resampled = in_background(
+    study, answer = space.study, space.answer
+    if answer.problem or (points := answer.points) is None:
+        raise GoalNotMetError(answer.problem)
+    record = remember("answer record", answer, lambda: study.record(points, by_hand=False))
+    estimated = in_background(
         "resamples",
         answer,
-        lambda progress: resample_scores(scores, plan, progress=progress),
+        lambda progress: with_outlook(record, study, points, progress=progress),
         label="Repeating the choice on resamples",
-        is_slow=len(scores) > 20_000 or not plan.is_exact,
+        is_slow=len(study.cases) * len(study.curves) > 20_000 or not study.plan.is_exact,
     )
-    points = answer.points
-    if points is None:
-        raise GoalNotMetError(answer.problem)
-    return remember(
-        "answer record",
-        (answer, resampled),
-        lambda: record_of(scores, curve, plan, points, resampled, by_hand=False),
-    )
+    return estimated or record
 
 
 def goal_problem(space: Workspace) -> str:
-    """Why the plan, which was to place the threshold, could not."""
-    choice = space.choice
-    return choice.answer(space.curve).problem if choice.origin == "plan" else ""
+    """Why the plan, which was to place the thresholds, could not."""
+    return space.answer.problem if space.choice.setting in ("each", "shared") else ""
 
 
 def is_at_answer(space: Workspace) -> bool:
-    return space.choice.origin == "plan" and not goal_problem(space)
+    return space.choice.setting == "each" and not goal_problem(space)
 
 
 def current_record(space: Workspace) -> Record:
     """The record of where the bars stand."""
     if is_at_answer(space):
         return answer_record(space)
-    curve, choice = space.curve, space.choice
-    points = choice.thresholds(curve).map(curve.at)
-    record = record_of(space.scores, curve, choice.plan, points, by_hand=True)
+    study, points = space.study, space.points
+    key = study.curves, study.plan, points.by_part, points.placement.shared
+    record = remember("record", key, lambda: study.record(points, by_hand=True))
     if problem := goal_problem(space):
         return replace(record, out_of_reach=True, notes=(str(problem), *record.notes))
     return record
 
 
-def record_remarks(record: Record) -> None:
+def record_remarks(record: Record, *, besides: str = "") -> None:
     """The small print, with each note on a line of its own.
 
     A constraint that failed on held-out rows is a warning. How the data was read is left out, as
@@ -76,24 +68,17 @@ def record_remarks(record: Record) -> None:
     broken = broken_constraints(record)
     for sentence in broken:
         notice(sentence, "warning")
-    remarks(each for each in summary.remarks(record) if each not in (*broken, *record.notes))
+    remarks(
+        each for each in summary.remarks(record) if each not in (*broken, *record.notes, besides)
+    )
     for note in record.notes:
         if note not in workspace().cases.notes:
             say(note, "small")
 
 
-def record_to_export(space: Workspace) -> Record | None:
-    """Draw any opened record against the data, and return the record that downloads are made of.
-
-    That is None while it is being made.
-    """
+def record_to_export(space: Workspace) -> Record:
+    """Draw any opened record against the data, and return the record that downloads are made of."""
     if not (record := space.record):
-        if joint := space.joint:
-            if joint.origin == "start" and joint.picked is None:
-                joint.follow_plan()
-            return joint_state.current_record(space, joint)
-        if space.choice.origin == "start" and space.choice.placed is None:
-            space.choice.follow_plan()  # nobody has seen a threshold yet, so none was "set"
         return current_record(space)
     with st.container(border=True, gap="xsmall", key="opened-record"):
         _opened(space, record)
@@ -153,33 +138,26 @@ def _open_on(space: Workspace, record: Record, sample: Source) -> None:
         space.open(sample)
 
 
-def _differences(record: Record, scores: Scores | LabelScores) -> str:
-    if digest_of(record, scores) == record.data.digest:
+def _differences(record: Record, cases: Cases) -> str:
+    if cases.digest == record.data.digest:
         return "Those are the rows on show."
-    scores = scores.held_out or scores
-    if isinstance(scores, LabelScores):
-        rows = counted(len(scores), "row")
-        return (
-            f"These are other rows or scores: {rows} of {title_of(scores.name, scores.part_name)}."
-        )
-    rule, curve, roles = record.rule, scores.curve, scores.roles
-    title = title_of(scores.name, scores.part_name)
+    cases, rule = cases.held_out or cases, record.rule
+    positives, negatives = cases.class_sizes
     text = (
         f"Those had {counted(record.data.positives, 'positive')}. These are other rows or scores: "
-        f"{counted(curve.positives.size + curve.negatives.size, 'row')} of {title}, with "
-        f"{counted(curve.positives.size, 'positive')}."
+        f"{counted(positives + negatives, 'row')} of {title_of(cases.name, cases.part_name)}, with "
+        f"{counted(positives, 'positive')}."
     )
-    pairs = [
-        (roles.score, rule.columns.score),
-        (roles.label, rule.columns.label),
-        (scores.positive, rule.positive),
-    ]
-    if renamed := [f"{quoted(now)} for {quoted(then)}" for now, then in pairs if now != then]:
+    pairs = [(cases.roles.score, rule.columns.score), (cases.roles.label, rule.columns.label)]
+    pairs += [(whole.positive, rule.positive)] if (whole := cases.curves.whole) else []
+    if renamed := [
+        f"{quoted(now)} for {quoted(then)}" for now, then in pairs if now and now != then
+    ]:
         text += f" The roles on show stand in for the record's: {', '.join(renamed)}."
     return text
 
 
-def _recorded_against_now(record: Record, scores: Scores | LabelScores) -> None:
+def _recorded_against_now(record: Record, scores: Cases) -> None:
     try:
         result = remember("check", (record, scores), lambda: check(record, scores))
     except InputError as error:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import streamlit as st
 
-from thresholdlab.report.markup import TEMPLATES
-from thresholdlab.ui.joint.one_label import narrow_to_one, take_back
+from thresholdlab.core.text import counted, quoted
+from thresholdlab.report.text import TEMPLATES
 from thresholdlab.ui.mount import page_script
 from thresholdlab.ui.paths import BOARD_STATIC, STATIC, page_path
-from thresholdlab.ui.sidebar.controls import sidebar
-from thresholdlab.ui.sidebar.questions import questions, reading_problem
-from thresholdlab.ui.sidebar.status import data_status
-from thresholdlab.ui.widgets import offer_sample, plainly, say
+from thresholdlab.ui.sidebar import data_status, questions, reading_problem, sidebar
+from thresholdlab.ui.widgets import bound, notice, offer_sample, plainly, say
 from thresholdlab.ui.workspace import Workspace
 from thresholdlab.ui.workspace.current import begin_page
 
@@ -150,17 +148,57 @@ def _frame(space: Workspace, page: Page) -> bool:
     has_class_scores = bool(space.draft and space.draft.class_scores)
     questions(space, with_draft=is_for_two or not has_class_scores)
     if not is_for_two:
-        if space.labels:
+        if has_labels := bool(space.source.label_scores):
             offer_sample("A case here can have several labels. This page needs one each.", "Digits")
-        return not space.labels
-    if space.labels or not space.source.problem:
+        return not has_labels
+    if not space.source.problem:
         data_status(space)
-        if not space.joint:
-            return True
-        take_back(space, space.joint)
-        return not page.needs_one_threshold or narrow_to_one(space, space.joint)
+        _arrive_at(space, page)
+        return not page.needs_one_threshold or _narrow_to_one(space)
     _offer_for_many_classes(space)
     return False
+
+
+def _arrive_at(space: Workspace, page: Page) -> None:
+    """Untouched thresholds go to the goal's pick on Decide, and on Export if nobody saw them."""
+    choice = space.choice
+    if choice.is_untouched:
+        is_picked = page.name == "decide" or (page.name, choice.setting) == ("export", "start")
+        space.change(
+            choice=replace(choice, setting="each" if is_picked else "opening"), is_step=False
+        )
+
+
+def _narrow_to_one(space: Workspace) -> bool:
+    """Say what a page with one threshold works on. Tells whether it can."""
+    curves, name = space.solver.curves, space.focus
+    if name is None:
+        if curves.noun:
+            notice(
+                f"Decide has a threshold for each {curves.noun}. This page works on all the rows, "
+                "with the shared one."
+            )
+        return True
+    with st.container(horizontal=True, vertical_alignment="center", key="one-label"):
+        bound(
+            st.selectbox,
+            f"{curves.noun.capitalize()} on this page",
+            name,
+            lambda chosen: space.choose(replace(space.choice, picked=chosen)),
+            key="picked-label",
+            options=list(curves),
+            label_visibility="collapsed",
+            width=220,
+        )
+        if curves[name].lacking:
+            notice(
+                f"This page needs rows with and without {quoted(name)}. Pick another.", "warning"
+            )
+        else:
+            notice(
+                f"This page works on {quoted(name)} alone, of {counted(len(curves), curves.noun)}."
+            )
+    return not curves[name].lacking
 
 
 def _offer_for_many_classes(space: Workspace) -> None:

@@ -24,9 +24,9 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.core.text import clinical_terms, is_clinical
 from thresholdlab.io.formats.write import csv_bytes
-from thresholdlab.report.markup import TEMPLATES
+from thresholdlab.io.scores import Scores
+from thresholdlab.report.text import TEMPLATES
 from thresholdlab.ui.memory import forget
-from thresholdlab.ui.mount import component
 from thresholdlab.ui.wording import for_page
 from thresholdlab.ui.workspace import SAMPLES, keep_in_step, workspace, write_address
 
@@ -94,6 +94,18 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def results_table(rows: Sequence[Sequence[str]]) -> None:
     st.html(_TABLE.render(rows=rows))
+
+
+def component(function: str) -> Any:
+    """The component that one of `mount.js`'s functions draws."""
+    # Declared on every run: a declaration lasts only as long as the runtime that received it.
+    # The address is relative to the page's, so that it holds under any path prefix.
+    return st.components.v2.component(
+        f"thresholdlab_{function}",
+        js='const mount = await import(new URL("thresholdlab/ui/mount.js", document.baseURI));\n'
+        f"export default mount.{function};",
+        isolate_styles=False,
+    )
 
 
 def chart(figure: go.Figure, *, key: str, table: Callable[[], Any] | None = None) -> None:
@@ -273,3 +285,10 @@ def offer_sample(reason: str, name: str) -> None:
         on_click=workspace().open,
         args=(SAMPLES[name],),
     )
+
+
+def free_columns(scores: Scores, current: str | None) -> list[str]:
+    """The columns that could put rows into groups."""
+    roles = scores.roles
+    taken = {roles.label, roles.weight, roles.count, *scores.models} - {current}
+    return [column for column in scores.table.columns if column not in taken]

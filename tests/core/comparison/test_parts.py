@@ -9,7 +9,6 @@ from sklearn.metrics import roc_auc_score
 
 import thresholdlab as tl
 from tests.oracles import cells, counts_at, random_sample
-from thresholdlab.core.comparison.validation import split_roles
 
 
 def grouped(seed):

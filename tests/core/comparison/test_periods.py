@@ -7,8 +7,7 @@ from scipy.stats import binomtest, norm
 from sklearn.metrics import precision_score, recall_score
 
 import thresholdlab as tl
-from thresholdlab.core.comparison.periods import by_period
-from thresholdlab.core.comparison.timeline import Timeline
+from thresholdlab.core.evaluation.periods import Timeline
 
 MONDAY = np.datetime64("2024-01-01")
 DAY = np.timedelta64(1, "D")

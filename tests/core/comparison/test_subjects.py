@@ -6,7 +6,7 @@ import pytest
 import thresholdlab as tl
 from benchmarks.groups import SIZES, simulate
 from thresholdlab.core.uncertainty.sizes import whole_group_effect
-from thresholdlab.decision.checking.verdicts import missing_share
+from thresholdlab.decision.verdicts import missing_share
 
 COPIES = 10
 

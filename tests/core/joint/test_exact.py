@@ -7,9 +7,8 @@ from sklearn import metrics
 
 import thresholdlab as tl
 from tests.oracles import counts_at, every_threshold, exact_metric, for_seeds
-from thresholdlab.core.joint.shared import best_shared
-from thresholdlab.core.joint.totals import JointGoal
 from thresholdlab.core.selection.goals import Goal
+from thresholdlab.core.selection.totals import JointGoal, best_shared
 
 MICRO = [
     key for key in [*tl.METRICS, "f2"] if key not in ("mcc", "eer", "gmean", "closest_topleft")

@@ -4,8 +4,7 @@ from scipy import stats
 
 import thresholdlab as tl
 from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.joint.intervals import total_intervals
-from thresholdlab.core.joint.sample import Sample
+from thresholdlab.core.uncertainty.totals import Sample
 
 
 def labels(seed, rows=400, shares=(0.2,) * 8, shifts=0):

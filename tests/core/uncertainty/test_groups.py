@@ -10,7 +10,6 @@ from sklearn.metrics import roc_auc_score
 
 import thresholdlab as tl
 from benchmarks.groups import BOUNDS, SEPARATION, SIZES, breaks, covers, simulate, truth
-from thresholdlab.core.comparison.parts import Parts
 from thresholdlab.core.curve.tally import group_folds
 from thresholdlab.core.evaluation.models import difference_interval
 from thresholdlab.core.selection.goals import Constraint, Goal

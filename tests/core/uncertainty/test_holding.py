@@ -8,7 +8,7 @@ import thresholdlab as tl
 from benchmarks.coverage import binormal, draw
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.uncertainty.intervals import probability_of_holding
-from thresholdlab.decision.luck import guarantee_offer
+from thresholdlab.decision.results import guarantee_offer
 
 FAMILY = binormal(0.92)
 

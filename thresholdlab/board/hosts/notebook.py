@@ -10,18 +10,16 @@ from typing import Any
 import anywidget
 import traitlets
 
-from thresholdlab.board.choice import F_BETA, Choice
+from thresholdlab.board.choice import Choice, Solver
 from thresholdlab.board.hosts.saved import board_page, script, styles, view_for
 from thresholdlab.board.messages import Board
 from thresholdlab.core.curve.curve import Curve, sweep
 from thresholdlab.core.curve.metrics import Point
+from thresholdlab.core.curve.parts import ALL, Curves, PerThreshold, Placement
 from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.joint.curves import Curves
 from thresholdlab.core.numbers import threshold_text
-from thresholdlab.core.selection.goals import PerThreshold
-from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.selection.plan import Plan, plan_of
 from thresholdlab.core.text import clinical_terms, is_clinical
-from thresholdlab.decision.decide import plan_of
 from thresholdlab.io.dataset import read_scores
 from thresholdlab.io.formats.write import write_file
 from thresholdlab.io.scores import Scores
@@ -53,7 +51,7 @@ class LiveBoard(anywidget.AnyWidget):
     def __init__(
         self, curve: Curve, choice: Choice, remarks: Sequence[str] = (), source: Any = None
     ) -> None:
-        self._curve, self._choice, self._board = curve, choice, Board()
+        self._solver, self._choice, self._board = Solver(Curves.of(curve)), choice, Board()
         self._is_clinical = is_clinical()
         self._inputs = [os.fspath(source)] if isinstance(source, str | os.PathLike) else []
         super().__init__(_remarks=" ".join(remarks))
@@ -62,18 +60,18 @@ class LiveBoard(anywidget.AnyWidget):
     @property
     def point(self) -> Point:
         """The counts and metrics at `threshold`."""
-        return self._choice.point(self._curve)
+        return self._solver.points(self._choice).point(ALL)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the board as one HTML page that works offline. It holds counts, and no rows."""
         with clinical_terms(self._is_clinical):
-            page = board_page(self._curve, self._choice)
+            page = board_page(self._solver, self._choice)
         write_file(os.fspath(path), page.encode(), inputs=self._inputs)
 
     @traitlets.validate(*_ACTIONS)
     def _as_threshold(self, proposal: Any) -> float | None:
         if proposal.trait.name == "threshold" or self._choice.plan.has_zones:
-            return self._curve.at(proposal.value).threshold
+            return self._solver.curves.first.at(proposal.value).threshold
         if proposal.value is not None:
             raise InputError("This board has one bar. Make one with ", Option("review_from"), ".")
         return None
@@ -81,22 +79,24 @@ class LiveBoard(anywidget.AnyWidget):
     @traitlets.observe(*_ACTIONS)
     def _move_bar(self, event: Any) -> None:
         action = _ACTIONS[event.name]
-        if event.new != getattr(self._choice.thresholds(self._curve), action):
-            self._choice.handle({action: repr(event.new)}, self._curve)
+        if event.new != getattr(self._solver.bars(self._choice), action):
+            self._choice = self._solver.handle(self._choice, {action: repr(event.new)})
             self._draw()
 
     @traitlets.observe("_change")
     def _follow_browser(self, event: Any) -> None:
         with clinical_terms(self._is_clinical):
-            self._choice.handle(event.new, self._curve)
+            self._choice = self._solver.handle(self._choice, event.new)
         if "prior" in event.new:
-            self._curve = self._curve.with_prior(self._choice.plan.prior)
+            self._solver = Solver(
+                Curves.of(self._solver.curves.first.with_prior(self._choice.plan.prior))
+            )
         self._draw()
 
     def _draw(self) -> None:
-        bars = self._choice.thresholds(self._curve)
         with clinical_terms(self._is_clinical):
-            messages = self._board.messages(self._curve, self._choice, bars, view_for(self._choice))
+            bars, shown = self._solver.bars(self._choice), self._solver.shown(self._choice)
+            messages = self._board.messages(self._solver.curves.first, shown, bars, view_for(shown))
         self._scene = messages["scene"]
         self._cursor = messages["cursor"] | {"serial": self._change.get("serial", 0)}
         with self.hold_trait_notifications():
@@ -149,16 +149,16 @@ def board(
         y_score, plan = None, y_score
     stated = {each.name: options.pop(each.name) for each in fields(Plan) if each.name in options}
     curve, remarks = _read(y_true, y_score, options)
-    choice = Choice(plan_of(plan, stated, threshold, review_from, abstains=curve.abstains))
+    if review_from is not None and threshold is None:
+        raise InputError("A threshold to review from needs a threshold to flag from too.")
+    settled = plan_of(plan, stated | {"review_from": review_from}, abstains=curve.abstains)
+    choice, curve = (
+        Choice.of(settled, "each" if plan or stated else "opening"),
+        settled.apply(curve),
+    )
     if threshold is not None:
-        choice.placed, choice.origin = PerThreshold(threshold, review_from), "hand"
-    elif plan or stated:
-        choice.follow_plan()
-    if choice.goal == F_BETA:
-        choice.beta = float(choice.plan.optimize.removeprefix("f"))
-    curve = choice.plan.apply(curve)
-    choice.revise(prior=curve.prior)
-    return LiveBoard(curve, choice, remarks, source=y_true)
+        choice = choice.placing(Placement(PerThreshold(threshold, review_from)))
+    return LiveBoard(curve, choice.revised(prior=curve.prior), remarks, source=y_true)
 
 
 def _read(source: Any, y_score: Any, options: dict[str, Any]) -> tuple[Curve, Sequence[str]]:

@@ -12,13 +12,13 @@ from typing import Any
 
 from plotly.offline import get_plotlyjs
 
-from thresholdlab.board.choice import F_BETA, Choice
+from thresholdlab.board.choice import F_BETA, Choice, Solver
 from thresholdlab.board.content import PRIOR_ADJUSTED, Sliders
 from thresholdlab.board.messages import Board
 from thresholdlab.board.panels import View, usual_tiles
-from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.parts import Curves
 from thresholdlab.io.formats.write import to_json
-from thresholdlab.report.markup import TEMPLATES
+from thresholdlab.report.text import TEMPLATES
 
 Variant = dict[str, Any]
 """All that the page needs for one curve: the board's messages, and the plan's picks."""
@@ -32,9 +32,9 @@ def view_for(choice: Choice) -> View:
     return View(tiles=tuple(dict.fromkeys([*usual_tiles(), choice.goal, *bounded])))
 
 
-def board_page(curve: Curve, choice: Choice) -> str:
-    """The page for a curve that the choice's plan has been applied to. It holds no rows."""
-    variant = variant_of(curve, choice, view_for(choice))
+def board_page(solver: Solver, choice: Choice) -> str:
+    """The page for one curve. It holds no rows."""
+    variant = variant_of(solver, choice, view_for(choice))
     goal = f"When this was saved, the goal was the {choice.plan.describe()}."
     return page("Where to put the threshold", [variant], task=goal)
 
@@ -63,21 +63,21 @@ def page(
 
 
 def variant_of(
-    curve: Curve, choice: Choice, view: View, *, name: str = "", answer: str = ""
+    solver: Solver, choice: Choice, view: View, *, name: str = "", answer: str = ""
 ) -> Variant:
     # Another goal would need another scene.
     view = replace(view, controls=tuple(each for each in view.controls if each != "goal"))
-    board = Board()
+    board, curve = Board(), solver.curves.first
 
     def best(**change: float) -> dict[str, Any]:
         moved = curve.with_prior(change["prior"]) if "prior" in change else curve
-        trial = replace(choice)
-        trial.handle(change | {"best": True}, moved)
-        cursor = board.messages(curve, choice, trial.thresholds(moved), view)["cursor"]
-        return {"bars": cursor["bars"], "note": " ".join(trial.notes)}
+        other = Solver(Curves.of(moved))
+        aimed = other.handle(choice, change | {"best": True})
+        cursor = board.messages(curve, choice, other.bars(aimed), view)["cursor"]
+        return {"bars": cursor["bars"], "note": " ".join(other.shown(aimed).notes)}
 
     variant: Variant = {"name": name, "answer": answer}
-    variant |= board.messages(curve, choice, choice.thresholds(curve), view)
+    variant |= board.messages(curve, solver.shown(choice), solver.bars(choice), view)
     if view.shows("best"):
         sliders = Sliders.of(choice, curve, movable=True)
         if choice.goal == F_BETA and view.shows("beta"):

@@ -21,8 +21,8 @@ from thresholdlab.core.multiclass.priors import adjust_priors
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import GoalNotMetError
-from thresholdlab.simulate.experiment import REMEDIES, curve_of
 from thresholdlab.simulate.studies import retune
+from thresholdlab.simulate.trial import REMEDIES, curve_of
 
 # Priors closer than this move a threshold by too little to mention.
 _SAME_PRIOR = 0.005

@@ -8,23 +8,24 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from thresholdlab.board.choice import Choice
+from thresholdlab.board.choice import Choice, Solver
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Point
+from thresholdlab.core.curve.parts import ALL, Curves
 from thresholdlab.core.multiclass.scorecard import Scorecard
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.simulate.experiment import (
+from thresholdlab.simulate.gaussians import MOST_CLASSES, Gaussians, Sample, ten_cases
+from thresholdlab.simulate.trial import (
     MODELS,
     REMEDIES,
     TARGETS,
     Experiment,
     Marks,
     Setup,
-    best_possible,
     curve_of,
-    shared_trial,
+    shared_experiment,
 )
-from thresholdlab.simulate.gaussians import MOST_CLASSES, Gaussians, Sample, ten_cases
+from thresholdlab.simulate.truth import best_possible
 
 Values = dict[str, Any]
 MOST_SEED = 999_999
@@ -172,7 +173,7 @@ class Scene:
     def experiment(self) -> Experiment:
         setup = setup_of(self.values)
         # Kept here too, so that a busy server never drops the models from under a visitor.
-        return self.keep("lab experiment", setup, lambda: shared_trial(setup))
+        return self.keep("lab experiment", setup, lambda: shared_experiment(setup))
 
     @cached_property
     def card(self) -> Scorecard:
@@ -185,6 +186,10 @@ class Scene:
     def curve(self) -> Curve:
         key = self.card, self.miss_cost, self.plan.prior
         return self.keep("lab curve", key, lambda: self.plan.apply(curve_of(self.card)))
+
+    @property
+    def solver(self) -> Solver:
+        return self.keep("lab solver", self.curve, lambda: Solver(Curves.of(self.curve)))
 
     @property
     def plan(self) -> Plan:
@@ -218,7 +223,7 @@ class Scene:
 
     @property
     def point(self) -> Point:
-        return self.choice.point(self.curve)
+        return self.solver.points(self.choice).point(ALL)
 
     @property
     def limit(self) -> Marks:

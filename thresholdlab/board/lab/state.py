@@ -23,10 +23,10 @@ from thresholdlab.board.lab.scene import (
 )
 from thresholdlab.board.panels import Plane, View
 from thresholdlab.charts import lab as charts
+from thresholdlab.core.curve.parts import PerThreshold, Placement
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import read_threshold, threshold_text
-from thresholdlab.core.selection.goals import PerThreshold
-from thresholdlab.simulate.experiment import shown_rows, terrain
+from thresholdlab.simulate.truth import shown_rows, terrain
 
 _BEST, _NOTHING = "best", "none"
 
@@ -47,8 +47,7 @@ class Lab:
         """Go to the beginning of a lesson. The size of type belongs to the room, and stays."""
         self.lesson_key, self.ignored = lesson_key, ()
         self.values = DEFAULTS | self.lesson.preset | {"large": self.values["large"]}
-        self.choice = Choice(placed=PerThreshold(self.lesson.threshold))
-        self.choice.aim_at(self.lesson.goal)
+        self.choice = _at(Choice().aiming_at(self.lesson.goal), self.lesson.threshold)
 
     def is_on(self, name: str) -> bool:
         return self.values[name] == "yes"
@@ -85,10 +84,10 @@ class Lab:
 
     def _texts(self) -> dict[str, str]:
         choice = self.choice
-        cut = choice.placed.flag if choice.placed else 0.5
+        cut = choice.by_hand.shared.flag if choice.by_hand else 0.5
         threshold = _NOTHING if cut == math.inf else threshold_text(cut)
         return {name: str(value) for name, value in self.values.items()} | {
-            "threshold": _BEST if choice.origin == "plan" else threshold,
+            "threshold": _BEST if choice.setting == "each" else threshold,
             "goal": choice.goal,
             "beta": threshold_text(choice.beta),
             "prior": threshold_text(choice.plan.prior),
@@ -99,18 +98,22 @@ class Lab:
         if name in SETTINGS:
             self.values[name] = SETTINGS[name].read(text)
         elif name == "threshold" and text == _BEST:
-            choice.follow_plan()
+            self.choice = choice.following()
         elif name == "threshold":
             cut = read_threshold(text)
-            choice.placed = PerThreshold(math.inf if cut is None else max(cut, -1e300))
+            self.choice = _at(choice, math.inf if cut is None else max(cut, -1e300))
         elif name == "beta":
-            choice.aim_at(choice.goal, beta=within(text, 0.1, 10))
+            self.choice = choice.aiming_at(choice.goal, beta=within(text, 0.1, 10))
         elif name == "prior":
-            choice.revise(prior=within(text, 0.001, 0.99))
+            self.choice = choice.revised(prior=within(text, 0.001, 0.99))
         elif name == "goal" and text in GOALS:
-            choice.aim_at(text)
+            self.choice = choice.aiming_at(text)
         elif name in ("goal", "lesson") and text != self.lesson_key:
             raise ValueError(text)
+
+
+def _at(choice: Choice, threshold: float) -> Choice:
+    return choice.placing(Placement(PerThreshold(threshold)))
 
 
 def view_of(lesson: Lesson, scene: Scene) -> View:
@@ -174,7 +177,7 @@ def lesson_page(lab: Lab) -> str:
 
 
 def _variant(lab: Lab) -> Variant:
-    lesson, scene = lab.lesson, replace(lab, choice=replace(lab.choice)).scene()
+    lesson, scene = lab.lesson, lab.scene()
     if not scene.has_bar:
         raise InputError("A saved lesson needs a threshold, and so two classes.")
     answer = ""
@@ -182,4 +185,4 @@ def _variant(lab: Lab) -> Variant:
         start = threshold_text(scene.point.threshold)
         answer = f"With the bar where it was saved ({start}): {lesson.answer(scene)}"
     name = SETTINGS[lesson.saved_setting].text(lab.values[lesson.saved_setting])
-    return variant_of(scene.curve, scene.choice, view_of(lesson, scene), name=name, answer=answer)
+    return variant_of(scene.solver, scene.choice, view_of(lesson, scene), name=name, answer=answer)

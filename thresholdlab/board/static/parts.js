@@ -1,5 +1,5 @@
 // A board for one of several labels or segments, with the table of them all. The table comes from
-// board/joint/parts.py. Its picked row and its totals are looked up among the board's stops.
+// board/parts.py. Its picked row and its totals are looked up among the board's stops.
 import { Board } from "./board.js";
 import { element, setText } from "./dom.js";
 
@@ -13,8 +13,9 @@ export class JointBoard extends Board {
 
   // Each threshold says whose it is, because another row may be picked before Python hears of it.
   place(bar, threshold) {
-    const moves = new Map(this.unanswered.moves).set(this.parts.data.picked, threshold);
-    this.send({ [bar.action]: threshold, moves: [...moves] });
+    const move = [this.parts.data.picked, bar.action, threshold];
+    const others = (this.unanswered.moves ?? []).filter(([a, b]) => a !== move[0] || b !== move[1]);
+    this.send({ [bar.action]: threshold, moves: [...others, move] });
   }
 
   paint() {

@@ -28,7 +28,6 @@ from thresholdlab.core.curve.decimals import separates, shortest_between
 from thresholdlab.core.curve.metrics import (
     AMOUNTS,
     CELLS,
-    STANDARD_KEYS,
     Counts,
     Point,
     as_metrics,
@@ -43,6 +42,7 @@ from thresholdlab.core.curve.tally import (
     count_groups,
     group_codes,
 )
+from thresholdlab.core.curve.vocabulary import Vocabulary, vocabulary_for
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.text import Displayed
@@ -125,6 +125,22 @@ class Curve(Displayed):
         low, high = self.score_range
         return low >= -1e-3 and high <= 1 + 1e-3
 
+    @property
+    def words(self) -> Vocabulary:
+        """What its decisions and classes are called."""
+        return vocabulary_for(abstains=self.abstains)
+
+    @property
+    def cases(self) -> int:
+        """How many were observed, whatever their weights."""
+        return self.positives.size + self.negatives.size
+
+    @property
+    def lacking(self) -> str:
+        """Which class it has no case of, in words. Empty if it has both."""
+        sides = (self.positives, self.words.positives), (self.negatives, self.words.negatives)
+        return " and ".join(f"no {name}" for tally, name in sides if not tally.size)
+
     @cached_property
     def scale(self) -> tuple[float, float]:
         """What the positives' and the negatives' counts are multiplied by to reflect use."""
@@ -187,7 +203,7 @@ class Curve(Displayed):
             key[0], (_moved_note(_as_threshold(threshold), used),) if is_in_a_bin else ()
         )
 
-    def table(self, metrics: Iterable[str] | str = STANDARD_KEYS) -> pd.DataFrame:
+    def table(self, metrics: Iterable[str] | str | None = None) -> pd.DataFrame:
         """One row a threshold, from "flag nothing" to "flag everything".
 
         `score` is the last score flagged, and `threshold` the shortest decimal that does the same.
@@ -195,7 +211,7 @@ class Curve(Displayed):
         import pandas as pd
 
         keys = np.append(self.ranking.keys, -np.inf)
-        names = [each.key for each in as_metrics(metrics)]
+        names = [each.key for each in as_metrics(self.words.keys if metrics is None else metrics)]
 
         def rows(block: slice) -> dict[str, Numbers]:
             above, below = keys[:-1][block], keys[1:][block]

@@ -111,7 +111,9 @@ def f_beta(beta: float) -> Metric:
     return Metric(
         f"f{name}",
         f"F{beta:.4g}",
-        f"Precision and recall in one number, with recall counting {emphasis} precision.",
+        "{Precision} and {recall} in one number, with {recall} counting "
+        + emphasis
+        + " {precision}.",
         f"{hits} / ({hits} + {misses} + {{fp}})",
         lambda c: hit * c.tp / (hit * c.tp + miss * c.fn + c.fp),
         style="score",
@@ -142,10 +144,11 @@ _DETERMINANT = "({tp}×{tn} − {fp}×{fn})"
 
 # fmt: off
 _STANDARD = (
-    Metric("precision", "Precision", "The share of flagged rows that are truly positive (PPV).",
+    Metric("precision", "{Precision}",
+           "The share of flagged rows that are truly positive (PPV).",
            "{tp} / ({tp} + {fp})", lambda c: c.tp / c.flagged,
            synonyms=("ppv", "positive_predictive_value")),
-    Metric("recall", "Recall", "The share of positives that are caught (sensitivity, TPR).",
+    Metric("recall", "{Recall}", "The share of positives that are caught (sensitivity, TPR).",
            _RECALL, lambda c: c.tp / c.positives,
            synonyms=("sensitivity", "tpr", "true_positive_rate")),
     Metric("specificity", "Specificity", "The share of negatives that pass.",
@@ -166,7 +169,8 @@ _STANDARD = (
     Metric("accuracy", "Accuracy", "The share of all rows that get the right decision.",
            f"({{tp}} + {{tn}}) / {_ALL}", lambda c: (c.tp + c.tn) / c.total,
            synonyms=("acc",), peaks_at_positives=True),
-    Metric("balanced_accuracy", "Balanced accuracy", "The mean of recall and specificity.",
+    Metric("balanced_accuracy", "Balanced accuracy",
+           "The mean of {recall} and specificity.",
            f"({_RECALL} + {_SPECIFICITY}) / 2",
            lambda c: (c.tp / c.positives + c.tn / c.negatives) / 2, peaks_at_positives=True),
     Metric("prior_adjusted_accuracy", "Prior-adjusted accuracy",
@@ -183,7 +187,8 @@ _STANDARD = (
            f"2{_DETERMINANT} / (({{tp}}+{{fp}})({{fp}}+{{tn}}) + ({{tp}}+{{fn}})({{fn}}+{{tn}}))",
            lambda c: 2 * _determinant(c) / (c.flagged * c.negatives + c.positives * c.passed),
            style="score", bounds=(-1.0, 1.0), synonyms=("cohen_kappa",)),
-    Metric("youden", "Youden's J", "Recall minus FPR: the ROC point's height above chance.",
+    Metric("youden", "Youden's J",
+           "{Recall} minus FPR: the ROC point's height above chance.",
            f"{_RECALL} − {{fp}} / ({{fp}} + {{tn}})",
            lambda c: _determinant(c) / (c.positives * c.negatives),
            style="score", bounds=(-1.0, 1.0), synonyms=("j", "youden_j", "informedness"),
@@ -213,7 +218,7 @@ _CRITERIA = (
            f"max({_FPR}, {_MISS_RATE})",
            lambda c: np.maximum(c.fp / c.negatives, c.fn / c.positives), False,
            synonyms=("equal_error_rate",)),
-    Metric("gmean", "Geometric mean", "The geometric mean of recall and specificity.",
+    Metric("gmean", "Geometric mean", "The geometric mean of {recall} and specificity.",
            f"√({_RECALL} × {_SPECIFICITY})",
            lambda c: np.sqrt(c.tp * c.tn / (c.positives * c.negatives)), style="score",
            synonyms=("geometric_mean", "g_mean")),

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, Ints, distinct
-from thresholdlab.core.comparison.parts import as_plan, rows_of, tune
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Point
+from thresholdlab.core.curve.parts import rows_of
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.evaluation.subsets import as_plan, point_columns, tune
 from thresholdlab.core.selection.goals import Goal, Requirements
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.delong import (
@@ -66,7 +67,7 @@ def partial_auc(curve: Curve, max_fpr: float = 0.1, *, standardised: bool = Fals
     if not 0 < max_fpr <= 1:
         raise InputError(f"The highest FPR must be above 0 and at most 1, but it is {max_fpr}.")
     positives, negatives = curve.positives, curve.negatives
-    if not (positives.size and negatives.size):
+    if curve.lacking:
         return math.nan
     # Each positive adds a strip from its own FPR to the limit; a tie with negatives, a wedge.
     keys = positives.keys
@@ -166,14 +167,6 @@ class ModelComparison:
         )
 
 
-def point_columns(point: Point | None, plan: Plan) -> dict[str, float]:
-    """A point as a table's cells: its threshold, counts, the goal and the usual rates."""
-    keys = ("tp", "fp", "fn", "tn", plan.optimize, "precision", "recall", "fpr", "flagged")
-    if point is None:
-        return dict.fromkeys(("threshold", *keys), math.nan)
-    return {"threshold": point.threshold} | {key: point[key] for key in keys}
-
-
 def compare_models(
     curves: Mapping[str, Curve],
     optimize: str | Plan = "f1",
@@ -181,34 +174,7 @@ def compare_models(
     require: Requirements = (),
     max_fpr: float = 0.1,
 ) -> ModelComparison:
-    """Rank models of the same rows by a goal, each at its own best threshold.
-
-    Parameters
-    ----------
-    curves : dict of str to Curve
-        Up to 12 models by name, swept from the same labels in the same order. Each has its own
-        direction, as given to `sweep`.
-    optimize : str or Plan, default "f1"
-        A metric, or a plan, whose costs, prevalence and way of choosing then apply too.
-    require : str or list of str, optional
-        Constraints such as `"recall>=0.9"`, besides any that a plan has.
-    max_fpr : float, default 0.1
-        Where the partial AUC ends.
-
-    Returns
-    -------
-    ModelComparison
-        `standings` has each model's results, and `duel()` gives the paired comparison of two.
-
-    Examples
-    --------
-    >>> from thresholdlab import sweep
-    >>> y = [0, 0, 0, 1, 0, 1, 1, 1]
-    >>> old, new = sweep(y, [3, 1, 6, 2, 5, 4, 0, 7]), sweep(y, range(8))
-    >>> found = compare_models({"old": old, "new": new})
-    >>> list(found.standings), found.duel().is_clear
-    (['new', 'old'], False)
-    """
+    """Rank models of the same rows by a goal, each at its own best threshold."""
     check_model_count(len(curves))
     plan = as_plan(optimize, require)
     curves = {name: plan.apply(curve) for name, curve in curves.items()}
@@ -257,28 +223,7 @@ class Flips:
 
 
 def flips(a: Curve, threshold_a: float | None, b: Curve, threshold_b: float | None) -> Flips:
-    """The rows that two rules decide differently: two models, or one at two thresholds.
-
-    Parameters
-    ----------
-    a, b : Curve
-        Of the same rows and labels. They may be the same curve.
-    threshold_a, threshold_b : float or None
-        Each one's threshold. None flags nothing.
-
-    Returns
-    -------
-    Flips
-        The rows' positions, and what is gained and lost on going from `a` to `b`.
-
-    Examples
-    --------
-    >>> from thresholdlab import sweep
-    >>> curve = sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
-    >>> changed = flips(curve, 0.5, curve, 0.3)
-    >>> changed.rows.tolist(), changed.newly_caught, changed.new_false_alarms
-    ([1, 2], 1.0, 1.0)
-    """
+    """The rows that two rules decide differently: two models, or one at two thresholds."""
     rows = rows_of(a)
     if not np.array_equal(rows.positives, rows_of(b).positives):
         raise InputError("Decisions can only be set side by side for the same rows and labels.")

@@ -10,7 +10,7 @@ from thresholdlab.core.arrays import Bools, Floats, distinct, run_starts
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts, Point
 from thresholdlab.core.curve.vocabulary import in_prose
-from thresholdlab.core.numbers import number, threshold_text
+from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.goals import (
     ROUNDING,
     Constraint,
@@ -26,41 +26,14 @@ _FEW_POSITIVES = 5000
 
 
 def best(curve: Curve, optimize: str = "f1", *, require: Requirements = ()) -> Point:
-    """Find the threshold with the best value of a metric, of those that meet the constraints.
-
-    Parameters
-    ----------
-    curve : Curve, Scores, data frame or path
-        The labels and scores.
-    optimize : str, default "f1"
-        The metric, such as "youden", "f2" or "cost". `METRICS` lists them.
-    require : str or list of str, optional
-        Constraints, such as "recall>=0.9" or "fpr<=1%".
-
-    Returns
-    -------
-    Point
-        Of equally good thresholds, one that no other beats in both catches and false alarms, and
-        of those the one that flags fewest. The tie is in `tied_until`.
-
-    Raises
-    ------
-    GoalNotMetError
-        If no threshold meets the constraints. Its `nearest` comes closest.
-
-    Examples
-    --------
-    >>> from thresholdlab import sweep
-    >>> best(sweep([1, 1, 0], [0.2, 0.6, 0.9]), "f1", require=["recall>=0.9"]).threshold
-    0.2
-    """
+    """Find the threshold with the best value of a metric, of those that meet the constraints."""
     goal = Goal.parse(optimize, require)
     point = nearest(curve, goal)
     if point is None:
         raise GoalNotMetError(f"The {goal.describe()} is undefined at every threshold.")
     if goal.constraints and goal.shortfall(point) > 0:
         raise GoalNotMetError(_out_of_reach(curve, goal, point), point)
-    notes = (*_tie_note(point), *_capacity_note(curve, goal, point))
+    notes = (*_tie_note(curve, point), *_capacity_note(curve, goal, point))
     return replace(point, notes=notes) if notes else point
 
 
@@ -146,13 +119,14 @@ def _candidates(curve: Curve, goal: Goal) -> Floats:
 def _out_of_reach(curve: Curve, goal: Goal, point: Point) -> str:
     wanted = describe_all(goal.constraints)
     reached = " and ".join(dict.fromkeys(_value(each, point) for each in goal.constraints))
-    message = f"No threshold gives {wanted}. The nearest is {_where(point)}, with {reached}."
+    message = f"No threshold gives {wanted}. The nearest is {_where(curve, point)}, with {reached}."
     for given_up in goal.constraints if len(goal.constraints) > 1 else ():
         others = tuple(each for each in goal.constraints if each is not given_up)
         compromise = Goal(replace(given_up.metric, higher_is_better=given_up.is_minimum), others)
         if option := best_feasible(curve, compromise):
             kept = describe_all(others)
-            message += f" Keeping {kept} allows {_value(given_up, option)}, at {_where(option)}."
+            where = _where(curve, option)
+            message += f" Keeping {kept} allows {_value(given_up, option)}, at {where}."
     return message
 
 
@@ -161,16 +135,16 @@ def _value(constraint: Constraint, point: Point) -> str:
     return f"{in_prose(measure)} {number(point[measure.key], measure.style)}"
 
 
-def _where(point: Point) -> str:
-    text = threshold_text(point.threshold)
+def _where(curve: Curve, point: Point) -> str:
+    text = curve.words.threshold(point.threshold)
     return text if np.isfinite(point.threshold) else f"“{text}”"
 
 
-def _tie_note(point: Point) -> list[str]:
+def _tie_note(curve: Curve, point: Point) -> list[str]:
     if point.tied_until is None:
         return []
-    other = threshold_text(point.tied_until)
-    return [f"This is a tie: {other} is equally good. The threshold that flags fewest was taken."]
+    other, flags = curve.words.threshold(point.tied_until), curve.words.flags
+    return [f"This is a tie: {other} is equally good. The threshold that {flags} fewest was taken."]
 
 
 def _capacity_note(curve: Curve, goal: Goal, point: Point) -> list[str]:
@@ -187,4 +161,5 @@ def _capacity_note(curve: Curve, goal: Goal, point: Point) -> list[str]:
     room = min(each.bound * (point.total if each.metric.key == "flagged" else 1) for each in caps)
     if following.flagged <= room or room - point.flagged < 1:
         return []
-    return [f"The next step flags {number(following.flagged)}, as tied scores move together."]
+    step = f"{curve.words.flags} {number(following.flagged)}"
+    return [f"The next step {step}, as tied scores move together."]

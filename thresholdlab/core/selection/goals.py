@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,49 +16,13 @@ from thresholdlab.core.curve.metrics import Counts, Metric, Point, metric
 from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import threshold_text, typed_number
-
-Action = Literal["flag", "review"]
-Value = TypeVar("Value")
-Other = TypeVar("Other")
-
-
-@dataclass(frozen=True)
-class PerThreshold(Generic[Value]):
-    """Something for each threshold of a decision: its number, its point or its evidence."""
-
-    flag: Value
-    review: Value | None = None
-
-    @property
-    def outer(self) -> Value:
-        """For the threshold short of which rows pass."""
-        return self.flag if self.review is None else self.review
-
-    def items(self) -> list[tuple[Action, Value]]:
-        """In the order in which a row is tested."""
-        if self.review is None:
-            return [("flag", self.flag)]
-        return [("flag", self.flag), ("review", self.review)]
-
-    def map(self, convert: Callable[[Value], Other]) -> PerThreshold[Other]:
-        return PerThreshold(*map(convert, self))
-
-    def __getitem__(self, action: Action) -> Value:
-        return self.flag if action == "flag" else self.outer
-
-    def __iter__(self) -> Iterator[Value]:
-        return (value for _, value in self.items())
-
-
-Thresholds = PerThreshold[float]
-
+from thresholdlab.core.text import quoted
 
 # Values this close, relative to their size, differ only by rounding.
 ROUNDING = 1e-14
 
-_CONSTRAINT = re.compile(
-    r"(?:(?P<scope>each|macro|micro)[ _-]+)?(?P<name>[^<>=]+)(?P<sign>[<>]=?)(?P<bound>.+)", re.I
-)
+_CONSTRAINT = re.compile(r"(?P<subject>.+?)(?P<sign>[<>]=?)(?P<bound>[^<>=]+)", re.S)
+_SCOPES = ("each", "macro", "micro")
 
 
 class GoalNotMetError(ValueError):
@@ -75,10 +40,12 @@ class Constraint:
     bound: float
     scope: str = ""
     """Among several curves: "each", "macro" or "micro". By default, as the goal is averaged."""
+    part: str = ""
+    """The one label or segment that it binds, if its scope is "each" and it names one."""
 
     @classmethod
     def parse(cls, text: str | Constraint) -> Constraint:
-        """Read a constraint such as `recall>=0.9`, `fpr <= 0.1%` or `flagged_count<=500`."""
+        """Read a constraint such as `recall>=0.9`, `fpr <= 0.1%` or `hate precision>=0.9`."""
         if isinstance(text, Constraint):
             return text
         parts = _CONSTRAINT.fullmatch(str(text).strip().replace("≥", ">=").replace("≤", "<="))
@@ -87,7 +54,7 @@ class Constraint:
                 f"Cannot read the constraint {text!r}. Write a metric, >= or <=, and a number, "
                 "such as 'recall>=0.9' or 'fpr<=0.1%'."
             )
-        measure = metric(parts["name"])
+        measure, scope, part = _subject(parts["subject"].strip())
         low, high = measure.bounds
         if not low <= bound <= high:
             hint = " For a percentage add %." if high == 1 < bound <= 100 else ""
@@ -96,7 +63,7 @@ class Constraint:
             raise InputError(f"In {text!r}, {measure.key} runs from {low:g} to {high:g}.{hint}")
         if "%" in parts["bound"] and measure.style == "amount":
             raise InputError(f"In {text!r}, {measure.key} is an amount, not a percentage.")
-        return cls(measure, parts["sign"], bound, (parts["scope"] or "").lower())
+        return cls(measure, parts["sign"], bound, scope, part)
 
     @property
     def is_minimum(self) -> bool:
@@ -123,10 +90,40 @@ class Constraint:
             bound = f"{(Decimal(repr(self.bound)) * 100).normalize():f}%"
         sign = self.sign.replace(">=", "≥").replace("<=", "≤")
         text = f"{in_prose(self.metric)} {sign} {bound}"
-        return f"{text} in each" if self.scope == "each" else f"{self.scope} {text}".lstrip()
+        if self.part:
+            return f"{text} for {quoted(self.part)}"
+        return {
+            "each": f"{text} in each",
+            "micro": f"{text} in total",
+            "macro": f"macro {text}",
+        }.get(self.scope, text)
 
     def __str__(self) -> str:
-        return f"{self.scope} {self.metric.key}{self.sign}{threshold_text(self.bound)}".lstrip()
+        bound = f"{self.metric.key}{self.sign}{threshold_text(self.bound)}"
+        is_plain = re.fullmatch(r"\w+", self.part) and _subject(f"{self.part} {self.metric.key}")[2]
+        subject = self.part if is_plain else f'"{self.part}"' if self.part else self.scope
+        return f"{subject} {bound}".lstrip()
+
+    @property
+    def unscoped(self) -> Constraint:
+        return replace(self, scope="", part="")
+
+    def binds(self, part: str | None) -> bool:
+        """Whether it is a bound on that part alone."""
+        return self.scope == "each" and self.part in ("", part)
+
+
+def _subject(text: str) -> tuple[Metric, str, str]:
+    """The metric that ends the text, and the scope and the part that any words before it name."""
+    if named := re.fullmatch(r"""(["'])(.+)\1\s*([^"']+)""", text, re.S):
+        return metric(named[3]), "each", named[2]
+    scoped = re.fullmatch(rf"({'|'.join(_SCOPES)})[ _-]+(.+)", text, re.I)
+    if scoped:
+        return metric(scoped[2]), scoped[1].lower(), ""
+    for start in (0, *(space.end() for space in re.finditer(r"\s+", text))):
+        with suppress(InputError):
+            return metric(text[start:]), "each" * bool(start), text[:start].strip()
+    return metric(text.split()[-1] if text else text), "", ""
 
 
 def describe_all(constraints: Iterable[Constraint]) -> str:
@@ -176,9 +173,10 @@ class Goal:
         """The least merit that ties with this one."""
         return merit - ROUNDING * np.maximum(1.0, np.abs(merit))
 
-    def describe(self) -> str:
-        """For people: `highest F1 with recall ≥ 90%`."""
-        aim = f"{'highest' if self.metric.higher_is_better else 'lowest'} {in_prose(self.metric)}"
+    def describe(self, measure: str = "") -> str:
+        """For people: `highest F1 with recall ≥ 90%`. `measure` is another name for the metric."""
+        extreme = "highest" if self.metric.higher_is_better else "lowest"
+        aim = f"{extreme} {measure or in_prose(self.metric)}"
         return f"{aim} with {describe_all(self.constraints)}" if self.constraints else aim
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import METRICS, Point
+from thresholdlab.core.curve.parts import PerThreshold
 from thresholdlab.core.curve.tally import Ranking, Tally
-from thresholdlab.core.curve.vocabulary import noun
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.binomial_tests import (
@@ -30,7 +30,6 @@ from thresholdlab.core.selection.goals import (
     Constraint,
     Goal,
     GoalNotMetError,
-    PerThreshold,
     Requirements,
     describe_all,
 )
@@ -98,38 +97,7 @@ class _RateLimit:
 def guarantee(
     curve: Curve, require: Requirements, *, confidence: float = 0.95, optimize: str | None = None
 ) -> Point:
-    """Find a threshold at which the bounds hold on new data like this, with a stated confidence.
-
-    Parameters
-    ----------
-    curve : Curve, Scores, data frame or path
-        The labels and scores.
-    require : str or list of str
-        Minimums for recall, precision, specificity or npv, or maximums for fpr, fnr, fdr or
-        flagged.
-    confidence : float, default 0.95
-        The least probability, over samples like this one, that all the bounds hold.
-    optimize : str, optional
-        The metric that chooses among the thresholds that pass. By default the one that catches
-        most wins or, for bounds on recall or NPV alone, the one that flags fewest.
-
-    Returns
-    -------
-    Point
-        The threshold, with the guarantee as a sentence in `notes`. With groups it is approximate.
-
-    Raises
-    ------
-    GoalNotMetError
-        If no threshold passes. It says how many more labels or subjects would do, if any would.
-
-    Examples
-    --------
-    >>> from thresholdlab import sweep
-    >>> curve = sweep([0] * 500 + [1] * 50, range(550))
-    >>> guarantee(curve, "fpr<=0.01")
-    Point(threshold=499, tp=50, fp=1, fn=0, tn=499, precision=0.980, recall=1.000, f1=0.990)
-    """
+    """Find a threshold at which the bounds hold on new data like this, with a stated confidence."""
     goal = Goal.parse(optimize or "recall", require)
     if not goal.constraints:
         raise InputError("A guarantee needs a bound to hold, such as 'fpr<=0.01'.")
@@ -269,7 +237,10 @@ def _lacking(curve: Curve, limit: _RateLimit, alpha: float) -> str:
     needed, groups = cases_needed(limit.rate, alpha), subjects_behind(curve)
     if limit.key in classes:
         tally, label = classes[limit.key]
-        here, what = tally.subjects, f"subjects in class {label!r}" if groups else noun(label)
+        here, what = (
+            tally.subjects,
+            f"subjects in class {label!r}" if groups else curve.words.cases(label),
+        )
     elif groups:
         here, what = groups, "subjects"
     else:
@@ -288,8 +259,8 @@ def _labels_needed(sample: UnweightedCases, limits: list[_RateLimit], alpha: flo
 
     if not suffices(_GROWTH[-1]):
         return (
-            "No threshold that flags anything has room to spare, so more labels like these "
-            "would not help. Loosen the bound."
+            f"No threshold that {sample.curve.words.flags} anything has room to spare, so more "
+            "labels like these would not help. Loosen the bound."
         )
     groups = sample.curve.n_groups
     size = groups or sample.positives.size + sample.negatives.size

@@ -2,23 +2,54 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from typing import Any
 
 from thresholdlab.core.arrays import Floats, as_seed, as_share
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import CELLS, Point, metric
+from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, CELLS, Counts, Point, metric
+from thresholdlab.core.curve.parts import Action, PerThreshold, checked_average
 from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.joint.curves import checked_average
 from thresholdlab.core.numbers import number, typed_number
 from thresholdlab.core.selection.exact import best
-from thresholdlab.core.selection.goals import Action, Constraint, Goal, PerThreshold
+from thresholdlab.core.selection.goals import Constraint, Goal
 from thresholdlab.core.selection.guarantee import RULE_OUT_KEYS, guarantee
 from thresholdlab.core.selection.stable import recommend
 from thresholdlab.core.selection.zones import Zones, best_zones, target_zones
 
 METHODS = ("exact", "stable")
+COVERAGE, ACCURACY, RISK, REVIEW_RATE = ABSTAINING_KEYS
+_MEANT = {"accuracy": ACCURACY, "precision": ACCURACY, "fdr": RISK, "flagged": COVERAGE}
+_parsed_goal = lru_cache(maxsize=256)(Goal.parse)
+_REFUSED = {
+    ("label", "per"): "Labels cannot also be divided by segment.",
+    ("label", "abstain"): "Abstaining picks one class, and a case here can have several labels.",
+    ("label", "recalibrate"): "Recalibrating is for one column of scores, not for many labels.",
+    ("label", "prevalence"): "Each label has a prevalence of its own, so one cannot stand for all. "
+    "Weight the rows if they were not sampled evenly.",
+    **dict.fromkeys(
+        [("label", "capacity"), ("segment", "capacity")],
+        "One review capacity cannot be shared out among labels or segments. Their review zones "
+        "follow from rule-out and rule-in targets, or from the cost of a review.",
+    ),
+    **dict.fromkeys(
+        [("abstaining", "rule_out"), ("abstaining", "rule_in"), ("abstaining", "review_from")],
+        "Abstaining has one threshold, below which every case is reviewed.",
+    ),
+    ("abstaining", "prevalence"): "Abstaining has no positive class, and so no prevalence. Weight "
+    "the rows if they were not sampled evenly.",
+}
+"""Every option that a kind of data cannot take. docs/labels.md lists them."""
+
+
+def refuse_unfit(kind: str, options: Mapping[str, object]) -> None:
+    """Raise InputError if one of the options that are set cannot go with this kind of data."""
+    for name, value in options.items():
+        if value is not None and value is not False and (kind, name) in _REFUSED:
+            raise InputError(f"{_REFUSED[kind, name]} Leave out ", Option(name), ".")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +138,13 @@ class Plan:
 
     @property
     def goal(self) -> Goal:
-        return Goal.parse(self.optimize, self.require)
+        return _parsed_goal(self.optimize, self.require)
+
+    @property
+    def bounds(self) -> list[Constraint]:
+        """The constraints, each saying what it bounds. A guarantee is for each part."""
+        scope = "each" if self.confidence else self.average or "each"
+        return [replace(bound, scope=bound.scope or scope) for bound in self.goal.constraints]
 
     @property
     def costs(self) -> dict[str, float | str]:
@@ -153,11 +190,24 @@ class Plan:
             return self
         return replace(self, cost_tp=0.0, cost_fp=1.0, cost_fn=1.0, cost_tn=0.0)
 
-    def for_one(self) -> Plan:
-        """For one label or segment alone, with the constraints that bind each of them."""
-        bounds = (c for c in self.goal.constraints if c.scope == "each" or self.confidence)
-        require = tuple(str(replace(bound, scope="")) for bound in bounds)
-        return replace(self, average=None, per=None, require=require)
+    def for_one(self, part: str | None = None) -> Plan:
+        """For one label or segment alone, with the constraints that bind it.
+
+        Without a `part` it is for all the rows under one threshold, with the bounds on totals too.
+        """
+        own = (c for c in self.bounds if c.binds(part) or not (part or c.part))
+        bounds = tuple(str(c.unscoped) for c in own)
+        # A guarantee's usual goal follows from its bounds, which can differ by part.
+        aim = "" if self.confidence and self.optimize == self._default_metric() else self.optimize
+        confidence = self.confidence if bounds or self.rule_out else None
+        return replace(
+            self, optimize=aim, require=bounds, confidence=confidence, average=None, per=None
+        )
+
+    @property
+    def named_keys(self) -> list[str]:
+        """The goal's metric, and those that are bounded."""
+        return list(dict.fromkeys([self.optimize, *(each.metric.key for _, each in self.targets)]))
 
     def price(self, curve: Curve) -> Curve:
         """The curve under this plan's costs, if it states any."""
@@ -197,7 +247,11 @@ class Plan:
                 curve, self.require, confidence=self.confidence, optimize=self.optimize
             )
         elif self.method == "stable":
-            point = recommend(curve, self.optimize, require=self.require, seed=self.seed)
+            point = recommend(
+                curve,
+                self.optimize,
+                require=self.require,
+            )
         else:
             point = best(curve, self.optimize, require=self.require)
         return PerThreshold(point)
@@ -247,8 +301,11 @@ class Plan:
             room = self.capacity
             limit = "" if room is None else number(room, "percent" if 0 < room < 1 else "amount")
             return f"lowest cost with reviews{limit and f' of at most {limit}'}"
-        goal = self.goal.describe().replace(in_prose(self.goal.metric), self.total_name(), 1)
-        return goal + sure + " to expect on new rows" * (self.method == "stable")
+        return (
+            self.goal.describe(self.total_name())
+            + sure
+            + " to expect on new rows" * (self.method == "stable")
+        )
 
     def total_name(self, key: str | None = None, average: str | None = None) -> str:
         """For people: `macro F1`. Amounts are always summed, and so by default are segments."""
@@ -271,8 +328,6 @@ class Plan:
             raise InputError(f"The method is 'exact' or 'stable', not {self.method!r}.")
         if self.average is not None:
             checked_average(self.average)
-        if self.has_zones and self.is_joint:
-            raise InputError("A review zone cannot go with a threshold for each label or segment.")
         as_share(self.prior, "The prior")
         if self.prevalence is not None:
             as_share(self.prevalence, "The prevalence")
@@ -284,10 +339,31 @@ class Plan:
                 raise InputError("A guarantee is a method of its own: drop the stable method.")
         if (self.rule_out is None) != (self.rule_in is None):
             raise InputError("Two thresholds need both a rule-out and a rule-in target.")
+        if any(Constraint.parse(each).scope for each in (self.rule_out, self.rule_in) if each):
+            raise InputError("A rule-out or rule-in target is for every part, so it names none.")
         if self.rule_out and (self.capacity, self.review_cost) != (None, None):
             raise InputError("Give rule-out and rule-in targets or a review capacity, not both.")
         if self.has_zones and (self.require or self.method != "exact"):
             raise InputError("Constraints and the stable method apply to one threshold, not two.")
+
+
+def plan_of(plan: Plan | None, options: dict[str, Any], *, abstains: bool = False) -> Plan:
+    """The plan as the options revise it, and with two thresholds if `review_from` is among them."""
+    options, known = dict(options), [each.name for each in fields(Plan)]
+    review_from = options.pop("review_from", None)
+    if unknown := options.keys() - set(known):
+        raise InputError(f"There is no option {min(unknown)!r}. A plan has {', '.join(known)}.")
+    if abstains:
+        refuse_unfit("abstaining", {"review_from": review_from})
+        return abstaining_plan(options, plan)
+    plan = replace(plan, **options) if plan else Plan(**options)
+    if plan.has_zones and metric(options.get("optimize") or plan.optimize).key != plan.optimize:
+        raise InputError(
+            "Two thresholds follow from targets or costs, not from a metric to optimize."
+        )
+    return (
+        replace(plan, review_cost=0.0) if review_from is not None and not plan.has_zones else plan
+    )
 
 
 def _cost(cost: float | str, cell: str, curve: Curve) -> float | Floats:
@@ -304,3 +380,46 @@ def _cost(cost: float | str, cell: str, curve: Curve) -> float | Floats:
     name = cost.strip()
     values = curve.column(name.removeprefix("-").strip(), needed)
     return -values if name.startswith("-") else values
+
+
+def abstaining_plan(options: dict[str, Any], plan: Plan | None = None) -> Plan:
+    """The plan that options, on top of any plan, mean for a model that may abstain.
+
+    >>> abstaining_plan({"require": ["accuracy>=97%"]}).describe()
+    'highest coverage with accuracy of those answered ≥ 97%'
+    """
+    stated = plan.changes() if plan else {}
+    if plan and replace(plan, optimize="").optimize == plan.optimize:
+        del stated["optimize"]  # It was only the default for flagging.
+    options = stated | options
+    refuse_unfit("abstaining", options)
+    wanted = [_as_meant(text) for text in Plan(require=options.get("require", ())).require]
+    if (room := options.pop("capacity", None)) is not None:
+        if room >= 1:
+            raise InputError("Give ", Option("capacity"), " as a share of the cases, such as 20%.")
+        wanted.append(Constraint(metric(REVIEW_RATE), "<=", room))
+    if (cost := options.pop("review_cost", None)) is not None:
+        options |= {"cost_fn": cost, "cost_tn": cost}
+    bounded = {each.metric.key for each in wanted}
+    if options.get("confidence") is not None and bounded & {COVERAGE, REVIEW_RATE}:
+        raise InputError("A guarantee is for the accuracy of those answered, or for their risk.")
+    if aim := options.get("optimize"):
+        aim = _MEANT.get(metric(aim).key, aim)
+    elif any(name.startswith("cost_") for name in options):
+        aim = "cost"
+    elif bounded:
+        aim = ACCURACY if bounded <= {COVERAGE, REVIEW_RATE} else COVERAGE
+    options.update(optimize=aim or "youden", require=tuple(map(str, wanted)))
+    return Plan(**options)
+
+
+def first_plan(everything: Counts) -> Plan:
+    """A plan to start from: the first round accuracy that at least halves the model's errors."""
+    errors = everything.negatives / everything.total
+    risk = next((each for each in (0.2, 0.1, 0.05, 0.02, 0.01) if each <= errors / 2), 0.001)
+    return abstaining_plan({"require": [f"accuracy>={1 - risk:g}"]})
+
+
+def _as_meant(text: str) -> Constraint:
+    wanted = Constraint.parse(text)
+    return replace(wanted, metric=metric(_MEANT.get(wanted.metric.key, wanted.metric.key)))

@@ -53,42 +53,8 @@ class Amounts:
         return Amounts(self.by_step[curves], self.squares[curves])
 
 
-def recommend(
-    curve: Curve, optimize: str = "f1", *, require: Requirements = (), seed: int = 0
-) -> Point:
-    """Find the threshold expected to do best on new rows, of those that meet the constraints here.
-
-    It is the optimum once the probability of a positive is smoothed along the ranks, so it follows
-    less noise than `best`, which it approaches as the sample grows.
-
-    Parameters
-    ----------
-    curve : Curve, Scores, data frame or path
-        The labels and scores.
-    optimize : str, default "f1"
-        The metric, such as "youden", "f2" or "cost". `METRICS` lists them.
-    require : str or list of str, optional
-        Constraints, such as "recall>=0.9" or "fpr<=1%".
-    seed : int, default 0
-        Has no effect, as nothing is drawn at random.
-
-    Returns
-    -------
-    Point
-        The threshold, with its real counts on these rows.
-
-    Raises
-    ------
-    GoalNotMetError
-        If no threshold meets the constraints.
-
-    Examples
-    --------
-    >>> from thresholdlab import sweep
-    >>> curve = sweep([0, 0, 0, 1, 0, 0, 1, 0, 0, 1, 1, 0, 1, 1], range(14))
-    >>> best(curve, "f1").threshold, recommend(curve, "f1").threshold
-    (9.0, 6.0)
-    """
+def recommend(curve: Curve, optimize: str = "f1", *, require: Requirements = ()) -> Point:
+    """The threshold expected to do best on new rows, of those that meet the constraints here."""
     goal = Goal.parse(optimize, require)
     exact = best(curve, optimize, require=goal.constraints)
     _, exact_key = curve.keys_around(exact.threshold)

@@ -12,7 +12,7 @@ import numpy as np
 
 from thresholdlab.core.arrays import Floats, as_seed
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, STANDARD_KEYS, Counts, Point
+from thresholdlab.core.curve.metrics import STANDARD_KEYS, Counts, Point
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Goal, GoalNotMetError, Requirements
@@ -182,7 +182,7 @@ def bootstrap(
     )
     key, thresholds = goal.metric.key, curve.oriented(np.concatenate(keys))
     names = (*STANDARD_KEYS, key, *(each.metric.key for each in goal.constraints))
-    names += ABSTAINING_KEYS * curve.abstains
+    names += curve.words.keys
     expected = {name: pooled[name].item() for name in names}
     fixed = intervals(curve, point.threshold, key, confidence=confidence)[key]
     where = _percentiles(thresholds, tail).including(point.threshold)

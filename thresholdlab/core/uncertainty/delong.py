@@ -166,28 +166,7 @@ def compare_auc(
 
 
 def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucComparison:
-    """Test whether two curves of the same rows differ in AUC, by DeLong's paired test.
-
-    Parameters
-    ----------
-    a, b : Curve
-        Two models, swept with the same labels and weights.
-    confidence : float, default 0.95
-        The level of the interval for the difference.
-
-    Returns
-    -------
-    AucComparison
-        Both AUCs, their `difference` and its `interval`, and DeLong's `low`, `high`, `z` and
-        two-sided `p_value`. The test is NaN with fewer than two cases of a class.
-
-    Examples
-    --------
-    >>> from thresholdlab import sweep
-    >>> y = [0, 0, 0, 1, 0, 1, 1, 1]
-    >>> compare_curves(sweep(y, range(8)), sweep(y, [3, 1, 6, 2, 5, 4, 0, 7])).difference
-    0.5
-    """
+    """Test whether two curves of the same rows differ in AUC, by DeLong's paired test."""
     risk, difference = risk_of(confidence), a.auc - b.auc
     if a.ranking.fewest_subjects < 2:
         paired_rows(a, b)

@@ -20,10 +20,10 @@ import numpy as np
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts, Metric, Point, as_metrics
+from thresholdlab.core.curve.parts import Thresholds
 from thresholdlab.core.curve.tally import ClassCosts
-from thresholdlab.core.curve.vocabulary import noun
 from thresholdlab.core.numbers import number
-from thresholdlab.core.selection.goals import Constraint, Thresholds
+from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.text import in_terms
 from thresholdlab.core.uncertainty.sizes import (
     SHARES,
@@ -42,6 +42,7 @@ from thresholdlab.core.uncertainty.sizes import (
     share_sums,
     split,
     split_sum,
+    tail_of,
     unseen_weights,
     weight_sums,
 )
@@ -130,9 +131,10 @@ def caution(curve: Curve) -> str | None:
     >>> caution(sweep([0] * 90 + [1] * 10, range(100))).split(":")[0]
     'With only 10 labelled 1, little is known'
     """
+    words = curve.words
     classes = (
-        (curve.positives, curve.positive, in_terms("recall")),
-        (curve.negatives, curve.negative, "FPR"),
+        (curve.positives, curve.positive, in_terms(words.class_rates[0])),
+        (curve.negatives, curve.negative, words.class_rates[1]),
     )
     for tally, label, rate in sorted(classes, key=lambda each: weight_sums(each[0]).size):
         if not tally.size:
@@ -143,13 +145,13 @@ def caution(curve: Curve) -> str | None:
             continue
         half = WeightSums.of_cases(size / 2)
         low, high = proportion_limits(half, half, 0.95)
-        cause = f"With only {tally.size:,} {noun(label)}"
+        cause = f"With only {tally.size:,} {words.cases(label)}"
         if size < 0.9 * row_sums(tally).size:
             subjects = tally.subjects
-            cause = f"As {tally.size:,} {noun(label)} come from {subjects:,} "
+            cause = f"As {tally.size:,} {words.cases(label)} come from {subjects:,} "
             cause += f"subject{'s' * (subjects != 1)} and count as {number(round(size))}"
         elif round(size) < 0.9 * tally.size:
-            cause = f"With weights so uneven that {tally.size:,} {noun(label)} count as "
+            cause = f"With weights so uneven that {tally.size:,} {words.cases(label)} count as "
             cause += number(round(size))
         return (
             f"{cause}, {'little' if is_few else 'less'} is known: a measured {rate} of 50% could "
@@ -249,11 +251,11 @@ class ConfidenceRegion:
         self.positives = _Class(*curve.costs, key, confidence)
         self.negatives = _Class(*curve.costs[::-1], key, confidence)
 
-    def limits(self, measure: Metric) -> list[float]:
+    def limits(self, measure: Metric) -> tuple[float, float]:
         """The least and the greatest value of a metric. Both are NaN where it is undefined."""
         value = float(measure(self.point))
         if math.isnan(value):
-            return [value, value]
+            return value, value
         if measure.key == "cost":
             values = self._costs()
         elif self._is_plain_share(measure):
@@ -261,8 +263,8 @@ class ConfidenceRegion:
         else:
             values = measure(self._boundary)
         values = np.clip(values, *measure.bounds)
-        ends = (extreme.reduce(values, initial=value) for extreme in (np.fmin, np.fmax))
-        return list(map(float, ends))
+        low, high = (extreme.reduce(values, initial=value) for extreme in (np.fmin, np.fmax))
+        return float(low), float(high)
 
     def _is_plain_share(self, measure: Metric) -> bool:
         """Whether it is a share of both classes' cases as they come, which has exact limits."""
@@ -367,6 +369,43 @@ class Estimate(Interval):
         """Another value with the same noise, times `stretch`."""
         low, high = (value + stretch * (end - self.value) for end in (self.low, self.high))
         return Estimate(low, high, value)
+
+    def times(self, factor: float) -> Estimate:
+        return Estimate(self.low * factor, self.high * factor, self.value * factor)
+
+
+NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan)
+
+
+def estimates(
+    curve: Curve,
+    threshold: float,
+    keys: Iterable[str],
+    *,
+    confidence: float = 0.95,
+    per: float | None = None,
+) -> dict[str, Estimate]:
+    """Metrics with their intervals. With `per`, counts and costs are for that many cases."""
+    point, measures = curve.at(threshold), as_metrics(keys)
+    if not point.total:
+        return {each.key: NO_ESTIMATE for each in measures}
+    region, factor = ConfidenceRegion(curve, point, confidence), (per or point.total) / point.total
+    found = ((each, Estimate(*region.limits(each), point[each.key])) for each in measures)
+    return {each.key: own.times(factor) if each.style == "amount" else own for each, own in found}
+
+
+def flagged_shares(curve: Curve, thresholds: Floats) -> list[Estimate]:
+    """The share flagged at each of some thresholds. Plain cases take one step for them all."""
+    if curve.is_weighted or curve.prevalence or curve.n_groups:
+        return [estimates(curve, each, ["flagged"])["flagged"] for each in thresholds]
+    from scipy.special import betaincinv
+
+    shares = curve.counts(curve.oriented(thresholds))["flagged"]
+    flagged, tail = np.rint(shares * curve.cases), tail_of(0.95)
+    passed = curve.cases - flagged
+    low = np.where(flagged, betaincinv(flagged, passed + 1, tail), 0)
+    high = np.where(passed, betaincinv(flagged + 1, passed, 1 - tail), 1)
+    return [Estimate(*each) for each in np.column_stack([low, high, shares]).tolist()]
 
 
 def is_worse(now: Estimate, then: Estimate, *, higher_is_better: bool, risk: float) -> bool:

@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from thresholdlab.core.curve.curve import Curve, sweep_rows
+from thresholdlab.core.curve.parts import Curves, rows_of
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Message, Option
 from thresholdlab.core.numbers import number
-from thresholdlab.core.text import quoted
-from thresholdlab.core.uncertainty.sizes import weight_sums
+from thresholdlab.core.text import joined, listed, quoted
+from thresholdlab.core.uncertainty.sizes import critical_value, weight_sums
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.arrays import to_arrow
 from thresholdlab.io.guess.labels import BINARY, HINTED, LABEL, NAMED_IN_SCORES, TRUTH, label_ranks
 from thresholdlab.io.guess.resolve import Guesser
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.layouts.cells import read_classes, read_numbers
+from thresholdlab.io.roles import Roles
 
 if TYPE_CHECKING:
     from thresholdlab.io.scores import Scores
@@ -28,6 +30,7 @@ _CLEAR_Z, _CLEAR_GAP = 2.33, 0.05
 """An AUC is clearly off chance if it is this many standard errors from a half, and this far."""
 _FAIR, _SUSPICIOUS, _NEARLY_A_CUT = 0.75, 0.95, 0.995
 _ENOUGH_ROWS = 30
+_FEWEST_IN_A_CUT = 10
 _MOST_ROWS, _ROWS_A_CLASS = 50_000, 5000
 
 
@@ -51,10 +54,58 @@ def verify(scores: Scores, guess: Guesser) -> None:
         raise direction_question(scores.curve, scores.decoding.column, can_swap=can_swap)
 
 
-def is_below_chance(curve: Curve) -> bool:
-    """Whether the AUC is under a half by more than noise, or every pair of several is reversed."""
-    z = _z(curve)
-    return (z < -_CLEAR_Z and curve.auc < 0.5 - _CLEAR_GAP) or (curve.auc == 0 and z < -1.5)
+def is_below_chance(curve: Curve, among: int = 1) -> bool:
+    """Whether the AUC is under a half by more than noise, or every pair of several is reversed.
+
+    Noise allows for the curve being one `among` so many.
+    """
+    z, clear = _z(curve), max(_CLEAR_Z, critical_value(1 - 0.02 / among))
+    is_reversed = curve.auc == 0 and z < -1.5 and among == 1
+    return (z < -clear and curve.auc < 0.5 - _CLEAR_GAP) or is_reversed
+
+
+def verify_labels(curves: Curves, given: Roles) -> None:
+    """Ask of each of many labels what is asked of two classes."""
+    judged = {name: curve for name, curve in curves.items() if not curve.lacking}
+
+    def is_cut(curve: Curve) -> bool:
+        rows = rows_of(curve)
+        known = rows.positives | rows.negatives
+        return Separation(rows.positives[known], rows.keys[known]).is_tight_cut
+
+    # A rare label can be ranked perfectly by luck, and then lies as close to the others.
+    cuts = [
+        name
+        for name, curve in judged.items()
+        if curve.auc == 1
+        and min(curve.positives.size, curve.negatives.size) >= _FEWEST_IN_A_CUT
+        and is_cut(curve)
+    ]
+    if cuts and not given.multilabel:
+        question = Message(
+            f"The truth for {listed(cuts)} is a cut of its own score, so it may be the model's own "
+            "decision. If the truth is in another file, give that with ",
+            Option("labels"),
+            ". Is it in these columns?",
+        )
+        raise AmbiguousInputError(
+            question, "multilabel", [Answer("Yes, these are the true labels", {"multilabel": True})]
+        )
+    below = [name for name, curve in judged.items() if is_below_chance(curve, len(judged))]
+    if below and not given.is_oriented:
+        aucs = joined(f"{judged[name].auc:.3f} for {quoted(name)}" for name in below)
+        answers = [
+            Answer("Higher is positive for every label", {"positive": "1"}),
+            Answer("Lower is positive for every label", {"lower_is_positive": True}),
+        ]
+        question = Message(
+            f"The AUC is {aucs}, which is clearly below chance. A column may be misplaced, or hold "
+            "the score for the label's absence. Which way do the scores run?"
+        )
+        is_most = len(below) > len(judged) / 2
+        raise AmbiguousInputError(
+            question, "lower_is_positive", answers[::-1] if is_most else answers
+        )
 
 
 def ask_if_percentages(scores: Scores) -> None:

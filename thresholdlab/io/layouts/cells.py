@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from thresholdlab.core.arrays import Ints
 from thresholdlab.core.classes import (
     class_keys,
     find_class,
@@ -41,6 +42,7 @@ from thresholdlab.io.formats.arrays import (
     factorize,
     is_missing,
     is_number,
+    is_text,
     is_vector,
     matches,
     to_arrow,
@@ -280,6 +282,19 @@ def read_classes(table: Table, column: str, *, missing: str = MISSING) -> Classe
     else:
         codes = new_codes[cells.codes]
     return Classes(codes, tuple(map(name_of.__getitem__, ordered)), tuple(map(int, sizes)))
+
+
+def written_cells(table: Table, column: str) -> tuple[Ints, list[str]]:
+    """Each row's code, and the different cells that the codes index, as text as it was written."""
+    cells = table.data[column]
+    if table.read_text and not (is_text(cells.type) or column in table.joined):
+        cells = table.for_writing().original(flat=True)[column]
+    return cells_as_text(cells)
+
+
+def cells_as_text(cells: pa.ChunkedArray) -> tuple[Ints, list[str]]:
+    codes, values = factorize(cells)
+    return codes, [text or "" for text in as_text(values).to_pylist()]
 
 
 def _count_cells(table: Table, column: str) -> Classes:

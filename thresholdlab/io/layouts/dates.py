@@ -1,14 +1,17 @@
-"""The dates in a column, however they were written. Times with a zone are converted to UTC."""
+"""The dates in a column, however they were written. A time is that of its own clock and day."""
 
 from __future__ import annotations
 
+import datetime
 import re
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from thresholdlab.core.arrays import as_vector
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Option
 from thresholdlab.core.text import quoted
 from thresholdlab.io.formats.arrays import (
@@ -21,7 +24,7 @@ from thresholdlab.io.formats.arrays import (
     matches,
     to_numpy,
 )
-from thresholdlab.io.formats.table import Table
+from thresholdlab.io.formats.table import Table, read_table
 from thresholdlab.io.layouts.cells import read_numbers
 
 TIMES = np.dtype("datetime64[us]")
@@ -59,16 +62,30 @@ def read_times(table: Table, column: str, day_first: bool | None = None) -> np.n
         is_filled = ~np.isnan(values)
     else:
         text = as_text(cells)
-        for zone in (None, "UTC"):
+        for read in (as_text, _without_zone):
             with suppress(pa.ArrowInvalid):  # a failing cast is slow, so a sample goes first
-                as_text(table.sample.data[column]).cast(pa.timestamp("us", zone))
-                return _from_arrow(text.cast(pa.timestamp("us", zone)))
+                read(table.sample.data[column]).cast(pa.timestamp("us"))
+                return _from_arrow(read(text).cast(pa.timestamp("us")))
+        text = _without_zone(text)
         times, is_filled = _from_text(text, column, day_first)
     if (bad := is_filled & ~((times >= _EARLIEST) & (times < _LATEST))).any():
         raise InputError(
             f"{table.describe_cell(column, bad.argmax())}, where a date such as 2026-12-31 belongs."
         )
     return times
+
+
+def as_times(values: Any) -> np.ndarray:
+    """Dates or times that were passed as an array, read as a column of them would be."""
+    if isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind == "M":
+        return np.asarray(values)
+    if not getattr(getattr(values, "dtype", None), "tz", None):
+        # Arrow would move times in several zones to one, so each goes as the text of its own.
+        values = [
+            each.isoformat() if isinstance(each, datetime.date) else each
+            for each in as_vector(values, "times")
+        ]
+    return read_times(read_table({"times": values}), "times")
 
 
 def end_of(date: str, day_first: bool | None = None) -> np.datetime64:
@@ -99,6 +116,10 @@ def end_of(date: str, day_first: bool | None = None) -> np.datetime64:
     return np.datetime64(following.astype(TIMES) - np.timedelta64(1, "us"))
 
 
+def no_dates() -> InputError:
+    return InputError("Periods need a column of dates. Name it with ", Option("time"), ".")
+
+
 def is_dated(kind: pa.DataType) -> bool:
     return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
 
@@ -114,8 +135,14 @@ def _holds_numbers(table: Table, column: str) -> bool:
     return bool(matches(cells, rf"\d+(?:\.\d+)?|{MISSING}").all())
 
 
+def _without_zone(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    zoned = r"(:\d\d(?:\.\d+)?(?:\s*[AaPp][Mm])?)\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)\s*$"
+    return pc.replace_substring_regex(as_text(cells), zoned, r"\1")
+
+
 def _from_arrow(cells: pa.ChunkedArray) -> np.ndarray:
-    stamps = cells.cast(pa.timestamp("us", getattr(cells.type, "tz", None)), safe=False)
+    local = pc.local_timestamp(cells) if getattr(cells.type, "tz", None) else cells
+    stamps = local.cast(pa.timestamp("us"), safe=False)
     return to_numpy(stamps.cast(pa.int64()), missing=_NOT_A_TIME).view(TIMES)
 
 

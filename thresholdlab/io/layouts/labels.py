@@ -51,9 +51,15 @@ class LabelLayout:
     """A list names the labels that a case has, and a vector has a 0 or a 1 for each."""
     case: str | None = None
     """In long form, the column that says which rows are about one case."""
+    lowest: float | None = None
+    """The score that stands for -inf, as in a `Decoding`."""
+    highest: float | None = None
 
     def read(self, table: Table, notes: list[str] | None = None) -> np.ndarray:
         """A row of scores for every row, NaN where one is missing. Not for long form."""
+        return self.decoding(self.labels[0]).bounded(self._read(table, notes))
+
+    def _read(self, table: Table, notes: list[str] | None) -> np.ndarray:
         columns = [find_named(table, name) for name in self.scores]
         if self.form == "columns":
             return np.array([read_numbers(table, name, notes=notes) for name in columns]).T
@@ -74,16 +80,19 @@ class LabelLayout:
     def decoding(self, label: str) -> Decoding:
         """How a row gives one label's score."""
         at = self.labels.index(label)
-        if self.form == "columns":
-            return Decoding(column=self.scores[at])
+        column = self.scores[at if self.form == "columns" else 0]
+        plain = Decoding(column=column, lowest=self.lowest, highest=self.highest)
         if self.form == "vector":
-            return Decoding(column=self.scores[0], length=len(self.labels), element=at)
-        return Decoding(
-            column=self.scores[0],
+            return replace(plain, length=len(self.labels), element=at)
+        if self.form != "named":
+            return plain
+        others = self.labels[:at] + self.labels[at + 1 :]
+        return replace(
+            plain,
             names=self.names,
             fields=self.fields,
             positive_labels=(label,),
-            negative_labels=self.labels[:at] + self.labels[at + 1 :],
+            negative_labels=others,
         )
 
     def read_truth(self, table: Table, roles: Roles) -> np.ndarray:
@@ -133,7 +142,9 @@ class LabelLayout:
         )
         size = len(self.labels)
         truths, columns = tuple(own[:size]), tuple(own[size : 2 * size])
-        return wide, LabelLayout(labels=self.labels, scores=columns, truth=truths)
+        return wide, replace(
+            self, scores=columns, truth=truths, form="columns", names=None, case=None
+        )
 
     def with_truth_column(self, table: Table, label: str, roles: Roles) -> tuple[Table, str]:
         """The table with a column of 1, 0 and blanks for this label, and that column's name."""

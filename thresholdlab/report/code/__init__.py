@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+import shlex
+from typing import Any
 
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Message
+from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.text import listed, quoted
-from thresholdlab.decision.joint.rule import JointRule
-from thresholdlab.decision.storage import RecordSource, read_record
-from thresholdlab.report.code.command import command_line
-from thresholdlab.report.code.dialects import DIALECTS
-from thresholdlab.report.code.python import python_code
-from thresholdlab.report.code.recipe import NotOfferedError, recipe_of
-from thresholdlab.report.code.sklearn import sklearn_code
+from thresholdlab.decision.record import Record, RecordSource, read_record
+from thresholdlab.io.roles import as_arguments
+from thresholdlab.report.code.python import python_code, sklearn_code
+from thresholdlab.report.code.recipe import DIALECTS, NotOfferedError, recipe_of
 
-__all__ = ["DIALECTS", "LANGUAGES", "Snippets", "snippets"]
+__all__ = ["DIALECTS", "LANGUAGES", "Snippets", "snippet", "snippets"]
 
 LANGUAGES = ("python", "sql", "sklearn", "command")
 
@@ -52,31 +52,59 @@ def snippets(record: RecordSource, *, dialect: str | None = None) -> Snippets:
     >>> "THRESHOLD = 30.0" in code["python"], list(code.not_offered)
     (True, ['sklearn'])
     """
-    pass
+    read, code = read_record(record), Snippets()
+    for language in LANGUAGES:
+        try:
+            code[language] = snippet(read, language, dialect)
+        except NotOfferedError as reason:
+            code.not_offered[language] = Message(*reason.parts)
+    return code
 
-    from thresholdlab.report.code import abstaining, joint, sql
 
-    read = read_record(record)
+def snippet(record: Record, language: str, dialect: str | None = None) -> str:
+    """The code in one language. Raises NotOfferedError where none could be right."""
     dialect = None if dialect is None else str(dialect).lower().replace("postgresql", "postgres")
     if dialect is not None and dialect not in DIALECTS:
         raise InputError(f"There is no dialect {quoted(dialect)}. There are {listed(DIALECTS)}.")
-    abstains = read.rule.columns.abstain
-    writers: list[Callable[[], str]] = [
-        lambda: (abstaining.python_code if abstains else python_code)(recipe_of(read.rule)),
-        lambda: (abstaining if abstains else sql).sql_code(recipe_of(read.rule), dialect),
-        lambda: sklearn_code(read.rule),
-        lambda: command_line(read),
-    ]
-    if isinstance(rule := read.rule, JointRule):
-        writers[:3] = (
-            lambda: joint.joint_python(rule),
-            lambda: joint.joint_sql(rule, dialect),
-            lambda: joint.joint_sklearn(rule),
+    if language == "sql":
+        from thresholdlab.report.code.sql import sql_code
+
+        return sql_code(recipe_of(record.rule), dialect)
+    if language == "python":
+        return python_code(recipe_of(record.rule))
+    return sklearn_code(record.rule) if language == "sklearn" else command_line(record)
+
+
+def command_line(record: Record) -> str:
+    rule, plan, name = record.rule, record.plan.changes(), record.data.name
+    file = "-" if name == "standard input" else f"./{name}" if name.startswith("-") else name
+    if record.origin and rule.recalibration:  # Only the record holds a map fitted to other data.
+        return shlex.join(["thresholdlab", "report", "decision.json", file])
+    options: dict[str, Any] = rule.columns.as_options() | rule.reading | plan
+    if record.held_out:
+        options["held_out"] = record.held_out.file
+    if rule.columns.abstain:
+        options["positive"] = None  # It is always the right predictions.
+    if record.review:
+        del options["optimize"]
+    if rule.recalibration:
+        options["recalibrate"] = rule.recalibration.method
+    if record.by_hand:
+        texts = ("none" if math.isinf(value) else value for value in rule.thresholds)
+        options.update(zip(("threshold", "review_from"), texts, strict=False))
+        options["threshold_for"] = [
+            f"{name}={'/'.join('none' if math.isinf(cut) else threshold_text(cut) for cut in own)}"
+            for name, own in rule.each.items()
+            if own != rule.thresholds
+        ]
+    if rule.division.layout:
+        options["score"] = None  # The layout is found afresh.
+    words = [
+        word
+        for option, value in options.items()
+        if value is not None
+        for word in as_arguments(
+            option, threshold_text(value) if isinstance(value, float) else value
         )
-    code = Snippets()
-    for language, write in zip(LANGUAGES, writers, strict=True):
-        try:
-            code[language] = write()
-        except NotOfferedError as reason:
-            code.not_offered[language] = reason.message
-    return code
+    ]
+    return shlex.join(["thresholdlab", "choose", file, *words])

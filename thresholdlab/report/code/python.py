@@ -1,13 +1,25 @@
-"""A rule as a Python function of a data frame."""
+"""A rule as a Python function of a data frame, or as a scikit-learn classifier."""
 
 from __future__ import annotations
 
 import math
+import re
 
-from thresholdlab.decision.sources import REPLACEMENTS
-from thresholdlab.report.code.recipe import Cuts, Recipe
+import numpy as np
 
-_CONSTANTS = {"flag": "THRESHOLD", "review": "REVIEW_FROM"}
+from thresholdlab.core.curve.parts import Action
+from thresholdlab.core.text import quoted
+from thresholdlab.decision.cell_formats import REPLACEMENTS, spellings_of
+from thresholdlab.decision.rule import Rule
+from thresholdlab.io.layouts.decoding import Decoding
+from thresholdlab.report.code.recipe import Cuts, NotOfferedError, Recipe, cuts_of
+
+_NAMES = {
+    "flag": ("THRESHOLD", "THRESHOLDS", "SHARED"),
+    "review": ("REVIEW_FROM", "REVIEW_THRESHOLDS", "REVIEW_SHARED"),
+}
+"""Of one part's cut, of the cuts by part, and of the shared cut."""
+_READ_AS_MISSING = r"#N/A( N/A)?|#NA|-?NaN|-?nan|<NA>|N/A|NA|NULL|None|n/a|null"
 
 # The functions that generated code may call. Each is included only if it is called.
 _HELPERS = {
@@ -60,7 +72,11 @@ def label_text(label):
 """,
     "name_of": """
 def name_of(cell):
-    return "" if cell is None or cell != cell else str(cell).strip(" ").lower()
+    return "" if cell is None or cell != cell else str(cell).strip(" ")
+""",
+    "cut_for": """
+def cut_for(parts, cuts, shared):
+    return np.array([cuts.get(part, cuts.get(part.lower(), shared)) for part in parts])
 """,
     "among": """
 def among(labels, names):
@@ -70,15 +86,14 @@ def among(labels, names):
 _IMPORTS = {"items": ("ast", "json"), "vector": ("re",)}
 
 
-def python_code(recipe: Recipe, writer: Writer | None = None) -> str:
-    writer = writer or Writer(recipe)
-    body = [*writer.score_lines(), *writer.decision_lines()]
-    constants = _constants(recipe.cuts, "")
-    constants += _constants(recipe.negative_cuts, "NEGATIVE_") if recipe.negative_cuts else []
-    return module(writer, constants, body)
+def python_code(recipe: Recipe) -> str:
+    writer = Writer(recipe)
+    body = writer.score_lines()
+    constants, lookups = writer.thresholds()
+    return _module(writer, constants, [*body, *lookups, *writer.decision_lines()])
 
 
-def module(writer: Writer, constants: list[str], body: list[str]) -> str:
+def _module(writer: Writer, constants: list[str], body: list[str]) -> str:
     """The function `decide` with this body, after all that it needs."""
     recipe, helpers = writer.recipe, [name for name in _HELPERS if name in writer.calls]
     modules = sorted({each for name in helpers for each in _IMPORTS.get(name, ())})
@@ -103,18 +118,16 @@ def float_code(value: float) -> str:
     return repr(value) if math.isfinite(value) else f'float("{value}")'
 
 
-def _constants(cuts: Cuts, prefix: str) -> list[str]:
-    return [
-        f"{prefix}{_CONSTANTS[action]} = "
-        + ("np.nan  # Nothing reaches it." if cut == cuts.unreachable else float_code(cut))
-        for action, cut in cuts.values.items()
-    ]
+def _cut(cuts: Cuts, action: Action) -> str:
+    """Nothing reaches NaN, not even an infinite score."""
+    return "np.nan" if (cut := cuts.values[action]) == cuts.unreachable else float_code(cut)
 
 
 class Writer:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, self.decoding = recipe, recipe.decoding
         self.calls: set[str] = set()
+        self.is_by_column = None not in recipe.division.outputs.values()
 
     def call(self, helper: str, *arguments: object) -> str:
         self.calls.add(helper)
@@ -144,20 +157,25 @@ class Writer:
     def score_lines(self) -> list[str]:
         """Lines that set `score` and, where its class varies by row, `is_positive`."""
         decoding = self.decoding
-        if decoding.names or decoding.fields:
+        if decoding.classes:
+            return self.top_class_lines()
+        if self.is_by_column:
+            lines = [*self.value_lines(), "score = values"]
+        elif decoding.names or decoding.fields:
             lines = self.named_lines()
-        elif decoding.length is not None:
-            lines = [f"values = {self.vectors()}", *self.pick(decoding.element or 0)]
-        elif decoding.other_columns:
-            columns = [
-                f"    {self.numbers(name)}," for name in (decoding.column, *decoding.other_columns)
-            ]
-            lines = ["values = np.column_stack([", *columns, "])", *self.pick(0)]
+        elif decoding.length is not None or decoding.other_columns:
+            lines = [*self.value_lines(), *self.pick(decoding.element or 0)]
         else:
             lines = [f"score = {self.numbers(decoding.column)}"]
         for sign, end in ("-", decoding.lowest), ("", decoding.highest):
             if end is not None:
                 lines.append(f"score = np.where(score == {sign}np.inf, {end!r}, score)")
+        if decoding.answer:
+            lines += [
+                f"labels = {self.cells(decoding.answer)}",
+                f"answer = np.array([{self.call('label_text', 'label')} for label in labels], str)",
+                'score = np.where(answer == "", np.nan, score)',
+            ]
         if decoding.predicted:
             positives, negatives = (
                 [name.lower() for name in names] for names in self.recipe.spellings
@@ -167,6 +185,40 @@ class Writer:
                 f"is_positive = {self.call('among', 'labels', positives)}",
                 f"score = np.where(is_positive | among(labels, {negatives}), score, np.nan)",
             ]
+        return lines
+
+    def value_lines(self) -> list[str]:
+        """Lines that set `values`, with a column for each class or label."""
+        decoding = self.decoding
+        if decoding.names or decoding.fields:
+            return self.named_values()
+        if decoding.length is not None:
+            return [f"values = {self.vectors()}"]
+        columns = (
+            f"    {self.numbers(name)}," for name in (decoding.column, *decoding.other_columns)
+        )
+        return ["values = np.column_stack([", *columns, "])"]
+
+    def top_class_lines(self) -> list[str]:
+        decoding = self.decoding
+        lines = [f"classes = np.array({list(decoding.classes)})", *self.value_lines()]
+        if decoding.names or decoding.fields:
+            lines += [
+                "is_listed = ~np.isnan(values)  # A row may list only its likeliest classes.",
+                "values[~is_listed & is_listed.any(axis=1, keepdims=True)] = -np.inf",
+            ]
+        if decoding.is_lone and not decoding.logits:
+            return [
+                *lines,
+                "score = values[:, 0]",
+                f"is_positive = score > {decoding.scale / 2}",
+                "answer = classes[is_positive.astype(int)]",
+            ]
+        if decoding.is_lone:
+            lines.append("values = np.column_stack([np.zeros(len(values)), values])")
+        lines += ["answer = classes[values.argmax(axis=1)]", "score = values.max(axis=1)"]
+        if decoding.logits:
+            lines.append("score = 1 / np.exp(values - score[:, None]).sum(axis=1)  # softmax")
         return lines
 
     def vectors(self) -> str:
@@ -212,15 +264,117 @@ class Writer:
             "score = np.where(is_positive, values[:, 0], values[:, 1])",
         ]
 
+    def thresholds(self) -> tuple[list[str], list[str]]:
+        """The constants, and where the cuts differ by part, the lines that look them up."""
+        recipe, division, constants, lines = self.recipe, self.recipe.division, [], []
+        keys: dict[str, str | None] = division.outputs
+        if column := division.column:
+            if lost := [name for name in division.names if re.fullmatch(_READ_AS_MISSING, name)]:
+                raise NotOfferedError(
+                    f"pandas reads the name {quoted(lost[0])} as a blank cell. Give that "
+                    f"{division.noun} another name, or use the SQL or `thresholdlab apply`."
+                )
+            keys = {text: division.names[at] for text, at in sorted(division.lookup.items())}
+            lines.append(
+                f"parts = [{self.call('name_of', 'cell')} for cell in {self.cells(column)}]"
+            )
+        for prefix, side in ("", "cuts"), ("NEGATIVE_", "negative_cuts"):
+            cuts = getattr(recipe, side)
+            for action, _ in cuts.values.items() if cuts else ():
+                one, each, shared = (prefix + name for name in _NAMES[action])
+                if not recipe.parts:
+                    constants.append(f"{one} = {_cut(cuts, action)}")
+                    continue
+                own = ((key, getattr(recipe.parts[str(name)], side)) for key, name in keys.items())
+                constants += [
+                    f"{each} = {{",
+                    *(f"    {key!r}: {_cut(part, action)}," for key, part in own),
+                    "}",
+                ]
+                if column:
+                    constants.append(
+                        f"{shared} = {_cut(cuts, action)}  # For a blank or unseen {division.noun}."
+                    )
+                found = (
+                    self.call("cut_for", "parts", each, shared)
+                    if column
+                    else f"np.array([*{each}.values()])"
+                )
+                lines.append(f"{one.lower()} = {found}")
+        return constants, lines
+
     def decision_lines(self) -> list[str]:
-        cuts, negative_cuts = self.recipe.cuts, self.recipe.negative_cuts
-        actions, lines = [action for action, _ in cuts.values.items()], []
+        recipe, decoding, lines = self.recipe, self.decoding, []
+        actions = [action for action, _ in recipe.cuts.values.items()]
         for action in actions:
-            test = f"score {cuts.sign} {_CONSTANTS[action]}"
-            if negative_cuts:
-                otherwise = f"score {negative_cuts.sign} NEGATIVE_{_CONSTANTS[action]}"
-                test = f"np.where(is_positive, {test}, {otherwise})"
+            name, other = _NAMES[action][0], f"NEGATIVE_{_NAMES[action][0]}"
+            name, other = (name.lower(), other.lower()) if recipe.parts else (name, other)
+            test = f"score {recipe.cuts.sign} {name}"
+            if recipe.negative_cuts:
+                test = f"np.where(is_positive, {test}, score {recipe.negative_cuts.sign} {other})"
             lines.append(f"{action} = {test}")
-        names = ", ".join(f'"{action}"' for action in actions)
-        cases = ", ".join(actions)
-        return [*lines, f'return np.select([np.isnan(score), {cases}], ["", {names}], "pass")']
+        outcomes, otherwise = ", ".join(f'"{action}"' for action in actions), "pass"
+        if decoding.classes or decoding.answer:
+            outcomes, otherwise = "answer", decoding.unanswered
+        decided = (
+            f'np.select([np.isnan(score), {", ".join(actions)}], ["", {outcomes}], "{otherwise}")'
+        )
+        if self.is_by_column:
+            return [*lines, f"decided = {decided}", "return dict(zip(THRESHOLDS, decided.T))"]
+        return [*lines, f"return {decided}"]
+
+
+def sklearn_code(rule: Rule) -> str:
+    if rule.each:
+        raise NotOfferedError(
+            "scikit-learn has no classifier with a threshold for each "
+            f"{rule.division.noun}. Use the Python."
+        )
+    method = _response_method(rule)
+    cuts = cuts_of(rule, Decoding(column=""))
+    label, thresholds = rule.positive, cuts.values
+    if cuts.is_lower:
+        # scikit-learn only knows >=, so the other class begins just above the threshold.
+        kind = np.dtype(rule.score_type).type
+        label = rule.negative
+        thresholds = thresholds.map(lambda value: float(np.nextafter(kind(value), kind(np.inf))))
+    names = [name.lower() for name in spellings_of([label])]
+    classifiers = [
+        f"{name} = FixedThresholdClassifier(\n"
+        "    FrozenEstimator(model),\n"
+        f"    threshold={float_code(value)},\n"
+        "    pos_label=pos_label,\n"
+        f'    response_method="{method}",\n'
+        ")\n"
+        for name, value in zip(("classifier", "review_or_flag"), thresholds, strict=False)
+    ]
+    return (
+        "from sklearn.frozen import FrozenEstimator\n"
+        "from sklearn.model_selection import FixedThresholdClassifier\n\n"
+        f"# `model` is your fitted classifier. Its {method} for pos_label gave the scores.\n"
+        f"(pos_label,) = (c for c in model.classes_ if str(c).lower() in {names})\n"
+        + "".join(classifiers)
+    )
+
+
+def _response_method(rule: Rule) -> str:
+    roles, scale, decoding = rule.columns, rule.scale, rule.decoding
+    if roles.rest or roles.correctness or roles.label_above is not None or roles.ignore:
+        raise NotOfferedError(
+            "scikit-learn's threshold is for a model of two classes, and "
+            f"{quoted(rule.positive)} against {quoted(rule.negative)} is not known to be those."
+        )
+    if decoding and (decoding.logits or decoding.percent or decoding.scale != 1):
+        scale_is_known = False
+    elif scale.is_probability if scale else rule.is_probability:
+        return "predict_proba"
+    elif scale:
+        scale_is_known = scale.low < 0 < scale.high and not rule.is_decoded
+    else:  # A record of version 1 shows its scale only by a negative threshold.
+        scale_is_known = min(rule.thresholds) < 0 and not rule.is_decoded
+    if not scale_is_known:
+        raise NotOfferedError(
+            "These scores are not on the scale of predict_proba or decision_function, so "
+            "scikit-learn would apply the threshold to other numbers."
+        )
+    return "decision_function"

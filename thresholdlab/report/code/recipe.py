@@ -8,18 +8,21 @@ database would round otherwise.
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
 from thresholdlab.core.arrays import Bools, Floats
-from thresholdlab.core.errors import Message, Option
-from thresholdlab.core.selection.goals import PerThreshold
+from thresholdlab.core.curve.parts import PerThreshold
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.numbers import typed_number
 from thresholdlab.core.text import quoted
+from thresholdlab.decision.cell_formats import CellFormat, spellings_of
+from thresholdlab.decision.parts import Division
 from thresholdlab.decision.rule import Rule
-from thresholdlab.decision.sources import CellFormat, spellings_of
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.layouts.decoding import DECIMALS, Decoding
 
@@ -27,12 +30,8 @@ _LARGEST = float(np.finfo(np.float64).max)
 _PROBES = 256
 
 
-class NotOfferedError(Exception):
+class NotOfferedError(InputError):
     """No code of this kind could be right for the rule."""
-
-    def __init__(self, *parts: str | Option) -> None:
-        super().__init__(*parts)
-        self.message = Message(*parts)
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,9 @@ class Recipe:
     """For rows whose number is about the negative class."""
     remark: str
     """How the cuts relate to the record's thresholds, if they differ."""
+    division: Division = field(default_factory=Division)
+    parts: dict[str, Recipe] = field(default_factory=dict)
+    """Each label's or segment's own. The cuts above are then the shared ones."""
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -76,6 +78,40 @@ class Recipe:
 
 
 def recipe_of(rule: Rule) -> Recipe:
+    division, shared = rule.division, _recipe_of_one(rule.part(None))
+    parts = {name: _recipe_of_one(rule.part(name)) for name in rule.each}
+    if not parts:
+        return shared
+    sources = {name: held for own in parts.values() for name, held in own.sources.items()}
+    if column := division.column:
+        sources[column] = rule.sources.get(column, CellFormat((column,)))
+        _require_plain_names(division, sources[column])
+    if layout := division.layout:
+        # One label's score says nothing about another's, as it would between two classes.
+        parts = {name: replace(own, negative_cuts=None, remark="") for name, own in parts.items()}
+        first = next(iter(parts.values()))
+        shared = replace(
+            first,
+            cuts=shared.cuts,
+            decoding=replace(first.decoding, other_columns=layout.scores[1:]),
+        )
+    remark = "The cuts are on raw scores, and equal the record's thresholds." * bool(shared.remark)
+    return replace(shared, sources=sources, remark=remark, division=division, parts=parts)
+
+
+def _require_plain_names(division: Division, held: CellFormat) -> None:
+    """Other systems read a column their own way, and may then write its cells otherwise."""
+    times = [name for name in division.names if re.match(r"\d+[-/.]\d+[-/.]\d+[T ]+\d+:", name)]
+    numbers = [name for name in division.exact_matches if typed_number(name) is not None]
+    if held.form != "plain" or times or numbers:
+        which = f", such as {quoted((times or numbers)[0])}" if times or numbers else ""
+        raise NotOfferedError(
+            f"Other systems may not write the cells of {quoted(division.column)} as they are here"
+            f"{which}. Give the {division.noun}s plain names, or use `thresholdlab apply`."
+        )
+
+
+def _recipe_of_one(rule: Rule) -> Recipe:
     decoding = rule.decoding or _implied_decoding(rule)
     if decoding.long_form:
         raise NotOfferedError(
@@ -172,3 +208,19 @@ def _shortened(
     if fits_float32 and float(str(narrow)) == short:
         return outermost(short, float(narrow))
     return outermost(short, cut)
+
+
+DIALECTS = {
+    "bigquery": "BigQuery",
+    "databricks": "Databricks",
+    "duckdb": "DuckDB",
+    "mariadb": "MariaDB",
+    "mysql": "MySQL",
+    "postgres": "PostgreSQL",
+    "redshift": "Redshift",
+    "snowflake": "Snowflake",
+    "spark": "Spark",
+    "sqlite": "SQLite",
+    "trino": "Trino",
+    "tsql": "SQL Server",
+}

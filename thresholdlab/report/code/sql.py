@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
+import numpy as np
 import sqlglot
 from sqlglot import exp
 
 from thresholdlab.core.errors import Option
-from thresholdlab.core.text import quoted
-from thresholdlab.decision.sources import REPLACEMENTS
-from thresholdlab.report.code.dialects import DIALECTS
-from thresholdlab.report.code.recipe import Cuts, NotOfferedError, Recipe
+from thresholdlab.core.text import listed, quoted
+from thresholdlab.decision.cell_formats import REPLACEMENTS
+from thresholdlab.report.code.recipe import DIALECTS, Cuts, NotOfferedError, Recipe
 
 Node = Any
 Step = str | int
@@ -32,39 +32,113 @@ _HUGE = "1.797e308"
 _FROM_TEXT = """CASE WHEN :last IN ('0', '1', '2', '3', '4', '5', '6', '7', '8', '9', '%')
     THEN :x + CASE :first WHEN '<' THEN -1 WHEN '>' THEN 1 ELSE 0 END
     * (ABS(:x) * 1.2e-16 + 1e-300) END"""
+# Comparing in pairs runs on every database, but grows with the square of the classes.
+_MOST_COMPARED_IN_PAIRS = 16
+# SQL tries every place in a list for every label.
+_MOST_NAMED_LABELS = 30
+_LONGEST_NAME = 255
 
 
 def sql_code(recipe: Recipe, dialect: str | None) -> str:
-    writer = Writer(recipe, dialect)
-    score, rows = decoded(writer)
-    return query({"decision": decision(score, cases_of(score, writer))}, rows, writer)
+    writer, outputs, rows = Writer(recipe, dialect), recipe.division.outputs, parsed("scores")
+    if recipe.decoding.classes or recipe.decoding.answer:
+        answer, rows = _answer(writer, rows)
+        return _query({"decision": answer}, rows, writer)
+    if None in outputs.values():
+        if not isinstance(score := writer.score(), exp.Column):
+            inner = exp.select("scores.*", score.as_("decoded_score")).from_(rows)
+            rows, score = inner.subquery("scores"), parsed("scores.decoded_score")
+        return _query({"decision": _decision(score, writer)}, rows, writer)
+    if (recipe.decoding.names or recipe.decoding.fields) and len(outputs) > _MOST_NAMED_LABELS:
+        raise NotOfferedError("SQL would have to search each list for every label. Use the Python.")
+    own = {name: Writer(recipe.parts[str(part)], dialect) for name, part in outputs.items()}
+    return _query({name: _decision(each.score(), each) for name, each in own.items()}, rows, writer)
 
 
-def decoded(writer: Writer) -> tuple[Node, Node]:
-    """The score as a column, and the rows that have it."""
-    score, rows = writer.score(), parsed("scores")
-    if not isinstance(score, exp.Column):
-        inner = exp.select("scores.*", score.as_("decoded_score")).from_("scores")
-        rows, score = inner.subquery("scores"), parsed("scores.decoded_score")
-    return score, rows
+def _decision(score: Node, writer: Writer) -> Node:
+    def cases(recipe: Recipe) -> list[tuple[Node, Node]]:
+        own = _cases(score, recipe.cuts)
+        if not recipe.negative_cuts:
+            return own
+        return [
+            *zip(writer.sides(), map(case, (own, _cases(score, recipe.negative_cuts))), strict=True)
+        ]
+
+    by_part = [(test, case(cases(own))) for test, own in writer.part_tests()]
+    return case([(parsed(IS_NAN, x=score), exp.null()), *by_part, *cases(writer.recipe)])
 
 
-def cases_of(score: Node, writer: Writer) -> list[tuple[Node, Node]]:
-    """Each test of a score, with its decision."""
-    recipe = writer.recipe
-    cases = _cases(score, recipe.cuts)
-    if recipe.negative_cuts:
-        is_positive, is_negative = writer.sides()
-        negative_cases = _cases(score, recipe.negative_cuts)
-        cases = [(is_positive, case(cases)), (is_negative, case(negative_cases))]
-    return cases
+def _answer(writer: Writer, rows: Node) -> tuple[Node, Node]:
+    """Each row's class or the word for review, and the rows to select that from."""
+    decoding, unanswered = writer.decoding, exp.convert(writer.decoding.unanswered)
+
+    def is_short(score: Node, sign: str = "<", side: str = "cuts") -> Node:
+        def cut(recipe: Recipe) -> Node:  # A confidence is finite, so infinity need only be huge.
+            return parsed(double(float(np.clip(getattr(recipe, side).values.flag, -1e308, 1e308))))
+
+        by_part = [(test, cut(own)) for test, own in writer.part_tests()]
+        found = case(by_part).else_(cut(writer.recipe)) if by_part else cut(writer.recipe)
+        return parsed(f":x {sign} :cut", x=score, cut=found)
+
+    if not decoding.classes:
+        label, score = as_text(writer.value(str(decoding.answer))), writer.score()
+        is_blank = parsed(":x IS NULL OR :x = ''", x=label)
+        cases = [_unless_missing(score), (is_blank, exp.null()), (is_short(score), unanswered)]
+        return case(cases).else_(label), rows
+    values, names = _values(writer), list(map(writer.literal, decoding.classes))
+    cases = [_unless_missing(_total(values))]
+    if writer.recipe.negative_cuts:
+        is_positive = parsed(f":x > {decoding.scale / 2}", x=values[0])
+        unsure = (
+            exp.and_(is_positive, is_short(values[0])),
+            exp.and_(exp.not_(is_positive), is_short(values[0], ">", "negative_cuts")),
+        )
+        return case([*cases, (exp.or_(*unsure), unanswered), (is_positive, names[1])]).else_(
+            names[0]
+        ), rows
+    values = [exp.convert(0), *values] if decoding.is_lone else values
+    rows = exp.select("scores.*", _highest(values).as_("top_score")).from_(rows).subquery("scores")
+    confidence = top = parsed("scores.top_score")
+    if decoding.logits:
+        # Some databases fail where the exponential underflows.
+        term = "CASE WHEN :x - :top > -700 THEN EXP(1e0 * :x - :top) ELSE 0 END"
+        terms = [parsed(term, x=value, top=top) for value in values]
+        confidence = parsed("1e0 / (:total)", total=_total(terms))
+    cases.append((is_short(confidence), unanswered))
+    cases += [(top.eq(value), name) for value, name in zip(values, names, strict=True)]
+    return case(cases), rows
 
 
-def decision(score: Node, cases: list[tuple[Node, Node]]) -> Node:
-    return case([(parsed(IS_NAN, x=score), exp.null()), *cases])
+def _values(writer: Writer) -> list[Node]:
+    decoding = writer.decoding
+    if decoding.names or decoding.fields:
+        raise NotOfferedError(
+            "SQL has no short way to find the likeliest class in a list of names. Use the Python."
+        )
+    if decoding.length is None:
+        return [writer.number(name) for name in decoding.columns]
+    return [writer.item(decoding.column, position) for position in range(decoding.length)]
 
 
-def query(decisions: dict[str, Node], rows: Node, writer: Writer) -> str:
+def _highest(values: list[Node]) -> Node:
+    if len(values) > _MOST_COMPARED_IN_PAIRS:
+        return exp.func("GREATEST", *values)
+    cases = [
+        (exp.and_(*(value >= later for later in values[at + 1 :])), value.copy())
+        for at, value in enumerate(values[:-1])
+    ]
+    return case(cases).else_(values[-1])
+
+
+def _total(values: list[Node]) -> Node:
+    return reduce(lambda total, value: exp.Add(this=total, expression=value.copy()), values)
+
+
+def _unless_missing(score: Node) -> tuple[Node, Node]:
+    return parsed(f"(:x) IS NULL OR {IS_NAN.replace(':x', '(:x)')}", x=score), exp.null()
+
+
+def _query(decisions: dict[str, Node], rows: Node, writer: Writer) -> str:
     recipe, dialect = writer.recipe, writer.dialect
     added = (
         exp.alias_(value, name if name == "decision" else writer.identifier(name), copy=False)
@@ -125,12 +199,38 @@ class Writer:
         label = parsed("LOWER(TRIM(:x))", x=as_text(self.value(self.decoding.predicted)))
         return [label.isin(*map(self.label, names)) for names in self.recipe.spellings]
 
-    def is_among(self, column: str, names: Iterable[str]) -> Node:
-        """Whether a cell is one of these texts, but for letter case and spaces around it."""
-        cell = parsed("LOWER(TRIM(:x))", x=as_text(self.value(column)))
-        if self.dialect in ("mysql", "mariadb"):  # Their collations take "é" for "e".
-            cell = exp.cast(cell, "BINARY")
-        return cell.isin(*map(self.label, names))
+    def part_tests(self) -> list[tuple[Node, Recipe]]:
+        """Where a column names each row's part: the tests for those, with their recipes."""
+        division, found = self.recipe.division, []
+        if not division.column:
+            return []
+        cell = parsed("TRIM(:x)", x=as_text(self.value(division.column)))
+        # Names that differ only in letter case are tested first, to the letter.
+        cased = {text: at for text, at in division.exact_matches.items() if text != text.lower()}
+        lowered = {
+            t: at for t, at in (division.matches | division.exact_matches).items() if t not in cased
+        }
+        if cased and self.dialect in (None, "tsql"):
+            raise NotOfferedError(
+                f"Not every database tells {listed(division.exact_matches)} apart. Name "
+                "yours with ",
+                Option("dialect"),
+                ".",
+            )
+        for matches, value, spell in (
+            (cased, cell, self.literal),
+            (lowered, exp.Lower(this=cell.copy()), self.label),
+        ):
+            if self.dialect in ("mysql", "mariadb"):  # Their collations take "é" for "e".
+                value = exp.cast(value, "BINARY")
+            for at, name in enumerate(division.names):
+                texts = [text for text, place in matches.items() if place == at]
+                if any(len(text) > _LONGEST_NAME or "\0" in text for text in texts):
+                    raise NotOfferedError(f"Databases cannot all match the name {quoted(name)}.")
+                found += (
+                    [(value.isin(*map(spell, texts)), self.recipe.parts[name])] if texts else []
+                )
+        return found
 
     def label(self, name: str) -> Node:
         """Databases differ in which letters beyond ASCII they can lower."""
@@ -241,8 +341,14 @@ def _needs_dialect(reason: str) -> NotOfferedError:
 
 def parsed(template: str, **parts: Node) -> Node:
     """The template with an expression for each :name. Users' text enters only as such parts."""
-    tree = sqlglot.parse_one(template.replace(":", "$"), read="duckdb")
-    return tree.transform(lambda n: parts[n.name].copy() if isinstance(n, exp.Placeholder) else n)
+    return _tree(template).transform(
+        lambda n: parts[n.name].copy() if isinstance(n, exp.Placeholder) else n
+    )
+
+
+@lru_cache(maxsize=64)
+def _tree(template: str) -> Node:
+    return sqlglot.parse_one(template.replace(":", "$"), read="duckdb")
 
 
 def case(cases: Iterable[tuple[Node, Node]]) -> Node:

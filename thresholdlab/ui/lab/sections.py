@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
-from thresholdlab.board.choice import Choice
 from thresholdlab.board.lab.scene import Scene, class_names
 from thresholdlab.board.lab.state import Lab, lesson_page, plane_of, view_of
 from thresholdlab.charts import lab as charts
@@ -19,19 +18,19 @@ from thresholdlab.core.multiclass.scorecard import Scorecard
 from thresholdlab.core.numbers import number, span, threshold_text
 from thresholdlab.core.text import joined
 from thresholdlab.io.roles import Roles
-from thresholdlab.simulate.experiment import (
+from thresholdlab.simulate.gaussians import Sample
+from thresholdlab.simulate.studies import Draws, Validation, by_imbalance, cross_validate, repeat
+from thresholdlab.simulate.trial import (
     MODELS,
     REMEDIES,
     Experiment,
     Marks,
     Setup,
-    best_possible,
     majority,
     marks_of,
 )
-from thresholdlab.simulate.gaussians import Sample
-from thresholdlab.simulate.studies import Draws, Validation, by_imbalance, cross_validate, repeat
-from thresholdlab.ui.lab.controls import control
+from thresholdlab.simulate.truth import best_possible
+from thresholdlab.ui.lab.controls import control, visitors_lab
 from thresholdlab.ui.memory import in_background
 from thresholdlab.ui.mount import board
 from thresholdlab.ui.paths import page_path
@@ -41,8 +40,13 @@ from thresholdlab.ui.workspace import Source, workspace
 
 def picture(lab: Lab, scene: Scene) -> None:
     if scene.has_bar:
-        bars = scene.choice.thresholds(scene.curve)
-        board(scene.curve, scene.choice, bars, view_of(lab.lesson, scene), key="lab")
+        solver = scene.solver
+
+        def handle(change: dict[str, Any]) -> None:
+            lab.choice = solver.handle(lab.choice, change)
+
+        bars, view = solver.bars(scene.choice), view_of(lab.lesson, scene)
+        board(scene.curve, solver.shown(scene.choice), bars, view, handle, key="lab")
     else:
         _many_classes(scene, plane_of(scene).figure)
 
@@ -89,7 +93,9 @@ def _many_classes(scene: Scene, figure: go.Figure) -> None:
             st.select_slider,
             "β, for macro F-beta below",
             choice.beta,
-            lambda beta: choice.aim_at(choice.goal, beta=beta),
+            lambda beta: setattr(
+                visitors_lab(), "choice", choice.aiming_at(choice.goal, beta=beta)
+            ),
             key="lab-beta",
             options=sorted({0.25, 0.5, 1.0, 2.0, 4.0, choice.beta}),
             format_func="{:g}".format,
@@ -255,7 +261,7 @@ def handover(lab: Lab, scene: Scene) -> None:
     experiment, remedy, card = scene.experiment, scene.remedy, scene.card
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Use these scores", type="primary", help="Open the rows on show in Explore."):
-            workspace().open(_source(scene), _choice(scene))
+            workspace().change(source=_source(scene), choice=replace(scene.choice, plan=scene.plan))
             st.switch_page(page_path("explore"))
         if scene.has_model:
             download_csv("Data", "lab_data.csv", lambda: data_columns(experiment))
@@ -304,13 +310,6 @@ def _source(scene: Scene) -> Source:
         label="label", score=[*columns][-1], positive=scene.names[-1], rest=not scene.has_bar
     )
     return Source(columns, "Imbalance lab", roles, about=_about(scene))
-
-
-def _choice(scene: Scene) -> Choice:
-    """The lab's goal, costs and threshold. A bar that follows the goal goes on doing so."""
-    choice = scene.choice
-    origin: Literal["plan", "hand"] = "plan" if choice.origin == "plan" else "hand"
-    return Choice(scene.plan, choice.thresholds(scene.curve), beta=choice.beta, origin=origin)
 
 
 def _about(scene: Scene) -> str:

@@ -1,16 +1,20 @@
-"""The one way in: scores of any shape, a record, or a second file."""
+"""The one way in: scores of any shape, a second file, or a record to be restored."""
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 
+from thresholdlab.board.choice import Choice, Solver
 from thresholdlab.core.errors import InputError
-from thresholdlab.decision.record import Record
-from thresholdlab.decision.storage import read_record
+from thresholdlab.decision.record import Record, read_record
+from thresholdlab.decision.results import Study, carried_over
 from thresholdlab.io.formats.jsontext import RecordGivenError
+from thresholdlab.io.formats.table import READING_OPTIONS
 from thresholdlab.io.join import join_models
-from thresholdlab.ui.workspace.restore import digest_of, restore
+from thresholdlab.io.split import recorded_roles
 from thresholdlab.ui.workspace.source import Source
 from thresholdlab.ui.workspace.state import Workspace
 
@@ -60,7 +64,7 @@ def _is_as_recorded(space: Workspace, record: Record) -> bool:
     if not space.cohort:
         return True
     now, then = space.cases.held_out, record.held_out
-    return bool(now and then and digest_of(record, now) == then.data.digest)
+    return bool(now and then and now.digest == then.data.digest)
 
 
 def first_file(space: Workspace) -> Source:
@@ -79,19 +83,27 @@ def add_file(space: Workspace, file: Source, use: Use, *, id: str | None = None)
     """Put a second file to its use. One that is refused, with InputError, changes nothing."""
     first = first_file(space)
     if use == "replace":
-        space.open(file)
+        space.open(_read_like(first, file))
     elif use == "labels":
         space.open(_with_labels(first, file, id))
     elif use == "model":
         # The roles are stated, as the new columns could change what is guessed.
         table, roles = join_models(space.scores.raw, file.table, id=id), vars(space.scores.roles)
-        kept = space.source.recalibration
-        space.open(space.source.setting(widened=table, recalibration=kept, **roles))
+        space.open(space.source.setting(widened=table, **roles))
         space.news = space.news or " ".join(table.conflicts)
     else:
         space.admit(file)
-        space.cohort = file
+        space.change(cohort=file)
     space.arrival = None
+
+
+def _read_like(first: Source, file: Source) -> Source:
+    """A file with the same columns, such as next month's, is read as the one that it replaces."""
+    if file.is_read and first.is_read and file.table.columns == first.table.columns:
+        roles = vars(replace(first.roles, tune_until=None))
+        if not (alike := file.setting(**roles, recalibration=first.recalibration)).problem:
+            return alike
+    return file
 
 
 def _with_labels(scores: Source, labels: Source, id: str | None) -> Source:
@@ -107,4 +119,86 @@ def _completes(space: Workspace, record: Record, file: Source) -> bool:
         if "labels" in record.rule.reading and file.is_read:
             joined = _with_labels(first_file(space), file, record.rule.reading.get("id"))
             return restore(space, record, joined)
+    return False
+
+
+def as_recorded(record: Record, source: Source) -> Source | None:
+    """This data read with the record's roles, if it has those columns and classes."""
+    rule = record.rule
+    # The sheet and the encoding in use stay. Only data that is not loaded yet takes the record's.
+    reading = {name: rule.reading[name] for name in rule.reading.keys() & READING_OPTIONS}
+    for options in ({}, reading) if source.problem and reading else ({},):
+        base = source.setting(**options)
+        with suppress(InputError):
+            for roles in (record.roles, recorded_roles(record.roles, base.table)):
+                read = base.setting(**vars(roles), recalibration=rule.recalibration)
+                if _suits(record, read):
+                    return read
+    return None
+
+
+def as_on_show(record: Record, source: Source) -> Source | None:
+    """This data with the roles that it has now, for columns or classes of other names."""
+    if not _suits(record, source):
+        return None
+    return source.setting(recalibration=record.rule.recalibration)
+
+
+def restore(space: Workspace, record: Record, source: Source) -> bool:
+    """Bring a decision back, if `source` holds the rows that it was made on."""
+    read = as_recorded(record, source)
+    if read is None:
+        return False
+    is_identical = read.cases.digest == record.data.digest
+    if not (is_identical or _gives_the_same(record, read)):
+        return False
+    adopt(space, record, read)
+    if not is_identical:
+        space.news = (
+            f"The decision is restored. The rows of {read.name} differ from the recorded ones, as "
+            "in their order, but they give the same counts, AUC and average precision."
+        )
+    elif record.held_out and record.held_out.file and not space.cohort:
+        space.news = (
+            f"The decision is restored. For its held-out result, add {record.held_out.file} as "
+            "another cohort."
+        )
+    return True
+
+
+def adopt(space: Workspace, record: Record, source: Source) -> None:
+    """Put a record's plan and thresholds on this data.
+
+    The plan takes over only where it lands on the recorded thresholds, so that they never move.
+    """
+    # A plan that does not fit is refused here, before anything is lost.
+    curves, placement = Study.under(record, source.cases).curves, record.rule.placement
+    choice = Choice.of(record.plan, "hand", placement)
+    if not record.by_hand or record.out_of_reach:
+        found = Solver(curves).answer(record.plan).points
+        if found and all(own == placement[name] for name, own in found.by_part.items()):
+            choice = replace(choice, setting="each", by_hand=None)
+    space.change(source=source, choice=choice)
+    space.record = None
+
+
+def _suits(record: Record, source: Source) -> bool:
+    """Whether, as it is read, it has the classes, labels or segments that the record decides."""
+    with suppress(InputError):
+        return bool(record.rule.division.curves(source.cases))
+    return False
+
+
+def _gives_the_same(record: Record, source: Source) -> bool:
+    if source.cases.class_sizes != (record.data.positives, record.data.negatives):
+        return False
+    with suppress(InputError):
+        now = carried_over(record, Study.under(record, source.cases))
+        found, then = (
+            (r.counts.tp, r.counts.fp, r.auc, r.average_precision) for r in (now, record)
+        )
+        return all(
+            a is not None and b is not None and math.isclose(a, b)
+            for a, b in zip(found, then, strict=True)
+        )
     return False

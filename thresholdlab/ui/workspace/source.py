@@ -15,7 +15,7 @@ from thresholdlab.io.join import read_joined
 from thresholdlab.io.label_scores import LabelScores
 from thresholdlab.io.probabilities import ClassScores
 from thresholdlab.io.roles import ROLES, Roles
-from thresholdlab.io.scores import Scores
+from thresholdlab.io.scores import Cases, Scores
 
 # Beside the table: the decoded labels and scores, and their sorted copies.
 _BYTES_A_ROW = 32
@@ -57,37 +57,33 @@ class Source:
         return self.data.scores
 
     @property
-    def cases(self) -> Scores | LabelScores:
-        return _cases(self.data)
+    def cases(self) -> Cases:
+        return self.data.cases
 
     @cached_property
     def label_scores(self) -> LabelScores | None:
         """A truth and a score for each of many labels, if that is what the table holds."""
-        try:
-            return self.data.label_scores if self.data.has_many_labels else None
-        except InputError:
-            return None
+        return self.cases if not self.problem and isinstance(self.cases, LabelScores) else None
 
-    def beside(self, cohort: Source) -> Scores | LabelScores:
+    def beside(self, cohort: Source) -> Cases:
         """The cases with a second cohort held out, or else with a note on why it cannot be."""
         if cohort not in self._beside:
             try:
-                self._beside[cohort] = _cases(replace(self.data, held_out=cohort.table))
+                self._beside[cohort] = replace(self.data, held_out=cohort.table).cases
             except InputError as error:
                 note = Message(f"{cohort.name} is not held out. ", *error.parts)
                 self._beside[cohort] = replace(self.cases, notes=(*self.cases.notes, note))
         return self._beside[cohort]
 
     @cached_property
-    def _beside(self) -> WeakKeyDictionary[Source, Scores | LabelScores]:
+    def _beside(self) -> WeakKeyDictionary[Source, Cases]:
         return WeakKeyDictionary()
 
     @cached_property
     def problem(self) -> InputError | None:
-        """What stands in the way of reading two classes and a score."""
+        """What stands in the way of choosing thresholds on it."""
         try:
-            # A fault in many labels comes before the question of which one is meant.
-            self.cases, self.scores  # noqa: B018
+            self.cases  # noqa: B018
         except InputError as error:
             return error.with_traceback(None)
         return None
@@ -103,7 +99,7 @@ class Source:
     @property
     def is_usable(self) -> bool:
         """Whether there is a page that can work on it as it stands."""
-        if not self.problem or self.label_scores:
+        if not self.problem:
             return True
         found = self.class_scores
         return found is not None and (
@@ -125,29 +121,21 @@ class Source:
         if isinstance(self.labels, Table):
             parts[id(self.labels)] = self.labels.data.nbytes
         if self.is_read and (self.is_own or "generate" in self.link):
-            width = len(self.label_scores.names) if self.label_scores else 1
+            width = 1 if self.problem or isinstance(self.cases, Scores) else len(self.cases.curves)
             parts[id(self.table)] = self.table.data.nbytes + _BYTES_A_ROW * len(self.table) * width
         return parts
 
     def setting(self, **options: Any) -> Source:
-        """The same content with other roles, options for reading, or fields.
-
-        A recalibration was fitted to one reading, so it stays only if it is given again.
-        """
+        """The same content with other roles, options for reading, or fields."""
         keeps_table = not options.keys() & _SHAPES_THE_TABLE
         roles = {name: options.pop(name) for name in ROLES.keys() & options}
         reading = {name: options.pop(name) for name in options.keys() & READING_OPTIONS}
         fields: dict[str, Any] = {
             "roles": replace(self.roles, **roles),
             "reading": self.reading | reading,
-            "recalibration": None,
             "widened": self.widened if keeps_table else None,
         }
         changed = replace(self, **fields | options)
         if keeps_table and self.is_read:
             vars(changed)["table"] = self.table
         return changed
-
-
-def _cases(data: DataSet) -> Scores | LabelScores:
-    return data.label_scores if data.has_many_labels else data.scores

@@ -3,49 +3,54 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, TypeVar, cast
 from weakref import ReferenceType
 
-from thresholdlab.board.choice import Choice
-from thresholdlab.board.joint.choice import JointChoice
+from thresholdlab.board.choice import Choice, Pick, Solver
 from thresholdlab.charts.stops import scales_for
-from thresholdlab.core.calibration.recalibration import ProbabilityMap
+from thresholdlab.core.calibration.recalibration import ProbabilityMap, fit_probability_map
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.parts import ALL, Points, Thresholds
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.multiclass.abstaining import first_plan
-from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.selection.goals import describe_all
+from thresholdlab.core.selection.parts import assumed
+from thresholdlab.core.selection.plan import Plan, first_plan
+from thresholdlab.core.text import quoted
+from thresholdlab.decision.parts import Division
 from thresholdlab.decision.record import Record
+from thresholdlab.decision.results import Study
 from thresholdlab.io.label_scores import LabelScores
-from thresholdlab.io.scores import Scores
+from thresholdlab.io.scores import Cases, Scores
 from thresholdlab.ui.memory import remember
-from thresholdlab.ui.workspace.joint import carried
 from thresholdlab.ui.workspace.source import Source
 
 Kept = TypeVar("Kept")
+MOST_STEPS, MOST_DATA_SETS = 100, 5
+"""That Undo can go back through."""
 
-MOST_UNDOS = 5
 
-
-@dataclass(eq=False)
+@dataclass(frozen=True)
 class Work:
-    """A data set and all that goes with it. This is what Undo brings back."""
+    """All that a visitor has loaded and set. Only `Workspace.change` replaces it."""
 
     source: Source
     choice: Choice = field(default_factory=Choice)
-    """The plan and the threshold."""
     cohort: Source | None = None
     """Other cases with the same columns, which are held out."""
     settings: dict[str, Any] = field(default_factory=dict)
     """What pages have been told about this data."""
-    joint: JointChoice | None = None
-    """The plan and a threshold for each label or segment. It takes the place of `choice`."""
 
 
 @dataclass(eq=False)
-class Workspace(Work):
-    """Pages read these fields, and change the data only through the methods."""
+class Workspace:
+    """The work, the steps that led to it, and what waits for the visitor's word."""
 
+    work: Work
+    past: list[Work] = field(default_factory=list)
+    future: list[Work] = field(default_factory=list)
     preferences: dict[str, Any] = field(default_factory=dict)
     """What pages have been told that holds for any data."""
     record: Record | None = None
@@ -58,46 +63,91 @@ class Workspace(Work):
     """An opened address that would replace the visitor's own data, and waits for their word."""
     news: str = ""
     """What happened to the work that the visitor could not otherwise see."""
-    history: list[Work] = field(default_factory=list)
     last_drawn: ReferenceType[Source] | None = None
     """The data that any of the browser's tabs drew last."""
     admit: Callable[[Source], None] = lambda _source: None
     """Finds room on the server for more data, or raises InputError."""
 
-    def __post_init__(self) -> None:
-        self.joint = self.joint or carried(None, self.source, is_reread=False)
+    @classmethod
+    def on(cls, source: Source, **more: Any) -> Workspace:
+        return cls(Work(source, first_choice(source)), **more)
 
     @property
-    def cases(self) -> Scores | LabelScores:
+    def source(self) -> Source:
+        return self.work.source
+
+    @property
+    def choice(self) -> Choice:
+        return self.work.choice
+
+    @property
+    def cohort(self) -> Source | None:
+        return self.work.cohort
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.work.settings
+
+    @property
+    def cases(self) -> Cases:
         """The rows to tune on. A second cohort is their held-out part."""
         return self.source.beside(self.cohort) if self.cohort else self.source.cases
 
     @property
-    def labels(self) -> LabelScores | None:
-        return cast(LabelScores, self.cases) if self.source.label_scores else None
+    def study(self) -> Study:
+        return self.study_of(self.choice.plan)
+
+    def study_of(self, plan: Plan) -> Study:
+        """The cases in their parts, under a plan. Each step is kept while its inputs are."""
+        cases = self.cases
+        costs: dict[str, Any] = {f"cost_{cell}": cost for cell, cost in plan.costs.items()}
+        division = remember("division", (cases, plan.per), lambda: Division.of(cases, plan.per))
+        plain = remember("parts", (cases, plan.per), lambda: division.curves(cases))
+        priced = remember("priced", (plain, costs), lambda: assumed(plain, Plan(**costs)))
+        use = priced, plan.prior, plan.prevalence, plan.volume
+        return Study.on(
+            cases, division, plan, remember("curves", use, lambda: assumed(priced, plan))
+        )
+
+    @property
+    def solver(self) -> Solver:
+        curves = self.study.curves
+        return remember("solver", curves, lambda: Solver(curves))
+
+    @property
+    def answer(self) -> Pick:
+        """What the plan picks, wherever the thresholds stand."""
+        return self.solver.answer(self.choice.plan)
+
+    @property
+    def points(self) -> Points:
+        """Where the thresholds stand."""
+        return self.solver.points(self.choice)
+
+    @property
+    def focus(self) -> str | None:
+        """What a tool for one threshold works on: the picked label, or else None for all rows."""
+        return None if self.solver.curves.whole else self.solver.picked(self.choice)
 
     @property
     def scores(self) -> Scores:
-        """The cases as two classes: of many labels, the one that is picked."""
-        cases = self.cases
-        return cases.for_label(self.picked_label) if isinstance(cases, LabelScores) else cases
-
-    @property
-    def picked_label(self) -> str:
-        assert self.joint and self.labels
-        return self.joint.picked_among(self.labels.curves)
+        return self.cases.for_part(self.focus or ALL)
 
     @property
     def curve(self) -> Curve:
-        """The data's curve under the plan's costs, prior and prevalence."""
-        plan = self.choice.plan
-        priced = self.priced(plan)
-        use = priced, plan.prior, plan.prevalence, plan.volume
-        return remember("curve", use, lambda: plan.apply(priced))
+        """Of `scores`, under the plan's costs, prior and prevalence."""
+        curves = self.solver.curves
+        return curves.whole or curves[str(self.focus)]
 
-    def priced(self, plan: Plan) -> Curve:
-        scores = self.scores
-        return remember("priced", (scores, plan.costs), lambda: plan.price(scores.curve))
+    @property
+    def plan(self) -> Plan:
+        """For `curve` alone."""
+        return self.choice.plan.for_one(self.focus)
+
+    @property
+    def bars(self) -> Thresholds:
+        """On `curve`."""
+        return self.solver.bars(self.choice, self.focus)
 
     def keep(self, name: str, make: Callable[[], Kept]) -> Kept:
         """A page's own settings for this data, made when first asked for."""
@@ -105,116 +155,214 @@ class Workspace(Work):
             self.settings[name] = make()
         return self.settings[name]
 
-    def open(
-        self, source: Source, choice: Choice | JointChoice | None = None, *, undo: bool = True
-    ) -> None:
-        """Switch to other data, or to another reading of it. What cannot be read is a draft.
-
-        Without a `choice`, the goal stays as far as it applies, and places the threshold afresh
-        if the scores have changed.
-        """
-        is_usable = source.is_usable
-        try:
-            self.admit(source)
-        except InputError as error:
-            self.news = str(error)
-            return
-        if not is_usable:
-            self.draft = source
-            return
-        self.draft, self.news = None, ""
-        is_other = source.content is not self.source.content
-        if choice or is_other or not _is_same_scale(self.source, source):
-            if undo:
-                self._note_for_undo()
-            if isinstance(choice, JointChoice):
-                self.choice, self.joint = Choice(choice.plan.for_one(), origin="plan"), choice
-            else:
-                joint = carried(None if choice else self.joint, source, is_reread=not is_other)
-                self.choice, self.joint = choice or self._carried_to(source), joint
-        if is_other:
-            self.cohort, self.settings = None, {}
-        self.source = source
-
     def scale_for(self, curve: Curve) -> str:
         """The score axis that the visitor picked, or the nearest that these scores allow."""
         scale = self.preferences.get("scale", "auto")
         return scale if scale in scales_for(curve) else "quantile"
+
+    def change(self, *, is_step: bool = True, **fields: Any) -> None:
+        """Make the visitor's change, as one step for Undo, and say what had to go with it.
+
+        Data that cannot be read becomes the draft. Without a `choice`, the one in use is carried
+        to other data as far as it applies.
+        """
+        before, dropped = self.work, list[str]()
+        after, source = replace(before, **fields), fields.get("source")
+        if source:
+            is_usable = source.is_usable
+            try:
+                self.admit(source)
+            except InputError as error:
+                self.news = str(error)
+                return
+            if not is_usable:
+                self.draft = source
+                return
+            self.draft, self.news = None, ""
+            if source.content is not before.source.content:
+                after = replace(after, cohort=None, settings={})
+        after = replace(after, source=_refitted(before, after, dropped))
+        if source and "choice" not in fields:
+            after = replace(after, choice=_carried(before, after.source, dropped))
+        if _loses_own_thresholds(before, after):
+            dropped.append(
+                "These take the place of the thresholds that you set before. Undo brings "
+                "those back."
+            )
+        self.work, self.news = after, " ".join(dropped) or self.news
+        if is_step and after != before:
+            self.future.clear()
+            self._remember(before)
+
+    def choose(self, choice: Choice) -> None:
+        """Take another choice. A plan that does not fit the data is refused, with InputError."""
+        self.study_of(choice.plan)
+        is_a_look = replace(choice, cell=self.choice.cell, picked=self.choice.picked) == self.choice
+        self.change(choice=choice, is_step=not is_a_look)
+
+    def follow_plan(self, **changes: Any) -> None:
+        self.choose(self.choice.following(**changes))
+
+    def open(self, source: Source) -> None:
+        self.change(source=source)
 
     def recalibrate(self, recalibration: ProbabilityMap | None) -> None:
         """Let every page work on recalibrated scores, or with None on the scores as they came."""
         self.open(self.source.setting(recalibration=recalibration))
 
     def undo(self) -> None:
-        if self.history:
-            vars(self).update(vars(self.history.pop()), draft=None, news="")
+        self._travel(self.past, self.future)
+
+    def redo(self) -> None:
+        self._travel(self.future, self.past)
 
     def dismiss(self, name: str) -> None:
-        """Let go of the draft, arrival, cohort, record, link or news."""
+        """Let go of the draft, arrival, record, link or news."""
         setattr(self, name, "" if name == "news" else None)
 
     def held(self) -> dict[int, int]:
         """About how many bytes each part of the data takes, by its identity."""
-        sources = [self.draft, self.arrival]
-        sources += [each for work in (self, *self.history) for each in (work.source, work.cohort)]
+        works = self.work, *self.past, *self.future
+        sources = {
+            self.draft,
+            self.arrival,
+            *(each for work in works for each in (work.source, work.cohort)),
+        }
         return {part: size for each in sources if each for part, size in each.held().items()}
 
-    def _note_for_undo(self) -> None:
-        self.history.append(
-            Work(self.source, self.choice, self.cohort, dict(self.settings), self.joint)
-        )
-        if len(self.history) > MOST_UNDOS:
-            # Looking through the samples must not push an upload out.
-            self.history.remove(min(self.history[:-1], key=lambda work: work.source.is_own))
+    def _travel(self, origin: list[Work], other: list[Work]) -> None:
+        if origin:
+            other.append(self.work)
+            self.work, self.draft, self.news = origin.pop(), None, ""
 
-    def _carried_to(self, source: Source) -> Choice:
-        before, plan = self.choice, self.choice.plan
-        if _abstains(source) != _abstains(self.source):  # neither's goals mean much to the other
-            return first_choice(source)
-        dropped = []
-        if (plan.prevalence or plan.volume) and _classes(source) != _classes(self.source):
-            plan = replace(plan, prevalence=None, volume=None)
-            dropped.append("The prevalence in use was for other classes, and is switched off.")
-        if not source.problem:
-            try:
-                plan.price(source.scores.curve)
-            except InputError:
-                plan = plan.without_cost_columns()
-                dropped.append("The costs needed a column that this data lacks, and are reset.")
-        self.news = " ".join(dropped)
-        is_reread = source.content is self.source.content
-        has_goal = before.origin == "plan" or plan != Plan()
-        return Choice(plan, beta=before.beta, origin="plan" if is_reread or has_goal else "start")
+    def _remember(self, work: Work) -> None:
+        """Looking through the samples, or many small steps, must not push an upload out."""
+        self.past.append(work)
+        sources = list(dict.fromkeys(each.source for each in self.past))
+        if len(sources) > MOST_DATA_SETS:
+            gone = min(sources[:-1], key=lambda source: source.is_own)
+            self.past[:] = [each for each in self.past if each.source is not gone]
+        if len(self.past) > MOST_STEPS:
+            del self.past[
+                next(at for at, (a, b) in enumerate(pairwise(self.past)) if a.source is b.source)
+            ]
 
 
 def first_choice(source: Source) -> Choice:
     if not _abstains(source):
-        return Choice()
-    return Choice(first_plan(source.scores.curve.at(None)), origin="plan")
+        return Choice(Plan(average="macro" if source.label_scores else None))
+    return Choice(first_plan(source.scores.curve.at(None)), "each")
+
+
+def _refitted(before: Work, after: Work, dropped: list[str]) -> Source:
+    """A recalibration follows the rows that it is fitted to, and the prevalence in use."""
+    source, fitted, plan = after.source, after.source.recalibration, after.choice.plan
+    is_inherited = fitted is not None and fitted is before.source.recalibration
+    if not is_inherited or (
+        source is before.source and plan.prevalence == before.choice.plan.prevalence
+    ):
+        return source
+    assert fitted
+    with suppress(InputError):
+        raw, old = source.scores.raw, before.source.scores.raw
+        if _scale(raw) == _scale(old):
+            if (raw.digest, plan.prevalence) == (old.digest, before.choice.plan.prevalence):
+                return source
+            curve = raw.curve.with_prevalence(plan.prevalence)
+            return source.setting(recalibration=fit_probability_map(curve, fitted.method))
+    dropped.append("The recalibration was for other scores, and is switched off.")
+    return source.setting(recalibration=None)
+
+
+def _carried(before: Work, source: Source, dropped: list[str]) -> Choice:
+    """The choice for other data, or for another reading of it."""
+    choice, old, plan = before.choice, before.source, before.choice.plan
+    if source.problem:
+        return choice
+    if _abstains(source) != _abstains(old):  # Neither's goals mean much to the other.
+        return first_choice(source)
+    cases, is_reread = source.cases, source.content is old.content
+    had = None if old.problem else old.cases
+    if (plan.prevalence or plan.volume) and (had is None or _classes(cases) != _classes(had)):
+        plan = replace(plan, prevalence=None, volume=None)
+        dropped.append("The prevalence in use was for other classes, and is switched off.")
+    plan = _fitting(plan, cases, dropped)
+    if (
+        had
+        and _scale(had) == _scale(cases)
+        and old.table.sheet == source.table.sheet
+        and plan.per == choice.plan.per
+        and (is_reread or old.table.columns == source.table.columns)
+    ):
+        return replace(choice, plan=plan)
+    has_goal = choice.setting == "each" or replace(plan, average=None) != Plan()
+    return Choice(
+        plan, "each" if is_reread or has_goal else "start", beta=choice.beta, picked=choice.picked
+    )
+
+
+def _fitting(plan: Plan, cases: Cases, dropped: list[str]) -> Plan:
+    """The plan without what these cases have no columns, labels or segments for."""
+    try:
+        division = Division.of(cases, plan.per)
+    except InputError:
+        dropped.append(
+            f"There are no segments in {quoted(plan.per)} here, so that is switched off."
+        )
+        division, plan = Division.of(cases), replace(plan, per=None, average=None)
+    bounds = [c for c in plan.goal.constraints if not c.part or c.part in division.names]
+    if lost := [c for c in plan.goal.constraints if c not in bounds]:
+        dropped.append(f"This data has no part for {describe_all(lost)}, so that is dropped.")
+    plan = replace(
+        plan,
+        require=tuple(map(str, bounds)),
+        confidence=plan.confidence if bounds or plan.rule_out else None,
+    )
+    if not division.noun:
+        plan = plan.for_one()
+    elif plan.capacity is not None:
+        dropped.append(
+            f"A review capacity cannot be shared among {division.noun}s, and is dropped."
+        )
+        plan = plan.without_zones()
+    try:
+        plan.price(cases.curves.first)
+    except InputError:
+        plan = plan.without_cost_columns()
+        dropped.append("The costs needed a column that this data lacks, and are reset.")
+    return (
+        replace(plan, average=plan.average or cases.curves.default_average)
+        if division.noun
+        else plan
+    )
+
+
+def _loses_own_thresholds(before: Work, after: Work) -> bool:
+    old, new = before.choice, after.choice
+    is_replaced = old.by_hand and new.by_hand and new.by_hand != old.by_hand and old.by_hand.each
+    return (
+        bool(is_replaced)
+        and old.setting != "hand"
+        and new.setting == "hand"
+        and old.set_aside is new.set_aside
+    )
 
 
 def _abstains(source: Source) -> bool:
-    return not source.problem and source.scores.roles.abstain
+    return not source.problem and source.cases.roles.abstain
 
 
-def _classes(source: Source) -> tuple[str, str] | None:
-    return None if source.problem else (source.scores.positive, source.scores.negative)
+def _classes(cases: Cases) -> list[tuple[str, str]]:
+    return [(curve.positive, curve.negative) for curve in cases.curves.values()]
 
 
-def _is_same_scale(one: Source, other: Source) -> bool:
-    """Whether a threshold on the first reading means the same on the second."""
-    if one.label_scores or other.label_scores:
-        first, second = (
-            (each.layout, each.roles.lower_is_positive, each.table.sheet) if each else None
-            for each in (one.label_scores, other.label_scores)
-        )
-        return first == second
-    if one.problem or other.problem:
-        return bool(one.problem and other.problem)
-
-    def scale(source: Source) -> tuple[object, ...]:
-        scores = source.scores
-        direction, sheet = scores.roles.lower_is_positive, source.table.sheet
-        return scores.decoding, direction, scores.positive, scores.recalibration, sheet
-
-    return scale(one) == scale(other)
+def _scale(cases: Cases) -> tuple[object, ...]:
+    """What must be alike for a threshold on one reading to mean the same on another."""
+    if not isinstance(cases, Scores):
+        return cast(LabelScores, cases).layout, cases.roles.lower_is_positive
+    return (
+        cases.decoding,
+        cases.roles.lower_is_positive,
+        cases.positive,
+        cases.recalibration is None,
+    )

@@ -71,7 +71,7 @@ class Store:
         with self._lock:
             self.expire()
             idle = [each for each in self._idle() if each != key]
-            history = self._entries[key].workspace.history if key in self else []
+            history = self._entries[key].workspace.past if key in self else []
             whole = list(history)
             while history and not self._fits(source, without=idle):
                 del history[0]

@@ -1,1 +1,0 @@
-"""Models, folds, held-out parts and segments side by side."""

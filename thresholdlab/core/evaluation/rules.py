@@ -1,0 +1,180 @@
+"""What a threshold for each curve is worth on new rows, beside one shared threshold and 0.5."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from thresholdlab.core.curve.metrics import Counts, Metric, metric
+from thresholdlab.core.curve.parts import Curves, Points
+from thresholdlab.core.curve.vocabulary import in_prose
+from thresholdlab.core.errors import InputError
+from thresholdlab.core.numbers import number
+from thresholdlab.core.selection.goals import GoalNotMetError
+from thresholdlab.core.selection.parts import assumed, joint_goal, pursue, settled, unmet
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.selection.totals import best_shared
+from thresholdlab.core.uncertainty.intervals import Interval
+from thresholdlab.core.uncertainty.totals import Decided, Influence, Sample
+
+
+@dataclass(frozen=True)
+class RuleEstimate:
+    """One rule on these rows, and what to expect of it on new ones."""
+
+    points: Points
+    """Chosen and counted on all the rows."""
+    held_out: Points
+    """The counts when each row is decided by thresholds that were chosen without it."""
+    value: float
+    """The goal's total of those counts: the estimate for new rows."""
+    interval: Interval
+
+
+VERDICTS = {"each": "beats", "shared": "does worse than", None: "is not clearly better than"}
+Rival = Literal["each", "shared", "default"]
+
+
+@dataclass(frozen=True)
+class RuleComparison:
+    """Three rules side by side. Made by `compare_rules`."""
+
+    optimize: str
+    each: RuleEstimate
+    shared: RuleEstimate
+    default: RuleEstimate | None
+    """A threshold of 0.5, where the scores are probabilities."""
+    difference: Interval
+    """For the goal's total on new rows: with a threshold each, less with the shared one."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def metric(self) -> Metric:
+        """What the rules are judged by."""
+        return metric(self.optimize)
+
+    @property
+    def winner(self) -> Literal["each", "shared"] | None:
+        """Which rule is better beyond noise: "each", "shared" or None."""
+        if np.isnan(self.difference.low) or 0 in self.difference:
+            return None
+        return "each" if (self.difference.low > 0) == self.metric.higher_is_better else "shared"
+
+    @property
+    def verdict(self) -> str:
+        """The comparison in a sentence."""
+        noun, style = self.each.points.curves.noun, self.metric.style
+        return (
+            f"On new rows, a threshold for each {noun} {VERDICTS[self.winner]} one shared "
+            f"threshold: {in_prose(self.metric)} {number(self.each.value, style)} against "
+            f"{number(self.shared.value, style)}."
+        )
+
+
+def compare_rules(
+    curves: Curves,
+    plan: Plan | str = "f1",
+    *,
+    average: str | None = None,
+    folds: int = 5,
+) -> RuleComparison:
+    """Estimate what a threshold for each curve, one shared threshold and 0.5 do on new rows.
+
+    The whole choice is repeated without each fold of the rows, and judged on that fold.
+
+    Parameters
+    ----------
+    curves : Curves
+        From `sweep_labels` or `sweep_segments`.
+    plan : Plan or str, default "f1"
+        As in `choose_each`, or a metric. Its seed deals the folds.
+    average : {"macro", "micro"}, optional
+        By default macro for labels and micro for segments.
+    folds : int, default 5
+        How many parts the rows are dealt into. Rows of one of the curves' `groups` stay together.
+
+    Returns
+    -------
+    RuleComparison
+        The estimates `each`, `shared` and `default` with 95% intervals, the paired `difference`
+        of the first two, and a `verdict`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from thresholdlab import sweep_labels
+    >>> truth = np.tile([[1, 0], [0, 1]], (50, 1))
+    >>> compare_rules(sweep_labels(truth, truth + [0, 5])).winner
+    'each'
+    """
+    plan = plan if isinstance(plan, Plan) else Plan(optimize=plan)
+    plan = settled(replace(plan, average=average or plan.average), curves)
+    return cross_validated(pursue(assumed(curves, plan), plan), plan, folds)
+
+
+def cross_validated(chosen: Points, plan: Plan, folds: int) -> RuleComparison:
+    """For what a settled plan has picked."""
+    if not isinstance(folds, int) or folds < 2:
+        raise InputError(f"The number of folds must be a whole number from 2, not {folds!r}.")
+    sample, measure, rules = Sample.of(chosen.curves), plan.goal.metric, rivals(chosen)
+    dealt, picks = sample.deal(folds, plan.seed), []
+    for cases in dealt:
+        picks.append(_chosen_again(sample.taking(sample.cases - cases).curves, plan, chosen))
+    held = [sample.taking(cases) for cases in dealt]
+    estimates, influences = {}, {}
+    for name, points in rules.items():
+        own = [found.get(name, points) for found, _ in picks]
+        held_out = _pooled(points, held, own)
+        decided = [Decided(fold, each.thresholds) for fold, each in zip(held, own, strict=True)]
+        influences[name] = Influence.of(held_out, decided, measure)
+        interval = influences[name].interval(0.95)
+        estimates[name] = RuleEstimate(points, held_out, held_out[measure.key], interval)
+    notes = []
+    if failures := sum(has_failed for _, has_failed in picks):
+        notes.append(
+            f"The goal was out of reach without {failures} of the {folds} folds. The nearest "
+            "shared threshold stood in there, so the estimate is rough."
+        )
+    if unmet(chosen.shared, plan):
+        notes.append("No shared threshold meets the constraints. The nearest is shown.")
+    return RuleComparison(
+        measure.key,
+        estimates["each"],
+        estimates["shared"],
+        estimates.get("default"),
+        (influences["each"] - influences["shared"]).interval(0.95),
+        tuple(notes),
+    )
+
+
+def rivals(chosen: Points) -> dict[Rival, Points]:
+    """A threshold for each, the shared one and, where the scores are probabilities, 0.5."""
+    found: dict[Rival, Points] = {"each": chosen, "shared": chosen.shared}
+    if chosen.curves.are_probabilities and chosen.review is None:
+        found["default"] = chosen.curves.at(0.5, average=chosen.average)
+    return found
+
+
+def _chosen_again(rest: Curves, plan: Plan, chosen: Points) -> tuple[dict[Rival, Points], bool]:
+    """The rules from part of the rows, and whether the goal was out of reach there."""
+    if not rest.is_tuned.any():
+        raise InputError("There are too few cases of a class to estimate anything for new rows.")
+    share = rest.total / chosen.summed.total
+    plan = replace(plan, require=tuple(str(c.pro_rata(share)) for c in plan.goal.constraints))
+    try:
+        found = pursue(rest, plan)
+    except GoalNotMetError:
+        nearest = chosen.shared if plan.has_zones else best_shared(joint_goal(rest, plan))
+        return {"each": nearest, "shared": nearest}, True
+    return {"each": found, "shared": found.shared}, False
+
+
+def _pooled(points: Points, folds: list[Sample], picks: list[Points]) -> Points:
+    """The points, with the folds' counts added up: a rare label has too few cases in any one."""
+    keys = (points.curves.first.oriented(each.thresholds)[:, None] for each in picks)
+    counts = [fold.curves.counts(list(own)) for fold, own in zip(folds, keys, strict=True)]
+    sums = Counts.stacked(counts).map(lambda values: values.reshape(len(folds), -1).sum(axis=0))
+    review = points.review and _pooled(points.review, folds, [each.cuts.outer for each in picks])
+    return Points(points.curves, points.thresholds, sums, points.average, review=review)

@@ -1,0 +1,335 @@
+"""Whether a recorded decision still holds on new data, with or without labels."""
+
+from __future__ import annotations
+
+import math
+import operator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.parts import ALL, Action, Curves, PerThreshold
+from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.evaluation.periods import History, PeriodResults, Timeline, follow
+from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.text import Displayed
+from thresholdlab.decision.apply import cases_as_recorded, read_as_recorded
+from thresholdlab.decision.record import Record, RecordSource, read_record
+from thresholdlab.decision.results import Study, carried_over
+from thresholdlab.decision.unlabelled import (
+    PeriodShifts,
+    has_labels,
+    period_shifts,
+    read_unlabelled,
+    score_verdicts,
+)
+from thresholdlab.decision.verdicts import (
+    Outcome,
+    Retest,
+    Verdict,
+    class_sizes,
+    constraints,
+    error_rates,
+    missing_scores,
+    performance,
+)
+from thresholdlab.io.dataset import as_cases
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.guess.resolve import stacked
+from thresholdlab.io.roles import NONE
+from thresholdlab.io.scores import Cases
+
+_ERRORS = {"flag": "fpr", "review": "recall"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check(Displayed):
+    """The result of `check`. It is true only if the check passed."""
+
+    verdicts: tuple[Verdict, ...]
+    """One for each test, with its `kind`, `subject`, `part`, `outcome` and figures."""
+    record: Record
+    name: str
+    """Of the rows that were checked."""
+    cases: int
+    notes: tuple[str, ...] = ()
+    """On how the rows were read."""
+    untested: tuple[str, ...] = ()
+    """The labels or segments with too few rows to be vouched for on their own."""
+    now: Record | None = None
+    """With labels: the recorded thresholds' results on the new data, at any recorded prevalence."""
+    as_sampled: Record | None = None
+    """Where a prevalence was recorded: the same at the new data's own."""
+    is_own_data: bool = False
+    """Whether these are the rows that the record was made on."""
+    every: str | None = None
+    """The kind of period, if the check was by period."""
+    undated: int = 0
+    histories: dict[str, PerThreshold[PeriodResults]] = field(default_factory=dict)
+    """With labels: each part's results by period, at each of its thresholds."""
+    periods: tuple[PeriodShifts, ...] = ()
+    """Without labels: each period's verdicts."""
+
+    @property
+    def history(self) -> PerThreshold[PeriodResults] | None:
+        """`histories`, for a rule with one part."""
+        return None if self.record.parts else self.histories.get(ALL)
+
+    @property
+    def outcome(self) -> Outcome:
+        """One of "passed", "failed" and "cannot tell"."""
+        outcomes = {verdict.outcome for verdict in self.verdicts}
+        if "failed" in outcomes:
+            return "failed"
+        return "cannot tell" if "cannot tell" in outcomes else "passed"
+
+    @property
+    def passed(self) -> bool:
+        """Whether every test passed. Too few rows do not."""
+        return self.outcome == "passed"
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields of `now`, if there are labels, and the outcome with its verdicts."""
+        verdicts = [vars(each) | {"fails": each.fails} for each in self.verdicts]
+        found = {
+            "passed": self.passed,
+            "outcome": self.outcome,
+            "verdicts": verdicts,
+            "constraints": [each for each in verdicts if each["constraint"]],
+            "has_labels": self.now is not None,
+            "untested": list(self.untested),
+        }
+        if self.now is None:
+            return found | {
+                "cases": self.cases,
+                "every": self.every,
+                "undated": self.undated,
+                "periods": self.periods or None,
+            }
+        own = self.as_sampled and self.as_sampled.as_dict()
+        sampled = own and {key: own[key] for key in ("counts", "metrics", "intervals")}
+        return self.now.as_dict() | found | {"as_sampled": sampled}
+
+
+def check(
+    record: RecordSource,
+    source: Any,
+    *,
+    strict: bool = False,
+    time: str | None = None,
+    every: str | None = None,
+    unlabelled: bool = False,
+) -> Check:
+    """Test whether a record's thresholds still do on new data what it says.
+
+    The check fails if a constraint is missed, if the goal's metric or the AUC is worse than
+    expected, or if scores have gone missing, each by more than sampling noise. With too few rows
+    it cannot tell, and does not pass. Without labels, it tests whether the flagged share and the
+    distribution of the scores are as recorded.
+
+    Parameters
+    ----------
+    record : Record or path
+        The decision.
+    source : Scores, Curve, data frame or path
+        New scores, with or without labels. A file or frame is read as the record's data was.
+    strict : bool, default False
+        Fail a constraint that is missed at all, even within sampling noise.
+    time : str, optional
+        A column of dates. The check then also fails if the threshold stopped holding on the way.
+    every : {"day", "week", "month", "quarter", "year"}, optional
+        The length of a period. Without `time`, the column is guessed.
+    unlabelled : bool, default False
+        Ignore any labels, and test the scores of all rows.
+
+    Returns
+    -------
+    Check
+        Its `outcome` and the `verdicts` behind that. True only if it `passed`. With labels it is a
+        `Check`, which has the results `now`.
+
+    Examples
+    --------
+    >>> from thresholdlab import decide
+    >>> rows = {"label": [0, 0, 1, 1] * 50, "score": [0.1, 0.4, 0.35, 0.8] * 50}
+    >>> record = decide(rows, require=["recall>=0.9"])
+    >>> check(record, rows).passed, check(record, rows | {"score": [0.2] * 200}).outcome
+    (True, 'failed')
+    """
+    record = read_record(record)
+    is_by_period = bool(every) or time not in (None, NONE)
+    if not isinstance(source, Cases | Curve | Curves):
+        source = stacked(read_as_recorded(record, source), record.rule.columns)
+    elif unlabelled:
+        source = as_cases(source).table
+    if isinstance(source, Table) and (unlabelled or not has_labels(record.rule, source)):
+        if strict:
+            raise InputError(
+                Option("strict"), " is for constraints, which cannot be tested without labels."
+            )
+        return _without_labels(record, source, time, every, is_by_period=is_by_period)
+    cases = cases_as_recorded(record, source)
+    judged = cases.held_out or cases
+    found = check_labelled(record, judged, strict=strict)
+    found = replace(found, notes=(*cases.notes, *found.notes))
+    if not is_by_period:
+        return found
+    # A part of a split has the file's other parts in its history, and a second file only itself.
+    dated = cases if judged.table is cases.table else judged
+    if time:
+        dated = replace(dated, roles=replace(dated.roles, time=dated.table.find(time)))
+    return _by_period(found, dated, every)
+
+
+def check_labelled(record: Record, cases: Cases, *, strict: bool = False) -> Check:
+    """Of exactly these rows, which were read as recorded."""
+    study = Study.under(record, cases)
+    now = carried_over(record, study)
+    is_own_data = now.has_same_results(record)
+    whole = Retest(record, study.at(record.rule.placement), is_own_data)
+    verdicts = [*missing_scores(record, cases)]
+    for retest in (whole, *whole.parts):
+        verdicts += constraints(retest, strict=strict)
+        if not is_own_data:
+            verdicts += class_sizes(retest)
+            verdicts += [*performance(retest), *error_rates(retest)] if retest.has_enough else []
+    verdicts.sort(key=lambda each: each.kind != "constraint")
+    as_sampled = None
+    if (curve := study.curves.whole) and curve.prevalence is not None:
+        unscaled = replace(record, plan=replace(record.plan, prevalence=None, volume=None))
+        scores = cases.for_part(ALL)
+        own = replace(scores, swept=scores.curve.with_prevalence(None), swept_curves=None)
+        if not cases.swept_curves:
+            as_sampled = carried_over(unscaled, Study.under(unscaled, own))
+    tested = {each.part for each in whole.parts if each.has_enough or is_own_data}
+    return Check(
+        verdicts=_told(verdicts),
+        record=record,
+        name=now.data.title,
+        cases=now.data.cases,
+        now=now,
+        as_sampled=as_sampled,
+        is_own_data=is_own_data,
+        notes=(cases.describe_left_out(),),
+        untested=tuple(name for name in record.rule.each if name not in tested),
+    )
+
+
+def _told(verdicts: list[Verdict]) -> tuple[Verdict, ...]:
+    """There are nearly always some rare parts, so one that cannot tell holds up no check.
+
+    A constraint that no part can tell about does.
+    """
+    told = {None, *(each.constraint for each in verdicts if each.outcome != "cannot tell")}
+    return tuple(
+        each
+        for each in verdicts
+        if each.part is None or each.outcome != "cannot tell" or each.constraint not in told
+    )
+
+
+def _parts_of(record: Record) -> dict[str, Record]:
+    return {name: record.part(name) for name in record.rule.each} or {ALL: record}
+
+
+def _by_period(found: Check, cases: Cases, every: str | None) -> Check:
+    record, rows = found.record, cases.out_of_sample
+    curves, times, parts = Study.under(record, rows).curves, rows.dated(), _parts_of(record)
+
+    def followed(name: str, action: Action) -> PeriodResults:
+        own = parts[name]
+        bounds = tuple(str(wanted) for each, wanted in own.plan.targets if each == action)
+        # Two thresholds have no one metric to optimise, so each is held to its own kind of error.
+        aim = _ERRORS[action] if own.review else own.plan.optimize
+        # The curves are under the plan's assumptions already.
+        history = History(
+            curves.with_rows(name),
+            times,
+            Plan(optimize=aim, require=bounds),
+            every,
+            volume=own.matrix.total,
+            tuned_until=cases.last_tuned,
+        )
+        return follow(history, own.rule.thresholds[action], among=len(parts))
+
+    actions: PerThreshold[Action] = PerThreshold("flag", "review" if record.review else None)
+    histories = {
+        name: actions.map(partial(followed, name))
+        for name in parts
+        if curves[name].cases and parts[name].data.cases
+    }
+    verdicts = [
+        Verdict(
+            kind="period",
+            subject=action,
+            part=name if record.parts else None,
+            outcome="failed" if each.stopped else "passed",
+            value=each.stopped.after if each.stopped else math.nan,
+            recorded=each.stopped.before if each.stopped else None,
+            period=each.stopped_in.name if each.stopped_in else None,
+        )
+        for name, history in histories.items()
+        for action, each in history.items()
+    ]
+    unit = next((history.flag.every for history in histories.values()), every)
+    return replace(found, verdicts=(*found.verdicts, *verdicts), histories=histories, every=unit)
+
+
+def _without_labels(
+    record: Record, table: Table, time: str | None, every: str | None, *, is_by_period: bool
+) -> Check:
+    notes: list[str] = []
+    rows, parts = (
+        read_unlabelled(record, table, time, notes, with_times=is_by_period),
+        _parts_of(record),
+    )
+    found = Check(verdicts=(), record=record, name=table.name, cases=0, notes=tuple(notes))
+    verdicts: list[Verdict] = []
+    periods: dict[str, PeriodShifts] = {}
+    data, shares_rows = record.data, len(record.rule.division.outputs) > 1
+    combine = max if shares_rows else operator.add
+    timeline = None
+    if is_by_period and any(own.curve.cases for own in rows.values()):
+        timeline = Timeline.of(
+            np.concatenate([cast(np.ndarray, own.times) for own in rows.values()]), every
+        )
+    for name, own in parts.items():
+        part, mine = name if record.parts else None, rows[name]
+        lacked = (
+            record.parts[name].unscored if shares_rows else sum(data.unscored or (data.left_out,))
+        )
+        lacked = lacked if shares_rows else round(lacked * own.data.cases / data.cases)
+        found_here = [*score_verdicts(own, mine, len(parts), lacked)]
+        found = replace(found, cases=combine(found.cases, mine.curve.cases))
+        if timeline and mine.curve.cases:
+            history = History(mine.curve, mine.times, Plan(), timeline.every)
+            shifts, verdict = period_shifts(own, history, len(parts))
+            found_here.append(verdict)
+            found = replace(
+                found, every=timeline.every, undated=combine(found.undated, history.undated)
+            )
+            for each in shifts:
+                before = periods.get(each.name, replace(each, cases=0, verdicts=()))
+                own_verdicts = (replace(verdict, part=part) for verdict in each.verdicts)
+                periods[each.name] = replace(
+                    each if each.cases else before,
+                    cases=combine(before.cases, each.cases),
+                    verdicts=(*before.verdicts, *own_verdicts),
+                )
+        verdicts += [replace(each, part=part) for each in found_here]
+    untested = tuple(
+        dict.fromkeys(v.part for v in verdicts if v.part and v.outcome == "cannot tell")
+    )
+    told = tuple(verdicts) if len(untested) == len(parts) else _told(verdicts)
+    return replace(
+        found,
+        verdicts=told,
+        untested=untested,
+        periods=tuple(periods[name] for name in sorted(periods)),
+    )

@@ -1,1 +1,0 @@
-"""A threshold for each label or segment, as one rule and one record."""

@@ -1,0 +1,247 @@
+"""The tests that need no labels: whether the flagged share and the scores look as recorded."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from thresholdlab.core.arrays import Bools, Floats, Ints
+from thresholdlab.core.curve.curve import Curve, sweep_rows
+from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.evaluation.drift import Change, earliest
+from thresholdlab.core.evaluation.periods import History
+from thresholdlab.core.evaluation.subsets import effective_sizes
+from thresholdlab.core.text import quoted
+from thresholdlab.core.uncertainty.intervals import Estimate, estimates, is_worse
+from thresholdlab.core.uncertainty.sizes import whole_group_effect
+from thresholdlab.decision.record import Record
+from thresholdlab.decision.rule import Rule
+from thresholdlab.decision.verdicts import Kind, Outcome, Verdict, missing_share, recorded
+from thresholdlab.io.formats import names
+from thresholdlab.io.formats.table import Table
+from thresholdlab.io.guess.extras import guess_group, subject_codes
+from thresholdlab.io.guess.multilabel import guess_layout
+from thresholdlab.io.guess.survey import Column
+from thresholdlab.io.layouts.cells import read_classes
+from thresholdlab.io.layouts.dates import no_dates, read_times
+from thresholdlab.io.roles import Roles
+from thresholdlab.io.rows import LeftOut, read_sizes
+from thresholdlab.io.split import RowSet, read_split, recorded_roles
+
+FEWEST_CASES = 50
+_SHARE_FLAGGED = "fpr"  # Without labels, every row is kept as a negative.
+# False alarms: over all rows, over all single periods together, and in the scan for a change.
+_RISK, _RISK_BY_PERIOD, _RISK_OF_A_CHANGE = 0.04, 0.02, 0.01
+# However many rows there are, a smaller shift passes: of the flagged share, and in points.
+_TOLERATED_FLAGGED, _TOLERATED_POINTS = 0.05, 0.01
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Unlabelled:
+    """One part's rows."""
+
+    curve: Curve
+    """Of those that have a score, all as negatives."""
+    times: np.ndarray | None
+    unscored: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class PeriodShifts:
+    """The verdicts on one period's scores."""
+
+    name: str
+    cases: int
+    verdicts: tuple[Verdict, ...]
+    mark: str
+    """Whether it is "empty" or "partial"."""
+
+
+def has_labels(rule: Rule, table: Table) -> bool:
+    """Whether the record's column of labels is there and has any.
+
+    Labels that were merely renamed are refused, lest a gate become the weaker check unasked.
+    """
+    if layout := rule.division.layout:
+        truth = [name for name in layout.truth if name in table.columns]
+        return any(Column(table, name).keys for name in truth) or (
+            not layout.truth and guess_layout(table, Roles()) is not None
+        )
+    long_form = rule.decoding.long_form_of(table) if rule.decoding else None
+    label = long_form.truth if long_form else str(rule.columns.label)
+    taken = rule.columns.columns() | ({long_form.names} if long_form else set())
+    if label in table.columns:
+        return any(read_classes(table, label).sizes)
+    vocabulary = names.TRUTH | names.LABEL | names.subject(label) | names.subject(rule.positive)
+    for name in table.columns:
+        is_like = names.is_just(name, vocabulary) or name.casefold() == label.casefold()
+        if is_like and name not in taken:
+            raise InputError(
+                f"There is no column {quoted(label)}, but {quoted(name)} may hold the labels. Add ",
+                Option("label", name),
+                ", or test the scores alone with ",
+                Option("unlabelled"),
+                ".",
+            )
+    return False
+
+
+def read_unlabelled(
+    record: Record, table: Table, time: str | None, notes: list[str], *, with_times: bool
+) -> dict[str, Unlabelled]:
+    """By part, every row that the model was not trained on. Weights and counts apply if there."""
+    rule, roles = record.rule, recorded_roles(record.roles, table)
+    absent = [
+        key for key in ("label", "weight", "count") if getattr(roles, key) not in table.columns
+    ]
+    split = read_split(table, replace(roles, time=time or roles.time).without(*absent))
+    table, roles = split.out_of_sample.alone(), split.roles
+    notes += table.notes
+    if with_times and not roles.time:
+        raise no_dates()
+    decoding = rule.decoding_for(table)
+    if long_form := decoding.long_form_of(table):
+        table = RowSet(table, np.flatnonzero(long_form.has_label(table))).alone()
+    by_part = rule.division.scores(table, decoding, notes)
+    group = (
+        guess_group([Column(table, name) for name in table.columns], roles)
+        if roles.group is None
+        else roles.group
+    )
+    subjects = subject_codes(table.data[group]) if group else None
+    if subjects is not None:
+        notes.append(f"Rows with the same {quoted(group)} count as one subject.")
+    is_scored = np.zeros(len(table), bool)
+    for rows, scores in by_part.values():
+        is_scored[rows] |= ~np.isnan(scores)
+    left_out = LeftOut(np.flatnonzero(~is_scored), {})
+    weights, counts = (
+        None if not column else _spread(read_sizes(table, column, left_out, whole=whole), is_scored)
+        for column, whole in ((roles.weight, False), (roles.count, True))
+    )
+    times = read_times(table, str(roles.time), roles.day_first) if with_times else None
+
+    def part(rows: Ints | slice, scores: Floats) -> Unlabelled:
+        is_known = ~np.isnan(scores)
+        weight, count, subject, time = (
+            None if each is None else each[rows][is_known]
+            for each in (weights, counts, subjects, times)
+        )
+        # An infinite score ranks beyond the others.
+        known = np.nan_to_num(
+            rule.recalibration(scores[is_known]) if rule.recalibration else scores[is_known]
+        )
+        curve = sweep_rows(
+            np.zeros(len(known), bool),
+            known,
+            weight,
+            count,
+            groups=subject,
+            lower_is_positive=rule.lower_is_positive,
+        )
+        return Unlabelled(curve=curve, times=time, unscored=len(scores) - len(known))
+
+    return {name: part(*own) for name, own in by_part.items()}
+
+
+def _spread(values: np.ndarray, is_kept: Bools) -> np.ndarray:
+    spread = np.zeros(len(is_kept), values.dtype)
+    spread[is_kept] = values
+    return spread
+
+
+def score_verdicts(record: Record, rows: Unlabelled, among: int, lacked: int) -> Iterator[Verdict]:
+    """For a record of one part, `among` so many, that had `lacked` scores missing."""
+    curve = rows.curve
+    yield from _shifts(record, curve, _RISK / among)
+    if rows.unscored:
+        before, effect = (
+            (lacked, record.data.cases) if lacked else None,
+            whole_group_effect(curve.negatives),
+        )
+        yield missing_share("", (rows.unscored, curve.cases), before, effect, tests=among)
+    if (size := effective_sizes(curve)[1]) < FEWEST_CASES:
+        yield Verdict(kind="size", subject="", outcome="cannot tell", value=size)
+
+
+def period_shifts(
+    record: Record, history: History, among: int
+) -> tuple[list[PeriodShifts], Verdict]:
+    """Each period's verdicts, and one on them all."""
+    timeline = history.timeline
+    periods = [
+        PeriodShifts(
+            name=name,
+            cases=curve.cases,
+            verdicts=tuple(_shifts(record, curve, _RISK_BY_PERIOD / len(history) / among)),
+            mark="partial" * (index in timeline.partial) if curve.cases else "empty",
+        )
+        for index, (name, curve) in enumerate(zip(timeline.names, history.curves, strict=True))
+    ]
+    failing = [index for index, each in enumerate(periods) if any(v.fails for v in each.verdicts)]
+    # A shift too small to fail any one period can still be dated from many.
+    if change := _first_change(record, history, among):
+        failing.append(change.periods.start)
+    first = periods[min(failing)].name if failing else None
+    outcome: Outcome = "failed" if failing else "passed"
+    return periods, Verdict(
+        kind="period", subject="scores", outcome=outcome, value=math.nan, period=first
+    )
+
+
+def _first_change(record: Record, history: History, among: int) -> Change | None:
+    """The first change between periods that leads away from the record."""
+    middle = sorted(record.distribution, key=lambda each: abs(each.share - 0.5))[:1]
+    thresholds = [*record.rule.thresholds, *(each.threshold for each in middle)]
+    risk = _RISK_OF_A_CHANGE / among / len(thresholds)
+    changes = (history.series(at, _SHARE_FLAGGED).first_change(risk) for at in thresholds)
+
+    def leads_away(change: Change) -> bool:
+        return any(each.fails for each in _shifts(record, history.pooled(change.periods), _RISK))
+
+    return earliest(*(change for change in changes if change and leads_away(change)))
+
+
+def _shifts(record: Record, curve: Curve, risk: float) -> Iterator[Verdict]:
+    """A verdict on each threshold's flagged share, and on the quantile that has moved most."""
+    if not curve.cases:
+        return
+    cuts = record.rule.thresholds.items()
+    for action, threshold in cuts:
+        then = recorded(record, action, "flagged")
+        tolerance = _TOLERATED_FLAGGED * min(then.value, 1 - then.value)
+        verdict = _shift("flagged", curve, threshold, then, tolerance, risk / 2 / len(cuts))
+        yield replace(verdict, subject=action)
+    quantiles = [
+        _shift(
+            "distribution",
+            curve,
+            each.threshold,
+            Estimate(each.low, each.high, each.share),
+            _TOLERATED_POINTS,
+            risk / 2 / len(record.distribution),
+        )
+        for each in record.distribution
+    ]
+    if quantiles:
+        yield max(quantiles, key=lambda each: (each.fails, abs(each.value - (each.recorded or 0))))
+
+
+def _shift(
+    kind: Kind, curve: Curve, threshold: float, then: Estimate, tolerance: float, risk: float
+) -> Verdict:
+    now = estimates(curve, threshold, [_SHARE_FLAGGED])[_SHARE_FLAGGED]
+    is_lower = now.value < then.value
+    allowed = then.moved_to(then.value + (-tolerance if is_lower else tolerance))
+    fails = is_worse(now, allowed, higher_is_better=is_lower, risk=risk / 2)
+    return Verdict(
+        kind=kind,
+        subject="scores",
+        outcome="failed" if fails else "passed",
+        recorded=then.value,
+        threshold=threshold,
+        **vars(now),
+    )

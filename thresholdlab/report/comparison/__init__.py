@@ -1,1 +1,0 @@
-"""Comparisons as sections of plain text, for the terminal and the page."""

@@ -1,1 +1,0 @@
-"""The parts of the Compare and Calibration pages, one file a tab."""

@@ -1,1 +1,0 @@
-"""The sidebar, through which data comes in, and the questions that it raises."""
