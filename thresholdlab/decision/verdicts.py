@@ -301,12 +301,11 @@ def error_rates(retest: Retest) -> Iterator[Verdict]:
     gain = retest.now(goal).value - retest.expected(goal).value
     if (gain if goal.higher_is_better else -gain) >= 0 and not retest.is_coupled:
         return
+    risk = min(_RISK_OF_A_CLAIM, _RISK_BESIDE_BOUNDS / retest.among)
     for rate in map(_Quantity, record.rule.words.errors):
         now, then = retest.now(rate), retest.expected(rate)
         has_soared = now.value - then.value > _TOLERATED_ERRORS
-        if has_soared and is_worse(
-            now, then, higher_is_better=False, risk=_RISK_OF_A_CLAIM / retest.among
-        ):
+        if has_soared and is_worse(now, then, higher_is_better=False, risk=risk):
             yield retest.verdict("errors", rate.key, "failed", recorded=then.value, **vars(now))
 
 

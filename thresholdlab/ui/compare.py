@@ -309,6 +309,7 @@ def _open_example() -> None:
 def _score_columns(scores: Scores) -> list[str]:
     roles = scores.roles
     taken = {roles.label, roles.weight, roles.count, roles.fold, roles.segment, roles.split}
+    taken |= {*scores.decoding.columns}  # The other classes' scores are no rival models.
     free = [f.name for f in scores.table.data.schema if is_number(f.type) and f.name not in taken]
     return list(dict.fromkeys([*usual_models(scores), *scores.models, *free]))
 

@@ -438,6 +438,7 @@ def _total(terms: Terms, picks: Ints) -> float:
 
 
 _ROUNDING = 1e-11
+_LANDMARKS = 64
 
 
 def best_shared(joint: JointGoal) -> Points:
@@ -449,7 +450,7 @@ def best_shared(joint: JointGoal) -> Points:
 
 def _search(joint: JointGoal) -> Points:
     curves, goal = joint.curves, joint.goal
-    keys = distinct(*map(joint.candidates, curves.values()))[::-1]
+    keys = _promising(joint, distinct(*map(joint.candidates, curves.values()))[::-1])
     misses, false_alarms, *sums = _summed_steps(joint, keys)
     with np.errstate(divide="ignore", invalid="ignore"):
         # Rounded, because running sums drift in their last bits.
@@ -469,23 +470,49 @@ def _search(joint: JointGoal) -> Points:
     return curves.at(threshold.item(), average=joint.average)
 
 
+def _promising(joint: JointGoal, keys: Floats) -> Floats:
+    """The run of keys that could hold the best mean of a metric, as metrics are monotone."""
+    curves, goal = joint.curves, joint.goal
+    is_mean = joint.average == "macro" and goal.metric.style != "amount"
+    if goal.constraints or not is_mean or len(keys) < 4 * _LANDMARKS:
+        return keys
+    marks = np.linspace(0, len(keys) - 1, _LANDMARKS).astype(int)
+    counts = curves.counts([keys[marks]] * len(curves))
+    counts = counts.map(lambda values: values.reshape(len(curves), -1)[curves.is_tuned])
+    ends = [counts.map(itemgetter((..., side))) for side in (slice(-1), slice(1, None))]
+    corners = [goal.merit(replace(up, fp=down.fp, tn=down.tn)) for up in ends for down in ends]
+    to_beat = goal.as_good_as(np.fmax.reduce(goal.merit(counts).mean(axis=0))) - _ROUNDING
+    # An undefined corner bounds nothing, so its gap stays.
+    gaps = np.flatnonzero(~(np.max(corners, axis=0).mean(axis=0) < to_beat))
+    return keys[marks[gaps[0]] : marks[gaps[-1] + 1] + 1]
+
+
 def _summed_steps(joint: JointGoal, keys: Floats) -> Floats:
     """At each key: how many curves rule it out, the false alarms, and every total's `Terms`.
 
     A curve's terms change only at its own scores, so the changes are gathered and then added up.
     """
     curves, rising = joint.curves, keys[::-1].copy()
-    whole = curves.at(None).summed
-    changes = np.zeros((4 + 2 * len(joint.on_totals), len(keys)))
-    for at, curve in enumerate(curves.values()):
-        # The first of the keys to flag each of this curve's scores.
-        own = distinct(curve.positives.keys, curve.negatives.keys, keys[:1])
+
+    def steps_of(curve: Curve) -> Ints:
+        """The first of the keys to flag each of this curve's scores."""
+        tallies = curve.positives.keys, curve.negatives.keys
+        own = distinct(*(each[each.searchsorted(keys[-1]) :] for each in tallies), keys[:1])
         places = len(keys) - rising.searchsorted(own, side="right")[::-1]
-        places = places[run_starts(places)]
-        places = places[places < len(keys)]
-        counts, owners = curve.counts(keys[places]), np.full(len(places), at)
+        return places[run_starts(places)]
+
+    items, whole = list(curves.items()), curves.counts([_NOTHING] * len(curves)).summed()
+    changes = np.zeros((4 + 2 * len(joint.on_totals), len(keys)))
+    for start in range(0, len(items), _BLOCK):
+        block = Curves(dict(items[start : start + _BLOCK]))
+        places = [*map(steps_of, block.values())]
+        found = Candidates.of(block, [keys[own] for own in places])
+        counts, owners, at = found.counts, start + found.owners, np.concatenate(places)
         terms = joint.terms(counts, curves.is_tuned[owners], whole)
-        is_allowed = joint.is_allowed(counts, owners, terms)
-        steps = np.nan_to_num(np.vstack([~is_allowed, counts.fp, *terms]))
-        changes[:, places] += np.diff(steps, prepend=0)
+        values = np.nan_to_num(
+            np.vstack([~joint.is_allowed(counts, owners, terms), counts.fp, *terms])
+        )
+        steps = np.where(at == 0, values, np.diff(values, prepend=0))  # Each curve starts at 0.
+        for total, own in zip(changes, steps, strict=True):
+            np.add.at(total, at, own)
     return changes.cumsum(axis=1)

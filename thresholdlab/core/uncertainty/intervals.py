@@ -258,6 +258,10 @@ class ConfidenceRegion:
             return value, value
         if measure.key == "cost":
             values = self._costs()
+        elif measure.key in WITHIN_A_CLASS:
+            side = self.positives if measure.cells[0] == "tp" else self.negatives
+            shares = side.flagged_share(_STEPS[[0, -1]])
+            values = shares if measure.key in ("recall", "fpr") else 1 - shares
         elif self._is_plain_share(measure):
             values = self._proportion(measure)
         else:

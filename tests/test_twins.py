@@ -1,0 +1,231 @@
+"""What holds for one threshold holds for many, and for a model that may abstain."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import thresholdlab as tl
+from tests.paths import DATA, ROOT
+
+FAULTS = ROOT / "tests" / "faults"
+
+
+def segments(sizes, seed=0, prevalence=0.2):
+    rng = np.random.default_rng(seed)
+    market = np.repeat(list(sizes), list(sizes.values()))
+    label = (rng.random(len(market)) < prevalence).astype(int)
+    score = (1 / (1 + np.exp(1 - rng.normal(size=len(label)) - 1.5 * label))).round(4)
+    return pd.DataFrame({"market": market, "label": label, "score": score})
+
+
+def failing_parts(result):
+    return {each.part for each in result.verdicts if each.fails} - {None}
+
+
+def test_a_dead_label_fails_the_check_and_is_named(command, tmp_path):
+    rows = pd.read_csv(DATA / "moderation.csv")
+    tl.decide(rows[::2]).save(tmp_path / "labels.json")
+    later = rows[1::2]
+    assert tl.check(tmp_path / "labels.json", later)
+    later.assign(toxic_score=later.toxic_score / 2).to_csv(tmp_path / "later.csv", index=False)
+    for how in ([], ["--unlabelled"]):
+        found = command("check", tmp_path / "labels.json", tmp_path / "later.csv", *how)
+        assert (found.status, "FAILED for 'toxic'" in found.out) == (1, True)
+
+
+def test_a_dead_segment_of_thirty_fails_the_check():
+    sizes = {f"m{at}": 400 for at in range(30)}
+    record, later = tl.decide(segments(sizes), per="market"), segments(sizes, seed=1)
+    later.loc[later.market == "m7", "score"] /= 10
+    assert failing_parts(tl.check(record, later)) == {"m7"}
+
+
+def test_a_part_that_stops_in_one_month_is_dated():
+    sizes = {"a": 6000, "b": 6000}
+    record, later = tl.decide(segments(sizes), per="market"), segments(sizes, seed=1)
+    later["date"] = np.datetime64("2026-01-01") + np.arange(len(later)) % 365
+    later.loc[(later.market == "b") & (later.date >= "2026-12-01"), "score"] /= 10
+    for unlabelled in (False, True):
+        found = tl.check(record, later, every="month", unlabelled=unlabelled)
+        dated = {(v.part, v.period) for v in found.verdicts if v.kind == "period" and v.fails}
+        assert dated == {("b", "2026-12")}
+
+
+def test_labels_that_are_the_models_own_cut_are_a_question():
+    with pytest.raises(tl.AmbiguousInputError, match="own decision"):
+        tl.decide(FAULTS / "own_decisions.csv")
+
+
+def test_a_label_below_chance_is_a_question(command, tmp_path):
+    rows = pd.read_csv(DATA / "moderation.csv")
+    rows.assign(toxic_score=1 - rows.toxic_score).to_csv(file := tmp_path / "r.csv", index=False)
+    asked = command("choose", file)
+    assert (asked.status, "for 'toxic'" in asked.err, "--positive 1" in asked.err) == (
+        2,
+        True,
+        True,
+    )
+    assert "below 0.5 for 'toxic'" in command("choose", file, "--positive", "1").out
+
+
+@pytest.mark.parametrize("average", ["macro", "micro"])
+def test_a_total_is_a_total(average):
+    rows = segments({"big": 4000, "small": 500, "tiny": 500})
+    record = tl.decide(rows, per="market", average=average, require="flagged<=5%", n_resamples=0)
+    assert 0.04 < (tl.apply(record, rows).decision == "flag").mean() <= 0.05
+
+
+def test_a_segment_with_no_positives_gives_up_its_share_of_a_budget():
+    rows = segments({"a": 150, "b": 150, "none": 300})
+    rows.loc[rows.market == "none", "label"] = 0
+    record = tl.decide(rows, per="market", optimize="recall", require="flagged<=10%")
+    a, b = (
+        np.append(0, own.sort_values("score", ascending=False).label.cumsum())
+        for _, own in rows[rows.market != "none"].groupby("market")
+    )
+    assert record.counts.tp == max(a[spent] + b[60 - spent] for spent in range(61))
+    assert record.gap == 0
+    free = tl.decide(rows, per="market")
+    assert (free.thresholds["none"], free.gap) == (free.shared_threshold, None)
+
+
+def test_an_infinite_score_is_the_highest_or_lowest_for_a_label_too():
+    rows = pd.read_csv(DATA / "moderation.csv")
+    rows.loc[:1, "toxic_score"] = np.inf, -np.inf
+    record = tl.decide(rows, n_resamples=0)
+    decided = tl.apply(tl.read_record(to_bytes(record)), rows).toxic_decision
+    assert decided[:2].tolist() == ["flag", "pass"]
+    assert (decided == "flag").sum() == record.parts["toxic"].matrix.flagged
+
+
+def to_bytes(record):
+    from thresholdlab.io.formats.write import to_json
+
+    return to_json(record.as_dict())
+
+
+def test_the_same_counts_get_one_interval():
+    rows = pd.DataFrame(
+        {
+            "label": [1] * 20 + [0] * 40,
+            "score": [0.1] + [0.9] * 24 + [0.2] * 35,
+            "market": [*"ab"] * 30,
+        }
+    )
+    one, each = (tl.decide(rows, threshold=0.5, per=per) for per in (None, "market"))
+    assert each.intervals["recall"] == pytest.approx((0.7513, 0.9987), abs=1e-4)
+    assert each.intervals == {key: one.intervals[key] for key in each.intervals}
+
+
+@pytest.mark.parametrize("parts", [("train", "test"), ("train", "valid", "test"), ("dev", "test")])
+def test_a_split_has_one_guess(parts):
+    rows = segments(dict.fromkeys(parts, 200)).rename(columns={"market": "split"})
+    found = tl.by_split(tl.sweep(rows.label, rows.score), rows.split)
+    record = tl.decide(rows, n_resamples=0)
+    assert found.tuned.threshold == record.threshold
+    assert (found.reported and found.reported.tp) == (record.held_out and record.held_out.counts.tp)
+
+
+def test_names_that_differ_as_text_stay_apart(command):
+    rows = segments({"App": 100, "app": 100, " web": 50, "web": 50})
+    by_array = tl.by_segment(tl.sweep(rows.label, rows.score), rows.market, 0.5)
+    record = tl.decide(rows, per="market", n_resamples=0)
+    assert (
+        {each.name for each in by_array.segments} == {*record.thresholds} == {"App", "app", "web"}
+    )
+    flagged = (tl.apply(record, rows).decision == "flag").groupby(rows.market.str.strip()).sum()
+    assert flagged.to_dict() == {name: own.matrix.flagged for name, own in record.parts.items()}
+    releases = command("choose", FAULTS / "versions.csv", "--per", "release", "--json").json
+    assert {"2.1", "2.10"} <= releases["thresholds"].keys()
+
+
+def test_a_time_falls_in_its_own_month():
+    times = ["2026-01-31T23:30-05:00", "2026-03-01T00:30+02:00"] * 20
+    rows = pd.DataFrame({"label": [0, 0, 1, 1] * 10, "score": np.arange(40) / 40, "date": times})
+    scores = tl.read_scores(rows, label="label")
+    for given in (times, scores.times, [pd.Timestamp(each) for each in times]):
+        found = tl.by_period(scores, given, 0.5, every="month").periods
+        assert [each.positives + each.negatives for each in found] == [20, 0, 20]
+        assert found[0].name == "2026-01"
+
+
+@pytest.mark.parametrize(
+    ("names", "kind", "offered"),
+    [
+        (["+44", "+1"], str, {"python", "sql"}),
+        (["NA", "EU"], str, {"sql"}),
+        (["2.1", "2.10"], str, set()),
+        (["2026-01-01 10:00", "2026-01-02 10:00"], "datetime64[us]", set()),
+        ([0.1, 0.3], "float32", set()),
+    ],
+)
+def test_code_for_segments_agrees_or_is_not_offered(names, kind, offered, tmp_path):
+    duckdb = pytest.importorskip("duckdb")
+    rows = segments(dict.fromkeys(names, 200))
+    rows["market"] = rows.market.astype(kind)
+    rows.to_csv(file := tmp_path / "rows.csv", index=False)
+    source = file if kind is str else rows
+    record = tl.decide(source, per="market", n_resamples=0)
+    code, wanted = (
+        tl.snippets(record, dialect="duckdb"),
+        pd.array(tl.apply(record, source)["decision"]),
+    )
+    assert code.keys() - {"command"} == offered
+    if "python" in code:
+        exec(code["python"], found := {})
+        assert list(found["decide"](pd.read_csv(file))) == list(map(str, wanted))
+    for as_text in (True, False) * ("sql" in code):
+        with duckdb.connect() as database:
+            types = {"market": "VARCHAR"} if as_text else {"score": "DOUBLE"}
+            database.read_csv(str(file), dtype=types).create("scores")
+            assert [row[-1] for row in database.sql(code["sql"]).fetchall()] == list(
+                map(str, wanted)
+            )
+
+
+def test_abstaining_has_its_own_table_and_no_rival_classes():
+    scores = tl.read_scores(DATA / "digits.csv", abstain=True)
+    assert {"coverage", "risk"} <= {*scores.curve.table().columns}
+    from thresholdlab.ui.compare import _score_columns
+
+    assert _score_columns(scores) == [scores.roles.score]
+
+
+def test_an_option_is_honoured_or_refused(command):
+    assert tl.decide(segments({"a": 100, "b": 100}), per="market", n_resamples=10).resamples == 10
+    with pytest.raises(TypeError, match="seed"):
+        tl.recommend(DATA / "breast_cancer.csv", seed=1)
+    twice = command("choose", DATA / "fraud.csv", "--score", "new_score", "--score", "live_score")
+    assert (twice.status, "--score takes one value" in twice.err) == (2, True)
+
+
+def test_a_bound_can_name_its_part():
+    require = ["toxic precision>=0.95", "Spam recall>=0.99"]
+    record, free = (
+        tl.decide(DATA / "moderation.csv", require=r, n_resamples=0) for r in (require, ())
+    )
+    assert record.parts["toxic"].metrics["precision"] >= 0.95
+    assert record.parts["spam"].metrics["recall"] >= 0.99
+    moved = {name for name, own in free.thresholds.items() if own != record.thresholds[name]}
+    assert moved == {"toxic", "spam"}
+    with pytest.raises(tl.InputError, match="no label 'tocsin'"):
+        tl.decide(DATA / "moderation.csv", require="tocsin recall>=0.9")
+
+
+@pytest.mark.parametrize(
+    "name", ["hate", "hate speech", "each", "balanced", "<18", "it's", 'a "b"']
+)
+def test_any_name_survives_in_a_bound(name):
+    plan = tl.Plan(require=[f'"{name}" accuracy>=90%'])
+    [bound] = plan.goal.constraints
+    assert (bound.part, bound.metric.key, bound.bound) == (name, "accuracy", 0.9)
+
+
+def test_each_part_gets_the_review_zone_that_it_would_alone():
+    rows, targets = (
+        segments({"a": 500, "b": 300}),
+        {"rule_out": "recall>=0.9", "rule_in": "fpr<=0.05"},
+    )
+    record = tl.decide(rows, per="market", **targets)
+    for name, own in rows.groupby("market"):
+        assert record.rule.each[name] == tl.decide(own, n_resamples=0, **targets).rule.thresholds
