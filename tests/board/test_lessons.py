@@ -27,7 +27,7 @@ def numbers_after(words, answer):
 @pytest.mark.parametrize("key", LESSONS)
 def test_a_link_is_enough_to_build_a_board(key):
     scene, answer = opened(lesson=key)
-    bars, view = scene.choice.thresholds(scene.curve), view_of(LESSONS[key], scene)
+    bars, view = scene.solver.bars(scene.choice), view_of(LESSONS[key], scene)
     layout = Board().messages(scene.curve, scene.choice, bars, view)["scene"]["layout"]
     assert ('"pairs"' if key == "roc" else '"surface"') in layout
     assert bool(answer) == (key != "free")

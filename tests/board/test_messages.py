@@ -7,7 +7,7 @@ import numpy as np
 
 import thresholdlab as tl
 from tests.oracles import counts_at, random_sample
-from thresholdlab.board.choice import Choice
+from thresholdlab.board.choice import Choice, Solver
 from thresholdlab.board.messages import Board
 from thresholdlab.board.panels import View
 from thresholdlab.core.curve.parts import PerThreshold
@@ -49,9 +49,10 @@ def test_each_of_two_bars_reaches_the_other_and_no_further():
 
 def test_a_moved_bar_changes_the_cursor_and_not_the_scene():
     curve, choice, board = tl.sweep(Y, SCORES), Choice(), Board()
-    before = board.messages(curve, choice, choice.thresholds(curve), View())
-    choice.handle({"flag": "0.25"}, curve)
-    after = board.messages(curve, choice, choice.thresholds(curve), View())
+    solver = Solver(tl.Curves.of(curve))
+    before = board.messages(curve, choice, solver.bars(choice), View())
+    choice = solver.handle(choice, {"flag": "0.25"})
+    after = board.messages(curve, choice, solver.bars(choice), View())
     assert after["scene"] is before["scene"]
     assert column(after["cursor"]["bars"]["flag"]["row"], "fp") == [counts_at(Y, SCORES, 0.25)[1]]
 

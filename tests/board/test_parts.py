@@ -2,14 +2,15 @@
 
 import base64
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 import thresholdlab as tl
+from thresholdlab.board.choice import Choice, Solver
 from thresholdlab.board.parts import PartsTable
-from thresholdlab.core.curve.parts import Placement
 from thresholdlab.core.selection.plan import Plan
 
 PLAN = Plan(average="macro")
@@ -53,26 +54,23 @@ def test_the_table_names_a_label_with_no_positives_and_sorts_flag_nothing_last()
 
 
 def test_a_move_that_a_pick_overtakes_stays_with_its_own_label():
-    curves, joint = tl.sweep_labels(*labels()), JointChoice(PLAN)
-    first, second, *_ = curves
+    solver, choice = Solver(tl.sweep_labels(*labels())), Choice(PLAN)
     for _ in range(2):  # the board repeats a change until it is answered
-        joint.handle({"moves": [[first, "0.7"]], "pick": second}, curves)
-    assert [joint.placed.of(name) for name in curves] == [0.7, 0.5, 0.5, 0.5]
-    assert (joint.picked, joint.setting) == (second, "hand")
+        choice = solver.handle(choice, {"moves": [["0", "flag", "0.7"]], "pick": "1"})
+    assert solver.points(choice).thresholds.tolist() == [0.7, 0.5, 0.5, 0.5]
+    assert (choice.picked, choice.setting) == ("1", "hand")
 
 
 def test_a_typing_error_moves_nothing():
-    curves, joint = tl.sweep_labels(*labels()), JointChoice(PLAN)
-    joint.handle({"moves": [[next(iter(curves)), "high"]]}, curves)
-    assert joint.placed == Placement() and "high" in joint.notes[0]
+    solver = Solver(tl.sweep_labels(*labels()))
+    choice = solver.handle(Choice(PLAN), {"moves": [["0", "flag", "high"]]})
+    assert solver.points(choice).thresholds.tolist() == [0.5] * 4
+    assert choice.is_untouched and "high" in choice.notes[0]
 
 
 def test_trying_a_preset_keeps_the_thresholds_set_by_hand():
-    curves, joint = tl.sweep_labels(*labels()), JointChoice(PLAN)
-    joint.move(next(iter(curves)), 0.123, curves)
-    own = joint.placed
-    joint.switch_to("each")
-    joint.take(place(curves, PLAN, "each"))
-    assert list(joint.placed.each.values()) == tl.best(curves, "f1").thresholds.tolist()
-    joint.switch_to("hand")
-    assert joint.placed == own
+    solver = Solver(curves := tl.sweep_labels(*labels()))
+    tried = solver.moved(Choice(PLAN), "0", "flag", 0.123).following()
+    assert solver.points(tried).thresholds.tolist() == tl.best(curves, "f1").thresholds.tolist()
+    back = replace(tried, setting="hand")
+    assert solver.points(back).thresholds.tolist() == [0.123, 0.5, 0.5, 0.5]

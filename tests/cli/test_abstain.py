@@ -9,47 +9,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from scipy.special import softmax
 from sklearn.metrics import accuracy_score
 
 import thresholdlab as tl
 from tests.oracles import for_seeds
 from tests.paths import DATA
 from tests.report import databases
+from tests.report.layouts import WIDTHS, classified
 from thresholdlab.core.errors import InputError
 from thresholdlab.io.formats.write import to_json
 
 DIGITS = DATA / "digits.csv"
-WIDTHS = {"many columns": 20, "lone": 2, "lone logit": 2, "lone percent": 2, "two confidence": 2}
 LAYOUTS = ["columns", "logits", "vector", "confidence", "named", "two columns", *WIDTHS]
 OPTIONS = {"lone logit": {"logits": True}, "lone percent": {"percent": True}}
-
-
-def draw(layout, seed=0, size=400):
-    """Rows in a layout, with each one's true class, predicted class and confidence."""
-    rng, width = np.random.default_rng(seed), WIDTHS.get(layout, 3 - (layout == "two columns"))
-    names = np.array([f"kind{letter}" for letter in "abcdefghijklmnopqrst"[:width]])
-    logits = (3 * rng.normal(size=(size, width))).round(2)
-    exact = softmax(logits, axis=1)
-    truth = names[[rng.choice(width, p=row) for row in exact]]
-    proba = exact if "logit" in layout else exact.round(2 if width == 2 else 4)
-    said, top = names[proba.argmax(axis=1)], proba.max(axis=1)
-    by_class = {f"p_{name}": proba[:, k] for k, name in enumerate(names)}
-    entries = [
-        [{"label": str(n), "prob": p} for n, p in zip(names, row.tolist(), strict=True)][::-1]
-        for row in proba
-    ]
-    columns = {
-        "logits": {f"logit_{name}": logits[:, k] for k, name in enumerate(names)},
-        "vector": {"probs": proba.tolist()},
-        "named": {"scores": entries},
-        "confidence": {"predicted": said, "confidence": top},
-        "two confidence": {"predicted": said, "confidence": top},
-        "lone": {"p_kindb": proba[:, 1]},
-        "lone percent": {"p_kindb": (100 * proba[:, 1]).round()},
-        "lone logit": {"logit_kindb": logits[:, 1] - logits[:, 0]},
-    }.get(layout, by_class)
-    return pa.table({"truth": truth, **columns}), truth, said, top
 
 
 def decide(layout, rows, **plan):
@@ -60,7 +32,7 @@ def decide(layout, rows, **plan):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @for_seeds(3)
 def test_it_answers_as_many_as_any_threshold_that_is_accurate_enough(layout, seed):
-    rows, truth, said, top = draw(layout, seed)
+    rows, truth, said, top = classified(layout, seed)
     cuts = [top >= cut for cut in np.unique(top.round(12)) - 1e-12]
     sure = next(each for each in cuts if np.mean(said[each] == truth[each]) >= 0.9)
     record = decide(layout, rows, require=["accuracy>=90%"])
@@ -73,12 +45,12 @@ def test_it_answers_as_many_as_any_threshold_that_is_accurate_enough(layout, see
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_code_decides_as_apply_does_on_new_rows_with_gaps(layout):
-    new = draw(layout, seed=1, size=200)[0].drop_columns("truth")
+    new = classified(layout, seed=1, size=200)[0].drop_columns("truth")
     last = new.columns[-1]
     gappy = pa.array([None, *last.to_pylist()[1:]], last.type)
     new = new.set_column(new.num_columns - 1, new.column_names[-1], gappy)
     for plan in {"require": ["accuracy>=90%"]}, {"threshold": np.inf}, {"recalibrate": "platt"}:
-        record = decide(layout, draw(layout)[0], **plan)
+        record = decide(layout, classified(layout)[0], **plan)
         expected = tl.apply(record, new)["decision"].to_pylist()
         assert expected[0] is None
         scope = {}
@@ -95,7 +67,7 @@ def test_the_code_decides_as_apply_does_on_new_rows_with_gaps(layout):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_recorded_command_gives_the_record_again(layout, command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    draw(layout)[0].to_pandas().to_parquet("rows.parquet")
+    classified(layout)[0].to_pandas().to_parquet("rows.parquet")
     record = decide(layout, "rows.parquet", require=["review<=30%"])
     again = command(*shlex.split(tl.snippets(record)["command"])[1:], "--json", "--resamples", 0)
     assert again.json, again.err
@@ -156,7 +128,7 @@ def test_a_check_fails_when_the_answers_go_wrong():
 
 
 def test_a_label_with_its_confidence_abstains_unasked():
-    rows, _, said, top = draw("confidence")
+    rows, _, said, top = classified("confidence")
     record = tl.decide(rows, threshold=0.8)
     assert json.loads(to_json(record.as_dict()))["version"] == 2
     decisions = tl.apply(record, rows)["decision"].to_pylist()
@@ -188,9 +160,9 @@ def test_a_plan_that_cannot_abstain_is_refused(options, message):
 def test_scores_that_are_no_probabilities_are_refused():
     with pytest.raises(InputError, match="outside 0 to 1"):
         tl.decide({"label": [0, 1, 1, 0], "score": [3, 40, 25, 30]}, abstain=True)
-    record = decide("lone", draw("lone")[0])
+    record = decide("lone", classified("lone")[0])
     with pytest.raises(InputError, match="same scale"):
-        tl.apply(record, draw("lone percent")[0])
+        tl.apply(record, classified("lone percent")[0])
 
 
 def test_segments_periods_and_held_out_rows_are_compared_as_answers(command, tmp_path):
@@ -204,7 +176,9 @@ def test_segments_periods_and_held_out_rows_are_compared_as_answers(command, tmp
         "compare", tmp_path / "rows.csv", "--abstain", "--require", "accuracy>=95%", *parts
     )
     assert found.status == 0, found.err
-    assert all(word in found.out for word in ("south", "2026-04", "Reported on", "Cases answered"))
+    assert all(word in found.out for word in ("south", "2026-04", "On 'test'", "Cases answered"))
+    assert re.search(r"^'test' +240 of 364 ", found.out, re.MULTILINE)
+    assert "P0" not in found.out  # The model's name is its column's, p0.
     assert not re.search("flag|catch|caught|false alarm|recall", found.out, re.IGNORECASE), (
         found.out
     )
@@ -212,7 +186,7 @@ def test_segments_periods_and_held_out_rows_are_compared_as_answers(command, tmp
 
 @pytest.mark.parametrize("layout", ["columns", "confidence"])
 def test_a_class_called_review_is_not_taken_for_abstaining(layout):
-    text = draw(layout)[0].to_pandas().to_csv(index=False).replace("kindb", "review")
+    text = classified(layout)[0].to_pandas().to_csv(index=False).replace("kindb", "review")
     rows = pd.read_csv(io.StringIO(text))
     record = decide(layout, rows, require=["accuracy>=0.9"])
     decided, code = tl.apply(record, rows).decision.tolist(), tl.snippets(record)

@@ -36,7 +36,12 @@ def test_a_split_and_a_second_file_agree(command, fraud, tmp_path):
         rows.to_csv(tmp_path / f"{name}.csv", index=False)
     split = command("compare", tmp_path / "both.csv", *MODELS, "--json").json["held_out"]
     files = command("compare", tmp_path / "valid.csv", tmp_path / "test.csv", *MODELS, "--json")
-    assert split["models"] == files.json["held_out"]["models"]
+    models = split["models"], files.json["held_out"]["models"]
+    for found in models:
+        for model in found.values():
+            tuned, reported = (each.pop("name") for each in model["parts"])
+            assert "valid" in tuned and "test" in reported
+    assert models[0] == models[1]
     point, test = split["models"]["live_score"]["reported"], fraud.query("split == 'test'")
     assert tuple(point["counts"].values()) == counts_at(test.y, test.live_score, point["threshold"])
 
@@ -81,7 +86,7 @@ def test_a_goal_that_no_model_meets_gives_status_1(command):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (("--segment", "id"), "10,000 different values"),
+        (("--segment", "id"), "10,000 segments, and the limit is 200"),
         (("--split", "segment", "--report-on", "later"), "no part 'later'"),
         (("--tune-on", "train"), "--split"),
         (("--model", "nothing"), "no column 'nothing'"),

@@ -14,7 +14,8 @@ SMALL = "1\t0.9\n0\t0.7\n1\t0.71606768\n1\t0.2\n0\t0.2\n0\t0.1\n"
 def otf(command, tmp_path):
     def run(text, *words):
         (tmp_path / "in.tsv").write_text(text)
-        return command("otf", "-I", tmp_path / "in.tsv", "-A", 0, "-P", 1, *words)
+        scores = () if "-P" in words else ("-P", 1)
+        return command("otf", "-I", tmp_path / "in.tsv", "-A", 0, *scores, *words)
 
     return run
 

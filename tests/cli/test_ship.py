@@ -66,7 +66,7 @@ def test_a_damaged_record_gives_a_result_or_our_error(saved, command):
 @pytest.mark.parametrize(
     ("content", "message"),
     [(b"label,score", "no decision record"), (b"[" * 100_000, "no decision record"),
-     (b'{"format": "thresholdlab decision", "version": 3}', "Upgrade"), (b" " * 2**25, "16 MB")],
+     (b'{"format": "thresholdlab decision", "version": 4}', "Upgrade"), (b" " * (2**26 + 1), "64 MB")],
     ids=["csv", "nested", "newer", "large"],
 )  # fmt: skip
 def test_other_files_are_refused(content, message):
@@ -76,7 +76,8 @@ def test_other_files_are_refused(content, message):
 
 @pytest.mark.parametrize("lost", [None, float("nan"), float("inf")])
 def test_a_lost_threshold_is_not_taken_for_flag_nothing(saved, lost):
-    with pytest.raises(tl.InputError, match="threshold is missing"):
+    message = "threshold is missing" if lost is None else "threshold is no number"
+    with pytest.raises(tl.InputError, match=message):
         tl.read_record(json.dumps(json.loads(saved.read_text()) | {"threshold": lost}).encode())
 
 

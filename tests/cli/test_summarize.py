@@ -6,8 +6,7 @@ import pytest
 
 import thresholdlab as tl
 from tests.binned import assert_exact, counts_on_rows, draw
-from tests.io.cases import SAVED
-from tests.paths import DATA
+from tests.paths import DATA, MISLEADING
 
 
 @pytest.fixture
@@ -181,7 +180,7 @@ def test_apostrophes_and_hashes_drop_no_rows(command, tmp_path, texts):
     ],
 )
 def test_a_doubtful_guess_is_not_recorded(summarize, name, answer):
-    path = SAVED.parent / "columns" / "misleading" / name
+    path = MISLEADING / name
     assert summarize(path).status == 2
     counts = summarize(path, *answer.split()).path
     assert tl.read_scores(counts).curve.auc == pytest.approx(0.856667, abs=1e-6)

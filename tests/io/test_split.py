@@ -212,10 +212,10 @@ def test_subjects_in_both_parts_are_reported():
 def test_by_split_sees_all_parts_of_scores_that_were_divided():
     rows = frame(split=["train", "test"])
     pooled, scores = tl.read_scores(rows, split="none"), tl.read_scores(rows)
-    wanted = tl.by_split(pooled.curve, rows.split).reported
+    wanted = tl.by_split(pooled.curve, rows.split, tune_on="train").reported
     for source in (scores, scores.curve, rows):
         for parts in (scores.groups("split"), rows.split):
-            found = tl.by_split(source, parts).reported
+            found = tl.by_split(source, parts, tune_on="train").reported
             assert (found.threshold, found.tp, found.fp) == (wanted.threshold, wanted.tp, wanted.fp)
     with pytest.raises(tl.InputError, match="only the rows of 'test'"):
         tl.by_split(scores.curve.with_prevalence(0.01), rows.split)

@@ -12,7 +12,7 @@ import pytest
 
 import thresholdlab as tl
 from tests.needs import SPARKS
-from tests.report import databases, joint_layouts, layouts
+from tests.report import databases, layouts
 from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.write import to_json
 
@@ -22,6 +22,11 @@ PLANS = [{}, {"rule_out": "recall>=0.9", "rule_in": "specificity>=0.9"}]
 VARIANTS = list(product([False, True], PLANS, [None, "platt", "isotonic"]))
 # These have no SQL in any dialect, and only these may have none.
 WITHOUT_SQL = {"printed vector"}
+PART_PLANS = [{}, {"rule_out": "recall>=0.95", "rule_in": "specificity>=0.95"}]
+HALF = 400
+"""Rows with segments: so many are recorded, and as many are new."""
+ON_SPARK = {"columns in zones", "float32", "text", "not finite", "vector", "named", "long"}
+ON_SPARK |= {"plain in zones", "read as blank", "abstaining columns"}
 
 
 @dataclass
@@ -154,70 +159,109 @@ def test_a_real_column_is_cut_like_its_export(database, layout, recalibrate):
 
 
 @dataclass
-class JointCase:
+class PartsCase:
     layout: str
     record: Record
     rows: pa.Table
     decisions: dict
     """By the name of the column that `apply` adds."""
 
+    @classmethod
+    def of(cls, layout, record, rows, truth):
+        record = tl.read_record(to_json(record.as_dict()))
+        unlabelled = rows.drop_columns(truth)
+        decided = tl.apply(record, unlabelled)
+        assert decided.select(unlabelled.column_names).to_string() == unlabelled.to_string()
+        return cls(layout, record, rows, decided.drop_columns(unlabelled.column_names).to_pydict())
 
-def joint_case(layout, record, rows, truth):
-    record = tl.read_record(to_json(record.as_dict()))
-    unlabelled = rows.drop_columns(truth)
-    decided = tl.apply(record, unlabelled)
-    assert decided.select(unlabelled.column_names).to_string() == unlabelled.to_string()
-    return JointCase(
-        layout, record, rows, decided.drop_columns(unlabelled.column_names).to_pydict()
-    )
+
+def label_cases(rng):
+    for form in "columns", "float32", "text", "not finite", "vector", "named", "long":
+        names = ["toxic", "it's", "größe"] if form == "named" else layouts.LABELS
+        rows, truth = layouts.labelled(form, rng, labels=names)
+        for name, plan in zip((form, f"{form} in zones"), PART_PLANS, strict=True):
+            yield PartsCase.of(name, tl.decide(rows, n_resamples=0, **plan), rows, truth)
+        rows, truth = layouts.labelled(form, rng, labels=["toxic", "spam"])
+        first = next(iter(tl.decide(rows, n_resamples=0).thresholds))
+        record = tl.decide(rows, thresholds={first: None})
+        yield PartsCase.of(f"{form} by hand", record, rows, truth)
+
+
+def segment_case(layout, rows, options, names=tuple(layouts.SEGMENTS), **plan):
+    rows = layouts.with_segments(rows, names)
+    scores = tl.read_scores(rows[:HALF], **options)
+    record = tl.decide(scores, per="the market", n_resamples=0, **plan)
+    assert record.thresholds.keys() == {*names}
+    return PartsCase.of(layout, record, rows, ["truth"])
+
+
+def segment_cases(rng):
+    variants = cycle(product([False, True], [None, "platt"], PART_PLANS))
+    for layout, (is_lower, recalibrate, plan) in zip(layouts.NAMES, variants, strict=False):
+        drawn = layouts.draw(layout, rng, 2 * HALF, is_lower=is_lower)
+        plan = {} if layout == "boolean" else plan
+        yield segment_case(layout, *drawn, recalibrate=recalibrate, **plan)
+    drawn = layouts.draw("plain", rng, 2 * HALF, is_lower=False)
+    yield segment_case("plain in zones", *drawn, **PART_PLANS[1])
+    yield segment_case("read as blank", *drawn, [*layouts.SEGMENTS, *layouts.READ_AS_BLANK])
+    for layout in "columns", "logits", "vector", "confidence", "lone":
+        rows = layouts.classified(layout, size=2 * HALF)[0]
+        rows = rows.add_column(0, "id", pa.array(range(len(rows))))
+        options = {"label": "truth", "abstain": True}
+        yield segment_case(f"abstaining {layout}", rows, options, require=["accuracy>=90%"])
 
 
 @pytest.fixture(scope="module")
-def joint_cases():
-    rng, found = np.random.default_rng(1), []
-    for form in "columns", "float32", "text", "vector", "named", "long":
-        for labels in joint_layouts.LABELS, ["toxic", "spam"]:
-            if form == "named" and len(labels) > 2:
-                labels = ["toxic", "it's", "größe"]
-            rows, truth = joint_layouts.labelled(form, rng, labels=labels)
-            record = tl.decide(rows, n_resamples=0)
-            if len(labels) == 2:
-                record = tl.decide(rows, thresholds={next(iter(record.thresholds)): None})
-            found.append(joint_case(form, record, rows, truth))
-    variants = cycle(product([False, True], [None, "platt"]))
-    for layout, (is_lower, recalibrate) in zip(layouts.NAMES, variants, strict=False):
-        rows, options = joint_layouts.segmented(layout, rng, is_lower=is_lower)
-        scores = tl.read_scores(rows[:400], **options)
-        record = tl.decide(scores, per="the market", recalibrate=recalibrate, n_resamples=0)
-        assert len(record.thresholds) == len(joint_layouts.SEGMENTS)
-        found.append(joint_case(layout, record, rows, ["truth"]))
-    return found
+def parts_cases():
+    rng = np.random.default_rng(1)
+    return [*label_cases(rng), *segment_cases(rng)]
 
 
-def test_apply_gives_each_parts_counts(joint_cases):
-    segments = {text: at for at, texts in enumerate(joint_layouts.SEGMENTS) for text in texts}
-    for case in joint_cases:
-        record, rows = case.record, case.rows.to_pydict()
-        if record.rule.noun == "segment":
-            owners = [segments.get(cell) for cell in rows["the market"][:400]]
-            names = {segments.get(name): name for name in record.parts}
-            flags = zip(owners, case.decisions["decision"], strict=False)
-            found = Counter(names[owner] for owner, decision in flags if decision == "flag")
-        elif case.layout == "long":
-            flags = zip(rows["label"], case.decisions["decision"], strict=True)
-            found = Counter(name for name, decision in flags if decision == "flag")
-        else:
-            found = {
-                name: case.decisions[f"{name}_decision"].count("flag") for name in record.parts
-            }
-        for name, part in record.parts.items():
-            assert found[name] == part.matrix.flagged, (case.layout, name)
+def decisions_by_part(case):
+    """On the recorded rows."""
+    rows, names = case.rows.to_pydict(), case.record.thresholds
+    if len(case.decisions) > 1:
+        return {name: case.decisions[f"{name}_decision"] for name in names}
+    owners = rows["the market"][:HALF] if "the market" in rows else rows["label"]
+    pairs = list(zip(owners, case.decisions["decision"], strict=False))
+    return {name: [d for own, d in pairs if (own or "").strip() == name] for name in names}
 
 
-def test_the_python_decides_each_part_as_apply_does(joint_cases):
-    for case in joint_cases:
-        names = {}
-        exec(tl.snippets(case.record, dialect="duckdb")["python"], names)
+def test_apply_gives_each_parts_counts(parts_cases):
+    for case in parts_cases:
+        record, reviewed = case.record, 0
+        for name, decisions in decisions_by_part(case).items():
+            part, found = record.parts[name], Counter(decisions)
+            if record.rule.columns.abstain:
+                answered = len(decisions) - found["review"] - found[None]
+                assert answered == part.matrix.flagged, (case.layout, name)
+                continue
+            reviewed += found["review"]
+            for cut, actions in (part, ["flag"]), (part.review or part, ["flag", "review"]):
+                assert sum(found[a] for a in actions) == cut.matrix.flagged, (case.layout, name)
+        assert bool(reviewed) == bool(record.review), case.layout
+
+
+def test_a_segment_is_known_by_its_other_spellings():
+    names = list(layouts.SEGMENTS)
+    places = {text: at for at, name in enumerate(names) for text in (name, *layouts.SEGMENTS[name])}
+    places |= dict.fromkeys(["new", "", None], len(names))
+    drawn = layouts.draw("plain", np.random.default_rng(0), 2 * HALF, is_lower=False)
+    given = {name: at for at, name in enumerate(names)}
+    record = segment_case("plain", *drawn, thresholds=given, threshold=len(names)).record
+    for shift, expected in (0, "flag"), (-0.5, "pass"):
+        rows = {"the market": [*places], "score": [at + shift for at in places.values()]}
+        decided = tl.apply(record, pa.table(rows), any_scale=True)
+        assert decided["decision"].to_pylist() == [expected] * len(places)
+
+
+def test_the_python_decides_each_part_as_apply_does(parts_cases):
+    for case in parts_cases:
+        names, code = {}, tl.snippets(case.record, dialect="duckdb")
+        if case.layout == "read as blank":
+            assert "pandas reads the name 'NA' as a blank" in code.not_offered["python"]
+            continue
+        exec(code["python"], names)
         for frame in case.rows.to_pandas(), pl.from_arrow(case.rows):
             found = names["decide"](frame)
             found = found if isinstance(found, dict) else {"decision": found}
@@ -225,9 +269,11 @@ def test_the_python_decides_each_part_as_apply_does(joint_cases):
             assert found == case.decisions, case.layout
 
 
-def test_the_sql_decides_each_part_as_apply_does(joint_cases, database):
+def test_the_sql_decides_each_part_as_apply_does(parts_cases, database):
     dialect, run = database
-    for case in joint_cases[:14:2] if dialect == "spark" else joint_cases:
+    for case in parts_cases:
+        if dialect == "spark" and case.layout not in ON_SPARK:
+            continue
         code = tl.snippets(case.record, dialect=dialect)
         assert ("sql" in code.not_offered) == (case.layout in WITHOUT_SQL), case.layout
         if "sql" in code:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from thresholdlab.board.choice import GOALS
 from thresholdlab.board.lab.lessons import LESSONS
 from thresholdlab.board.lab.scene import DEFAULTS, SETTINGS, setup_of
 from thresholdlab.board.lab.state import Lab
-from thresholdlab.core.curve.parts import PerThreshold
+from thresholdlab.core.curve.parts import PerThreshold, Placement
 from thresholdlab.simulate import trial
 
 RUBBISH = ["", "x", "nan", "inf", "-inf", "-5", "0", "1e999", "1e-999", "<b>", "9" * 5000, "1,000"]
@@ -55,13 +56,14 @@ def text_of(app):
 
 
 def test_the_threshold_beta_and_prior_correction_never_refit(monkeypatch):
-    fits, fit = [], experiment.fit
+    fits, fit = [], trial.fit
     monkeypatch.setattr(trial, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
     app = opened({"seed": "987654"})
     app.run()
-    experiment.shared_experiment.cache_clear()
+    trial.shared_experiment.cache_clear()
     lab = app.session_state["lab state"]
-    lab.choice.placed, lab.choice.beta, lab.values["remedy"] = PerThreshold(0.25), 2.0, "priors"
+    lab.choice = replace(lab.choice.placing(Placement(PerThreshold(0.25))), beta=2.0)
+    lab.values["remedy"] = "priors"
     assert "Your threshold: 0.25" in text_of(app)
     assert len(fits) == 1
 
@@ -91,7 +93,7 @@ def test_rubbish_in_every_parameter_opens_sanely(text):
     link = dict.fromkeys([*SETTINGS, "lesson", "threshold", "beta", "prior", "goal"], text)
     lab = Lab.opened(link)
     assert setup_of(lab.values).classes in range(2, 6)
-    assert not math.isnan(lab.choice.placed.flag)
+    assert not math.isnan(lab.choice.by_hand.shared.flag)
     assert "Before: no remedy" in page(link | {"classes": "2"})
 
 

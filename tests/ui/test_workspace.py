@@ -1,12 +1,14 @@
 import math
+from dataclasses import replace
 
 import pytest
 
 from thresholdlab.board.choice import Choice
-from thresholdlab.core.curve.parts import PerThreshold
+from thresholdlab.core.curve.parts import PerThreshold, Placement
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.ui.workspace import SAMPLES, Source, Workspace
-from thresholdlab.ui.workspace.current import arrive, link_of
+from thresholdlab.ui.workspace.current import arrive, follow_link, link_of
+from thresholdlab.ui.workspace.state import Work
 from thresholdlab.ui.workspace.store import Store
 
 FRAUD = SAMPLES["Card fraud"]
@@ -24,7 +26,7 @@ class Server:
 
     def enter(self, name):
         self.tabs.add(name)
-        return self.store.get(name, name, lambda: Workspace(FRAUD))
+        return self.store.get(name, name, lambda: Workspace.on(FRAUD))
 
     def wait(self, minutes):
         self.store.expire()
@@ -64,14 +66,14 @@ def test_a_visitors_own_undo_gives_way_to_their_next_file():
     space = Server(gigabytes=0.0012).enter("a")
     for name in "abcd":
         space.open(upload(name))
-    assert [work.source.name for work in (*space.history, space)] == ["c", "d"]
+    assert [work.source.name for work in (*space.past, space)] == ["c", "d"]
 
 
 def test_looking_through_the_samples_never_pushes_an_upload_out_of_undo():
-    space = Workspace(mine := upload())
+    space = Workspace.on(mine := upload())
     for sample in [*SAMPLES.values()] * 3:
         space.open(sample)
-    while space.history:
+    while space.past:
         space.undo()
     assert space.source is mine
 
@@ -79,18 +81,18 @@ def test_looking_through_the_samples_never_pushes_an_upload_out_of_undo():
 @pytest.mark.parametrize(
     "choice",
     [
-        Choice(Plan(optimize="f2", require=("recall>=0.8", "fpr<=0.1")), origin="plan"),
-        Choice(Plan(cost_fn="0.5*amount", prevalence=0.011, volume=1e6, seed=3), origin="plan"),
-        Choice(Plan(capacity=0.02), PerThreshold(0.9, 1e-7), origin="hand"),
-        Choice(Plan(), PerThreshold(math.inf), origin="hand"),
+        Choice.of(Plan(optimize="f2", require=("recall>=0.8", "fpr<=0.1"))),
+        Choice.of(Plan(cost_fn="0.5*amount", prevalence=0.011, volume=1e6, seed=3)),
+        Choice(Plan(capacity=0.02)).placing(Placement(PerThreshold(0.9, 1e-7))),
+        Choice(Plan()).placing(Placement(PerThreshold(math.inf))),
     ],
 )
 def test_an_address_gives_the_same_work_back(choice):
     source = FRAUD.setting(score="live_score", segment="", lower_is_positive=True)
-    space = Workspace(SAMPLES["Guardrail"])
-    arrive(space, link_of(Workspace(source, choice)))
+    space = Workspace.on(SAMPLES["Guardrail"])
+    arrive(space, link_of(Workspace(Work(source, choice))))
     assert space.scores.roles == source.scores.roles
-    for name in ("plan", "placed", "origin"):
+    for name in ("plan", "by_hand", "setting"):
         assert getattr(space.choice, name) == getattr(choice, name)
 
 
@@ -108,15 +110,85 @@ def test_an_address_gives_the_same_work_back(choice):
     ],
 )
 def test_a_damaged_address_changes_nothing_and_says_so(link):
-    space = Workspace(SAMPLES["Guardrail"])
+    space = Workspace.on(SAMPLES["Guardrail"])
     arrive(space, link)
     assert space.source is SAMPLES["Guardrail"]
     assert space.news.startswith("This address could not be opened.")
 
 
 def test_a_logit_axis_gives_way_on_scores_that_are_not_probabilities():
-    space = Workspace(FRAUD)
+    space = Workspace.on(FRAUD)
     space.preferences["scale"] = "logit"
     assert space.scale_for(space.curve) == "logit"
     space.open(Source(b"label,score\n1,700\n0,300\n1,650\n0,400\n", "raw.csv"))
     assert space.scale_for(space.curve) == "quantile"
+
+
+def move(space, part, threshold):
+    space.choose(space.solver.moved(space.choice, part, "flag", threshold))
+
+
+@pytest.fixture
+def space():
+    opened = Workspace.on(SAMPLES["Moderation"])
+    move(opened, "spam", 0.9)
+    return opened
+
+
+def test_labels_thresholds_outlast_a_new_reading_only_on_the_same_scale(space):
+    space.open(space.source.setting(group="none"))
+    assert (space.choice.setting, space.points.by_part["spam"].flag) == ("hand", 0.9)
+    space.open(space.source.setting(lower_is_positive=True))
+    assert space.choice.setting == "each"
+    space.undo()
+    assert (space.choice.setting, space.points.by_part["spam"].flag) == ("hand", 0.9)
+
+
+def test_other_data_drops_them_and_undo_brings_them_back(space):
+    space.open(SAMPLES["Card fraud"])
+    assert not space.points.placement.each
+    space.undo()
+    assert space.points.by_part["spam"].flag == 0.9
+
+
+def test_a_bar_moved_on_another_page_moves_the_picked_label(space):
+    space.choose(replace(space.choice, picked="hate"))
+    assert space.scores.positive == "hate"
+    move(space, space.focus, 0.25)
+    found = space.points.by_part
+    assert [found[name].flag for name in ("hate", "spam", "toxic")] == [0.25, 0.9, 0.5]
+    assert space.bars == PerThreshold(0.25)
+
+
+def test_a_link_carries_flag_nothing(space):
+    move(space, "hate", math.inf)
+    other = Workspace.on(SAMPLES["Card fraud"])
+    follow_link(other, link_of(space))
+    assert other.points.placement == space.points.placement
+    assert other.points.by_part["hate"].flag == math.inf
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        {"sample": "moderation", "thresholds": "[1"},
+        {"sample": "moderation", "thresholds": '[{"spam":NaN},null]'},
+        {"sample": "moderation", "thresholds": '[{"nobody":0.2},null]'},
+        {"sample": "moderation", "prevalence": "0.1"},
+        {"sample": "fraud", "per": "nothing"},
+        {"sample": "digits", "per": "label"},
+    ],
+    ids=str,
+)
+def test_a_link_that_does_not_fit_changes_nothing(space, link):
+    before = space.work
+    follow_link(space, link)
+    assert space.work is before and "could not be opened" in space.news
+
+
+def test_segments_outlast_another_score_but_not_becoming_the_label(space):
+    follow_link(space, {"sample": "fraud", "per": "segment"})
+    space.open(space.source.setting(score="live_score"))
+    assert space.choice.plan.per == "segment"
+    space.open(space.source.setting(label="segment", positive="web", rest=True))
+    assert space.scores.positive == "web" and not space.points.placement.each

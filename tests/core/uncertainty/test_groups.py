@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import thresholdlab as tl
 from benchmarks.groups import BOUNDS, SEPARATION, SIZES, breaks, covers, simulate, truth
+from thresholdlab.core.curve.parts import Partition
 from thresholdlab.core.curve.tally import group_folds
 from thresholdlab.core.evaluation.models import difference_interval
 from thresholdlab.core.selection.goals import Constraint, Goal
@@ -274,7 +275,7 @@ def test_folds_keep_groups_whole_and_share_out_each_class():
 def test_a_part_is_as_if_swept_alone():
     s = subjects()
     is_second = np.arange(len(s.y)) % 3 == 0
-    part = Parts(curve_of(s), is_second, "parts").sample(np.array([False, True]))
+    part = Partition(curve_of(s), is_second, "parts").sample(np.array([False, True]))
     alone = tl.sweep(s.y[is_second], s.scores[is_second], groups=s.groups[is_second])
     assert part.n_groups == alone.n_groups
     assert vars(tl.intervals(part, 1)["f1"]) == pytest.approx(vars(tl.intervals(alone, 1)["f1"]))

@@ -19,7 +19,7 @@ def sample(positives, **options):
 
 def offer(curve, **options):
     plan = tl.Plan(**options)
-    return guarantee_offer(curve, plan, plan.choose(curve))
+    return guarantee_offer(tl.choose_each(tl.Curves.of(curve), plan), plan)
 
 
 @pytest.mark.parametrize("weights", [None, np.full(500, 7.0)])

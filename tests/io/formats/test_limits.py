@@ -12,10 +12,15 @@ import pytest
 
 from tests.io.cases import text
 from thresholdlab import InputError, read_scores
-from thresholdlab.io.formats import parsed
+from thresholdlab.io.formats import parsed, source, typed
 from thresholdlab.io.formats.table import read_table
 
 CSV = text("label,score", "{y},{s}")
+
+
+def limit_unpacked(monkeypatch, size):
+    for module in source, typed:
+        monkeypatch.setattr(module, "MAX_UNPACKED", size)
 
 
 def test_uploads_and_files_have_a_size_limit(tmp_path, monkeypatch):
@@ -24,13 +29,13 @@ def test_uploads_and_files_have_a_size_limit(tmp_path, monkeypatch):
         file.truncate(parsed.MAX_FILE + 1)
     with pytest.raises(InputError, match="limit of 8 GB"):
         read_table(path)
-    monkeypatch.setattr(parsed, "MAX_UPLOAD", len(CSV) - 1)
+    monkeypatch.setattr(source, "MAX_UPLOAD", len(CSV) - 1)
     with pytest.raises(InputError, match="upload is over the limit"):
         read_table(CSV)
 
 
 def test_a_file_that_swells_past_the_limit_is_refused_without_being_kept(monkeypatch):
-    monkeypatch.setattr(parsed, "MAX_UNPACKED", 2**27)
+    limit_unpacked(monkeypatch, 2**27)
     packed = gzip.compress(bytes(2**22)) * 40
     tracemalloc.start()
     try:
@@ -46,7 +51,7 @@ def test_a_file_that_swells_within_the_limit_is_read_whole():
 
 
 def test_parquet_is_measured_before_it_is_read(monkeypatch):
-    monkeypatch.setattr(parsed, "MAX_UNPACKED", 2**20)
+    limit_unpacked(monkeypatch, 2**20)
     with pytest.raises(InputError, match="Unpacked"):
         read_table(pd.DataFrame({"score": np.zeros(2**18)}).to_parquet())
 
@@ -71,7 +76,7 @@ def test_repeated_cells_in_ods_are_counted_first():
 
 
 def test_packed_arrow_and_numpy_files_keep_to_the_limit(monkeypatch):
-    monkeypatch.setattr(parsed, "MAX_UNPACKED", 2**20)
+    limit_unpacked(monkeypatch, 2**20)
     arrow, stream, numpy = io.BytesIO(), io.BytesIO(), io.BytesIO()
     pl.DataFrame({"text": ["x" * 2**21]}).write_ipc_stream(stream, compression="lz4")
     pl.DataFrame({"score": np.zeros(2**18)}).write_ipc(arrow, compression="zstd")
@@ -85,7 +90,7 @@ WIDE = [f"c{j}" for j in range(parsed.MAX_COLUMNS + 1)]
 
 
 @pytest.mark.parametrize(
-    "source",
+    "rows",
     [
         (",".join(WIDE) + "\n" + ",".join("1" * len(WIDE))).encode(),
         "\n".join(json.dumps({name: 1}) for name in WIDE).encode(),
@@ -93,9 +98,9 @@ WIDE = [f"c{j}" for j in range(parsed.MAX_COLUMNS + 1)]
     ],
     ids=["csv", "json", "dict"],
 )
-def test_too_many_columns(source):
+def test_too_many_columns(rows):
     with pytest.raises(InputError, match="limit is 5,000"):
-        read_table(source)
+        read_table(rows)
 
 
 @pytest.mark.parametrize("depth", [40, 600_000])

@@ -4,7 +4,9 @@ from scipy import stats
 
 import thresholdlab as tl
 from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.uncertainty.totals import Sample
+from thresholdlab.core.uncertainty.totals import Sample, total_estimates
+
+RATES = ["precision", "recall", "f1"]
 
 
 def labels(seed, rows=400, shares=(0.2,) * 8, shifts=0):
@@ -32,7 +34,7 @@ def test_intervals_cover_with_rare_labels_and_labels_that_go_together(average, c
     covered = []
     for seed in range(150):
         curves = tl.sweep_labels(*(np.tile(each, copies) for each in labels(seed, 600, shares)))
-        found = total_intervals(curves.at(1.2, average=average))
+        found = total_estimates(curves.at(1.2, average=average), RATES)
         covered.append([np.mean(true[key]) in interval for key, interval in found.items()])
     assert np.mean(covered, axis=0).min() >= 0.92
     assert np.mean(covered) < 0.995
@@ -40,21 +42,27 @@ def test_intervals_cover_with_rare_labels_and_labels_that_go_together(average, c
 
 def test_copies_of_a_label_or_of_a_row_in_its_group_add_nothing():
     y, scores = labels(0, 3000, (0.3,))
-    alone = widths(tl.intervals(tl.sweep(y, scores), 1.0, metrics=["precision", "recall", "f1"]))
+    alone = widths(tl.intervals(tl.sweep(y, scores), 1.0, metrics=RATES))
     copied = tl.sweep_labels(np.tile(y, 9), np.tile(scores, 9)).at(1.0)
-    assert widths(total_intervals(copied)) == pytest.approx(alone, rel=0.05)
+    assert widths(total_estimates(copied, RATES)) == pytest.approx(alone, rel=0.05)
     grouped = tl.sweep_labels(y.repeat(4, 0), scores.repeat(4, 0), groups=np.arange(12_000) // 4)
-    assert widths(total_intervals(grouped.at(1.0))) == pytest.approx(alone, rel=0.05)
+    assert widths(total_estimates(grouped.at(1.0), RATES)) == pytest.approx(alone, rel=0.05)
 
 
 def test_the_interval_of_costs_by_row_is_that_of_their_mean():
     y, scores = (each[:, 0] for each in labels(0, 2000))
     amounts = np.random.default_rng(0).lognormal(size=2000)
-    curves = tl.sweep_segments(tl.sweep(y, scores).with_costs(fn=amounts), np.arange(2000) % 2)
-    found = total_intervals(curves.at(1.0), "cost")["cost"]
+    whole = tl.sweep(y, scores).with_costs(fn=amounts)
+    points = tl.sweep_segments(whole, np.arange(2000) % 2).at(1.0)
+    found = total_estimates(points, ["cost"], average="macro")["cost"]
     paid = np.where(scores >= 1, ~y, y * amounts)
     expected = stats.ttest_1samp(2000 * paid, 0).confidence_interval()
-    assert (found.low, found.high) == pytest.approx(expected)
+    assert (found.low, found.high) == pytest.approx(tuple(expected))
+    summed, alone = (
+        total_estimates(points, ["cost"])["cost"],
+        tl.intervals(whole, 1, "cost")["cost"],
+    )
+    assert (summed.low, summed.high) == pytest.approx((alone.low, alone.high))
 
 
 def test_the_estimate_is_free_of_the_optimism_and_the_verdict_of_noise():

@@ -83,5 +83,5 @@ def test_blank_cells_of_costs_folds_and_scores():
     np.testing.assert_array_equal(scores.curve.column("loss", scores.y), [5, np.nan, np.nan])
     with pytest.raises(tl.InputError, match="Row 4 has nothing in the column 'loss'"):
         scores.curve.column("loss", ~scores.y)
-    codes, names = scores.groups("fold", blanks=False)
-    assert (codes.tolist(), names, scores.unscored) == ([0, 1, -1], ["a", "b"], (50, 0))
+    codes, names = scores.groups("fold")
+    assert (codes.tolist(), names, scores.unscored) == ([0, 1, 2], ["a", "b", "(missing)"], (50, 0))

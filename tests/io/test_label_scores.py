@@ -83,7 +83,7 @@ def test_a_layout_is_recognised_with_no_options(name):
     assert (found.y.tolist(), found.score.tolist()) == (Y.tolist(), S.tolist())
     aucs = [curve.auc for curve in found.curves.values()]
     assert aucs == pytest.approx(roc_auc_score(Y, S, average=None))
-    assert [found.for_label(each).curve.auc for each in found.names] == aucs
+    assert [found.for_part(each).curve.auc for each in found.names] == aucs
 
 
 @pytest.mark.parametrize("name", sorted(FILES.keys() - {"vectors", "positions"}))
@@ -116,7 +116,7 @@ def test_a_blank_truth_is_left_out_for_its_label_only(blank):
     found = data_set(csv(columns(truth), SCORES)).label_scores
     assert found.left_out.rows.tolist() == [0]
     assert found.curves["risk"].auc == pytest.approx(roc_auc_score(Y[1:, 0], S[1:, 0]))
-    for curve in found.curves["self_harm"], found.for_label("self_harm").curve:
+    for curve in found.curves["self_harm"], found.for_part("self_harm").curve:
         assert curve.auc == pytest.approx(roc_auc_score(Y[20:, 1], S[20:, 1]))
         assert curve.at(0.5).total == 60
 
@@ -143,7 +143,7 @@ def test_split_group_and_weights_apply_to_every_label():
         assert toxic.auc == pytest.approx(
             roc_auc_score(Y[:50, 2], S[:50, 2], sample_weight=S[:50, 0])
         )
-        assert (toxic.n_groups, len(found.for_label("toxic").held_out)) == (13, 30)
+        assert (toxic.n_groups, len(found.for_part("toxic").held_out)) == (13, 30)
 
 
 def test_long_form_may_list_one_label_after_another():
@@ -158,7 +158,7 @@ def test_a_second_file_is_held_out():
     table = read_table(FILES["long"])
     found = DataSet(table, held_out=read_table(FILES["long"])).label_scores
     assert found.held_out.score.tolist() == S.tolist()
-    assert found.for_label("toxic").held_out.y.tolist() == Y[:, 2].tolist()
+    assert found.for_part("toxic").held_out.y.tolist() == Y[:, 2].tolist()
 
 
 TRUTH, SCORE = Y[:, 0] * 1, S[:, 0]

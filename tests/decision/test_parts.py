@@ -47,7 +47,7 @@ def saved(frame, path):
 def test_totals_are_scikit_learns_on_what_apply_writes(command, tmp_path, average):
     record, out = tmp_path / "r.json", tmp_path / "out.csv"
     stored = command("choose", MODERATION, "--average", average, "--save", record, "--json").json
-    assert (stored["version"], "threshold" in stored) == (2, False)
+    assert (stored["version"], "threshold" in stored) == (3, False)
     names, rows = list(stored["thresholds"]), pd.read_csv(MODERATION, dtype=str)
     unlabelled = saved(rows.drop(columns=names), tmp_path / "new.csv")
     assert command("apply", record, unlabelled, "-o", out).status == 0
@@ -135,7 +135,10 @@ def test_the_command_line_gives_the_record_again(command, monkeypatch, words):
     record = tl.read_record(json.dumps(stored).encode())
     assert json.loads(to_json(record.as_dict())) == stored
     monkeypatch.chdir(DATA)
-    assert command(*shlex.split(tl.snippets(record)["command"])[1:], "--json").json == stored
+    again = command(*shlex.split(tl.snippets(record)["command"])[1:], "--json").json
+    # The command states the positive class, which then needs no note.
+    notes = [note for note in stored["notes"] if "taken as the positive class" not in note]
+    assert again == stored | {"notes": notes}
 
 
 def test_evaluate_counts_given_thresholds(command):
@@ -198,18 +201,20 @@ def test_a_check_names_the_label_that_broke(command, tmp_path):
     assert tl.check(record, later.assign(**later[names][::2])).passed  # Half have no truth.
     later.loc[::2, "l3_score"] = np.nan
     result = command("check", tmp_path / "r.json", saved(later, tmp_path / "later.csv"))
-    assert (result.status, "missing for 50.0% of the rows for 'l3'" in result.out) == (1, True)
+    assert result.status == 1
+    assert "for 'l3': scores are missing for 50.0% of the rows" in " ".join(result.out.split())
     assert tl.check(record, later[:2]).outcome != "passed"
 
 
 def test_a_check_fails_on_totals_and_takes_other_segments():
-    record = tl.decide(segmented(), per="market", cost_fn=3, require=["flagged<=25%"])
+    record = tl.decide(segmented(2), per="market", cost_fn=3, require=["flagged<=25%"])
     later = segmented(1, 3000)
     assert tl.check(record, later).passed
     shifted = tl.check(record, later.assign(score=later.score + 1))
     assert ("flagged<=0.25", "drift") in [(v.constraint, v.cause) for v in shifted.verdicts]
     lowered = tl.check(record, later.assign(score=later.score - 1.5))
-    assert [each.kind for each in lowered.verdicts if each.fails] == ["goal"]
+    assert [each.kind for each in lowered.verdicts if each.fails and not each.part] == ["goal"]
+    assert {each.part for each in lowered.verdicts if each.fails} == {None, "EU", "UK", "US"}
     unscored = tl.check(record, later.assign(score=later.score.where(later.index % 4 > 0)))
     assert {each.kind for each in unscored.verdicts if each.fails} == {"missing"}
     one = tl.check(record, later.query("market == 'UK'"))
@@ -289,9 +294,10 @@ def test_a_thousand_labels_fit_in_a_record(tmp_path):
         (["choose", FRAUD, "--score", "new_score", "--require", "each recall>=.5"], "for several"),
         (["choose", FRAUD, "--score", "new_score", "--threshold-for", "web=1"], "named by --per"),
         (["choose", FRAUD, *BUDGET, "--capacity", 10], "review zone"),
-        (["choose", FRAUD, *BUDGET, "--per", "label"], "holds the labels"),
-        (["choose", FRAUD, *BUDGET, "--per", "nowhere"], "no column 'nowhere'"),
-        (["choose", FRAUD, *BUDGET, "--per", "customer"], "limit"),
+        (["choose", FRAUD, "--score", "new_score", "--per", "label"], "holds the labels"),
+        (["choose", FRAUD, "--score", "new_score", "--per", "nowhere"], "no column 'nowhere'"),
+        (["choose", FRAUD, "--score", "new_score", "--per", "customer"], "from 2 to 200"),
+        (["choose", FRAUD, *BUDGET, "--per", "label"], "--per takes one value"),
         (["compare", MODERATION], "--label toxic"),
         (["choose", MODERATION, "--per", "id"], "Leave out --per"),
         (["choose", MODERATION, "--capacity", 10], "review zone"),
@@ -315,7 +321,6 @@ def test_work_on_one_threshold_refuses_a_plan_for_many():
         lambda: plan.choose(curve),
         lambda: tl.held_out(curve, curve, plan),
         lambda: tl.by_segment(curve, rows.market, 0.5, optimize=plan),
-        lambda: tl.check(record, rows, unlabelled=True),
     ):
         with pytest.raises(tl.InputError, match="Leave out"):
             attempt()
@@ -371,11 +376,13 @@ def test_apply_and_the_code_match_a_segment_alike():
     assert tl.apply(record, rows).decision.tolist() == [*markets.values()]
 
 
-def test_a_check_without_labels_says_that_it_needs_them():
-    for rows, options, truth in (
-        (segmented(), {"per": "market"}, "label"),
-        (labelled(), {}, [*"abc"]),
-    ):
-        record = tl.decide(rows, n_resamples=0, **options)
-        with pytest.raises(tl.InputError, match="is checked with labels"):
-            tl.check(record, rows.drop(columns=truth))
+@pytest.mark.parametrize(
+    ("make", "options", "truth"),
+    [(segmented, {"per": "market"}, "label"), (labelled, {}, [*"abc"])],
+)
+def test_rows_without_labels_are_checked_by_their_scores(make, options, truth):
+    record, later = tl.decide(make(0), n_resamples=0, **options), make(1)
+    found = tl.check(record, later.drop(columns=truth))
+    assert (found.passed, found.now) == (True, None)
+    assert {each.part for each in found.verdicts} == {*record.thresholds}
+    assert to_json(tl.check(record, later, unlabelled=True).as_dict()) == to_json(found.as_dict())

@@ -19,7 +19,7 @@ MOMENT_FORMS += ["%Y-%m-%d %H:%M:%S UTC"]
 WRITTEN = {form: (DAYS.strftime(form), DAYS) for form in DAY_FORMS}
 WRITTEN |= {form: (MOMENTS.strftime(form), MOMENTS) for form in MOMENT_FORMS}
 WRITTEN |= {
-    "offsets": ([each.isoformat() for each in EAST], MOMENTS),
+    "offsets": ([each.isoformat() for each in EAST], EAST.tz_localize(None)),
     "seconds": (MOMENTS.as_unit("s").asi8, MOMENTS),
     "milliseconds": (MOMENTS.as_unit("ms").asi8, MOMENTS),
     "serial": ((DAYS - pd.Timestamp("1899-12-30")).days, DAYS),
@@ -43,8 +43,11 @@ def test_typed_dates():
     workbook = io.BytesIO()
     ROWS.assign(seen=MOMENTS).to_excel(workbook, index=False)
     zoned = ROWS.assign(seen=EAST)
-    for source in workbook.getvalue(), zoned, zoned.to_parquet(), ROWS.assign(seen=MOMENTS):
+    for source in workbook.getvalue(), ROWS.assign(seen=MOMENTS):
         assert tl.read_scores(source).times.tolist() == MOMENTS.to_pydatetime().tolist()
+    on_their_own_clock = EAST.tz_localize(None).to_pydatetime().tolist()
+    for source in zoned, zoned.to_parquet():
+        assert tl.read_scores(source).times.tolist() == on_their_own_clock
 
 
 def test_the_order_is_asked_only_when_the_dates_are_needed():

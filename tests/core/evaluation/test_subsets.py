@@ -41,10 +41,10 @@ def test_a_fold_with_one_class_is_undefined_and_left_out_of_the_means():
     found = tl.by_fold(tl.sweep(y, scores), list("aaaabbcc"))
     a, b, c = found.folds
     assert math.isnan(c.auc)
-    assert math.isnan(c.value)
-    assert "no positives" in c.problem
+    assert math.isnan(c.estimates["f1"].value)
+    assert "no positives" in c.mark
     assert found.mean_auc == (roc_auc_score(y[:4], scores[:4]) + 1) / 2
-    assert found.mean_value == (a.value + b.value) / 2
+    assert found.mean_value == (a.estimates["f1"].value + b.estimates["f1"].value) / 2
 
 
 def test_tuning_on_noise_gains_nothing_out_of_fold():
@@ -59,7 +59,7 @@ def test_tuning_on_noise_gains_nothing_out_of_fold():
 def test_a_split_tunes_on_one_part_at_the_prevalence_in_use():
     for seed in range(6):
         curve, groups = grouped(seed)
-        found = tl.by_split(curve().with_prevalence(0.1), np.where(groups, "train", "test"))
+        found = tl.by_split(curve().with_prevalence(0.1), np.where(groups, "valid", "test"))
         tuning, reporting = (curve(rows).with_prevalence(0.1) for rows in (groups > 0, groups == 0))
         threshold = tl.best(tuning).threshold
         assert cells(found.reported) == pytest.approx(cells(reporting.at(threshold)))
@@ -70,16 +70,24 @@ def test_a_split_tunes_on_one_part_at_the_prevalence_in_use():
 
 def test_a_limit_on_rows_flagged_is_shared_pro_rata():
     curve = tl.sweep(np.arange(200) >= 100, np.arange(200), pos_label=True)
-    found = tl.by_split(curve, np.arange(200) % 2, "recall", require="flagged_count<=40")
+    found = tl.by_split(curve, ["valid", "test"] * 100, "recall", require="flagged_count<=40")
     assert found.tuned.flagged == found.reported.flagged == 20
     assert not found.missed
 
 
 def test_the_parts_of_a_split_are_told_by_name():
-    assert split_roles(["Train", "later"]) == ("Train", "later")
-    assert split_roles(["holdout", "train"], report_on="train") == ("holdout", "train")
+    def roles(names, **options):
+        found = tl.by_split(tl.sweep([0, 0, 1, 1], [1, 2, 3, 4]), names * 2, **options)
+        return [each.name for each in found.subsets]
+
+    assert roles(["test", "Valid"]) == ["Valid", "test"]
+    assert roles(["train", "test"]) == ["test"]
+    assert roles(["Train", "later"], tune_on="train") == ["Train", "later"]
+    assert roles(["holdout", "train"], report_on="train") == ["holdout", "train"]
+    with pytest.raises(tl.AmbiguousInputError, match="Which part is for tuning"):
+        roles(["a", "b"])
     with pytest.raises(tl.InputError, match="no part 'tset'"):
-        split_roles(["test", "train"], report_on="tset")
+        roles(["test", "train"], report_on="tset")
 
 
 def test_segments_are_their_own_rows_at_the_shared_threshold():
@@ -91,12 +99,12 @@ def test_segments_are_their_own_rows_at_the_shared_threshold():
             own = curve(groups == int(each.name))
             point = own.at(threshold)
             assert cells(each.point) == pytest.approx(cells(point))
-            assert each.values["cost"] == pytest.approx(1000 * point.cost / point.total)
+            assert each.estimates["cost"].value == pytest.approx(1000 * point.cost / point.total)
             assert each.best.threshold == tl.best(own, "cost").threshold
-            assert each.intervals["fpr"].low == pytest.approx(
+            assert each.estimates["fpr"].low == pytest.approx(
                 tl.intervals(own, threshold)["fpr"].low
             )
-        costs = [each.values["cost"] for each in found.segments if not each.mark]
+        costs = [each.estimates["cost"].value for each in found.segments if not each.mark]
         assert costs == sorted(costs, reverse=True)
 
 
@@ -119,7 +127,7 @@ def test_small_and_one_class_segments_are_marked_and_left_out_of_the_gaps():
     assert [(each.name, each.mark) for each in found.segments] == [
         ("b", ""), ("a", ""), ("few", "small"), ("none", "no positives"), ("only", "no negatives"),
     ]  # fmt: skip
-    assert math.isnan(found.segments[3].values["f1"])
+    assert math.isnan(found.segments[3].estimates["f1"].value)
     assert found.segments[3].best is None
     table = [counts_at(y[groups == name], scores[groups == name], 1)[::2] for name in "ab"]
     assert found.gaps["recall"].size == pytest.approx((table[0][0] - table[1][0]) / 100)
@@ -142,10 +150,54 @@ def test_a_plan_brings_its_costs_and_prevalence_to_every_kind_of_part():
     plan = tl.Plan(cost_fn=100, prevalence=0.01)
     for judge in (
         lambda curve, goal: tl.by_fold(curve, groups, goal).pooled,
-        lambda curve, goal: tl.by_split(curve, groups, goal).reported,
+        lambda curve, goal: tl.by_split(curve, ["valid", "test"] * 200, goal).reported,
         lambda curve, goal: tl.held_out(curve, curve, goal).reported,
         lambda curve, goal: tl.by_segment(curve, groups, scores[0], goal).segments[0].best,
     ):
         expected = judge(priced, "cost").cost
         assert judge(plain, plan).cost == judge(priced, plan).cost == expected
         assert judge(plain, "cost").cost != expected
+
+
+def sample(size=600):
+    rng = np.random.default_rng(0)
+    y = rng.random(size) < 0.4
+    return y, (rng.normal(size=size) + y).round(2), np.arange(size) % 3
+
+
+@pytest.mark.parametrize("blank", [np.nan, None, "", "NA"])
+def test_a_blank_fold_is_neither_scored_nor_tuned_on(blank):
+    y, scores, folds = sample()
+    with_blanks = folds.astype(str).astype(object)
+    with_blanks[:100] = blank
+    found = tl.by_fold(tl.sweep(y, scores), with_blanks)
+    expected = tl.by_fold(tl.sweep(y[100:], scores[100:]), folds[100:])
+    assert found.table().equals(expected.table())
+    assert (found.tuned, found.without_fold) == (expected.tuned, 100)
+
+
+def test_a_blank_part_is_not_the_one_reported_on():
+    y, scores, folds = sample()
+    found = tl.by_split(tl.sweep(y, scores), np.array(["a", "b", None])[folds], tune_on="a")
+    assert found.reported_auc == tl.sweep(y[folds == 1], scores[folds == 1]).auc
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_kept_threshold_is_not_tuned_again(sign):
+    y, scores, folds = sample()
+    curve = tl.sweep(y, sign * scores, lower_is_positive=sign < 0)
+    expected = [counts_at(y[folds == k], scores[folds == k], 1.5) for k in range(3)]
+    found = tl.by_fold(curve, folds, require="recall>=0.9", threshold=sign * 1.5)
+    assert [cells(fold.point) for fold in found.folds] == expected
+    assert all(fold.missed for fold in found.folds)
+    split = tl.by_split(curve, folds, tune_on="0", report_on="2", threshold=sign * 1.5)
+    assert [cells(split.tuned), cells(split.reported)] == expected[::2]
+
+
+@pytest.mark.parametrize("goal", ["precision", "specificity", "f1"])
+def test_segments_that_break_a_constraint_come_first_and_the_worst_leads(goal):
+    y, names = np.tile([1, 0], 216), np.repeat(["fine", "half", "none"], 144)
+    caught = {"fine": np.ones(144), "half": np.arange(144) < 72, "none": np.zeros(144)}
+    scores = np.concatenate(list(caught.values())) * np.maximum(y, names == "fine")
+    found = tl.by_segment(tl.sweep(y, scores), names, 0.5, goal, require="recall>=0.8")
+    assert [each.name for each in found.segments] == ["none", "half", "fine"]

@@ -3,7 +3,6 @@
 import json
 import pickle
 import shlex
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +10,12 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from tests.io.cases import S, Y, text
+from tests.paths import MISLEADING
 from thresholdlab import InputError, read_scores, sweep
 from thresholdlab.cli.main import main
 from thresholdlab.core.errors import AmbiguousInputError
 from thresholdlab.io.guess.verify import ask_if_percentages, is_below_chance
 
-MISLEADING = Path(__file__).parent / "misleading"
 AUC = pytest.approx(roc_auc_score(Y, S))
 CUT = (S >= 0.5).astype(int)
 NOISE = np.arange(40) // 3 % 2

@@ -8,6 +8,7 @@ from sklearn.metrics import precision_score, recall_score
 
 import thresholdlab as tl
 from thresholdlab.core.evaluation.periods import Timeline
+from thresholdlab.io.layouts.dates import as_times
 
 MONDAY = np.datetime64("2024-01-01")
 DAY = np.timedelta64(1, "D")
@@ -31,7 +32,9 @@ def step(before, after, week, until=52):
 
 
 def follow(rows, threshold=AT_THE_BOUND, plan=GOAL, **options):
-    return by_period(tl.sweep(*rows[:2]), rows[2], threshold, plan, **{"retune": False} | options)
+    return tl.by_period(
+        tl.sweep(*rows[:2]), rows[2], threshold, plan, **{"retune": False} | options
+    )
 
 
 @pytest.mark.parametrize(
@@ -57,7 +60,7 @@ def test_the_unit_suits_the_span():
 def test_dates_come_in_many_types_and_keep_their_local_day():
     late = pd.Series(pd.to_datetime(["2025-01-31 23:30", None])).dt.tz_localize("US/Pacific")
     for times in (late, list(late), [date(2025, 1, 31), None], ["2025-01-31T23:30", " "]):
-        timeline = Timeline.of(times, "month")
+        timeline = Timeline.of(as_times(times), "month")
         assert (timeline.names, list(timeline.codes)) == (["2025-01"], [0, 1])
 
 
@@ -72,7 +75,7 @@ def test_only_a_period_that_the_dates_do_not_cover_is_partial():
     ("times", "every", "message"),
     [
         (["01/02/2025"] * 4, None, "not a date"),
-        ([1, 2, 3, 4], None, "not a date"),
+        ([1, 2, 3, 4], None, "where a date such as"),
         ([None] * 4, None, "No row has a date"),
         (["2025-01-01"] * 4, None, "one day"),
         (["2025-01-01", "2025-02-01"], None, "2 values for 4 rows"),
@@ -82,7 +85,7 @@ def test_only_a_period_that_the_dates_do_not_cover_is_partial():
 )
 def test_bad_dates_are_refused(times, every, message):
     with pytest.raises(tl.InputError, match=message):
-        by_period(tl.sweep([0, 1, 0, 1], [1, 2, 3, 4]), times, 2, every=every)
+        tl.by_period(tl.sweep([0, 1, 0, 1], [1, 2, 3, 4]), times, 2, every=every)
 
 
 def test_each_period_agrees_with_scikit_learn_and_scipy():
@@ -106,7 +109,7 @@ def test_each_period_agrees_with_scikit_learn_and_scipy():
 
 def test_lower_scores_can_be_the_positive_ones():
     y, score, days = year(1, positives=step(2, 1.3, 20))
-    mirrored = by_period(tl.sweep(y, -score, lower_is_positive=True), days, -AT_THE_BOUND, GOAL)
+    mirrored = tl.by_period(tl.sweep(y, -score, lower_is_positive=True), days, -AT_THE_BOUND, GOAL)
     found = follow((y, score, days), retune=True)
     assert (mirrored.stopped, mirrored.moved) == (found.stopped, found.moved)
     assert mirrored.retuning.retuned == found.retuning.retuned
@@ -169,7 +172,9 @@ def test_repeated_subjects_raise_no_more_alarms():
         )
         for name, groups in (("grouped", subject), ("ungrouped", None)):
             curve = tl.sweep(y, score, groups=groups)
-            alarms[name] += bool(by_period(curve, days, AT_THE_BOUND, GOAL, retune=False).stopped)
+            alarms[name] += bool(
+                tl.by_period(curve, days, AT_THE_BOUND, GOAL, retune=False).stopped
+            )
     assert alarms["grouped"] <= 2 < alarms["ungrouped"]
 
 

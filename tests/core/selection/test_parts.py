@@ -1,11 +1,17 @@
+"""A plan on labels and segments: exactly, stably and with a guarantee."""
+
 import itertools
 import pickle
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import thresholdlab as tl
-from tests.oracles import for_seeds
+from benchmarks import labels
+from benchmarks.families import HELD_OUT
+from tests.core.selection.test_totals import brute_force, labelled, random_goal
+from tests.oracles import counts_at, for_seeds
 
 
 def markets(seed, rows):
@@ -71,7 +77,7 @@ def test_labels_take_constant_costs_and_no_prevalence():
     assert tl.choose_each(curves, tl.Plan(cost_fn=5)).thresholds.tolist() == [0.5, 0.2]
     assert tl.choose_each(curves, tl.Plan(cost_fp=5)).thresholds.tolist() == [0.8, 0.2]
     refused = {"prevalence": 0.1}, {"cost_fn": "amount"}, {"capacity": 2}
-    for options, message in zip(refused, ["prevalence", "is a number", "review"], strict=True):
+    for options, message in zip(refused, ["prevalence", "is no number", "review"], strict=True):
         with pytest.raises(tl.InputError, match=message):
             tl.choose_each(curves, tl.Plan(**options))
 
@@ -86,3 +92,76 @@ def test_an_untuned_segment_keeps_the_shared_threshold(options):
     assert points.counts["recall"][0] < 0.7 <= points.counts["recall"][1:].min()
     assert points["tp"] == np.sum(y & (scores >= points.thresholds[market]))
     assert not found.notes
+
+
+@for_seeds(80)
+def test_stable_thresholds_meet_the_goal_on_these_rows_or_refuse_as_best_does(seed):
+    y, scores = labelled(seed, 40, 2 + seed % 5)
+    key, average, require = random_goal(np.random.default_rng(seed))
+    is_lower = seed % 3 == 0
+    scores = -scores if is_lower else scores
+    curves = tl.sweep_labels(y, scores, lower_is_positive=is_lower)
+    try:
+        tl.best(curves, key, average=average, require=require)
+    except tl.GoalNotMetError:
+        with pytest.raises(tl.GoalNotMetError):
+            tl.recommend(curves, key, average=average, require=require)
+        return
+    found = tl.recommend(curves, key, average=average, require=require)
+    columns = zip(y.T, scores.T, found.thresholds, strict=True)
+    cells = [counts_at(*column, lower_is_positive=is_lower) for column in columns]
+    assert brute_force([cells], key, average, require) == pytest.approx(found[key])
+
+
+def test_a_common_rescaling_and_the_order_of_labels_do_not_matter():
+    y, scores = labelled(0, 300, 8)
+    expected = tl.recommend(tl.sweep_labels(y, scores)).counts.flagged
+    found = tl.recommend(tl.sweep_labels(y[::-1, ::-1], np.exp(scores)[::-1, ::-1]))
+    assert found.counts.flagged[::-1].tolist() == expected.tolist()
+
+
+def test_rare_labels_gain_from_labels_like_them():
+    ratios = [labels.advantage(lambda _, f=f: labels.alike(f), 2) for f in HELD_OUT]
+    assert (stats.gmean(ratios)[:2] >= [4, 1.5]).all()
+
+
+def test_unrelated_labels_lose_nothing():
+    assert (labels.advantage(labels.unrelated, 8)[:2] >= 1).all()
+
+
+def separated(seed, rows=400, width=8):
+    rng = np.random.default_rng(seed)
+    y = rng.random((rows, width)) < 0.4
+    return y, rng.normal(2.0 * y)
+
+
+@pytest.mark.parametrize(
+    ("require", "holds"),
+    [
+        ("fpr<=0.1", lambda t: stats.norm.sf(t) <= 0.1),
+        ("each recall>=0.8", lambda t: stats.norm.sf(t - 2) >= 0.8),
+    ],
+)
+def test_a_guarantee_holds_for_all_labels_at_once(require, holds):
+    samples = (tl.sweep_labels(*separated(seed)) for seed in range(150))
+    found = [tl.guarantee(curves, require, confidence=0.8) for curves in samples]
+    # Each label's own guarantee would hold for all eight about a fifth of the time.
+    assert 0.78 <= np.mean([holds(each.thresholds).all() for each in found]) <= 0.95
+    assert all(holds(each.shared.thresholds).all() for each in found)
+
+
+def test_labels_with_too_few_cases_are_named():
+    y, scores = separated(0, width=3)
+    y[10:, 1] = y[:, 2] = False
+    curves = tl.sweep_labels(y, scores, names=["common", "rare", "absent"])
+    with pytest.raises(tl.GoalNotMetError, match=r"because of 'rare' and 'absent'.* at least 39 "):
+        tl.guarantee(curves, "recall>=0.9")
+    found = tl.guarantee(curves, "fpr<=0.1")
+    assert found.thresholds[2] == found.shared.thresholds[0] == found.thresholds.max()
+    assert (found.counts["fpr"] < 0.1).all()
+
+
+@pytest.mark.parametrize("require", ["micro fpr<=0.1", "f1>=0.5", []])
+def test_what_cannot_be_guaranteed_is_refused(require):
+    with pytest.raises(tl.InputError, match="guarantee"):
+        tl.guarantee(tl.sweep_labels(*separated(0)), require)
