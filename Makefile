@@ -6,8 +6,12 @@ BIN := .venv/bin
 run: .venv/.app
 	$(BIN)/thresholdlab $(ARGS)
 
+# Each worker takes a run of neighbouring tests, which share fixtures, and helps another when done.
+# The workers fill the cores, so more threads would only spin. Bytecode is kept whatever the shell
+# says, or each server and command that a test starts would compile the package again.
 test: .venv/.test browser
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
+		$(BIN)/pytest -n logical --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .

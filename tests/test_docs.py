@@ -86,6 +86,7 @@ def test_a_public_function_documents_its_parameters_and_result(function):
     assert "returns" in [section.kind.value for section in api.sections(function.__doc__)]
 
 
+@pytest.mark.once
 def test_the_api_reference_is_current():
     assert api.PAGE.read_text(encoding="utf-8") == api.page(), "Run `python docs/api.py`."
 

@@ -75,6 +75,7 @@ def test_the_recorded_command_gives_the_record_again(layout, command, tmp_path, 
     assert record.plan.optimize == "selective_accuracy"
 
 
+@pytest.mark.once
 def test_the_guarantee_holds_as_often_as_it_says():
     """With uniform confidences that are calibrated, the accuracy from t on is (1 + t) / 2."""
     rng, held = np.random.default_rng(0), []

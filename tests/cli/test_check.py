@@ -48,6 +48,7 @@ def checked(command, tmp_path):
     return run
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     "plan", ["best F1", "recall bound", "review capacity", "rule-out and rule-in"]
 )

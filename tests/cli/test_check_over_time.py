@@ -110,6 +110,7 @@ def test_a_shift_without_labels_is_dated(run):
     assert "first differ from the record in 2025-10" in text
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("customers", [None, 200])
 def test_healthy_scores_seldom_fail(customers):
     failures = 0

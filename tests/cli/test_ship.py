@@ -66,7 +66,8 @@ def test_a_damaged_record_gives_a_result_or_our_error(saved, command):
 @pytest.mark.parametrize(
     ("content", "message"),
     [(b"label,score", "no decision record"), (b"[" * 100_000, "no decision record"),
-     (b'{"format": "thresholdlab decision", "version": 4}', "Upgrade"), (b" " * (2**26 + 1), "64 MB")],
+     (b'{"format": "thresholdlab decision", "version": 4}', "Upgrade"),
+     (b" " * (2**26 + 1), "64 MB")],
     ids=["csv", "nested", "newer", "large"],
 )  # fmt: skip
 def test_other_files_are_refused(content, message):

@@ -223,6 +223,7 @@ def test_a_check_fails_on_totals_and_takes_other_segments():
     assert renamed.now.parts["(blank or new)"].matrix.total == (later.market == "UK").sum()
 
 
+@pytest.mark.once
 def test_many_bounds_raise_few_false_alarms():
     names = [f"l{at}" for at in range(25)]
 

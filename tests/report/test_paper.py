@@ -91,6 +91,7 @@ def test_a_further_cohort_is_a_further_column_and_names_stay_text():
     assert "<b>" not in table.html and str(table).count("\t") == 4 * len(table.rows)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(("size", "repeats"), [(40, 1), (400, 1), (60, 5)])
 def test_the_band_covers_the_true_curve_and_is_no_wider_than_it_need_be(size, repeats):
     rng, at = np.random.default_rng(0), [20, 40, 120, 240]

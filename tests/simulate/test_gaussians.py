@@ -62,6 +62,7 @@ def test_the_classic_limits_are_the_known_ones():
     assert noisy == pytest.approx(0.8 * norm.cdf(1) + 0.2 * norm.cdf(-1))
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("ratio", [1, 9])
 @pytest.mark.parametrize("name", WORLDS)
 def test_the_limits_agree_with_a_large_simulation(name, ratio):

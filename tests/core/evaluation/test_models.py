@@ -69,11 +69,13 @@ def test_a_model_does_not_differ_from_a_rescaling_of_itself():
     assert (found.difference, found.interval, found.auc.p_value) == (0, tl.Interval(0, 0), 1)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("goal", [Plan(), Plan(optimize="recall", require=("fpr<=0.05",))])
 def test_equally_good_models_are_seldom_told_apart(goal):
     assert sum(paired(*two_models(seed), goal).is_clear for seed in range(40)) <= 4
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("setting", ["plain", "weights", "amounts", "prevalence"])
 def test_the_paired_interval_is_that_of_a_plain_bootstrap(setting):
     y, a, b = two_models(2, 1500, (2, 1.5))

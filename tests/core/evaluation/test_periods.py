@@ -156,10 +156,12 @@ def test_a_limit_on_an_amount_is_shared_between_periods():
     assert (found.stopped.subject, found.stopped.periods.start) == ("flagged_count", 40)
 
 
+@pytest.mark.once
 def test_steady_years_at_the_bound_seldom_raise_an_alarm():
     assert sum(bool(follow(year(seed, size=10_000)).stopped) for seed in range(40)) <= 4
 
 
+@pytest.mark.once
 def test_repeated_subjects_raise_no_more_alarms():
     alarms = {"grouped": 0, "ungrouped": 0}
     for seed in range(20):
@@ -209,6 +211,7 @@ def test_retuning_uses_the_latest_periods_and_starts_after_the_tuning():
     assert found.retuning.thresholds[:4] == (None, None, None, pick)
 
 
+@pytest.mark.once
 def test_retuning_is_better_only_where_there_is_something_to_gain():
     def verdict(rows, threshold=AT_THE_BOUND, plan=GOAL):
         return follow(rows, threshold, plan, retune=True).retuning.verdict

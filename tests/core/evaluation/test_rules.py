@@ -24,6 +24,7 @@ def widths(intervals):
     return [each.high - each.low for each in intervals.values()]
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("average", ["macro", "micro"])
 @pytest.mark.parametrize("copies", [1, 6])
 def test_intervals_cover_with_rare_labels_and_labels_that_go_together(average, copies):
@@ -65,6 +66,7 @@ def test_the_interval_of_costs_by_row_is_that_of_their_mean():
     assert (summed.low, summed.high) == pytest.approx((alone.low, alone.high))
 
 
+@pytest.mark.once
 def test_the_estimate_is_free_of_the_optimism_and_the_verdict_of_noise():
     found = [tl.compare_rules(tl.sweep_labels(*labels(seed, 200))) for seed in range(25)]
     true = np.mean([truth(each.each.points.thresholds, 0.2)["f1"] for each in found])

@@ -47,6 +47,7 @@ def test_a_fold_with_one_class_is_undefined_and_left_out_of_the_means():
     assert found.mean_value == (a.estimates["f1"].value + b.estimates["f1"].value) / 2
 
 
+@pytest.mark.once
 def test_tuning_on_noise_gains_nothing_out_of_fold():
     rng, y = np.random.default_rng(0), np.arange(20) % 2
     results = [

@@ -61,6 +61,7 @@ def test_precision_against_a_plain_walk(seed):
     assert found.tolist() == certified.tolist()
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("require", "weight", "prevalence"),
     [

@@ -120,11 +120,13 @@ def test_a_common_rescaling_and_the_order_of_labels_do_not_matter():
     assert found.counts.flagged[::-1].tolist() == expected.tolist()
 
 
+@pytest.mark.once
 def test_rare_labels_gain_from_labels_like_them():
     ratios = [labels.advantage(lambda _, f=f: labels.alike(f), 2) for f in HELD_OUT]
     assert (stats.gmean(ratios)[:2] >= [4, 1.5]).all()
 
 
+@pytest.mark.once
 def test_unrelated_labels_lose_nothing():
     assert (labels.advantage(labels.unrelated, 8)[:2] >= 1).all()
 
@@ -135,6 +137,7 @@ def separated(seed, rows=400, width=8):
     return y, rng.normal(2.0 * y)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("require", "holds"),
     [

@@ -232,6 +232,7 @@ def test_it_beats_the_argmax_when_a_miss_costs_its_amount(tilt):
     assert times_lower(map(curve, range(80)), "cost", true_saving) > 1.5
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("families", [TUNED, HELD_OUT], ids=["tuned", "held out"])
 def test_the_study_in_brief(families):
     ratios = np.array([regret.advantage(each, sizes=[1000], repeats=25) for each in families])

@@ -103,6 +103,7 @@ def test_bad_input_is_refused():
         tl.target_zones(curve, rule_out="recall>=0.9", rule_in=None)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("prevalence", [None, 0.1])
 @pytest.mark.parametrize(
     ("rule_out", "rule_in"), [("recall>=0.9", "specificity>=0.9"), ("npv>=0.97", "precision>=0.6")]

@@ -62,6 +62,7 @@ def test_both_models_of_a_pair_keep_their_own_counts_and_costs():
                 assert found[key][0] == pytest.approx(expected[key], abs=1e-9), (seed, key)
 
 
+@pytest.mark.once
 def test_against_a_plain_bootstrap_of_rows():
     (y, scores), rng = normal(120), np.random.default_rng(1)
     weights, picks, aucs, outside = rng.lognormal(0, 0.5, 120), [], [], []
@@ -150,6 +151,7 @@ def test_weights_are_no_larger_sample_and_costs_keep_their_volume():
     assert found.expected_metrics["flagged_count"] == pytest.approx(50_000, rel=0.2)
 
 
+@pytest.mark.once
 def test_a_bound_that_binds_holds_about_half_the_time_and_a_guarantee_more():
     curve = tl.sweep(*normal(3000))
     tight = tl.bootstrap(curve, "recall", require="fpr<=0.1", n_resamples=300)

@@ -5,6 +5,8 @@ import pytest
 from benchmarks import coverage
 from benchmarks.families import FAMILIES
 
+pytestmark = pytest.mark.once
+
 
 @pytest.mark.parametrize("setting", coverage.SETTINGS)
 def test_intervals_cover_with_twenty_positives(setting):

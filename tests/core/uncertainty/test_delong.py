@@ -20,6 +20,7 @@ def plain_covariance(y, first, second, sample_weight=None, lower_is_positive=Fal
     return sum(pull @ pull.T / (1 - shares @ shares) for pull, shares in pulls)
 
 
+@pytest.mark.once
 def test_the_weighted_variance_is_that_of_new_samples():
     rng, aucs, variances = np.random.default_rng(0), [], []
     for _ in range(1500):

@@ -164,6 +164,7 @@ def test_groups_are_drawn_and_left_out_whole():
     assert np.array_equal(outside, inside == 0)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("pools", [4000, 150])
 def test_resamples_spread_as_a_plain_loop_over_groups_does(pools, monkeypatch):
     monkeypatch.setattr(resampling, "MOST_POOLS", pools)
@@ -183,6 +184,7 @@ def test_the_paired_difference_counts_subjects():
     assert width(tenfold) == pytest.approx(width(once), rel=0.25)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(("sizes", "correlation"), [("geometric", 0.8), ("lognormal", 0.3)])
 def test_intervals_cover_and_guarantees_hold(sizes, correlation):
     rng = np.random.default_rng(0)

@@ -31,6 +31,7 @@ def test_recall_follows_the_law_of_its_order_statistic(weights):
         assert found == pytest.approx(stats.binom.cdf(caught - 1, 100, 0.9), abs=0.025)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("optimize", "require", "prevalence"),
     [

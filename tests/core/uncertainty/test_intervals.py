@@ -41,6 +41,7 @@ def test_shares_get_clopper_and_pearsons_limits(cells, confidence):
         assert ends(found[key]) == pytest.approx(tuple(exact), abs=1e-9), key
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("weights", [None, np.array([1, 2, 6, 10])])
 def test_large_samples_agree_with_the_spread_of_new_samples(weights):
     cells = np.array([4000, 3000, 1000, 42_000])
@@ -55,6 +56,7 @@ def test_large_samples_agree_with_the_spread_of_new_samples(weights):
         assert ends(found) == pytest.approx((low, high), abs=0.025 * (high - low)), key
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("prevalence", [None, 0.01])
 def test_exact_coverage_with_twenty_positives(prevalence):
     """Summed over every matrix, at rates that include the very ends."""

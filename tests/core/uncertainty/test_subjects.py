@@ -54,6 +54,7 @@ def test_a_few_subjects_without_scores_do_not_fail_a_check():
     assert missing_share("0", many, None, effect).fails
 
 
+@pytest.mark.once
 def test_the_paired_limits_cover_where_one_model_fails_in_the_largest_groups():
     rng = np.random.default_rng(0)
 

@@ -172,6 +172,7 @@ def test_a_table_of_counts_is_judged_by_its_cases():
     assert question(rows).option == "positive"
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("size", [4, 10, 50, 2000])
 def test_noise_is_seldom_taken_for_below_chance(size):
     random, y = np.random.default_rng(size), np.arange(2 * size) % 2
