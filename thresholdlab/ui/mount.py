@@ -27,7 +27,7 @@ from thresholdlab.ui.memory import remember
 from thresholdlab.ui.widgets import bound, component, download_csv, say, table
 from thresholdlab.ui.wording import for_page
 from thresholdlab.ui.workspace import Workspace
-from thresholdlab.ui.workspace.current import workspace
+from thresholdlab.ui.workspace.current import shows_other_data, workspace
 
 Handler = Callable[[dict[str, Any]], None]
 _WITH_TABLE = "joint"
@@ -50,8 +50,9 @@ def handler(part: str | None = None) -> Handler:
     """What makes a board's reports the visitor's changes. Its bars are that part's."""
 
     def handle(change: dict[str, Any]) -> None:
-        space = workspace()
-        space.choose(space.solver.handle(space.choice, change | {"part": part}))
+        if not shows_other_data():
+            space = workspace()
+            space.choose(space.solver.handle(space.choice, change | {"part": part}))
 
     return handle
 

@@ -46,6 +46,8 @@ class Tab:
     seen: float = 0.0
     drawn: ReferenceType[Source] | None = None
     """The data as it was when the whole page was last drawn."""
+    steps: tuple[bool, ...] = ()
+    """What the sidebar then said of Undo and Redo."""
     writes_address: bool = False
 
 
@@ -87,14 +89,24 @@ def begin_page(*, has_own_address: bool) -> Workspace:
         if space.last_drawn and space.last_drawn() is space.source:
             st.toast("The data was changed in another tab. This browser's tabs share their work.")
     tab.drawn = space.last_drawn = ref(space.source)
-    tab.writes_address = not has_own_address
+    tab.steps, tab.writes_address = _steps(space), not has_own_address
     return space
 
 
 def keep_in_step() -> None:
-    """Draw the whole page again if the data has changed under a fragment, as from another tab."""
-    if (drawn := this_tab().drawn) and drawn() is not workspace().source:
+    """Draw the whole page again if what lies around a fragment is out of date."""
+    if this_tab().drawn and (shows_other_data() or this_tab().steps != _steps(workspace())):
         st.rerun()
+
+
+def shows_other_data() -> bool:
+    """Whether the data has changed since this tab drew it, as from another tab."""
+    return (drawn := this_tab().drawn) is not None and drawn() is not workspace().source
+
+
+def _steps(space: Workspace) -> tuple[bool, ...]:
+    before = space.past[-1].source if space.past else space.source
+    return bool(space.past), bool(space.future), before.content is space.source.content
 
 
 def write_address() -> None:
