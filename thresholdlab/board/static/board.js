@@ -103,8 +103,8 @@ export class Board {
   }
 
   // A number to show. It is withheld while it would stand beside a threshold that is not its own.
-  text(column) {
-    return this.isCounted ? this.row.text(column) : "…";
+  text(column, row = this.row) {
+    return this.isCounted ? row.text(column) : "…";
   }
 
   setOnline(isOnline) {

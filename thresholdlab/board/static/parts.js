@@ -135,7 +135,8 @@ class Parts {
 
   valueOf({ name, index }, { values, live, liveValue }) {
     if (!live || name !== this.data.picked || !this.isLive) return values[index];
-    const value = liveValue ? Number(this.board.row.text(liveValue)) : this.board.row.value(live);
+    const { row } = this.board.flagBar;
+    const value = liveValue ? Number(row.text(liveValue)) : row.value(live);
     return Number.isNaN(value) ? null : value;
   }
 
@@ -173,8 +174,10 @@ class Parts {
     if (this.selected?.name !== name) this.select(this.rows.find((row) => row.name === name));
     if (!this.isLive) return;
     const { cells } = this.rows[data.names.indexOf(data.picked)];
-    data.columns.forEach(({ live }, at) => live && setText(cells[at], board.text(live)));
-    for (const cell of this.foot.querySelectorAll("[data-total]")) setText(cell, board.text(cell.dataset.total));
+    // The table is of what is flagged, also while the bar for review is the one that moves.
+    const text = (column) => board.text(column, board.flagBar.row);
+    data.columns.forEach(({ live }, at) => live && setText(cells[at], text(live)));
+    for (const cell of this.foot.querySelectorAll("[data-total]")) setText(cell, text(cell.dataset.total));
   }
 
   select(row) {
