@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import cycle
 from typing import Any
 
 import streamlit as st
@@ -434,12 +433,7 @@ def held_out_tab(space: Workspace, lineup: Lineup) -> None:
         notice(f"{scores.held_out.part_name}: {left_out}", "warning")
     work = partial(lineup.held_out, scores, kept)
     if found := in_background("held out", (lineup, work.args), work, label=_TUNING):
-        section = held_out_section(found)
-        conclude(section.sentences)
-        places = st.columns(min(2, len(section.tables)), gap="large")
-        for place, table in zip(cycle(places), section.tables):
-            with place:
-                results_table(table)
+        show(held_out_section(found))
 
 
 def _kept_threshold(space: Workspace, lineup: Lineup) -> dict[str, float]:
