@@ -103,12 +103,10 @@ def goal_board(space: Workspace) -> None:
     if space.solver.curves.noun:
         with st.container(horizontal=True, vertical_alignment="center"):
             setting_control(space)
-            say(
-                "The table has the nearest there is."
-                if goal_problem(space)
-                else EXPORTED[choice.setting],
-                "small",
-            )
+            if not goal_problem(space):
+                say(EXPORTED[choice.setting], "small")
+            elif space.answer.points:
+                say("The table has the nearest shared threshold.", "small")
     bounded = [each.metric.key for each in choice.plan.goal.constraints]
     usual = CLINICAL_KEYS[:4] if is_clinical() else ("precision", "recall", "fpr")
     view = View(

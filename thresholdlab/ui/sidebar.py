@@ -99,8 +99,8 @@ def _loaded(space: Workspace) -> None:
         with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"):
             st.button("Undo", on_click=space.undo, size="small", disabled=not space.past)
             st.button("Redo", on_click=space.redo, size="small", disabled=not space.future)
-            if before.content is not space.source.content:
-                say(f"Back to {before.name}", "small")
+        if before.content is not space.source.content:
+            say(f"Undo goes back to {before.name}", "small")
     if space.cohort:
         _beside("Remove", f"Second cohort: {space.cohort.name}", lambda: space.change(cohort=None))
 
@@ -271,7 +271,7 @@ def _one_label(space: Workspace, source: Source) -> None:
             key="one-label-alone",
             options=labels.names,
             placeholder="All the labels",
-            help="Work on one label alone, as for two thresholds or a recalibration.",
+            help="Work on one label alone, as for a review capacity or a recalibration.",
         )
     elif source.roles.label and remember(
         "has many labels", source.table, lambda: DataSet(source.table).has_many_labels
