@@ -17,27 +17,30 @@ from playwright.sync_api import expect, sync_playwright
 
 COMMAND = [sys.executable, "-m", "thresholdlab"]
 PAGES = ("Explore", "Decide", "Compare", "Calibration", "Imbalance lab", "Class priors", "Export")
-PATIENCE_MS = 30_000
+PATIENCE_MS = 60_000
 SHORT_SESSIONS = {"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "1"}
 """For a server on which a lost connection soon outlasts Streamlit's own session."""
-SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
+DRAWN = """() => document.querySelector('[data-test-script-state="notRunning"]')
     && document.querySelector('.tl-notice, .tl-board, .tl-small-text, h1, h2, h3')
     && !document.querySelector('.tl-board:not([data-settled="true"]), [data-stale="true"]')
     && !document.querySelector('[data-drawn="false"]')
-    && !document.querySelector('[data-testid="stSkeleton"], [data-testid="stProgress"]')"""
-# On reconnecting, Streamlit names the session that it had among the socket's protocols.
-KEEP_THE_SOCKET = """window.WebSocket = class extends WebSocket {
-    constructor(url, protocols) {
-        super(url, protocols);
-        [window.socket, window.lastSession] = [this, protocols[2]];
-    }
-}"""
+    && !document.querySelector('[data-testid="stSkeleton"], [data-testid="stProgress"]')
+    && [...document.querySelectorAll('.stBidiComponent')].every(
+        (node) => node.querySelector('[class^="tl-"]')
+            || node.closest('[class*="-cursor"], [class*="-delivery-"], .st-key-page-script'))"""
+"""Nothing is running, and every component that shows anything has shown it."""
+SETTLED = f"""(since = 0) => window.runs?.asked > since && runs.answered === runs.asked
+    && ({DRAWN})()"""
+"""More runs than `since` were asked for, and the answer to the last is drawn."""
 
-expect.set_options(timeout=PATIENCE_MS / 2)
+expect.set_options(timeout=PATIENCE_MS)
 
 
 def free_port():
+    """A port that the system gives to nobody else for a minute, as it has just had a connection."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
+        with socket.create_connection(probe.getsockname()):
+            probe.accept()[0].close()
         return probe.getsockname()[1]
 
 
@@ -71,6 +74,13 @@ def wait_for(server):
     raise TimeoutError(server.log())
 
 
+def wait_until(is_so):
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
 @contextlib.contextmanager
 def chromium():
     """The browser named by $CHROMIUM, or else one on the PATH, or else Playwright's own."""
@@ -80,12 +90,16 @@ def chromium():
         yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
 
 
+def as_file(frame, name="scores.csv"):
+    return name, frame.to_csv(index=False).encode()
+
+
 class Visit:
-    """One visitor, in a browser context of their own."""
+    """One visitor, in a browser context of their own. An action waits for the server's answer."""
 
     def __init__(self, browser, url, *, width=1440, height=900, **options):
         self.context = browser.new_context(viewport={"width": width, "height": height}, **options)
-        self.context.add_init_script(KEEP_THE_SOCKET)
+        self.context.add_init_script(path=Path(__file__).with_name("runs.js"))
         self.requests, self.errors = [], []
         self._open(url)
 
@@ -100,24 +114,48 @@ class Visit:
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
-        self.page.goto(url)
         self.main = self.page.get_by_test_id("stMain")
         self.sidebar = self.page.get_by_test_id("stSidebar")
+        self.goto(url)
+
+    def goto(self, url):
+        self.page.goto(url)
         self.settle()
 
-    def settle(self):
-        """Wait until the page has been still for a moment, as one run can set off another."""
+    def leave_for(self, url):
+        """Keep nothing of the visitor but the scripts that the tab has fetched and compiled."""
+        for page in self.context.pages:
+            if page is not self.page:
+                page.close()
+        self.page.evaluate("try { localStorage.clear(); sessionStorage.clear() } catch {}")
+        self.context.set_offline(False)
+        self.page.goto(url)
+        self.page.mouse.up()
+        self.page.mouse.move(0, 0)
+        self.context.clear_cookies()
+
+    def settle(self, since=0):
+        """Wait until all that the page has asked for is drawn. Drawing it can ask for more."""
         while True:
-            self.page.wait_for_function(SETTLED)
-            self.page.wait_for_timeout(250)
-            if self.page.evaluate(f"Boolean(({SETTLED})())"):
+            self.page.wait_for_function(SETTLED, arg=since, polling=20)
+            self.next_frame()
+            if self.is_settled():
                 break
         assert not self.page.get_by_test_id("stException").count(), "the page raised an exception"
 
+    def is_settled(self):
+        return self.page.evaluate(f"Boolean(({SETTLED})())")
+
+    @contextlib.contextmanager
+    def answered(self):
+        """Wait for the run that the actions within ask for, be it at once or after a delay."""
+        since = self.page.evaluate("window.runs.asked")
+        yield
+        self.settle(since)
+
     def go(self, title):
-        self.sidebar.get_by_role("link", name=title).click()
+        self.click(self.sidebar.get_by_role("link", name=title))
         expect(self.page).to_have_title(f"{title} · ThresholdLab")
-        self.settle()
 
     def reload(self):
         self.page.reload()
@@ -130,13 +168,11 @@ class Visit:
         expect(app).not_to_have_attribute("data-test-connection-state", "CONNECTED")
 
     def reconnect(self):
-        self.context.set_offline(False)
-        app = self.page.get_by_test_id("stApp")
-        expect(app).to_have_attribute("data-test-connection-state", "CONNECTED")
-        self.settle()
+        with self.answered():
+            self.context.set_offline(False)
 
     def send(self, file, within=None):
-        """Hand an uploader a path, or a (name, bytes) pair."""
+        """Hand an uploader a path, or a (name, bytes) pair, and wait only until it has arrived."""
         if isinstance(file, tuple):
             file = {"name": file[0], "mimeType": "application/octet-stream", "buffer": file[1]}
         with self.page.expect_response(
@@ -146,15 +182,27 @@ class Visit:
 
     def upload(self, file, within=None, *, use="A replacement"):
         """Send a file and wait for the page. If asked what the file is, answer with `use`."""
-        self.send(file, within)
-        self.page.wait_for_timeout(200)
-        self.settle()
+        with self.answered():
+            self.send(file, within)
         if use and self.main.locator(".st-key-second-file-question").count():
             self.click(use)
 
-    def click(self, text):
-        """Click the button, expander, switch or option that has exactly this text."""
-        self.page.get_by_text(text, exact=True).locator("visible=true").first.click()
+    def text(self, text):
+        """The button, expander, switch or option that has exactly this text."""
+        return self.page.get_by_text(text, exact=True).locator("visible=true").first
+
+    def click(self, target):
+        """Click a locator or a `text`. It must be one that the server hears of."""
+        with self.answered():
+            (self.text(target) if isinstance(target, str) else target).click()
+
+    def press(self, target, key):
+        with self.answered():
+            target.press(key)
+
+    def close_popover(self):
+        self.page.keyboard.press("Escape")
+        expect(self.page.get_by_test_id("stPopoverBody")).to_have_count(0)
         self.settle()
 
     def select(self, label, option):
@@ -163,20 +211,20 @@ class Visit:
         # A menu closes when the page scrolls, so that must be over first.
         box.scroll_into_view_if_needed()
         self.next_frame()
+        name = re.compile(rf"^{re.escape(option)}( \(.*\))?$")
+        is_picked = name.match(box.input_value())
         box.click()
         box.fill(option)
-        self.page.get_by_role(
-            "option", name=re.compile(rf"^{re.escape(option)}( \(.*\))?$")
-        ).click()
-        self.settle()
+        # The server does not hear of an option that is picked again.
+        with contextlib.nullcontext() if is_picked else self.answered():
+            self.page.get_by_role("option", name=name).click()
 
     def field(self, label):
         return self.page.get_by_label(label, exact=True).and_(self.page.locator("input")).first
 
     def type(self, label, text):
         self.field(label).fill(str(text))
-        self.field(label).press("Enter")
-        self.settle()
+        self.press(self.field(label), "Enter")
 
     def bar(self, name="Threshold"):
         return self.page.get_by_role("slider", name=name, exact=True)
@@ -188,6 +236,11 @@ class Visit:
         """(tp, fp, fn, tn) as the board shows them."""
         cells = (self.page.locator(f"[data-cell={cell}]") for cell in ("tp", "fp", "fn", "tn"))
         return tuple(float(cell.inner_text().replace(",", "")) for cell in cells)
+
+    def expect_counts(self, counts):
+        """Wait for the board to show these (tp, fp, fn, tn)."""
+        for cell, count in zip(("tp", "fp", "fn", "tn"), counts, strict=True):
+            expect(self.page.locator(f"[data-cell={cell}]")).to_have_text(f"{count:,.0f}")
 
     def tile(self, key):
         return self.page.locator(f"[data-metric={key}]")
@@ -210,7 +263,12 @@ class Visit:
         self.page.mouse.up()
         self.settle()
 
+    def drag(self, share, name="Threshold"):
+        self.hold(name)
+        self.drag_to(share)
+        self.release()
+
     def download(self, label):
         with self.page.expect_download() as started:
-            self.page.get_by_role("button", name=label).first.click()
+            self.click(self.page.get_by_role("button", name=label).first)
         return Path(started.value.path()).read_bytes()

@@ -24,8 +24,7 @@ def test_from_class_probabilities_to_answers_and_reviews(visit, command, tmp_pat
         return sure
 
     visitor.upload(DATA / "digits.csv")
-    visitor.main.get_by_role("button", name="Abstain when unsure").click()
-    visitor.settle()
+    visitor.click(visitor.main.get_by_role("button", name="Abstain when unsure"))
     expect(visitor.main).to_contain_text("Risk-coverage curve")
     first = check_the_screen()
     visitor.hold()
@@ -34,7 +33,7 @@ def test_from_class_probabilities_to_answers_and_reviews(visit, command, tmp_pat
     visitor.release()
 
     visitor.go("Decide")
-    visitor.type("Accuracy of those answered, at least, %", 95)
+    visitor.type("Accuracy of those answered, at least", "95%")
     visitor.click("Guarantee it on new rows")
     visitor.click("Limit the reviews")
     assert 0.8 <= check_the_screen().mean() < 0.81

@@ -1,7 +1,7 @@
 """Every page can be read and worked: by keyboard, by screen reader, in the dark and on a phone."""
 
-import pytest
 from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
 
 from tests.browser.driver import PAGES
 
@@ -14,34 +14,40 @@ CLIPPED = """() => [...document.querySelectorAll(
 PATHS = ("", "decide", "compare", "calibration", "lab", "priors", "export")
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_axe_finds_nothing_serious(visit, scheme):
-    page = visit(color_scheme=scheme)
-    for title in PAGES:
-        page.go(title)
-        found = Axe().run(page.page, context=OURS).response
-        assert found["passes"]
-        serious = [
-            each for each in found["violations"] if each["impact"] in ("serious", "critical")
-        ]
-        assert [(title, each["id"], each["nodes"][0]["html"]) for each in serious] == []
+def serious_violations(page):
+    found = Axe().run(page.page, context=OURS).response
+    assert found["passes"]
+    serious = (each for each in found["violations"] if each["impact"] in ("serious", "critical"))
+    return [(each["id"], each["nodes"][0]["html"]) for each in serious]
 
 
-def test_nothing_is_clipped_on_a_laptop(visit):
+def test_every_page_says_what_it_is_for_passes_axe_and_fits_a_laptop(visit):
     page = visit()
+    expect(page.main).to_contain_text("ThresholdLab helps you choose")
+    expect(page.main).to_contain_text("Sample data")
     for title in PAGES:
         page.go(title)
+        expect(page.main.get_by_role("heading", level=1)).to_have_text(title)
+        upload = page.sidebar.locator("input[type=file]")
+        expect(upload).to_have_count(0 if title == "Imbalance lab" else 1)
+        assert serious_violations(page) == [], title
         for width, height in ((1280, 720), (1440, 900)):
             page.page.set_viewport_size({"width": width, "height": height})
             page.settle()
             assert page.page.evaluate(CLIPPED) == [], (title, width)
 
 
+def test_axe_finds_nothing_serious_in_the_dark(visit):
+    page = visit(color_scheme="dark")
+    for title in PAGES:
+        page.go(title)
+        assert serious_violations(page) == [], title
+
+
 def test_nothing_is_clipped_on_a_phone(visit, server):
     page = visit(width=390, height=844)
     for path in PATHS:
-        page.page.goto(f"{server.url}/{path}")
-        page.settle()
+        page.goto(f"{server.url}/{path}")
         assert page.page.evaluate(CLIPPED) == [], path
 
 

@@ -41,6 +41,15 @@ def assert_in_view(lab, parts, context):
         assert box["x"] + box["width"] <= screen["width"], (context, part)
 
 
+def each_lesson(lab):
+    """Open the lessons in turn. The page opens on the first."""
+    for at, (key, lesson) in enumerate(LESSONS.items()):
+        if at:
+            lab.click(lesson.title)
+        expect(lab.main.get_by_role("radio", name=lesson.title)).to_be_checked()
+        yield key, lesson
+
+
 def test_the_roc_curve_and_the_pairs_are_built_while_the_bar_is_held(visit):
     lab, labels = visit("lab?lesson=roc"), [1, 1, 0, 1, 1, 0, 0, 1, 0, 0]
 
@@ -68,8 +77,9 @@ def test_every_lesson_and_its_answer_fit_a_projector(visit, sidebar, large):
     if sidebar == "closed":
         lab.sidebar.hover()
         lab.page.get_by_test_id("stSidebarCollapseButton").get_by_role("button").click()
-    for key, lesson in LESSONS.items():
-        lab.click(lesson.title)
+        lab.page.wait_for_function("document.querySelector('.stMain').offsetWidth === innerWidth")
+        lab.settle()
+    for key, lesson in each_lesson(lab):
         parts = [BAR, ".tl-tiles", *WATCHED[key]]
         if lesson.answer:
             lab.click("Show the answer")
@@ -105,8 +115,7 @@ def test_a_lesson_shows_only_what_it_uses(visit):
 
 def test_a_phone_shows_the_bar_and_its_numbers_together(visit):
     lab = visit("lab", **PHONE)
-    for key, lesson in LESSONS.items():
-        lab.click(lesson.title)
+    for key, _ in each_lesson(lab):
         assert_in_view(lab, [BAR, ".tl-tiles"], key)
     explore = visit("", **PHONE)
     bar, tiles = (explore.page.locator(part).bounding_box() for part in (BAR, ".tl-tiles"))

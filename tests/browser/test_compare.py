@@ -10,13 +10,16 @@ from scipy.special import expit
 from sklearn.metrics import brier_score_loss, f1_score, roc_auc_score
 
 import thresholdlab as tl
+from tests.browser.driver import as_file
 from tests.oracles import counts_at
 from tests.paths import DATA
 
 
 def tab(visitor, name):
-    visitor.page.get_by_role("tab", name=name).click()
-    visitor.settle()
+    if (found := visitor.page.get_by_role("tab", name=name)).get_attribute(
+        "aria-selected"
+    ) != "true":
+        visitor.click(found)
 
 
 def lead(visitor):
@@ -25,10 +28,6 @@ def lead(visitor):
 
 def row(visitor, name):
     return visitor.main.locator("tr", has=visitor.page.get_by_role("rowheader", name=name)).first
-
-
-def as_file(frame, name="scores.csv"):
-    return name, frame.to_csv(index=False).encode()
 
 
 def test_two_models_their_segments_and_flips(visit):
@@ -53,7 +52,9 @@ def test_two_models_their_segments_and_flips(visit):
         tp, _, fn, _ = counts_at(y[phone], fraud[name][phone], best[name])
         expect(row(visitor, "phone")).to_contain_text(f"{tp:.0f} of {tp + fn:.0f}")
     visitor.select("Segment column", "id")
-    expect(visitor.main.get_by_role("alert")).to_contain_text("10,000 different values")
+    expect(visitor.main.get_by_role("alert")).to_contain_text(
+        "10,000 segments, and the limit is 200"
+    )
 
     tab(visitor, "Flipped rows")
     visitor.type("First threshold", 0.9)
@@ -86,12 +87,14 @@ def test_held_out_data_from_a_split_or_a_second_file(visit):
     early = fraud[fraud.date < "2026-07"]
     threshold = tl.best(tl.sweep(early.label, early.new_score)).threshold
     expect(lead(visitor)).to_contain_text(f"2026-06, the threshold for new_score is {threshold}.")
+    tables = visitor.main.locator(".tl-table")
+    assert tables.evaluate_all("(all) => all.map((t) => t.scrollWidth - t.clientWidth)") == [0, 0]
     visitor.go("Decide")
     assert visitor.threshold() == threshold
     visitor.go("Compare")
     visitor.type("Tune up to", "")
     later = fraud[["label", "new_score", "live_score"]][:2000]
-    visitor.click("Use a second file")
+    visitor.text("Use a second file").click()
     visitor.upload(as_file(later, "later.csv"), visitor.page.get_by_test_id("stPopoverBody"))
     threshold = tl.best(tl.sweep(fraud.label, fraud.new_score)).threshold
     f1 = tl.sweep(later.label, later.new_score).at(threshold)["f1"]
@@ -153,21 +156,20 @@ def test_a_model_from_a_second_file_its_direction_and_the_worked_example(visit):
     visitor.upload(
         as_file(theirs[::-1], "bureau.csv"), visitor.page.get_by_test_id("stPopoverBody")
     )
-    visitor.page.keyboard.press("Escape")
+    visitor.close_popover()
     conflicts = (theirs.label != rows.label).sum()
     expect(visitor.main).to_contain_text(f"contradicts the true labels in {conflicts} rows")
     expect(visitor.main).to_contain_text("Which way does it run?")
     expect(visitor.main).not_to_contain_text("--")
-    visitor.main.get_by_role("button", name="Lower is positive").click()
+    visitor.click(visitor.main.get_by_role("button", name="Lower is positive"))
     auc = f"{roc_auc_score(rows.label, -rows.credit_score):.3f}"
     expect(row(visitor, "credit_score")).to_contain_text(auc)
     visitor.reload()
-    visitor.click("Worked example")
+    visitor.text("Worked example").click()
     expect(row(visitor, "credit_score")).to_contain_text(auc)
     visitor.click("Open the example")
     expect(lead(visitor)).to_contain_text("Over 10 folds")
-    visitor.page.get_by_role("button", name="Undo").first.click()
-    visitor.settle()
+    visitor.click(visitor.page.get_by_role("button", name="Undo").first)
     tab(visitor, "Models")
     expect(row(visitor, "credit_score")).to_contain_text(auc)
 
@@ -253,15 +255,14 @@ def test_using_the_probabilities_and_taking_them_back(visit):
             visitor.click("Go back to the raw scores")
         visitor.go("Explore")
         visitor.type("Threshold, typed", 0.2)
-        assert visitor.counts() == counts_at(rows.label, scores, 0.2)
+        visitor.expect_counts(counts_at(rows.label, scores, 0.2))
 
 
 def test_percentages_are_asked_about_and_net_benefit_is_read_from_a_table(visit):
     visitor, rows = visit("calibration"), loans()
     risk = rows.score**0.3
     visitor.upload(as_file(pd.DataFrame({"label": rows.label, "risk": 100 * risk})))
-    visitor.main.get_by_role("button", name="Yes, 50 is").click()
-    visitor.settle()
+    visitor.click(visitor.main.get_by_role("button", name="Yes, 50 is"))
     tab(visitor, "Decision curve")
     expect(lead(visitor)).to_contain_text("the scores as given")
     benefit = ((risk >= 0.2) * np.where(rows.label, 1, -0.25)).mean()

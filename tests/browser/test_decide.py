@@ -47,8 +47,7 @@ def test_a_guarantee_outlasts_the_prior_slider_and_a_look_at_two_thresholds(visi
     page.click("Review capacity and costs")
     page.click("One threshold")
     page.go("Explore")
-    page.page.get_by_role("slider", name="Prior").press("ArrowRight")
-    page.settle()
+    page.press(page.page.get_by_role("slider", name="Prior"), "ArrowRight")
     page.go("Export")
     record = json.loads(page.download("Decision record"))
     assert (record["threshold"], record["by_hand"]) == (threshold, False)
@@ -60,13 +59,12 @@ def test_each_zone_lists_its_own_rows_and_a_missed_target_is_said(visit):
     page.click("Two thresholds")
     for cell in ("fn", "review_positives", "fp"):
         count = page.page.locator(f"[data-cell={cell}]")
-        count.click()
-        page.settle()
+        page.click(count)
         listed = page.download("All of them as CSV").splitlines()
         assert len(listed) - 1 == int(count.inner_text())
     page.type("Review threshold, typed", page.threshold())
     page.go("Export")
-    expect(page.main).to_contain_text("does not give recall ≥ 95%")
+    expect(page.main).to_contain_text("do not give recall ≥ 95%")
 
 
 def test_bars_meet_without_crossing_and_part_whichever_way_they_are_dragged(visit):
@@ -74,9 +72,7 @@ def test_bars_meet_without_crossing_and_part_whichever_way_they_are_dragged(visi
     page.click("Two thresholds")
 
     def drag(share):
-        page.hold("Review threshold")
-        page.drag_to(share)
-        page.release()
+        page.drag(share, "Review threshold")
         return page.threshold("Review threshold"), page.threshold()
 
     met = page.threshold()
@@ -113,8 +109,7 @@ def test_each_way_of_choosing_is_found_as_it_was_left(visit):
     expect(page.page.get_by_label("Review capacity", exact=True)).to_have_value("123")
     page.click("Rule-out and rule-in targets")
     page.go("Explore")
-    page.page.get_by_role("slider", name="Beta").press("ArrowRight")
-    page.settle()
+    page.press(page.page.get_by_role("slider", name="Beta"), "ArrowRight")
     page.go("Decide")
     expect(page.page.get_by_label("Rule out bound")).to_have_value("80%")
     assert (page.threshold("Review threshold"), page.threshold()) == targets
@@ -128,19 +123,18 @@ def test_costs_become_the_goal_and_may_be_blank_where_they_do_not_apply(visit):
     page.upload(("losses.csv", data.to_csv(index=False).encode()))
     page.click("Costs")
     page.page.get_by_label("A miss costs").fill("amount*2")
-    page.page.keyboard.press("Tab")
+    page.press(page.page.keyboard, "Tab")
     expect(page.main).to_contain_text("the goal is now the lowest cost")
-    page.settle()
     page.page.keyboard.type("30")
-    page.page.keyboard.press("Enter")
-    page.settle()
+    page.press(page.page.keyboard, "Enter")
     change = (-2 * data.amount).where(is_fraud, 30).groupby(data.new_score).sum()
-    assert page.counts() == counts_at(is_fraud, data.new_score, change[::-1].cumsum().idxmin())
+    page.expect_counts(counts_at(is_fraud, data.new_score, change[::-1].cumsum().idxmin()))
 
 
 def test_menus_find_a_metric_by_its_synonyms(visit):
     page = visit("decide")
     page.click("Add a constraint")
+    page.select("Constraint 1", "NPV at least")
     for menu, typed, found in (
         ("Constraint 1", "sensitivity", "Recall at least"),
         ("Optimise", "ppv", "Precision"),
@@ -150,8 +144,7 @@ def test_menus_find_a_metric_by_its_synonyms(visit):
         box.click()
         box.fill(typed)
         expect(page.page.get_by_role("option")).to_contain_text([found])
-        page.page.get_by_role("option").click()
-        page.settle()
+        page.click(page.page.get_by_role("option"))
     expect(page.tile("eer")).to_be_visible()
 
 

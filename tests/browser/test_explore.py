@@ -37,7 +37,7 @@ def test_counts_follow_the_bar_before_release(visit, size, lower):
     page.go("Export")
     expect(page.main).to_contain_text(f"Flag when score {'≤' if lower else '≥'} {dragged:.15g}")
     page.go("Explore")
-    assert page.counts() == seen[-1]
+    page.expect_counts(seen[-1])
 
 
 def test_the_first_view_is_a_whole_board_with_markers_where_plotly_draws_the_values(visit):
@@ -45,7 +45,7 @@ def test_the_first_view_is_a_whole_board_with_markers_where_plotly_draws_the_val
     assert not page.page.get_by_role("dialog").count()
     box = page.page.locator(".tl-board").bounding_box()
     assert box["y"] + box["height"] <= 900
-    assert page.counts() == fraud_counts(0.5)
+    page.expect_counts(fraud_counts(0.5))
     expect(page.main).to_contain_text(f"AUC {sk.roc_auc_score(IS_FRAUD, FRAUD.new_score):.3f}")
     tp, fp, fn, tn = page.counts()
     drawn = page.page.locator(".tl-panel-roc .tl-chart").evaluate(
@@ -68,8 +68,7 @@ def test_typing_and_arrow_keys(visit):
     assert (page.threshold(), page.counts()) == (0.4271, counts_at(data.label, data.score, 0.4271))
     flagged = sum(page.counts()[:2])
     for key, change in (("ArrowLeft", 1), ("ArrowLeft", 2), ("ArrowRight", 1)):
-        page.bar().press(key)
-        page.settle()
+        page.press(page.bar(), key)
         assert page.counts() == counts_at(data.label, data.score, page.threshold())
         assert sum(page.counts()[:2]) == flagged + change
     page.bar().press("End")
@@ -78,7 +77,7 @@ def test_typing_and_arrow_keys(visit):
     expect(page.main).to_contain_text("undefined, as nothing is flagged")
     page.type("Threshold, typed", "high")
     expect(page.main).to_contain_text("'high' is not a threshold")
-    assert page.counts() == (0, 0, 10, 30)
+    page.expect_counts((0, 0, 10, 30))
 
 
 def test_touch_and_clicking_a_curve(visit):
@@ -134,8 +133,7 @@ def test_a_metric_lights_its_cells_and_a_cell_lists_its_rows(visit):
     expect(page.page.locator('.tl-cell[data-light="on"] b')).to_have_text(
         [f"{tp:.0f}", f"{fp:.0f}"]
     )
-    page.page.locator("[data-cell=fp]").click()
-    page.settle()
+    page.click(page.page.locator("[data-cell=fp]"))
     expected = FRAUD[~IS_FRAUD & (FRAUD.new_score >= 0.5)].sort_values("new_score")
     expect(page.main.locator(".st-key-cell-rows tbody td").first).to_have_text(
         str(expected.id.iloc[0])
@@ -161,7 +159,7 @@ def test_generated_scores_and_a_prevalence_reach_every_page(visit):
     expect(page.page.get_by_role("slider", name="Prior")).to_have_count(0)
     expect(page.tile("prior_adjusted_accuracy")).to_be_hidden()
     page.go("Decide")
-    assert page.counts() == (tp, fp, fn, tn)
+    page.expect_counts((tp, fp, fn, tn))
     expect(page.main).to_contain_text("Per 1,000,000 cases at 0.1% prevalence")
 
 
@@ -210,8 +208,7 @@ def test_long_names_stay_apart_and_raw_units_are_offered_no_logit(visit):
     page.upload(("long.csv", frame.to_csv(index=False).encode()))
     if (question := page.page.get_by_role("combobox", name="Your answer")).count():
         question.click()
-        page.page.get_by_role("option", name="positive").first.click()
-        page.settle()
+        page.click(page.page.get_by_role("option", name="positive").first)
     expect(page.page.locator(".tl-class")).to_have_text(["suspecte…positive", "suspecte…negative"])
     expect(page.main.get_by_text("Logit", exact=True)).to_have_count(0)
     expect(page.main.get_by_role("radio", name="Quantile")).to_be_checked()

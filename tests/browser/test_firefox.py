@@ -7,7 +7,7 @@ import warnings
 
 import pytest
 
-from tests.browser.driver import SETTLED, free_port
+from tests.browser.driver import DRAWN, PATIENCE_MS, free_port
 from tests.browser.test_explore import fraud_counts
 
 with warnings.catch_warnings():
@@ -47,8 +47,10 @@ def test_the_board_is_dragged_and_typed_in(firefox, server):
         return firefox.find_element(By.CSS_SELECTOR, selector)
 
     def settle():
-        is_settled = f"return Boolean(document.querySelector('.tl-board') && ({SETTLED})())"
-        Wait(firefox, timeout=60).until(lambda _: firefox.execute_script(is_settled))
+        is_settled = f"return Boolean(document.querySelector('.tl-board') && ({DRAWN})())"
+        Wait(firefox, timeout=PATIENCE_MS / 1000).until(
+            lambda _: firefox.execute_script(is_settled)
+        )
 
     def threshold():
         return float(find(".tl-bar[role=slider]").get_attribute("aria-valuenow"))
@@ -69,7 +71,7 @@ def test_the_board_is_dragged_and_typed_in(firefox, server):
     for offset in (-150, 60, 200):
         before = threshold()
         mouse().pointer_move(offset, 0, origin=find(".tl-panel-scores .tl-area")).perform()
-        Wait(firefox).until(lambda _, before=before: threshold() != before)
+        Wait(firefox, PATIENCE_MS / 1000).until(lambda _, before=before: threshold() != before)
         assert counts() == fraud_counts(threshold())
     held = counts()
     mouse().pointer_up().perform()

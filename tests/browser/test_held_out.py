@@ -7,19 +7,16 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import thresholdlab as tl
+from tests.browser.driver import as_file
 from tests.split_rows import cells, split_rows
 
 ROWS = split_rows(seed=1)
 VALID, TEST = (ROWS[ROWS.split == part] for part in ("valid", "test"))
 
 
-def as_file(name, rows):
-    return name, rows.to_csv(index=False).encode()
-
-
 def test_every_page_tunes_on_one_part_and_reports_on_the_other(visit):
     page = visit()
-    page.upload(as_file("rows.csv", ROWS))
+    page.upload(as_file(ROWS, "rows.csv"))
     expect(page.main).to_contain_text("Showing 'valid' in rows.csv: 400 rows from 200 subjects")
     assert page.counts() == cells(VALID, page.threshold())
 
@@ -55,12 +52,12 @@ def test_a_constraint_that_fails_on_later_rows_is_a_warning(visit):
 
 def test_a_second_cohort_is_the_held_out_part(visit):
     page = visit("decide")
-    page.upload(as_file("first.csv", VALID[["label", "score"]]))
-    page.upload(as_file("later.csv", TEST[["label", "score"]]), use="Another cohort")
+    page.upload(as_file(VALID[["label", "score"]], "first.csv"))
+    page.upload(as_file(TEST[["label", "score"]], "later.csv"), use="Another cohort")
     expect(page.main).to_contain_text("with later.csv held out")
     page.go("Export")
     record = json.loads(page.download("Decision record"))
     assert tuple(record["held_out"]["counts"].values()) == cells(TEST, record["threshold"])
-    page.upload(as_file("other.csv", TEST[["label", "amount"]]), use="Another cohort")
+    page.upload(as_file(TEST[["label", "amount"]], "other.csv"), use="Another cohort")
     expect(page.main).to_contain_text("other.csv is not held out")
     assert "held_out" not in json.loads(page.download("Decision record"))

@@ -58,7 +58,7 @@ def test_it_works_at_a_path(visit, named, tmp_path, host):
         visitor.go("Explore")
         visitor.type("Threshold, typed", 0.5)
         visitor.reload()
-        assert visitor.counts() == (7, 4, 3, 26)
+        visitor.expect_counts((7, 4, 3, 26))
         assert visitor.download("Template CSV").startswith(b"label,score")
     assert {each.laddr.ip for each in psutil.Process(named.pid).net_connections()} == {"127.0.0.1"}
 

@@ -2,7 +2,7 @@
 
 import io
 import json
-import subprocess
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,10 @@ import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import f1_score
 
-from tests.browser.driver import COMMAND
+import thresholdlab as tl
+from tests.browser.driver import as_file
+from tests.oracles import counts_at
+from tests.paths import DATA
 
 HOSTILE = "<img src=x onerror=alert(1)> **b**"
 LONG = [f"a very long name that many of the labels begin with, number {n}" for n in (1, 2)]
@@ -39,10 +42,6 @@ def payments():
     return pd.DataFrame({"label": y.astype(int), "score": score, "market": market})
 
 
-def as_file(name, frame):
-    return name, frame.to_csv(index=False).encode()
-
-
 def row(visit, name):
     header = visit.page.locator(".tl-parts bdi").get_by_text(name, exact=True)
     return header.locator("xpath=../..")
@@ -60,8 +59,7 @@ def total(visit, name):
 
 
 def pick(visit, name):
-    row(visit, name).click()
-    visit.settle()
+    visit.click(row(visit, name))
 
 
 def assert_totals(visit, comments):
@@ -73,15 +71,22 @@ def assert_totals(visit, comments):
     return cuts
 
 
-def applied(folder, record, file):
-    (folder / "decision.json").write_bytes(record)
-    (folder / "new.csv").write_bytes(file[1])
-    words = [*COMMAND, "apply", folder / "decision.json", folder / "new.csv"]
-    return pd.read_csv(io.BytesIO(subprocess.run(words, capture_output=True, check=True).stdout))
+@pytest.fixture
+def applied(command, tmp_path):
+    """applied(record, frame) gives the rows as `thresholdlab apply` decides them."""
+
+    def run(record, frame):
+        (tmp_path / "decision.json").write_bytes(record)
+        frame.to_csv(tmp_path / "new.csv", index=False)
+        result = command("apply", tmp_path / "decision.json", tmp_path / "new.csv")
+        assert result.status == 0, result.err
+        return pd.read_csv(io.StringIO(result.out))
+
+    return run
 
 
-def test_labels_from_upload_to_apply(visit, comments, tmp_path):
-    you, file = visit(), as_file("comments.csv", comments)
+def test_labels_from_upload_to_apply(visit, comments, applied):
+    you, file = visit(), as_file(comments, "comments.csv")
     you.upload(file)
     assert assert_totals(you, comments) == dict.fromkeys(NAMES, 0.5)
     expect(row(you, "never")).to_contain_text("no positives")
@@ -109,7 +114,7 @@ def test_labels_from_upload_to_apply(visit, comments, tmp_path):
     record = you.download("Decision record")
     assert json.loads(record)["by_hand"]
     downloaded = pd.read_csv(io.BytesIO(you.download("Rows with their decisions")))
-    for decided in (applied(tmp_path, record, file), downloaded):
+    for decided in (applied(record, comments), downloaded):
         for name, cut in cuts.items():
             is_flagged = decided[f"{name}_decision"] == "flag"
             assert is_flagged.tolist() == (comments[f"{name}_score"] >= cut).tolist()
@@ -120,7 +125,7 @@ def test_labels_from_upload_to_apply(visit, comments, tmp_path):
     other.upload(file)
     other.go("Explore")
     assert thresholds(other) == cuts
-    other.upload(as_file("later.csv", comments[:500]))
+    other.upload(as_file(comments[:500], "later.csv"))
     other.upload(("decision.json", record))
     expect(other.main.locator(".st-key-opened-record")).to_contain_text("The check")
     other.click("Apply it to this data")
@@ -128,15 +133,106 @@ def test_labels_from_upload_to_apply(visit, comments, tmp_path):
     assert assert_totals(other, comments[:500]) == cuts
 
 
-def test_segments_from_upload_to_apply(visit, payments, tmp_path):
-    you, file = visit("decide"), as_file("payments.csv", payments)
+def test_a_bound_names_its_label_on_the_page_and_in_what_is_exported(visit, comments, applied):
+    def recall(name, is_flagged):
+        return is_flagged[comments[name] == 1].mean()
+
+    you = visit("decide")
+    you.upload(as_file(comments, "comments.csv"))
+    free, scores = thresholds(you), comments[f"{HOSTILE}_score"]
+    assert recall(HOSTILE, scores >= free[HOSTILE]) < 0.95
+    you.click("Add a constraint")
+    you.select("Constraint 1 applies", f"For {HOSTILE}")
+    you.type("Constraint 1 bound", "95%")
+    wanted = f"recall ≥ 95% for '{HOSTILE}'"
+    expect(you.main.locator(".st-key-answer")).to_contain_text(wanted)
+    cuts = thresholds(you)
+    assert recall(HOSTILE, scores >= cuts[HOSTILE]) >= 0.95
+    assert [name for name in NAMES[:-1] if cuts[name] != free[name]] == [HOSTILE]
+
+    you.go("Export")
+    expect(you.main.locator(".st-key-decision")).to_contain_text(wanted)
+    assert not you.main.locator("img").count()
+    record = you.download("Decision record")
+    [bound] = tl.read_record(record).plan.goal.constraints
+    assert (bound.part, bound.metric.key, bound.bound) == (HOSTILE, "recall", 0.95)
+    decided = applied(record, comments)[f"{HOSTILE}_decision"]
+    assert (decided == "flag").tolist() == (scores >= cuts[HOSTILE]).tolist()
+
+
+def test_a_label_has_two_bars_and_export_decides_as_they_do(visit, comments, applied):
+    def bars():
+        return you.threshold(), you.threshold("Review threshold")
+
+    you, (y, scores) = visit("decide"), (comments.spam, comments.spam_score)
+    you.upload(as_file(comments, "comments.csv"))
+    you.click("Two thresholds")
+    cuts = {"toxic": bars()}
+    pick(you, "spam")
+    flag, review = bars()
+    assert (scores[y == 1] >= review).mean() >= 0.95 and (scores[y == 0] < flag).mean() >= 0.95
+    for name, share in (("Review threshold", 0.2), ("Threshold", 0.93)):
+        you.hold(name)
+        you.drag_to(share)
+        upper, lower = (counts_at(y, scores, cut) for cut in bars())
+        assert you.counts() == upper[:2] + lower[2:]
+        assert assert_totals(you, comments)["spam"] == you.threshold()
+        you.release()
+        you.expect_counts(upper[:2] + lower[2:])
+    cuts["spam"] = bars()
+    assert cuts["spam"][1] < review <= flag < cuts["spam"][0]
+
+    you.go("Export")
+    record = you.download("Decision record")
+    downloaded = pd.read_csv(io.BytesIO(you.download("Rows with their decisions")))
+    for name, (flag, review) in cuts.items():
+        shown = you.main.locator(".st-key-part-table tr", has_text=name)
+        expect(shown).to_contain_text(f"{flag}, review from {review}")
+        own = comments[f"{name}_score"]
+        expected = np.select([own >= flag, own >= review], ["flag", "review"], "pass").tolist()
+        for decided in (applied(record, comments), downloaded):
+            assert decided[f"{name}_decision"].tolist() == expected
+
+
+def test_abstaining_has_a_threshold_for_each_segment(visit, applied):
+    scans = pd.read_csv(DATA / "digits.csv")
+    proba = scans.iloc[:, 1:].to_numpy()
+    said, top = proba.argmax(axis=1), proba.max(axis=1)
+    scans["scanner"] = np.resize(["flatbed", "phone", "fax"], len(scans))
+    you = visit("decide")
+
+    def answered():
+        sure = top >= scans.scanner.map(thresholds(you)).to_numpy()
+        expect(you.page.locator('[data-total="micro coverage"]')).to_have_text(f"{sure.mean():.1%}")
+        assert not re.search("flag|catch|caught|recall", you.main.inner_text(), re.IGNORECASE)
+        return sure
+
+    you.upload(as_file(scans, "scans.csv"))
+    you.click("Abstain when unsure")
+    you.select("A threshold for each", "scanner")
+    you.type("Accuracy of those answered, at least", "95%")
+    best, sure = thresholds(you), answered()
+    assert len(set(best.values())) == 3 and (said == scans.label)[sure].mean() >= 0.95
+    pick(you, "phone")
+    you.drag(0.9)
+    assert [name for name, cut in thresholds(you).items() if cut != best[name]] == ["phone"]
+    expected = np.where(answered(), said.astype(str), "review").tolist()
+
+    you.go("Export")
+    downloaded = pd.read_csv(io.BytesIO(you.download("Rows with their decisions")))
+    for decided in (applied(you.download("Decision record"), scans), downloaded):
+        assert decided.decision.tolist() == expected
+
+
+def test_segments_from_upload_to_apply(visit, payments, applied):
+    you, file = visit("decide"), as_file(payments, "payments.csv")
     you.upload(file)
     single = you.threshold()
     you.select("A threshold for each", "market")
     you.select("Optimise", "Precision")
     you.click("Add a constraint")
     you.type("Constraint 1 bound", "80%")
-    you.click("Each segment")
+    you.select("Constraint 1 applies", "For each segment")
     for market, cut in thresholds(you).items():
         positives = payments[(payments.market == market) & (payments.label == 1)]
         assert positives.empty or (positives.score >= cut).mean() >= 0.8
@@ -156,10 +252,10 @@ def test_segments_from_upload_to_apply(visit, payments, tmp_path):
     assert sorted(listed.score) == sorted(missed.score) and set(listed.market) == {"FR"}
 
     you.go("Compare")
-    expect(you.main).to_contain_text("This page works with one threshold")
+    expect(you.main).to_contain_text("This page works on all the rows, with the shared one")
     you.go("Export")
     record = you.download("Decision record")
-    assert (applied(tmp_path, record, file).decision == "flag").tolist() == flagged.tolist()
+    assert (applied(record, payments).decision == "flag").tolist() == flagged.tolist()
 
     you.go("Decide")
     you.select("A threshold for each", "No: one for all rows")
@@ -184,8 +280,7 @@ def test_the_table_by_keyboard_and_a_link_to_it(visit):
     name = names.nth(1).inner_text()
     expect(row(you, name)).to_have_attribute("aria-selected", "true")
     expect(row(you, name)).to_be_focused()
-    you.bar().press("PageDown")
-    you.settle()
+    you.press(you.bar(), "PageDown")
     cuts = thresholds(you)
     assert [each for each, cut in cuts.items() if cut != 0.5] == [name]
     assert thresholds(visit("?" + page.url.partition("?")[2])) == cuts
@@ -198,7 +293,7 @@ def test_the_table_by_keyboard_and_a_link_to_it(visit):
 
 def test_other_pages_take_the_picked_label_or_say_why_not(visit, comments):
     you = visit()
-    you.upload(as_file("comments.csv", comments))
+    you.upload(as_file(comments, "comments.csv"))
     pick(you, "never")
     you.go("Calibration")
     expect(you.main).to_contain_text("needs rows with and without 'never'")

@@ -17,6 +17,7 @@ BOUNDARY_X = """() => {
     const inked = [...Array(canvas.width).keys()].filter((x) => data[4 * x + 3] > 200);
     return (8 * (inked[0] + inked.at(-1) + 1)) / 2 / canvas.width - 4;
 }"""
+HAS_CLASSES = "(count) => (new URLSearchParams(location.search).get('classes') ?? '2') === count"
 
 
 def link(lab):
@@ -58,7 +59,7 @@ def test_a_lesson_link_opens_on_a_cold_server(visit):
     with serve() as cold:
         lab = visit("lab?lesson=priors&remedy=priors&threshold=0.4&beta=2&answer=yes", at=cold)
         experiment = Experiment(Setup())
-        assert lab.counts() == counts(experiment, 0.4, "priors")
+        lab.expect_counts(counts(experiment, 0.4, "priors"))
         expect(lab.main).to_contain_text(LESSONS["priors"].question)
         expect(lab.main).to_contain_text(f"to {lab.tile('accuracy').inner_text()};")
         expect(lab.page.locator(".tl-tiles")).to_contain_text("F2")
@@ -70,12 +71,10 @@ def test_the_address_gives_another_visitor_the_same_picture(visit):
     lab.select("Model", "Random forest")
     lab.click("New draw")
     lab.click("More")
-    slider(lab, "Spread, positive").press("ArrowRight")
-    lab.settle()
-    lab.page.keyboard.press("Escape")
+    lab.press(slider(lab, "Spread, positive"), "ArrowRight")
+    lab.close_popover()
     for name in ("Beta", "Prior"):
-        lab.page.get_by_role("slider", name=name, exact=True).press("ArrowRight")
-        lab.settle()
+        lab.press(lab.page.get_by_role("slider", name=name, exact=True), "ArrowRight")
     lab.type("Threshold, typed", 0.125)
     lab.click("Large type")
     lab.click("Remedies side by side")
@@ -101,7 +100,8 @@ def test_back_undoes_a_change_and_another_page_does_not(visit):
     lab.select("Remedy", "Prior correction")
     corrected = lab.counts()
     assert corrected == counts(Experiment(Setup()), 0.5, "priors")
-    lab.page.go_back()
+    with lab.answered():
+        lab.page.go_back()
     expect(lab.page.locator("[data-cell=tp]")).to_have_text(f"{start[0]:.0f}")
     lab.select("Remedy", "Prior correction")
     lab.go("Explore")
@@ -133,8 +133,7 @@ def test_the_scores_download_and_go_to_explore(visit):
     assert ((scores.score >= 0.2) & (scores.label == "positive")).sum() == shown[0]
     lab.click("Use these scores")
     expect(lab.page).to_have_title("Explore · ThresholdLab")
-    lab.settle()
-    assert lab.counts() == shown
+    lab.expect_counts(shown)
 
 
 @pytest.mark.parametrize(
@@ -153,12 +152,11 @@ def test_explore_gets_the_same_counts_and_goal(visit, query):
     key, value = tile.get_attribute("data-metric"), tile.inner_text()
     lab.click("Use these scores")
     expect(lab.page).to_have_title("Explore · ThresholdLab")
-    lab.settle()
     assert (lab.counts(), lab.tile(key).inner_text()) == (shown, value)
     if "roc" not in query:
         lab.type("Threshold, typed", 0.9)
         lab.click("Go to best")
-        assert lab.counts() == shown
+        lab.expect_counts(shown)
 
 
 def test_with_many_classes_both_pages_say_why_the_counts_differ(visit):
@@ -176,8 +174,7 @@ def test_the_answer_follows_the_screen_under_prior_correction(visit):
     lab = visit("lab?lesson=rare&remedy=priors&answer=yes")
     even = lab.tile("recall").inner_text()
     for _ in range(6):
-        slider(lab, "Test prevalence").press("ArrowLeft")
-        lab.settle()
+        lab.press(slider(lab, "Test prevalence"), "ArrowLeft")
     rare = lab.tile("recall").inner_text()
     assert (link(lab)["prevalence"], rare != even) == ("0.01", True)
     expect(lab.page.locator(".tl-notice")).to_contain_text(f"recall, now {rare}, moves too")
@@ -189,9 +186,8 @@ def test_quick_presses_on_classes_leave_the_plane_drawn(visit):
     for key, pause, classes in (("Right", 0, 4), ("Left", 60, 2), ("Right", 250, 4)):
         for _ in range(2):
             slider(lab, "Classes").press(f"Arrow{key}")
-            lab.page.wait_for_timeout(pause)
-        lab.page.wait_for_timeout(300)
+            lab.page.wait_for_timeout(pause)  # The pace of the presses is what is tried.
+        lab.page.wait_for_function(HAS_CLASSES, arg=str(classes))
         lab.settle()
-        assert link(lab).get("classes", "2") == str(classes)
         plane = lab.page.locator(".tl-figure, .tl-panel-plane")
         expect(plane.locator(".scatterlayer .point")).to_have_count(1000)

@@ -32,7 +32,8 @@ def test_the_table_copies_and_the_figure_saves_as_svg(visit, tmp_path):
     page = visit("export", permissions=["clipboard-read", "clipboard-write"], color_scheme="dark")
     page.upload(("rows.csv", split_rows(seed=1).to_csv(index=False).encode()))
     page.click("For a paper")
-    page.click("Copy the table")
+    page.text("Copy the table").click()
+    expect(page.text("Copied")).to_be_visible()
     read = "navigator.clipboard.read().then(async ([c]) => (await c.getType('text/html')).text())"
     copied = page.page.evaluate(read)
     assert "<table" in copied and ">test<" in copied

@@ -23,10 +23,9 @@ def lead(visitor):
 
 
 def upload_in(visitor, popover, file):
-    visitor.click(popover)
+    visitor.text(popover).click()
     visitor.upload(file, visitor.page.get_by_test_id("stPopoverBody"))
-    visitor.page.keyboard.press("Escape")
-    visitor.settle()
+    visitor.close_popover()
 
 
 def test_the_page_uses_the_loaded_data_and_hands_the_digits_on(visit):
@@ -45,7 +44,6 @@ def test_the_page_uses_the_loaded_data_and_hands_the_digits_on(visit):
     visitor.select("One class against the rest", "8")
     visitor.click("Open in Explore")
     expect(visitor.page).to_have_title("Explore · ThresholdLab")
-    visitor.settle()
     flagged = counts_on_rows((saved.label == 8).to_numpy(), saved.adjusted_8.to_numpy(), [0.5])
     assert list(visitor.counts()[:2]) == flagged.ravel().tolist()
     visitor.click("Undo")
@@ -76,13 +74,12 @@ def test_the_worked_example_without_labels_outlasts_a_page_switch(visit):
 def test_a_file_from_the_sidebar_is_linked_to_and_its_names_stay_text(visit):
     visitor = visit()
     visitor.upload(PETS)
-    visitor.main.get_by_role("link", name=re.compile("Class priors")).click()
+    visitor.click(visitor.main.get_by_role("link", name=re.compile("Class priors")))
     expect(lead(visitor)).to_contain_text("How many of each class")
-    visitor.settle()
     expect(visitor.main).not_to_contain_text("One question")
-    visitor.click("Count training labels")
+    visitor.text("Count training labels").click()
     visitor.click("Count the labels beside the scores")
-    visitor.page.keyboard.press("Escape")
+    visitor.close_popover()
     expect(visitor.page.get_by_role("textbox", name="Training priors")).to_have_value("2, 1, 1")
     labels = "label\n" + "cat\n" + f"{IMAGE}\n" * 4 + "owl\n" * 5
     upload_in(visitor, "Count training labels", ("train.csv", labels.encode()))
@@ -96,9 +93,9 @@ def test_logits_are_refused_until_they_are_declared(visit):
     visitor = visit("priors")
     visitor.upload(("logits.csv", b"label,logit_a,logit_b,logit_c\na,2.5,-1.5,.1\nb,.5,1.5,-2.5\n"))
     expect(visitor.main.get_by_role("alert")).to_contain_text("outside 0 to 1")
-    visitor.click("Columns and logits")
+    visitor.text("Columns and logits").click()
     visitor.click("The scores are logits")
-    visitor.page.keyboard.press("Escape")
+    visitor.close_popover()
     visitor.type("Training priors", "a=1, b=1, c=1")
     visitor.click("Estimated")
     expect(visitor.main).to_contain_text("a softmax makes them probabilities")
@@ -114,9 +111,7 @@ def test_the_results_follow_the_strength_while_it_is_held_and_leave_as_shown(vis
     slider = visitor.bar("Strength")
 
     def check_the_screen():
-        visitor.page.evaluate(
-            "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
-        )
+        visitor.next_frame()
         strength = float(slider.get_attribute("aria-valuetext"))
         predicted = (digits.iloc[:, 1:].to_numpy() / counts**strength).argmax(axis=1)
         matrix = confusion_matrix(digits.label, predicted)

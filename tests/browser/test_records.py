@@ -7,13 +7,10 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import thresholdlab as tl
+from tests.browser.driver import as_file
 from tests.paths import DATA, SAVED
 
 CLEAN = pd.read_csv(SAVED / "clean.csv")
-
-
-def as_file(frame, name):
-    return name, frame.to_csv(index=False).encode()
 
 
 def saved(record):

@@ -1,5 +1,7 @@
 """Saved boards and lessons, opened from disk with no network."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -18,10 +20,10 @@ class Offline(Visit):
     def settle(self):
         self.page.wait_for_selector('.tl-board[data-settled="true"]')
 
-    def drag(self, share, name="Threshold"):
-        self.hold(name)
-        self.drag_to(share)
-        self.release()
+    @contextlib.contextmanager
+    def answered(self):
+        yield
+        self.settle()
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driver import PAGES, serve
+from tests.browser.driver import PAGES, serve, wait_until
 from tests.paths import ROOT, SAVED
 
 
@@ -51,11 +51,11 @@ def test_a_file_that_changes_is_read_again(visit, tmp_path):
     path.write_text("label,score\n1,0.9\n0,0.1\n")
     with serve(path) as opened:
         visitor = visit(at=opened)
-        assert visitor.counts() == (1, 0, 0, 1)
+        visitor.expect_counts((1, 0, 0, 1))
         path.write_text("label,score\n1,0.9\n0,0.8\n")
         assert visit(at=opened).counts() == (1, 1, 0, 0)
         visitor.reload()
-        assert visitor.counts() == (1, 1, 0, 0)
+        visitor.expect_counts((1, 1, 0, 0))
         path.unlink()
         expect(visit(at=opened).main).to_contain_text("scores.csv")
 
@@ -67,14 +67,10 @@ def test_memory_is_released_after_a_visitor_leaves(visit, tmp_path):
         page, process = visit(at=opened), psutil.Process(opened.pid)
         before = process.memory_info().rss
         page.upload(path)
-        assert sum(page.counts()) == 10_000_000
+        page.expect_counts((5_000_000, 0, 0, 5_000_000))
         held = process.memory_info().rss - before
         page.page.goto("about:blank")
-        for _ in range(60):
-            if process.memory_info().rss - before < held / 4:
-                break
-            page.page.wait_for_timeout(500)
-        assert process.memory_info().rss - before < held / 4
+        wait_until(lambda: process.memory_info().rss - before < held / 4)
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

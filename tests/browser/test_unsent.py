@@ -27,7 +27,7 @@ def test_counts_are_withheld_while_typing_and_escape_brings_them_back(visit):
     expect_no_counts(page)
     page.field(TYPED).press("Escape")
     expect(page.field(TYPED)).to_have_value("0.5")
-    assert page.counts() == fraud_counts(0.5)
+    page.expect_counts(fraud_counts(0.5))
 
 
 def test_a_threshold_typed_with_no_connection_is_sent_when_it_is_back(visit):
@@ -38,7 +38,7 @@ def test_a_threshold_typed_with_no_connection_is_sent_when_it_is_back(visit):
     page.field(TYPED).press("Enter")
     expect(page.main).to_contain_text("Not applied yet")
     expect_no_counts(page)
-    page.page.wait_for_timeout(3000)
+    page.page.wait_for_timeout(2000)  # Longer than the board waits before it sends again.
     page.reconnect()
     assert (page.field(TYPED).input_value(), page.counts()) == ("0.7", fraud_counts(0.7))
 
@@ -53,14 +53,14 @@ def test_work_and_controls_outlast_streamlits_own_session(visit):
 
         def go_away():
             page.disconnect()
-            page.page.wait_for_timeout(3000)
+            page.page.wait_for_timeout(3000)  # Streamlit's session lasts for a second.
             page.reconnect()
             sessions.add(page.page.evaluate("window.lastSession"))
 
         go_away()
-        assert page.counts() == counts_at(data.label, data.score, 0.3)
+        page.expect_counts(counts_at(data.label, data.score, 0.3))
         page.type(TYPED, 0.6)
-        assert page.counts() == counts_at(data.label, data.score, 0.6)
+        page.expect_counts(counts_at(data.label, data.score, 0.6))
         go_away()
         page.click("Add a constraint")
         page.go("Export")
@@ -82,18 +82,16 @@ def test_a_second_bar_shows_no_counts_until_the_first_has_been_heard(visit):
     expect_no_counts(page)
     flag, review = page.threshold(), page.threshold("Review threshold")
     page.reconnect()
-    assert page.counts() == fraud_counts(flag)[:2] + fraud_counts(review)[2:]
+    page.expect_counts(fraud_counts(flag)[:2] + fraud_counts(review)[2:])
 
 
 def test_a_download_holds_what_was_typed_without_enter(visit):
     page = visit("decide")
-    page.page.locator("[data-cell=fp]").click()
-    page.settle()
+    page.click(page.page.locator("[data-cell=fp]"))
     for label, text in ((TYPED, "0.2"), (TYPED, "0.8"), ("Beta", "3")):
         before = page.counts()
         page.field(label).fill(text)
         listed = page.download("All of them as CSV").splitlines()
-        page.settle()
         assert before[1] != len(listed) - 1 == fraud_counts(page.threshold())[1]
 
 
@@ -116,16 +114,14 @@ def test_uploads_load_while_decide_resamples(visit):
         expect(page.page.get_by_test_id("stProgress")).to_be_visible()
         page.upload((f"first_{rows}.csv", data[:rows].to_csv(index=False).encode()))
         expect(page.main).to_contain_text(f"first_{rows}.csv: {rows} rows")
-        page.settle()
         assert page.counts() == counts_at(data.label[:rows], data.score[:rows], page.threshold())
         page.select("Or try a sample", "Card fraud")
-        page.click("Stable")
+        expect(page.page.get_by_role("radio", name="Stable")).to_be_checked()
 
 
 def test_clicks_that_overtake_an_upload_do_not_undo_it(visit):
     page = visit("decide")
-    with page.page.expect_response(lambda response: response.request.method == "PUT"):
-        page.sidebar.locator("input[type=file]").first.set_input_files(DATA / "guardrail.jsonl")
+    page.send(DATA / "guardrail.jsonl")
     for _ in range(4):
         page.page.wait_for_timeout(60)
         page.page.locator(".st-key-costs summary").dispatch_event("click")

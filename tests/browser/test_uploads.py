@@ -9,7 +9,7 @@ from tests.browser.driver import PAGES
 from tests.paths import ROOT, SAVED
 
 AT_HALF = (7, 4, 3, 26)
-MISLEADING = ROOT / "tests/io/columns/misleading"
+MISLEADING = ROOT / "tests/io/misleading"
 
 
 def test_files_as_tools_save_them(visit):
@@ -17,7 +17,7 @@ def test_files_as_tools_save_them(visit):
     for name in ("excel_unicode.txt", "pycaret.csv", "guardrail.jsonl", "excel_german.csv"):
         page.upload(SAVED / name)
         expect(page.main).to_contain_text(f"{name}: 40 rows")
-        assert page.counts() == AT_HALF
+        page.expect_counts(AT_HALF)
         expect(page.main).to_contain_text("AUC 0.857")
     expect(page.sidebar.get_by_role("columnheader", name="Prüfer")).to_be_visible()
 
@@ -36,12 +36,11 @@ def test_one_click_sets_every_option_of_an_answer(visit):
     ):
         page.upload(MISLEADING / name)
         expect(page.main).to_contain_text(f"One question about {name}")
-        page.main.get_by_role("button", name=answer, exact=True).click()
+        page.click(page.main.get_by_role("button", name=answer, exact=True))
         expect(page.main).to_contain_text(reading)
-        page.settle()
         expect(page.main).not_to_contain_text("One question")
         expect(page.main).to_contain_text("AUC 0.857")
-        assert page.counts() == (AT_HALF[::-1] if "malignant" in answer else AT_HALF)
+        page.expect_counts(AT_HALF[::-1] if "malignant" in answer else AT_HALF)
         page.go("Export")
         assert tl.read_record(page.download("Decision record")).auc == pytest.approx(257 / 300)
         page.go("Explore")
@@ -78,9 +77,8 @@ def test_a_question_is_asked_and_a_failed_upload_loses_nothing(visit):
     page = visit()
     page.upload(SAVED / "headerless.tsv")
     expect(page.main).to_contain_text("One question about headerless.tsv")
-    page.main.get_by_role("button", name="1", exact=True).click()
-    page.settle()
-    assert page.counts() == AT_HALF
+    page.click(page.main.get_by_role("button", name="1", exact=True))
+    page.expect_counts(AT_HALF)
     page.type("Threshold, typed", 0.3)
     before = page.counts()
     page.upload(("bad.csv", b"label,score\n1,0.9\n0,0.2\n1,high\n0,0.4\n"))
@@ -97,10 +95,10 @@ def test_the_guess_can_be_changed_and_rows_left_out_seen(visit):
     expect(page.main.get_by_test_id("glide-cell-0-0")).to_have_text("42")
     page.select("Score", ".pred_ok")
     page.type("Threshold, typed", 0.5)
-    assert page.counts() == AT_HALF[::-1]
+    page.expect_counts(AT_HALF[::-1])
     page.select("Positive class", "fraud")
     page.type("Threshold, typed", 0.5)
-    assert page.counts() == (3, 26, 7, 4)
+    page.expect_counts((3, 26, 7, 4))
     page.click("Reverse the direction")
     expect(page.main).to_contain_text("AUC 0.857")
     assert page.download("Template CSV").startswith(b"label,score")
@@ -114,7 +112,7 @@ def test_a_workbook_sheet_and_labels_from_a_second_file(visit):
     page = visit()
     page.upload(("study.xlsx", book.getvalue()))
     page.click("Main")
-    assert page.counts() == AT_HALF
+    page.expect_counts(AT_HALF)
     page.select("Sheet", "Pilot")
     assert sum(page.counts()) == 10
     page.select("Sheet", "Main")
@@ -128,7 +126,7 @@ def test_a_workbook_sheet_and_labels_from_a_second_file(visit):
     truth = data[["id", "label"]][::-1].to_csv(index=False).encode()
     page.upload(("truth.csv", truth), use="Its labels")
     page.type("Threshold, typed", 0.5)
-    assert page.counts() == AT_HALF
+    page.expect_counts(AT_HALF)
 
 
 def test_a_second_file_can_be_another_model_or_another_cohort(visit):
@@ -146,7 +144,7 @@ def test_a_second_file_can_be_another_model_or_another_cohort(visit):
     assert page.counts() == before
     page.select("Score", "rival")
     page.type("Threshold, typed", 0.25)
-    assert page.counts() == AT_HALF
+    page.expect_counts(AT_HALF)
 
 
 def test_many_answers_are_a_menu(visit):
@@ -193,4 +191,4 @@ def test_two_visitors_with_files_of_one_name_each_see_their_own(visit):
     first.go("Explore")
     assert (first.counts(), second.counts()) == ((30_001, 0, 0, 30_000), (30_000, 1, 0, 30_000))
     second.upload(("scores.csv", f"{rows}0,0.2\n".encode()))
-    assert second.counts() == (30_000, 0, 0, 30_001)
+    second.expect_counts((30_000, 0, 0, 30_001))

@@ -14,10 +14,11 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browser.driver import PATIENCE_MS, SETTLED, SHORT_SESSIONS, serve
+from tests.browser.driver import PATIENCE_MS, SHORT_SESSIONS, serve
 from tests.oracles import counts_at
 
 STEPS, MOST_UNDOS = 240, 5
+"""The dashboard goes further back, but not through more data sets."""
 CELLS = ("tp", "fp", "fn", "tn")
 BOARD = """() => {
     const field = document.querySelector('.tl-field');
@@ -96,7 +97,7 @@ class Walk:
         self.visitor, self.page, self.random = visitor, visitor.page, random.Random(seed)
         self.field = visitor.field("Threshold, typed")
         self.title, self.work = "Explore", Work(FILES[90])
-        self.history, self.records = deque(maxlen=MOST_UNDOS), []
+        self.history, self.undone, self.records = deque(maxlen=MOST_UNDOS), [], []
         self.send(self.work.file)
 
     def actions(self):
@@ -104,6 +105,8 @@ class Walk:
         actions = {self.change_page: 8, self.upload: 3, self.reload: 2}
         if self.history:
             actions[self.undo] = 3
+        if self.undone:
+            actions[self.redo] = 12
         if self.records:
             actions[self.open_record] = 3
         if self.title == "Export":
@@ -114,7 +117,7 @@ class Walk:
 
     def is_right(self):
         work = self.work
-        if not self.page.evaluate(f"Boolean(({SETTLED})())"):
+        if not self.visitor.is_settled():
             return False
         if f"{work.file.name}: {len(work.file.rows)} rows" not in self.visitor.main.inner_text():
             return False
@@ -139,11 +142,22 @@ class Walk:
         self.visitor.send((file.name, file.rows.to_csv(index=False).encode()))
 
     def place(self, threshold):
-        self.work = Work(self.work.file, threshold, "hand")
+        self.step_to(Work(self.work.file, threshold, "hand"))
+
+    def step_to(self, work):
+        if work != self.work:
+            self.replace_work(work)
+        else:  # It is a step only if it cleared a note, so the count of steps is lost.
+            self.forget_the_steps()
 
     def replace_work(self, work):
         self.history.append(self.work)
+        self.undone.clear()
         self.work = work
+
+    def forget_the_steps(self):
+        self.history.clear()
+        self.undone.clear()
 
     def arrive(self):
         """Decide applies the goal to a threshold that nobody has placed."""
@@ -163,7 +177,10 @@ class Walk:
         """Go on to something else without Enter."""
         self.write()
         onwards = (self.change_page, self.upload, self.undo, self.go_to_best, self.drag)
-        self.random.choice([action for action in onwards if action in self.actions()])()
+        action = self.random.choice([action for action in onwards if action in self.actions()])
+        action()
+        if action in (self.go_to_best, self.drag):  # The board may send both changes as one.
+            self.forget_the_steps()
 
     def drag(self):
         self.visitor.hold()
@@ -182,7 +199,7 @@ class Walk:
 
     def go_to_best(self):
         self.press("Go to best")
-        self.work = self.work.at_best()
+        self.step_to(self.work.at_best())
 
     def change_page(self):
         others = [title for title in ("Explore", "Decide", "Export") if title != self.title]
@@ -205,21 +222,27 @@ class Walk:
         file = self.random.choice([each for each in FILES.values() if each is not self.work.file])
         self.send(file)
         self.press("A replacement")
-        has_goal = self.work.placed_by == "goal" or self.title != "Explore"
-        self.replace_work(Work(file).at_best() if has_goal else Work(file))
+        # The columns are the same, so a threshold stays where it is unless the goal placed it.
+        work = replace(self.work, file=file)
+        self.replace_work(work.at_best() if work.placed_by == "goal" else work)
 
     def undo(self):
-        self.press("Undo")
-        self.work = self.history.pop()
+        self.travel("Undo", self.history, self.undone)
+
+    def redo(self):
+        self.travel("Redo", self.undone, self.history)
+
+    def travel(self, label, origin, other):
+        self.visitor.click(label)
+        other.append(self.work)
+        self.work = origin.pop()
         self.arrive()
-        self.visitor.settle()
 
     def open_record(self):
         content, recorded = self.random.choice(self.records)
-        self.visitor.send(("decision.json", content))
+        self.visitor.upload(("decision.json", content))
         if recorded.file is self.work.file:
             self.replace_work(recorded)
-            self.visitor.settle()
             return
         self.title = "Export"
         tp, _, fn, _ = self.work.file.counts(recorded.threshold)
@@ -273,7 +296,7 @@ def test_the_screen_the_downloads_and_a_plain_count_always_agree(visit):
             walk.check()
             done.add(action)
         assert "Traceback" not in server.log()
-    assert len(done) == 14
+    assert len(done) == 15
     assert len(frames) > STEPS / 2
     for threshold, *counts in frames:
         assert tuple(counts) == FILES[sum(counts)].counts(read_threshold(threshold))

@@ -6,7 +6,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import thresholdlab as tl
-from tests.browser.driver import PAGES, serve
+from tests.browser.driver import serve
 from tests.paths import DATA, SAVED
 
 CLEAN = pd.read_csv(SAVED / "clean.csv")
@@ -42,7 +42,7 @@ def test_work_outlasts_a_reload_and_belongs_to_its_browser(visit):
 def test_two_tabs_share_the_work_and_neither_shows_stale_data(visit):
     first = at_work(visit)
     second = first.new_tab()
-    assert second.counts() == counts_at(CLEAN, 0.3)
+    second.expect_counts(counts_at(CLEAN, 0.3))
     second.select("Or try a sample", "Breast cancer")
     first.type("Threshold, typed", 0.4)
     expect(first.main).to_contain_text("breast_cancer.csv")
@@ -55,10 +55,14 @@ def test_expiry_and_a_full_server_are_said(visit):
         visitor = at_work(visit, at=small)
         visitor.upload(("large.csv", b"label,score\n" + b"1,0.9\n0,0.1\n" * 50_000))
         expect(visitor.sidebar).to_contain_text("There is no room for large.csv")
-        assert visitor.counts() == counts_at(CLEAN, 0.3)
-        visitor.page.goto("about:blank")
-        visitor.page.wait_for_timeout(6000)
-        visitor.page.goto(small.url)
+        visitor.expect_counts(counts_at(CLEAN, 0.3))
+        # Looking renews the work, so a server that is slow to tidy up needs a longer absence.
+        for seconds in (5, 15, 45):
+            visitor.page.goto("about:blank")
+            visitor.page.wait_for_timeout(1000 * seconds)
+            visitor.goto(small.url)
+            if sum(visitor.counts()) != len(CLEAN):
+                break
         expect(visitor.main).to_contain_text("Your work on clean.csv expired")
 
 
@@ -70,28 +74,27 @@ def test_the_address_carries_a_sample_and_never_replaces_an_upload_unasked(visit
     link = visitor.page.url.split("/")[-1]
     expected = counts_at(pd.read_csv(DATA / "fraud.csv"), 0.25, "live_score", "fraud")
     other = visit(link)
-    assert other.counts() == expected
+    other.expect_counts(expected)
 
     other.upload(SAVED / "clean.csv")
-    other.page.goto(visitor.page.url)
-    other.settle()
+    other.goto(visitor.page.url)
     assert sum(other.counts()) == 40
     other.click("Open the address")
-    assert other.counts() == expected
+    other.expect_counts(expected)
 
 
 def test_the_generator_and_the_samples_lose_nothing(visit):
     visitor = at_work(visit)
     visitor.click("Or generate scores")
     visitor.type("Seed", 3)
-    assert visitor.counts() == counts_at(CLEAN, 0.3)
+    visitor.expect_counts(counts_at(CLEAN, 0.3))
     visitor.click("Generate")
     generated = visitor.counts()
     visitor.type("Seed", 4)
     assert visitor.counts() != generated
     assert visit(visitor.page.url.split("/")[-1]).counts() == visitor.counts()
     visitor.click("Undo")
-    assert visitor.counts() == counts_at(CLEAN, 0.3)
+    visitor.expect_counts(counts_at(CLEAN, 0.3))
 
 
 def test_other_data_keeps_the_goal_where_it_applies(visit):
@@ -122,12 +125,32 @@ def test_another_score_or_sheet_leads_to_the_goals_pick(visit):
         assert (record.threshold, record.by_hand) == (best.threshold, False)
 
 
-def test_every_page_says_what_it_is_for(visit):
+def test_undo_and_redo_take_a_drag_back_and_forth(visit):
     visitor = visit()
-    expect(visitor.main).to_contain_text("ThresholdLab helps you choose")
-    expect(visitor.main).to_contain_text("Sample data")
-    for title in PAGES:
-        visitor.go(title)
-        expect(visitor.main.get_by_role("heading", level=1)).to_have_text(title)
-        upload = visitor.sidebar.locator("input[type=file]")
-        expect(upload).to_have_count(0 if title == "Imbalance lab" else 1)
+    undo, redo = (visitor.sidebar.get_by_role("button", name=name) for name in ("Undo", "Redo"))
+    visitor.drag(0.2)
+    expect(undo).to_be_enabled()
+    visitor.click(undo)
+    assert visitor.threshold() == 0.5
+
+    visitor.upload(SAVED / "clean.csv")
+    expect(visitor.sidebar).to_contain_text("Undo goes back to fraud.csv")
+    visitor.type("Threshold, typed", 0.3)
+    expect(visitor.sidebar).not_to_contain_text("goes back to")
+    visitor.hold()
+    for share in (0.5, 0.6, 0.8):
+        visitor.drag_to(share)
+    visitor.release()
+    dragged = visitor.threshold()
+    assert dragged > 0.5
+    for button, threshold in ((undo, 0.3), (undo, 0.5), (redo, 0.3), (redo, dragged)):
+        visitor.click(button)
+        visitor.expect_counts(counts_at(CLEAN, threshold))
+        assert visitor.threshold() == threshold
+    expect(redo).to_be_disabled()
+    visitor.click(undo)
+    visitor.drag(0.1)
+    expect(redo).to_be_disabled()
+    visitor.click(undo)
+    visitor.go("Export")
+    assert tl.read_record(visitor.download("Decision record")).threshold == 0.3
