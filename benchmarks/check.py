@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Iterable, Sequence
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,13 @@ PLANS: dict[str, dict[str, Any]] = {
     "review capacity": {"capacity": 300, "cost_fn": 5},
     "review cost": {"review_cost": 0.3, "cost_fn": 5},
     "rule-out and rule-in": {"rule_out": "recall>=0.95", "rule_in": "specificity>=0.95"},
+}
+PARTS, PART_DRAWS = 30, 100
+PLANS_FOR_PARTS: dict[str, dict[str, Any]] = {
+    "best F1": {},
+    "least cost": {"cost_fn": 5},
+    "recall bound on each": {"optimize": "precision", "require": "each recall>=0.8"},
+    "a budget": {"optimize": "recall", "require": "flagged<=0.1"},
 }
 
 
@@ -55,6 +63,33 @@ def rates(plan: str, families: Sequence[Family], draws: int, resamples: int) -> 
     return float(passed), float(caught)
 
 
+def draw_parts(kind: str, rng: np.random.Generator, lowered: float = 0.0) -> tl.Curves:
+    """Binormal parts with 15 to 600 positives. The first has 300, and its scores are `lowered`."""
+    positives = np.append(300, np.geomspace(15, 600, PARTS - 1))
+    if kind == "labels":
+        y = rng.random((ROWS, PARTS)) < positives / ROWS
+        return tl.sweep_labels(
+            y, rng.normal(size=y.shape) + 2 * y - lowered * (np.arange(PARTS) == 0)
+        )
+    part = np.repeat(np.arange(PARTS), (4 * positives).astype(int))
+    y = rng.random(len(part)) < 0.25
+    scores = rng.normal(size=len(part)) + 2 * y - lowered * (part == 0)
+    return tl.sweep_segments(tl.sweep(y, scores), part)
+
+
+def part_rates(kind: str, plan: str, draws: int) -> tuple[float, float]:
+    """The share of like samples that pass, and of damaged ones that name the damaged part."""
+    rng, normal, outcomes = np.random.default_rng(draws), NormalDist(), []
+    for _ in range(draws):
+        record = tl.decide(draw_parts(kind, rng), **PLANS_FOR_PARTS[plan])
+        margin = 2 - record.thresholds["0"]
+        lowered = margin - normal.inv_cdf(max(normal.cdf(margin) - 0.25, 0.001))
+        healthy, damaged = (tl.check(record, draw_parts(kind, rng, by)) for by in (0, lowered))
+        outcomes.append((healthy.passed, any(v.fails and v.part == "0" for v in damaged.verdicts)))
+    passed, caught = np.mean(outcomes, axis=0)
+    return float(passed), float(caught)
+
+
 def run() -> Iterable[Result]:
     for plan, options in PLANS.items():
         # Resampling is slow for other ways of choosing, and a check must do without it anyway.
@@ -63,6 +98,12 @@ def run() -> Iterable[Result]:
         detail = f"catches {caught:.1%} with a third of the scores shuffled; "
         detail += simulation_error(DRAWS)
         yield Result(f"`check` passes like samples, {plan}", 100 * passed, "%", detail=detail)
+    for kind, plan in itertools.product(("labels", "segments"), PLANS_FOR_PARTS):
+        passed, caught = part_rates(kind, plan, PART_DRAWS)
+        detail = f"catches {caught:.0%} where one loses 25 points of recall; "
+        detail += simulation_error(PART_DRAWS)
+        name = f"`check` passes like samples of {PARTS} {kind}, {plan}"
+        yield Result(name, 100 * passed, "%", detail=detail)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ REFUSED = {
 def rows_of(kind, seed=0, size=900):
     rng = np.random.default_rng(seed)
     rows = {
-        "date": np.datetime64("2026-01-01") + rng.integers(181, size=size),
+        "date": np.datetime64("2026-01-01") + rng.integers(181, size=size).astype("m8[D]"),
         "market": rng.choice(["north", "south", "west"], size),
         "amount": rng.integers(5, 200, size),
     }

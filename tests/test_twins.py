@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 import thresholdlab as tl
+from benchmarks.check import part_rates
 from tests.paths import DATA, ROOT
+from thresholdlab.io.formats.write import to_json
+from thresholdlab.ui.compare import _score_columns
 
 FAULTS = ROOT / "tests" / "faults"
 
@@ -40,10 +43,18 @@ def test_a_dead_segment_of_thirty_fails_the_check():
     assert failing_parts(tl.check(record, later)) == {"m7"}
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("kind", ["labels", "segments"])
+def test_thirty_parts_pass_when_healthy_and_fail_when_one_is_not(kind):
+    passed, caught = part_rates(kind, "best F1", 20)
+    assert passed >= 0.9
+    assert caught >= 0.95
+
+
 def test_a_part_that_stops_in_one_month_is_dated():
     sizes = {"a": 6000, "b": 6000}
     record, later = tl.decide(segments(sizes), per="market"), segments(sizes, seed=1)
-    later["date"] = np.datetime64("2026-01-01") + np.arange(len(later)) % 365
+    later["date"] = np.datetime64("2026-01-01") + (np.arange(len(later)) % 365).astype("m8[D]")
     later.loc[(later.market == "b") & (later.date >= "2026-12-01"), "score"] /= 10
     for unlabelled in (False, True):
         found = tl.check(record, later, every="month", unlabelled=unlabelled)
@@ -93,15 +104,9 @@ def test_an_infinite_score_is_the_highest_or_lowest_for_a_label_too():
     rows = pd.read_csv(DATA / "moderation.csv")
     rows.loc[:1, "toxic_score"] = np.inf, -np.inf
     record = tl.decide(rows, n_resamples=0)
-    decided = tl.apply(tl.read_record(to_bytes(record)), rows).toxic_decision
+    decided = tl.apply(tl.read_record(to_json(record.as_dict())), rows).toxic_decision
     assert decided[:2].tolist() == ["flag", "pass"]
     assert (decided == "flag").sum() == record.parts["toxic"].matrix.flagged
-
-
-def to_bytes(record):
-    from thresholdlab.io.formats.write import to_json
-
-    return to_json(record.as_dict())
 
 
 def test_the_same_counts_get_one_interval():
@@ -186,8 +191,6 @@ def test_code_for_segments_agrees_or_is_not_offered(names, kind, offered, tmp_pa
 def test_abstaining_has_its_own_table_and_no_rival_classes():
     scores = tl.read_scores(DATA / "digits.csv", abstain=True)
     assert {"coverage", "risk"} <= {*scores.curve.table().columns}
-    from thresholdlab.ui.compare import _score_columns
-
     assert _score_columns(scores) == [scores.roles.score]
 
 

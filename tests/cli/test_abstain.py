@@ -178,7 +178,7 @@ def test_segments_periods_and_held_out_rows_are_compared_as_answers(command, tmp
     )
     assert found.status == 0, found.err
     assert all(word in found.out for word in ("south", "2026-04", "On 'test'", "Cases answered"))
-    assert re.search(r"^'test' +240 of 364 ", found.out, re.MULTILINE)
+    assert re.search(r"^Reported on 'test' +240 of 364 ", found.out, re.MULTILINE)
     assert "P0" not in found.out  # The model's name is its column's, p0.
     assert not re.search("flag|catch|caught|false alarm|recall", found.out, re.IGNORECASE), (
         found.out

@@ -95,11 +95,13 @@ class Lineup:
 
         def judge(name: str) -> HeldOut:
             model = in_use if name == in_use.roles.score else self.models[name]
-            curves = {first: model.curve, second: _held_out_rows(model).curve}
+            curves = {
+                f"{'On' if name in kept else 'Tuned on'} {first}": model.curve,
+                f"Reported on {second}": _held_out_rows(model).curve,
+            }
             return tuned_and_reported(curves, as_plan(self.plan), threshold=kept.get(name))
 
         first, second = (rows.part_name or rows.name for rows in (in_use, _held_out_rows(in_use)))
-        second += " (held out)" * (first == second)
         return Validation(first, second, self._each(judge, progress))
 
     def flipped_rows(self, found: Flips, limit: int | None = None) -> pd.DataFrame:

@@ -153,7 +153,7 @@ class Division:
 
     @cached_property
     def exact_matches(self) -> dict[str, int]:
-        """The names that differ only in how they are spelt, and so are matched to the letter."""
+        """The names that differ only in spelling, and so are first matched to the letter."""
         return {name: at for at, name in enumerate(self.names) if key(name) not in self._keys}
 
     @cached_property

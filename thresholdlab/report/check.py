@@ -114,7 +114,7 @@ def period_tables(result: Check) -> list[TextTable]:
     for name, history in result.histories.items():
         for action, each in history.items():
             if each.stopped or not result.record.parts:
-                found.append(rows := subset_table(each, each.every))
+                found.append(rows := subset_table(each, each.every.capitalize()))
                 rows[0][0] += f", for {name}" * bool(result.record.parts)
                 rows[0][0] += f", at the {action} threshold" * bool(history.review)
     return found

@@ -43,7 +43,6 @@ def subset_table(found: Evaluation, title: str) -> TextTable:
     measures = [metric(key) for key in subsets[0].estimates]
     is_one_cut = len({threshold_of(each.point) for each in subsets}) == 1
     head = [
-        title,
         words.cells["tp"],
         words.cells["fp"],
         "AUC",
@@ -56,7 +55,7 @@ def subset_table(found: Evaluation, title: str) -> TextTable:
         f"{comparable_label(goal)} there",
         "note",
     ]
-    table = [[*map(capitalised, head)]]
+    table = [[title, *map(capitalised, head)]]
     for at, each in enumerate(subsets):
         point = each.point
         sizes = ((point.tp, point.positives), (point.fp, point.negatives)) if point else ()
@@ -164,6 +163,8 @@ def held_out_section(found: Validation) -> Section:
             f"{start}. On {reporting} it gives {label} {after}, against {before} {there}."
             + (f" It misses {joined(each.missed)} there." if each.missed else "")
         )
+        ends = span(each.auc_interval.low, each.auc_interval.high, "score")
+        sentences.append(f"Its AUC there is {number(each.reported_auc, 'score')} ({ends}).")
         if each.is_kept:
             sentences.append(IF_CHOSEN_HERE)
     models = {name: fields_of(each, each.plan) for name, each in found.models.items()}
@@ -229,7 +230,9 @@ _RETUNING = {
 
 def periods_section(found: PeriodResults) -> Section:
     sentences = [*history_sentences(found), *retuning_sentences(found), *caveats(found)]
-    return Section(periods_data(found), sentences, details=[subset_table(found, found.every)])
+    return Section(
+        periods_data(found), sentences, details=[subset_table(found, found.every.capitalize())]
+    )
 
 
 def history_sentences(found: PeriodResults) -> list[str]:

@@ -74,7 +74,7 @@ def test_only_a_period_that_the_dates_do_not_cover_is_partial():
 @pytest.mark.parametrize(
     ("times", "every", "message"),
     [
-        (["01/02/2025"] * 4, None, "not a date"),
+        (["01/02/2025"] * 4, None, "year first"),
         ([1, 2, 3, 4], None, "where a date such as"),
         ([None] * 4, None, "No row has a date"),
         (["2025-01-01"] * 4, None, "one day"),

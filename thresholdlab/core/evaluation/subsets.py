@@ -127,6 +127,7 @@ def evaluate(
             is_clearly_missed(bound, own) if beyond_noise else bool(bound.shortfall(own.value) > 0)
         )
 
+    flagged = found["flagged_count"]
     return Subset(
         name=name,
         positives=curve.positives.size,
@@ -134,7 +135,9 @@ def evaluate(
         auc=curve.auc,
         point=point,
         estimates={key: found[key] for key in keys},
-        flagged=found["flagged_count"].times(point.total / PER if point else 1),
+        flagged=replace(flagged.times(point.total / PER), value=point.flagged)
+        if point and point.total
+        else flagged,
         missed=tuple(each.describe() for each in plan.goal.constraints if is_missed(each)),
         mark=mark or curve.lacking,
     )

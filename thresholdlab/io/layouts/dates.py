@@ -82,10 +82,15 @@ def as_times(values: Any) -> np.ndarray:
     if not getattr(getattr(values, "dtype", None), "tz", None):
         # Arrow would move times in several zones to one, so each goes as the text of its own.
         values = [
-            each.isoformat() if isinstance(each, datetime.date) else each
+            None if each != each else each.isoformat() if isinstance(each, datetime.date) else each
             for each in as_vector(values, "times")
         ]
-    return read_times(read_table({"times": values}), "times")
+    try:
+        return read_times(read_table({"times": values}), "times")
+    except AmbiguousInputError as doubt:
+        raise InputError(
+            f"{doubt.question} Give dates with the year first, as in 2026-12-31."
+        ) from None
 
 
 def end_of(date: str, day_first: bool | None = None) -> np.datetime64:

@@ -185,7 +185,7 @@ def follow_link(space: Workspace, link: Mapping[str, str]) -> None:
             if link.keys() - source.link.keys() - ROLES.keys()
             else first_choice(source)
         )
-        if source.problem and not source.is_usable:
+        if source.problem and (choice.plan.per or not source.is_usable):
             raise source.problem
         if not source.problem:
             study = Study.of(source.cases, choice.plan)
