@@ -54,8 +54,8 @@ class LiveBoard(anywidget.AnyWidget):
         self._solver, self._choice, self._board = Solver(Curves.of(curve)), choice, Board()
         self._is_clinical = is_clinical()
         self._inputs = [os.fspath(source)] if isinstance(source, str | os.PathLike) else []
+        self._draw()  # First, so that a notebook never hears of a board without its scene.
         super().__init__(_remarks=" ".join(remarks))
-        self._draw()
 
     @property
     def point(self) -> Point:
