@@ -67,6 +67,8 @@ export async function deliver({ data: { key } }) {
   if (delivered.has(key)) return;
   delivered.add(key);
   const find = (selector) => document.querySelector(`.st-key-${key} ${selector}`);
+  // The end of a run withdraws files that were offered or made before it.
+  await until(() => appState().testScriptState === "notRunning");
   (await until(() => find("button:enabled")))?.click();
   // A run that ends just then withdraws the file, and offers it anew.
   if (await until(() => find('[data-testid="stDownloadButtonError"]'))) find("button").click();
