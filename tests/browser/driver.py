@@ -269,6 +269,13 @@ class Visit:
         self.release()
 
     def download(self, label):
-        with self.page.expect_download() as started:
-            self.click(self.page.get_by_role("button", name=label).first)
-        return Path(started.value.path()).read_bytes()
+        def ask():
+            with self.page.expect_download() as started:
+                self.click(self.page.get_by_role("button", name=label).first)
+            return started.value
+
+        # Streamlit deletes a file that is not fetched before two runs or sessions end, be they
+        # other visitors'. A user would then ask again.
+        if (file := ask()).failure() == "canceled":
+            file = ask()
+        return Path(file.path()).read_bytes()
