@@ -74,9 +74,16 @@ class Notebook(Visit):
 def test_the_bar_and_python_follow_each_other(browser, jupyterlab):
     host, path = jupyterlab
     lab = Notebook(browser, host + path, height=2400)
-    first, second = (lab.run(cell).get_by_role("slider", name="Threshold") for cell in (0, 3))
-    expect(second).to_have_attribute("aria-valuenow", "0.2")
-    lab.settle()
+
+    def show(cell, threshold):
+        """One at a time: anywidget gives a board 2 s to load, which drawing another can use up."""
+        bar = lab.run(cell).get_by_role("slider", name="Threshold")
+        expect(bar).to_have_attribute("aria-valuenow", threshold)
+        lab.settle()
+        return bar
+
+    first = show(0, "0.5")
+    show(3, "0.2")
 
     area = lab.page.locator(".tl-panel-scores .tl-area").first
     first.drag_to(area, target_position={"x": 0.05 * area.bounding_box()["width"], "y": 50})
