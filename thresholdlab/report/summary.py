@@ -11,7 +11,7 @@ from thresholdlab.core.curve.vocabulary import FLAGGING, Vocabulary, setting
 from thresholdlab.core.evaluation.rules import VERDICTS
 from thresholdlab.core.numbers import Style, bound_text, number, threshold_text
 from thresholdlab.core.selection.goals import Constraint
-from thresholdlab.core.text import CLINICAL_KEYS, capitalised, counted, is_clinical
+from thresholdlab.core.text import CLINICAL_KEYS, capitalised, counted, is_clinical, quoted
 from thresholdlab.decision.record import (
     ConstraintResult,
     Data,
@@ -462,10 +462,11 @@ def _expected_misses(record: Record) -> Iterator[str]:
         key, plain = bound.metric.key, bound.unscoped.describe()
         each = (record.parts[name].expected[key] for name in record.rule.each if bound.binds(name))
         if bound.scope == "each" and (missed := sum(_misses(value, bound) for value in each)):
-            parts = counted(sum(map(bound.binds, record.rule.each)), record.rule.division.noun)
+            parts = counted(len(record.rule.each), record.rule.division.noun)
+            which = quoted(bound.part) if bound.part else f"{missed:,} of {parts}"
             yield (
-                f"In cross-validation, {missed:,} of {parts} missed {plain} on new rows. Only a "
-                "guarantee allows for that."
+                f"In cross-validation, {which} missed {plain} on new rows. Only a guarantee "
+                "allows for that."
             )
         elif bound.scope == record.plan.average and _misses(record.expected[key], bound):
             expected = shown(record.expected[key], bound.metric.style)

@@ -343,9 +343,8 @@ class _Options:
             )
         has_choice = np.logical_or.reduceat(is_allowed, firsts)
         if stuck := [name for name, has in zip(curves, has_choice, strict=True) if not has]:
-            wanted = (
-                describe_all(joint.on_each.constraints) or "a value for every metric in the goal"
-            )
+            own = (c.unscoped for c in joint.on_each.constraints if any(map(c.binds, stuck)))
+            wanted = describe_all(own) or "a value for every metric in the goal"
             raise GoalNotMetError(f"No threshold gives {wanted} for {listed(stuck)}.")
         places = np.flatnonzero(is_allowed)
         kept = slice(None) if is_allowed.all() else places
