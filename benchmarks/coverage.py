@@ -8,27 +8,37 @@ from __future__ import annotations
 import contextlib
 import itertools
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 from scipy import stats
 
 import thresholdlab as tl
-from benchmarks.families import FAMILIES, Family, Mixture
+from benchmarks.families import FAMILIES, HELD_OUT, Family, Mixture
 from benchmarks.timing import Result, show, simulation_error
+from benchmarks.trials import EDGE, LARGE, Setting, Trial, measured, results
 from thresholdlab.core.arrays import Bools, Floats
 from thresholdlab.core.curve.metrics import GOAL_KEYS
 from thresholdlab.core.evaluation.models import difference_interval
 from thresholdlab.core.selection.goals import Constraint, Goal
+from thresholdlab.core.uncertainty.totals import total_estimates
 
 MISS = 5.0
-RERUN_UNDER = 0.94
 SETTINGS = ("plain", "a set prevalence", "random weights", "weights by score", "costs by row")
 GOALS = ("f1", "youden", "cost")
 OTHER_GOALS = ("eer", "precision with recall>=0.9", "recall with fpr<=0.05")
+PAIRS = (
+    ((0.8, 0.8), 0.5),
+    ((0.9, 0.8), 0.9),
+    ((0.99, 0.95), 0.5),
+    ((0.99, 0.8), 0.2),
+    ((0.85, 0.8), 0.7),
+    ((0.82, 0.8), 0.99),
+)
+"""Two models' AUCs, and the correlation of their scores within a class."""
 BOUNDS = ("fpr<=0.05", "recall>=0.8", "precision>=0.7")
 
 
@@ -55,23 +65,23 @@ def draw(
     return y == 1, scores
 
 
+@measured
 def interval_coverage(
     setting: str, family: Family, positives: int, recall: float, draws: int
-) -> dict[str, float]:
-    """By metric, how often its interval holds the truth, where about a tenth are positive."""
+) -> Iterator[Trial]:
+    """Each metric at a fixed threshold, where about a tenth are positive."""
     rng, prevalence = np.random.default_rng([positives, draws]), 0.1
     threshold = family.grid[np.argmax(family.recall(family.grid) >= recall)]
     in_use = 0.01 if setting == "a set prevalence" else prevalence
     truth = family.truth(threshold, in_use, fn=MISS)
     truth = replace(truth, prior=0.5 if in_use == prevalence else in_use)
-    values, hits = {key: float(truth[key]) for key in GOAL_KEYS}, defaultdict(list)
+    values = {key: float(truth[key]) for key in GOAL_KEYS}
     for _ in range(draws):
         curve = _sampled(setting, family, round(positives / prevalence), prevalence, rng)
         curve = curve.with_prevalence(None if in_use == prevalence else in_use, volume=1)
+        point = curve.at(threshold)
         for key, found in tl.intervals(curve, threshold, GOAL_KEYS).items():
-            if not np.isnan(found.low):
-                hits[key].append(found.low - 1e-12 <= values[key] <= found.high + 1e-12)
-    return {key: float(np.mean(held)) for key, held in hits.items() if len(held) >= draws / 2}
+            yield key, point[key], found, values[key]
 
 
 def _sampled(
@@ -88,84 +98,99 @@ def _sampled(
     return tl.sweep(y, scores, sample_weight=weights).with_costs(fn=MISS * amounts)
 
 
-@dataclass(frozen=True)
-class Picks:
-    """Over many samples: what the bootstrap said of the best threshold, and what was true."""
-
-    optimism: float
-    """How much better the pick looks on its own rows than it is."""
-    left: float
-    """The same for the estimate for new rows."""
-    covered: dict[str, float]
-
-    @property
-    def removed(self) -> float:
-        """Overshooting counts against it too."""
-        return 1 - abs(self.left / self.optimism)
-
-
-def picks(
+def _bootstraps(
     families: Sequence[Family], wanted: str, positives: int, draws: int, resamples: int
-) -> Picks:
-    """`wanted` is a metric, and perhaps "with" and a constraint."""
+) -> Iterator[tuple[tl.Curve, tl.Bootstrap, float]]:
+    """With the true value at each pick. `wanted` is a metric, and perhaps "with" and a bound."""
     optimize, *require = wanted.split(" with ")
-    rng, prevalence = np.random.default_rng([positives, draws]), 0.2
-    goal = Goal.parse(optimize, require)
-    ideals = [
-        each.grid[goal.winners(each.truth(each.grid, prevalence, fn=MISS)).argmax()]
-        for each in families
-    ]
-    errors, covered = [], defaultdict(list)
-    for seed, (family, ideal) in zip(
-        range(draws), itertools.cycle(zip(families, ideals, strict=True))
-    ):
-        curve = tl.sweep(*draw(family, round(positives / prevalence), prevalence, rng))
+    rng = np.random.default_rng([positives, draws])
+    for seed, family in zip(range(draws), itertools.cycle(families)):
+        curve = tl.sweep(*draw(family, 5 * positives, 0.2, rng))
         curve = curve.with_costs(fn=MISS).with_prevalence(None, volume=1)
         found = tl.bootstrap(curve, optimize, require=require, n_resamples=resamples, seed=seed)
-        truth = float(family.truth(found.point.threshold, prevalence, fn=MISS)[optimize])
-        errors.append((found.on_these_rows - truth, found.expected - truth))
-        covered["the best threshold"].append(ideal in found.threshold)
-        covered["the goal's metric at the pick"].append(truth in found.value)
-        covered["the AUC, by the bootstrap"].append(family.auc in found.auc)
-    optimism, left = np.mean(errors, axis=0)
-    return Picks(optimism, left, {name: float(np.mean(held)) for name, held in covered.items()})
+        yield curve, found, float(family.truth(found.point.threshold, 0.2, fn=MISS)[optimize])
 
 
-def auc_coverage(setting: str, family: Family, positives: int, draws: int) -> dict[str, float]:
-    """By method, how often the AUC's interval holds the truth, where about a fifth are positive."""
+def optimism(*study: Any) -> tuple[float, float]:
+    """How much better the pick looks on its own rows than it is, and the same for new rows."""
+    errors = [
+        (own.on_these_rows - true, own.expected - true) for _, own, true in _bootstraps(*study)
+    ]
+    return tuple(np.mean(errors, axis=0))
+
+
+@measured
+def pick_coverage(family: Family, wanted: str, positives: int, draws: int) -> Iterator[Trial]:
+    """The bootstrap's intervals. A threshold is on the scale of the share of cases passed."""
+    goal = Goal.parse((words := wanted.split(" with "))[0], words[1:])
+    ideal = family.grid[goal.winners(family.truth(family.grid, 0.2, fn=MISS)).argmax()]
+    for curve, found, truth in _bootstraps([family], wanted, positives, draws, 200):
+        cuts = [found.point.threshold, found.threshold.low, found.threshold.high, ideal]
+        pick, low, high, best = 1 - family.truth(cuts, 0.5)["flagged"]
+        yield "the best threshold", pick, tl.Interval(low, high), best
+        yield "the goal's metric at the pick", found.expected, found.value, truth
+        yield "the AUC, by the bootstrap", curve.auc, found.auc, family.auc
+
+
+@measured
+def auc_coverage(setting: str, family: Family, positives: int, draws: int) -> Iterator[Trial]:
+    """By method, where about a fifth are positive."""
     rng = np.random.default_rng([positives, draws])
-    curves = [_sampled(setting, family, 5 * positives, 0.2, rng) for _ in range(draws)]
-    curves = [each for each in curves if min(each.positives.size, each.negatives.size) > 1]
-    return {
-        method: float(np.mean([family.auc in tl.auc_interval(c, method=method) for c in curves]))
-        for method in ("logit", "delong")
-    }
+    for _ in range(draws):
+        curve = _sampled(setting, family, 5 * positives, 0.2, rng)
+        for method in ("logit", "delong"):
+            yield method, curve.auc, tl.auc_interval(curve, method=method), family.auc
 
 
-def paired_coverage(
-    aucs: tuple[float, float], correlation: float, positives: int, draws: int, optimize: str | None
-) -> dict[str, float]:
-    """How often the intervals for two models' difference hold it: in AUC, or in a goal.
-
-    The goal's is the difference between the best that each model can do.
-    """
-    rng, prevalence = np.random.default_rng([positives, draws]), 0.2
-    families = list(map(binormal, aucs))
-    shifts, covered = [each.positives.mean() for each in families], defaultdict(list)
-    bests = [np.nanmax(each.truth(each.grid, prevalence)[optimize or "f1"]) for each in families]
-    for seed in range(draws):
-        y, _ = draw(families[0], 5 * positives, prevalence, rng)
+def _pairs(
+    aucs: tuple[float, float], correlation: float, positives: int, draws: int
+) -> Iterator[list[tl.Curve]]:
+    """Two binormal models of the same rows, of which about a fifth are positive."""
+    rng, shifts = np.random.default_rng([positives, draws]), np.sqrt(2) * stats.norm.ppf(aucs)
+    for _ in range(draws):
+        y, _ = draw(binormal(aucs[0]), 5 * positives, 0.2, rng)
         noise = rng.multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], len(y))
-        a, b = (tl.sweep(y, scores) for scores in (noise + np.outer(y, shifts)).T)
-        if optimize:
-            points = tl.best(a, optimize), tl.best(b, optimize)
-            interval = difference_interval((a, b), points, Goal.parse(optimize), seed=seed)
-            covered[optimize].append(bests[0] - bests[1] in interval)
-        else:
-            found, truth = tl.compare_curves(a, b), aucs[0] - aucs[1]
-            covered["logit"].append(truth in found.interval)
-            covered["delong"].append(found.low <= truth <= found.high)
-    return {name: float(np.mean(held)) for name, held in covered.items()}
+        yield [tl.sweep(y, scores) for scores in (noise + np.outer(y, shifts)).T]
+
+
+@measured
+def paired_coverage(
+    aucs: tuple[float, float], correlation: float, positives: int, draws: int
+) -> Iterator[Trial]:
+    """The difference in AUC, by method."""
+    for a, b in _pairs(aucs, correlation, positives, draws):
+        for method in ("welch", "delong"):
+            found = tl.compare_curves(a, b, method=method)
+            yield method, found.difference, found.interval, aucs[0] - aucs[1]
+
+
+@measured
+def goal_coverage(
+    aucs: tuple[float, float], correlation: float, positives: int, draws: int
+) -> Iterator[Trial]:
+    """The difference between the best F1 that each model can reach."""
+    first, second = (np.nanmax(f.truth(f.grid, 0.2)["f1"]) for f in map(binormal, aucs))
+    for seed, (a, b) in enumerate(_pairs(aucs, correlation, positives, draws)):
+        points = tl.best(a), tl.best(b)
+        found = difference_interval((a, b), points, Goal.parse("f1"), seed=seed)
+        yield "f1", points[0]["f1"] - points[1]["f1"], found, first - second
+
+
+@measured
+def total_coverage(
+    labels: int, positives: int, recall: float, correlation: float, draws: int
+) -> Iterator[Trial]:
+    """Averages over binormal labels, whose truths and whose scores have this correlation."""
+    rng, family = np.random.default_rng([positives, draws]), binormal(0.95)
+    threshold = family.positives.isf(recall)
+    for _ in range(draws):
+        own, shared = (rng.normal(size=(2, 10 * positives, width)) for width in (labels, 1))
+        latent, noise = np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * own
+        y = latent < stats.norm.ppf(0.1)
+        points = tl.sweep_labels(y, noise + y * family.positives.mean()).at(threshold)
+        for average in ("macro", "micro"):
+            for key, found in total_estimates(points, ("recall", "f1"), average=average).items():
+                yield f"{average} {key}", found.value, found, family.truth(threshold, 0.1)[key]
 
 
 Certify = Callable[[Bools, Floats, Constraint], float | None]
@@ -215,104 +240,107 @@ def _mapie(family: Family) -> Certify:
     return certify
 
 
-Study = Callable[[int], dict[str, float]]
-"""From a number of draws to the coverage of each of some intervals."""
+def _kind(positives: float, *, is_near_edge: bool) -> str:
+    return "" if positives < 30 else EDGE if is_near_edge else LARGE
 
 
-def _measured(studies: dict[str, Study], draws: int, again: int) -> dict[str, dict[str, float]]:
-    """Each study's coverage. The lowest of many is mostly bad luck, so low ones are run afresh."""
-    found = {}
-    for case, study in studies.items():
-        found[case] = study(draws)
-        if min(share for key, share in found[case].items() if key != "delong") < RERUN_UNDER:
-            found[case] = study(again)
-    return found
+def _effective(setting: str, positives: int) -> float:
+    """Either kind of weights leaves about a third of the positives' worth."""
+    return positives / 3 if "weights" in setting else positives
 
 
-def _lowest(job: str, found: dict[str, float], draws: int, again: int) -> Result:
-    worst = min(found, key=found.__getitem__)
-    detail = (
-        f"lowest for {worst}; mean {np.mean(list(found.values())):.1%}; {draws} trials a "
-        f"setting, or if that fell under {RERUN_UNDER:.0%}, a fresh {simulation_error(again)}"
-    )
-    return Result(f"{job}: lowest coverage", 100 * found[worst], "%", detail=detail)
-
-
-def _each_lowest(
-    jobs: dict[str, str], studies: dict[str, Study], draws: int, again: int
-) -> Iterable[Result]:
-    """`jobs` has a title for each of the intervals that the studies measure."""
-    found = _measured(studies, draws, again)
-    for key, job in jobs.items():
-        covered = {case: each[key] for case, each in found.items()}
-        yield _lowest(f"95% interval for {job}", covered, draws, again)
-
-
-def _by_method(name: str) -> dict[str, str]:
-    return {"logit": name, "delong": f"{name}, by DeLong (for reference)"}
-
-
-def _interval_results(draws: int = 200, again: int = 800) -> Iterable[Result]:
-    sizes, recalls = (10, 20, 100), (0.3, 0.8, 0.98)
-    families = (*FAMILIES[1::2], *STRONG[1:])
-    cases = list(zip(itertools.product(recalls, sizes), families, strict=True))
+def _interval_results() -> Iterable[Result]:
+    grid = itertools.product((0.3, 0.8, 0.98), (10, 20, 100))
+    cases = [
+        (*case, family) for case, family in zip(grid, (*FAMILIES[1::2], *STRONG[1:]), strict=True)
+    ]
+    cases += [(0.75, size, family) for family in HELD_OUT[:3] for size in (30, 100)]
     for setting in SETTINGS:
-        studies: dict[str, Study] = {
-            f"{positives} positives, recall {recall:.0%}": partial(
-                interval_coverage, setting, family, positives, recall
-            )
-            for (recall, positives), family in cases
-        }
-        found = {
-            f"{key}, {case}": covered
-            for case, by_key in _measured(studies, draws, again).items()
-            for key, covered in by_key.items()
-        }
-        yield _lowest(f"95% intervals at a fixed threshold, {setting}", found, draws, again)
+        settings = []
+        for recall, size, family in cases:
+            cases_worth = _effective(setting, size)
+            fpr = np.interp(recall, *family.on_grid)
+            errors = cases_worth * min(1 - recall, 9 * fpr)
+            study = partial(interval_coverage, setting, family, size, recall)
+            name = f"{size} positives, recall {recall:.0%}"
+            settings.append(Setting(name, study, _kind(cases_worth, is_near_edge=errors < 5)))
+        yield from results(f"Metrics at a fixed threshold, {setting}", settings, 300)
 
 
 def _auc_results() -> Iterable[Result]:
-    families = (binormal(0.7), FAMILIES[4], FAMILIES[5], FAMILIES[9], *STRONG)
+    families = (binormal(0.7), *FAMILIES[4:6], *HELD_OUT[:4], *STRONG)
     for setting in ("plain", "random weights", "weights by score"):
-        studies: dict[str, Study] = {
-            f"{family.name}, {size} positives": partial(auc_coverage, setting, family, size)
-            for family, size in itertools.product(families, (10, 50, 200))
-        }
-        yield from _each_lowest(_by_method(f"the AUC, {setting}"), studies, 150, 800)
+        settings = [
+            Setting(
+                f"{family.name}, {size} positives",
+                partial(auc_coverage, setting, family, size),
+                _kind(_effective(setting, size), is_near_edge=family.auc > 0.955),
+            )
+            for family, size in itertools.product(families, (10, 30, 50, 200))
+        ]
+        jobs = {"logit": f"The AUC, {setting}", "delong": "The same by DeLong"}
+        yield from results(jobs, settings, 400)
 
 
 def _paired_results() -> Iterable[Result]:
-    pairs = {(0.8, 0.8): 0.5, (0.9, 0.8): 0.9, (0.99, 0.95): 0.5, (0.99, 0.8): 0.2}
-
-    def studies(optimize: str | None) -> dict[str, Study]:
-        return {
-            f"AUC {aucs[0]} and {aucs[1]}, {positives} positives": partial(
-                paired_coverage, aucs, correlation, positives, optimize=optimize
+    def settings(study: Callable[..., Any], pairs: Sequence[Any]) -> list[Setting]:
+        return [
+            Setting(
+                f"AUC {aucs[0]} and {aucs[1]}, correlation {correlation}, {size} positives",
+                partial(study, aucs, correlation, size),
+                _kind(size, is_near_edge=aucs[0] > 0.955),
             )
-            for (aucs, correlation), positives in itertools.product(pairs.items(), (10, 100))
-        }
+            for (aucs, correlation), size in itertools.product(pairs, (10, 30, 100))
+        ]
 
-    yield from _each_lowest(_by_method("a difference in AUC"), studies(None), 300, 1000)
-    yield from _each_lowest({"f1": "a difference in best F1"}, studies("f1"), 150, 800)
+    jobs = {"welch": "A difference in AUC", "delong": "The same by DeLong"}
+    yield from results(jobs, settings(paired_coverage, PAIRS), 400)
+    yield from results({"f1": "A difference in best F1"}, settings(goal_coverage, PAIRS[:4]), 150)
+    for size in (10, 20, 30, 100):
+        found = {pair: paired_coverage(*pair, size, 1000) for pair in PAIRS[1:]}
+        losses = {pair: own["delong"].power - own["welch"].power for pair, own in found.items()}
+        (aucs, _) = worst = max(losses, key=losses.__getitem__)
+        ours, theirs = (found[worst][method].power for method in ("welch", "delong"))
+        detail = f"{ours:.1%} against {theirs:.1%}, for AUC {aucs[0]} and {aucs[1]}; 1,000 trials"
+        job = f"Power lost to DeLong's paired test at most, {size} positives"
+        yield Result(job, 100 * losses[worst], "points", detail)
+
+
+def _total_results() -> Iterable[Result]:
+    settings = [
+        Setting(
+            f"{labels} labels of {size} positives, recall {recall:.0%}",
+            partial(total_coverage, labels, size, recall, correlation),
+            _kind(size, is_near_edge=size * (1 - recall) < 5),
+        )
+        for labels, size, recall, correlation in itertools.product(
+            (3, 20), (5, 30), (0.6, 0.97), (0, 0.7)
+        )
+    ]
+    yield from results("Averages over labels", settings, 200)
 
 
 def _bootstrap_results() -> Iterable[Result]:
-    for positives, goal in itertools.product((20, 200), GOALS):
-        found = picks(FAMILIES, goal, positives, 240, 100)
-        detail = f"off by {found.optimism:+.4f} on these rows, {found.left:+.4f} for new rows"
-        job = f"Optimism removed, {goal}, {positives} positives"
-        yield Result(job, 100 * found.removed, "%", detail=f"{detail}; 240 trials")
-
-    def covered(families: Sequence[Family], goal: str, size: int, draws: int) -> dict[str, float]:
-        return picks(families, goal, size, draws, 200).covered
-
-    groups = {"12 families": FAMILIES, "AUC 0.95 to 0.99": STRONG}
-    studies: dict[str, Study] = {
-        f"{goal}, {group}, {positives} positives": partial(covered, groups[group], goal, positives)
-        for positives, group, goal in itertools.product((10, 200), groups, GOALS + OTHER_GOALS)
-    }
+    for positives in (20, 200):
+        found = {goal: optimism(FAMILIES, goal, positives, 600, 100) for goal in GOALS}
+        removed = min(1 - abs(left / whole) for whole, left in found.values())
+        detail = "; ".join(
+            f"{goal} off by {a:+.3f}, then {b:+.3f}" for goal, (a, b) in found.items()
+        )
+        job = f"Optimism removed at least, {positives} positives"
+        yield Result(job, 100 * removed, "%", f"{detail}; 600 trials")
+    families = itertools.cycle([*FAMILIES[::2], *STRONG, FAMILIES[1]])
+    settings = [
+        Setting(
+            f"{goal}, {family.name}, {size} positives",
+            partial(pick_coverage, family, goal, size),
+            _kind(size, is_near_edge=family.auc > 0.945),
+        )
+        for size, goal in itertools.product((10, 30, 200), GOALS + OTHER_GOALS)
+        for family in itertools.islice(families, 3)
+    ]
     names = ("the best threshold", "the goal's metric at the pick", "the AUC, by the bootstrap")
-    yield from _each_lowest({name: name for name in names}, studies, 96, 360)
+    yield from results({name: name[0].upper() + name[1:] for name in names}, settings, 150)
 
 
 def _guarantee_results() -> Iterable[Result]:
@@ -335,6 +363,7 @@ def run() -> Iterable[Result]:
     yield from _interval_results()
     yield from _auc_results()
     yield from _paired_results()
+    yield from _total_results()
     yield from _bootstrap_results()
     yield from _guarantee_results()
 

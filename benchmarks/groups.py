@@ -1,4 +1,4 @@
-"""Coverage and broken guarantees where rows share subjects, and the speed of resampling them.
+"""Coverage and broken guarantees where rows share subjects or were sampled in strata.
 
 Run as `python -m benchmarks.groups`, with a number of trials a setting if 500 will not do.
 """
@@ -7,29 +7,37 @@ from __future__ import annotations
 
 import sys
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 import thresholdlab as tl
 from benchmarks.timing import Result, duration, show, simulation_error
+from benchmarks.trials import LARGE, Measured, Setting, Trial, measured, results
 from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.selection.goals import Constraint
+from thresholdlab.core.evaluation.models import difference_interval
+from thresholdlab.core.selection.goals import Constraint, Goal
 
 SEPARATION, PREVALENCE, THRESHOLD = 2.5, 0.3, 1.5
 METRICS = ("recall", "fpr", "precision", "f1", "flagged")
 BOUNDS = ("recall>=0.9", "fpr<=0.05", "precision>=0.8", "npv>=0.95", "flagged<=0.3")
+STRICT_BOUNDS = ("recall>=0.7", "fpr<=0.01", "precision>=0.95")
 SIZES: dict[str, Callable[[np.random.Generator, int], Ints]] = {
     "geometric": lambda rng, groups: rng.geometric(1 / 8, groups),
     "lognormal": lambda rng, groups: np.ceil(rng.lognormal(1, 1.3, groups)).astype(int),
     "Pareto": lambda rng, groups: np.ceil(2 * rng.pareto(1.3, groups)).clip(1, 500).astype(int),
+    "equal": lambda rng, groups: np.full(groups, 5),
+    # These two are for checking only.
+    "Poisson": lambda rng, groups: 1 + rng.poisson(2, groups),
+    "2 or 20": lambda rng, groups: rng.choice([2, 20], groups, p=[0.7, 0.3]),
 }
+MIXED = [*product(("geometric", "lognormal", "Pareto"), (100, 1000), (0, 0.3, 0.8), ["mixed"])]
 
 
 @dataclass(frozen=True)
@@ -41,15 +49,22 @@ class Sample:
     groups: Ints
 
 
-def simulate(rng: np.random.Generator, sizes: Ints, correlation: float) -> Sample:
-    """Unit normal classes. A subject's rows share this much of their score, and of their label."""
+def simulate(
+    rng: np.random.Generator, sizes: Ints, correlation: float, design: str = "mixed"
+) -> Sample:
+    """Unit normal classes. A subject's rows share this much of their score, and of their label.
+
+    In the design "one class" they share all of the label. In "copies" they do too, and that share
+    of the subjects have one score throughout while the others' rows are unrelated.
+    """
     groups = np.repeat(np.arange(len(sizes)), sizes)
+    alike = (rng.random(len(sizes)) < correlation)[groups] if design == "copies" else correlation
 
-    def noise() -> Floats:
+    def noise(share: Floats | float = alike) -> Floats:
         shared, own = rng.normal(size=len(sizes))[groups], rng.normal(size=len(groups))
-        return np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * own
+        return np.sqrt(1.0 * share) * shared + np.sqrt(1.0 - share) * own
 
-    y, errors = noise() < ndtri(PREVALENCE), noise()
+    y, errors = noise(alike if design == "mixed" else 1) < ndtri(PREVALENCE), noise()
     return Sample(y, SEPARATION * y + errors, SEPARATION * y + 0.8 * errors + 0.6 * noise(), groups)
 
 
@@ -58,77 +73,110 @@ def truth(threshold: float) -> Counts:
     return Counts(tp, fp, PREVALENCE - tp, 1 - PREVALENCE - fp)
 
 
-def covers(sample: Sample) -> dict[str, bool]:
-    """Whether each 95% interval holds the true value."""
-    curve, rival = (
-        tl.sweep(sample.y, s, groups=sample.groups) for s in (sample.scores, sample.rival)
-    )
-    found = tl.intervals(curve, THRESHOLD, METRICS)
-    return {key: truth(THRESHOLD)[key] in found[key] for key in METRICS} | {
-        "AUC": ndtr(SEPARATION / np.sqrt(2)) in tl.auc_interval(curve),
-        "difference in AUC": 0 in tl.compare_curves(curve, rival).interval,
-    }
+def _samples(
+    sizes: str, groups: int, correlation: float, design: str, draws: int
+) -> Iterator[Sample]:
+    rng = np.random.default_rng([groups, draws, round(10 * correlation), *map(ord, sizes + design)])
+    samples = (simulate(rng, SIZES[sizes](rng, groups), correlation, design) for _ in range(draws))
+    return (each for each in samples if each.y.any())
 
 
-def breaks(sample: Sample) -> dict[str, bool | None]:
-    """Whether each 95% guarantee is false. None where it was refused."""
-    curve, found = tl.sweep(sample.y, sample.scores, groups=sample.groups), {}
-    for bound in BOUNDS:
+def _curves(sample: Sample) -> list[tl.Curve]:
+    scores = sample.scores, sample.rival
+    return [tl.sweep(sample.y, each, pos_label=True, groups=sample.groups) for each in scores]
+
+
+@measured
+def interval_coverage(*setting: Any) -> Iterator[Trial]:
+    """The arguments are those of `_samples`."""
+    for curve, rival in map(_curves, _samples(*setting)):
+        point, paired = curve.at(THRESHOLD), tl.compare_curves(curve, rival)
+        for key, found in tl.intervals(curve, THRESHOLD, METRICS).items():
+            yield key, point[key], found, truth(THRESHOLD)[key]
+        yield "AUC", curve.auc, tl.auc_interval(curve), ndtr(SEPARATION / np.sqrt(2))
+        yield "a difference in AUC", paired.difference, paired.interval, 0
+
+
+@measured
+def goal_coverage(*setting: Any) -> Iterator[Trial]:
+    for a, b in map(_curves, _samples(*setting)):
+        points = tl.best(a), tl.best(b)
+        found = difference_interval((a, b), points, Goal.parse("f1"))
+        yield "a difference in best F1", points[0]["f1"] - points[1]["f1"], found, 0
+
+
+def guarantees(
+    curves: Iterable[tl.Curve], truth: Callable[[float], Counts], bounds: Sequence[str] = BOUNDS
+) -> dict[str, Floats]:
+    """By bound, how often its 95% guarantee is false and how often it is refused."""
+
+    def outcome(curve: tl.Curve, bound: str) -> tuple[bool, bool]:
         try:
-            point = tl.guarantee(curve, bound)
+            return not Constraint.parse(bound).is_met(
+                truth(tl.guarantee(curve, bound).threshold)
+            ), False
         except tl.GoalNotMetError:
-            found[bound] = None
-        else:
-            found[bound] = not Constraint.parse(bound).is_met(truth(point.threshold))
-    return found
+            return False, True
+
+    outcomes = [[outcome(curve, bound) for bound in bounds] for curve in curves]
+    return dict(zip(bounds, np.mean(outcomes, axis=0), strict=True))
 
 
-def _honesty(trials: int) -> Iterable[Result]:
-    rng = np.random.default_rng(0)
-    covered, broken, refused = defaultdict(list), defaultdict(list), defaultdict(list)
-    for sizes, groups, correlation in product(SIZES.values(), (100, 1000), (0, 0.3, 0.8)):
-        samples = [simulate(rng, sizes(rng, groups), correlation) for _ in range(trials)]
-        intervals, guarantees = list(map(covers, samples)), list(map(breaks, samples[::2]))
-        for key in intervals[0]:
-            covered[key].append(100 * np.mean([each[key] for each in intervals]))
-        for bound in BOUNDS:
-            broken[bound].append(100 * np.mean([each[bound] is True for each in guarantees]))
-            refused[bound].append(100 * np.mean([each[bound] is None for each in guarantees]))
-    for key, shares in covered.items():
-        detail = f"lowest of 18 settings ({simulation_error(trials)}); mean {np.mean(shares):.1f}%"
-        yield Result(f"With groups, the 95% interval of {key} covers", min(shares), "%", detail)
-    for bound, shares in broken.items():
-        detail = (
-            f"highest of 18 settings ({simulation_error(len(guarantees))}); "
-            f"mean {np.mean(shares):.1f}%; refused in {np.mean(refused[bound]):.0f}%"
-        )
-        yield Result(f"With groups, a 95% guarantee of `{bound}` breaks", max(shares), "%", detail)
+def grouped_guarantees(*setting: Any) -> dict[str, Floats]:
+    return guarantees((tl.sweep(s.y, s.scores, groups=s.groups) for s in _samples(*setting)), truth)
 
 
-def _errors_in_large_groups(trials: int) -> Iterable[Result]:
-    """The hardest case: a subject's FPR grows with its size, and most samples lack the largest."""
-    rng = np.random.default_rng(0)
+def stratified_guarantees(
+    rows: int, rate: float, correlation: float, draws: int
+) -> dict[str, Floats]:
+    """Labels for all of an old model's alerts, a quarter of the rows, and this share of the rest.
 
-    def negatives(name: str, groups: int) -> tuple[Floats, Ints]:
-        sizes = SIZES[name](rng, groups)
-        codes, means = np.repeat(np.arange(groups), sizes), rng.normal(0.3 * np.log(sizes))
-        return np.sqrt(0.3) * means[codes] + np.sqrt(0.7) * rng.normal(size=len(codes)), codes
+    The old model's errors have this correlation with the new one's.
+    """
+    rng = np.random.default_rng([rows, draws, round(100 * correlation)])
 
-    for name in ("lognormal", "Pareto"):
-        population = np.sort(negatives(name, 500_000)[0])
-        covered = broken = 0
-        for _ in range(trials):
-            scores, codes = negatives(name, 200)
-            y = np.arange(len(codes) + 1) == len(codes)
-            curve = tl.sweep(y, np.append(scores, 9), groups=np.append(codes, 0))
-            fpr = 1 - population.searchsorted(THRESHOLD) / len(population)
-            covered += fpr in tl.intervals(curve, THRESHOLD, "fpr")["fpr"]
-            with suppress(tl.GoalNotMetError):
-                threshold = tl.guarantee(curve, "fpr<=0.05").threshold
-                broken += 1 - population.searchsorted(threshold) / len(population) > 0.05
-        job, detail = f"With errors in the largest of 200 {name} groups", simulation_error(trials)
-        yield Result(f"{job}, the FPR's interval covers", 100 * covered / trials, "%", detail)
-        yield Result(f"{job}, `fpr<=0.05` breaks", 100 * broken / trials, "%", detail)
+    def curve() -> tl.Curve:
+        y, (errors, other) = rng.random(rows) < PREVALENCE, rng.normal(size=(2, rows))
+        old = SEPARATION * y + correlation * errors + np.sqrt(1 - correlation**2) * other
+        weights = np.where(old > 1.9, 1, (rng.random(rows) < rate) / rate)
+        return tl.sweep(y, SEPARATION * y + errors, sample_weight=weights)
+
+    return guarantees((curve() for _ in range(draws)), truth, (*BOUNDS, *STRICT_BOUNDS))
+
+
+def _failing_in_large_groups(
+    rng: np.random.Generator, sizes: str, groups: int
+) -> tuple[Floats, Ints]:
+    """Negatives whose FPR grows with their subject's size. Most samples lack the largest."""
+    rows = SIZES[sizes](rng, groups)
+    codes, means = np.repeat(np.arange(groups), rows), rng.normal(0.3 * np.log(rows))
+    return np.sqrt(0.3) * means[codes] + np.sqrt(0.7) * rng.normal(size=len(codes)), codes
+
+
+@cache
+def _population(sizes: str) -> Floats:
+    return np.sort(_failing_in_large_groups(np.random.default_rng(0), sizes, 500_000)[0])
+
+
+def large_groups(sizes: str, draws: int) -> tuple[Measured, float]:
+    """How the FPR's interval does on 200 such subjects, and how often `fpr<=0.05` breaks."""
+    rng, population, curves = np.random.default_rng(draws), _population(sizes), []
+    for _ in range(draws):
+        scores, codes = _failing_in_large_groups(rng, sizes, 200)
+        y = np.arange(len(codes) + 1) == len(codes)
+        curves.append(tl.sweep(y, np.append(scores, 9), groups=np.append(codes, 0)))
+
+    def true(threshold: float) -> Counts:
+        passed = population.searchsorted(threshold)
+        return Counts(1, len(population) - passed, 0, passed)
+
+    @measured
+    def study() -> Iterator[Trial]:
+        for curve in curves:
+            found = tl.intervals(curve, THRESHOLD, "fpr")["fpr"]
+            yield "fpr", curve.at(THRESHOLD)["fpr"], found, true(THRESHOLD)["fpr"]
+
+    return study()["fpr"], guarantees(curves, true, ["fpr<=0.05"])["fpr<=0.05"][0]
 
 
 def _speed() -> Iterable[Result]:
@@ -151,8 +199,62 @@ def _speed() -> Iterable[Result]:
     yield Result(job, theirs / ours, "×", detail)
 
 
+def _interval_results(trials: int) -> Iterable[Result]:
+    def settings(study: Callable[..., Any], designs: Iterable[tuple[Any, ...]]) -> list[Setting]:
+        return [
+            Setting(
+                f"{groups:,} {sizes} groups, {design}, correlation {correlation}",
+                partial(study, sizes, groups, correlation, design),
+                LARGE,
+            )
+            for sizes, groups, correlation, design in designs
+        ]
+
+    # 70 subjects of one class each are about 20 positive ones.
+    few = [
+        *product(("equal", "geometric", "Poisson", "2 or 20"), (70, 200), (0.1, 0.6), ["one class"])
+    ]
+    names = {key: f"With groups, {key}" for key in (*METRICS, "AUC", "a difference in AUC")}
+    yield from results(names, settings(interval_coverage, [*MIXED, *few]), trials)
+    name = "a difference in best F1"
+    yield from results(
+        {name: f"With groups, {name}"},
+        settings(goal_coverage, [*MIXED[:3], *MIXED[6:9], *few[:6]]),
+        trials // 3,
+    )
+    copies = settings(
+        interval_coverage, product(("Poisson", "geometric"), [200], [0.3], ["copies"])
+    )
+    yield from results("All of those, where some subjects' rows are copies", copies, trials)
+
+
+def _guarantee_results(
+    kind: str, studies: Sequence[dict[str, Floats]], trials: int
+) -> Iterable[Result]:
+    for bound in studies[0]:
+        broken, refused = 100 * np.array([each[bound] for each in studies]).T
+        detail = (
+            f"highest of {len(studies)} settings ({simulation_error(trials)}); "
+            f"mean {broken.mean():.1f}%; refused in {refused.mean():.0f}%"
+        )
+        yield Result(f"With {kind}, a 95% guarantee of `{bound}` breaks", broken.max(), "%", detail)
+
+
+def run(trials: int = 500) -> Iterable[Result]:
+    yield from _speed()
+    yield from _interval_results(trials)
+    for sizes in ("lognormal", "Pareto"):
+        found, broken = large_groups(sizes, 4 * trials)
+        detail = (
+            f"width {found.width:.2f}; `fpr<=0.05` breaks in {broken:.1%}; {4 * trials:,} trials"
+        )
+        job = f"The FPR, with errors in the largest of 200 {sizes} groups"
+        yield Result(job, 100 * found.coverage, "%", detail)
+    yield from _guarantee_results("groups", [grouped_guarantees(*s, trials) for s in MIXED], trials)
+    strata = product((2000, 20_000), (0.02, 0.2), (1, 0.95, 0.5))
+    studies = [stratified_guarantees(*each, 2 * trials) for each in strata]
+    yield from _guarantee_results("strata", studies, 2 * trials)
+
+
 if __name__ == "__main__":
-    show(_speed())
-    trials = int(sys.argv[1]) if sys.argv[1:] else 500
-    show(_errors_in_large_groups(2 * trials))
-    show(_honesty(trials))
+    show(run(*map(int, sys.argv[1:])))

@@ -46,9 +46,9 @@ def _bootstraps() -> Iterable[Result]:
 
     def youden() -> tuple[float, ...]:
         found = tl.bootstrap(tl.sweep(y, scores), "youden")
-        # Only our lower end allows for the optimism of the search, so that is put back.
+        # Our interval allows for the optimism of the search, so that is put back.
         optimism = found.on_these_rows - found.expected
-        return found.value.low + optimism, found.on_these_rows, found.value.high
+        return found.value.low + optimism, found.on_these_rows, found.value.high + optimism
 
     job = "1,000 bootstraps at 100k rows"
     yield _race(f"{job}: AUC", "rapidstats", auc, lambda: peer.roc_auc(y, scores), 0.001)

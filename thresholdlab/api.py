@@ -229,7 +229,9 @@ def _one(source: Any, average: str | None) -> Curve:
     return as_curve(source)
 
 
-def compare_curves(a: Any, b: Any, *, confidence: float = 0.95) -> AucComparison:
+def compare_curves(
+    a: Any, b: Any, *, confidence: float = 0.95, method: str = "welch"
+) -> AucComparison:
     """Test whether two curves of the same rows differ in AUC, by DeLong's paired test.
 
     Parameters
@@ -238,12 +240,14 @@ def compare_curves(a: Any, b: Any, *, confidence: float = 0.95) -> AucComparison
         Two models, swept with the same labels and weights.
     confidence : float, default 0.95
         The level of the interval for the difference.
+    method : {"welch", "delong"}, default "welch"
+        As in `compare_auc`.
 
     Returns
     -------
     AucComparison
-        Both AUCs, their `difference` and its `interval`, and DeLong's `low`, `high`, `z` and
-        two-sided `p_value`. The test is NaN with fewer than two cases of a class.
+        Both AUCs, their `difference`, its `interval` and the two-sided `p_value` that goes with it.
+        The test is NaN with fewer than two cases of a class.
 
     Examples
     --------
@@ -252,7 +256,7 @@ def compare_curves(a: Any, b: Any, *, confidence: float = 0.95) -> AucComparison
     >>> compare_curves(sweep(y, range(8)), sweep(y, [3, 1, 6, 2, 5, 4, 0, 7])).difference
     0.5
     """
-    return delong.compare_curves(as_curve(a), as_curve(b), confidence=confidence)
+    return delong.compare_curves(as_curve(a), as_curve(b), confidence=confidence, method=method)
 
 
 def compare_models(

@@ -107,8 +107,11 @@ def with_outlook(
     """The record with what to expect on new rows, from making the whole choice again.
 
     One part is resampled by the bootstrap. Several are cross-validated, which keeps a rare one's
-    few cases out of the rows that tune it.
+    few cases out of the rows that tune it. Their guarantees are not, as fewer rows would certify
+    other thresholds than these, or none.
     """
+    if record.parts and record.plan.confidence:
+        return record
     if record.parts:
         return _cross_validated(record, points, n_resamples or FOLDS)
     # A recalibration has already seen every row's label, so the raw scores are resampled.

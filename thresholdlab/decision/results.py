@@ -394,7 +394,7 @@ def _offer(curve: Curve, plan: Plan) -> Offer | None:
         return Offer(guaranteed, guaranteed.choose(curve).map(lambda point: point.threshold))
     except GoalNotMetError as error:
         return Offer(guaranteed, refusal=str(error))
-    except InputError:  # No exact guarantee exists for this metric, or for these weights.
+    except InputError:  # No guarantee exists for this metric.
         return None
 
 

@@ -86,11 +86,9 @@ def _auc_verdict(pair: PairedComparison) -> str:
     start = f"The AUC is {test.auc_a:.3f} for {pair.a} and {test.auc_b:.3f} for {pair.b}"
     if math.isnan(test.p_value):
         return f"{start}; a test needs two cases of each class."
-    verdict = "could be noise" if 0 in test.interval else "is more than noise"
+    verdict = "is more than noise" if test.p_value < 0.05 else "could be noise"
     lead = _lead(test.difference, test.interval, "score")
-    evidence = f"95% interval {lead}; paired DeLong {p_text(test.p_value)}"
-    if test.p_value < 0.05 and 0 in test.interval:
-        evidence += ", which runs too low on so few cases"
+    evidence = f"95% interval {lead}; {p_text(test.p_value)}, by DeLong's test with Welch's t"
     return f"{start}. That gap {verdict} ({evidence})."
 
 

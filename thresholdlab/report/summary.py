@@ -11,7 +11,8 @@ from thresholdlab.core.curve.vocabulary import FLAGGING, Vocabulary, setting
 from thresholdlab.core.evaluation.rules import VERDICTS
 from thresholdlab.core.numbers import Style, bound_text, number, threshold_text
 from thresholdlab.core.selection.goals import Constraint
-from thresholdlab.core.text import CLINICAL_KEYS, capitalised, counted, is_clinical, quoted
+from thresholdlab.core.selection.guarantee import APPROXIMATE
+from thresholdlab.core.text import CLINICAL_KEYS, capitalised, counted, is_clinical, joined, quoted
 from thresholdlab.decision.record import (
     ConstraintResult,
     Data,
@@ -226,8 +227,7 @@ def methods(record: Record) -> str:
         _analysed(record),
         data.left_out and f"Rows without a score or label ({data.left_out:,}) were left out.",
         *_division_methods(record),
-        columns.weight and f"Cases were weighted by “{columns.weight}”, and intervals use "
-        "effective sample sizes.",
+        columns.weight and f"Cases were weighted by “{columns.weight}”.",
         mended and f"Scores were recalibrated ({mended.method}: {mended.formula}), and the "
         "threshold is on that probability.",
         f"A case was {words.flagged} when its {words.score} was {sign} {whose} threshold"
@@ -246,7 +246,8 @@ def methods(record: Record) -> str:
         + (
             f"in {record.resamples}-fold cross-validation (seed {plan.seed}), with the folds' "
             "counts pooled." if noun else f"on {record.resamples:,} bootstrap resamples (seed "
-            f"{plan.seed}) and scoring each pick on the cases left out."
+            f"{plan.seed}) and correcting this threshold's results by the picks' loss on the cases "
+            "left out, with the .632+ weight of Efron and Tibshirani (1997)."
         ),
     ]  # fmt: skip
     return " ".join(text for text in sentences if isinstance(text, str) and text)
@@ -272,21 +273,34 @@ def _analysed(record: Record) -> str:
 
 
 def _interval_methods(record: Record) -> Iterator[str]:
+    """Those of the methods in docs/uncertainty.md that this record's data called for."""
+    plan, subjects, is_weighted = record.plan, record.data.subjects, record.rule.columns.weight
+    sizes = ["weights (Kish, 1965)"] * bool(is_weighted)
+    sizes += ["subjects (Korn and Graubard, 1998)"] * bool(subjects)
+    limits = f"limits at effective sample sizes for {joined(sizes)}" if sizes else "exact limits"
+    own = "Recall and FPR" if subjects or plan.prevalence else "Shares"
     yield (
-        "The metrics' 95% intervals treat the threshold as fixed. They are Clopper and Pearson's "
-        "for shares, and derived from those for other metrics."
+        f"The 95% intervals treat the threshold as fixed. {own} have Clopper and Pearson's (1934) "
+        f"{limits}, and other metrics combine such limits by Newcombe's (2011) method."
     )
-    if not record.parts:
-        variance = "Obuchowski" if record.data.subjects else "DeLong"
+    if subjects:
         yield (
-            f"The AUC's is a logit interval with {variance}'s variance and Welch's t, widened to "
-            "Newcombe's score interval where few cases are ranked wrongly."
+            "Each design effect was the larger of the jackknife's and Kish's (1965), raised where "
+            "few subjects had an error or errors followed a subject's size."
         )
-    elif not (record.plan.per and record.plan.average == "micro"):
+    if any(isinstance(cost, str) for cost in plan.costs.values()):
+        yield "Mean costs have normal limits that allow for one more case at the extreme cost."
+    if not record.parts:
+        yield (
+            "The AUC's interval is on the logit scale, with Welch's t and the variance of DeLong "
+            f"et al. (1988){' times the design effect' * bool(subjects)}. It is widened towards "
+            "Newcombe's (2006) score interval where few cases are ranked wrongly."
+        )
+    elif not (plan.per and plan.average == "micro"):
         yield (
             f"A macro average is the mean over the {record.rule.division.noun}s with both classes "
             "where the metric is defined, and a micro average is the metric of the summed counts. "
-            "Their intervals are by the jackknife."
+            "Their intervals are by the jackknife, with Agresti and Coull's (1998) pseudo-counts."
         )
 
 
@@ -306,9 +320,11 @@ def _how_chosen(record: Record) -> str:
         given = " and ".join(map(threshold_text, record.rule.thresholds))
         return f"The threshold was given beforehand or set by hand, at {given}."
     if plan.confidence is not None:
-        tests = "tests that count subjects" if record.data.subjects else "exact binomial tests"
-        how = f"among the thresholds certified by {tests}"
-        how += ", so the guarantee is approximate" * bool(record.data.subjects)
+        how = "among the thresholds certified by " + (
+            "binomial tests at effective sample sizes, so the guarantee is approximate"
+            if any(APPROXIMATE in note for note in record.notes)
+            else "exact binomial tests"
+        )
     elif plan.method == "stable":
         how = "under a smooth model of the probability of a positive at each rank"
     else:
@@ -456,7 +472,7 @@ def verdict(record: Record) -> str:
 
 def _expected_misses(record: Record) -> Iterator[str]:
     """Tuned thresholds sit on their bounds, so new rows often fall short of them."""
-    if not (record.expected and record.parts) or record.plan.confidence:
+    if not (record.expected and record.parts):
         return
     for bound in record.plan.bounds:
         key, plain = bound.metric.key, bound.unscoped.describe()
@@ -577,7 +593,6 @@ def _division_methods(record: Record) -> list[str]:
     if data.subjects or (held_out and held_out.data.subjects):
         sentences.append(
             f"Rows with the same “{columns.group}” were taken to be of one subject, and intervals, "
-            "resamples and any guarantee treat subjects, not rows, as independent. Sample sizes "
-            "were divided by a design effect (Korn and Graubard), and resamples drew subjects."
+            "resamples and any guarantee treat subjects, not rows, as independent."
         )
     return sentences

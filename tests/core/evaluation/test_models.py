@@ -31,7 +31,7 @@ def test_published_partial_aucs_and_paired_tests(reference, published):
             value = getattr(found.standings[entry["params"]["score"]], field)
             assert value == pytest.approx(entry["expected"], abs=entry["abs_tol"])
     for entry in published("asah.csv", "delong_paired[z,p,diff_lo,diff_hi]"):
-        test = found.duel(**entry["params"]).auc
+        test = found.duel(**entry["params"], method="delong").auc
         values = [test.z, test.p_value, test.low, test.high]
         assert values == pytest.approx(entry["expected"], abs=entry["abs_tol"])
 

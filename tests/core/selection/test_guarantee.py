@@ -12,6 +12,7 @@ from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.selection.binomial_tests import cases_needed, fdr_spans
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.guarantee import _sample
+from thresholdlab.report.summary import methods
 
 
 def normal(size, shift=2.5, seed=0):
@@ -152,8 +153,42 @@ def test_weights():
             assert tl.guarantee(curve, require).threshold == tl.guarantee(plain, require).threshold
         point = tl.guarantee(curve, "precision>=0.5")
         assert 0.5 < point["precision"] < 0.75
-    with pytest.raises(tl.InputError, match="weights vary within class"):
-        tl.guarantee(tl.sweep(y, scores, sample_weight=1 + np.arange(2000) % 2), "fpr<=0.1")
+
+
+def stratified(size=20_000):
+    """All the scores above 1.5, and one in 50 of the rest."""
+    y, scores = normal(size)
+    return y, scores, np.where(scores > 1.5, 1, 50 * (np.arange(size) % 50 == 0))
+
+
+def test_uneven_weights_get_a_guarantee_that_says_it_is_approximate():
+    y, scores, weights = stratified()
+    rows = {"label": y, "score": scores, "w": weights}
+    record = tl.decide(tl.read_scores(rows, weight="w"), require="recall>=0.9", confidence=0.95)
+    assert "approximate, because the weights vary" in " ".join(record.notes)
+    assert "so the guarantee is approximate" in methods(record)
+    assert stats.norm.sf(record.threshold, 2.5) >= 0.9
+    labels = tl.sweep_labels(np.c_[y, y], np.c_[scores, scores], sample_weight=weights)
+    assert "weights vary" in " ".join(tl.guarantee(labels, "fpr<=0.05").notes)
+
+
+@pytest.mark.parametrize("require", ["recall>=0.9", "fpr<=0.02", "precision>=0.9", "npv>=0.9"])
+def test_uneven_weights_count_by_neither_their_scale_nor_the_direction(require):
+    y, scores, weights = stratified()
+    found = tl.guarantee(tl.sweep(y, scores, sample_weight=weights), require)
+    other = tl.sweep(
+        y[::-1], -scores[::-1], sample_weight=weights[::-1] / 64, lower_is_positive=True
+    )
+    assert tl.guarantee(other, require).threshold == -found.threshold
+
+
+def test_a_stratum_that_shows_no_positive_may_still_hold_some():
+    y, scores, weights = stratified(2000)
+    weights[y & (weights > 1)] = 0
+    curve = tl.sweep(y, scores, sample_weight=weights)
+    assert curve.at(1.5)["recall"] == 1
+    with pytest.raises(tl.GoalNotMetError, match="more labels"):
+        tl.guarantee(curve, "recall>=0.9")
 
 
 def test_joint_bounds_share_the_risk_and_repeats_do_not():

@@ -3,6 +3,7 @@ from dataclasses import astuple
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import thresholdlab as tl
 from tests.oracles import counts_at, random_sample
@@ -65,22 +66,46 @@ def test_both_models_of_a_pair_keep_their_own_counts_and_costs():
 @pytest.mark.once
 def test_against_a_plain_bootstrap_of_rows():
     (y, scores), rng = normal(120), np.random.default_rng(1)
-    weights, picks, aucs, outside = rng.lognormal(0, 0.5, 120), [], [], []
+    weights, picks, aucs, bags = rng.lognormal(0, 0.5, 120), [], [], []
     for _ in range(1200):
         drawn = rng.integers(120, size=120)
         curve = tl.sweep(y[drawn], scores[drawn], sample_weight=weights[drawn])
         picks.append(tl.best(curve, "youden").threshold)
         aucs.append(curve.auc)
         left = np.setdiff1d(range(120), drawn)
-        outside.append(counts_at(y[left], scores[left], picks[-1], weights[left]))
-    tp, fp, fn, tn = np.sum(outside, axis=0)
-    found = tl.bootstrap(tl.sweep(y, scores, sample_weight=weights), "youden", n_resamples=4000)
-    assert found.expected_metrics["recall"] == pytest.approx(tp / (tp + fn), abs=0.015)
-    assert found.expected_metrics["fpr"] == pytest.approx(fp / (fp + tn), abs=0.015)
+        bags.append([counts_at(y[at], scores[at], picks[-1], weights[at]) for at in (drawn, left)])
+    tp, fp, fn, tn = np.sum(bags, axis=0).T
+    rates = {"recall": tp / (tp + fn), "fpr": fp / (fp + tn)}
+    inside, outside = rates["recall"] - rates["fpr"]
+    weight = 0.632 / (1 - 0.368 * (1 - outside / inside))
+    curve = tl.sweep(y, scores, sample_weight=weights)
+    found = tl.bootstrap(curve, "youden", n_resamples=4000)
+    for key, (inside, outside) in rates.items():
+        expected = found.point[key] + weight * (outside - inside)
+        assert found.expected_metrics[key] == pytest.approx(expected, abs=0.012)
     assert found.thresholds.mean() == pytest.approx(np.mean(picks), abs=0.04)
-    formula = tl.auc_interval(tl.sweep(y, scores, sample_weight=weights))
-    widened = formula.including(*np.quantile(aucs, [0.025, 0.975]))
-    assert astuple(found.auc) == pytest.approx(astuple(widened), abs=0.012)
+    assert width(found.auc) == pytest.approx(4 * np.std(aucs), rel=0.1)
+
+
+@pytest.mark.parametrize("plan", [{"confidence": 0.95}, {}])
+def test_what_is_expected_is_of_this_threshold_and_not_of_other_resamples(plan):
+    """One positive lies far down, and sets the threshold unless a resample lacks it."""
+    rng, y = np.random.default_rng(0), np.arange(240) < 35
+    scores = np.append(-1.8, rng.normal(size=239)) + 2.5 * y * (np.arange(240) > 0)
+    require = "recall>=0.9" if plan else "recall>=0.99"
+    record = tl.decide(
+        {"label": y, "score": scores}, optimize="specificity", require=require, **plan
+    )
+    assert record.metrics["specificity"] < 0.1
+    assert record.expected["specificity"] == pytest.approx(stats.norm.cdf(-1.8), abs=0.03)
+    assert 0.9 < record.expected["recall"] < 1
+
+
+def test_nothing_is_expected_of_guaranteed_labels_from_fewer_rows():
+    y, scores = normal(400)
+    labels = tl.sweep_labels(np.c_[y, y], np.c_[scores, scores + y])
+    assert tl.decide(labels, require="each recall>=0.9").expected
+    assert not tl.decide(labels, require="each recall>=0.9", confidence=0.95).expected
 
 
 def test_bins_and_buckets_change_little(monkeypatch):

@@ -40,10 +40,40 @@ def test_against_every_pair():
         matrix = plain_covariance(y, first, second, **options)
         curve = tl.sweep(y, first, **options)
         assert tl.auc_interval(curve).variance == pytest.approx(matrix[0, 0])
-        found = tl.compare_auc(y, first, second, **options)
+        found = tl.compare_auc(y, first, second, method="delong", **options)
         z = (curve.auc - tl.sweep(y, second, **options).auc) / math.sqrt([1, -1] @ matrix @ [1, -1])
         assert found.covariance == pytest.approx(matrix[0, 1])
         assert (found.z, found.p_value) == pytest.approx((z, 2 * stats.norm.sf(abs(z))))
+
+
+def test_the_default_test_is_welchs_on_the_placements():
+    rng, y = np.random.default_rng(0), np.arange(75) < 15
+    first, second = rng.normal(size=(2, 75)) + np.outer([2, 1], y)
+    wins = np.subtract(*(1.0 * (s[y, None] > s[~y]) for s in (first, second)))
+    # The two classes' means are both the difference, so one is centred to be compared with.
+    welch = stats.ttest_ind(wins.mean(1), wins.mean(0) - wins.mean(), equal_var=False)
+    found, limits = tl.compare_auc(y, first, second), welch.confidence_interval()
+    assert (found.p_value, found.low) == pytest.approx((welch.pvalue, limits.low))
+    assert found.high >= limits.high - 1e-12
+
+
+@pytest.mark.parametrize("method", ["welch", "delong"])
+def test_the_p_value_and_the_interval_give_one_verdict(method):
+    verdicts = set()
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        size = rng.choice([6, 20, 200])
+        y, confidence = np.arange(size) % 3 == 0, rng.choice([0.8, 0.95, 0.99])
+        models = (rng.normal(size=(2, size)) + rng.uniform(0, 5, (2, 1)) * y).round(seed % 2)
+        options = [{}, {"groups": np.arange(size) // 2}, {"sample_weight": rng.random(size)}]
+        found, mirrored = (
+            tl.compare_auc(y, *pair, confidence=confidence, method=method, **options[seed % 3])
+            for pair in (models, models[::-1])
+        )
+        verdicts.add((found.p_value < 1 - confidence, 0 not in found.interval))
+        assert found.low <= found.difference <= found.high
+        assert (mirrored.low, mirrored.high) == pytest.approx((-found.high, -found.low), abs=1e-9)
+    assert verdicts == {(True, True), (False, False)}
 
 
 def test_counts_are_repeated_rows():
@@ -66,7 +96,7 @@ def test_asah(reference, published):
         )
 
     def paired(a, b, **_):
-        return tl.compare_auc(data.outcome, data[a], data[b], pos_label="Poor")
+        return tl.compare_auc(data.outcome, data[a], data[b], pos_label="Poor", method="delong")
 
     def unpaired(a, b, **_):
         variances = np.array([interval(a).variance, interval(b).variance])
@@ -106,6 +136,7 @@ def test_the_same_ranking_does_not_differ():
         y, scores, options = random_sample(seed, 100)
         found = tl.compare_auc(y, scores, 2 * scores, **options)
         assert (found.z, found.p_value) == (0, 1)
+        assert astuple(found.interval) == pytest.approx((0, 0), abs=1e-6)
 
 
 @pytest.mark.parametrize("weights", [None, np.full(50, 0.1)])
@@ -130,7 +161,7 @@ def test_curves_must_share_their_rows():
         tl.compare_auc([0, 1, 0, 1], [1, 2, 3, 4], [1, 2, 3])
 
 
-def test_the_default_is_the_logit_interval_or_newcombes_whichever_is_wider():
+def test_the_default_is_the_logit_interval_moved_towards_newcombes():
     rng = np.random.default_rng(0)
     for shift in (0.5, 2, 3):
         positives, negatives = rng.normal(shift, size=10), rng.normal(size=40)
@@ -146,7 +177,8 @@ def test_the_default_is_the_logit_interval_or_newcombes_whichever_is_wider():
 
         y, scores = np.arange(50) < 10, np.append(positives, negatives)
         found, mirrored = (tl.auc_interval(tl.sweep(y, sign * scores)) for sign in (1, -1))
-        assert found.low == pytest.approx(min(low, newcombe), abs=2e-5)
+        moved = min(0, newcombe - low) / max(1, 10 * (1 - auc))
+        assert found.low == pytest.approx(low + moved, abs=2e-5)
         assert (mirrored.low, mirrored.high) == pytest.approx((1 - found.high, 1 - found.low))
 
 

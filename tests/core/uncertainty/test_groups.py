@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 import pytest
-from scipy.special import ndtr
 from scipy.stats import beta
 from sklearn.metrics import roc_auc_score
 
 import thresholdlab as tl
-from benchmarks.groups import BOUNDS, SEPARATION, SIZES, breaks, covers, simulate, truth
+from benchmarks.groups import SIZES, grouped_guarantees, interval_coverage, simulate, truth
 from thresholdlab.core.curve.parts import Partition
 from thresholdlab.core.curve.tally import group_folds
 from thresholdlab.core.evaluation.models import difference_interval
@@ -47,8 +46,7 @@ def everything(y, scores, rival, amounts, **options):
         *(resampled.value, resampled.threshold, resampled.auc),
     ]
     numbers = [end for each in ranges for end in (each.low, each.high)]
-    if not a.is_weighted:
-        numbers.append(tl.guarantee(a, "recall>=0.8").threshold)
+    numbers.append(tl.guarantee(a, "recall>=0.7").threshold)
     holds = probability_of_holding(a, 1.0, Constraint.parse("recall>=0.9"))
     return [*numbers, resampled.expected, tl.recommend(a, "f1").threshold, holds]
 
@@ -94,7 +92,7 @@ def test_copying_each_row_within_its_subject_adds_no_certainty():
         -1, 2
     )
     ratios = np.diff(tenfold).ravel() / np.diff(once).ravel() / [1, 1, 1, 10, 1]
-    assert np.all((ratios > 0.95) & (ratios < 1.2)), ratios
+    assert np.all((ratios > 0.9) & (ratios < 1.1)), ratios
 
 
 def test_without_an_error_the_limit_is_that_of_as_many_cases_as_subjects():
@@ -187,16 +185,35 @@ def test_the_paired_difference_counts_subjects():
 @pytest.mark.once
 @pytest.mark.parametrize(("sizes", "correlation"), [("geometric", 0.8), ("lognormal", 0.3)])
 def test_intervals_cover_and_guarantees_hold(sizes, correlation):
-    rng = np.random.default_rng(0)
-    samples = [simulate(rng, SIZES[sizes](rng, 150), correlation) for _ in range(120)]
-    covered, broken = list(map(covers, samples)), list(map(breaks, samples))
-    for key in covered[0]:
-        assert np.mean([each[key] for each in covered]) >= 0.93, key
-    for bound in BOUNDS:
-        assert np.mean([each[bound] is True for each in broken]) <= 0.05, bound
-    assert np.mean([each["recall>=0.9"] is None for each in broken]) < 0.5
-    auc = ndtr(SEPARATION / math.sqrt(2))
-    assert np.mean([auc in tl.auc_interval(tl.sweep(s.y, s.scores)) for s in samples]) < 0.85
+    for key, found in interval_coverage(sizes, 150, correlation, "mixed", 150).items():
+        assert found.coverage >= 0.93, key
+    guaranteed = grouped_guarantees(sizes, 150, correlation, "mixed", 120)
+    assert max(broken for broken, _ in guaranteed.values()) <= 0.05
+    assert guaranteed["recall>=0.9"][1] < 0.5
+
+
+def test_one_subject_with_two_rows_of_ten_costs_little_width():
+    """As for a small segment of data/fraud.csv."""
+    y, scores = np.repeat([1, 0, 1, 0], [5, 5, 7, 352]), np.repeat([1, 0], [10, 359])
+    groups = np.r_[0, 1, 2, 3, 4, 5, 5, 7:369]
+    found = tl.intervals(tl.sweep(y, scores, groups=groups), 1)["precision"]
+    assert (found.low, found.high) == pytest.approx(
+        beta.ppf([0.025, 0.975], [5, 6], [6, 5]), abs=0.07
+    )
+
+
+def test_the_design_effect_is_the_larger_of_the_jackknifes_and_kishs():
+    rng, size = np.random.default_rng(0), 6
+    errors = rng.binomial(size, rng.beta(2, 3, 200))
+    scores = np.append(np.arange(size) < errors[:, None], 1)
+    curve = tl.sweep(np.arange(1201) == 1200, scores, groups=np.arange(1201) // size)
+    share = errors.mean() / size
+    left_out = (errors.sum() - errors) / (1200 - size)
+    effect = 199 * left_out.var() / (share * (1 - share) / 1200)
+    wrong, right = errors.sum() / effect, (1200 - errors.sum()) / effect
+    expected = beta.ppf([0.025, 0.975], [wrong, wrong + 1], [right + 1, right])
+    found = tl.intervals(curve, 1)["fpr"]
+    assert (found.low, found.high) == pytest.approx(expected, abs=1e-4)
 
 
 def test_errors_that_grow_with_a_groups_size_widen_the_interval():
@@ -209,7 +226,7 @@ def test_errors_that_grow_with_a_groups_size_widen_the_interval():
         curve = tl.sweep(np.arange(len(scores)) == len(groups), scores, groups=np.append(groups, 0))
         found.append(tl.intervals(curve, 1)["fpr"])
     # Larger groups would go on past the largest one's 50%.
-    assert found[0].high > 0.7 and found[1].high < 0.35
+    assert found[0].high > 0.6 and found[1].high < 0.35
 
 
 def test_a_guarantee_says_that_it_is_approximate():

@@ -9,7 +9,7 @@ import thresholdlab as tl
 from tests.oracles import random_sample
 from thresholdlab.core.curve.curve import sweep_rows
 from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.uncertainty.sizes import SplitSum
+from thresholdlab.core.uncertainty.sums import SplitSum
 
 
 def matrix(tp, fp, fn, tn, **options):
@@ -109,7 +109,7 @@ def test_weights_and_volume_do_not_pass_for_a_larger_sample():
     for key in ("recall", "fpr", "f1", "mcc"):
         assert ends(heavy[key]) == pytest.approx(ends(plain[key]))
         assert ends(scaled[key]) == pytest.approx(ends(plain[key]))
-    assert ends(heavy["precision"]) == pytest.approx(ends(plain["precision"]), abs=0.03)
+    assert ends(heavy["precision"]) == pytest.approx(ends(plain["precision"]))
     assert ends(scaled["cost"]) == pytest.approx(1000 * np.array(ends(plain["cost"])))
 
 
@@ -137,7 +137,7 @@ def test_uneven_amounts_widen_the_cost():
         tl.intervals(curve.with_costs(fn=fn, fp=0), threshold)["cost"]
         for fn in (1, np.ones(5000), amounts)
     )
-    assert ends(level) == pytest.approx(ends(constant))
+    assert ends(level) == pytest.approx(ends(constant), rel=1e-3)
     assert uneven.high - uneven.low > 1.3 * (constant.high - constant.low)
 
 

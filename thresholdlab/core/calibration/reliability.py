@@ -18,7 +18,8 @@ from thresholdlab.core.arrays import Floats, Numbers, as_numbers, distinct, refu
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.uncertainty.intervals import Interval
-from thresholdlab.core.uncertainty.sizes import WeightSums, between, proportion_limits, row_sums
+from thresholdlab.core.uncertainty.sizes import proportion_limits
+from thresholdlab.core.uncertainty.sums import WeightSums, between
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -125,8 +126,7 @@ def calibration(curve: Curve, *, bins: int = 10, binning: str = "auto") -> Calib
 
     def limits(at: slice, confidence: float) -> Interval:
         part, rest = (sum(each.weights[at], WeightSums(0.0, 0.0)) for each in (up, down))
-        unseen = part.unit if part.mass else up.unit, rest.unit if rest.mass else down.unit
-        return Interval(*proportion_limits(part, rest, confidence, unseen))
+        return Interval(*proportion_limits(part, rest, confidence))
 
     found = {
         index: Bin(
@@ -183,7 +183,6 @@ class _ClassSums:
     mass: Floats
     weights: list[WeightSums]
     predicted: Floats
-    unit: float
     brier: float
     log_loss: float
     certain_and_wrong: int
@@ -206,7 +205,6 @@ class _ClassSums:
             mass=by_bin(mass),
             weights=[between(tally, *ends).scaled(scale) for ends in pairwise(cuts)],
             predicted=by_bin(mass * predicted),
-            unit=scale * row_sums(tally).unit,
             brier=(mass * (1 - right) ** 2).sum(),
             log_loss=-(mass * np.log(right.clip(_LEAST_PROBABILITY))).sum(),
             certain_and_wrong=int(cases[right == 0].sum()),

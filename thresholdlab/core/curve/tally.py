@@ -108,7 +108,7 @@ class Tally:
     groups: Ints | None = None
     """Each entry's subject, by a code that both classes share. None means independent cases."""
     source: Tally | None = None
-    """For a resample of whole groups, the class that it was drawn from, which knows the groups."""
+    """For a resample with groups or weights, the class that it was drawn from, which knows them."""
 
     @classmethod
     def joined(cls, tallies: Sequence[Tally]) -> Tally:

@@ -17,21 +17,16 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.evaluation.subsets import as_plan, point_columns, tune
 from thresholdlab.core.selection.goals import Goal, Requirements
 from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.uncertainty import corrections
 from thresholdlab.core.uncertainty.delong import (
     AucComparison,
     auc_interval,
     compare_curves,
-    difference_variance,
     paired_rows,
 )
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval
-from thresholdlab.core.uncertainty.resampling import (
-    Resamples,
-    bin_pair,
-    draw_batches,
-    unseen_losses,
-)
-from thresholdlab.core.uncertainty.sizes import critical_value, tail_of, weight_sums
+from thresholdlab.core.uncertainty.resampling import Resamples, bin_pair, draw_batches
+from thresholdlab.core.uncertainty.sizes import class_sizes, critical_value, tail_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -137,14 +132,19 @@ class ModelComparison:
     """The best at the goal first. Models that cannot meet it come last, by AUC."""
     curves: Mapping[str, Curve] = field(repr=False)
 
-    def duel(self, a: str | None = None, b: str | None = None) -> PairedComparison:
-        """The paired comparison of the models named `a` and `b`, by default the leading two."""
+    def duel(
+        self, a: str | None = None, b: str | None = None, *, method: str = "welch"
+    ) -> PairedComparison:
+        """The paired comparison of the models named `a` and `b`, by default the leading two.
+
+        `method` is that of `compare_auc`.
+        """
         if unknown := {a, b} - {None, *self.standings}:
             raise InputError(f"There is no model {unknown.pop()!r} in {list(self.standings)}.")
         a = next(name for name in self.standings if name != b) if a is None else a
         b = next((name for name in self.standings if name != a), a) if b is None else b
         curves, goal = (self.curves[a], self.curves[b]), self.plan.goal
-        auc = compare_curves(*curves)
+        auc = compare_curves(*curves, method=method)
         first, second = self.standings[a].point, self.standings[b].point
         difference, interval = math.nan, UNDEFINED
         if first and second:
@@ -287,13 +287,18 @@ def difference_interval(
     spread = spread[np.isfinite(spread)]
     if len(spread) < RESAMPLES / 2:
         return UNDEFINED
-    spread *= _allowance(*curves) * _expansion(curves[0], confidence)
+    # Percentiles of few cases are too narrow, by as much as z falls short of Student's t.
+    size = max(2.0, min(*class_sizes(curves[0]), curves[0].ranking.fewest_subjects))
+    spread *= critical_value(confidence, size - 1) / critical_value(confidence)
     observed = points[0][key] - points[1][key]
     found = Interval(*(observed + np.quantile(spread, [tail, 1 - tail])).tolist())
     if not spread.any() and _rank_alike(*curves):
         return found
     # No resample holds the cases that the sample lacks, and only one model may get them wrong.
-    first, second = (unseen_losses(binned, goal, confidence) for binned in pair)
+    first, second = (
+        corrections.unseen_losses(curve, point, goal.metric, class_sizes(curve), confidence)
+        for curve, point in zip(curves, points, strict=True)
+    )
     return found.including(observed, *(observed + first), *(observed - second))
 
 
@@ -303,29 +308,12 @@ def _rank_alike(a: Curve, b: Curve) -> bool:
     return np.array_equal(first, second)
 
 
-def _allowance(a: Curve, b: Curve) -> float:
-    """How much wider the spread is made for the groups that no resample holds.
-
-    It is as much as the difference in AUC needs, which stands for all thresholds.
-    """
-    if a.n_groups is None:
-        return 1.0
-    variance = difference_variance(a, b)
-    return math.sqrt(sum(variance.parts) / variance.value) if variance.value > 1e-30 else 1.0
-
-
-def _expansion(curve: Curve, confidence: float) -> float:
-    """Percentiles of few cases are too narrow, by as much as z falls short of Student's t."""
-    size = max(2.0, min(weight_sums(tally).size for tally in (curve.positives, curve.negatives)))
-    return critical_value(confidence, size - 1) / critical_value(confidence)
-
-
 def _edges(curve: Curve, point: Point) -> Floats:
     """A few dozen keys from the lowest upwards, closest together around the pick."""
     key = curve.ranking.neighbours(np.array([curve.oriented(point.threshold)]))[1]
     found = [key[key < np.inf], curve.ranking.landmarks[-1:]]
-    for tally in (curve.positives, curve.negatives):
-        share, size = tally.flagged(tally.cuts(key)) / tally.total, weight_sums(tally).size
+    for tally, size in zip((curve.positives, curve.negatives), class_sizes(curve), strict=True):
+        share = tally.flagged(tally.cuts(key)) / tally.total
         steps = _STEPS * (np.sqrt(share * (1 - share) / size) + 1 / size)
         found.append(tally.quantiles(np.append(share - steps, share + steps).clip(0, 1)))
     return distinct(*found)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -31,19 +31,19 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class UnweightedCases:
-    """A curve's cases without their weights, as if there were `times` as many."""
+class EffectiveCases:
+    """A curve's cases as independent ones: each class's mass, and `times` as many for each unit."""
 
     curve: Curve
     positives: Tally
     negatives: Tally
     weight_ratio: float
-    """A positive's weight over a negative's."""
+    """A positive's weight over a negative's, where the tallies leave those out."""
     times: float = 1.0
 
     @cached_property
     def sizes(self) -> tuple[float, float]:
-        return self.positives.size * self.times, self.negatives.size * self.times
+        return self.positives.total * self.times, self.negatives.total * self.times
 
     def flagged(self, keys: Any) -> tuple[Any, Any]:
         tp, fp = (each.flagged(each.cuts(keys)) for each in (self.positives, self.negatives))
@@ -64,18 +64,18 @@ def cases_needed(rate: float, alpha: float) -> int:
     return math.ceil(math.log(alpha) / math.log1p(-rate) - 1e-9)
 
 
-def fpr_spans(sample: UnweightedCases, rate: float, alpha: float) -> list[Span]:
+def fpr_spans(sample: EffectiveCases, rate: float, alpha: float) -> list[Span]:
     boundary = sample.boundary(lambda _, fp: _p_value(fp, sample.sizes[1], rate) <= alpha)
     return [Span(boundary.high, math.inf)]
 
 
-def fnr_spans(sample: UnweightedCases, rate: float, alpha: float) -> list[Span]:
+def fnr_spans(sample: EffectiveCases, rate: float, alpha: float) -> list[Span]:
     size = sample.sizes[0]
     boundary = sample.boundary(lambda tp, _: _p_value(size - tp, size, rate) > alpha)
     return [Span(-math.inf, boundary.low)]
 
 
-def flagged_spans(sample: UnweightedCases, rate: float, alpha: float) -> list[Span]:
+def flagged_spans(sample: EffectiveCases, rate: float, alpha: float) -> list[Span]:
     positives, negatives = sample.sizes
     known = sample.curve.prevalence
     if known is None and sample.weight_ratio == 1:
@@ -95,7 +95,7 @@ def flagged_spans(sample: UnweightedCases, rate: float, alpha: float) -> list[Sp
     return [Span(sample.boundary(is_low).high, math.inf)]
 
 
-def fdr_spans(sample: UnweightedCases, rate: float, alpha: float) -> list[Span]:
+def fdr_spans(sample: EffectiveCases, rate: float, alpha: float) -> list[Span]:
     """Fixed-sequence testing from the top down, as precision need not fall steadily.
 
     The first few rows prove nothing, so sequences start from several depths, each twice the last.
@@ -116,20 +116,20 @@ def fdr_spans(sample: UnweightedCases, rate: float, alpha: float) -> list[Span]:
     return spans
 
 
-def false_omission_spans(sample: UnweightedCases, rate: float, alpha: float) -> list[Span]:
+def false_omission_spans(sample: EffectiveCases, rate: float, alpha: float) -> list[Span]:
     """One less NPV is the false discovery rate once the classes and the direction are swapped."""
     curve = sample.curve
     swapped = [
-        Tally(-tally.keys[::-1], None if tally.cases is None else tally.cases[::-1])
+        replace(tally.take(slice(None, None, -1)), keys=-tally.keys[::-1])
         for tally in (sample.negatives, sample.positives)
     ]
     mirror = Curve(Ranking(*swapped), prevalence=curve.prevalence and 1 - curve.prevalence)
-    cases = UnweightedCases(mirror, swapped[0], swapped[1], 1 / sample.weight_ratio, sample.times)
+    cases = EffectiveCases(mirror, swapped[0], swapped[1], 1 / sample.weight_ratio, sample.times)
     last_passed = (-np.array([span.high, span.low]) for span in fdr_spans(cases, rate, alpha))
     return [Span(*curve.ranking.neighbours(np.nextafter(keys, np.inf))[1]) for keys in last_passed]
 
 
-def _highest_flagging(sample: UnweightedCases, cases: float) -> float:
+def _highest_flagging(sample: EffectiveCases, cases: float) -> float:
     return sample.boundary(lambda tp, fp: tp + fp < cases).low
 
 
@@ -137,7 +137,7 @@ def _highest_flagging(sample: UnweightedCases, cases: float) -> float:
 class _FixedSequence:
     """One sequence of tests. A threshold above the first start is tested as if it were there."""
 
-    sample: UnweightedCases
+    sample: EffectiveCases
     rate: float
     alpha: float
     starts: Floats
@@ -168,7 +168,7 @@ class _FixedSequence:
         return p_value <= starts_passed * self.alpha
 
 
-def _sample_fdr(sample: UnweightedCases, rate: float, alpha: float) -> tuple[float, float]:
+def _sample_fdr(sample: EffectiveCases, rate: float, alpha: float) -> tuple[float, float]:
     """The FDR among unweighted cases that ensures `rate` in use, and what is left of alpha."""
     from scipy.special import betainccinv
 
@@ -183,7 +183,7 @@ def _sample_fdr(sample: UnweightedCases, rate: float, alpha: float) -> tuple[flo
     return min(odds / (1 + odds), 1 - 1e-15), alpha
 
 
-def _prevalence_limits(sample: UnweightedCases, alpha: float) -> list[float]:
+def _prevalence_limits(sample: EffectiveCases, alpha: float) -> list[float]:
     positives, negatives = sample.sizes
     total, ratio = positives + negatives, sample.weight_ratio
     shares = 1 - _upper_limit(negatives, total, alpha), _upper_limit(positives, total, alpha)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,8 +16,8 @@ from thresholdlab.core.curve.tally import Ranking, Tally
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.binomial_tests import (
+    EffectiveCases,
     Span,
-    UnweightedCases,
     cases_needed,
     false_omission_spans,
     fdr_spans,
@@ -34,11 +34,13 @@ from thresholdlab.core.selection.goals import (
     describe_all,
 )
 from thresholdlab.core.uncertainty.sizes import (
-    even_weight,
-    metric_design_effect,
-    remembered,
+    cell_sums,
+    design_effect,
     risk_of,
+    share_sums,
+    shares_behind,
 )
+from thresholdlab.core.uncertainty.sums import even_weight, remembered
 
 _TESTS = {
     "fpr": fpr_spans,
@@ -53,7 +55,9 @@ SWAPPED_TARGETS = (
     "Every threshold that meets the rule-out target flags fewer than any that meets the rule-in "
     "target. Check that the two are not swapped."
 )
-APPROXIMATE = "The guarantee is approximate, because rows share subjects."
+APPROXIMATE = "The guarantee is approximate, because "
+FEWEST_GROUPS = 20
+"""Fewer say too little of how subjects differ for any guarantee."""
 _COMPLEMENTS = {"specificity": "fpr", "recall": "fnr", "precision": "fdr", "npv": "false_omission"}
 _SAME_AS = {"selective_accuracy": "precision", "risk": "fdr"}
 # How many times as large a sample is imagined, to say how many more labels would do.
@@ -67,7 +71,8 @@ class _RateLimit:
     key: str
     rate: float
     constraint: Constraint
-    design_effect: float = 1.0
+    unit: float = 1.0
+    """The mass that counts as one independent case in its test."""
 
     @classmethod
     def of(cls, constraint: Constraint) -> _RateLimit:
@@ -88,10 +93,11 @@ class _RateLimit:
         return cls(_COMPLEMENTS.get(key, key), rate, constraint)
 
     def on(self, curve: Curve) -> _RateLimit:
-        """With the design effect that the curve's groups have on it."""
-        rules_out = self.constraint.metric.key in RULE_OUT_KEYS
-        effect = bound_design_effect(curve, self.constraint, rules_out=rules_out)
-        return replace(self, design_effect=effect)
+        """With the unit that the curve's subjects and uneven weights give it."""
+        up, down = (each.source or each for each in (curve.positives, curve.negatives))
+        if up.groups is None and _is_even(up, down):
+            return self
+        return replace(self, unit=_unit(up, down, curve.prevalence, self.constraint))
 
 
 def guarantee(
@@ -139,12 +145,24 @@ def guaranteed_pair(
 def _promise(curve: Curve, constraints: Sequence[Constraint], confidence: float) -> str:
     wanted = describe_all([each.constraint for each in _tightest(constraints)])
     level = f"{100 * confidence:.10g}% confidence"
-    if curve.n_groups is None:
+    if not (caveat := approximation([curve])):
         return f"With {level}, {wanted} on new data drawn like these rows."
-    return (
-        f"With about {level}, {wanted} on new subjects drawn like these {curve.n_groups:,}. "
-        + APPROXIMATE
-    )
+    groups = curve.n_groups
+    where = f"subjects drawn like these {groups:,}" if groups else "data drawn like these rows"
+    return f"With about {level}, {wanted} on new {where}. {caveat}"
+
+
+def approximation(curves: Collection[Curve]) -> str:
+    """The sentence that says why a guarantee on these curves is not exact. Empty if it is."""
+    causes = ["rows share subjects"] * any(curve.n_groups for curve in curves)
+    if not all(_is_even(curve.positives, curve.negatives) for curve in curves):
+        causes.append("the weights vary within a class")
+    return f"{APPROXIMATE}{' and '.join(causes)}." if causes else ""
+
+
+def _is_even(*tallies: Tally) -> bool:
+    """Whether all the cases of a class weigh the same, in each of these."""
+    return all(map(even_weight, tallies))
 
 
 def _certified(curve: Curve, goal: Goal, alpha: float, confidence: float) -> list[Span]:
@@ -185,28 +203,25 @@ def _tightest(constraints: Sequence[Constraint]) -> list[_RateLimit]:
     ]
 
 
-def _sample(curve: Curve) -> UnweightedCases:
-    tallies, weights = [], []
-    for tally, label in ((curve.positives, curve.positive), (curve.negatives, curve.negative)):
+def _sample(curve: Curve) -> EffectiveCases:
+    """Even weights only set the classes' ratio. Uneven ones stay, and `_unit` allows for them."""
+    up, down = tallies = curve.positives, curve.negatives
+    for tally, label in zip(tallies, (curve.positive, curve.negative), strict=True):
         if not tally.size:
             raise InputError(f"There are no rows of class {label!r}. A guarantee needs both.")
-        if (weight := even_weight(tally)) is None:
-            raise InputError(
-                f"The weights vary within class {label!r}, and an exact guarantee needs every "
-                "case of a class to be as likely to be sampled. Use a plain random sample of each "
-                "class, or read the intervals instead."
-            )
-        tallies.append(tally if tally.weights is None else Tally(tally.keys, tally.cases))
-        weights.append(weight)
-    return UnweightedCases(curve, tallies[0], tallies[1], weights[0] / weights[1])
+    if up.weights is None or not _is_even(up.source or up, down.source or down):
+        return EffectiveCases(curve, up, down, 1.0)
+    assert down.weights is not None
+    ratio = float(up.weights[0] / down.weights[0])
+    return EffectiveCases(curve, Tally(up.keys, up.cases), Tally(down.keys, down.cases), ratio)
 
 
-def _passing_spans(sample: UnweightedCases, limits: list[_RateLimit], alpha: float) -> list[Span]:
+def _passing_spans(sample: EffectiveCases, limits: list[_RateLimit], alpha: float) -> list[Span]:
     """Where every test passes, leaving out "flag nothing", which is safe and of no use."""
     keys = sample.curve.ranking.landmarks
     spans = [Span(float(keys[-1]), float(keys[1]))]
     for each in limits:
-        effective = replace(sample, times=sample.times / each.design_effect)
+        effective = replace(sample, times=sample.times / each.unit)
         spans = _overlaps(spans, _TESTS[each.key](effective, each.rate, alpha))
     return spans
 
@@ -251,7 +266,7 @@ def _lacking(curve: Curve, limit: _RateLimit, alpha: float) -> str:
     return f"at least {needed:,} {what}, which is {needed - here:,} more than the {here:,} here"
 
 
-def _labels_needed(sample: UnweightedCases, limits: list[_RateLimit], alpha: float) -> str:
+def _labels_needed(sample: EffectiveCases, limits: list[_RateLimit], alpha: float) -> str:
     """How many more labels would do, if they fell as these do."""
 
     def suffices(times: float) -> bool:
@@ -270,22 +285,6 @@ def _labels_needed(sample: UnweightedCases, limits: list[_RateLimit], alpha: flo
     return f"At the rates seen here, that takes about {number(rounded)} more {what}."
 
 
-FEWEST_GROUPS = 20
-"""Fewer say too little of how subjects differ for any guarantee."""
-
-
-def bound_design_effect(curve: Curve, wanted: Constraint, *, rules_out: bool) -> float:
-    """The design effect at the threshold where these rows only just meet a bound.
-
-    That is where a wrong guarantee would begin. It also has more errors to judge by than the
-    threshold that is finally taken.
-    """
-    positives, negatives = (each.source or each for each in (curve.positives, curve.negatives))
-    if positives.groups is None:
-        return 1.0
-    return _design_effect(positives, negatives, curve.prevalence, wanted, rules_out)
-
-
 def subjects_behind(curve: Curve) -> int | None:
     """How many groups a curve has or, if it is a resample, was drawn from."""
     positives, negatives = curve.positives.source, curve.negatives.source
@@ -298,14 +297,22 @@ def _count(positives: Tally, negatives: Tally) -> int | None:
 
 
 @remembered
-def _design_effect(
-    positives: Tally,
-    negatives: Tally,
-    prevalence: float | None,
-    wanted: Constraint,
-    rules_out: bool,
+def _unit(
+    positives: Tally, negatives: Tally, prevalence: float | None, wanted: Constraint
 ) -> float:
-    curve = Curve(Ranking(positives, negatives), prevalence=prevalence)
-    flagged = replace(METRICS["flagged"], higher_is_better=not rules_out)
+    """The variance of a bound's rate over that of as many independent cases as it has mass.
+
+    It is taken at the threshold where these rows only just meet the bound. That is where a wrong
+    guarantee would begin, and it has more errors to judge by than the threshold finally taken.
+    """
+    curve, key = Curve(Ranking(positives, negatives), prevalence=prevalence), wanted.metric.key
+    flagged = replace(METRICS["flagged"], higher_is_better=key not in RULE_OUT_KEYS)
     edge = best_feasible(curve, Goal(flagged, (wanted,))) or curve.at(None)
-    return metric_design_effect(curve, edge.threshold, wanted.metric.key)
+    cells, units = cell_sums(curve, edge.threshold), []
+    for part, rest in (share_sums(cells, each) for each in shares_behind(curve, key)):
+        unit = 1.0
+        if not _is_even(positives, negatives):
+            share = part.mass / (part.mass + rest.mass or 1)
+            unit = (1 - share) * max(part.unit, part.unseen) + share * max(rest.unit, rest.unseen)
+        units.append(unit * design_effect(part, rest, for_guarantee=True))
+    return max(units)

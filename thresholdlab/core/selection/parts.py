@@ -23,7 +23,7 @@ from thresholdlab.core.curve.parts import (
 from thresholdlab.core.curve.tally import Ranking
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError, describe_all
-from thresholdlab.core.selection.guarantee import APPROXIMATE
+from thresholdlab.core.selection.guarantee import approximation
 from thresholdlab.core.selection.plan import Plan, refuse_unfit
 from thresholdlab.core.selection.stable import are_separable, gains_and_losses, smoothed_counts
 from thresholdlab.core.selection.totals import (
@@ -176,8 +176,9 @@ def _promise(curves: Curves, plan: Plan, parts: int) -> list[str]:
     if plan.confidence is None:
         return []
     level, wanted = f"{100 * plan.confidence:.10g}% confidence", _promised(plan, parts, curves.noun)
-    if any(curve.n_groups for curve in curves.values()):
-        return [f"With about {level}, {wanted}, on new subjects like these.", APPROXIMATE]
+    if caveat := approximation(curves.values()):
+        where = "subjects like these" if curves.first.n_groups else "data like these rows"
+        return [f"With about {level}, {wanted}, on new {where}.", caveat]
     return [f"With {level}, {wanted}, on new data like these rows."]
 
 

@@ -15,7 +15,8 @@ from thresholdlab.core.curve.tally import Ranking
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Goal, Requirements
 from thresholdlab.core.selection.smoothing import smoothed_share
-from thresholdlab.core.uncertainty.sizes import SplitSum, class_design_effect, weight_sums
+from thresholdlab.core.uncertainty.sizes import class_design_effect, weight_sums
+from thresholdlab.core.uncertainty.sums import SplitSum
 
 _STANDARD_ERRORS = 3
 _TAIL_KEYS = 64

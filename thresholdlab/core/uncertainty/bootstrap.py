@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import overload
 
@@ -16,7 +16,8 @@ from thresholdlab.core.curve.metrics import STANDARD_KEYS, Counts, Point
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Goal, GoalNotMetError, Requirements
-from thresholdlab.core.uncertainty.delong import auc_interval
+from thresholdlab.core.uncertainty import corrections
+from thresholdlab.core.uncertainty.delong import auc_variance, logit_limits
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval, intervals
 from thresholdlab.core.uncertainty.resampling import (
     BinnedCurve,
@@ -25,16 +26,15 @@ from thresholdlab.core.uncertainty.resampling import (
     as_counts,
     bin_curve,
     draw_batches,
-    furthest_picks,
 )
-from thresholdlab.core.uncertainty.sizes import tail_of
+from thresholdlab.core.uncertainty.sizes import class_sizes, tail_of
 
 Select = Callable[[Curve], Point]
 Progress = Callable[[float], None]
 
 MOST_RESAMPLES = 100_000
-# Stacked out-of-bag totals run by class, by field of `ClassTotals`, and then by resample.
-_BY_RESAMPLE = 2
+# Stacked totals run by bag, by class, by field of `ClassTotals`, and then by resample.
+_BY_RESAMPLE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class AucBootstrap:
     """What `bootstrap` returns without a goal."""
 
     auc: Interval
-    """The percentile interval of the AUC, widened to hold `auc_interval`'s."""
+    """As `auc_interval` gives it, but with the variance of the resamples."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Bootstrap(AucBootstrap):
     on_these_rows: float
     """The goal's metric at `point`, which is optimistic."""
     expected: float
-    """The goal's metric on rows that had no part in the pick, at the same volume."""
+    """The goal's metric at `point` on new rows, at the same volume."""
     expected_metrics: dict[str, float] = field(repr=False)
     """Likewise for every standard metric, by key."""
     thresholds: Floats = field(repr=False)
@@ -105,8 +105,8 @@ def bootstrap(
 ) -> AucBootstrap:
     """Pick the threshold again on each resample, and score it on the rows left out.
 
-    This is Efron's (1979) bootstrap with out-of-bag estimates, which are free of the optimism of
-    tuning and scoring on the same rows. If the curve has groups, they are drawn and left out whole.
+    This is Efron's (1979) bootstrap. How much worse the picks do out of the bag than in it gives
+    the optimism of tuning and scoring on the same rows. Groups are drawn and left out whole.
 
     Parameters
     ----------
@@ -158,39 +158,40 @@ def bootstrap(
     binned = bin_curve(curve, None if point is None else curve.oriented(point.threshold))
 
     aucs: list[float] = []
-    keys, values, totals = [], [], []
+    keys, totals = [], []
     for draws in draw_batches(binned, n_resamples, seed, one_by_one=select is not None):
         in_bag = Resamples(binned, draws.in_bag)
         aucs += in_bag.auc().tolist()
         if goal:
             picks = _selected(in_bag, select) if select else in_bag.keys(in_bag.best(goal))
             candidates, is_reached = binned.candidates(picks), ~np.isnan(picks)
-            out_of_bag = Resamples(binned, draws.out_of_bag).totals(candidates, with_cost=True)
+            bags = in_bag, Resamples(binned, draws.out_of_bag)
+            found = [bag.totals(candidates, with_cost=True) for bag in bags]
             keys.append(picks[is_reached])
-            values.append(in_bag.values(goal, candidates)[is_reached])
-            totals.append(np.compress(is_reached, out_of_bag, axis=_BY_RESAMPLE))
+            totals.append(np.compress(is_reached, found, axis=_BY_RESAMPLE))
         if progress:
             progress(len(aucs) / n_resamples)
 
-    auc = _auc_interval(binned, np.array(aucs), confidence)
+    auc = _auc_interval(curve, aucs, confidence)
     if goal is None or point is None:
         return AucBootstrap(auc)
-    left_out = np.concatenate(totals, axis=_BY_RESAMPLE)
-    each_alone, pooled = (
+    stacked = np.concatenate(totals, axis=_BY_RESAMPLE)
+    each_alone, inside, outside = (
         as_counts(binned, list(map(ClassTotals._make, classes)), point.positives / point.total)
-        for classes in (left_out, left_out.sum(axis=_BY_RESAMPLE))
+        for classes in (stacked[1], *stacked.sum(axis=_BY_RESAMPLE))
     )
     key, thresholds = goal.metric.key, curve.oriented(np.concatenate(keys))
     names = (*STANDARD_KEYS, key, *(each.metric.key for each in goal.constraints))
-    names += curve.words.keys
-    expected = {name: pooled[name].item() for name in names}
+    on_new_rows = _less_optimism(point, inside, outside)
+    expected = {name: float(on_new_rows[name]) for name in (*names, *curve.words.keys)}
     fixed = intervals(curve, point.threshold, key, confidence=confidence)[key]
+    ends = corrections.less_optimism(fixed.low, point[key], fixed.high, expected[key])
     where = _percentiles(thresholds, tail).including(point.threshold)
     return Bootstrap(
         auc=auc,
         point=point,
         threshold=where if select else _best_threshold_interval(binned, goal, where, confidence),
-        value=_value_interval(goal, np.concatenate(values), expected[key], fixed, tail),
+        value=Interval(*ends.clip(*goal.metric.bounds).tolist()),
         on_these_rows=point[key],
         expected=expected[key],
         expected_metrics=expected,
@@ -198,6 +199,25 @@ def bootstrap(
         reached=len(thresholds) / n_resamples,
         held=_held(goal, each_alone),
     )
+
+
+def _less_optimism(point: Point, inside: Counts, outside: Counts) -> Counts:
+    """The point's own counts, moved as the picks' counts move from in the bag to out of it.
+
+    The left-out rows alone would describe the other resamples' thresholds, which may lie far off.
+    The move has Efron and Tibshirani's (1997) .632+ weight, which is 1 where all was overfitting.
+    """
+    if math.isinf(point.threshold):
+        return point
+    seen, kept = (each["youden"].item() for each in (inside, outside))
+    overfitting = min(max(1 - kept / seen, 0), 1) if seen > 0 else 0
+    weight = 0.632 / (1 - 0.368 * overfitting)
+    tp, fp, cost = (
+        getattr(point, name) + weight * (getattr(outside, name) - getattr(inside, name)).item()
+        for name in ("tp", "fp", "cost")
+    )
+    tp, fp = np.clip(tp, 0, point.positives), np.clip(fp, 0, point.negatives)
+    return Counts(tp, fp, point.positives - tp, point.negatives - fp, cost, point.prior)
 
 
 def _check(curve: Curve, n_resamples: int, seed: int) -> None:
@@ -233,34 +253,19 @@ def _best_threshold_interval(
     binned: BinnedCurve, goal: Goal, picks: Interval, confidence: float
 ) -> Interval:
     """The picks' interval, widened to where the best threshold may be though no resample says."""
-    curve, keys = binned.curve, furthest_picks(binned, goal, confidence)
-    if not goal.metric.peaks_at_positives:
-        # Such a goal may be level between two positives, and the picks are at the upper one.
-        lowest = min(curve.oriented(picks.low), curve.oriented(picks.high))
-        below = curve.positives.keys[: curve.positives.keys.searchsorted(lowest)]
-        keys = np.append(keys, below[-1:])
-    return picks.including(*curve.thresholds(keys))
+    curve, lowest = binned.curve, min(map(binned.curve.oriented, (picks.low, picks.high)))
+    sizes = class_sizes(curve)
+    keys = corrections.furthest_picks(curve, goal, binned.edges, sizes, lowest, confidence)
+    return picks.including(*curve.thresholds(np.array(keys)))
 
 
-def _auc_interval(binned: BinnedCurve, aucs: Floats, confidence: float) -> Interval:
-    curve = binned.curve
-    if curve.ranking.fewest_subjects < 2:
+def _auc_interval(curve: Curve, aucs: list[float], confidence: float) -> Interval:
+    if curve.ranking.fewest_subjects < 2 or len(aucs) < 2:
         return UNDEFINED
-    lost_in_bins = curve.auc - Resamples.original(binned).auc().item()
-    found = _percentiles((aucs + lost_in_bins).clip(0, 1), tail_of(confidence))
-    # Hard cases that the sample lacks are in no resample either.
-    formula = auc_interval(curve, confidence=confidence)
-    return found.including(formula.low, formula.high)
-
-
-def _value_interval(
-    goal: Goal, values: Floats, expected: float, fixed: Interval, tail: float
-) -> Interval:
-    """The fixed threshold's interval, stretched to the resamples' spread around `expected`."""
-    if np.isnan(values).all():
-        return fixed
-    spread = _percentiles(values - np.nanmean(values) + expected, tail)
-    return fixed.including(*np.clip([spread.low, spread.high], *goal.metric.bounds))
+    # The resamples vary as DeLong's or Obuchowski's formula does, so they are adjusted alike.
+    own = auc_variance(curve)
+    variance = float(np.var(aucs, ddof=1)) + own.adjusted - own.value
+    return Interval(*logit_limits(curve.auc, replace(own, adjusted=variance), confidence))
 
 
 def _held(goal: Goal, counts: Counts) -> float:

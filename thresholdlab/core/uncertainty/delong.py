@@ -3,19 +3,13 @@
 A case's *placement* is the share of the other class that it ranks rightly against. The AUC is the
 mean placement of either class, and its variance follows from their scatter: between cases (DeLong
 et al., 1988), or between groups where cases share subjects (Obuchowski, 1997).
-
-At each threshold, recall and FPR have an elliptical confidence region, whose half-axes reach their
-own limits. The band is the envelope of those ellipses. In a large sample its height at an FPR is
-the usual one, with variance var(recall) + slope² var(FPR) (Hsieh and Turnbull, 1996), but it needs
-no estimate of the slope. The limits allow for weights and subjects, so the band does too.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -27,17 +21,17 @@ from thresholdlab.core.curve.curve import Curve, sweep_models
 from thresholdlab.core.curve.sorting import both, search
 from thresholdlab.core.curve.tally import Ranking, Rows, Tally
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.uncertainty import corrections
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval, intervals
 from thresholdlab.core.uncertainty.sizes import (
     GroupResiduals,
     critical_value,
     group_products,
-    risk_of,
-    row_sums,
-    size_among,
     tail_of,
-    weight_sums,
 )
+from thresholdlab.core.uncertainty.sums import row_sums
+
+_TINY = 1e-30
 
 
 @dataclass(frozen=True)
@@ -49,9 +43,10 @@ class AucInterval(Interval):
 
 @dataclass(frozen=True)
 class AucComparison:
-    """`difference` is A's AUC minus B's. `low`, `high`, `z` and `p_value` are DeLong's.
+    """`difference` is A's AUC minus B's. It lies from `low` to `high`.
 
-    With groups, `z` is Obuchowski's, and the other three are those of `interval`.
+    That interval leaves out 0 exactly when `p_value` is under its risk. `z` and `covariance` are
+    DeLong's, or with groups Obuchowski's.
     """
 
     auc_a: float
@@ -63,7 +58,7 @@ class AucComparison:
     p_value: float
     covariance: float
     interval: Interval
-    """For the difference. Unlike DeLong's, it covers on small samples and strong models too."""
+    """`low` and `high` as one."""
 
 
 def auc_interval(curve: Curve, *, confidence: float = 0.95, method: str = "logit") -> AucInterval:
@@ -76,8 +71,9 @@ def auc_interval(curve: Curve, *, confidence: float = 0.95, method: str = "logit
     confidence : float, default 0.95
         The level of the interval.
     method : {"logit", "delong"}, default "logit"
-        The default is a logit interval with Welch's t, widened to Newcombe's score interval on
-        small samples. DeLong's is pROC's, and is too narrow with few cases or an AUC near 1.
+        The default is a logit interval with Welch's t, widened to Newcombe's score interval where
+        hardly a case is misranked. DeLong's is pROC's, and is too narrow with few cases or an AUC
+        near 1.
 
     Returns
     -------
@@ -91,24 +87,40 @@ def auc_interval(curve: Curve, *, confidence: float = 0.95, method: str = "logit
     >>> round(auc_interval(curve).low, 3), round(auc_interval(curve, method="delong").low, 3)
     (0.272, 0.764)
     """
-    critical = critical_value(confidence)
-    if method not in ("logit", "delong"):
-        raise InputError(f"The method is 'logit' or 'delong', not {method!r}.")
+    _check(confidence, method)
     if curve.ranking.fewest_subjects < 2:
         return AucInterval(math.nan, math.nan, math.nan)
-    scatter = auc_variance(curve)
-    variance = scatter.value
+    auc, scatter = curve.auc, auc_variance(curve)
     if method == "logit":
-        tallies = curve.positives, curve.negatives
-        up, down = scatter.design_effects
-        sizes = size_among(*tallies) / up, size_among(*tallies[::-1]) / down
-        found = logit_limits(curve.auc, scatter.parts, sizes, confidence)
-        low, high = found.low - curve.auc_error, found.high + curve.auc_error
-        return AucInterval(max(0.0, low), min(1.0, high), variance)
-    if variance < 1e-30 and abs(curve.auc - 0.5) > 0.25:
-        return AucInterval(*_without_scatter(curve, curve.auc, 0, confidence), 0.0)
-    margin = critical * math.sqrt(variance) + curve.auc_error
-    return AucInterval(max(0.0, curve.auc - margin), min(1.0, curve.auc + margin), variance)
+        low, high = logit_limits(auc, scatter, confidence)
+    elif scatter.value < _TINY and abs(auc - 0.5) > 0.25:
+        low, high = _without_scatter(auc, 0, min(scatter.sizes), confidence)
+    else:
+        margin = critical_value(confidence) * math.sqrt(scatter.value)
+        low, high = auc - margin, auc + margin
+    error = curve.auc_error
+    return AucInterval(max(0.0, low - error), min(1.0, high + error), scatter.value)
+
+
+def _check(confidence: float, method: str, default: str = "logit") -> None:
+    critical_value(confidence)
+    if method not in (default, "delong"):
+        raise InputError(f"The method is {default!r} or 'delong', not {method!r}.")
+
+
+def logit_limits(auc: float, scatter: AucVariance, confidence: float) -> tuple[float, float]:
+    """Limits that are symmetric on the logit scale, with Welch's t."""
+    from scipy.special import expit, logit
+
+    low = high = auc
+    if scatter.adjusted > _TINY and 0 < auc < 1:
+        margin = critical_value(confidence, scatter.freedom) * math.sqrt(scatter.adjusted)
+        low, high = expit(logit(auc) + np.array([-margin, margin]) / (auc * (1 - auc))).tolist()
+    z = critical_value(confidence)
+    return (
+        corrections.towards_newcombe(auc, low, scatter.sizes, z),
+        1 - corrections.towards_newcombe(1 - auc, 1 - high, scatter.sizes, z),
+    )
 
 
 def compare_auc(
@@ -122,6 +134,7 @@ def compare_auc(
     groups: ArrayLike | None = None,
     lower_is_positive: bool = False,
     confidence: float = 0.95,
+    method: str = "welch",
 ) -> AucComparison:
     """Test whether two scores of the same rows differ in AUC, by DeLong's paired test.
 
@@ -139,22 +152,25 @@ def compare_auc(
         How many cases each row stands for.
     groups : array-like, optional
         Each row's subject, such as a patient or a customer, where several rows share one.
-        The test is then Obuchowski's (1997).
+        The variance is then that between subjects.
     lower_is_positive : bool, default False
         Whether low scores mean positive, in both models.
     confidence : float, default 0.95
         The level of the interval for the difference.
+    method : {"welch", "delong"}, default "welch"
+        The default refers DeLong's statistic to Welch's t, and stretches the interval's end that is
+        further from 0. DeLong's own is pROC's, and is too narrow with few cases or an AUC near 1.
 
     Returns
     -------
     AucComparison
-        Both AUCs, their `difference` and its `interval`, and DeLong's `low`, `high`, `z` and
-        two-sided `p_value`. The test is NaN with fewer than two cases of a class.
+        Both AUCs, their `difference`, its `interval` and the two-sided `p_value` that goes with it.
+        The test is NaN with fewer than two cases of a class.
 
     Examples
     --------
     >>> y = [0, 0, 0, 1, 0, 1, 1, 1]
-    >>> round(compare_auc(y, range(8), [3, 1, 6, 2, 5, 4, 0, 7]).p_value, 3)
+    >>> round(compare_auc(y, range(8), [3, 1, 6, 2, 5, 4, 0, 7], method="delong").p_value, 3)
     0.028
     """
     first = as_numbers(score_a, "score_a")
@@ -162,84 +178,75 @@ def compare_auc(
     a, b = sweep_models(
         y_true, [first, second], pos_label, sample_weight, count, groups, lower_is_positive
     )
-    return compare_curves(a, b, confidence=confidence)
+    return compare_curves(a, b, confidence=confidence, method=method)
 
 
-def compare_curves(a: Curve, b: Curve, *, confidence: float = 0.95) -> AucComparison:
+def compare_curves(
+    a: Curve, b: Curve, *, confidence: float = 0.95, method: str = "welch"
+) -> AucComparison:
     """Test whether two curves of the same rows differ in AUC, by DeLong's paired test."""
-    risk, difference = risk_of(confidence), a.auc - b.auc
+    from scipy.special import ndtri, stdtr
+
+    _check(confidence, method, "welch")
+    difference = a.auc - b.auc
     if a.ranking.fewest_subjects < 2:
         paired_rows(a, b)
         nan = math.nan
         return AucComparison(a.auc, b.auc, difference, nan, nan, nan, nan, nan, UNDEFINED)
-    scatter = difference_variance(a, b)
-    variance = scatter.value
-    if variance > 1e-30:
-        error = math.sqrt(variance)
-        z = difference / error
-        p_value = math.erfc(abs(z) / math.sqrt(2))
-        margin = critical_value(confidence, scatter.freedom) * error
-        if math.isfinite(scatter.freedom):
-            from scipy.special import stdtr
-
-            p_value = 2 * float(stdtr(scatter.freedom, -abs(z)))
-        low, high = max(-1.0, difference - margin), min(1.0, difference + margin)
+    scatter, first, second = difference_variance(a, b), auc_variance(a), auc_variance(b)
+    is_plain = method == "delong"
+    variance, freedom = (
+        (scatter.value, math.inf) if is_plain else (scatter.adjusted, scatter.freedom)
+    )
+    if min(variance, scatter.value) > _TINY:
+        z, error = difference / math.sqrt(scatter.value), math.sqrt(variance)
+        p_value = 2 * float(stdtr(freedom, -abs(difference) / error))
+        low, high = (difference + s * critical_value(confidence, freedom) * error for s in (-1, 1))
     elif abs(difference) < 1e-12:
         z, p_value, low, high = 0.0, 1.0, difference, difference
     else:
-        p_value = min(1.0, 2 * (1 + abs(difference)) ** -_separate_pairs(a))
-        z = math.copysign(NormalDist().inv_cdf(p_value / 2) if p_value else math.inf, difference)
-        low, high = _without_scatter(a, difference, -1, confidence)
-    first, second = auc_variance(a).value, auc_variance(b).value
-    covariance, errors = (first + second - variance) / 2, math.sqrt(first * second)
-    correlation = covariance / errors if errors > 1e-30 else 0.0
-
-    def limits(risk: float) -> Interval:
-        own = [auc_interval(curve, confidence=1 - risk) for curve in (a, b)]
-        reach = critical_value(1 - risk) * math.sqrt(sum(scatter.parts))
-        found = difference_limits((a.auc, b.auc), own, correlation)
-        return found.including(max(-1.0, difference - reach), min(1.0, difference + reach))
-
-    interval = limits(risk).including(low, high)
-    if a.n_groups is not None:
-        # Obuchowski's test alone is too bold where the sample lacks the largest groups.
-        low, high, p_value = interval.low, interval.high, _p_value(limits, at_least=p_value)
+        p_value = min(1.0, 2 * (1 + abs(difference)) ** -min(scatter.sizes))
+        z = math.copysign(ndtri(p_value / 2), difference)
+        low, high = _without_scatter(difference, -1, min(scatter.sizes), confidence)
+    covariance = (first.value + second.value - scatter.value) / 2
+    if not is_plain:
+        errors = math.sqrt(first.adjusted * second.adjusted)
+        shared = (first.adjusted + second.adjusted - scatter.adjusted) / 2
+        correlation = shared / errors if errors > _TINY else 0.0
+        ends = [
+            sorted([curve.auc, *logit_limits(curve.auc, own, confidence)])
+            for curve, own in ((a, first), (b, second))
+        ]
+        # Only the end away from 0 moves, so the verdict stays that of the p-value.
+        if difference > -1e-12:
+            high = max(high, corrections.furthest_lead(ends[0], ends[1], correlation))
+        if difference < 1e-12:
+            low = min(low, -corrections.furthest_lead(ends[1], ends[0], correlation))
+    low, high = max(-1.0, low), min(1.0, high)
+    interval = Interval(low, high)
     return AucComparison(a.auc, b.auc, difference, low, high, z, p_value, covariance, interval)
 
 
-def _p_value(limits: Callable[[float], Interval], at_least: float) -> float:
-    """The least risk at which an interval leaves out 0, by bisection on a log scale."""
-    low, high = max(at_least, 1e-15), 1.0
-    while high > low * 1.0001:
-        middle = math.sqrt(low * high)
-        low, high = (middle, high) if 0 in limits(middle) else (low, middle)
-    return high
-
-
-def _separate_pairs(curve: Curve) -> float:
-    """How many pairs of a positive and a negative share no case, and so are independent."""
-    tallies = curve.positives, curve.negatives
-    return min(min(weight_sums(tally).size, tally.subjects) for tally in tallies)
-
-
 def _without_scatter(
-    curve: Curve, value: float, lowest: float, confidence: float
+    value: float, lowest: float, pairs: float, confidence: float
 ) -> tuple[float, float]:
-    """Limits where every pair gave the same value: some share of pairs may yet give another."""
-    unseen = 1 - tail_of(confidence) ** (1 / _separate_pairs(curve))
+    """Limits where so many separate pairs gave one value: some share of pairs may give another."""
+    unseen = 1 - tail_of(confidence) ** (1 / pairs)
     return value - unseen * (value - lowest), value + unseen * (1 - value)
 
 
 @dataclass(frozen=True)
 class AucVariance:
-    """The published estimate, and what an interval needs besides."""
+    """Of an AUC, or of a difference between two."""
 
     value: float
-    parts: Sequence[float]
-    """Each class's part of a variance that allows for the groups that the sample lacks."""
-    design_effects: Sequence[float] = (1.0, 1.0)
-    freedom: float = math.inf
-    """With groups, Satterthwaite's degrees of freedom: few, if few groups make up the variance."""
+    """DeLong's, or with groups Obuchowski's."""
+    adjusted: float
+    """The same without groups. With them, each class's part is DeLong's times its design effect."""
+    freedom: float
+    """Welch's degrees of freedom for the two classes' parts."""
+    sizes: Sequence[float]
+    """Each class's effective size."""
 
 
 # Costs and prevalence do not touch it, and the page asks again after every change to them.
@@ -273,9 +280,7 @@ def difference_variance(a: Curve, b: Curve) -> AucVariance:
         is_plain = tally.is_plain and tally.groups is None
         deviations.append(differences[members if is_plain else rows_a.order(positive=positive)])
         parts.append(_variance(tally, _squares(tally), deviations[-1]))
-    if a.n_groups is None:
-        return AucVariance(sum(parts), parts)
-    return _between_groups(a, parts, deviations)
+    return _combined(a, parts, deviations)
 
 
 def paired_rows(a: Curve, b: Curve) -> tuple[Rows, Rows]:
@@ -363,95 +368,37 @@ def _variance(tally: Tally, squares: Numbers | None, deviations: Floats) -> floa
 
 
 def _own_variance(curve: Curve, classes: Sequence[_Runs]) -> AucVariance:
-    parts = [runs.variance() for runs in classes]
-    if curve.n_groups is None:
-        return AucVariance(sum(parts), parts)
-    return _between_groups(curve, parts, [runs.by_entry() for runs in classes])
+    deviations = (runs.by_entry() for runs in classes)
+    return _combined(curve, [runs.variance() for runs in classes], deviations)
 
 
-def _between_groups(
-    curve: Curve, independent: Sequence[float], deviations: Sequence[Floats]
-) -> AucVariance:
-    """Obuchowski's variance, given each class's part of DeLong's and its entries' deviations."""
+def _combined(curve: Curve, parts: Sequence[float], deviations: Iterable[Floats]) -> AucVariance:
+    """From each class's part of DeLong's variance and, for groups, its entries' deviations."""
     tallies = curve.positives, curve.negatives
-    scatters = list(map(GroupResiduals.of_mean, tallies, deviations))
-    totals = np.array([tally.total for tally in tallies], dtype=np.float64)
-    both_classes = curve.n_groups or 0
-    groups = np.array(
-        [[tallies[0].subjects, both_classes], [both_classes, tallies[1].subjects]], dtype=np.float64
+    value = adjusted = sum(parts)
+    sizes = [_size(*pair) for pair in (tallies, tallies[::-1])]
+    if groups := curve.n_groups:
+        scatters = list(map(GroupResiduals.of_mean, tallies, deviations))
+        totals = np.array([tally.total for tally in tallies], dtype=np.float64)
+        counts = np.array([[tallies[0].subjects, groups], [groups, tallies[1].subjects]])
+        terms = group_products(scatters) * counts / (counts - 1) / np.outer(totals, totals)
+        effects = [each.design_effect() for each in scatters]
+        parts, sizes = np.multiply(parts, effects).tolist(), np.divide(sizes, effects).tolist()
+        value, adjusted = (max(0.0, float(v)) for v in (terms.sum(), sum(parts) + 2 * terms[0, 1]))
+    whole = sum(parts)
+    inverse = sum(
+        (part / whole if whole else 1) ** 2 / max(min(size, tally.subjects) - 1, 1)
+        for part, size, tally in zip(parts, sizes, tallies, strict=True)
     )
-    terms = group_products(scatters) * groups / (groups - 1) / np.outer(totals, totals)
-    effects = [each.design_effect for each in scatters]
-    allowed = np.maximum(terms.diagonal(), np.multiply(independent, effects))
-    # What the classes share may cancel their variances as seen, but not the allowance on top.
-    whole = max(0.0, allowed.sum() + 2 * terms[0, 1])
-    parts = allowed * whole / (allowed.sum() or 1)
-    up, down = (each.deviations.scaled(1 / n) for each, n in zip(scatters, totals, strict=True))
-    squares = (up + down).total ** 2
-    freedom = 2 * squares.sum() ** 2 / (np.square(squares).sum() or 1)
-    freedom = float(np.clip(freedom, 1, both_classes - 1))
-    return AucVariance(max(0.0, float(terms.sum())), parts.tolist(), effects, freedom)
+    return AucVariance(value, adjusted, 1 / inverse, sizes)
 
 
-# With more wrongly ranked cases than this, the sample's own variance is increasingly trusted.
-_FEW_MISRANKED = 5
-
-
-def logit_limits(
-    auc: float, variances: Sequence[float], sizes: Sequence[float], confidence: float
-) -> Interval:
-    """The logit interval with Welch's t, stretched to Newcombe's where few cases are misranked.
-
-    `variances` are each class's part of the AUC's variance, and `sizes` its effective size. A small
-    sample that happens to lack the hard cases has both a high AUC and a low variance, and only
-    limits that do not rest on that variance allow for it.
-    """
-    from scipy.special import expit, logit
-
-    low = high = auc
-    if (variance := sum(variances)) > 1e-30 and 0 < auc < 1:
-        parts = zip(variances, sizes, strict=True)
-        freedom = 1 / sum((part / variance) ** 2 / max(size - 1, 1) for part, size in parts)
-        margin = critical_value(confidence, freedom) * math.sqrt(variance) / (auc * (1 - auc))
-        low, high = (float(expit(logit(auc) + step)) for step in (-margin, margin))
-    misranked = min(sizes) * min(auc, 1 - auc)
-    doubt = _FEW_MISRANKED / max(_FEW_MISRANKED, misranked)
-    lowest = _newcombe_low(auc, sizes, confidence, at_most=low)
-    highest = 1 - _newcombe_low(1 - auc, sizes, confidence, at_most=1 - high)
-    return Interval(low - doubt * (low - lowest), high + doubt * (highest - high))
-
-
-def _newcombe_low(auc: float, sizes: Sequence[float], confidence: float, at_most: float) -> float:
-    """Newcombe's (2006) score limit: the least AUC under which the one seen is no surprise."""
-    others = sum(sizes) / 2 - 1
-    scale = critical_value(confidence) ** 2 / math.prod(sizes)
-
-    def is_rejected(true: float) -> bool:
-        shared = (1 - true) / (2 - true) + true / (1 + true)
-        return (auc - true) ** 2 > scale * true * (1 - true) * (1 + others * shared)
-
-    if is_rejected(at_most):
-        return at_most
-    low, high = 0.0, at_most
-    while high - low > 1e-13:
-        middle = (low + high) / 2
-        low, high = (middle, high) if is_rejected(middle) else (low, middle)
-    return low
-
-
-def difference_limits(
-    aucs: Sequence[float], limits: Sequence[Interval], correlation: float
-) -> Interval:
-    """For the first AUC less the second, from each one's own limits (Zou and Donner, 2008)."""
-    (a, b), (first, second) = aucs, limits
-
-    def margin(one: float, other: float) -> float:
-        return math.sqrt(max(0.0, one**2 + other**2 - 2 * correlation * one * other))
-
-    return Interval(
-        a - b - margin(a - first.low, second.high - b),
-        a - b + margin(first.high - a, b - second.low),
-    )
+def _size(tally: Tally, other: Tally) -> float:
+    """A class's effective size, if its cases weighed as those that it may lack."""
+    if tally.weights is None:
+        return tally.size
+    whole, unseen = row_sums(tally), corrections.unseen_weights(tally, other, tally.keys[0])
+    return whole.mass / max(whole.unit, min(max(unseen), row_sums(other).unit))
 
 
 _GRID = np.linspace(0, 1, 401)
@@ -471,7 +418,12 @@ class RocBand:
 
 
 def roc_band(curve: Curve, confidence: float = 0.95) -> RocBand:
-    """The band of a curve that has both classes."""
+    """The pointwise band of a curve that has both classes.
+
+    It is the envelope of ellipses whose half-axes reach the limits of recall and FPR at each
+    threshold. In a large sample its variance is var(recall) + slope² var(FPR) (Hsieh and Turnbull,
+    1996), but it needs no estimate of the slope.
+    """
     keys = curve.ranking.landmarks
     counts = curve.counts(keys)
     fpr, recall = counts["fpr"], counts["recall"]

@@ -1,10 +1,9 @@
 """Intervals for any metric at a fixed threshold, and whether a value has changed beyond them.
 
-Every metric is a function of three independent proportions: recall, FPR and prevalence. Each has
-Clopper-Pearson limits. Their joint *confidence region* is a unit ball, on a scale where each
-proportion's limits are at -1 and 1, and a metric's interval is its range over that region. For a
-sum of proportions this is the square-and-add method of Newcombe (1998). Where subjects make
-the proportions move together, the region also holds the ball tilted by their correlations.
+A share of the cases has its own limits. Any other metric is a function of three proportions:
+recall, FPR and prevalence. Their joint *confidence region* is a unit ball, on a scale where each
+one's limits are at -1 and 1, and the metric's interval is its range over that region: Newcombe's
+(2011) propagation of imprecision. Where subjects make the three move together, that tilts the ball.
 """
 
 from __future__ import annotations
@@ -13,38 +12,37 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts, Metric, Point, as_metrics
+from thresholdlab.core.curve.metrics import STANDARD_KEYS, Counts, Metric, Point, as_metrics
 from thresholdlab.core.curve.parts import Thresholds
-from thresholdlab.core.curve.tally import ClassCosts
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.text import in_terms
+from thresholdlab.core.uncertainty import corrections
 from thresholdlab.core.uncertainty.sizes import (
-    SHARES,
-    WITHIN_A_CLASS,
     GroupResiduals,
-    WeightSums,
-    between,
     cell_sums,
-    column_range,
     critical_value,
+    design_effect,
     group_products,
-    metric_design_effect,
+    is_sampled_share,
     proportion_limits,
-    row_sums,
-    share_scatter,
     share_sums,
-    split,
-    split_sum,
-    tail_of,
-    unseen_weights,
+    shares_behind,
     weight_sums,
+)
+from thresholdlab.core.uncertainty.sums import (
+    WeightSums,
+    added,
+    between,
+    column_range,
+    row_sums,
+    split_sum,
+    times,
 )
 
 _FEW_IN_A_CLASS = 50
@@ -162,94 +160,18 @@ def caution(curve: Curve) -> str | None:
 
 # Limits are computed at these steps from the lower to the upper, and interpolated between.
 _STEPS = np.linspace(-1, 1, 17)
-
-
-class _Class:
-    """One class, split by a threshold into its flagged cases and its passed ones."""
-
-    def __init__(self, costs: ClassCosts, other: ClassCosts, key: float, confidence: float) -> None:
-        self.costs, self.confidence = costs, confidence
-        self.cut = int(costs.tally.cuts(np.asarray(key)))
-        self.flagged, self.passed = split(costs.tally, self.cut)
-        self.mass = self.flagged.mass + self.passed.mass
-        self.unseen = unseen_weights(costs.tally, other.tally, key)
-
-    def flagged_share(self, steps: Floats) -> Floats:
-        """Recall or FPR, at steps from its lower limit to its upper."""
-        return np.interp(steps, _STEPS, self._limits)
-
-    @cached_property
-    def _limits(self) -> Floats:
-        return proportion_limits(self.flagged, self.passed, self.confidence, self.unseen, _STEPS)
-
-    def whole(self) -> WeightSums:
-        """The class's mass, with only the error that its flagged share does not explain."""
-        size = self.flagged.size + self.passed.size
-        cases = WeightSums.of_cases(size, self.mass / size if size else 0.0)
-        return replace(cases, by_group=(self.flagged + self.passed).by_group)
-
-    def cost_scatter(self) -> GroupResiduals:
-        """How the groups' costs lie about the mean cost of their cases' cells."""
-        tally = self.costs.tally
-        is_flagged = np.arange(len(tally.keys)) >= self.cut
-        flagged, passed = (
-            getattr(self.costs, outcome) - self.mean_cost(outcome).mean
-            for outcome in ("flagged", "passed")
-        )
-        return GroupResiduals.of_mean(tally, np.where(is_flagged, flagged, passed))
-
-    def relative_mass(self, flagged_share: Floats) -> Floats | float:
-        """The mass of as many cases with another share flagged, over the mass that was seen.
-
-        It differs from 1 where the flagged cases weigh more, or less, than the passed.
-        """
-        if not self.mass:
-            return 1.0
-        flagged_weight, passed_weight = (
-            (cell + WeightSums.of_cases(1, unseen)).unit
-            for cell, unseen in zip((self.flagged, self.passed), self.unseen, strict=True)
-        )
-        cases = self.flagged.mass / flagged_weight + self.passed.mass / passed_weight
-        cases_by_mass = flagged_share / flagged_weight + (1 - flagged_share) / passed_weight
-        return cases / cases_by_mass / self.mass
-
-    def mean_cost(self, outcome: str) -> _Estimate:
-        """The mean cost of a "flagged" or a "passed" case, with normal limits.
-
-        Amounts are skewed, so each limit allows for one more case as extreme as any in the class.
-        """
-        values, side = getattr(self.costs, outcome), ("flagged", "passed").index(outcome)
-        if not np.size(values) or not np.ndim(values):
-            return _Estimate(*[float(np.sum(values))] * 3)
-        cell, weight = getattr(self, outcome), self.unseen[side]
-        totals = split_sum(self.costs, self.cut, "weights", outcome)
-        mean = totals[side] / cell.mass if cell.mass else sum(totals) / self.mass
-        linear = split_sum(self.costs, self.cut, "weights", "weights", outcome)[side]
-        square = split_sum(self.costs, self.cut, "weights", "weights", outcome, outcome)[side]
-
-        extremes, mass = column_range(self.costs, outcome), cell.mass + weight
-        means = (totals[side] + weight * extremes) / mass
-        scatter = np.maximum(square - 2 * means * linear + means**2 * cell.squares, 0)
-        errors = np.sqrt(scatter + (weight * (extremes - means)) ** 2) / mass
-        low, high = np.clip(means + critical_value(self.confidence) * errors * [-1, 1], *extremes)
-        return _Estimate(low, mean, high)
-
-
-class _Estimate(NamedTuple):
-    low: float
-    mean: float
-    high: float
+_OF_ONE_DECISION = {"precision", "fdr", "npv", "selective_accuracy", "risk"}
+# Each cell's class, 0 for the positives, and the name of its cost.
+_OUTCOMES = {"tp": (0, "flagged"), "fn": (0, "passed"), "fp": (1, "flagged"), "tn": (1, "passed")}
 
 
 class ConfidenceRegion:
     """The confusion matrices that could be true, given the one that was seen."""
 
     def __init__(self, curve: Curve, point: Point, confidence: float) -> None:
-        critical_value(confidence)  # Refuses a bad level even where every metric is undefined.
         self.curve, self.point, self.confidence = curve, point, confidence
-        key = curve.oriented(point.threshold)
-        self.positives = _Class(*curve.costs, key, confidence)
-        self.negatives = _Class(*curve.costs[::-1], key, confidence)
+        self.z, self.key = critical_value(confidence), curve.oriented(point.threshold)
+        self.cells = cell_sums(curve, self.key)
 
     def limits(self, measure: Metric) -> tuple[float, float]:
         """The least and the greatest value of a metric. Both are NaN where it is undefined."""
@@ -258,97 +180,121 @@ class ConfidenceRegion:
             return value, value
         if measure.key == "cost":
             values = self._costs()
-        elif measure.key in WITHIN_A_CLASS:
-            side = self.positives if measure.cells[0] == "tp" else self.negatives
-            shares = side.flagged_share(_STEPS[[0, -1]])
-            values = shares if measure.key in ("recall", "fpr") else 1 - shares
-        elif self._is_plain_share(measure):
-            values = self._proportion(measure)
+        elif self._has_own_limits(measure.key):
+            values = proportion_limits(*share_sums(self.cells, measure.key), self.confidence)
+            values *= self.point.total if measure.style == "amount" else 1
         else:
             values = measure(self._boundary)
-        values = np.clip(values, *measure.bounds)
         low, high = (extreme.reduce(values, initial=value) for extreme in (np.fmin, np.fmax))
-        return float(low), float(high)
+        return max(float(low), measure.bounds[0]), min(float(high), measure.bounds[1])
 
-    def _is_plain_share(self, measure: Metric) -> bool:
-        """Whether it is a share of both classes' cases as they come, which has exact limits."""
-        is_rescaled = self.curve.is_weighted or self.curve.prevalence
-        return measure.key in SHARES and measure.key not in WITHIN_A_CLASS and not is_rescaled
+    def _has_own_limits(self, key: str) -> bool:
+        """Precision and NPV have no design effect to trust, as errors set a subject's size."""
+        if self.curve.n_groups and key in _OF_ONE_DECISION:
+            return False
+        return is_sampled_share(self.curve, key)
+
+    @cached_property
+    def _proportions(self) -> list[tuple[WeightSums, WeightSums]]:
+        """The two sides of recall, of FPR and of the prevalence."""
+        rates = [share_sums(self.cells, key) for key in ("recall", "fpr")]
+        # A class's mass keeps only the error that its flagged share does not explain.
+        up, down = (
+            replace(whole := a + b, squares=whole.mass**2 / (a.size + b.size or 1))
+            for a, b in rates
+        )
+        return [*rates, (up, down)]
+
+    @cached_property
+    def _limits(self) -> list[Floats]:
+        return [proportion_limits(*sides, self.confidence, _STEPS) for sides in self._proportions]
 
     @cached_property
     def _scatters(self) -> list[GroupResiduals]:
-        """Of recall, FPR and prevalence between the groups. Empty without groups."""
-        positives, negatives = self.positives, self.negatives
-        scatters = (
-            share_scatter(positives.flagged, positives.passed),
-            share_scatter(negatives.flagged, negatives.passed),
-            share_scatter(positives.whole(), negatives.whole()),
-        )
-        return [each for each in scatters if each]
+        """Of the three proportions between the groups. Empty without groups."""
+        return [*filter(None, (GroupResiduals.of_share(*sides) for sides in self._proportions))]
 
     @cached_property
     def _boundary(self) -> Counts:
         """Matrices all over the region's surface, where every metric has its extremes."""
-        return self._matrices(*_directions(3, self._scatters))
+        return self._matrices(_directions(3, self._scatters))
 
-    def _matrices(
-        self, recall_steps: Floats, fpr_steps: Floats, prevalence_steps: Floats
-    ) -> Counts:
-        recall = self.positives.flagged_share(recall_steps)
-        fpr = self.negatives.flagged_share(fpr_steps)
+    def _matrices(self, steps: Floats) -> Counts:
+        recall, fpr, prevalence = (
+            np.interp(steps[at], _STEPS, self._limits[at]) for at in range(3)
+        )
         positives, negatives = self.point.positives, self.point.negatives
         if not self.curve.prevalence:
-            classes = self.positives.whole(), self.negatives.whole()
-            unseen = max(self.positives.unseen), max(self.negatives.unseen)
-            limits = proportion_limits(*classes, self.confidence, unseen, _STEPS)
-            prevalence = np.interp(prevalence_steps, _STEPS, limits)
-            positives = prevalence * self.positives.relative_mass(recall)
-            negatives = (1 - prevalence) * self.negatives.relative_mass(fpr)
+            positives = prevalence * _relative_mass(*self._proportions[0], recall)
+            negatives = (1 - prevalence) * _relative_mass(*self._proportions[1], fpr)
         scale = self.point.total / (positives + negatives)
         positives, negatives = positives * scale, negatives * scale
         tp, fp = positives * recall, negatives * fpr
         return Counts(tp, fp, positives - tp, negatives - fp, prior=self.point.prior)
 
-    def _proportion(self, measure: Metric) -> Floats:
-        positives, negatives = self.positives, self.negatives
-        sums = positives.flagged, negatives.flagged, positives.passed, negatives.passed
-        part, rest = share_sums(dict(zip(CELLS, sums, strict=True)), measure.key)
-        limits = proportion_limits(part, rest, self.confidence)
-        return limits * self.point.total if measure.style == "amount" else limits
-
     def _costs(self) -> Floats:
         """Where costs vary by row, the cells' mean costs are a fourth source of error."""
-        scatters, effect = self._scatters, 1.0
-        if scatters and any(costs.varies for costs in self.curve.costs):
-            up, down = self.curve.scale
-            of_costs = self.positives.cost_scatter().scaled(up)
-            of_costs += self.negatives.cost_scatter().scaled(down)
-            scatters, effect = [*scatters, of_costs], of_costs.design_effect
-        *rate_steps, cost_steps = _directions(4, scatters)
-        counts, total, variance = self._matrices(*rate_steps), 0.0, 0.0
-        for cases, cost in (
-            (counts.tp, self.positives.mean_cost("flagged")),
-            (counts.fp, self.negatives.mean_cost("flagged")),
-            (counts.fn, self.positives.mean_cost("passed")),
-            (counts.tn, self.negatives.mean_cost("passed")),
-        ):
-            total += cases * cost.mean
-            variance += (cases * (np.where(cost_steps > 0, cost.high, cost.low) - cost.mean)) ** 2
-        return total + cost_steps * np.sqrt(variance * effect)
+        costs = {cell: self._mean_cost(cell) for cell in _OUTCOMES}
+        if not any(each.varies for each in self.curve.costs):
+            return np.sum([getattr(self._boundary, c) * own.value for c, own in costs.items()], 0)
+        scatters = self._scatters and [*self._scatters, self._cost_scatter(costs)]
+        steps = _directions(4, scatters)
+        counts, total, variance = self._matrices(steps[:3]), 0.0, 0.0
+        for cell, own in costs.items():
+            cases = getattr(counts, cell)
+            total += cases * own.value
+            variance += (cases * (np.where(steps[3] > 0, own.high, own.low) - own.value)) ** 2
+        effect = scatters[3].design_effect() if scatters else 1
+        return total + steps[3] * np.sqrt(variance * effect)
+
+    def _mean_cost(self, cell: str) -> Estimate:
+        """The mean cost of a cell's cases, with normal limits."""
+        (side, outcome), own = _OUTCOMES[cell], self.cells[cell]
+        values = getattr(costs := self.curve.costs[side], outcome)
+        if not np.size(values) or not np.ndim(values):
+            return Estimate(*[float(np.sum(values))] * 3)
+        cut, extremes = int(costs.tally.keys.searchsorted(self.key)), column_range(costs, outcome)
+        columns = "weights", outcome, "weights", outcome
+        by_side = np.array([split_sum(costs, cut, *columns[:count]) for count in (2, 3, 4)])
+        sums = by_side[:, int(outcome == "passed")]
+        means, errors = corrections.with_extreme_cost(own, sums, extremes)
+        low, high = np.clip(means + self.z * errors * [-1, 1], *extremes)
+        mean = sums[0] / own.mass if own.mass else by_side[0].sum() / costs.tally.total
+        return Estimate(low, high, mean)
+
+    def _cost_scatter(self, means: dict[str, Estimate]) -> GroupResiduals:
+        """How the groups' costs lie about the mean costs of their cases' cells."""
+        found, cells = [], (("tp", "fn"), ("fp", "tn"))
+        for costs, scale, (up, down) in zip(self.curve.costs, self.curve.scale, cells, strict=True):
+            sides = costs.flagged - means[up].value, costs.passed - means[down].value
+            own = GroupResiduals.of_mean(
+                costs.tally, np.where(costs.tally.keys >= self.key, *sides)
+            )
+            found.append((times(own.weights, scale), times(own.deviations, scale)))
+        return GroupResiduals(*map(added, *found))
+
+
+def _relative_mass(flagged: WeightSums, passed: WeightSums, share: Floats) -> Floats | float:
+    """The mass of as many cases of a class with another share flagged, over the mass seen.
+
+    It differs from 1 where the flagged cases weigh more, or less, than the passed.
+    """
+    up, down = flagged.with_unseen(1).unit, passed.with_unseen(1).unit
+    if up == down or not (mass := flagged.mass + passed.mass):
+        return 1.0
+    return (flagged.mass / up + passed.mass / down) / (share / up + (1 - share) / down) / mass
 
 
 def _directions(dimensions: int, scatters: list[GroupResiduals]) -> Floats:
-    """The region's surface. Correlations from few groups are noisy, so they only add to it."""
-    ball = _unit_vectors(dimensions)
+    """The region's surface: the unit sphere, times the root of the correlations between groups."""
     if not scatters:
-        return ball
+        return _unit_vectors(dimensions)
     products = group_products(scatters)
     lengths = np.sqrt(products.diagonal().clip(1e-300))
-    correlations = np.eye(dimensions)
-    correlations[: len(scatters), : len(scatters)] = products / lengths / lengths[:, None]
+    correlations = products / lengths / lengths[:, None]
     np.fill_diagonal(correlations, 1)
     spreads, axes = np.linalg.eigh(correlations)
-    return np.hstack([ball, (axes * np.sqrt(spreads.clip(0))) @ axes.T @ ball])
+    return (axes * np.sqrt(spreads.clip(0))) @ axes.T @ _unit_vectors(dimensions)
 
 
 @cache
@@ -402,14 +348,11 @@ def flagged_shares(curve: Curve, thresholds: Floats) -> list[Estimate]:
     """The share flagged at each of some thresholds. Plain cases take one step for them all."""
     if curve.is_weighted or curve.prevalence or curve.n_groups:
         return [estimates(curve, each, ["flagged"])["flagged"] for each in thresholds]
-    from scipy.special import betaincinv
-
     shares = curve.counts(curve.oriented(thresholds))["flagged"]
-    flagged, tail = np.rint(shares * curve.cases), tail_of(0.95)
-    passed = curve.cases - flagged
-    low = np.where(flagged, betaincinv(flagged, passed + 1, tail), 0)
-    high = np.where(passed, betaincinv(flagged + 1, passed, 1 - tail), 1)
-    return [Estimate(*each) for each in np.column_stack([low, high, shares]).tolist()]
+    flagged = np.rint(shares * curve.cases)[:, None]
+    part, rest = map(WeightSums.of_cases, (flagged, curve.cases - flagged))
+    limits = proportion_limits(part, rest, 0.95)
+    return [Estimate(*each) for each in np.column_stack([limits, shares]).tolist()]
 
 
 def is_worse(now: Estimate, then: Estimate, *, higher_is_better: bool, risk: float) -> bool:
@@ -438,9 +381,8 @@ def reviewed_share(curve: Curve, thresholds: Thresholds, confidence: float = 0.9
         flagged, passed = between(tally, high, len(tally.keys)), between(tally, 0, low)
         inside += between(tally, low, high).scaled(scale)
         outside += (flagged + passed).scaled(scale)
-    whole = inside + outside
-    low, high = proportion_limits(inside, outside, confidence, (whole.unit, whole.unit))
-    return Estimate(float(low), float(high), inside.mass / whole.mass)
+    low, high = proportion_limits(inside, outside, confidence)
+    return Estimate(float(low), float(high), inside.mass / (inside.mass + outside.mass))
 
 
 _DRAWS = 4000
@@ -454,14 +396,12 @@ def probability_of_holding(curve: Curve, threshold: float, wanted: Constraint) -
     """
     if wanted.metric.key == "cost":
         return math.nan
-    rng, key = np.random.default_rng(0), curve.oriented(threshold)
-    tallies = curve.positives, curve.negatives
-    effect = metric_design_effect(curve, key, wanted.metric.key)
-    cells = [cell.deflated(effect) for cell in cell_sums(curve, key).values()]
+    rng, sums = np.random.default_rng(0), cell_sums(curve, curve.oriented(threshold))
+    shares = shares_behind(curve, wanted.metric.key)
+    effect = max(design_effect(*share_sums(sums, each)) for each in shares)
+    cells = [cell.deflated(effect) for cell in sums.values()]
     seen = np.array([rng.gamma(cell.size, cell.unit, _DRAWS) for cell in cells])
-    unseen = effect * np.diag(
-        [*unseen_weights(*tallies, key), *unseen_weights(*tallies[::-1], key)]
-    )
+    unseen = np.diag([cell.unseen for cell in cells])
     tp, fn, fp, tn = seen[:, None] + unseen[..., None] * rng.exponential(size=_DRAWS)
 
     volume = curve.at(None).total

@@ -1,4 +1,4 @@
-"""The one resampling engine: cases in buckets, draws of those, and the cases that no draw holds.
+"""The one resampling engine: cases in buckets, and draws of those.
 
 Neighbouring scores share a *bin*. Cases of one class that share a bin in every model, and that
 weigh about the same, share a *bucket*, and a resample only says how often it drew from each.
@@ -6,14 +6,10 @@ Where cases share subjects, it draws *pools* of whole groups, each with its case
 
 `Draws` and `GroupDraws` alone know what is drawn. `Resamples` reads only how many cases each bucket
 gave, so it is the same for one model or a pair, in the bag or out of it, and for cases or groups.
-
-No resample holds a positive below the lowest one seen, so none picks a threshold there. With few
-positives the best threshold often is there, and with few negatives it is above the highest.
 """
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -27,7 +23,7 @@ from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.curve.tally import ClassCosts, Ranking, Tally, deal_groups
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.uncertainty.delong import paired_rows
-from thresholdlab.core.uncertainty.sizes import WeightSums, critical_value, even_weight, weight_sums
+from thresholdlab.core.uncertainty.sums import WeightSums, even_weight
 
 EXACT_UP_TO = 2000
 """Up to this many, each distinct score has its own bin, and each case of a class its own bucket."""
@@ -75,14 +71,17 @@ class BinnedCurve:
     curve: Curve
     edges: Floats
     classes: list[Buckets]
-    has_effective_sizes: bool = False
     pools: list[Any] | None = None
     """With groups, a sparse matrix for each class: the cases of each bucket (row) in each pool."""
 
     @property
+    def is_paired(self) -> bool:
+        return self.classes[0].membership is not None
+
+    @property
     def varies_in_volume(self) -> bool:
         """Whether a resample's total mass may differ from the curve's."""
-        return self.curve.is_weighted or self.has_effective_sizes or self.pools is not None
+        return self.curve.is_weighted or self.is_paired or self.pools is not None
 
     @cached_property
     def volume(self) -> float:
@@ -101,59 +100,49 @@ def bin_curve(curve: Curve, focus: float | None = None) -> BinnedCurve:
     edges = _edges(curve, focus)
     if curve.n_groups is None:
         return BinnedCurve(curve, edges, [_buckets(costs, edges) for costs in curve.costs])
-    classes, places = zip(*(_traced_buckets(costs, edges) for costs in curve.costs), strict=True)
-    cases = [costs.tally.cases for costs in curve.costs]
-    return BinnedCurve(curve, edges, list(classes), pools=_pools(curve, places, cases))
+    codes = [_by_influence(costs, _bins(costs.tally, edges, _LEVELS)) for costs in curve.costs]
+    return BinnedCurve(curve, edges, list(map(_merged, curve.costs, codes)), _pools(curve, codes))
 
 
 def bin_pair(
     curves: tuple[Curve, Curve], edges: Sequence[Floats], *, by_cost: bool
 ) -> list[BinnedCurve]:
-    """Two models of the same rows with the same buckets, so that one resample serves both.
+    """Two models of the same rows with a bucket for each pair of bins, so one resample serves both.
 
-    There is a bucket for each pair of bins, which is too many to split by influence. Each counts
-    as its effective sample size instead, so that it varies as much as its unlike cases would.
+    Those are too many to split by influence and draw one by one. Without groups, each counts as
+    its effective sample size instead, so that it varies as much as its unlike cases would.
     """
     first, second = curves
     rows, other_rows = paired_rows(first, second)
-    other_bins = np.empty(len(rows.keys), np.min_scalar_type(len(edges[1])))
-    pair = [
-        BinnedCurve(*each, [], has_effective_sizes=True) for each in zip(curves, edges, strict=True)
-    ]
-    places, amounts = [], []
+    other_bins = np.empty(len(rows.keys), np.min_scalar_type(len(edges[1]) * _LEVELS))
+    pair, codes = [BinnedCurve(*each, []) for each in zip(curves, edges, strict=True)], []
     for positive, costs, other in zip((True, False), first.costs, second.costs, strict=True):
-        other_bins[other_rows.order(positive=positive)] = _bins(other.tally, edges[1])
-        codes = _bins(costs.tally, edges[0], spacing=len(edges[1]))
-        codes += other_bins[rows.order(positive=positive)]
-        influence = _influence(costs, by_cost=by_cost)
-        buckets = _merged(costs, codes, _effective_sizes(costs.tally, codes, influence))
-        if first.n_groups is not None:
-            places.append(buckets.bins.searchsorted(codes))
-            amounts.append(_effective_cases(costs.tally, influence, places[-1], buckets))
+        other_bins[other_rows.order(positive=positive)] = _bins(other.tally, edges[1], _LEVELS)
+        joint = _bins(costs.tally, edges[0], len(edges[1]) * _LEVELS)
+        joint += other_bins[rows.order(positive=positive)]
+        codes.append(_by_influence(costs, joint) if first.n_groups else joint)
+        stakes = np.abs(costs.flagged - costs.passed) if by_cost else 1.0
+        sizes = None if first.n_groups else _effective_sizes(costs.tally, joint, stakes)
+        buckets = _merged(costs, codes[-1], sizes)
         for binned, bins in zip(pair, np.divmod(buckets.bins, len(edges[1])), strict=True):
             membership = np.eye(len(binned.edges))[bins]
             binned.classes.append(replace(buckets, bins=bins, membership=membership))
-    pools = _pools(first, places, amounts) if places else None
+    pools = _pools(first, codes) if first.n_groups else None
     return [replace(binned, pools=pools) for binned in pair]
 
 
-def _pools(curve: Curve, places: Sequence[Ints], amounts: Sequence[Numbers | None]) -> list[Any]:
-    """`BinnedCurve.pools`, from each entry's bucket and its cases there. None means one."""
+def _pools(curve: Curve, codes: Sequence[Ints]) -> list[Any]:
+    """`BinnedCurve.pools`, from the code of each entry's bucket."""
     from scipy.sparse import csr_array
 
-    tallies = curve.positives, curve.negatives
-    ones = [np.ones(len(each), dtype=np.int64) for each in places]
-    cases = [one if each is None else each for one, each in zip(ones, amounts, strict=True)]
-    # Effective cases carry rounding errors that depend on the order of the rows.
-    traits = [np.append(places[0], -1 - places[1]), np.concatenate(cases).astype(np.float32)]
-    codes = np.concatenate([each.groups for each in tallies if each.groups is not None])
-    pools = deal_groups(codes, traits, None, np.random.default_rng(0)) % MOST_POOLS
-    return [
-        csr_array((values, (buckets, columns)), shape=(buckets.max() + 1, pools.max() + 1))
-        for values, buckets, columns in zip(
-            cases, places, np.split(pools, [len(places[0])]), strict=True
-        )
-    ]
+    both = Tally.joined([curve.positives, curve.negatives])
+    assert both.groups is not None
+    up, down = ((np.bincount(each) > 0).cumsum()[each] - 1 for each in codes)
+    buckets = np.append(up, down + (first_down := up.max() + 1))
+    pools = deal_groups(both.groups, [buckets], both.cases, np.random.default_rng(0)) % MOST_POOLS
+    cases = np.ones_like(buckets) if both.cases is None else both.cases
+    matrix = csr_array((cases, (buckets, pools)))
+    return [matrix[:first_down], matrix[first_down:]]
 
 
 def _edges(curve: Curve, focus: float | None) -> Floats:
@@ -190,7 +179,7 @@ def _buckets(costs: ClassCosts, edges: Floats) -> Buckets:
     if tally.size <= EXACT_UP_TO:
         return _one_a_case(costs, _bins(tally, edges))
     if (weight := even_weight(tally)) is None or costs.varies:
-        return _by_influence(costs, _influence_codes(costs, edges))
+        return _merged(costs, _by_influence(costs, _bins(tally, edges, _LEVELS)))
     cuts = np.append(tally.cuts(edges), len(tally.keys))
     bins = np.flatnonzero(np.diff(cuts))
     sizes = np.diff(cuts)[bins] if tally.cases is None else np.add.reduceat(tally.cases, cuts[bins])
@@ -207,79 +196,42 @@ def _one_a_case(costs: ClassCosts, bins: Ints) -> Buckets:
     return entries.take(order if tally.cases is None else np.repeat(order, tally.cases[order]))
 
 
-def _traced_buckets(costs: ClassCosts, edges: Floats) -> tuple[Buckets, Ints]:
-    """A class's buckets, and the bucket of each entry. In a small class only like cases share."""
-    tally = costs.tally
-    if len(tally.keys) > EXACT_UP_TO:
-        codes = _influence_codes(costs, edges)
-        return _by_influence(costs, codes), (np.bincount(codes) > 0).cumsum()[codes] - 1
-    bins = _bins(tally, edges)
-    columns = bins, tally.weights, costs.flagged, costs.passed
-    traits = np.array([each for each in columns if isinstance(each, np.ndarray)])
-    _, firsts, places = np.unique(traits, axis=1, return_index=True, return_inverse=True)
-    kinds = Buckets(bins, bins, tally.weights, costs.flagged, costs.passed).take(firsts)
-    return replace(kinds, sizes=np.bincount(places, tally.cases).astype(np.int64)), places
-
-
-def _influence_codes(costs: ClassCosts, edges: Floats) -> Ints:
-    """Each bin is split by the size of weight times cost, so that heavy cases stay apart."""
-    tally = costs.tally
-    influence = np.ones(1) if tally.weights is None else tally.weights
+def _by_influence(costs: ClassCosts, codes: Ints) -> Ints:
+    """Codes that are `_LEVELS` apart, split by weight times cost so that heavy cases stay apart."""
+    influence = costs.tally.weights
     if costs.varies:
         stakes = np.abs(costs.flagged) + np.abs(costs.passed)
-        influence = influence * (stakes + (stakes.mean() / 2 or 1))
-    codes = _bins(tally, edges, spacing=_LEVELS)
-    codes += np.frexp(influence / influence.mean())[1].clip(_LIGHTEST, _HEAVIEST) - _LIGHTEST
+        influence = (stakes + (stakes.mean() / 2 or 1)) * (1 if influence is None else influence)
+    if influence is not None:
+        codes += np.frexp(influence / influence.mean())[1].clip(_LIGHTEST, _HEAVIEST) - _LIGHTEST
     return codes
 
 
-def _by_influence(costs: ClassCosts, codes: Ints) -> Buckets:
-    tally = costs.tally
-    buckets = _merged(costs, codes, np.bincount(codes, tally.cases).astype(np.int64))
-    weights = None if tally.weights is None else buckets.weights
-    if weights is not None and (weight := even_weight(tally)):
-        # Equal weights stay equal to the last bit, for a guarantee that is made on a resample.
-        weights = np.full(len(weights), weight)
-    return replace(buckets, bins=buckets.bins // _LEVELS, weights=weights)
-
-
-def _influence(costs: ClassCosts, *, by_cost: bool) -> Floats | None:
-    """How much one case of each entry can move the goal. None means one."""
-    influence = costs.tally.weights
-    if by_cost and costs.varies:
-        stakes = np.abs(costs.flagged - costs.passed)
+def _effective_sizes(tally: Tally, codes: Ints, stakes: Floats | float) -> Floats | None:
+    """By code, where a case moves the goal by its weight times its stake. None if all alike."""
+    influence = tally.weights
+    if isinstance(stakes, np.ndarray):
         influence = (stakes + (1e-9 * stakes.max() or 1)) * (1 if influence is None else influence)
-    return influence
-
-
-def _effective_cases(
-    tally: Tally, influence: Floats | None, places: Ints, buckets: Buckets
-) -> Numbers | None:
-    """Each entry's part of its bucket's effective size."""
     if influence is None:
-        return tally.cases
-    mass = influence if tally.cases is None else influence * tally.cases
-    return mass * (buckets.sizes / np.bincount(places, mass))[places]
-
-
-def _effective_sizes(tally: Tally, codes: Ints, influence: Floats | None) -> Numbers:
-    if influence is None:
-        return np.bincount(codes, tally.cases)
+        return None
     mass = influence if tally.cases is None else influence * tally.cases
     return WeightSums(np.bincount(codes, mass), np.bincount(codes, mass * influence)).size
 
 
-def _merged(costs: ClassCosts, codes: Ints, sizes: Numbers) -> Buckets:
-    """A bucket for each code in use, with its entries' mass and mean costs. `bins` holds codes."""
-    tally, used = costs.tally, np.flatnonzero(sizes)
-    mass = np.bincount(codes, tally.mass)[used]
+def _merged(costs: ClassCosts, codes: Ints, effective: Floats | None = None) -> Buckets:
+    """A bucket for each code in use, with its entries' mass and mean costs."""
+    tally = costs.tally
+    sizes = np.bincount(codes, tally.cases).astype(np.int64) if effective is None else effective
+    used, is_counted = np.flatnonzero(sizes), tally.weights is None and effective is None
+    mass = (sizes if is_counted else np.bincount(codes, tally.mass))[used]
     flagged, passed = (
         np.bincount(codes, cost if tally.mass is None else cost * tally.mass)[used] / mass
         if isinstance(cost, np.ndarray)
         else cost
         for cost in (costs.flagged, costs.passed)
     )
-    return Buckets(used, sizes[used], mass / sizes[used], flagged, passed)
+    weights = None if is_counted else mass / sizes[used]
+    return Buckets(used // _LEVELS, sizes[used], weights, flagged, passed)
 
 
 # Batches of about this many numbers stay in the processor's cache.
@@ -289,13 +241,13 @@ _NUMBERS_A_BATCH = 100_000
 class Draws:
     """Bootstrap samples of independent cases. For each class, a row a sample and a column a bucket.
 
-    The classes' sizes vary too, unless the prevalence is known. Effective sizes are not whole
-    numbers of cases, so they get the Poisson bootstrap, which has no rows out of the bag.
+    The classes' sizes vary too, unless the prevalence is known. A pair's sizes need not be whole
+    numbers, so it gets the Poisson bootstrap, which has no rows out of the bag.
     """
 
     def __init__(self, binned: BinnedCurve, rng: np.random.Generator, count: int) -> None:
         self._rng, self._sizes = rng, [buckets.sizes for buckets in binned.classes]
-        if binned.has_effective_sizes:
+        if binned.is_paired:
             self.in_bag: list[Ints] = [rng.poisson(n, (count, len(n))) for n in self._sizes]
             return
         total = sum(sizes.sum() for sizes in self._sizes)
@@ -466,7 +418,7 @@ class Resamples:
             self.binned.classes, self.cases, originals, strict=True
         ):
             drawn = replace(buckets, sizes=cases[sample]).take(np.flatnonzero(cases[sample]))
-            source = None if original.groups is None else original
+            source = None if original.groups is None and original.weights is None else original
             tally = Tally(self.binned.edges[drawn.bins], drawn.sizes, drawn.weights, source=source)
             costs.append(ClassCosts(tally, drawn.cost_flagged, drawn.cost_passed))
         positives, negatives = costs
@@ -504,85 +456,3 @@ class Resamples:
         np.cumsum(terms[:, ::-1], axis=1, out=totals[:, 1:])
         passed = bins.searchsorted(np.arange(len(self.binned.edges), -1, -1))
         return totals.take(len(bins) - passed, axis=1).astype(np.float64, copy=False)
-
-
-@dataclass(frozen=True)
-class _Class:
-    """One class's totals at every candidate, and its effective size."""
-
-    totals: ClassTotals
-    size: float
-
-    def with_unseen(self, cases: float, *, flagged: bool) -> ClassTotals:
-        share, end = cases / (self.size + cases), -1 if flagged else 0
-        return ClassTotals(*(each + share * (each[0, end] - each) for each in self.totals))
-
-    def shifted(self, errors: float) -> ClassTotals:
-        """With so many standard errors more of it flagged."""
-        flagged, passed, cost = self.totals
-        moved = np.clip(errors * np.sqrt(flagged * passed / self.size), -flagged, passed)
-        return ClassTotals(flagged + moved, passed - moved, cost)
-
-
-def furthest_picks(binned: BinnedCurve, goal: Goal, confidence: float) -> Floats:
-    """The lowest key that unseen positives could make best, and the highest for negatives."""
-    positives, negatives = _classes(binned)
-    unseen, errors = _unseen_cases(confidence), critical_value(confidence)
-    counts = partial(_counts, binned)
-
-    def merit(seen: Counts, at_best: Counts | None = None) -> Floats:
-        """A candidate competes if it meets the constraints, or `at_best` might."""
-        values, competes = goal.merit(seen), goal.shortfall(seen) == 0
-        if at_best is not None:
-            competes |= goal.shortfall(at_best) == 0
-        return np.where(competes & ~np.isnan(values), values, -np.inf)[0]
-
-    caught, missed = (positives.with_unseen(unseen, flagged=each) for each in (True, False))
-    lowest = _last_to_win(
-        merit(counts(caught, negatives.totals), counts(caught, negatives.shifted(-errors))),
-        rivals=merit(counts(missed, negatives.totals)),
-    )
-    alarmed, spared = (negatives.with_unseen(unseen, flagged=each) for each in (True, False))
-    last = len(binned.edges)
-    highest = last - _last_to_win(
-        merit(counts(positives.totals, spared), counts(positives.shifted(errors), spared))[::-1],
-        rivals=merit(counts(positives.totals, alarmed))[::-1],
-    )
-    # An unseen positive may lie anywhere in the gap below the last case flagged.
-    return np.append(np.inf, binned.edges[::-1])[[min(lowest + 1, last), highest]]
-
-
-def unseen_losses(binned: BinnedCurve, goal: Goal, confidence: float) -> Floats:
-    """How the goal's metric at the best threshold moves for unseen misses, and false alarms."""
-    (positives, negatives), unseen = _classes(binned), _unseen_cases(confidence)
-    [pick] = Resamples.original(binned).best(goal, or_nearest=True)
-    seen, *worse = (
-        goal.metric(_counts(binned, *classes))[0, pick]
-        for classes in (
-            (positives.totals, negatives.totals),
-            (positives.with_unseen(unseen, flagged=False), negatives.totals),
-            (positives.totals, negatives.with_unseen(unseen, flagged=True)),
-        )
-    )
-    return np.array(worse) - seen
-
-
-def _unseen_cases(confidence: float) -> float:
-    """By the rule of three, a sample may lack three cases of some kind, at 95% confidence."""
-    return -math.log1p(-confidence)
-
-
-def _classes(binned: BinnedCurve) -> list[_Class]:
-    totals = Resamples.original(binned).totals(with_cost=True)
-    sizes = (weight_sums(costs.tally).size for costs in binned.curve.costs)
-    return list(map(_Class, totals, sizes))
-
-
-def _counts(binned: BinnedCurve, *classes: ClassTotals) -> Counts:
-    return as_counts(binned, classes, binned.curve.prevalence or binned.curve.sample_prevalence)
-
-
-def _last_to_win(own: Floats, rivals: Floats) -> int:
-    """The last candidate whose own merit beats that of all the rivals before it."""
-    wins = own > np.append(-np.inf, np.maximum.accumulate(rivals)[:-1])
-    return int(np.flatnonzero(wins).max(initial=0))

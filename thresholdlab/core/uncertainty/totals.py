@@ -17,12 +17,9 @@ from thresholdlab.core.curve.metrics import CELLS, Metric, as_metrics
 from thresholdlab.core.curve.parts import Curves, Points, checked_average, rows_of
 from thresholdlab.core.curve.tally import ClassCosts, Ranking, hashed
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.uncertainty import corrections
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Estimate, Interval, estimates
 from thresholdlab.core.uncertainty.sizes import critical_value, weight_sums
-
-# Pseudo-counts in each cell, so that an empty cell is not taken for certainty. Agresti and Coull
-# add two, which the curves share here, and each curve of a macro average adds a little more.
-_PSEUDO_COUNT, _PSEUDO_COUNT_A_CURVE = 2.0, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,9 +127,9 @@ class Influence:
         design_effect = max(
             1, (repeats * effects**2).sum() / ((cells * units * slopes**2).sum() or np.inf)
         )
-        pseudo_count = _PSEUDO_COUNT / len(points.curves)
-        if is_macro:
-            pseudo_count = min(_PSEUDO_COUNT, pseudo_count * design_effect) + _PSEUDO_COUNT_A_CURVE
+        pseudo_count = corrections.pseudo_count(
+            len(points.curves), design_effect, is_macro=is_macro
+        )
         variance_a_case = float((_changes(points, measure, units) ** 2).sum())
         return cls(
             points[measure.key],
@@ -156,7 +153,7 @@ class Influence:
             return UNDEFINED
         variance = (self.repeats * self.effects**2).sum() * size / (size - 1) + self.added_variance
         margin = critical_value(confidence, size - 1) * np.sqrt(variance)
-        ends = self.value + np.array([min(self.bias, 0) - margin, max(self.bias, 0) + margin])
+        ends = self.value + corrections.with_bias(margin, self.bias)
         return Interval(*ends.clip(*self.bounds).tolist())
 
 
