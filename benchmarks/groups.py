@@ -17,8 +17,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 import thresholdlab as tl
-from benchmarks.timing import Result, duration, show, simulation_error
-from benchmarks.trials import LARGE, Measured, Setting, Trial, measured, results
+from benchmarks.timing import Result, duration, show
+from benchmarks.trials import LARGE, RERUN_TIMES, Measured, Setting, Trial, measured, results
 from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.evaluation.models import difference_interval
@@ -81,20 +81,23 @@ def _samples(
     return (each for each in samples if each.y.any())
 
 
-def _curves(sample: Sample) -> list[tl.Curve]:
-    scores = sample.scores, sample.rival
+def _curves(sample: Sample, separation: float = SEPARATION) -> list[tl.Curve]:
+    scores = np.array([sample.scores, sample.rival]) + (separation - SEPARATION) * sample.y
     return [tl.sweep(sample.y, each, pos_label=True, groups=sample.groups) for each in scores]
 
 
 @measured
 def interval_coverage(*setting: Any) -> Iterator[Trial]:
     """The arguments are those of `_samples`."""
-    for curve, rival in map(_curves, _samples(*setting)):
-        point, paired = curve.at(THRESHOLD), tl.compare_curves(curve, rival)
+    for sample in _samples(*setting):
+        for separation in (1.5, SEPARATION):
+            (curve, rival), auc = _curves(sample, separation), ndtr(separation / np.sqrt(2))
+            paired = tl.compare_curves(curve, rival)
+            yield f"an AUC of {auc:.2f}", curve.auc, tl.auc_interval(curve), auc
+            yield f"a difference at {auc:.2f}", paired.difference, paired.interval, 0
+        point = curve.at(THRESHOLD)
         for key, found in tl.intervals(curve, THRESHOLD, METRICS).items():
             yield key, point[key], found, truth(THRESHOLD)[key]
-        yield "AUC", curve.auc, tl.auc_interval(curve), ndtr(SEPARATION / np.sqrt(2))
-        yield "a difference in AUC", paired.difference, paired.interval, 0
 
 
 @measured
@@ -203,7 +206,7 @@ def _interval_results(trials: int) -> Iterable[Result]:
     def settings(study: Callable[..., Any], designs: Iterable[tuple[Any, ...]]) -> list[Setting]:
         return [
             Setting(
-                f"{groups:,} {sizes} groups, {design}, correlation {correlation}",
+                f"{groups:,} groups ({sizes}), {design}, correlation {correlation}",
                 partial(study, sizes, groups, correlation, design),
                 LARGE,
             )
@@ -214,7 +217,8 @@ def _interval_results(trials: int) -> Iterable[Result]:
     few = [
         *product(("equal", "geometric", "Poisson", "2 or 20"), (70, 200), (0.1, 0.6), ["one class"])
     ]
-    names = {key: f"With groups, {key}" for key in (*METRICS, "AUC", "a difference in AUC")}
+    areas = product(("an AUC of", "a difference at"), ("0.86", "0.96"))
+    names = {key: f"With groups, {key}" for key in (*METRICS, *map(" ".join, areas))}
     yield from results(names, settings(interval_coverage, [*MIXED, *few]), trials)
     name = "a difference in best F1"
     yield from results(
@@ -229,14 +233,17 @@ def _interval_results(trials: int) -> Iterable[Result]:
 
 
 def _guarantee_results(
-    kind: str, studies: Sequence[dict[str, Floats]], trials: int
+    kind: str, study: Callable[..., dict[str, Floats]], settings: Iterable[Any], trials: int
 ) -> Iterable[Result]:
+    """As for the intervals, a setting that looks bad is run afresh for longer."""
+    studies = []
+    for setting in settings:
+        found = study(*setting, trials)
+        is_bad = max(broken for broken, _ in found.values()) > 0.05
+        studies.append(study(*setting, RERUN_TIMES * trials) if is_bad else found)
     for bound in studies[0]:
         broken, refused = 100 * np.array([each[bound] for each in studies]).T
-        detail = (
-            f"highest of {len(studies)} settings ({simulation_error(trials)}); "
-            f"mean {broken.mean():.1f}%; refused in {refused.mean():.0f}%"
-        )
+        detail = f"mean {broken.mean():.1f}%; refused in {refused.mean():.0f}%; {trials:,} trials"
         yield Result(f"With {kind}, a 95% guarantee of `{bound}` breaks", broken.max(), "%", detail)
 
 
@@ -250,10 +257,9 @@ def run(trials: int = 500) -> Iterable[Result]:
         )
         job = f"The FPR, with errors in the largest of 200 {sizes} groups"
         yield Result(job, 100 * found.coverage, "%", detail)
-    yield from _guarantee_results("groups", [grouped_guarantees(*s, trials) for s in MIXED], trials)
+    yield from _guarantee_results("groups", grouped_guarantees, MIXED, trials)
     strata = product((2000, 20_000), (0.02, 0.2), (1, 0.95, 0.5))
-    studies = [stratified_guarantees(*each, 2 * trials) for each in strata]
-    yield from _guarantee_results("strata", studies, 2 * trials)
+    yield from _guarantee_results("strata", stratified_guarantees, strata, 2 * trials)
 
 
 if __name__ == "__main__":

@@ -93,6 +93,6 @@ def _result(job: str, found: list[tuple[str, str, Measured]], draws: int) -> Res
         if widths := {name: own.width for name, kind, own in found if kind == wanted}:
             widest = max(widths, key=widths.__getitem__)
             usual = f"typically {np.median([*widths.values()]):.2f} and " * (wanted == LARGE)
-            where = f" ({widest})" * (wanted == LARGE)
+            where = f", for {widest}" * (wanted == LARGE and widths[widest] > 1.25)
             parts.append(f"{wanted} {usual}at most {widths[widest]:.2f}{where}")
     return Result(job, 100 * lowest.coverage, "%", "; ".join([*parts, f"{draws:,} trials"]))

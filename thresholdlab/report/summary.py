@@ -289,7 +289,7 @@ def _interval_methods(record: Record) -> Iterator[str]:
             "few subjects had an error or errors followed a subject's size."
         )
     if any(isinstance(cost, str) for cost in plan.costs.values()):
-        yield "Mean costs have normal limits that allow for one more case at the extreme cost."
+        yield "Mean costs have Student's limits, which allow for one more case at the extreme cost."
     if not record.parts:
         yield (
             "The AUC's interval is on the logit scale, with Welch's t and the variance of DeLong "

@@ -169,8 +169,9 @@ class ConfidenceRegion:
     """The confusion matrices that could be true, given the one that was seen."""
 
     def __init__(self, curve: Curve, point: Point, confidence: float) -> None:
+        critical_value(confidence)  # Refuses a bad level even where every metric is undefined.
         self.curve, self.point, self.confidence = curve, point, confidence
-        self.z, self.key = critical_value(confidence), curve.oriented(point.threshold)
+        self.key = curve.oriented(point.threshold)
         self.cells = cell_sums(curve, self.key)
 
     def limits(self, measure: Metric) -> tuple[float, float]:
@@ -248,7 +249,7 @@ class ConfidenceRegion:
         return total + steps[3] * np.sqrt(variance * effect)
 
     def _mean_cost(self, cell: str) -> Estimate:
-        """The mean cost of a cell's cases, with normal limits."""
+        """The mean cost of a cell's cases, with Student's limits."""
         (side, outcome), own = _OUTCOMES[cell], self.cells[cell]
         values = getattr(costs := self.curve.costs[side], outcome)
         if not np.size(values) or not np.ndim(values):
@@ -258,7 +259,8 @@ class ConfidenceRegion:
         by_side = np.array([split_sum(costs, cut, *columns[:count]) for count in (2, 3, 4)])
         sums = by_side[:, int(outcome == "passed")]
         means, errors = corrections.with_extreme_cost(own, sums, extremes)
-        low, high = np.clip(means + self.z * errors * [-1, 1], *extremes)
+        margins = critical_value(self.confidence, max(own.size, 1)) * errors
+        low, high = np.clip(means + margins * [-1, 1], *extremes)
         mean = sums[0] / own.mass if own.mass else by_side[0].sum() / costs.tally.total
         return Estimate(low, high, mean)
 
