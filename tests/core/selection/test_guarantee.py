@@ -182,6 +182,15 @@ def test_uneven_weights_count_by_neither_their_scale_nor_the_direction(require):
     assert tl.guarantee(other, require).threshold == -found.threshold
 
 
+def test_a_few_heavy_cases_without_an_error_do_not_vouch_for_their_stratum():
+    """Five negatives stand for a fifth of them, and all five happen to pass."""
+    y, scores = np.arange(4105) < 100, np.r_[np.full(100, 3), np.linspace(-3, 1, 4000), [-1] * 5]
+    weights = np.r_[np.ones(4100), [200] * 5]
+    with pytest.raises(tl.GoalNotMetError):
+        tl.guarantee(tl.sweep(y, scores, sample_weight=weights), "fpr<=0.1")
+    assert tl.intervals(tl.sweep(y, scores, sample_weight=weights), 2)["fpr"].high > 0.1
+
+
 def test_a_stratum_that_shows_no_positive_may_still_hold_some():
     y, scores, weights = stratified(2000)
     weights[y & (weights > 1)] = 0

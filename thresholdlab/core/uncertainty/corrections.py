@@ -17,7 +17,13 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts, Metric, Point
 from thresholdlab.core.curve.tally import Tally
 from thresholdlab.core.selection.goals import Goal
-from thresholdlab.core.uncertainty.sums import WeightSums, column_range, remembered, row_sums
+from thresholdlab.core.uncertainty.sums import (
+    WeightSums,
+    column_range,
+    remembered,
+    row_sums,
+    split_sum,
+)
 
 
 def presumed_alike(correlation: float, deviations: Floats) -> float:
@@ -65,7 +71,7 @@ def unseen_weights(tally: Tally, other: Tally, key: float) -> tuple[float, float
         )
         beside = other.weights.take(ends, mode="clip").max()
     else:
-        own, theirs = ([row_sums(each).unit] * 2 for each in (tally, other))
+        own, theirs = ([_heavy(each)] * 2 for each in (tally, other))
         beside = column_range(other, "weights")[0]
     is_alike = beside <= column_range(tally, "weights")[1] * (1 + 1e-9)
     flagged, passed = map(max, own, theirs) if is_alike else own
@@ -79,6 +85,11 @@ def _follows_score(tally: Tally) -> bool:
     steps = np.diff(tally.weights)
     is_monotone = steps.min(initial=0) == 0 or steps.max(initial=0) == 0
     return is_monotone and not steps[tally.keys[1:] == tally.keys[:-1]].any()
+
+
+def _heavy(tally: Tally) -> float:
+    """The weight of the cases that make up the variance, however few: Σw³ / Σw²."""
+    return split_sum(tally, 0, *["weights"] * 3)[0] / row_sums(tally).squares
 
 
 def _heaviest(tally: Tally, key: float) -> list[float]:

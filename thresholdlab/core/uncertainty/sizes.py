@@ -62,8 +62,10 @@ class GroupResiduals:
         sizes = mass**2 / squares
         if not (is_shared := sizes > 1 + 1e-9).any():
             return 1.0
+        # Without any scatter, nothing says that a group's cases are not all alike.
         effect = (squares * sizes).sum() / squares.sum()
         if (independent := scatter.sum()) > 1e-20 * squares.sum():
+            # The products are of two different cases' deviations within a group.
             variance, products = independent / squares.sum(), (total**2 - scatter) * is_shared
             terms = products / (1 - mass / mass.sum()).clip(1e-9) ** 2 / independent
             seen = (products / sizes).sum() / (squares - squares / sizes).sum() / variance
