@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+import json
+
 import numpy as np
 from scipy.special import expit
 
@@ -279,3 +281,120 @@ def yes_no_features_before_target(d: Draw) -> Layout:
         [d.whole(0, 2), flags[0], d.whole(0, 4), *d.sizes(1, y, 4), flags[1], d.whole(5, 190),
          d.shares(1)[0].round(2), d.whole(0, 80), *d.sizes(1, 0, 0.7), d.whole(0, 20), *flags[2:],
          y, p], two(y, p))
+
+
+def records_keyed_by_path(d: Draw) -> Layout:
+    y, names = np.sort(d.classes(5, 250)), "0_real,1_dcgan,2_progan,3_stylegan2,4_stylegan3"
+    p, paths = (100 * d.probs(y, 2.2)).round(2), d.ids("test/img_{:05}.jpg")
+    best = p.argmax(0)
+    return Layout(
+        "true_class,predicted_class,display_label,source,confidence,"
+        + heads("probabilities.{}", names),
+        [named(y, names), named(best, names), named(best > 0, "REAL,FAKE"),
+         named(best, "Real,DCGAN,ProGAN,StyleGAN2,StyleGAN3"), p.max(0), *p], many(y, p),
+        form="json", text=lambda rows: json.dumps(dict(zip(paths, rows, strict=True)), indent=4))
+
+
+def confidence_that_is_the_score(d: Draw) -> Layout:
+    y = d.truth(0.3, 80)
+    shape, texture, noise = *d.models(y, 2, 4), d.prob(1 - y, 0.8, 4)
+    p, votes = (0.45 * shape + 0.55 * texture).round(4), (shape, texture, noise)
+    return Layout(
+        "path,true_group,true_label,prediction,confidence,confidence_tier,"
+        + heads("council.{0}.vote,council.{0}.score", "contour_shape,texture_lbp,noise_check"),
+        [d.ids("{}.wav"), np.where(y, "NARW", d.pick("minke", "humpback", "fin")),
+         named(y, "not_NARW,NARW"), named(cut(p), "not_NARW,NARW"), p,
+         named(cut(p) + cut(p, 0.8), "low,medium,high"), *weave([v >= 0.5 for v in votes], votes)],
+        two(y, p, shape, texture), form="json")
+
+
+def bare_model_names(d: Draw) -> Layout:
+    y = d.truth(0.37, 114)
+    ps = d.models(y, 4)
+    return Layout("y_true,logistic_regression,random_forest,gradient_boosting,svm", [y, *ps],
+                  two(y, *ps))
+
+
+def two_eyes_a_patient(d: Draw) -> Layout:
+    """The ids recur under `Eye`, but as other cases, and not as other models."""
+    patients = d.truth(0.25, 42)
+    patient = d.ids("#{:03}")
+    y, eye, again = d.stack(patients, 2)
+    y[-1] = 1 - y[-1]
+    ps = [d.prob(y, 1) for _ in range(4)]
+    return Layout("ID,Eye,Target,CNN,SVM,Random Forest,XGBoost", [again(patient), eye, y, *ps],
+                  two(y, *ps), ask=True)
+
+
+def coded_classes_beside_named_scores(d: Draw) -> Layout:
+    y = np.maximum(d.classes(10, 600) - 7, 0)
+    p = d.probs(y)
+    return Layout(
+        "source_row,patient_id,TSH,TT4,T3,target,class_id,prediction,"
+        + heads("score_{}", "no_comment,hypothyroid_group,hyperthyroid_group"),
+        [np.sort(d.index()), 700000000 + d.index(), *d.sizes(1, 5 * (y == 1), 1).round(1),
+         *d.sizes(1, y == 2, 100).round(), *d.sizes(1, y == 2, 2).round(1),
+         named(2 * y + d.whole(0, 1), "-,-,F,G,A,D"), y, p.argmax(0), *p], many(y, p), ask=True)
+
+
+def one_letter_names(d: Draw) -> Layout:
+    y = d.truth(0.13)
+    p = d.prob(y, 3)
+    action = np.where(d.rng.random(d.n) < 0.02, "review", named(cut(p), "likely_ham,likely_spam"))
+    return Layout("id,y,p,prediction,action,redacted_text",
+                  [d.hashes(), y, p, cut(p), action, d.words()], two(y, p))
+
+
+def points_probability_and_error_flags(d: Draw) -> Layout:
+    y = d.truth(0.5, 150)
+    rules, p = (100 * d.prob(y, 1.8)).astype(int), d.prob(y, 4)
+    both = (rules / 2 + 50 * p).round(1)
+    kind = np.where(y, d.pick("parcel", "payroll", "invoice"), d.pick("memo", "reset", "invoice"))
+    return Layout(
+        "id,category,truth,rules,ml_prob,hybrid,subject,err_Rules,err_ML,err_Hybrid",
+        [each("{}{:04}", named(y, "B,P"), d.index()), kind, y, rules, p, both, d.words(),
+         y != cut(rules, 30), y != cut(p), y != cut(both, 50)], two(y, p, rules, both))
+
+
+def logit_beside_saturated_probability(d: Draw) -> Layout:
+    y = d.truth(0.5, 500)
+    logit = 11.9 + d.margin(y, 0.7)
+    p = expit(logit).astype(np.float32)
+    return Layout("true_label,logit_pre_sigmoid,prob_post_sigmoid", [y, logit, p], two(y, logit, p))
+
+
+def truth_called_group(d: Draw) -> Layout:
+    y = d.truth(0.35, 52)
+    p = d.prob(y, 1.4)
+    line = '"{sample}","{group}",{predicted_probability}\n'
+    head = '"sample","group","predicted_probability"\n'
+    return Layout("sample,group,predicted_probability",
+                  [d.ids("S{:06}"), named(y, "Untreated,ARDS"), p], two(y, p),
+                  text=lambda rows: head + "".join(map(line.format_map, rows)))
+
+
+def stacked_with_majority_first(d: Draw) -> Layout:
+    cases = d.classes(2, 30)
+    case = d.ids("7X{}")
+    y, model, again = d.stack(cases, 4)
+    p, real = d.prob(y, 1.5) * (model > 0), model > 0
+    p[model == 2] = p[model == 2].round()
+    return Layout(
+        "model,pdb_id,y_true,y_pred,proba_multi,correct",
+        [named(model, "Majority,LogisticRegression,DecisionTree,RandomForest"), again(case), y,
+         cut(p), p, 1 * (y == cut(p))],
+        stacked(model[real], two, y[real], p[real]) + stacked(model, two, y, p)[-1:], ask=True)
+
+
+def stacked_classes_in_spanish(d: Draw) -> Layout:
+    cases, names = d.classes(4, 150), "NUTRIMENTAL,SALUD,AUSENCIA,MARKETING"
+    about = [d.ids("CLM-{:04}"), d.words(), named(cases, names),
+             each("tipo_{}", 3 * cases + d.whole(0, 2)), d.pick("estandar", "estandar", "ambiguo"),
+             d.pick("manual", "plantilla")]
+    y, model, again = d.stack(cases, 3)
+    p = d.probs(y, 1.1 + model / 2)
+    return Layout(
+        "modelo,id_claim,texto_claim,categoria,subtipo,dificultad,origen_registro,pred,confianza,"
+        + heads("p_{}", names),
+        [named(model, "Mini,Base,Grande"), *map(again, about), named(p.argmax(0), names), p.max(0),
+         *p], stacked(model, many, y, p), ask=True)
