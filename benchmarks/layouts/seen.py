@@ -398,3 +398,129 @@ def stacked_classes_in_spanish(d: Draw) -> Layout:
         + heads("p_{}", names),
         [named(model, "Mini,Base,Grande"), *map(again, about), named(p.argmax(0), names), p.max(0),
          *p], stacked(model, many, y, p), ask=True)
+
+
+def narrow_score_beside_uncertainty(d: Draw) -> Layout:
+    y = d.truth(0.3, 600)
+    p, patient = 0.42 + 0.16 * d.prob(y, 1.5), each("patient{:05}", d.whole(0, 3000))
+    return Layout(
+        "filepath,patient_id,true_label,pred_prob,uncertainty,mean_beta",
+        [each("train/{}/study{}/view1.jpg", patient, d.index()), patient, y, p,
+         0.74 - 8 * (p - 0.5) ** 2, 0.949999988079071], two(y, p))
+
+
+def paired_images_over_seeds(d: Draw) -> Layout:
+    """Seeds are repeats of one model, so they may be taken together."""
+    y, run, _ = d.stack(np.arange(78) % 2, 5)
+    p, patient = d.prob(y, 2.6), each("S{}", np.arange(d.n) % 78 // 2 + 1)
+    return Layout(
+        "Seed,Patient,Image,TrueLabel,PredictedProb,PredictedClass,Correct",
+        [7 + 11 * run, patient, each("{}{}.png", patient, named(y, "A,B")), y, p, cut(p),
+         y == cut(p)], two(y, p) + stacked(run, two, y, p), ask=True)
+
+
+def named_truth_with_correct(d: Draw) -> Layout:
+    y = np.sort(d.classes(2))[::-1]
+    p, name = d.prob(y, 2.4, 6), named(y, "real,fake")
+    return Layout(
+        "filename,true_label,predicted_label,probability_fake,correct",
+        [each("{}_{}.jpg", name, d.index()), name, named(cut(p), "real,fake"), p,
+         1 * (y == cut(p))], two(y, p))
+
+
+def split_with_rescaled_copies(d: Draw) -> Layout:
+    """Only three of the four parts have a truth."""
+    y = d.truth(0.45, 1200)
+    part, word = np.sort(d.whole(0, 3)), each("word{}", np.arange(d.n) // 60)
+    ps = [d.prob(y, gap, 7) for gap in (0.8, 1, 1, 0.5, 0.3, 1)]
+    ps.append(d.prob(y, np.where(part, 1.2, 3), 7))
+    return Layout(
+        "pair_id,word,split,group,gold,"
+        + heads("{0},rel_{0}", "cos_L5,cos_L8,cos_L12,cos_sent,jaccard,simlr,finetuned"),
+        [each("{}-{}", d.index(), word), word, named(part, "train,validation,test,sampled"),
+         np.where(part == 3, d.pick("EARLIER", "LATER"), "COMPARE"), blank(y * 1.0, part == 3),
+         *weave(ps, [1 + 3 * p for p in ps])],
+        two(y[part == 1], *(p[part == 1] for p in ps)), ask=True)
+
+
+def truth_among_clinical_features(d: Draw) -> Layout:
+    """Only the data says which yes-or-no column the score is for."""
+    y = d.truth(0.33)
+    p = d.prob(y, 1.1)
+    return Layout(
+        "episode_id,age,asa_class,frailty_index,baseline_mmse,acb_score,intraop_duration_min,"
+        "blood_loss_ml,anesthesia_general,sleep_efficiency,circadian_disruption_true,sex,"
+        "postop_delirium,actg_amplitude,actg_interdaily_stability,actg_intradaily_variability,"
+        "actg_sleep_efficiency,actg_night_mean_activity,oof_pred",
+        [np.arange(d.n), d.whole(650, 880) / 10, d.whole(1, 4), *d.shares(1, y),
+         d.whole(200, 300) / 10, d.whole(0, 4), *d.sizes(2, 0, 150).round(1), d.truth(0.7),
+         1 - d.shares(1, y)[0] / 20, *d.shares(1, y), d.pick("F", "M"), y, *d.sizes(1, -y, 8),
+         1 - d.shares(1, y)[0] / 500, 0.11 + d.shares(1, y)[0] / 50, 1 - d.shares(1, y)[0] / 20,
+         *d.sizes(1, y, 1.4), p], two(y, p), ask=True)
+
+
+def scores_beside_a_list_of_reasons(d: Draw) -> Layout:
+    y = d.truth(0.06, 1000)
+    ps = [expit(d.margin(y, 1.2) - 3).round(8) for _ in range(2)]
+    reasons = each('["Cause {}", "Cover: type {}", "Age {}"]', *(d.whole(1, k) for k in (2, 3, 40)))
+    return Layout("PolicyNumber,label,score_lr,score_gb,reasons",
+                  [np.sort(d.index()), y, *ps, reasons], two(y, *ps))
+
+
+def rare_class_and_models_by_name(d: Draw) -> Layout:
+    y = d.truth(0.015, 3000)
+    ps = [expit(d.margin(y, 2.2) - 5) for _ in range(4)]
+    ps[:2] = [(p * 200).round() / 200 for p in ps[:2]]
+    return Layout("Actual,Random forest,Weighted random forest,XGBoost,SMOTE XGBoost", [y, *ps],
+                  two(y, *ps))
+
+
+def three_classes_and_one_score(d: Draw) -> Layout:
+    y = d.classes(3)
+    p, names = d.probs(y, 1.4, 10), "negative,neutral,positive"
+    return Layout("id,label,tfidf,p_negative,rubert,send_for_review",
+                  [d.ids("ru-{:05}"), named(y, names), named(p.argmax(0), names), p[0],
+                   named(d.probs(y).argmax(0), names), p[0] >= 0.6],
+                  two(y == 0, p[0]), form="jsonl")
+
+
+def two_tasks_and_attributions(d: Draw) -> Layout:
+    """The first score is blank with its truth. The second is for a check being conclusive."""
+    y, sure, guess = d.truth(0.3, 600), d.truth(0.75, 600), d.truth(0.5, 600)
+    p, q, kinds = d.prob(y, 1.2), d.prob(sure, 1.5), "INACCURATE,ACCURATE,INCONCLUSIVE"
+    out = (sure == 0) | (d.truth(0.1, 600) == 1)
+    first = np.where(out & (sure == 1), 2, guess)
+    shap = d.rng.normal(0, 0.1, (9, d.n)).round(8) * np.linspace(0, 2, 9)[::-1, None]
+    return Layout(
+        "Row ID,OrigNPI,R3,CallQC,State,Specialty,Final_R3_Score_Address,oof_p_r3_wrong,"
+        "oof_p_call_conclusive,both_conclusive,y_r3_wrong,"
+        + heads("shap_a_feat_{}", "r3_score_numeric,r3_high_confidence,ev_total,ev_found_ratio,"
+                "pv_found_any,state_high_risk,claims_n,claims_days_since,npi_deactivated")
+        + ",top_reasons_r3_wrong",
+        [d.index(), d.index() + 9e9, named(first, kinds),
+         named(np.where(sure, guess ^ y, 2), kinds), d.pick("AA", "BB", "CC", "DD"),
+         each("KIND {}", d.whole(1, 30)), np.where(first == 2, -1, 100.0 * guess), blank(p, out),
+         q, ~out, blank(y * 1.0, out), *blank(shap, out), np.where(out, "Not scored", d.words())],
+        two(y[~out], p[~out]) + two(sure, q), ask=True)
+
+
+def stacked_by_two_last_columns(d: Draw) -> Layout:
+    y, copy, again = d.stack(d.truth(0.3, 200), 4)
+    case = again(np.arange(200))
+    said = (d.prob(y, 0.7) * 20).round() / 20
+    jury, base = d.prob(y, 0.9), d.prob(y, 0.6)
+    ps = [said, jury, expit(2 * said - 2.2), base, (3 * jury + base) / 4, (said + base) / 2]
+    return Layout(
+        "uid,instance_id,repo,target,n_ai_total,hol_p,localization,reproduction,coherence,"
+        "test_evidence,loop,scope,jury_p,hol_p_platt,base_p,stack_p,stack_hol_p,model,prefix",
+        [each("repo{}-{}|{}", case // 3, case, y), each("repo{}-{}", case // 3, case),
+         each("repo{}", case // 3), y, again(d.whole(8, 70)), said,
+         *(1.0 * d.whole(1, 4) + cut(jury) for _ in range(6)), *ps[1:],
+         named(copy // 2, "e2b,e4b"), named(copy % 2, "abs10,frac66")],
+        [way for p in ps for way in stacked(copy, two, y, p)], ask=True)
+
+
+def text_and_two_rounded_models(d: Draw) -> Layout:
+    y = d.truth(0.48)
+    ps = d.prob(y, 2.4, 3), d.prob(y, 1.4, 3)
+    return Layout("headline,actual,p_hybrid,p_base", [d.words(), y, *ps], two(y, *ps))
