@@ -1,4 +1,4 @@
-"""The core's functions of a curve, which here also take scores, a data frame or a path."""
+"""The core's functions of a curve, which here also take arrays, scores, a frame or a path."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from thresholdlab.core.calibration import recalibration, reliability
 from thresholdlab.core.curve import parts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.parts import Curves, Grouping, Partition
+from thresholdlab.core.curve.metrics import MetricName, metric
+from thresholdlab.core.curve.parts import Curves, Grouping, Partition, takes_arrays
 from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.evaluation import models, subsets
 from thresholdlab.core.evaluation.models import Flips, ModelComparison
@@ -58,6 +59,7 @@ def as_curve(source: Any) -> Curve:
 def _of_data(function: Callable[..., Result]) -> Callable[..., Result]:
     """A function of one curve, for any data that gives one."""
 
+    @takes_arrays
     @wraps(function)
     def public(curve: Any, *args: Any, **options: Any) -> Result:
         return function(as_curve(curve), *args, **options)
@@ -84,17 +86,22 @@ target_zones = _of_data(two_thresholds.target_zones)
 zones = _of_data(two_thresholds.zones)
 
 
+@takes_arrays
 def best(
-    curve: Any, optimize: str = "f1", *, require: Requirements = (), average: str | None = None
+    curve: Any,
+    optimize: MetricName = "f1",
+    *,
+    require: Requirements = (),
+    average: str | None = None,
 ) -> Any:
     """Find the threshold with the best value of a metric, of those that meet the constraints.
 
     Parameters
     ----------
     curve : Curve, Scores, data frame or path
-        The labels and scores.
-    optimize : str, default "f1"
-        The metric, such as "youden", "f2" or "cost". `METRICS` lists them.
+        The labels and scores. Here as elsewhere, `y_true, y_score` can take its place.
+    optimize : str or function, default "f1"
+        A metric, such as "youden", "f2" or "cost", or a function of tp, fp, fn and tn to maximise.
     require : str or list of str, optional
         Constraints, such as "recall>=0.9" or "fpr<=1%".
     average : {"macro", "micro"}, optional
@@ -124,8 +131,13 @@ def best(
     return exact.best(_one(curve, average), optimize, require=require)
 
 
+@takes_arrays
 def recommend(
-    curve: Any, optimize: str = "f1", *, require: Requirements = (), average: str | None = None
+    curve: Any,
+    optimize: MetricName = "f1",
+    *,
+    require: Requirements = (),
+    average: str | None = None,
 ) -> Any:
     """Find the threshold expected to do best on new rows, of those that meet the constraints here.
 
@@ -135,9 +147,9 @@ def recommend(
     Parameters
     ----------
     curve : Curve, Scores, data frame or path
-        The labels and scores.
-    optimize : str, default "f1"
-        The metric, such as "youden", "f2" or "cost". `METRICS` lists them.
+        The labels and scores. Here as elsewhere, `y_true, y_score` can take its place.
+    optimize : str or function, default "f1"
+        A metric, such as "youden", "f2" or "cost", or a function of tp, fp, fn and tn to maximise.
     require : str or list of str, optional
         Constraints, such as "recall>=0.9" or "fpr<=1%".
     average : {"macro", "micro"}, optional
@@ -167,12 +179,13 @@ def recommend(
     return stable.recommend(_one(curve, average), optimize, require=require)
 
 
+@takes_arrays
 def guarantee(
     curve: Any,
     require: Requirements,
     *,
     confidence: float = 0.95,
-    optimize: str | None = None,
+    optimize: MetricName | None = None,
     average: str | None = None,
 ) -> Any:
     """Find a threshold at which the bounds hold on new data like this, with a stated confidence.
@@ -218,9 +231,11 @@ def guarantee(
     )
 
 
-def _plan(optimize: str | None, require: Requirements, **more: Any) -> Plan:
+def _plan(optimize: MetricName | None, require: Requirements, **more: Any) -> Plan:
     bounds = Goal.parse("f1", require).constraints
-    return Plan(optimize=optimize or "", require=tuple(map(str, bounds)), **more)
+    return Plan(
+        optimize=metric(optimize).key if optimize else "", require=tuple(map(str, bounds)), **more
+    )
 
 
 def _one(source: Any, average: str | None) -> Curve:
@@ -364,6 +379,7 @@ def held_out(
     return tuned_and_reported(named, as_plan(optimize, require), volume, threshold)
 
 
+@takes_arrays
 def by_split(
     curve: Any,
     split: Grouping,
@@ -422,6 +438,7 @@ def by_split(
     return replace(found, problem=Message(f"No part is left beside {quoted(chosen[0])}", *how))
 
 
+@takes_arrays
 def by_period(
     curve: Any,
     times: ArrayLike,

@@ -4,25 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
+from inspect import signature
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn import config_context
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_consistent_length, column_or_1d, get_tags
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, has_fit_parameter
 
-from thresholdlab.core.arrays import Floats, Numbers, as_vector
+from thresholdlab.core.arrays import Floats, Numbers, as_vector, as_weights
 from thresholdlab.core.classes import split_classes
-from thresholdlab.core.curve.curve import sweep
-from thresholdlab.core.curve.metrics import CELLS
-from thresholdlab.core.curve.parts import sweep_labels
+from thresholdlab.core.curve.curve import sweep, sweep_rows
+from thresholdlab.core.curve.metrics import CELLS, MetricName, metric
+from thresholdlab.core.curve.parts import Curves, sweep_labels
 from thresholdlab.core.curve.tally import group_codes
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.evaluation.out_of_fold import (
@@ -32,12 +39,13 @@ from thresholdlab.core.evaluation.out_of_fold import (
     model_scores,
     splits_of,
 )
-from thresholdlab.core.selection.parts import choose_each
+from thresholdlab.core.selection.parts import assumed, choose_each
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import listed
 from thresholdlab.decision.decide import decide
 
 _COSTS = tuple(f"cost_{cell}" for cell in CELLS)
+_ANY_TARGET = {"accept_sparse": True, "ensure_2d": False, "dtype": None, "input_name": "y"}
 
 
 def _model_has(method: str) -> Callable[[ThresholdClassifier], bool]:
@@ -52,8 +60,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     estimator : scikit-learn classifier
         Its `predict_proba` gives the score, or failing that its `decision_function`. A
         `FrozenEstimator` is not fitted again, and all the rows given to `fit` choose its threshold.
-    optimize : str, optional
-        The metric. By default F1, or as in `Plan` with costs or a guarantee.
+    optimize : str or function, optional
+        The metric, which `score` follows too. By default F1, or as in `Plan` with costs or a guarantee.
     require : str or list of str, optional
         Constraints, such as "recall>=0.9".
     method : {"stable", "exact"}, default "stable"
@@ -61,8 +69,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     confidence : float, optional
         Guarantee the constraints. A guarantee is for one fitted model, so `estimator_` is then
         fitted on the training rows of the last split of `cv` only, and certified on its test rows.
-    cv : int or splitter, default 5
-        A number of shuffled, stratified folds, or any splitter, such as `TimeSeriesSplit`.
+    cv : int, float or splitter, default 5
+        A number of shuffled, stratified folds, a share to hold out once, or any splitter.
     cost_tp, cost_fp, cost_fn, cost_tn : float
         Each outcome's cost. Give costs by row to `fit`.
     prevalence : float, optional
@@ -83,7 +91,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     estimator_ : classifier
         The model that predicts.
     curve_ : Curve or Curves
-        The held-out scores that the threshold was chosen on.
+        The held-out scores that the threshold was chosen on. A pickle leaves them out.
     plan_ : Plan
         The goal, as it was pursued.
     classes_, pos_label_
@@ -99,11 +107,15 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     True
     """
 
+    # Under metadata routing these reach `fit` and `score` without being asked for.
+    __metadata_request__fit: ClassVar = dict.fromkeys(("sample_weight", "groups", "costs"), True)
+    __metadata_request__score: ClassVar = dict.fromkeys(("sample_weight", "costs"), True)
+
     def __init__(
         self,
         estimator: Any,
         *,
-        optimize: str | None = None,
+        optimize: MetricName | None = None,
         require: Any = (),
         method: str = "stable",
         confidence: float | None = None,
@@ -149,7 +161,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         `sample_weight` counts in the choice, and in the fit if the estimator takes weights. Rows
         that share one of `groups` stay in one fold and count as one subject. `costs` gives costs
         by row, as in `{"fn": amounts}`, or as a data frame, which a search can split into folds.
-        Other keywords go to the estimator's `fit`.
+        Other keywords go to the estimator's `fit`, or under metadata routing, where it sends them.
         """
         labels = self._read_target(y)
         check_consistent_length(X, labels)
@@ -157,9 +169,9 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.plan_ = self._plan(by_row)
         if sample_weight is not None:
             sample_weight = as_vector(sample_weight, "sample_weight", len(labels))
-            params = _weight_params(self.estimator, sample_weight) | params
-        with config_context(enable_metadata_routing=False):
-            splits, scores = self._fit_and_score(X, labels, groups, params)
+        params = self._routed({"sample_weight": sample_weight, "groups": groups}, params)
+        splits, scores = self._fit_and_score(X, labels, groups, params)
+        vars(self).pop("record_", None)
         rows = np.concatenate([split.test for split in splits])
         bounds_an_amount = any(c.metric.style == "amount" for c in self.plan_.goal.constraints)
         if bounds_an_amount and len(rows) != len(labels):
@@ -183,26 +195,58 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Numbers:
         """The positive class where the score reaches the threshold, or 0 or 1 for each label."""
-        check_is_fitted(self)
-        scores = model_scores(self.estimator_, X, self.pos_label_)
-        is_flagged = scores.astype(np.float64) >= self.threshold_
+        is_second = self.decision_function(X) > 0
         if self.pos_label_ is None:
-            return is_flagged.astype(self._target_type)
-        return self.classes_[(is_flagged == (self.classes_[1] == self.pos_label_)).astype(int)]
+            return is_second.astype(self._target_type)
+        return self.classes_[is_second.astype(int)]
 
     @available_if(_model_has("predict_proba"))
     def predict_proba(self, X: Any) -> Floats:
         """The model's own probabilities, which the threshold does not change."""
         check_is_fitted(self)
+        if self.pos_label_ is None:
+            return model_scores(self.estimator_, X, None)
         return self.estimator_.predict_proba(X)
 
-    @available_if(_model_has("decision_function"))
     def decision_function(self, X: Any) -> Floats:
-        """The model's own scores, which the threshold does not change."""
+        """How far the score is past the threshold: above 0 for `classes_[1]`, or for a label."""
         check_is_fitted(self)
-        return self.estimator_.decision_function(X)
+        scores = model_scores(self.estimator_, X, self.pos_label_).astype(np.float64)
+        # A score at the threshold is flagged, and "flag nothing" must leave the ranking.
+        edge = np.nextafter(self.threshold_, -np.inf)
+        is_open = np.isfinite(self.threshold_)
+        beyond = np.where(
+            is_open, scores - np.where(is_open, edge, 0), -np.logaddexp(0, -scores) - 1
+        )
+        is_first = self.pos_label_ is not None and self.pos_label_ == self.classes_[0]
+        return np.where(beyond == 0, np.finfo(float).tiny, -beyond) if is_first else beyond
 
-    @property
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, costs: Any = None) -> float:
+        """The goal's metric of the predictions, negated if less is better. Amounts are per case.
+
+        Costs by row that are not given here are taken at their mean in `fit`.
+        """
+        check_is_fitted(self)
+        by_row, labels = _costs_by_row(costs), check_array(y, **_ANY_TARGET)
+        named: dict[str, Any] = self._mean_costs | {name: name for name in by_row}
+        plan = replace(self.plan_, volume=None, **named)
+        weights = (
+            None
+            if sample_weight is None
+            else as_weights(sample_weight, "sample_weight", labels.shape[0])
+        )
+        if self.pos_label_ is None:
+            curves = sweep_labels(labels, self.predict(X), sample_weight=weights)
+        else:
+            flags = (self.predict(X) == self.pos_label_).astype(np.float64)
+            curve = sweep_rows(column_or_1d(labels) == self.pos_label_, flags, weights)
+            columns = {name: as_vector(cost, name, len(flags)) for name, cost in by_row.items()}
+            curves = Curves.of(replace(curve, column=partial(_column, columns)))
+        points, goal = assumed(curves, plan).at(1.0, average=plan.average), plan.goal.metric
+        value = points[goal.key] / (points.summed.total if goal.style == "amount" else 1)
+        return value if goal.higher_is_better else -value
+
+    @cached_property
     def record_(self) -> Any:
         """The decision with its intervals and its estimate for new rows, made when asked for."""
         check_is_fitted(self)
@@ -216,6 +260,18 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     @property
     def feature_names_in_(self) -> Numbers:
         return self.estimator_.feature_names_in_
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        to_fit = MethodMapping().add(caller="fit", callee="fit")
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(estimator=self.estimator, method_mapping=to_fit)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the record in place of the rows' scores and labels."""
+        state = dict(super().__getstate__())
+        if state.pop("curve_", None) is not None:
+            state["record_"] = self.record_
+        return state
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "threshold_")
@@ -234,7 +290,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             raise InputError(
                 "ThresholdClassifier requires y to be passed, but the target y is None."
             )
-        labels = check_array(y, accept_sparse=True, ensure_2d=False, dtype=None, input_name="y")
+        labels = check_array(y, **_ANY_TARGET)
         kind = type_of_target(labels, input_name="y", raise_unknown=True)
         if kind == "multilabel-indicator":
             labels = labels.toarray() if hasattr(labels, "toarray") else labels
@@ -254,7 +310,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         costs: dict[str, Any] = {name: getattr(self, name) for name in _COSTS}
         costs |= {name: name for name in by_row}
         return Plan(
-            optimize=self.optimize or "",
+            optimize=metric(self.optimize).key if self.optimize else "",
             require=self.require,
             method=self.method if self.confidence is None else "exact",
             confidence=self.confidence,
@@ -263,6 +319,14 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             seed=self.random_state or 0,
             **costs,
         )
+
+    def _routed(self, ours: dict[str, Any], params: dict[str, Any]) -> dict[str, Any]:
+        """What the estimator's `fit` is given."""
+        ours = {name: value for name, value in ours.items() if value is not None}
+        if get_config()["enable_metadata_routing"]:
+            return dict(process_routing(self, "fit", **ours, **params).estimator.fit)
+        taken = ((_keyword(self.estimator, name), value) for name, value in ours.items())
+        return {name: value for name, value in taken if name} | params
 
     def _fit_and_score(
         self, X: Any, labels: Numbers, groups: Any, params: dict[str, Any]
@@ -273,7 +337,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             self._account = "The scores are the frozen model's, on rows taken to be new to it."
             every_row = TrainTest(train=np.arange(0), test=np.arange(len(labels)))
             return [every_row], model_scores(self.estimator, X, self.pos_label_)
-        cv = self.cv
+        cv = 5 if self.cv is None else self.cv
         if isinstance(cv, Integral) and labels.ndim == 1:
             cv = min(int(cv), max(2, np.unique(labels, return_counts=True)[1].min()))
         splits = splits_of(cv, X, labels, groups, self.random_state)
@@ -301,12 +365,17 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         curve = sweep(labels, scores, pos_label=self.pos_label_, **options)
         self.curve_: Any = self.plan_.apply(replace(curve, column=partial(_column, columns)))
         self.threshold_: Any = self.plan_.choose(self.curve_).flag.threshold
+        is_positive = labels == self.pos_label_
+        self._mean_costs = {
+            name: float(costs[is_positive == (name in ("cost_tp", "cost_fn"))].mean())
+            for name, costs in columns.items()
+        }
 
     def _choose_each(
         self, labels: Numbers, scores: Floats, options: dict[str, Any], untuned: tuple[str, ...]
     ) -> None:
         self.curve_ = replace(sweep_labels(labels, scores, **options), untuned=untuned)
-        self.threshold_ = choose_each(self.curve_, self.plan_).thresholds
+        self.threshold_, self._mean_costs = choose_each(self.curve_, self.plan_).thresholds, {}
         if untuned:
             self._account += (
                 f" The shared threshold applies to {listed(untuned)}, where a model was scored on "
@@ -343,9 +412,24 @@ def _column(columns: dict[str, Floats], name: str, _needed: Any) -> Floats:
     return columns[name]
 
 
-def _weight_params(estimator: Any, weights: Floats) -> dict[str, Floats]:
-    """The weights as `fit` takes them, if it does. In a pipeline, the last step gets them."""
+def _keyword(estimator: Any, name: str) -> str | None:
+    """The keyword under which `fit` takes the weights or the groups, if it does."""
     if isinstance(estimator, Pipeline):
         step, last = estimator.steps[-1]
-        return {f"{step}__{name}": weights for name in _weight_params(last, weights)}
-    return {"sample_weight": weights} if has_fit_parameter(estimator, "sample_weight") else {}
+        return (inner := _keyword(last, name)) and f"{step}__{inner}"
+    if has_fit_parameter(estimator, name):
+        return name
+    if name == "groups":  # A search hands them to its splitter.
+        is_taken = "groups" in get_routing_for_object(getattr(estimator, "cv", None)).consumes(
+            "split", ["groups"]
+        )
+        return name if is_taken and hasattr(estimator, "estimator") else None
+    if members := getattr(estimator, "estimators", None):
+        return (
+            name
+            if all(each == "drop" or _keyword(each, name) == name for _, each in members)
+            else None
+        )
+    inner = getattr(estimator, "estimator", None)
+    hands_on = any(p.kind is p.VAR_KEYWORD for p in signature(estimator.fit).parameters.values())
+    return _keyword(inner, name) if inner is not None and hands_on else None

@@ -24,7 +24,6 @@ from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS
 from thresholdlab.core.curve.parts import Action, Thresholds
-from thresholdlab.core.curve.vocabulary import ZONES_SENTENCE
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.io.formats.write import to_json
 
@@ -90,12 +89,12 @@ class _Parts:
         curve, view, actions = self.stops.curve, self.view, self.actions
         sign = "≤" if curve.lower_is_positive else "≥"
         if "review" in actions:
-            which, sentence, tiles = "either", ZONES_SENTENCE, content.ZONE_TILES
+            which, sentence, tiles = "either", curve.words.zones, content.ZONE_TILES
         else:
             which, sentence = "the", curve.words.outcome
             totals = curve.at(None)
             tiles = [content.tile(name, view.tiles, self.sliders, totals) for name in view.tiles]
-        condition = f"{view.subject} when {curve.words.score} {sign}".lstrip()
+        condition = f"{view.subject} when {curve.score_name} {sign}".lstrip()
         verbs = {"flag": curve.words.flag, "review": "review"}
         hint = f"Drag {which} bar. Point at a metric or a dotted title to see what it means."
         layout = {

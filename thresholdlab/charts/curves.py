@@ -68,7 +68,7 @@ def distribution(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:
         traces,
         title=f"{stops.curve.words.scores.capitalize()} by class",
         barmode="overlay",
-        xaxis=stops.axis.layout(stops.curve.words.score.capitalize()),
+        xaxis=stops.axis.layout(curve.score_name.capitalize()),
         yaxis={"range": (-1.3, 1.3), "visible": False},
         shapes=_bars(stops, threshold),
     )

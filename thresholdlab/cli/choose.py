@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
         print_json(record.as_dict())
     else:
         print_record(record, everything=False)
-    if not record.by_hand:
+    if not record.by_hand or record.basis:
         return 0
     tuning = cases_as_recorded(record, scores)
     return int(not check_labelled(record, tuning, strict=True).passed)

@@ -23,6 +23,7 @@ from thresholdlab.core.evaluation.periods import UNITS, follow, retuned_threshol
 from thresholdlab.core.evaluation.subsets import by_segment
 from thresholdlab.core.numbers import read_threshold
 from thresholdlab.core.selection.plan import METHODS, Plan, plan_of
+from thresholdlab.decision.budgets import dated
 from thresholdlab.decision.compare import (
     CalibrationStudy,
     Lineup,
@@ -87,7 +88,7 @@ def run(args: argparse.Namespace) -> int:
     Plan(**options.plan_options(args))  # refused before a large file is read
     directions = dict(map(read_direction, args.model_direction or ()))
     scores = _read_scores(args, directions)
-    plan = plan_of(None, options.plan_options(args), abstains=scores.roles.abstain)
+    plan = dated(plan_of(None, options.plan_options(args), abstains=scores.roles.abstain), scores)
     directions = {scores.table.find(name): lower for name, lower in directions.items()}
     columns = usual_models(scores)
     if args.model:
@@ -179,7 +180,9 @@ def _asked_for(
         yield "flips", _flips(args, lineup)
     if args.calibration or args.recalibrated or args.recalibration:
         ask_if_percentages(lineup.scores)
-        study = CalibrationStudy(lineup.scores, first, args.bins, args.binning)
+        study = CalibrationStudy(
+            lineup.scores, first.probabilities or first, args.bins, args.binning
+        )
         yield "calibration", _calibration(args, study, plan.seed)
 
 

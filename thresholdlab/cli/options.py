@@ -15,7 +15,7 @@ from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import read_capacity, read_number, read_threshold
 from thresholdlab.core.selection.plan import METHODS, Plan
 from thresholdlab.decision.apply import read_as_recorded
-from thresholdlab.decision.decide import decide
+from thresholdlab.decision.decide import cases_to_decide, decide
 from thresholdlab.decision.record import Record, read_record, refuse_namesake
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.roles import Roles
@@ -73,6 +73,12 @@ def add_assumptions(parser: argparse.ArgumentParser) -> None:
     add("--cost-fp", metavar="COST", help="of a false alarm (default 1)")
     add("--cost-tp", metavar="COST", help="of a caught positive (default 0)")
     add("--cost-tn", metavar="COST", help="of a passed negative (default 0)")
+    add(
+        "--expected-cost",
+        action="store_true",
+        default=None,
+        help="with costs by row, cut the expected saving from flagging",
+    )
     add("--prevalence", metavar="P", type=amount, help="the positives' share in use, such as 0.1%%")
     add("--volume", metavar="N", type=amount, help="rescale the counts to this many cases")
     add("--prior", metavar="P", type=amount, help="for prior-adjusted accuracy (default 0.5)")
@@ -91,22 +97,24 @@ def add_methods(parser: argparse.ArgumentParser) -> None:
     add("--confidence", metavar="C", type=amount, help="guarantee the constraints on new data")
     add("--recalibrate", choices=RECALIBRATIONS, help="fit probabilities first, and cut those")
     add("--resamples", metavar="N", type=int, help="for the estimate on new rows; 0 skips it")
+    add("--match", metavar="RECORD", help="flag the same share as this earlier decision did")
+    add("--match-on", choices=("flagged", "fpr", "recall"), help="or with labels, match these")
     add = parser.add_argument_group("two thresholds: pass, review, flag").add_argument
     add(
         "--capacity",
         metavar="N",
         type=_capacity,
-        help="cases that can be reviewed; below 1, a share",
+        help="cases that can be reviewed, such as 500, 40/day or 5%%",
     )
     add("--review-cost", metavar="X", type=amount, help="the cost of one review")
     add("--rule-out", metavar="RULE", help="the lower threshold's target, such as 'recall>=0.95'")
     add("--rule-in", metavar="RULE", help="the upper one's, such as 'specificity>=0.9'")
 
 
-def _typed(read: Callable[[str], float]) -> Callable[[str], float]:
+def _typed(read: Callable[[str], Any]) -> Callable[[str], Any]:
     """argparse shows the message of its own kind of error only."""
 
-    def convert(text: str) -> float:
+    def convert(text: str) -> Any:
         try:
             return read(text)
         except InputError as error:
@@ -125,15 +133,18 @@ def plan_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def inputs_of(args: argparse.Namespace) -> list[str]:
     """The files that a command reads, and so must not write over."""
-    names = ("file", "labels", "held_out", "record", "train_labels")
+    names = ("file", "labels", "held_out", "record", "match", "train_labels")
     paths = (getattr(args, name, None) for name in names)
     return [path for path in (*paths, *getattr(args, "files", ())) if path]
 
 
 def scores_from(args: argparse.Namespace) -> Cases:
     """Check the plan before reading what may be a large file."""
-    Plan(**plan_options(args))
-    return announced(load_data(args.file, args).cases)
+    Plan(**(options := plan_options(args)))
+    earlier = read_record(path) if (path := getattr(args, "match", None)) else None
+    if getattr(args, "match_on", None) and not earlier:
+        raise InputError(Option("match_on"), " needs a record to ", Option("match"), ".")
+    return announced(cases_to_decide(load_data(args.file, args), None, options, earlier))
 
 
 def record_and_table_from(args: argparse.Namespace, **reading: Any) -> tuple[Record, Table]:
@@ -173,4 +184,6 @@ def decide_from(args: argparse.Namespace, scores: Cases) -> Record:
         bars.setdefault("thresholds", {})[name] = (flag, *review) if review else flag
     resamples = getattr(args, "resamples", None)
     options: dict[str, Any] = plan_options(args) | bars
+    if getattr(args, "match", None):
+        options |= {"match": args.match, "match_on": args.match_on or "flagged"}
     return decide(scores, recalibrate=recalibrate, n_resamples=resamples, **options)

@@ -52,7 +52,11 @@ def print_table(table: Sequence[Sequence[str]]) -> None:
 
 
 def print_record(record: Record, *, everything: bool) -> None:
-    how = summary.rows_counted(record) if record.by_hand else summary.reason(record)
+    how = (
+        summary.rows_counted(record)
+        if record.by_hand and not record.basis
+        else summary.reason(record)
+    )
     print_text(summary.about(record), "", f"{record.rule}. {how}", record.sentence)
     for table in summary.tables(record, everything=everything).values():
         print_table(table)

@@ -11,7 +11,7 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.decision.apply import cases_as_recorded
 from thresholdlab.report.page import html_report
 
-_CHOOSING = ("threshold", "threshold_for", "review_from", "recalibrate", "resamples")
+_CHOOSING = ("threshold", "threshold_for", "review_from", "recalibrate", "resamples", "match")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -60,6 +60,10 @@ class OneClassError(InputError):
     """The rows lack one of the two classes."""
 
 
+class NoLabelsError(InputError):
+    """The table has scores, and no column that could be their truth."""
+
+
 @dataclass(frozen=True)
 class Answer:
     """One way to settle a question: what it means in plain words, and the options that say so."""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import re
+from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context, Decimal
 from typing import Literal
 
 import numpy as np
 
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Option
 
 Style = Literal["percent", "score", "ratio", "amount"]
 
@@ -106,11 +107,60 @@ def read_threshold(text: str) -> float | None:
     return value
 
 
-def read_capacity(text: str) -> float:
-    """A number of cases, such as `1,500`, or a share, such as `5%` or `0.05`."""
+_DAYS_IN = {"day": 1, "week": 7}
+_RATE = re.compile(r"([^%]+?)\s*(?:/|per |a )\s*(day|week)(?: over ([1-9]\d{0,5}) days?)?", re.I)
+
+
+@dataclass(frozen=True)
+class Rate:
+    """So many a day or a week, for data that spans some `days`.
+
+    >>> Rate.parse("40 a day"), Rate.parse("70/week over 10 days").total
+    (Rate(size=40.0, period='day', days=None), 100.0)
+    """
+
+    size: float
+    period: str
+    days: int | None = None
+
+    @classmethod
+    def parse(cls, text: object) -> Rate | None:
+        found = _RATE.fullmatch(str(text).strip())
+        if not found or (size := typed_number(found[1])) is None or size < 0:
+            return None
+        return cls(size, found[2].lower(), int(found[3] or 0) or None)
+
+    @property
+    def periods(self) -> float:
+        if self.days is None:
+            raise InputError(
+                f"A limit of {self} needs each row's date. Name that column with ",
+                Option("time"),
+                f", or say how long the data ran, as in '{self} over 30 days'.",
+            )
+        return self.days / _DAYS_IN[self.period]
+
+    @property
+    def total(self) -> float:
+        return self.size * self.periods
+
+    def describe(self) -> str:
+        return f"{threshold_text(self.size)}/{self.period}"
+
+    def __str__(self) -> str:
+        return self.describe() + f" over {self.days} days" * bool(self.days)
+
+
+def read_capacity(text: str) -> float | str:
+    """A number of cases, such as `1,500` or `40/day`, or a share, such as `5%` or `0.05`."""
+    if rate := Rate.parse(text):
+        return str(rate)
     value = typed_number(text)
     if value is None or not 0 <= value < (1 if "%" in text else math.inf):
-        raise InputError(f"{text!r} is no capacity. Give a number of cases, or a share below 100%.")
+        raise InputError(
+            f"{text!r} is no capacity. Give a number of cases, so many as in 40/day or 200/week, "
+            "or a share below 100%."
+        )
     return value
 
 

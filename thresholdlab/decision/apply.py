@@ -9,8 +9,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.parts import Curves
+from thresholdlab.core.curve.curve import Curve, sweep
+from thresholdlab.core.curve.parts import Curves, dimensions, sweep_labels
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.record import Record, RecordSource, read_record
@@ -74,6 +74,20 @@ def apply(
     )
 
 
+def swept_as_recorded(record: Record, y_true: Any, y_score: Any) -> Curve | Curves:
+    """Arrays of labels and scores, with the record's positive class or labels and its direction."""
+    rule = record.rule
+    if rule.division.layout:
+        names = None if hasattr(y_true, "columns") else rule.division.names
+        lower = rule.columns.lower_is_positive
+        return sweep_labels(y_true, y_score, names=names, lower_is_positive=lower)
+    if rule.division.column or rule.saving:
+        raise InputError("This record reads more than the score. Give a data frame of the rows.")
+    return sweep(
+        y_true, y_score, pos_label=rule.positive, lower_is_positive=rule.columns.lower_is_positive
+    )
+
+
 def cases_as_recorded(record: Record, source: Any, held_out: Any = None) -> Cases:
     """Labels and scores to hold a record against, recalibrated as its own were.
 
@@ -122,6 +136,8 @@ def read_as_recorded(record: Record, source: Any, labels: Any = None, **options:
     """
     if isinstance(source, Curve | Curves):
         raise InputError("This takes a table of rows, and a curve holds only their scores.")
+    if dimensions(source) == 1:
+        source = {record.rule.columns.score: source}
     is_namesake = isinstance(source, str | Path) and Path(source).name == record.data.name
     is_kept = {"sheet": is_namesake, "id": labels is not None, "labels": False}
     kept = {name: value for name, value in record.rule.reading.items() if is_kept.get(name, True)}

@@ -12,11 +12,13 @@ import numpy as np
 
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.parts import ALL, Action, Curves, PerThreshold
+from thresholdlab.core.curve.vocabulary import UNLABELLED
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.evaluation.periods import History, PeriodResults, Timeline, follow
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import Displayed
-from thresholdlab.decision.apply import cases_as_recorded, read_as_recorded
+from thresholdlab.decision.apply import cases_as_recorded, read_as_recorded, swept_as_recorded
+from thresholdlab.decision.budgets import days_of
 from thresholdlab.decision.record import Record, RecordSource, read_record
 from thresholdlab.decision.results import Study, carried_over
 from thresholdlab.decision.unlabelled import (
@@ -120,6 +122,7 @@ class Check(Displayed):
 def check(
     record: RecordSource,
     source: Any,
+    y_score: Any = None,
     *,
     strict: bool = False,
     time: str | None = None,
@@ -139,6 +142,8 @@ def check(
         The decision.
     source : Scores, Curve, data frame or path
         New scores, with or without labels. A file or frame is read as the record's data was.
+    y_score : array-like, optional
+        Each row's score, where `source` is each row's label.
     strict : bool, default False
         Fail a constraint that is missed at all, even within sampling noise.
     time : str, optional
@@ -151,8 +156,8 @@ def check(
     Returns
     -------
     Check
-        Its `outcome` and the `verdicts` behind that. True only if it `passed`. With labels it is a
-        `Check`, which has the results `now`.
+        Its `outcome` and the `verdicts` behind that. True only if it `passed`. With labels it
+        has the results `now`.
 
     Examples
     --------
@@ -163,6 +168,8 @@ def check(
     (True, 'failed')
     """
     record = read_record(record)
+    source = source if y_score is None else swept_as_recorded(record, source, y_score)
+    unlabelled |= record.rule.words is UNLABELLED
     is_by_period = bool(every) or time not in (None, NONE)
     if not isinstance(source, Cases | Curve | Curves):
         source = stacked(read_as_recorded(record, source), record.rule.columns)
@@ -191,8 +198,8 @@ def check_labelled(record: Record, cases: Cases, *, strict: bool = False) -> Che
     """Of exactly these rows, which were read as recorded."""
     study = Study.under(record, cases)
     now = carried_over(record, study)
-    is_own_data = now.has_same_results(record)
-    whole = Retest(record, study.at(record.rule.placement), is_own_data)
+    is_own_data, days = now.has_same_results(record), days_of(cases) if record.plan.rates else None
+    whole = Retest(record, study.at(record.rule.placement), is_own_data, days=days)
     verdicts = [*missing_scores(record, cases)]
     for retest in (whole, *whole.parts):
         verdicts += constraints(retest, strict=strict)

@@ -2,29 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import itemgetter
 from typing import Any, cast
 
 import numpy as np
 
-from thresholdlab.core.calibration.recalibration import fit_probability_map
+from thresholdlab.core.calibration.recalibration import FEWEST_CASES, fit_probability_map
+from thresholdlab.core.calibration.reliability import calibration
+from thresholdlab.core.curve.costs import cost_columns
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.parts import ALL, Action, PerThreshold, Placement, Points, Thresholds
-from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.curve.metrics import VOLUME, MetricName, metric
+from thresholdlab.core.curve.parts import (
+    ALL,
+    Action,
+    Curves,
+    PerThreshold,
+    Placement,
+    Points,
+    Thresholds,
+    takes_arrays,
+)
+from thresholdlab.core.curve.vocabulary import UNLABELLED, in_prose
+from thresholdlab.core.errors import InputError, Message, NoLabelsError, Option
 from thresholdlab.core.evaluation.rules import cross_validated
+from thresholdlab.core.numbers import number, threshold_text
+from thresholdlab.core.selection.exact import nearest
+from thresholdlab.core.selection.goals import Constraint, Goal, GoalNotMetError
 from thresholdlab.core.selection.parts import joint_goal
-from thresholdlab.core.selection.plan import Plan, plan_of, refuse_unfit
+from thresholdlab.core.selection.plan import (
+    Plan,
+    needs_no_labels,
+    plan_of,
+    refuse_unfit,
+    unlabelled_plan,
+)
 from thresholdlab.core.selection.totals import best_shared
 from thresholdlab.core.selection.zones import zones
-from thresholdlab.core.text import counted
+from thresholdlab.core.text import counted, joined, listed, quoted
 from thresholdlab.core.uncertainty.bootstrap import Bootstrap, Progress, bootstrap
 from thresholdlab.core.uncertainty.intervals import Interval
-from thresholdlab.decision.record import Number, Record
+from thresholdlab.decision.record import Evidence, Number, Record, RecordSource, read_record
 from thresholdlab.decision.results import Study, metrics_by_part, part_keys, stored_ends
 from thresholdlab.io.dataset import DataSet, as_cases
 from thresholdlab.io.formats.write import as_stored
+from thresholdlab.io.join import read_joined
+from thresholdlab.io.roles import NONE
 from thresholdlab.io.scores import Cases, Scores
 
 FOLDS = 5
@@ -32,15 +57,18 @@ Given = Mapping[str, Any] | Sequence[Any]
 """Thresholds by name, or all of them in order."""
 
 
+@takes_arrays
 def decide(
     scores: Any,
-    plan: Plan | None = None,
+    plan: Plan | MetricName | None = None,
     *,
     threshold: float | None = None,
     thresholds: Given | None = None,
     review_from: float | None = None,
     abstain: bool = False,
     recalibrate: str | None = None,
+    match: RecordSource | None = None,
+    match_on: str = "flagged",
     n_resamples: int | None = None,
     **options: Any,
 ) -> Record:
@@ -49,9 +77,9 @@ def decide(
     Parameters
     ----------
     scores : Scores, Curve, Curves, data frame or path
-        Labels and scores. Where they are split, the threshold is chosen on the rows to tune on, and
-        the record's `held_out` has its result on the others.
-    plan : Plan, optional
+        Labels and scores, or `y_true, y_score` in its place. Where they are split, the threshold
+        is chosen on the rows to tune on, and the record's `held_out` has its result on the others.
+    plan : Plan or metric, optional
         The goal, the assumptions and the way of choosing. By default, the highest F1.
     threshold, review_from : float, optional
         Record these thresholds as they are, instead of searching.
@@ -62,7 +90,12 @@ def decide(
         The same, by label or segment. Those left out get `threshold`, or the best shared one.
     recalibrate : {"platt", "isotonic"}, optional
         Fit probabilities to the scores first, and put the thresholds on those. The record still
-        takes raw scores.
+        takes raw scores. With `expected_cost`, Platt's method is used wherever it is needed.
+    match : Record or path, optional
+        Give each part the share flagged that this earlier record had, under its plan. Like a goal
+        that only limits what is flagged, that needs no labels.
+    match_on : {"flagged", "fpr", "recall"}, default "flagged"
+        What to match. The last two need labels.
     n_resamples : int, optional
         For the estimate on new rows: by default 1,000 for the exact optimum and 200 for the other
         ways of choosing. 0 skips it. `resamples`, as the command calls it, means the same. Labels
@@ -73,7 +106,7 @@ def decide(
     Returns
     -------
     Record
-        For many labels, or with `per`, a `JointRecord`, which has `thresholds` by name.
+        For many labels, or with `per`, it has `thresholds` by name.
 
     Raises
     ------
@@ -86,15 +119,119 @@ def decide(
     Flag when score ≥ 0.3
     """
     n_resamples = options.pop("resamples", n_resamples)
-    cases = _abstaining(scores) if abstain else as_cases(scores)
-    plan = plan_of(plan, options | {"review_from": review_from}, abstains=cases.roles.abstain)
+    earlier = None if match is None else read_record(match)
+    is_given = any(each is not None for each in (threshold, thresholds, review_from))
+    if earlier and is_given:
+        raise InputError("Give a threshold or ", Option("match"), ", not both.")
+    plan, options = (
+        plan or (earlier.plan if earlier else None),
+        options | {"review_from": review_from},
+    )
+    cases = cases_to_decide(scores, plan, options, earlier, abstain=abstain)
+    plan = plan_of(plan, options, abstains=cases.roles.abstain)
+    if not cases.curves.first.is_labelled:
+        if not (earlier or is_given or needs_no_labels(plan)) or recalibrate:
+            raise InputError(_NEEDS_LABELS)
+        plan = unlabelled_plan(plan)
+    recalibrate = recalibrate or ("platt" if needs_recalibrating(cases, plan) else None)
     study = Study.of(recalibrated(cases, plan, recalibrate) if recalibrate else cases, plan)
-    if any(each is not None for each in (threshold, thresholds, review_from)):
+    if earlier:
+        return matched(earlier, study, match_on)
+    if is_given:
         placement = _given(study, threshold, review_from, thresholds)
         return study.record(study.at(placement), by_hand=True)
     points = study.choose()
     record = study.record(points, by_hand=False)
     return record if n_resamples == 0 else with_outlook(record, study, points, n_resamples)
+
+
+_NEEDS_LABELS = Message(
+    "Without labels, a threshold can only set how much is flagged. Give a limit, as in ",
+    Option("require", "flagged<=2%"),
+    ", or an earlier record to ",
+    Option("match"),
+    ".",
+)
+
+
+def cases_to_decide(
+    source: Any,
+    plan: Plan | MetricName | None,
+    options: dict[str, Any],
+    earlier: Record | None = None,
+    *,
+    abstain: bool = False,
+) -> Cases:
+    """Data with no labels is read without them, if the goal or a record to match allows that."""
+    if abstain or (earlier and earlier.rule.columns.abstain):
+        return _abstaining(source)
+    if not isinstance(source, Cases | Curve | Curves | DataSet):
+        source = DataSet(read_joined(source))
+    try:
+        return as_cases(source)
+    except NoLabelsError as error:
+        if not (earlier or needs_no_labels(plan_of(plan, options))):
+            raise NoLabelsError(*error.parts, " ", *_NEEDS_LABELS.parts) from None
+    layout = earlier and earlier.rule.division.layout
+    return replace(source, roles=replace(source.roles, label=NONE), layout=layout).cases
+
+
+def matched(earlier: Record, study: Study, on: str = "flagged") -> Record:
+    """The thresholds that give each part an earlier record's share flagged, FPR or recall."""
+    curves, division, before = study.curves, study.division, earlier.rule.division
+    if (key := metric(on).key) not in ("flagged", "fpr", "recall"):
+        raise InputError(Option("match_on"), f" is flagged, fpr or recall, not {quoted(on)}.")
+    if key != "flagged" and (earlier.rule.words is UNLABELLED or not curves.first.is_labelled):
+        raise InputError(f"Matching {in_prose(metric(key))} needs labels, both then and now.")
+    if bool(division.layout) != bool(before.layout):
+        raise InputError("One of the record and these rows has many labels, and the other has not.")
+
+    def cuts(curve: Curve, then: Evidence | None) -> Thresholds | None:
+        if then is None or math.isnan(curve.at(None)[key] + then.matrix[key]):
+            return None
+        sign, aim = (">=", "specificity") if key == "recall" else ("<=", VOLUME)
+        aim = "recall" if key == "fpr" and curve.positives.size else aim
+        found = (
+            nearest(
+                curve, Goal(metric(aim), (Constraint(metric(key), sign, float(own.matrix[key])),))
+            )
+            for own in filter(None, (then, getattr(then, "review", None)))
+        )
+        return PerThreshold(
+            *(curve.at(point.threshold if point else None).threshold for point in found)
+        )
+
+    each = {name: cuts(curves[name], earlier.parts.get(name)) for name in division.names}
+    known = {name: own for name, own in each.items() if own}
+    middle = sorted(known.values(), key=lambda own: own.flag)[len(known) // 2 :][:1]
+    shared = cuts(curves.whole, earlier) if curves.whole else next(iter(middle), None)
+    if shared is None:
+        raise InputError(f"The record has no {in_prose(metric(key))} for these rows' labels.")
+    record = study.record(study.at(Placement(shared, known)), by_hand=True)
+    notes = [*_changes(earlier, record, study)]
+    if new := [name for name in each if name not in known and earlier.parts]:
+        notes.append(f"With nothing to match, {listed(new)} gets the shared threshold.")
+    return replace(record, basis=key, notes=(*notes, *record.notes))
+
+
+def _changes(earlier: Record, record: Record, study: Study) -> Iterator[str]:
+    words = record.rule.words
+    keys = dict.fromkeys(["flagged", *words.rates] if words is earlier.rule.words else ["flagged"])
+    moves = [
+        f"{'the share flagged' if key == 'flagged' else in_prose(metric(key))} goes from "
+        + " to ".join(number(float(own.matrix[key]), "percent") for own in (earlier, record))
+        for key in keys
+        if metric(key).style == "percent"
+    ]
+    yield f"Against the record from {earlier.data.title}, {joined(moves)}."
+    if not (earlier.rule.recalibration or record.rule.recalibration):
+        kept = study.at(earlier.rule.placement).summed["flagged"]
+        old = (
+            "thresholds"
+            if earlier.is_plural
+            else f"threshold, {threshold_text(earlier.threshold)},"
+        )
+        yield f"Its own {old} would flag {number(float(kept), 'percent')} of these rows."
 
 
 def with_outlook(
@@ -110,19 +247,49 @@ def with_outlook(
     few cases out of the rows that tune it. Their guarantees are not, as fewer rows would certify
     other thresholds than these, or none.
     """
-    if record.parts and record.plan.confidence:
+    if record.rule.words is UNLABELLED or (record.parts and record.plan.confidence):
         return record
     if record.parts:
-        return _cross_validated(record, points, n_resamples or FOLDS)
+        record = _cross_validated(record, points, n_resamples or FOLDS)
+    else:
+        record = _resampled(record, study, n_resamples, progress)
+    return replace(record, notes=(*record.notes, *_saving_offer(record, study)))
+
+
+def _saving_offer(record: Record, study: Study) -> Iterator[str]:
+    """With costs by row: what deciding by expected cost would do on new rows."""
+    plan, cost = record.plan, record.expected.get("cost")
+    if plan.expected_cost or not cost or plan.optimize != "cost" or not cost_columns(plan.costs):
+        return
+    try:
+        other = decide(
+            study.cases, plan, expected_cost=True, n_resamples=min(record.resamples, 200)
+        )
+    except (InputError, GoalNotMetError):
+        return
+    if record.review or (lower := other.expected.get("cost")) is None:
+        return
+    gain = f", which saves {(cost - lower) / abs(cost):.0%}" if lower < cost else ", so no less"
+    yield Message(
+        "No one cut on the score suits costs that differ by row. With ",
+        Option("expected_cost"),
+        f", expect a cost of {number(lower)} on new rows against {number(cost)}{gain}.",
+    )
+
+
+def _resampled(
+    record: Record, study: Study, n_resamples: int | None, progress: Progress | None
+) -> Record:
     # A recalibration has already seen every row's label, so the raw scores are resampled.
     scores = study.cases.for_part(ALL)
-    curve = record.plan.apply(scores.raw.curve) if scores.recalibration else study.curves.first
+    fit = None if record.plan.expected_cost else scores.recalibration
+    curve = record.plan.apply(scores.raw.curve) if fit else study.curves.first
     found = resample(curve, record.plan, n_resamples=n_resamples, progress=progress)
 
     def outlook(own: Bootstrap) -> dict[str, Any]:
         ends = np.array([own.threshold.low, own.threshold.high])
-        if scores.recalibration:
-            ends = np.sort(np.where(np.isinf(ends), np.inf, scores.recalibration(ends)))
+        if fit:
+            ends = np.sort(np.where(np.isinf(ends), np.inf, fit(ends)))
         return {
             "expected": as_stored(own.expected_metrics),
             "threshold_interval": stored_ends(Interval(*ends.tolist())),
@@ -232,10 +399,26 @@ def _abstaining(source: Any) -> Cases:
     return DataSet(cases.table, replace(cases.roles, abstain=True, rest=False)).cases
 
 
+def needs_recalibrating(cases: Cases, plan: Plan) -> bool:
+    """Whether an expected cost is wanted of scores that are no true probabilities as they stand."""
+    curve = cases.curves.whole
+    if (
+        not (plan.expected_cost and curve and curve.is_labelled)
+        or cases.for_part(ALL).recalibration
+    ):
+        return False
+    if curve.lower_is_positive or not curve.is_probability:
+        return True
+    can_fit = curve.ranking.fewest_subjects >= FEWEST_CASES
+    return can_fit and calibration(curve.with_prevalence(plan.prevalence)).is_off
+
+
 def recalibrated(cases: Cases, plan: Plan, method: str) -> Scores:
     """With probabilities that are fitted to these rows, under the plan's prevalence."""
     refuse_unfit(cases.curves.noun, {"recalibrate": method})
     scores = cases.for_part(ALL)
     if scores.swept is not None:
         raise InputError("Recalibrating needs the rows. Pass them, and any costs as options.")
-    return scores.recalibrated(fit_probability_map(plan.assume(scores.raw.curve), method))
+    return scores.recalibrated(
+        fit_probability_map(scores.raw.curve.with_prevalence(plan.prevalence), method)
+    )

@@ -43,6 +43,15 @@ Number = float | None
 Ends = tuple[Number, Number]
 
 
+BASES = {
+    "": "set{where}, not picked by the goal.",
+    "shared": "chosen{where} as the one for all that gives the {goal}.",
+    "flagged": "set{where} to match an earlier record's share flagged.",
+    "fpr": "set{where} to match an earlier record's FPR.",
+    "recall": "set{where} to match an earlier record's recall.",
+}
+
+
 def title_of(name: str, part: str) -> str:
     """What to call some rows: `scores.csv`, or `'valid' in scores.csv`."""
     return name if part in ("", name) else f"{part} in {name}"
@@ -116,10 +125,12 @@ class Origin:
     positives: int
     negatives: int
     by_hand: bool
+    basis: str = ""
 
     def __str__(self) -> str:
         cases = self.positives + self.negatives
-        return f"{self.name} ({cases:,} cases, {self.positives:,} of them positive)"
+        positives = f", {self.positives:,} of them positive" * bool(self.positives)
+        return f"{self.name} ({cases:,} cases{positives})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,6 +221,8 @@ class Record(Result, Displayed):
     plan: Plan
     by_hand: bool
     """Whether the threshold was given, rather than found by the plan."""
+    basis: str = ""
+    """What else set a threshold that was given: a key of `BASES`."""
     out_of_reach: bool = False
     """Whether it stands in for a goal that no threshold could meet."""
     origin: Origin | None = None
@@ -275,6 +288,7 @@ class Record(Result, Displayed):
             rule=self.rule.part(name),
             plan=self.plan.for_one(name),
             by_hand=self.by_hand,
+            basis=self.basis,
             out_of_reach=self.out_of_reach,
             data=replace(self.data, **sizes),
             average_precision=None,
@@ -289,7 +303,16 @@ class Record(Result, Displayed):
             positives=data.positives,
             negatives=data.negatives,
             by_hand=self.by_hand,
+            basis=self.basis,
         )
+
+    def predict(self, score: Any, /, **columns: Any) -> Any:
+        """Decide as `apply` does: "flag", "review" or "pass", an answer, or None with no score.
+
+        `score` is one score, a row as a dict, an array of scores or a data frame. Keywords give
+        other columns, as in `predict(0.3, amount=120)`. Many labels get a dict by label.
+        """
+        return self.rule.predict(score, columns)
 
     def has_same_results(self, other: Record) -> bool:
         """Whether both count the very same rows, and count them alike."""
@@ -300,7 +323,7 @@ class Record(Result, Displayed):
         plan, classes = self.plan, (self.rule.positive, self.rule.negative)
         use = setting(plan.prevalence, plan.volume)
         if self.review:
-            return use + zones_sentence(self.matrix, self.review.matrix, *classes)
+            return use + zones_sentence(self.matrix, self.review.matrix, *classes, self.rule.words)
         total = number(
             math.nan if (value := self.metrics[plan.optimize]) is None else value,
             plan.goal.metric.style,
@@ -326,7 +349,7 @@ class Record(Result, Displayed):
         if self.out_of_reach:
             how = f"The goal was the {goal}. It was out of reach{where}, so this stands in for it."
         elif (origin or self).by_hand:
-            how = f"{this_was} set{where}, not picked by the goal."
+            how = f"{this_was} " + BASES[(origin or self).basis].format(where=where, goal=goal)
         else:
             how = f"Chosen{where} as the {goal}." if origin else f"The {goal}."
         return f"{how} {it_is} applied unchanged to {self.data.title}." if origin else how
@@ -444,7 +467,7 @@ def refuse_namesake(path: str | Path, *inputs: str | None) -> None:
 def _flattened(record: Record) -> dict[str, Any]:
     """Every field of the live classes, where the newest version keeps it."""
     own, rule = _fields(record), _fields(record.rule)
-    del own["rule"]
+    del own["rule"], rule["saving"]  # The plan has those costs.
     shared, each, division = (rule.pop(name) for name in ("thresholds", "each", "division"))
     of_parts = {name: own.pop(name) for name in _OF_PARTS} | {
         "thresholds": record.thresholds,
@@ -496,7 +519,9 @@ def _record_from(stored: CommonV1) -> Record:
         spellings=own.pop("spellings", {}),
         layout=own.pop("layout", None),
     )
+    plan = Plan(**asdict(stored.plan))
     rule = Rule(
+        saving=plan.costs if plan.expected_cost else None,
         thresholds=cuts(shared, stored.review.threshold if stored.review else None),
         each=each,
         division=division,
@@ -505,7 +530,7 @@ def _record_from(stored: CommonV1) -> Record:
     )
     for name in ("format", "version", "lower_is_positive"):
         del own[name]
-    own.update(plan=Plan(**asdict(stored.plan)), data=Data(**data))
+    own.update(plan=plan, data=Data(**data))
     return Record(rule=rule, **own)
 
 
@@ -556,6 +581,8 @@ def _faults(record: Record) -> Iterator[str]:
     yield from (
         f"it lacks results for {key}" for key in wanted if any(key not in r for r in results)
     )
+    if not {record.basis, record.as_origin.basis} <= BASES.keys():
+        yield "it gives an unknown basis for its threshold"
     if not rule.columns.score:
         yield "it names no score column"
     if rule.recalibration:

@@ -46,6 +46,7 @@ from thresholdlab.core.uncertainty.intervals import (
     probability_of_holding,
 )
 from thresholdlab.core.uncertainty.totals import total_estimates
+from thresholdlab.decision.budgets import budget_notes, dated, days_of
 from thresholdlab.decision.parts import Division
 from thresholdlab.decision.record import (
     Alternative,
@@ -91,7 +92,8 @@ class Study:
     @classmethod
     def on(cls, cases: Cases, division: Division, plan: Plan, curves: Curves) -> Study:
         """For curves that are under the plan's assumptions already."""
-        return cls(cases, division, replace(settled(plan, curves), per=division.per), curves)
+        plan = replace(settled(dated(plan, cases), curves), per=division.per)
+        return cls(cases, division, plan, curves)
 
     @classmethod
     def under(cls, record: Record, cases: Cases) -> Study:
@@ -121,12 +123,10 @@ class Study:
 
     def record(self, points: Points, *, by_hand: bool) -> Record:
         """The record of thresholds on these curves, with their result on any held-out rows."""
-        rule = Rule.of(self.cases, points.placement, self.division)
+        rule = Rule.of(self.cases, points.placement, self.division, self.plan)
         record = self._counted(rule, points, by_hand=by_hand)
-        record = replace(
-            record, notes=(*_notes(points, self.plan, by_hand), *_reading_notes(self.cases))
-        )
-        if record.parts and not by_hand and not record.review:
+        record = replace(record, notes=self._notes(points, by_hand=by_hand))
+        if record.parts and not (by_hand or record.review) and self.curves.first.is_labelled:
             key, found = self.plan.optimize, rivals(points)
             alternatives = {
                 name: Alternative(value=as_stored(rival[key]), is_met=not unmet(rival, self.plan))
@@ -134,6 +134,16 @@ class Study:
             }
             record = replace(record, alternatives=alternatives, gap=as_stored(float(points.gap)))
         return with_held_out(record, self.cases.held_out) if self.cases.held_out else record
+
+    def _notes(self, points: Points, *, by_hand: bool) -> tuple[str, ...]:
+        plan, cases = self.plan, self.cases
+        if plan.rates and (days := days_of(cases)):
+            plan = plan.over(days)
+        return (
+            *_notes(points, plan, by_hand),
+            *budget_notes(points, plan, cases),
+            *_reading_notes(cases),
+        )
 
     def _counted(self, rule: Rule, points: Points, *, by_hand: bool) -> Record:
         plan, curves = self.plan, self.curves
@@ -165,10 +175,15 @@ class Study:
             if curves.noun
             else [*STANDARD_KEYS, *plan.named_keys, *words.keys]
         )
+        keys = keys if curves.first.is_labelled else [*plan.named_keys, *words.keys]
         evidence = points.cuts.map(lambda own: _evidence(own.summed, total_estimates(own, keys)))
-        ranked = [curve for curve in ([whole] if whole else curves.values()) if not curve.lacking]
+        ranked = [
+            curve
+            for curve in ([whole] if whole else curves.values())
+            if curve.positives.size and curve.negatives.size
+        ]
         split = None
-        if points.review and not curves.noun:
+        if points.review and ranked and not curves.noun:
             cuts = points.by_part[ALL]
             split = zones(curves.first, cuts.review, cuts.flag, review_cost=plan.review_cost or 0.0)
         return Result(
@@ -177,7 +192,7 @@ class Study:
             data=self.data,
             zones=as_stored(split and split.as_dict()),
             auc=as_stored(mean_of_defined([curve.auc for curve in ranked])),
-            auc_interval=stored_ends(auc_interval(whole) if whole else UNDEFINED),
+            auc_interval=stored_ends(auc_interval(whole) if whole and ranked else UNDEFINED),
             auc_error=curves.first.auc_error,
             average_precision=as_stored(mean_of_defined([c.average_precision for c in ranked])),
         )
@@ -186,8 +201,12 @@ class Study:
 def carried_over(record: Record, study: Study) -> Record:
     """A record's thresholds on other rows, with a note of where they were chosen."""
     points = study.at(record.rule.placement)
-    rule = record.rule if record.parts else Rule.of(study.cases, points.placement, study.division)
-    notes = (*_notes(points, record.plan, by_hand=True), *_reading_notes(study.cases))
+    rule = (
+        record.rule
+        if record.parts
+        else Rule.of(study.cases, points.placement, study.division, study.plan)
+    )
+    notes = study._notes(points, by_hand=True)
     now = study._counted(rule, points, by_hand=True)
     return replace(now, origin=record.as_origin, out_of_reach=record.out_of_reach, notes=notes)
 
@@ -199,7 +218,7 @@ def with_held_out(record: Record, cases: Cases) -> Record:
     except InputError as error:
         raise InputError(f"In the held-out rows ({cases.part_name}): ", *error.parts) from None
     points, plan = study.at(record.rule.placement), record.plan
-    retest = Retest(record, points)
+    retest = Retest(record, points, days=days_of(cases) if plan.rates else None)
     verdicts = [each for own in (retest, *retest.parts) for each in constraints(own, strict=False)]
     by_part = metrics_by_part(points, part_keys(plan, record.rule.words))
     others = rivals(points) if record.alternatives else {}
@@ -287,12 +306,14 @@ def _notes(points: Points, plan: Plan, by_hand: bool) -> list[str]:
     notes: list[str | None] = [
         f"{these.capitalize()} {do} not give {each}." for each in unmet(points, plan)
     ]
-    reviewed, room = points.cuts.outer.summed.flagged - points.summed.flagged, plan.capacity
+    reviewed, room = points.cuts.outer.summed.flagged - points.summed.flagged, plan.room
     if room is not None and reviewed > (1 + 1e-9) * in_cases(room, points.summed.total):
         notes.append(f"Reviewing {number(reviewed)} cases exceeds the capacity.")
     if by_hand and plan.confidence is not None:
         notes.append(f"Nothing is guaranteed for {these} on these rows.")
     notes += points.notes
+    if not curve.is_labelled:
+        return [*filter(None, notes)]
     if curves.noun:
         if by_hand and (lone := curves.with_one_class):
             notes.append(f"With only one class, {listed(lone)} is left out of macro averages.")

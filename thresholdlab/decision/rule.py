@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -15,17 +16,20 @@ import pyarrow.compute as pc
 
 from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.calibration.recalibration import ProbabilityMap
-from thresholdlab.core.curve.parts import ALL, Placement, Thresholds
+from thresholdlab.core.curve.costs import Costs, cost_columns, expected_saving
+from thresholdlab.core.curve.parts import ALL, Placement, Thresholds, dimensions
 from thresholdlab.core.curve.vocabulary import Vocabulary, vocabulary_for
 from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.cell_formats import CellFormat, format_of_names, sources_of
-from thresholdlab.decision.parts import Division
+from thresholdlab.decision.parts import Division, PartScores
 from thresholdlab.io.formats.arrays import from_texts, is_number, to_arrow, to_numpy
-from thresholdlab.io.formats.table import Table
+from thresholdlab.io.formats.table import Table, read_table
 from thresholdlab.io.guess.scores import decoding_of
 from thresholdlab.io.label_scores import LabelScores
-from thresholdlab.io.layouts.decoding import Decoding
+from thresholdlab.io.layouts.cells import read_numbers
+from thresholdlab.io.layouts.decoding import Decoding, find_named
 from thresholdlab.io.probabilities import answered
 from thresholdlab.io.roles import Roles
 from thresholdlab.io.scores import Cases, Scores
@@ -60,11 +64,13 @@ class Rule:
     """Of the numbers in the cells. None for probabilities, and in a record of version 1."""
     recalibration: ProbabilityMap | None = None
     """With one, the thresholds are on its probabilities."""
+    saving: Costs | None = None
+    """With these costs, they are on the expected saving from flagging the row."""
     fits_float32: bool = False
     """Whether numbers that are converted before the cut could have come from a float32 column."""
 
     @classmethod
-    def of(cls, cases: Cases, placement: Placement, division: Division) -> Rule:
+    def of(cls, cases: Cases, placement: Placement, division: Division, plan: Plan) -> Rule:
         """The rule that cuts new rows as these were read."""
         each = {name: placement[name] for name in division.names}
         read = _of_labels(cases) if isinstance(cases, LabelScores) else _of_one(cases.for_part(ALL))
@@ -75,11 +81,17 @@ class Rule:
             and (held := format_of_names(table, column)) != CellFormat((column,))
         ):
             read["sources"] |= {column: held}
+        saving = plan.costs if plan.expected_cost else None
+        for name in cost_columns(saving or {}):
+            found = table.find(name)
+            held = sources_of(table, Decoding(column=found)).get(found, CellFormat((found,)))
+            read["sources"] |= {name: held} if held != CellFormat((name,)) else {}
         return cls(
             thresholds=placement.shared,
             each=each,
             division=division,
             reading=reading_of(table),
+            saving=saving,
             **read,
         )
 
@@ -89,7 +101,7 @@ class Rule:
 
     @property
     def words(self) -> Vocabulary:
-        return vocabulary_for(abstains=self.columns.abstain)
+        return vocabulary_for(abstains=self.columns.abstain, is_labelled=self.columns.label != "")
 
     def part(self, name: str | None) -> Rule:
         """The rule for one part alone. Any other name gives the shared one."""
@@ -192,8 +204,30 @@ class Rule:
                 ".",
             )
 
+    def scores(self, table: Table, notes: list[str]) -> dict[str, PartScores]:
+        """Each part's rows, with what the thresholds cut. What was decoded goes in `notes`."""
+
+        @cache
+        def amounts(name: str) -> Floats:
+            values = read_numbers(table, find_named(table, name), censored=False)
+            return np.where(np.isfinite(values), values, np.nan).astype(np.float64)
+
+        def rescored(rows: Ints | slice, scores: Floats) -> PartScores:
+            scores = self.recalibrated(scores)
+            if self.saving:
+                scores = expected_saving(
+                    scores.astype(np.float64), self.saving, lambda name: amounts(name)[rows]
+                )
+            return PartScores(rows, scores)
+
+        decoded = self.division.scores(table, self.decoding_for(table), notes)
+        return {name: rescored(*own) for name, own in decoded.items()}
+
+    def recalibrated(self, scores: Floats) -> Floats:
+        return self.recalibration(scores) if self.recalibration else scores
+
     def codes(self, scores: Floats, part: str | None = None) -> Ints:
-        """Each decoded score's place in `DECISIONS`, or one past the last where it is missing."""
+        """For each of `scores`, its place in `DECISIONS`, or one past the last if it is missing."""
         codes = np.zeros(len(scores), dtype=np.int8)
         for action, threshold in reversed(self.placement[part].items()):
             codes[self.reaches(scores, threshold)] = DECISIONS.index(action)
@@ -201,16 +235,14 @@ class Rule:
         return codes
 
     def reaches(self, scores: Floats, threshold: float) -> Bools:
-        """Which decoded scores are at or beyond a threshold, after any recalibration."""
-        scores = self.recalibration(scores) if self.recalibration else scores
+        """Which of `scores` are at or beyond a threshold."""
         compare = np.less_equal if self.lower_is_positive else np.greater_equal
         flags_nothing = threshold == (-np.inf if self.lower_is_positive else np.inf)
         return compare(scores, np.float64(np.nan if flags_nothing else threshold))
 
     def decisions(self, table: Table, notes: list[str]) -> dict[str, pa.Array]:
         """The columns that `apply` adds. What was decoded goes in `notes`."""
-        decoding, outputs = self.decoding_for(table), self.division.outputs
-        by_part, found = self.division.scores(table, decoding, notes), {}
+        by_part, outputs, found = self.scores(table, notes), self.division.outputs, {}
         choices = pa.concat_arrays([from_texts(list(DECISIONS)), pa.nulls(1, pa.string())])
         for column, part in outputs.items():
             codes = np.empty(len(table), np.int8)
@@ -218,13 +250,34 @@ class Rule:
                 codes[by_part[name].rows] = self.codes(by_part[name].scores, name)
             found[column] = choices.take(to_arrow(codes))
             if self.columns.abstain:
-                found[column] = answered(pc.equal(found[column], "flag"), decoding, table)
+                is_answered = pc.equal(found[column], "flag")
+                found[column] = answered(is_answered, self.decoding_for(table), table)
         return found
+
+    def predict(self, score: Any, columns: Mapping[str, Any]) -> Any:
+        """As `Record.predict`."""
+        scale, is_plain = self.scale, not (self.decoding or self.each or self.saving)
+        low, high = (scale.low, scale.high) if scale else (0, 1)
+        if is_plain and isinstance(score, float | int | np.floating) and low <= score <= high:
+            return DECISIONS[self.codes(self.recalibrated(np.array([score], np.float64)))[0]]
+        given = score if isinstance(score, Mapping) else {str(self.columns.score): score}
+        # A cell may itself be a list, of numbers or of named scores.
+        first = given.get(self.columns.score, next(iter(given.values()), None))
+        is_one = dimensions(first) <= bool(self.decoding and self.decoding.length)
+        rows = {name: [cell] if is_one else cell for name, cell in {**given, **columns}.items()}
+        table = read_table(score if hasattr(score, "columns") else rows)
+        self.require_scale(table)
+        found = {
+            self.division.outputs[name]: cells[0].as_py() if is_one else np.array(cells.to_pylist())
+            for name, cells in self.decisions(table, []).items()
+        }
+        return found.get(None, found)
 
     def __repr__(self) -> str:
         if self.each:
             how_many = "A threshold" if self.thresholds.review is None else "Two thresholds"
-            return f"{how_many} for each of {self.division}"
+            on = " on the expected saving" * bool(self.saving)
+            return f"{how_many}{on} for each of {self.division}"
         score = (
             self.words.score
             if self.columns.abstain
@@ -236,6 +289,7 @@ class Rule:
             score = (
                 f"recalibrated {score}" if self.columns.abstain else "the recalibrated probability"
             )
+        score = "the expected saving" if self.saving else score
         return self.words.rule([*self.thresholds], score, lower_is_positive=self.lower_is_positive)
 
 

@@ -315,10 +315,22 @@ class PartV3(PartV2, omit_defaults=True):
     distribution: tuple[QuantileV1, ...] = ()
 
 
+class PlanV3(PlanV2, kw_only=True, omit_defaults=True):
+    capacity: float | str | None  # type: ignore[assignment]
+    expected_cost: bool = False
+
+
+class OriginV3(OriginV2, omit_defaults=True):
+    basis: str = ""
+
+
 class RecordV3(CommonV2, kw_only=True):
     """What it adds is left out when empty, so that a record without it is one of version 2."""
 
     version: Literal[3]  # type: ignore[assignment]
+    plan: PlanV3
+    origin: OriginV3 | None
+    basis: str = ""
     threshold: Number | UnsetType = UNSET
     thresholds: Annotated[dict[str, Number], Meta(min_length=1)] | UnsetType = UNSET
     shared_threshold: Number | UnsetType = UNSET

@@ -102,10 +102,9 @@ def read_unlabelled(
     notes += table.notes
     if with_times and not roles.time:
         raise no_dates()
-    decoding = rule.decoding_for(table)
-    if long_form := decoding.long_form_of(table):
+    if long_form := rule.decoding_for(table).long_form_of(table):
         table = RowSet(table, np.flatnonzero(long_form.has_label(table))).alone()
-    by_part = rule.division.scores(table, decoding, notes)
+    by_part = rule.scores(table, notes)
     group = (
         guess_group([Column(table, name) for name in table.columns], roles)
         if roles.group is None
@@ -130,10 +129,7 @@ def read_unlabelled(
             None if each is None else each[rows][is_known]
             for each in (weights, counts, subjects, times)
         )
-        # An infinite score ranks beyond the others.
-        known = np.nan_to_num(
-            rule.recalibration(scores[is_known]) if rule.recalibration else scores[is_known]
-        )
+        known = np.nan_to_num(scores[is_known])  # An infinite score ranks beyond the others.
         curve = sweep_rows(
             np.zeros(len(known), bool),
             known,

@@ -17,6 +17,7 @@ import numpy as np
 from thresholdlab.core.curve.metrics import METRICS, metric
 from thresholdlab.core.curve.parts import Action, Curves, Points
 from thresholdlab.core.evaluation.subsets import FEWEST_IN_A_CLASS, effective_sizes
+from thresholdlab.core.numbers import Rate
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.zones import in_cases
 from thresholdlab.core.uncertainty.delong import auc_interval
@@ -112,6 +113,8 @@ class Retest:
     """How many parts share the risk of a false alarm."""
     is_coupled: bool = False
     """Whether its threshold was chosen for the sake of a total, and not for its own goal."""
+    days: int | None = None
+    """That the new rows span. Without dates, as many cases a day are assumed as were recorded."""
 
     @cached_property
     def parts(self) -> list[Retest]:
@@ -128,6 +131,7 @@ class Retest:
                 tuple(c for c in plan.bounds if c.part == name),
                 len(curves),
                 is_coupled,
+                self.days,
             )
             for name, curve in curves.items()
         ]
@@ -148,6 +152,12 @@ class Retest:
     @property
     def has_enough(self) -> bool:
         return min(self.class_sizes.values()) >= FEWEST_IN_A_CLASS
+
+    def growth(self, rate: Rate) -> float:
+        """How many times as many cases come in a day now as did."""
+        if not (self.days and rate.days):
+            return 1.0
+        return self.points.summed.total / self.days / (self.record.matrix.total / rate.days)
 
     def verdict(self, kind: Kind, subject: str, outcome: Outcome, **figures: Any) -> Verdict:
         return Verdict(kind=kind, subject=subject, outcome=outcome, part=self.part, **figures)
@@ -204,8 +214,10 @@ class Retest:
                 if c.scope != "each"
             ]
         bounds = [(_Quantity(wanted.metric.key, action), wanted) for action, wanted in plan.targets]
-        if plan.capacity is not None:
-            room = float(f"{in_cases(plan.capacity, total) / total:.15g}")
+        if plan.room is not None:
+            if Rate.parse(plan.capacity) and self.days:
+                plan, total = plan.over(self.days), self.points.summed.total
+            room = float(f"{in_cases(plan.room or 0.0, total) / total:.15g}")
             bounds.append((_Quantity(REVIEWED.key), Constraint(REVIEWED, "<=", room)))
         return bounds
 
@@ -213,10 +225,11 @@ class Retest:
     def aims(self) -> list[_Quantity]:
         """What the plan optimised, and the AUC. With two thresholds: errors and reviews."""
         record, plan = self.record, self.record.plan
+        goal = [_Quantity(plan.optimize, average=plan.average)] * (not plan.lacks_code)
         if record.parts:
-            return [] if record.review else [_Quantity(plan.optimize, average=plan.average)]
+            return [] if record.review else goal
         if not record.review:
-            return [_Quantity(plan.optimize), _Quantity("auc")]
+            return [*goal, _Quantity("auc")]
         errors = [] if plan.rule_out else [_Quantity("recall", "review"), _Quantity("fpr")]
         return [*errors, *[_Quantity(REVIEWED.key)] * (plan.capacity is None), _Quantity("auc")]
 
@@ -233,6 +246,11 @@ def constraints(retest: Retest, *, strict: bool) -> Iterator[Verdict]:
     record, confidence = retest.record, _shared_confidence(retest.among)
     for quantity, wanted in retest.bounds:
         now, then = retest.now(quantity, confidence), retest.then(quantity)
+        typed, rate = _as_typed(wanted, retest), wanted.rate
+        if rate:
+            growth = retest.growth(rate)
+            now, then = _times(now, growth / rate.periods), _times(then, 1 / rate.periods)
+            wanted = replace(wanted, bound=rate.size, rate=None)
         is_met, was_met = (bool(wanted.shortfall(each.value) == 0) for each in (now, then))
         miss = wanted.shortfall(now.high if wanted.is_minimum else now.low)
         can_tell = retest.has_enough or retest.is_own_data
@@ -251,13 +269,14 @@ def constraints(retest: Retest, *, strict: bool) -> Iterator[Verdict]:
                 higher_is_better=wanted.is_minimum,
                 risk=_RISK_OF_A_CLAIM,
             )
+            has_moved |= bool(rate and not wanted.shortfall(now.value / growth))
             cause = "drift" if has_moved or math.isnan(now.value) else "luck"
         yield retest.verdict(
             "constraint",
             wanted.metric.key,
             "failed" if fails else "passed" if can_tell else "cannot tell",
             recorded=as_stored(then.value),
-            constraint=_as_typed(wanted, retest),
+            constraint=typed,
             is_met=is_met,
             cause=cause,
             average=quantity.average,
@@ -346,6 +365,10 @@ def recorded(record: Record, action: Action, key: str) -> Estimate:
     }
     part, rest = (sum(cases[cell] for cell in cells) for cells in SHARES[key])
     return share(part, rest).moved_to(float(counts[key])) if part + rest else NO_ESTIMATE
+
+
+def _times(found: Estimate, factor: float) -> Estimate:
+    return Estimate(found.low * factor, found.high * factor, found.value * factor)
 
 
 def _as_typed(wanted: Constraint, retest: Retest) -> str:

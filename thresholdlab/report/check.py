@@ -25,7 +25,7 @@ from thresholdlab.report.subsets import (
     periods_data,
     subset_table,
 )
-from thresholdlab.report.summary import change, key_results, shown_keys, total_rows
+from thresholdlab.report.summary import at_size_of, change, key_results, shown_keys, total_rows
 from thresholdlab.report.text import TextTable, shown, with_interval, without_empty_columns
 
 _CAUSES = {
@@ -79,7 +79,7 @@ def table(result: Check) -> TextTable:
     if own is None:
         return rows
     same_rows = key_results(replace(own, plan=now.plan))
-    cells = [shown(cut.metrics[key], metric(key).style) for cut, key, _ in same_rows]
+    cells = [shown(at_size_of(record, cut).metrics[k], metric(k).style) for cut, k, _ in same_rows]
     column = [f"At the file's {_prevalence(own)}", *cells, shown(own.auc, "score")]
     return [[*row, cell] for row, cell in zip(rows, column, strict=True)]
 
@@ -189,6 +189,11 @@ def findings(result: Check) -> list[str]:
             f"file's own, {_prevalence(own)}, {in_prose(metric('precision'))} is "
             f"{shown(own.metrics['precision'], 'percent')}."
         )
+    if result.now and result.record.plan.lacks_code:
+        sentences.append(
+            f"The record holds no code for {result.record.plan.goal.metric.label}, so the error "
+            "rates are tested in its place."
+        )
     if result.is_own_data:
         sentences.append("These are the rows that the record was made on, so they test no drift.")
     return [*sentences, _CONCLUSIONS[result.outcome]]
@@ -265,7 +270,9 @@ def _finding(result: Check, verdict: Verdict) -> str:
         ):
             expected = shown(record.expected[verdict.subject], style)
             cause = f" That is no drift: {expected} was expected on new rows. Choose with a margin."
-        return f"{verdict.constraint}; found {found}.{cause}"
+        wanted, _, span_of_days = str(verdict.constraint).partition(" over ")
+        unit = f" a {wanted.rpartition('/')[2]}" * bool(span_of_days.endswith(" days"))
+        return f"{wanted if unit else verdict.constraint}; found {found}{unit}.{cause}"
     remark = " That is worse by more than noise." if verdict.fails else ""
     if verdict.outcome == "cannot tell" and kind == "auc":
         remark = " These rows do not show that the scores beat random ones."

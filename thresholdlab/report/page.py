@@ -15,9 +15,10 @@ from thresholdlab.charts import curves as charts, precision_recall, roc
 from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.charts.tradeoffs import operating_points, risk_coverage, roc_figure
 from thresholdlab.core.curve.parts import ALL, Curves, Thresholds
+from thresholdlab.core.curve.vocabulary import UNLABELLED
 from thresholdlab.core.selection.plan import COVERAGE, RISK
 from thresholdlab.core.uncertainty.delong import auc_interval, roc_band
-from thresholdlab.decision.apply import cases_as_recorded
+from thresholdlab.decision.apply import cases_as_recorded, swept_as_recorded
 from thresholdlab.decision.record import Record, RecordSource, read_record
 from thresholdlab.decision.results import Study, carried_over, stored_ends, with_held_out
 from thresholdlab.io.formats.write import csv_bytes, to_json
@@ -29,7 +30,7 @@ from thresholdlab.report.summary import cohort_name
 from thresholdlab.report.text import TEMPLATES, TextTable
 
 
-def html_report(record: RecordSource, scores: Any) -> str:
+def html_report(record: RecordSource, scores: Any, y_score: Any = None) -> str:
     """Write up a decision, its evidence and its method as one page.
 
     Parameters
@@ -39,6 +40,8 @@ def html_report(record: RecordSource, scores: Any) -> str:
     scores : Scores, Curve, data frame or path
         The data that it was made on, or a second cohort to show its thresholds on. A file or frame
         is read as the record's data was.
+    y_score : array-like, optional
+        Each row's score, where `scores` is each row's label.
 
     Returns
     -------
@@ -53,6 +56,7 @@ def html_report(record: RecordSource, scores: Any) -> str:
     True
     """
     record = read_record(record)
+    scores = scores if y_score is None else swept_as_recorded(record, scores, y_score)
     record, study = _describing(record, cases_as_recorded(record, scores))
     shown, tables, markers, rest = (
         exhibits(record, study.curves),
@@ -60,7 +64,7 @@ def html_report(record: RecordSource, scores: Any) -> str:
         None,
         TextTable(),
     )
-    if not record.parts:
+    if not record.parts and record.rule.words is not UNLABELLED:
         tables["Metrics"], rest = leading_and_rest(record)
     if is_marker(record):
         own = study.cases.for_part(ALL)

@@ -91,7 +91,7 @@ def marker_table(*records: RecordSource) -> MarkerTable:
 
 def is_marker(record: Record) -> bool:
     """Whether it is of two classes, with the same cut-offs for all the rows."""
-    return not record.parts and "roc" in record.rule.words.charts
+    return not (record.parts or record.rule.saving) and "roc" in record.rule.words.charts
 
 
 def markers_of(

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping
 
-from thresholdlab.core.curve.metrics import metric
+from thresholdlab.core.curve.metrics import VOLUME, metric
 from thresholdlab.core.curve.parts import AVERAGES, Thresholds
-from thresholdlab.core.curve.vocabulary import FLAGGING, Vocabulary, setting
+from thresholdlab.core.curve.vocabulary import FLAGGING, UNLABELLED, Vocabulary, in_prose, setting
 from thresholdlab.core.evaluation.rules import VERDICTS
 from thresholdlab.core.numbers import Style, bound_text, number, threshold_text
 from thresholdlab.core.selection.goals import Constraint
@@ -22,7 +22,7 @@ from thresholdlab.decision.record import (
     Record,
     Result,
 )
-from thresholdlab.report.text import TextTable, shown, shown_change, shown_span
+from thresholdlab.report.text import IF_CHOSEN_HERE, TextTable, shown, shown_change, shown_span
 
 
 def reason(record: Record) -> str:
@@ -55,7 +55,8 @@ def matrix(record: Record) -> TextTable:
                 (record.rule.positive + suffix, upper.tp, lower.tp - upper.tp, lower.fn),
                 (record.rule.negative + suffix, upper.fp, lower.fp - upper.fp, lower.tn),
             ]
-    words = record.rule.words
+    if (words := record.rule.words) is UNLABELLED:
+        rows = [("All cases", *rows[1][1:])]
     table = [
         [_setting(record), words.flagged.capitalize(), "Reviewed", words.passed.capitalize()],
         *([name, *map(number, sizes)] for name, *sizes in rows),
@@ -87,9 +88,26 @@ def results(record: Record, *, everything: bool = False) -> TextTable:
     table = table if record.expected else [row[:-1] for row in table]
     if record.held_out:
         found = key_results(record, record.held_out, everything=everything)
-        cells = ["Held out (95% interval)", *(estimate(cut, key, words) for cut, key, _ in found)]
+        cells = ["Held out (95% interval)"]
+        cells += [estimate(at_size_of(record, cut), key, words) for cut, key, _ in found]
         table = [[*row, cell] for row, cell in zip(table, cells, strict=True)]
     return table
+
+
+def at_size_of(record: Record, cut: Evidence) -> Evidence:
+    """Results on other rows, with counts and costs for as many cases as the record has."""
+    factor = record.matrix.total / (cut.matrix.total or 1)
+
+    def scaled(key: str, value: Number) -> Number:
+        return value and value * factor if metric(key).style == "amount" else value
+
+    return Evidence(
+        counts=cut.counts,
+        metrics={key: scaled(key, value) for key, value in cut.metrics.items()},
+        intervals={
+            k: (scaled(k, low), scaled(k, high)) for k, (low, high) in cut.intervals.items()
+        },
+    )
 
 
 def estimate(cut: Evidence, key: str, words: Vocabulary = FLAGGING) -> str:
@@ -115,18 +133,19 @@ def key_results(
             (result.review, plan.rule_out, ("recall", "npv"), names[0]),
             (result, plan.rule_in, ("specificity", "precision"), names[1]),
         )
+        own = () if record.rule.words is FLAGGING else record.rule.words.keys
         more = [key for key in CLINICAL_KEYS * everything if key in result.metrics]
         return [
             (cut, key, f" ({name})")
             for cut, target, usual, name in sides
-            for key in dict.fromkeys([*_keys(filter(None, [target])), *usual, *more])
+            for key in dict.fromkeys([*_keys(filter(None, [target])), *(own or usual), *more])
         ]
     words = record.rule.words
     usual = [*words.rates, *["npv"] * bool(plan.prevalence)] if words is FLAGGING else [*words.keys]
     if words is FLAGGING and (everything or is_clinical()):
         usual = _informative(record) if everything else [*CLINICAL_KEYS]
     keys = dict.fromkeys([*plan.named_keys, *usual])
-    return [(result, key, "") for key in keys if key in result.metrics]
+    return [(result, key, "") for key in keys if key in result.metrics and key != VOLUME]
 
 
 def _informative(record: Record) -> list[str]:
@@ -142,13 +161,15 @@ def _informative(record: Record) -> list[str]:
 def change(then: Record, now: Record) -> TextTable:
     """The same thresholds' results on other data, beside the recorded ones."""
     before = {(key, suffix): cut.metrics[key] for cut, key, suffix in key_results(then)}
+    is_same_size = math.isclose(then.matrix.total, now.matrix.total)
+    per = f" per {number(then.matrix.total)} cases" * (not is_same_size)
     rows: list[tuple[str, Style, Number, Number, Ends]] = [
         (
-            metric(key).label + suffix,
+            metric(key).label + suffix + per * (metric(key).style == "amount"),
             metric(key).style,
             before.get((key, suffix)),
-            cut.metrics[key],
-            cut.intervals[key],
+            at_size_of(then, cut).metrics[key],
+            at_size_of(then, cut).intervals[key],
         )
         for cut, key, suffix in key_results(now)
     ]
@@ -184,9 +205,10 @@ def remarks(record: Record) -> list[str]:
         and f"A blank or unseen {noun} gets the shared threshold: {_cuts(rule.thresholds)}.",
         *_expected_misses(record),
         *held_out_remarks(record),
-        not record.parts and ranking,
+        *_as_sampled(record),
+        not record.parts and record.auc is not None and ranking,
         *_spread(record),
-        not record.parts
+        not (record.parts or rule.words is UNLABELLED)
         and (record.auc_interval[0] is None or is_unknown)
         and "A dash stands where there are too few cases to tell.",
         record.zones
@@ -195,6 +217,19 @@ def remarks(record: Record) -> list[str]:
         *record.notes,
     ]
     return [text for text in sentences if isinstance(text, str) and text]
+
+
+def _as_sampled(record: Record) -> Iterator[str]:
+    """The real counts, where those on show are rescaled to use."""
+    counts, data, cells = record.matrix, record.data, record.rule.words.cells
+    if _setting(record) and not record.rule.division.layout and counts.positives * counts.negatives:
+        tp, fp = counts["recall"] * data.positives, counts["fpr"] * data.negatives
+        yield (
+            f"In the data itself{', by weight' * bool(record.rule.columns.weight)}: {number(tp)} "
+            f"of "
+            f"{data.positives:,} {cells['tp']}, and {number(fp)} of {data.negatives:,} "
+            f"{cells['fp']}."
+        )
 
 
 def _spread(record: Record) -> Iterator[str]:
@@ -228,9 +263,13 @@ def methods(record: Record) -> str:
         data.left_out and f"Rows without a score or label ({data.left_out:,}) were left out.",
         *_division_methods(record),
         columns.weight and f"Cases were weighted by “{columns.weight}”.",
-        mended and f"Scores were recalibrated ({mended.method}: {mended.formula}), and the "
-        "threshold is on that probability.",
-        f"A case was {words.flagged} when its {words.score} was {sign} {whose} threshold"
+        mended and f"Scores were recalibrated ({mended.method}: "
+        f"{mended.formula_for(percent=bool(rule.decoding and rule.decoding.percent))})"
+        + ", and the threshold is on that probability" * (not rule.saving) + ".",
+        rule.saving and "A case's expected saving was its expected cost if passed, less that if "
+        "flagged (Elkan, 2001).",
+        f"A case was {words.flagged} when its {'expected saving' if rule.saving else words.score} "
+        f"was {sign} {whose} threshold"
         + f", and otherwise sent to {words.passes}" * bool(words.otherwise) + ".",
         plan.prevalence and f"Counts and predictive values were rescaled to a prevalence of "
         f"{number(plan.prevalence, 'percent')}, taken as known.",
@@ -264,6 +303,8 @@ def _analysed(record: Record) -> str:
     if decoding and decoding.answer:
         what = f"the label in “{decoding.answer}”, with its confidence in “{decoding.column}”"
         return f"{about(record)} The prediction was {what}."
+    if rule.words is UNLABELLED:
+        return about(record)
     if record.parts:
         return f"Scores for {rule.division} were analysed on {size(data)}."
     return (
@@ -290,6 +331,8 @@ def _interval_methods(record: Record) -> Iterator[str]:
         )
     if any(isinstance(cost, str) for cost in plan.costs.values()):
         yield "Mean costs have Student's limits, which allow for one more case at the extreme cost."
+    if record.rule.words is UNLABELLED:
+        return
     if not record.parts:
         yield (
             "The AUC's interval is on the logit scale, with Welch's t and the variance of DeLong "
@@ -314,11 +357,10 @@ def costs_sentence(record: Record) -> str:
 
 def _how_chosen(record: Record) -> str:
     plan = record.plan
-    if record.origin or record.out_of_reach or (record.by_hand and record.parts):
+    if record.origin or record.out_of_reach or record.basis:
         return record.provenance
     if record.by_hand:
-        given = " and ".join(map(threshold_text, record.rule.thresholds))
-        return f"The threshold was given beforehand or set by hand, at {given}."
+        return f"{record.provenance} {IF_CHOSEN_HERE}"
     if plan.confidence is not None:
         how = "among the thresholds certified by " + (
             "binomial tests at effective sample sizes, so the guarantee is approximate"
@@ -348,10 +390,15 @@ def part_table(record: Record) -> TextTable:
     """A row a label or segment, and then their totals."""
     plan, rule, held_out = record.plan, record.rule, record.held_out
     keys, goal, cells = shown_keys(record), plan.goal.metric, rule.words.cells
+    has_truth = rule.words is not UNLABELLED
 
     def row(name: str, cut: str, own: Evidence, values: Mapping[str, Number]) -> list[str]:
         review = getattr(own, "review", None)
-        sizes = [own.matrix.positives, own.counts.tp, own.counts.fp]
+        sizes = (
+            [own.matrix.positives, own.counts.tp, own.counts.fp]
+            if has_truth
+            else [own.matrix.total]
+        )
         sizes += [review.matrix.flagged - own.matrix.flagged] if review else []
         return [
             name,
@@ -361,10 +408,12 @@ def part_table(record: Record) -> TextTable:
         ]
 
     def outlook(expected: Mapping[str, Number], later: Mapping[str, Number]) -> list[str]:
-        sources = [expected] * bool(record.expected) + [later] * bool(held_out)
-        return [shown(each.get(goal.key), goal.style) for each in sources]
+        values = [expected.get(goal.key)] * bool(record.expected)
+        values += [_held_out_goal(record, later.get(goal.key))] * bool(held_out)
+        return [shown(each, goal.style) for each in values]
 
-    header = [rule.division.noun, "threshold", rule.words.positives, cells["tp"], cells["fp"]]
+    header = [rule.division.noun, "threshold"]
+    header += [rule.words.positives, cells["tp"], cells["fp"]] if has_truth else ["cases"]
     header += ["reviewed"] * bool(record.review) + [metric(key).label for key in keys]
     header += [f"{goal.label}, new rows"] * bool(record.expected)
     table = [[*map(capitalised, header + [f"{goal.label}, held out"] * bool(held_out))]]
@@ -378,10 +427,16 @@ def part_table(record: Record) -> TextTable:
     return table
 
 
+def _held_out_goal(record: Record, value: Number) -> Number:
+    if not (value and record.held_out and record.plan.goal.metric.style == "amount"):
+        return value
+    return value * record.matrix.total / record.held_out.matrix.total
+
+
 def shown_keys(record: Record) -> list[str]:
     """The metrics that stand beside each label or segment."""
     named = [record.plan.optimize, *(each.metric.key for each in record.plan.goal.constraints)]
-    return list(dict.fromkeys([*named, *record.rule.words.rates[:2]]))
+    return [key for key in dict.fromkeys([*named, *record.rule.words.rates[:2]]) if key != VOLUME]
 
 
 def total_rows(record: Record) -> dict[str, str]:
@@ -409,7 +464,9 @@ def alternatives(record: Record) -> TextTable:
         columns["Expected on new rows"] = [shown(each.expected, style) for each in found]
         columns["95% interval"] = [shown_span(each.interval, style) for each in found]
     if record.held_out:
-        columns["Held out"] = [shown(each.held_out, style) for each in found]
+        columns["Held out"] = [
+            shown(_held_out_goal(record, each.held_out), style) for each in found
+        ]
     if plan.require:
         columns["Constraints"] = ["met" if each.is_met else "missed" for each in found]
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
@@ -505,6 +562,8 @@ def about(record: Record) -> str:
     data, rule, counts = record.data, record.rule, record.matrix
     title = f"T{data.title[1:]}" if data.part.startswith("the rows") else data.title
     start = f"{title}: {size(data)}"
+    if rule.words is UNLABELLED:
+        return f"{start}, with no labels."
     if rule.columns.abstain:
         return (
             f"{start} with their true class in {rule.columns.label}. Answering them all gives "
@@ -540,7 +599,8 @@ def held_out_remarks(record: Record) -> list[str]:
     is_same_size = math.isclose(record.matrix.total, record.held_out.matrix.total)
     if record.plan.goal.metric.style == "amount" and not is_same_size:
         sentences.append(
-            "Counts and costs are each part's own totals, and the parts differ in size."
+            f"The held-out {in_prose(record.plan.goal.metric)} is per "
+            f"{number(record.matrix.total)} cases, as the other figures are."
         )
     return sentences
 
@@ -560,8 +620,9 @@ def _constraint(result: ConstraintResult) -> str:
         name, found = "the review capacity", f"{number(value, 'percent')} reviewed"
     else:
         style = metric(result.metric).style
-        name = Constraint.parse(result.constraint).describe()
-        found = number(value, style) + " at the size of the tuning rows" * (style == "amount")
+        wanted = Constraint.parse(result.constraint)
+        unit = f" a {wanted.rate.period}" if wanted.rate else " at the size of the tuning rows"
+        name, found = wanted.describe(), number(value, style) + unit * (style == "amount")
     if result.value is None:
         return f"On the held-out rows, {name} cannot be judged, as its metric is undefined."
     noise = "by more than sampling noise" if result.fails else "within sampling noise"

@@ -401,7 +401,9 @@ def zone_controls(space: Workspace) -> None:
 def _review(space: Workspace) -> None:
     plan = space.choice.plan
     room = plan.capacity
-    shown = "" if room is None else f"{100 * room:g}%" if 0 < room < 1 else f"{room:.15g}"
+    shown = plan.capacity_text
+    if isinstance(room, float):
+        shown = f"{100 * room:g}%" if 0 < room < 1 else f"{room:.15g}"
 
     def set_capacity(typed: str) -> None:
         capacity = read_capacity(typed) if typed.strip() else None
@@ -416,7 +418,8 @@ def _review(space: Workspace) -> None:
             set_capacity,
             key="capacity",
             placeholder="No limit",
-            help="A number of cases, or a share such as 5%.",
+            help="A number of all these cases, so many as in 40/day or 200/week, or a share such "
+            "as 5%.",
         )
     with right:
         bound(

@@ -13,9 +13,9 @@ import traitlets
 from thresholdlab.board.choice import Choice, Solver
 from thresholdlab.board.hosts.saved import board_page, script, styles, view_for
 from thresholdlab.board.messages import Board
-from thresholdlab.core.curve.curve import Curve, sweep
-from thresholdlab.core.curve.metrics import Point
-from thresholdlab.core.curve.parts import ALL, Curves, PerThreshold, Placement
+from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import MetricName, Point
+from thresholdlab.core.curve.parts import ALL, Curves, PerThreshold, Placement, takes_arrays
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.selection.plan import Plan, plan_of
@@ -106,11 +106,11 @@ class LiveBoard(anywidget.AnyWidget):
         return f"LiveBoard(threshold={threshold_text(self.threshold)})"
 
 
+@takes_arrays
 def board(
-    y_true: Any,
-    y_score: Any = None,
+    data: Any,
+    plan: Plan | MetricName | None = None,
     *,
-    plan: Plan | None = None,
     threshold: float | None = None,
     review_from: float | None = None,
     **options: Any,
@@ -119,10 +119,8 @@ def board(
 
     Parameters
     ----------
-    y_true : array-like, Curve, Scores, data frame or path
-        Each row's label or, without `y_score`, the labels and scores together.
-    y_score : array-like, optional
-        Each row's score.
+    data : Curve, Scores, data frame or path
+        The labels and scores, or `y_true, y_score` in its place.
     plan : Plan, optional
         The goal and the assumptions. The bar starts at its pick. Without one it starts at 0.5, or
         at the best F1 if the scores are no probabilities.
@@ -145,10 +143,8 @@ def board(
     >>> live.point.tp
     1
     """
-    if isinstance(y_score, Plan):
-        y_score, plan = None, y_score
     stated = {each.name: options.pop(each.name) for each in fields(Plan) if each.name in options}
-    curve, remarks = _read(y_true, y_score, options)
+    curve, remarks = _read(data, options)
     if review_from is not None and threshold is None:
         raise InputError("A threshold to review from needs a threshold to flag from too.")
     settled = plan_of(plan, stated | {"review_from": review_from}, abstains=curve.abstains)
@@ -158,20 +154,14 @@ def board(
     )
     if threshold is not None:
         choice = choice.placing(Placement(PerThreshold(threshold, review_from)))
-    return LiveBoard(curve, choice.revised(prior=curve.prior), remarks, source=y_true)
+    return LiveBoard(curve, choice.revised(prior=curve.prior), remarks, source=data)
 
 
-def _read(source: Any, y_score: Any, options: dict[str, Any]) -> tuple[Curve, Sequence[str]]:
+def _read(source: Any, options: dict[str, Any]) -> tuple[Curve, Sequence[str]]:
     """The curve, and what the reader guessed or left out."""
-    if y_score is not None:
-        return sweep(source, y_score, **options), ()
     if isinstance(source, Curves):
         raise InputError(
             f"A board shows one curve. Pick one, as in curves[{next(iter(source))!r}]."
-        )
-    if getattr(source, "ndim", None) == 1:
-        raise InputError(
-            "These look like labels alone. Give the scores too, as ", Option("y_score"), "."
         )
     if not isinstance(source, Curve | Scores):
         source = read_scores(source, **options)

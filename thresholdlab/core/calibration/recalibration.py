@@ -178,13 +178,17 @@ class ProbabilityMap:
     @property
     def formula(self) -> str:
         """The map in words, or as an expression in `score`."""
+        return self.formula_for(percent=False)
+
+    def formula_for(self, *, percent: bool) -> str:
+        """With `percent`, for scores as a file has them, from 0 to 100."""
         if self.method == "isotonic":
             return f"probability = a straight line between each two of {len(self.scores):,} points"
         sign = "-" if self.intercept < 0 else "+"
         line = f"{self.slope:.8g} * x {sign} {abs(self.intercept):.8g}"
-        x = "score"
+        x = "score / 100" if percent else "score"
         if self.floors:
-            x = "ln(max(score, {:.8g}) / max(1 - score, {:.8g}))".format(*self.floors)
+            x = "ln(max({0}, {1:.8g}) / max(1 - {0}, {2:.8g}))".format(x, *self.floors)
         return f"probability = 1 / (1 + exp(-({line}))), where x = {x}"
 
 

@@ -77,6 +77,10 @@ class Curve(Displayed):
     """Those bins, as keys. A bin's entries all stand at its lowest key."""
     is_training: bool = False
     """Whether the model was trained on these rows, so that they can guarantee nothing."""
+    probabilities: Curve | None = None
+    """Where the scores are expected savings: the curve that those were worked out from."""
+    is_labelled: bool = True
+    """Without labels, every row stands as a negative, and only the volume means anything."""
 
     @property
     def positives(self) -> Tally:
@@ -123,12 +127,17 @@ class Curve(Displayed):
     def is_probability(self) -> bool:
         """Whether the scores lie in 0 to 1, give or take a model's rounding."""
         low, high = self.score_range
-        return low >= -1e-3 and high <= 1 + 1e-3
+        return low >= -1e-3 and high <= 1 + 1e-3 and self.probabilities is None
 
     @property
     def words(self) -> Vocabulary:
         """What its decisions and classes are called."""
-        return vocabulary_for(abstains=self.abstains)
+        return vocabulary_for(abstains=self.abstains, is_labelled=self.is_labelled)
+
+    @property
+    def score_name(self) -> str:
+        """What its thresholds are on."""
+        return self.words.score if self.probabilities is None else "expected saving"
 
     @property
     def cases(self) -> int:
@@ -137,9 +146,11 @@ class Curve(Displayed):
 
     @property
     def lacking(self) -> str:
-        """Which class it has no case of, in words. Empty if it has both."""
+        """Which class it has no case of, in words. Empty if it has both, or has no labels."""
         sides = (self.positives, self.words.positives), (self.negatives, self.words.negatives)
-        return " and ".join(f"no {name}" for tally, name in sides if not tally.size)
+        return " and ".join(
+            f"no {name}" for tally, name in sides[not self.is_labelled :] if not tally.size
+        )
 
     @cached_property
     def scale(self) -> tuple[float, float]:

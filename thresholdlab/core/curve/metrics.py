@@ -16,6 +16,7 @@ from thresholdlab.core.text import Displayed, following_terms
 
 CELLS = ("tp", "fp", "fn", "tn")
 AMOUNTS = (*CELLS, "cost")
+MetricName = str | Callable[..., Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +67,23 @@ class Counts:
     def __getitem__(self, key: str) -> Any:
         return metric(key)(self)
 
+    def __getattr__(self, key: str) -> Any:
+        return metric_attribute(self, key)
+
+
+def metric_attribute(result: Any, key: str) -> Any:
+    """`result[key]`, for a `__getattr__` that offers each metric by its name."""
+    if key in _BY_NAME or re.fullmatch(r"f\d+", key):
+        return result[key]
+    raise AttributeError(f"{type(result).__name__!r} object has no attribute {key!r}")
+
 
 @following_terms("label", "meaning")
 @dataclass(frozen=True)
 class Metric:
     """A function of the counts, with what people need in order to read it.
 
-    Each is monotone in TP and in FP while the class totals stay fixed; `best` relies on that.
+    Ours are monotone in TP and in FP while the class totals stay fixed, which speeds up `best`.
     """
 
     key: str
@@ -87,6 +98,11 @@ class Metric:
     synonyms: tuple[str, ...] = ()
     peaks_at_positives: bool = False
     """Whether any further false alarm does harm, so that only positives' scores can be best."""
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is the user's function, of which nothing is assumed."""
+        return self.key.startswith(_OWN)
 
     @property
     def cells(self) -> tuple[str, ...]:
@@ -249,7 +265,10 @@ _ABSTAINING = (
            f"({{fn}} + {{tn}}) / {_ALL}", lambda c: c.passed / c.total, False,
            synonyms=("review", "abstention")),
 )
+_VOLUME = Metric("volume", "Volume", "The share of rows flagged, as a goal that needs no labels.",
+                 f"({{tp}} + {{fp}}) / {_ALL}", lambda c: c.flagged / c.total)
 # fmt: on
+VOLUME = _VOLUME.key
 
 METRICS = {entry.key: entry for entry in _STANDARD + _CRITERIA + _COUNTS}
 STANDARD_KEYS = tuple(entry.key for entry in _STANDARD)
@@ -258,22 +277,57 @@ GOAL_KEYS = tuple(entry.key for entry in _STANDARD + _CRITERIA)
 """The standard metrics, and the criteria that are only of use for choosing."""
 _BY_NAME = {
     name: entry
-    for entry in (*METRICS.values(), *_ABSTAINING)
+    for entry in (*METRICS.values(), *_ABSTAINING, _VOLUME)
     for name in (entry.key, *entry.synonyms)
 }
+
+
+_OWN = "own:"
+
+
+class OwnKey(str):
+    """The key of a user's metric, which carries its function. A file keeps only the text."""
+
+    function: Callable[..., Any]
+
+
+def _own_metric(name: MetricName) -> Metric:
+    """One that a record merely names is undefined everywhere."""
+    if isinstance(name, Metric):
+        return name
+    if callable(name):
+        called = re.sub(r"\W", "", getattr(name, "__name__", "")).replace("lambda", "")
+        key = OwnKey(_OWN + (called or "your metric"))
+        key.function = name
+        name = key
+    function = getattr(name, "function", lambda tp, *_: tp * np.nan)
+
+    def compute(c: Counts) -> Any:
+        cells = np.broadcast_arrays(c.tp, c.fp, c.fn, c.tn)
+        try:
+            values = np.asarray(function(*cells), np.float64) + np.zeros(cells[0].shape)
+        except (TypeError, ValueError):  # It is written for single numbers.
+            each = map(function, *(cell.flat for cell in cells))
+            values = np.fromiter(each, np.float64).reshape(cells[0].shape)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    label = name.removeprefix(_OWN)
+    formula, bounds = label + "({tp}, {fp}, {fn}, {tn})", (-np.inf, np.inf)
+    return Metric(name, label, "Your own metric.", formula, compute, style="score", bounds=bounds)
 
 
 def as_metrics(names: Iterable[str] | str) -> list[Metric]:
     return [metric(name) for name in ([names] if isinstance(names, str) else names)]
 
 
-def metric(name: str) -> Metric:
+def metric(name: MetricName) -> Metric:
     """Look up a metric.
 
     Parameters
     ----------
-    name : str
+    name : str or function
         A key of `METRICS`, a synonym such as "sensitivity", or any F-beta, such as "f2" or "f0.5".
+        A function of tp, fp, fn and tn is a metric of your own, of which more is better.
 
     Returns
     -------
@@ -287,6 +341,8 @@ def metric(name: str) -> Metric:
     """
     if isinstance(name, str) and name in _BY_NAME:
         return _BY_NAME[name]
+    if callable(name) or str(name).startswith(_OWN):
+        return _own_metric(name)
     key = re.sub(r"(?<=\w)[ .-](?=[a-z])", "_", str(name).strip().casefold())
     if key in _BY_NAME:
         return _BY_NAME[key]
@@ -299,7 +355,7 @@ def metric(name: str) -> Metric:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Point(Counts, Displayed):
-    """A threshold with its counts. Index it for any metric: `point["f1"]`."""
+    """A threshold with its counts. Any metric is `point.f1` or `point["f1"]`."""
 
     threshold: float
     """Infinite for "flag nothing"."""

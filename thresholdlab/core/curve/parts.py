@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, wraps
 from itertools import compress
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
@@ -27,8 +27,15 @@ from thresholdlab.core.arrays import (
     refuse_rows,
 )
 from thresholdlab.core.classes import key
-from thresholdlab.core.curve.curve import Curve, sweep_rows
-from thresholdlab.core.curve.metrics import CELLS, Counts, Point, as_metrics, metric
+from thresholdlab.core.curve.curve import Curve, sweep, sweep_rows
+from thresholdlab.core.curve.metrics import (
+    CELLS,
+    Counts,
+    Point,
+    as_metrics,
+    metric,
+    metric_attribute,
+)
 from thresholdlab.core.curve.sorting import both
 from thresholdlab.core.curve.tally import ClassCosts, Ranking, Rows, Tally, group_codes
 from thresholdlab.core.errors import InputError
@@ -144,7 +151,12 @@ class Curves(Mapping[str, Curve], Displayed):
     @cached_property
     def has_both_classes(self) -> Bools:
         """Which have both positives and negatives."""
-        return np.array([each.positives.size > 0 < each.negatives.size for each in self.values()])
+        return np.array(
+            [
+                (c.positives.size > 0 or not c.is_labelled) and c.negatives.size > 0
+                for c in self.values()
+            ]
+        )
 
     @cached_property
     def is_exempt(self) -> Bools:
@@ -213,7 +225,7 @@ class Curves(Mapping[str, Curve], Displayed):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Points(Displayed):
-    """A threshold for each curve, with its counts. Index it for any total: `points["f1"]`."""
+    """A threshold for each curve, with its counts. Any total is `points.f1` or `points["f1"]`."""
 
     curves: Curves
     thresholds: Floats
@@ -266,6 +278,9 @@ class Points(Displayed):
 
     def __getitem__(self, key: str) -> float:
         return self.total(key, self.average)
+
+    def __getattr__(self, key: str) -> Any:
+        return metric_attribute(self, key)
 
     @cached_property
     def summed(self) -> Counts:
@@ -413,6 +428,39 @@ def sweep_labels(
         size=truth.size,
     )
     return Curves(dict(zip(labels, first + second, strict=True)), score_names=tuple(score_names))
+
+
+_SWEEP_OPTIONS = ("pos_label", "sample_weight", "count", "groups", "lower_is_positive", "names")
+
+
+def takes_arrays(function: Callable[..., Value]) -> Callable[..., Value]:
+    """A function of some data, which may then be `y_true, y_score` with the options of `sweep`."""
+
+    @wraps(function)
+    def public(*given: Any, **options: Any) -> Value:
+        given = (*given, *(options.pop(name) for name in ("y_true", "y_score") if name in options))
+        first, second = (*map(dimensions, given[:2]), 0, 0)[:2]
+        if first and first == second:
+            own = {name: options.pop(name) for name in _SWEEP_OPTIONS if name in options}
+            given = ((sweep if first == 1 else sweep_labels)(*given[:2], **own), *given[2:])
+        elif first == 1 and second == 2:
+            raise InputError(
+                "The scores have several columns. Give the positive class's, as in `proba[:, 1]`."
+            )
+        elif first == 1:
+            raise InputError("These look like labels alone. Give the scores after them.")
+        return function(*given, **options)
+
+    return public
+
+
+def dimensions(values: Any) -> int:
+    """Of an array, a column, a data frame or nested lists. 0 for anything else."""
+    if isinstance(values, list | tuple | range):
+        return (
+            0 if values and isinstance(values[0], Mapping) else 1 + dimensions((*values[:1], 0)[0])
+        )
+    return len(getattr(values, "shape", ())) or int(hasattr(values, "to_pylist"))
 
 
 def _matched(labels: list[str], columns: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,6 @@ import numpy as np
 from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, STANDARD_KEYS, Counts, Metric, metric
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.text import capitalised
-
-ZONES_SENTENCE = (
-    "Flags {flagged}, sends {reviewed} to review and passes {passed}. "
-    "That misses {fn} of {positives} {positive} and wrongly flags {fp} of {negatives} {negative}."
-)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -50,13 +45,15 @@ class Vocabulary:
     flag_nothing: str
     outcome: str
     """With metrics' keys, class sizes and class names in braces."""
+    zones: str = ""
+    """The same for two thresholds."""
     flips: tuple[str, str]
     """What a second rule does otherwise than a first."""
     keys: tuple[str, ...]
     """The metrics that a full table lists."""
     rates: tuple[str, ...]
     """The few that stand beside any goal."""
-    errors: tuple[str, str]
+    errors: tuple[str, ...]
     """The rates of the two kinds of error."""
     gaps: tuple[str, ...]
     """The rates that should not differ between segments."""
@@ -123,6 +120,8 @@ FLAGGING = Vocabulary(
     flag_nothing="flag nothing",
     outcome="Catches {tp} of {positives} {positive} ({recall}), "
     "and wrongly flags {fp} of {negatives} {negative} ({fpr}).",
+    zones="Flags {flagged}, sends {reviewed} to review and passes {passed}. "
+    "That misses {fn} of {positives} {positive} and wrongly flags {fp} of {negatives} {negative}.",
     flips=(
         "The second rule catches {newly_caught} {positive} that the first misses, and misses "
         "{newly_missed} that the first catches.",
@@ -181,11 +180,31 @@ ANSWERING = Vocabulary(
 )
 
 
-def vocabulary_for(*, abstains: bool) -> Vocabulary:
-    return ANSWERING if abstains else FLAGGING
+UNLABELLED = replace(
+    FLAGGING,
+    negatives="cases",
+    cells={"tp": "flagged", "fn": "passed", "fp": "flagged", "tn": "passed"},
+    cell_meanings=dict.fromkeys(("tp", "fp"), "Rows that are flagged.")
+    | dict.fromkeys(("fn", "tn"), "Rows that pass."),
+    matrix="Decisions",
+    outcome="Flags {fp} of {negatives} cases ({flagged}). With no labels, how many rightly is "
+    "unknown.",
+    zones="Flags {flagged}, sends {reviewed} to review and passes {passed}.",
+    keys=("flagged", "flagged_count"),
+    rates=("flagged", "flagged_count"),
+    errors=(),
+    gaps=("flagged",),
+    charts=("scores",),
+)
 
 
-def zones_sentence(upper: Counts, lower: Counts, positive: str, negative: str) -> str:
+def vocabulary_for(*, abstains: bool, is_labelled: bool = True) -> Vocabulary:
+    return UNLABELLED if not is_labelled else ANSWERING if abstains else FLAGGING
+
+
+def zones_sentence(
+    upper: Counts, lower: Counts, positive: str, negative: str, words: Vocabulary
+) -> str:
     sizes = {
         "flagged": upper.flagged,
         "reviewed": lower.flagged - upper.flagged,
@@ -196,7 +215,7 @@ def zones_sentence(upper: Counts, lower: Counts, positive: str, negative: str) -
         "negatives": upper.negatives,
     }
     texts = {name: number(size) for name, size in sizes.items()}
-    return ZONES_SENTENCE.format(positive=noun(positive), negative=noun(negative), **texts)
+    return words.zones.format(positive=noun(positive), negative=noun(negative), **texts)
 
 
 def setting(prevalence: float | None, volume: float | None) -> str:

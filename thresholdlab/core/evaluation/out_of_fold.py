@@ -74,7 +74,7 @@ class TrainTest(NamedTuple):
 
 
 def splits_of(cv: Any, features: Any, labels: Numbers, groups: Any, seed: Any) -> list[TrainTest]:
-    """A number stands for shuffled folds, which keep groups whole and are stratified by class."""
+    """A number is of folds, and a share is held out. Groups stay whole, and classes stratify."""
     from sklearn import model_selection as folds
 
     if isinstance(cv, Integral):
@@ -83,6 +83,10 @@ def splits_of(cv: Any, features: Any, labels: Numbers, groups: Any, seed: Any) -
         else:
             kind = folds.KFold if groups is None else folds.GroupKFold
         cv = kind(cv, shuffle=True, random_state=seed)
+    elif isinstance(cv, float):
+        kind = folds.StratifiedShuffleSplit if labels.ndim == 1 else folds.ShuffleSplit
+        kind = kind if groups is None else folds.GroupShuffleSplit
+        cv = kind(1, test_size=cv, random_state=seed)
     return [
         TrainTest(*map(np.asarray, pair))
         for pair in folds.check_cv(cv).split(features, labels, groups)

@@ -8,7 +8,7 @@ import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, distinct, run_starts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import Counts, Point
+from thresholdlab.core.curve.metrics import Counts, MetricName, Point
 from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.goals import (
@@ -25,7 +25,7 @@ _NEAR_BEST = 0.02
 _FEW_POSITIVES = 5000
 
 
-def best(curve: Curve, optimize: str = "f1", *, require: Requirements = ()) -> Point:
+def best(curve: Curve, optimize: MetricName = "f1", *, require: Requirements = ()) -> Point:
     """Find the threshold with the best value of a metric, of those that meet the constraints."""
     goal = Goal.parse(optimize, require)
     point = nearest(curve, goal)
@@ -64,7 +64,7 @@ def near_best(curve: Curve, goal: Goal, counts: Counts) -> Bools:
 
 def gain_over_default(curve: Curve, point: Point, goal: Goal) -> str | None:
     """How a point compares with the usual cut at 0.5, where the scores are probabilities."""
-    if not curve.is_probability:
+    if not (curve.is_probability and curve.is_labelled):
         return None
     measure, key, default = goal.metric, goal.metric.key, curve.at(0.5)
     usual = default[key]
@@ -83,6 +83,8 @@ def _candidates(curve: Curve, goal: Goal) -> Floats:
 
     This is branch and bound, so the result is that of trying every score.
     """
+    if goal.metric.is_own:
+        return curve.ranking.keys
     positives = curve.positives.keys
     is_few = 0 < len(positives) < _FEW_POSITIVES
     if is_few and goal.metric.peaks_at_positives and not goal.constraints:

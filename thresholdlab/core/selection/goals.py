@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats
-from thresholdlab.core.curve.metrics import Counts, Metric, Point, metric
+from thresholdlab.core.curve.metrics import Counts, Metric, MetricName, Point, metric
 from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.numbers import threshold_text, typed_number
+from thresholdlab.core.numbers import Rate, threshold_text, typed_number
 from thresholdlab.core.text import quoted
 
 # Values this close, relative to their size, differ only by rounding.
@@ -42,6 +42,8 @@ class Constraint:
     """Among several curves: "each", "macro" or "micro". By default, as the goal is averaged."""
     part: str = ""
     """The one label or segment that it binds, if its scope is "each" and it names one."""
+    rate: Rate | None = None
+    """For a bound by the day or week. `bound` is then for all of the data's days, once known."""
 
     @classmethod
     def parse(cls, text: str | Constraint) -> Constraint:
@@ -49,12 +51,18 @@ class Constraint:
         if isinstance(text, Constraint):
             return text
         parts = _CONSTRAINT.fullmatch(str(text).strip().replace("≥", ">=").replace("≤", "<="))
-        if not parts or (bound := typed_number(parts["bound"])) is None:
+        rate = parts and Rate.parse(parts["bound"])
+        bound = (rate.total if rate.days else rate.size) if rate else None
+        if not parts or (bound is None and (bound := typed_number(parts["bound"])) is None):
             raise InputError(
                 f"Cannot read the constraint {text!r}. Write a metric, >= or <=, and a number, "
-                "such as 'recall>=0.9' or 'fpr<=0.1%'."
+                "such as 'recall>=0.9', 'fpr<=0.1%' or 'flagged_count<=40/day'."
             )
         measure, scope, part = _subject(parts["subject"].strip())
+        if rate and measure.style != "amount":
+            if measure.key != "flagged":
+                raise InputError(f"In {text!r}, {measure.key} is no count, so it has no period.")
+            measure = metric("flagged_count")
         low, high = measure.bounds
         if not low <= bound <= high:
             hint = " For a percentage add %." if high == 1 < bound <= 100 else ""
@@ -63,7 +71,7 @@ class Constraint:
             raise InputError(f"In {text!r}, {measure.key} runs from {low:g} to {high:g}.{hint}")
         if "%" in parts["bound"] and measure.style == "amount":
             raise InputError(f"In {text!r}, {measure.key} is an amount, not a percentage.")
-        return cls(measure, parts["sign"], bound, scope, part)
+        return cls(measure, parts["sign"], bound, scope, part, rate or None)
 
     @property
     def is_minimum(self) -> bool:
@@ -71,8 +79,8 @@ class Constraint:
 
     def shortfall(self, values: Any) -> Floats:
         """How far values miss the bound, on a scale of about 1: 0 if met, NaN if undefined."""
-        scale = max(1.0, abs(self.bound))
-        miss = (self.bound - values if self.is_minimum else values - self.bound) / scale
+        bound = self.rate.total if self.rate else self.bound
+        miss = (bound - values if self.is_minimum else values - bound) / max(1.0, abs(bound))
         is_met = miss <= ROUNDING if self.sign.endswith("=") else miss < -ROUNDING
         return np.where(is_met, 0.0, np.maximum(miss, 2 * ROUNDING))
 
@@ -81,11 +89,12 @@ class Constraint:
 
     def pro_rata(self, share: float) -> Constraint:
         """For this share of the cases. Only a bound on an amount changes."""
-        return replace(self, bound=self.bound * share) if self.metric.style == "amount" else self
+        is_amount = self.metric.style == "amount"
+        return replace(self, bound=self.bound * share, rate=None) if is_amount else self
 
     def describe(self) -> str:
         """For people: `recall ≥ 90%`."""
-        bound = threshold_text(self.bound)
+        bound = self.rate.describe() if self.rate else threshold_text(self.bound)
         if self.metric.style == "percent":
             bound = f"{(Decimal(repr(self.bound)) * 100).normalize():f}%"
         sign = self.sign.replace(">=", "≥").replace("<=", "≤")
@@ -99,7 +108,7 @@ class Constraint:
         }.get(self.scope, text)
 
     def __str__(self) -> str:
-        bound = f"{self.metric.key}{self.sign}{threshold_text(self.bound)}"
+        bound = f"{self.metric.key}{self.sign}{self.rate or threshold_text(self.bound)}"
         is_plain = re.fullmatch(r"\w+", self.part) and _subject(f"{self.part} {self.metric.key}")[2]
         subject = self.part if is_plain else f'"{self.part}"' if self.part else self.scope
         return f"{subject} {bound}".lstrip()
@@ -139,7 +148,7 @@ class Goal:
     constraints: tuple[Constraint, ...] = ()
 
     @classmethod
-    def parse(cls, optimize: str, require: Requirements = ()) -> Goal:
+    def parse(cls, optimize: MetricName, require: Requirements = ()) -> Goal:
         texts = [require] if isinstance(require, str | Constraint) else require or ()
         return cls(metric(optimize), tuple(Constraint.parse(text) for text in texts))
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import METRICS, Point
+from thresholdlab.core.curve.metrics import METRICS, MetricName, Point
 from thresholdlab.core.curve.parts import PerThreshold
 from thresholdlab.core.curve.tally import Ranking, Tally
 from thresholdlab.core.errors import InputError, Option
@@ -101,7 +101,11 @@ class _RateLimit:
 
 
 def guarantee(
-    curve: Curve, require: Requirements, *, confidence: float = 0.95, optimize: str | None = None
+    curve: Curve,
+    require: Requirements,
+    *,
+    confidence: float = 0.95,
+    optimize: MetricName | None = None,
 ) -> Point:
     """Find a threshold at which the bounds hold on new data like this, with a stated confidence."""
     goal = Goal.parse(optimize or "recall", require)

@@ -5,15 +5,27 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
-from thresholdlab.core.arrays import Floats, as_seed, as_share
+import numpy as np
+
+from thresholdlab.core.arrays import as_seed, as_share
+from thresholdlab.core.curve.costs import by_saving, cost_columns, priced
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, CELLS, Counts, Point, metric
+from thresholdlab.core.curve.metrics import (
+    ABSTAINING_KEYS,
+    CELLS,
+    VOLUME,
+    Counts,
+    MetricName,
+    OwnKey,
+    Point,
+    metric,
+)
 from thresholdlab.core.curve.parts import Action, PerThreshold, checked_average
 from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.numbers import number, typed_number
+from thresholdlab.core.numbers import Rate, number, read_capacity, typed_number
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Constraint, Goal
 from thresholdlab.core.selection.guarantee import RULE_OUT_KEYS, guarantee
@@ -28,6 +40,10 @@ _REFUSED = {
     ("label", "per"): "Labels cannot also be divided by segment.",
     ("label", "abstain"): "Abstaining picks one class, and a case here can have several labels.",
     ("label", "recalibrate"): "Recalibrating is for one column of scores, not for many labels.",
+    **dict.fromkeys(
+        [("label", "expected_cost"), ("abstaining", "expected_cost")],
+        "An expected cost is for two classes and one probability.",
+    ),
     ("label", "prevalence"): "Each label has a prevalence of its own, so one cannot stand for all. "
     "Weight the rows if they were not sampled evenly.",
     **dict.fromkeys(
@@ -58,9 +74,9 @@ class Plan:
 
     Parameters
     ----------
-    optimize : str, optional
-        A metric. By default cost if costs are given, what is most useful under a guarantee, or
-        else F1.
+    optimize : str or function, optional
+        A metric, or a function of tp, fp, fn and tn to maximise. By default cost if costs are
+        given, what is most useful under a guarantee, or else F1.
     require : sequence of str, optional
         Constraints, such as "recall>=0.9". Among labels or segments they bound the total, unless
         they begin with "each".
@@ -76,13 +92,15 @@ class Plan:
     cost_tp, cost_fp, cost_fn, cost_tn : float or str
         Each outcome's cost: a number, a column, or a multiple such as "0.02*amount". By default
         an error costs 1.
+    expected_cost : bool, default False
+        With costs by row, put the threshold on each row's expected saving from flagging it.
     prevalence, volume : float, optional
         The positives' share in use, and how many cases the counts are for.
     prior : float, default 0.5
         The positives' share for prior-adjusted accuracy.
     capacity, review_cost : float, optional
-        For two thresholds of least cost: how many cases can be reviewed (below 1, a share), and
-        what one review costs.
+        For two thresholds of least cost: how many cases can be reviewed (below 1, a share; or as
+        in "40/day"), and what one review costs.
     rule_out, rule_in : str, optional
         For two thresholds with the smallest review zone: the target of each.
     seed : int, default 0
@@ -104,29 +122,39 @@ class Plan:
     cost_fp: float | str = 1.0
     cost_fn: float | str = 1.0
     cost_tn: float | str = 0.0
+    expected_cost: bool = False
     prevalence: float | None = None
     volume: float | None = None
     prior: float = 0.5
-    capacity: float | None = None
+    capacity: float | str | None = None
     review_cost: float | None = None
     rule_out: str | None = None
     rule_in: str | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
-        optimize = self._default_metric() if self.has_zones or not self.optimize else self.optimize
+        is_implied = not self.optimize or (self.has_zones and self.optimize != VOLUME)
+        optimize = self._default_metric() if is_implied else self.optimize
         goal = Goal.parse(optimize, self.require)
         tidied: dict[str, Any] = {
             "optimize": goal.metric.key,
             "require": tuple(map(str, goal.constraints)),
             "seed": as_seed(self.seed),
+            "expected_cost": bool(self.expected_cost),
         }
         for cell, cost in self.costs.items():
+            if np.ndim(cost):
+                raise InputError(
+                    Option(f"cost_{cell}"),
+                    " is a number, or the name of a column of the data. Give costs by row in a "
+                    "frame with the labels and scores.",
+                )
             constant = typed_number(cost) if isinstance(cost, str) else float(cost)
             tidied[f"cost_{cell}"] = cost if constant is None else constant
         for name in ("confidence", "prevalence", "volume", "prior", "capacity", "review_cost"):
-            if getattr(self, name) is not None:
-                tidied[name] = float(getattr(self, name))
+            if (value := getattr(self, name)) is not None:
+                is_typed = name == "capacity" and isinstance(value, str)
+                tidied[name] = read_capacity(value) if is_typed else float(value)
         for name in ("rule_out", "rule_in"):
             if getattr(self, name) is not None:
                 tidied[name] = str(Constraint.parse(getattr(self, name)))
@@ -138,7 +166,9 @@ class Plan:
 
     @property
     def goal(self) -> Goal:
-        return _parsed_goal(self.optimize, self.require)
+        # Two functions can have one name.
+        parse = Goal.parse if isinstance(self.optimize, OwnKey) else _parsed_goal
+        return parse(self.optimize, self.require)
 
     @property
     def bounds(self) -> list[Constraint]:
@@ -157,6 +187,41 @@ class Plan:
     @property
     def has_zones(self) -> bool:
         return (self.capacity, self.review_cost, self.rule_out) != (None, None, None)
+
+    @property
+    def room(self) -> float | None:
+        """The capacity as a number of all the cases or, below 1, as a share."""
+        if rate := Rate.parse(self.capacity):
+            return rate.total if rate.total >= 1 else 0.0
+        return cast(float | None, self.capacity)
+
+    @property
+    def capacity_text(self) -> str:
+        if rate := Rate.parse(self.capacity):
+            return rate.describe()
+        room = self.room
+        return "" if room is None else number(room, "percent" if 0 < room < 1 else "amount")
+
+    @property
+    def rates(self) -> list[Rate]:
+        """Its limits by the day or the week."""
+        return [
+            *filter(None, (Rate.parse(self.capacity), *(c.rate for c in self.goal.constraints)))
+        ]
+
+    def over(self, days: int) -> Plan:
+        """With those limits set for data that spans so many days."""
+        bounds = (
+            replace(c, rate=c.rate and replace(c.rate, days=days)) for c in self.goal.constraints
+        )
+        rate = Rate.parse(self.capacity)
+        capacity = str(replace(rate, days=days)) if rate else self.capacity
+        return replace(self, require=tuple(map(str, bounds)), capacity=capacity)
+
+    @property
+    def lacks_code(self) -> bool:
+        """Whether the goal is the user's own metric, of which a saved record keeps the name."""
+        return self.goal.metric.is_own and not isinstance(self.optimize, OwnKey)
 
     @property
     def is_joint(self) -> bool:
@@ -186,9 +251,11 @@ class Plan:
 
     def without_cost_columns(self) -> Plan:
         """For other data, in which those columns mean nothing."""
-        if not any(isinstance(cost, str) for cost in self.costs.values()):
+        if not cost_columns(self.costs):
             return self
-        return replace(self, cost_tp=0.0, cost_fp=1.0, cost_fn=1.0, cost_tn=0.0)
+        return replace(
+            self, cost_tp=0.0, cost_fp=1.0, cost_fn=1.0, cost_tn=0.0, expected_cost=False
+        )
 
     def for_one(self, part: str | None = None) -> Plan:
         """For one label or segment alone, with the constraints that bind it.
@@ -211,12 +278,12 @@ class Plan:
 
     def price(self, curve: Curve) -> Curve:
         """The curve under this plan's costs, if it states any."""
-        if not self.has_costs or curve.priced_as == self.costs:
-            return curve
-        priced = curve.with_costs(
-            **{cell: _cost(cost, cell, curve) for cell, cost in self.costs.items()}
+        is_as_wanted = curve.priced_as == self.costs and (
+            curve.probabilities or not self.expected_cost
         )
-        return replace(priced, priced_as=self.costs)
+        if is_as_wanted or not (self.has_costs or self.expected_cost):
+            return curve
+        return priced(by_saving(curve, self.costs) if self.expected_cost else curve, self.costs)
 
     def apply(self, curve: Curve) -> Curve:
         """The curve under this plan's costs, prior and prevalence.
@@ -276,7 +343,7 @@ class Plan:
             return target_zones(
                 curve, rule_out=self.rule_out, rule_in=self.rule_in, confidence=self.confidence
             )
-        return best_zones(curve, capacity=self.capacity, review_cost=self.review_cost or 0.0)
+        return best_zones(curve, capacity=self.room, review_cost=self.review_cost or 0.0)
 
     def without_zones(self) -> Plan:
         """For one threshold. A guarantee of the two targets goes with them."""
@@ -297,9 +364,8 @@ class Plan:
                 Constraint.parse(text).describe() for text in (self.rule_out, self.rule_in)
             )
             return f"smallest review zone that rules out with {out} and rules in with {into}{sure}"
-        if self.has_zones:
-            room = self.capacity
-            limit = "" if room is None else number(room, "percent" if 0 < room < 1 else "amount")
+        if self.has_zones and self.optimize != VOLUME:
+            limit = self.capacity_text
             return f"lowest cost with reviews{limit and f' of at most {limit}'}"
         return (
             self.goal.describe(self.total_name())
@@ -343,14 +409,24 @@ class Plan:
             raise InputError("A rule-out or rule-in target is for every part, so it names none.")
         if self.rule_out and (self.capacity, self.review_cost) != (None, None):
             raise InputError("Give rule-out and rule-in targets or a review capacity, not both.")
+        if self.volume is not None and self.rates:
+            raise InputError(
+                f"A limit of {self.rates[0].describe()} is for these rows' own volume. Leave out ",
+                Option("volume"),
+                ".",
+            )
         if self.has_zones and (self.require or self.method != "exact"):
             raise InputError("Constraints and the stable method apply to one threshold, not two.")
 
 
-def plan_of(plan: Plan | None, options: dict[str, Any], *, abstains: bool = False) -> Plan:
+def plan_of(
+    plan: Plan | MetricName | None, options: dict[str, Any], *, abstains: bool = False
+) -> Plan:
     """The plan as the options revise it, and with two thresholds if `review_from` is among them."""
     options, known = dict(options), [each.name for each in fields(Plan)]
     review_from = options.pop("review_from", None)
+    if plan is not None and not isinstance(plan, Plan):
+        plan, options = None, {"optimize": plan} | options
     if unknown := options.keys() - set(known):
         raise InputError(f"There is no option {min(unknown)!r}. A plan has {', '.join(known)}.")
     if abstains:
@@ -366,22 +442,6 @@ def plan_of(plan: Plan | None, options: dict[str, Any], *, abstains: bool = Fals
     )
 
 
-def _cost(cost: float | str, cell: str, curve: Curve) -> float | Floats:
-    """A constant, or a value for each row from `amount`, `-amount`, `0.02*amount` or `amount*2`."""
-    if not isinstance(cost, str):
-        return cost
-    if curve.column is None or curve.rows is None:
-        raise InputError(f"The cost {cost!r} is no number, and this curve has no columns.")
-    needed = curve.rows.positives if cell in ("tp", "fn") else curve.rows.negatives
-    first, _, second = cost.replace("×", "*").partition("*")
-    for multiple, name in ((first, second), (second, first)):
-        if name and (factor := typed_number(multiple)) is not None:
-            return factor * curve.column(name.strip(), needed)
-    name = cost.strip()
-    values = curve.column(name.removeprefix("-").strip(), needed)
-    return -values if name.startswith("-") else values
-
-
 def abstaining_plan(options: dict[str, Any], plan: Plan | None = None) -> Plan:
     """The plan that options, on top of any plan, mean for a model that may abstain.
 
@@ -395,7 +455,7 @@ def abstaining_plan(options: dict[str, Any], plan: Plan | None = None) -> Plan:
     refuse_unfit("abstaining", options)
     wanted = [_as_meant(text) for text in Plan(require=options.get("require", ())).require]
     if (room := options.pop("capacity", None)) is not None:
-        if room >= 1:
+        if not isinstance(room := Plan(capacity=room).capacity, float) or room >= 1:
             raise InputError("Give ", Option("capacity"), " as a share of the cases, such as 20%.")
         wanted.append(Constraint(metric(REVIEW_RATE), "<=", room))
     if (cost := options.pop("review_cost", None)) is not None:
@@ -418,6 +478,40 @@ def first_plan(everything: Counts) -> Plan:
     errors = everything.negatives / everything.total
     risk = next((each for each in (0.2, 0.1, 0.05, 0.02, 0.01) if each <= errors / 2), 0.001)
     return abstaining_plan({"require": [f"accuracy>={1 - risk:g}"]})
+
+
+def needs_no_labels(plan: Plan) -> bool:
+    """Whether all that it asks for is a limit on what is flagged."""
+    return (
+        bool(plan.require)
+        and (plan.optimize, plan.has_zones)
+        in {
+            ("f1", False),
+            (VOLUME, False),
+        }
+        and all(map(_is_on_volume, plan.goal.constraints))
+    )
+
+
+def unlabelled_plan(plan: Plan) -> Plan:
+    """What is left of a plan without labels: to flag as many rows as its limits on that allow.
+
+    Nothing then says how to share out a total, so each segment is held to the limit.
+    """
+    bounds = [*filter(_is_on_volume, plan.goal.constraints)]
+    if plan.per:
+        bounds = [c if c.metric.style == "amount" else replace(c, scope="each") for c in bounds]
+    costs: dict[str, Any] = {f"cost_{c}": plan.costs[c] for c in CELLS if plan.expected_cost}
+    return Plan(
+        optimize=VOLUME,
+        require=tuple(map(str, bounds)),
+        review_cost=0.0 if plan.has_zones else None,
+        **{name: getattr(plan, name) for name in ("per", "average", "expected_cost")} | costs,
+    )
+
+
+def _is_on_volume(bound: Constraint) -> bool:
+    return bound.metric.key in ("flagged", "flagged_count")
 
 
 def _as_meant(text: str) -> Constraint:

@@ -10,7 +10,7 @@ import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, Ints, distinct
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import Counts, Point
+from thresholdlab.core.curve.metrics import Counts, MetricName, Point
 from thresholdlab.core.curve.tally import Ranking
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Goal, Requirements
@@ -54,7 +54,7 @@ class Amounts:
         return Amounts(self.by_step[curves], self.squares[curves])
 
 
-def recommend(curve: Curve, optimize: str = "f1", *, require: Requirements = ()) -> Point:
+def recommend(curve: Curve, optimize: MetricName = "f1", *, require: Requirements = ()) -> Point:
     """The threshold expected to do best on new rows, of those that meet the constraints here."""
     goal = Goal.parse(optimize, require)
     exact = best(curve, optimize, require=goal.constraints)

@@ -17,7 +17,7 @@ import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, Ints, distinct, run_starts
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import Counts, Metric
+from thresholdlab.core.curve.metrics import VOLUME, Counts, Metric
 from thresholdlab.core.curve.parts import Curves, Points, checked_average
 from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError
@@ -50,8 +50,8 @@ _MICRO: dict[str, Callable[[Counts, Counts], tuple[Any, Any]]] = {
     "lr_plus": lambda c, w: (c.tp * w.negatives / w.positives, c.fp),
     "lr_minus": lambda c, w: (c.fn * w.negatives / w.positives, c.tn),
 }
-# These can be undefined at a positive's score and defined at the next negative's.
-_UNDEFINED_AT_POSITIVES = {"mcc", "npv", "lr_plus", "lr_minus"}
+# These can be undefined at a positive's score, or better at the next negative's.
+_UNDEFINED_AT_POSITIVES = {"mcc", "npv", "lr_plus", "lr_minus", VOLUME}
 # Bounds on these bind a curve with only one class too, where they are defined.
 _OF_ONE_CLASS = {"fpr", "specificity", "fp", "recall", "fnr", "fn", "flagged", "flagged_count"}
 _NOTHING = np.array([np.inf])
@@ -158,6 +158,7 @@ class JointGoal:
         bounds = self.goal.constraints
         keys = [self.goal.metric.key, *(bound.metric.key for bound in bounds)]
         is_reversed = any(bound.is_minimum != bound.metric.higher_is_better for bound in bounds)
+        is_reversed |= self.goal.metric.is_own
         return is_reversed or not _UNDEFINED_AT_POSITIVES.isdisjoint(keys)
 
 
@@ -473,7 +474,7 @@ def _promising(joint: JointGoal, keys: Floats) -> Floats:
     """The run of keys that could hold the best mean of a metric, as metrics are monotone."""
     curves, goal = joint.curves, joint.goal
     is_mean = joint.average == "macro" and goal.metric.style != "amount"
-    if goal.constraints or not is_mean or len(keys) < 4 * _LANDMARKS:
+    if goal.constraints or goal.metric.is_own or not is_mean or len(keys) < 4 * _LANDMARKS:
         return keys
     marks = np.linspace(0, len(keys) - 1, _LANDMARKS).astype(int)
     counts = curves.counts([keys[marks]] * len(curves))

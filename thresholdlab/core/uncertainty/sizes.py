@@ -174,6 +174,7 @@ SHARES = {
     "flagged": (("tp", "fp"), ("fn", "tn")),
     "flagged_count": (("tp", "fp"), ("fn", "tn")),
     "coverage": (("tp", "fp"), ("fn", "tn")),
+    "volume": (("tp", "fp"), ("fn", "tn")),
     "selective_accuracy": (("tp",), ("fp",)),
     "risk": (("fp",), ("tp",)),
     "review_rate": (("fn", "tn"), ("tp", "fp")),

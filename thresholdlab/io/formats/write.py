@@ -33,7 +33,9 @@ from thresholdlab.io.formats.arrays import (
 from thresholdlab.io.formats.parsed import AS_FLOAT, AS_INTEGER, AS_JSON, with_numbers
 from thresholdlab.io.formats.typed import flattened, to_table
 
-_JSON = msgspec.json.Encoder(enc_hook=lambda array: array.tolist())
+_JSON = msgspec.json.Encoder(
+    enc_hook=lambda each: str(each) if isinstance(each, str) else each.tolist()
+)
 
 
 def to_json(value: Any, *, compact: bool = False) -> bytes:

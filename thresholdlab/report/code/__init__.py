@@ -6,6 +6,7 @@ import math
 import shlex
 from typing import Any
 
+from thresholdlab.core.curve.metrics import VOLUME
 from thresholdlab.core.errors import InputError, Message
 from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.text import listed, quoted
@@ -85,11 +86,14 @@ def command_line(record: Record) -> str:
         options["held_out"] = record.held_out.file
     if rule.columns.abstain:
         options["positive"] = None  # It is always the right predictions.
-    if record.review:
+    if record.review or record.plan.optimize == VOLUME:
         del options["optimize"]
     if rule.recalibration:
         options["recalibrate"] = rule.recalibration.method
-    if record.by_hand:
+    is_own_metric = record.plan.goal.metric.is_own  # Only Python can search by one.
+    if is_own_metric:
+        options.pop("optimize")
+    if record.by_hand or is_own_metric:
         texts = ("none" if math.isinf(value) else value for value in rule.thresholds)
         options.update(zip(("threshold", "review_from"), texts, strict=False))
         options["threshold_for"] = [

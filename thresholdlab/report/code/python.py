@@ -7,12 +7,13 @@ import re
 
 import numpy as np
 
+from thresholdlab.core.curve.costs import cost_columns
 from thresholdlab.core.curve.parts import Action
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.cell_formats import REPLACEMENTS, spellings_of
 from thresholdlab.decision.rule import Rule
 from thresholdlab.io.layouts.decoding import Decoding
-from thresholdlab.report.code.recipe import Cuts, NotOfferedError, Recipe, cuts_of
+from thresholdlab.report.code.recipe import Cuts, NotOfferedError, Recipe, cuts_of, saving_formula
 
 _NAMES = {
     "flag": ("THRESHOLD", "THRESHOLDS", "SHARED"),
@@ -88,7 +89,7 @@ _IMPORTS = {"items": ("ast", "json"), "vector": ("re",)}
 
 def python_code(recipe: Recipe) -> str:
     writer = Writer(recipe)
-    body = writer.score_lines()
+    body = [*writer.score_lines(), *writer.saving_lines()]
     constants, lookups = writer.thresholds()
     return _module(writer, constants, [*body, *lookups, *writer.decision_lines()])
 
@@ -186,6 +187,27 @@ class Writer:
                 f"score = np.where(is_positive | among(labels, {negatives}), score, np.nan)",
             ]
         return lines
+
+    def saving_lines(self) -> list[str]:
+        """Lines that put the expected saving in the place of `score`, if the cuts are on that."""
+        costs, fit = self.recipe.saving, self.recipe.recalibration
+        if not costs:
+            return []
+        lines, probability = [], "score"
+        if fit and fit.method == "isotonic":
+            probability = f"np.interp(score, {list(fit.scores)}, {list(fit.probabilities)})"
+        elif fit:
+            if fit.floors:
+                odds = "np.log(np.maximum(score, {!r})) - np.log(np.maximum(1 - score, {!r}))"
+                lines.append(f"score = {odds.format(*fit.floors)}")
+            probability = f"1 / (1 + np.exp(-({fit.slope!r} * score + {fit.intercept!r})))"
+        names = {name: f"amount_{at + 1}" for at, name in enumerate(cost_columns(costs))}
+        return [
+            *lines,
+            f"p = {probability}",
+            *(f"{short} = {self.numbers(name)}" for name, short in names.items()),
+            f"score = {saving_formula(costs, 'p', names, repr)}  # The expected saving.",
+        ]
 
     def value_lines(self) -> list[str]:
         """Lines that set `values`, with a column for each class or label."""
@@ -330,6 +352,8 @@ def sklearn_code(rule: Rule) -> str:
             "scikit-learn has no classifier with a threshold for each "
             f"{rule.division.noun}. Use the Python."
         )
+    if rule.saving:
+        raise NotOfferedError("scikit-learn's threshold cannot read an amount. Use the Python.")
     method = _response_method(rule)
     cuts = cuts_of(rule, Decoding(column=""))
     label, thresholds = rule.positive, cuts.values

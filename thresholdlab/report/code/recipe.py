@@ -9,13 +9,16 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partialmethod
 
 import numpy as np
 import pyarrow as pa
 
 from thresholdlab.core.arrays import Bools, Floats
+from thresholdlab.core.calibration.recalibration import ProbabilityMap
+from thresholdlab.core.curve.costs import Costs, cost_columns, expected_saving
 from thresholdlab.core.curve.parts import PerThreshold
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import typed_number
@@ -63,6 +66,10 @@ class Recipe:
     division: Division = field(default_factory=Division)
     parts: dict[str, Recipe] = field(default_factory=dict)
     """Each label's or segment's own. The cuts above are then the shared ones."""
+    saving: Costs | None = None
+    """With these costs the cuts are on the expected saving, which the code has to work out."""
+    recalibration: ProbabilityMap | None = None
+    """What then turns the score into a probability."""
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -128,6 +135,16 @@ def _recipe_of_one(rule: Rule) -> Recipe:
         decoding.fields and not decoding.logits and len(decoding.negative_labels) == 1
     )
     is_either = is_either or (decoding.classes and decoding.is_lone and not decoding.logits)
+    if rule.saving:
+        sources |= {n: rule.sources.get(n, CellFormat((n,))) for n in cost_columns(rule.saving)}
+        if is_either or decoding.percent or any(s.form == "other" for s in sources.values()):
+            raise NotOfferedError(
+                "Short code would not give these cells' expected saving exactly. Use a plain "
+                "column "
+                "of scores and one of amounts, or `thresholdlab apply`."
+            )
+        cuts, fit = Cuts(False, rule.thresholds), rule.recalibration
+        return Recipe(decoding, sources, cuts, None, "", saving=rule.saving, recalibration=fit)
     remark = f"The cuts are on raw scores, and equal the rule: {rule}."
     return Recipe(
         decoding,
@@ -136,6 +153,31 @@ def _recipe_of_one(rule: Rule) -> Recipe:
         cuts_of(rule, decoding, is_negative=True) if is_either else None,
         remark if is_either or decoding.percent or rule.recalibration else "",
     )
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Arithmetic that writes itself down, so that code repeats the rule's own steps in order."""
+
+    text: str
+    number: Callable[[float], str]
+
+    def _with(self, sign: str, other: Formula | float, *, swapped: bool = False) -> Formula:
+        sides = self.text, other.text if isinstance(other, Formula) else self.number(float(other))
+        return replace(self, text=f"({f' {sign} '.join(sides[::-1] if swapped else sides)})")
+
+    __mul__, __rmul__ = partialmethod(_with, "*"), partialmethod(_with, "*", swapped=True)
+    __sub__, __rsub__ = partialmethod(_with, "-"), partialmethod(_with, "-", swapped=True)
+
+
+def saving_formula(
+    costs: Costs, probability: str, columns: Mapping[str, str], number: Callable[[float], str]
+) -> str:
+    """With the names that the code has for the probability and for each column of costs."""
+    found = expected_saving(
+        Formula(probability, number), costs, lambda name: Formula(columns[name], number)
+    )
+    return str(found.text[1:-1])
 
 
 def _implied_decoding(rule: Rule) -> Decoding:
@@ -163,7 +205,7 @@ def cuts_of(rule: Rule, decoding: Decoding, *, is_negative: bool = False) -> Cut
             # Only arithmetic in the cells' own type rounds as it did for the screen.
             cells = numbers.astype(rule.score_type if ends[0] == 0 else float)
             rows = pa.table({"number": cells, "side": ["other"] * len(cells)})
-            return rule.reaches(steps.read(Table(name="", data=rows)), threshold)
+            return rule.reaches(rule.recalibrated(steps.read(Table(name="", data=rows))), threshold)
 
         cut = _edge(reaches, *(ends[::-1] if is_lower else ends))
         return _shortened(cut, reaches, is_lower=is_lower, fits_float32=rule.fits_float32)

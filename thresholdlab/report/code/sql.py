@@ -12,16 +12,19 @@ import numpy as np
 import sqlglot
 from sqlglot import exp
 
+from thresholdlab.core.curve.costs import cost_columns
 from thresholdlab.core.errors import Option
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.decision.cell_formats import REPLACEMENTS
-from thresholdlab.report.code.recipe import DIALECTS, Cuts, NotOfferedError, Recipe
+from thresholdlab.report.code.recipe import DIALECTS, Cuts, NotOfferedError, Recipe, saving_formula
 
 Node = Any
 Step = str | int
 
 _WRITTEN_AS = {None: "postgres", "mariadb": "mysql"}
-_WITH_ARRAYS = ("duckdb", "spark", "databricks", "bigquery", "snowflake", "trino")
+_WITH_ARRAYS = ("duckdb", "spark")
+# Our tests cannot run these, so they get arithmetic and comparisons of plain columns, and no more.
+_NEVER_RUN = ("bigquery", "databricks", "redshift", "snowflake", "trino", "tsql")
 _KEYWORDS = {word for words in sqlglot.Tokenizer.KEYWORDS for word in words.split()}
 _PLAIN_NAME = re.compile("[a-z_][a-z0-9_]*")
 # PostgreSQL, DuckDB and Spark rank NaN above every number, whatever its sign.
@@ -46,13 +49,45 @@ def sql_code(recipe: Recipe, dialect: str | None) -> str:
         return _query({"decision": answer}, rows, writer)
     if None in outputs.values():
         if not isinstance(score := writer.score(), exp.Column):
-            inner = exp.select("scores.*", score.as_("decoded_score")).from_(rows)
-            rows, score = inner.subquery("scores"), parsed("scores.decoded_score")
+            score, rows = _as_column(score, "decoded_score", rows)
+        if recipe.saving:
+            score, rows = _saving(writer, score, rows)
         return _query({"decision": _decision(score, writer)}, rows, writer)
     if (recipe.decoding.names or recipe.decoding.fields) and len(outputs) > _MOST_NAMED_LABELS:
         raise NotOfferedError("SQL would have to search each list for every label. Use the Python.")
     own = {name: Writer(recipe.parts[str(part)], dialect) for name, part in outputs.items()}
     return _query({name: _decision(each.score(), each) for name, each in own.items()}, rows, writer)
+
+
+def _as_column(value: Node, name: str, rows: Node) -> tuple[Node, Node]:
+    """A value that is used several times, and the rows that have it."""
+    inner = exp.select("scores.*", value.as_(name)).from_(rows)
+    return parsed(f"scores.{name}"), inner.subquery("scores")
+
+
+def _saving(writer: Writer, score: Node, rows: Node) -> tuple[Node, Node]:
+    costs, fit = writer.recipe.saving or {}, writer.recipe.recalibration
+    if fit and fit.method == "isotonic":
+        raise NotOfferedError("SQL has no short way to follow an isotonic fit. Use the Python.")
+    if fit:
+        odds = ":x"
+        if fit.floors:
+            log = "LN(CASE WHEN {0} < {1} THEN {1} ELSE {0} END)"
+            odds = (
+                "(" + " - ".join(map(log.format, (":x", "1e0 - :x"), map(double, fit.floors))) + ")"
+            )
+        line = parsed(f"{double(fit.slope)} * {odds} + {double(fit.intercept)}", x=score)
+        line, rows = _as_column(line, "fitted_log_odds", rows)
+        # Some databases fail where the exponential is out of range.
+        curve = "CASE WHEN :x < -700 THEN 0 WHEN :x > 700 AND -1e0 * :x < 0 THEN 1 ELSE {} END"
+        probability = parsed(curve.format("1e0 / (1e0 + EXP(-1e0 * :x))"), x=line)
+        score, rows = _as_column(probability, "fitted_probability", rows)
+    names = {name: f"c{at}" for at, name in enumerate(cost_columns(costs))}
+    formula = saving_formula(
+        costs, "(1e0 * :p)", {n: f"(1e0 * :{c})" for n, c in names.items()}, double
+    )
+    amounts = {short: writer.number(name) for name, short in names.items()}
+    return _as_column(parsed(formula, p=score, **amounts), "expected_saving", rows)
 
 
 def _decision(score: Node, writer: Writer) -> Node:
@@ -81,6 +116,7 @@ def _answer(writer: Writer, rows: Node) -> tuple[Node, Node]:
         return parsed(f":x {sign} :cut", x=score, cut=found)
 
     if not decoding.classes:
+        writer.require_tested("writes a predicted label as text")
         label, score = as_text(writer.value(str(decoding.answer))), writer.score()
         is_blank = parsed(":x IS NULL OR :x = ''", x=label)
         cases = [_unless_missing(score), (is_blank, exp.null()), (is_short(score), unanswered)]
@@ -97,8 +133,10 @@ def _answer(writer: Writer, rows: Node) -> tuple[Node, Node]:
             names[0]
         ), rows
     values = [exp.convert(0), *values] if decoding.is_lone else values
-    rows = exp.select("scores.*", _highest(values).as_("top_score")).from_(rows).subquery("scores")
-    confidence = top = parsed("scores.top_score")
+    if len(values) > _MOST_COMPARED_IN_PAIRS:
+        writer.require_tested("takes the highest of many columns")
+    top, rows = _as_column(_highest(values), "top_score", rows)
+    confidence = top
     if decoding.logits:
         # Some databases fail where the exponential underflows.
         term = "CASE WHEN :x - :top > -700 THEN EXP(1e0 * :x - :top) ELSE 0 END"
@@ -169,6 +207,18 @@ class Writer:
     def __init__(self, recipe: Recipe, dialect: str | None) -> None:
         self.recipe, self.decoding, self.dialect = recipe, recipe.decoding, dialect
 
+    def require_tested(self, how: str) -> None:
+        if self.dialect in _NEVER_RUN:
+            raise NotOfferedError(
+                f"We cannot test how {DIALECTS[self.dialect]} {how}, so that SQL is not offered. "
+                "Use the Python, or choose on plain columns of numbers and words."
+            )
+
+    def name_in(self, column: str) -> Node:
+        """A label or a segment, as text without outer spaces."""
+        cell = self.value(column)
+        return parsed("TRIM(:x)", x=cell if self.dialect in _NEVER_RUN else as_text(cell))
+
     def score(self) -> Node:
         decoding, column, length = self.decoding, self.decoding.column, self.decoding.length
         if decoding.names or decoding.fields:
@@ -196,7 +246,7 @@ class Writer:
         """Tests for whether a row's number is about the positive class, and about the negative."""
         if not self.decoding.predicted:  # A row may list only the likelier class.
             return [parsed(":x IS NOT NULL", x=self.named(name)) for name in self.recipe.classes]
-        label = parsed("LOWER(TRIM(:x))", x=as_text(self.value(self.decoding.predicted)))
+        label = exp.Lower(this=self.name_in(self.decoding.predicted))
         return [label.isin(*map(self.label, names)) for names in self.recipe.spellings]
 
     def part_tests(self) -> list[tuple[Node, Recipe]]:
@@ -204,13 +254,15 @@ class Writer:
         division, found = self.recipe.division, []
         if not division.column:
             return []
-        cell = parsed("TRIM(:x)", x=as_text(self.value(division.column)))
+        cell = self.name_in(division.column)
         # Names that differ only in letter case are tested first, to the letter.
         cased = {text: at for text, at in division.exact_matches.items() if text != text.lower()}
         lowered = {
             t: at for t, at in (division.matches | division.exact_matches).items() if t not in cased
         }
-        if cased and self.dialect in (None, "tsql"):
+        if cased:
+            self.require_tested("tells capitals from small letters")
+        if cased and self.dialect is None:
             raise NotOfferedError(
                 f"Not every database tells {listed(division.exact_matches)} apart. Name "
                 "yours with ",
@@ -234,10 +286,14 @@ class Writer:
 
     def label(self, name: str) -> Node:
         """Databases differ in which letters beyond ASCII they can lower."""
+        if not re.match("[a-z]", name, re.I) or name.lower() in ("true", "false"):
+            self.require_tested(f"writes {quoted(name)} as text")
         literal = self.literal(name)
         return literal if name == name.lower() else exp.Lower(this=literal)
 
     def literal(self, text: str) -> Node:
+        if not re.fullmatch(r"[\w ().-]*", text, re.ASCII):
+            self.require_tested(f"reads the name {quoted(text)}")
         if self.dialect is None and re.search(r"['\\]", text):
             raise _needs_dialect(f"Databases differ in how they quote {quoted(text)}")
         return exp.convert(text)
@@ -273,10 +329,9 @@ class Writer:
         text = bare = parsed("TRIM(:x)", x=as_text(value))
         for old, new in REPLACEMENTS[source.form]:
             bare = exp.func("REPLACE", bare, exp.convert(old), exp.convert(new))
-        # SQLite lacks the standard's SUBSTRING ... FROM, and SQL Server lacks SUBSTR.
-        name = "SUBSTRING" if self.dialect == "tsql" else "SUBSTR"
+        # SQLite lacks the standard's SUBSTRING ... FROM.
         first, last = (
-            exp.Anonymous(this=name, expressions=[text.copy(), start, exp.convert(1)])
+            exp.Anonymous(this="SUBSTR", expressions=[text.copy(), start, exp.convert(1)])
             for start in (exp.convert(1), parsed("LENGTH(:x)", x=text))
         )
         return parsed(_FROM_TEXT, first=first, last=last, x=exp.cast(bare, "DOUBLE"))
@@ -295,6 +350,8 @@ class Writer:
                 f"SQL has no sure way to read the lists in {quoted(name)}. Use the Python, or "
                 "choose the threshold on a column that holds the score alone."
             )
+        if path or source.form != "plain":
+            self.require_tested(f"reads the cells of {quoted(name)}")
         if not path:
             return cell
         if self.dialect is None:
@@ -309,9 +366,8 @@ class Writer:
     def step(self, whole: Node, step: Step) -> Node:
         if isinstance(step, str):
             return exp.Dot(this=whole, expression=self.identifier(step))
-        if self.dialect in ("spark", "databricks", "trino"):  # Their brackets fail beyond the end.
-            name = "ELEMENT_AT" if self.dialect == "trino" else "TRY_ELEMENT_AT"
-            return exp.Anonymous(this=name, expressions=[whole, exp.convert(step + 1)])
+        if self.dialect == "spark":  # Its brackets fail beyond the end.
+            return exp.Anonymous(this="TRY_ELEMENT_AT", expressions=[whole, exp.convert(step + 1)])
         return exp.Bracket(this=whole, expressions=[exp.convert(step)], offset=0, safe=True)
 
     def in_json(self, cell: Node, steps: Iterable[Step], *, is_text: bool) -> Node:
