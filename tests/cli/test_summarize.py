@@ -172,7 +172,7 @@ def test_apostrophes_and_hashes_drop_no_rows(command, tmp_path, texts):
 @pytest.mark.parametrize(
     ("name", "answer"),
     [
-        ("own_decision.csv", "--label is_fraud"),
+        ("covariate.csv", "--label stroke"),
         ("majority_positive.csv", "--positive malignant"),
         ("p_values.csv", "--positive true --lower-is-positive"),
         ("unlabelled_code.csv", "--ignore -1"),

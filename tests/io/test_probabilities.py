@@ -78,11 +78,12 @@ def test_two_classes_in_any_layout(name):
     np.testing.assert_allclose(found.values, np.c_[1 - S, S])
 
 
-def test_two_nameless_columns_must_be_put_in_order():
-    table = read_table(SAVED / "headerless.tsv")
+def test_two_nameless_columns_are_matched_by_the_rows_or_put_in_order():
+    assert class_scores(read_table(SAVED / "headerless.tsv")).classes == ("1", "0")
+    table = read_table(b"0.9,0.1,1\n0.2,0.8,0\n0.6,0.4,0\n")
     with pytest.raises(InputError, match="in the order '0' and '1'"):
         class_scores(table)
-    assert class_scores(table, columns=["2", "1"]).values[:, 1].tolist() == S.tolist()
+    assert class_scores(table, columns=["1", "0"]).values[:, 1].tolist() == [0.9, 0.2, 0.6]
 
 
 def test_rows_with_a_gap_are_left_out():

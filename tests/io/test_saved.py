@@ -7,9 +7,8 @@ import pytest
 
 import thresholdlab as tl
 from tests.io.cases import SAVED, assert_read
-from thresholdlab.core.errors import AmbiguousInputError
 
-FILES = sorted(path.name for path in SAVED.glob("[a-z]*") if path.name != "headerless.tsv")
+FILES = sorted(path.name for path in SAVED.glob("[a-z]*"))
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -28,13 +27,8 @@ def test_resolved_roles_replay(name):
     assert (again.roles, again.digest) == (first.roles, first.digest)
 
 
-def test_complementary_scores_without_names_are_a_question():
-    with pytest.raises(AmbiguousInputError, match="`score`") as caught:
-        tl.read_scores(SAVED / "headerless.tsv")
-    assert (caught.value.option, caught.value.choices) == ("score", ("1", "2"))
-    scores = tl.read_scores(SAVED / "headerless.tsv", label=3, score="1")
-    assert_read(scores)
-    assert scores.models == ("1",)
+def test_complementary_scores_without_names_are_one_model():
+    assert tl.read_scores(SAVED / "headerless.tsv").models == ("1",)
 
 
 def test_names_are_kept_as_written():

@@ -324,6 +324,12 @@ class OriginV3(OriginV2, omit_defaults=True):
     basis: str = ""
 
 
+class ColumnsV3(ColumnsV2, kw_only=True, omit_defaults=True):
+    only: tuple[str, ...] = ()
+    missing_scores: str | None = None
+    missing_labels: str | None = None
+
+
 class RecordV3(CommonV2, kw_only=True):
     """What it adds is left out when empty, so that a record without it is one of version 2."""
 
@@ -331,6 +337,8 @@ class RecordV3(CommonV2, kw_only=True):
     plan: PlanV3
     origin: OriginV3 | None
     basis: str = ""
+
+    columns: ColumnsV3
     threshold: Number | UnsetType = UNSET
     thresholds: Annotated[dict[str, Number], Meta(min_length=1)] | UnsetType = UNSET
     shared_threshold: Number | UnsetType = UNSET

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -13,16 +14,16 @@ from thresholdlab.core.classes import key
 from thresholdlab.core.curve.vocabulary import ANSWERING
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.multiclass.scorecard import adds_up, are_probabilities
-from thresholdlab.core.text import counted, listed, quoted
+from thresholdlab.core.text import counted, joined, listed, quoted
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.arrays import as_text
 from thresholdlab.io.formats.parsed import MAX_CLASSES
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import guess_count, with_extras
-from thresholdlab.io.guess.labels import HINTED, label_ranks, no_label
+from thresholdlab.io.guess.labels import HINTED, no_label, stray_question
 from thresholdlab.io.guess.resolve import CORRECTNESS, Guesser, TwoClasses
 from thresholdlab.io.guess.scores import decoding_notes, decoding_of
-from thresholdlab.io.guess.survey import Column, columns_by_class, sum_to_one
+from thresholdlab.io.guess.survey import Column, columns_by_class
 from thresholdlab.io.layouts.cells import (
     ABSENT,
     UNKNOWN,
@@ -64,11 +65,8 @@ def read_class_scores(guess: Guesser) -> ClassScores:
     matrix = read_matrix(guess, notes)
     notes += _count_notes(guess, matrix.columns[0])
     codes = truth.codes_among(matrix.classes)
-    if (unknown := codes == UNKNOWN).any():
-        raise InputError(
-            f"{table.describe_cell(str(guess.roles.label), unknown.argmax())}, but the scores are "
-            f"for {listed(matrix.classes)}. Name each column of scores after its class."
-        )
+    if (codes == UNKNOWN).any():
+        raise stray_question(table, guess.roles, truth, matrix.classes)
     left_out = LeftOut.of(np.isnan(matrix.values).any(axis=1), codes, matrix.classes)
     if len(left_out) == len(table):
         raise InputError(f"No row can be used. {left_out.sentence}")
@@ -86,17 +84,13 @@ def read_class_scores(guess: Guesser) -> ClassScores:
 
 def _without_stray_label(guess: Guesser) -> Guesser:
     """A binary column such as `is_vip` is not the truth for the scores of more classes."""
-    if guess.given.label is not None:
+    if not guess.truths or any(t.rank > HINTED or len(t.column.keys) > 2 for t in guess.truths):
         return guess
     unlabelled = replace(guess, given=replace(guess.given, label=""))
-    ranks = label_ranks(guess.columns.values())
-    if not ranks or any(rank > HINTED or not c.is_binary for c, rank in ranks.items()):
-        return guess
-    columns = unlabelled.candidates.for_every_class()
+    columns = unlabelled.candidates.for_every_class
     width = len(guess.score_columns) or sum(column.width for column in columns)
-    is_one_model = guess.score_columns or len(columns) == 1 or sum_to_one(columns)
-    is_logits = width > 2 and all(names.mentions(c.title, names.LOGIT) for c in columns)
-    return unlabelled if width > 2 and (is_one_model or is_logits) else guess
+    is_one_model = guess.score_columns or len(columns) == 1 or columns in unlabelled.candidates.sets
+    return unlabelled if width > 2 and is_one_model else guess
 
 
 def _count_notes(guess: Guesser, score: str) -> list[str]:
@@ -114,14 +108,14 @@ def _count_notes(guess: Guesser, score: str) -> list[str]:
 def read_matrix(guess: Guesser, notes: list[str]) -> _Matrix:
     table, truth = guess.table, guess.classes
     named = [guess.columns[table.find(column)] for column in guess.score_columns]
-    columns = named or guess.candidates.for_every_class()
+    columns = named or guess.candidates.for_every_class
     if len(columns) > 1:
-        if len(truth) == 2 and not (named or table.has_header):
+        if len(truth) == 2 and not (named or table.has_header or guess.candidates.by_class):
             raise InputError(
                 f"Nothing says which of the columns {listed(c.name for c in columns)} is for "
                 f"which class. Name the columns in the order {listed(truth.names)}."
             )
-        return _from_columns(table, columns, truth, notes)
+        return _from_columns(guess, columns, notes)
     if columns and columns[0].is_named:
         score = columns[0]
         layout = Decoding(column=score.name, names=score.names_column, fields=score.fields)
@@ -143,14 +137,19 @@ def read_matrix(guess: Guesser, notes: list[str]) -> _Matrix:
     )
 
 
-def _from_columns(table: Table, columns: list[Column], truth: Classes, notes: list[str]) -> _Matrix:
+def _from_columns(guess: Guesser, columns: list[Column], notes: list[str]) -> _Matrix:
+    table, truth = guess.table, guess.classes
     if len(columns) > MAX_CLASSES:
         raise InputError(f"There are {len(columns):,} classes; the limit is {MAX_CLASSES:,}.")
     headings = [column.name for column in columns]
     positions = [str(position) for position in range(len(columns))]
     classes = _without_affixes(headings) if table.has_header else positions
-    model = max(columns_by_class(columns, truth.names), key=len, default={})
+    known = (m for m in guess.candidates.by_class if set(m.values()) <= set(columns))
+    model = max([*columns_by_class(columns, truth.names), *known], key=len, default={})
     if len(model) == len(truth):
+        if any(key(truth.names[code]) not in key(column.name) for code, column in model.items()):
+            pairs = (f"{quoted(c.name)} for {quoted(truth.names[at])}" for at, c in model.items())
+            notes.append(f"The scores are taken to be {joined(islice(pairs, 10))}.")
         for code, column in model.items():
             classes[columns.index(column)] = truth.names[code]
     elif classes == positions:
@@ -271,7 +270,7 @@ def _decoding(guess: Guesser, notes: list[str]) -> Decoding:
             return _of_class_scores(guess, columns, notes)
         if len(guess.classes) == 2:
             return _of_two_classes(guess, notes)
-        if not found.predictions:
+        if not found.top_class(named):
             raise InputError(
                 "Abstaining needs a probability for each class, or the predicted label (",
                 Option("predicted"),
@@ -285,7 +284,7 @@ def _decoding(guess: Guesser, notes: list[str]) -> Decoding:
 def _class_columns(guess: Guesser, named: Column | None) -> list[Column]:
     """A column that the user names stands for its model's whole set."""
     found = guess.candidates
-    usual = found.for_every_class()
+    usual = found.for_every_class
     if named is None or named in usual:
         return usual
     model = next((m.values() for m in found.by_class if named in m.values()), ())

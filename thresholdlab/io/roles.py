@@ -11,13 +11,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.formats import names
 
 if TYPE_CHECKING:
     from thresholdlab.io.formats.table import Table
 
 NONE = "none"
+CHOICES = {"missing_scores": ("misses", "drop"), "missing_labels": ("unknown", "negative", "drop")}
 
 ColumnKind = Literal[
     "labels", "scores", "predictions", "sizes", "amounts", "groups", "subjects", "times"
@@ -81,6 +83,11 @@ _ROWS = (
     Role("percent", "either", "Percentages", "The scores are probabilities from 0 to 100"),
     Role("ignore", "values", "Ignore label", "A label that marks rows to leave out"),
     Role("label_above", "number", "Label above", "A numeric label is positive above this"),
+    Role("only", "values", "Only rows with", "COL=VALUE: one of several stacked models or epochs"),
+    Role("missing_scores", "text", "Missing scores", "Cases with no score: misses or drop"),
+    Role(
+        "missing_labels", "text", "Missing labels", "Rows with no label: unknown, negative or drop"
+    ),
     Role("stacked", "switch", "A column a class", "Each column holds the scores of one class"),
     Role(
         "multilabel", "switch", "Many labels", "A case can have several labels, each with a score"
@@ -142,11 +149,18 @@ class Roles:
     tune_until: str | None = None
     day_first: bool | None = None
     multilabel: bool = False
+    only: tuple[str, ...] = ()
+    missing_scores: str | None = None
+    missing_labels: str | None = None
 
     def __post_init__(self) -> None:
-        given: Any = () if self.ignore is None else self.ignore
-        is_several = isinstance(given, Iterable) and not isinstance(given, str)
-        object.__setattr__(self, "ignore", tuple(map(str, given if is_several else [given])))
+        for key in ("ignore", "only"):
+            given: Any = () if getattr(self, key) is None else getattr(self, key)
+            is_several = isinstance(given, Iterable) and not isinstance(given, str)
+            object.__setattr__(self, key, tuple(map(str, given if is_several else [given])))
+        for key, choices in CHOICES.items():
+            if (value := getattr(self, key)) not in (None, *choices):
+                raise InputError(Option(key), f" is {listed(choices, 'or')}, not {quoted(value)}.")
         for key in ("tune_on", "report_on", "tune_until"):  # Python may give a number or a date
             if (value := getattr(self, key)) is not None:
                 object.__setattr__(self, key, str(value))

@@ -23,7 +23,7 @@ from thresholdlab.io.guess.extras import count_shared, guess_group, subject_code
 from thresholdlab.io.guess.resolve import Guesser, TwoClasses
 from thresholdlab.io.guess.scores import decoding_notes, with_ends
 from thresholdlab.io.guess.survey import Column
-from thresholdlab.io.guess.verify import verify
+from thresholdlab.io.guess.verify import verified
 from thresholdlab.io.layouts.cells import read_numbers, written_cells
 from thresholdlab.io.layouts.dates import end_of, no_dates, read_times
 from thresholdlab.io.layouts.decoding import Decoding
@@ -332,15 +332,13 @@ def read_two_classes(
         part = RowSet(stacked.table, name=part.name)
         guess = replace(stacked, given=stacked.given.undivided().without("time"))
     try:
-        scores = _read_rows_or_counts(guess)
+        scores = _read_rows_or_counts(guess) if is_count_table(table) else verified(_read, guess)
     except OneClassError as error:
         if part.rows is None:
             raise
         option = Option("tune_until" if roles.tune_until else "tune_on")
         which = f" That is in {part.name}, the part to tune on. Change it with "
         raise OneClassError(*error.parts, which, option, ".") from None
-    if not is_count_table(table):
-        verify(scores, guess)
     return scores.placed_in(part).with_split(split)
 
 

@@ -16,7 +16,7 @@ from thresholdlab.core.curve.parts import BLANK_GROUP
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Message, Option
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.formats import names
-from thresholdlab.io.formats.arrays import as_text, is_missing, is_text, take
+from thresholdlab.io.formats.arrays import as_text, is_missing, is_text
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import guess_time
 from thresholdlab.io.guess.survey import Column
@@ -39,17 +39,7 @@ class RowSet:
 
     def alone(self) -> Table:
         """A table of only these rows, so that no other row can sway a guess."""
-        if self.rows is None:
-            return self.table
-        return replace(
-            self.table,
-            data=take(self.table.data, self.rows),
-            first_row=0,
-            positions=self.table.row_numbers(self.rows),
-            read_cells=None,
-            read_nested=None,
-            read_text=None,
-        )
+        return self.table if self.rows is None else self.table.subset(self.rows)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -27,11 +27,9 @@ def test_no_needless_question(rows):
     assert scores.curve.auc == pytest.approx(roc_auc_score(Y, rows["score"]))
 
 
-def test_the_truth_is_offered_beside_two_models_own_labels():
+def test_the_truth_is_found_beside_two_models_own_labels():
     rows = {"fraud": Y, "lr_label": S > 0.5, "lr_score": S, "rf_label": NOISE > 0.5}
-    with pytest.raises(tl.AmbiguousInputError) as asked:
-        tl.read_scores(rows | {"rf_score": NOISE})
-    assert {"label": "fraud"} in [answer.options for answer in asked.value.answers]
+    assert tl.read_scores(rows | {"rf_score": NOISE}).roles.label == "fraud"
 
 
 def test_two_logits_of_which_one_names_its_class():

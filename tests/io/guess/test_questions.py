@@ -37,9 +37,8 @@ def settled(source, answer, **options):
 
 
 ASKED = {
-    "own_decision.csv": "--label is_fraud",
     "covariate.csv": "--label stroke",
-    "pipeline_top.csv": "--label is_spam --predicted label",
+    "pipeline_top.csv": "--label is_spam",
     "majority_positive.csv": "--positive malignant",
     "p_values.csv": "--positive TRUE --lower-is-positive",
     "unlabelled_code.csv": "--ignore -1",
@@ -69,12 +68,16 @@ def test_one_plausible_reading_is_taken_and_announced(name):
     assert read_scores(MISLEADING / name, **vars(scores.roles)).digest == scores.digest
 
 
+def test_a_cut_of_the_score_is_not_the_truth_beside_a_column_named_like_it():
+    assert read_scores(MISLEADING / "own_decision.csv").roles.label == "is_fraud"
+
+
 def test_a_question_survives_pickling():
     asked = question(MISLEADING / "p_values.csv")
     again = pickle.loads(pickle.dumps(asked))
     assert (again.answers, again.choices, str(again)) == (
         asked.answers,
-        ("FALSE", "TRUE"),
+        ("TRUE", "FALSE"),
         str(asked),
     )
 
@@ -136,9 +139,7 @@ def test_a_pipelines_output_alone_has_no_truth():
 @pytest.mark.parametrize("scale", [1, 100])
 def test_a_pipeline_whose_labels_are_not_the_truths(scale):
     data = {"junk": Y, "label": WORDS[CUT], "score": (scale * np.maximum(S, 1 - S)).round(3)}
-    first = {"label": "junk", "predicted": "label"}
-    assert first in [answer.options for answer in question(data).answers]
-    assert settled(data, {"model_positive": "spam"}, **first).curve.auc == AUC
+    assert read_scores(data, **question(data).answers[0].options).curve.auc == AUC
 
 
 def test_a_pipeline_of_many_classes():
@@ -147,7 +148,7 @@ def test_a_pipeline_of_many_classes():
         "label": list("abbbca"),
         "score": [0.9, 0.4, 0.8, 0.7, 0.9, 0.5],
     }
-    scores = settled(data, {"label": "topic", "predicted": "label"})
+    scores = settled(data, {"label": "topic"})
     assert (scores.positive, scores.curve.auc) == ("right", 1)
 
 
@@ -158,7 +159,7 @@ def test_hard_decisions_beside_probabilities_are_a_question():
 
 def test_what_the_user_stated_is_obeyed_below_chance():
     data = {"label": Y, "score": 1 - S}
-    assert question(data, label="label", score="score").choices == ("0", "1")
+    assert question(data, label="label", score="score").choices == ("1", "0")
     assert 1 - read_scores(data, positive=1).curve.auc == AUC
     assert 1 - read_scores({"label": Y, "score": S}, lower_is_positive=True).curve.auc == AUC
 
@@ -189,6 +190,7 @@ def test_a_large_reversed_file_with_rare_positives_is_noticed():
     "columns",
     [
         {"logit_0": SHIFT, "logit_1": SHIFT + LOGIT},
+        {"logit_b": SHIFT + LOGIT, "logit_a": SHIFT},
         {"no": SHIFT, "yes": SHIFT + LOGIT, "label": np.array(["no", "yes"])[Y]},
         {"logits": np.c_[SHIFT, SHIFT + LOGIT] + 30},
         {"names": ["['1' '0']"] * 40, "logits": np.c_[SHIFT + LOGIT, SHIFT]},

@@ -37,6 +37,13 @@ from thresholdlab.core.errors import AmbiguousInputError
         ("truth,label,score", "{y},{h},{m}"),
         ("label,predicted,confidence", "{y},{h},{m}"),
         ("label,predicted,confidence", "{y},{h},{s}"),
+        ("a,b,score", "{h},{y},{s}"),
+        ("label,target,score", "{h},{y},{s}"),
+        ("label,label,score", "{h},{y},{s}"),
+        ("label,p0,p1", "{w},{c},{s}"),
+        ("label,p0,p1", lambda y, c, s, **_: f"{y + 1},{c},{s}"),
+        ("label,prob_a,prob_b", "{y},{c},{s}"),
+        ("label,top1,top1_prob", "{y},{h},{m}"),
         ("label,score,word_count,weight", "{y},{s},{i}2,1.{i}"),
     ],
 )
@@ -50,16 +57,8 @@ def test_the_layouts_that_tools_write(header, row):
 @pytest.mark.parametrize(
     ("header", "row", "option", "answer"),
     [
-        ("a,b,score", "{h},{y},{s}", "label", "b"),
-        ("label,target,score", "{h},{y},{s}", "label", "target"),
-        ("label,p0,p1", "{w},{c},{s}", "score", "p1"),
-        ("label,p0,p1", lambda y, c, s, **_: f"{y + 1},{c},{s}", "score", "p1"),
-        ("label,prob_a,prob_b", "{y},{c},{s}", "score", "prob_b"),
-        ("label,logit_a,logit_b", "{y},-{s},{s}", "score", "logit_b"),
         ("label,probs", "{w},[0 {c} {s}]", "element", "2"),
-        ("label,label,score", "{h},{y},{s}", "label", "label (2)"),
-        ("label,answer,confidence", "{y},{h},{m}", "predicted", "answer"),
-        ("label,top1,top1_prob", "{y},{h},{m}", "predicted", "top1"),
+        ("label,answer,confidence", "{y},{h},{m}", "label", "label"),
         ("id,label,score,count", "x{i},{y},{s},{i}", "count", "none"),
     ],
 )

@@ -47,8 +47,18 @@ def from_texts(texts: list[str]) -> pa.Array:
 
 def take(data: pa.Table, indices: np.ndarray) -> pa.Table:
     """These rows. All of them in their order need no copy."""
-    is_whole = len(indices) == len(data) and bool((indices[1:] > indices[:-1]).all())
-    return data if is_whole else data.take(to_arrow(indices))
+    is_few = 0 < 100 * len(indices) < len(data)
+    if not ((is_few or len(indices) == len(data)) and (indices[1:] > indices[:-1]).all()):
+        return data.take(to_arrow(indices))
+    if not is_few:
+        return data
+    batches = data.to_batches()  # Arrow would first copy them all into one.
+    starts = np.cumsum([0, *map(len, batches)])
+    pieces = zip(
+        batches, np.split(indices, indices.searchsorted(starts[1:-1])), starts, strict=False
+    )
+    taken = [batch.take(to_arrow(rows - start)) for batch, rows, start in pieces if len(rows)]
+    return pa.Table.from_batches(taken).combine_chunks()
 
 
 def is_text(kind: pa.DataType) -> bool:

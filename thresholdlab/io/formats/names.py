@@ -18,14 +18,23 @@ TRUTH |= _set("expected real")
 LABEL = _set("label labels target targets class y outcome klasse classe clase etiqueta ytest")
 EVENT = _set("""fraud spam churn churned default defaulted disease diagnosis status event died death
     survived response result anomaly toxic unsafe harmful malicious positive converted clicked""")
+OF_ERRORS = _set("""correct incorrect correctness right wrong error errors mistake
+    misclassified hit miss match matches agree agrees acc accuracy accurate tp fp fn tn""")
+"""Words for how a prediction fared, which is the truth only where nothing else is."""
 PREDICTED = _set("pred preds predict predicted prediction predictions ypred yhat hat decision")
 CONFIDENCE = _set("confidence conf certainty")
 PROBABILITY = _set("p pr prob probs proba probas probability probabilities phat posterior softmax")
 SCORE = PROBABILITY | PREDICTED | CONFIDENCE | _set("score scores logit logits risk output yscore")
 SCORE |= _set("yprob likelihood wahrscheinlichkeit probabilité probabilidad margin propensity")
+SCORE |= _set("fitted oof posteriors logprob logprobs logodds")
+NOT_SCORE = _set("""loss logloss error err resid residual residuals entropy uncertainty std sd se
+    var variance stderr lower upper ci brier shap baseline dummy random majority prior prevalence""")
+"""Words for what is computed from a score, or stands in for having none."""
 LOGIT = _set("logit logits")
 PERCENTAGE = PROBABILITY | CONFIDENCE | _set("risk likelihood chance percent percentage pct")
 FILLER = _set("is the of y class label test val value model")
+
+CODE = FILLER | _set("id ids idx index name names code num int str text encoded binary bin")
 
 ID = _set("id ids idx index key uuid guid unnamed rowid rownames row nr number mrn patient subject")
 ID |= _set("participant customer user record")
@@ -47,6 +56,12 @@ TIME = _set("date datetime time timestamp ts dt datum day week month year period
 NOT_EVENT_TIME = _set("birth birthday birthdate dob born expiry expires expiration")
 DURATION = _set("elapsed duration latency response spent taken total per since count amount")
 SEGMENT = _set("segment group subgroup cohort region country site channel slice language")
+MODEL = _set("""model models classifier learner estimator algorithm algo method approach system
+    predictor detector tool config wflow architecture arch backbone judge""")
+STEP = _set("epoch epochs step checkpoint ckpt")
+TASK = _set(
+    "task tasks endpoint assay tag tags classes category categories topic topics genre genres"
+)
 BOOKKEEPING = _set("time timestamp latency ms seconds version threshold cutoff rank epoch seed")
 NUMBERED = BOOKKEEPING | FOLD | SPLIT | _set("run model trial rep repeat iter step layer v exp")
 COVARIATE = BOOKKEEPING | _set("age sex gender year month day date")
@@ -72,6 +87,7 @@ def is_just(name: str, vocabulary: frozenset[str], extra: frozenset[str] = FILLE
     return mentions(name, vocabulary) and set(words(name)) <= vocabulary | extra
 
 
+@lru_cache(maxsize=2**14)
 def subject(name: str) -> frozenset[str]:
     """What a column of labels or of scores is about.
 
@@ -81,6 +97,7 @@ def subject(name: str) -> frozenset[str]:
     return frozenset(words(name)) - FILLER - TRUTH - LABEL - SCORE
 
 
+@lru_cache(maxsize=2**14)
 def suggests_score(name: str) -> bool:
     return mentions(name, SCORE) or bool(re.search("pred|prob(?!lem|e)|score", name, re.I))
 

@@ -107,20 +107,33 @@ class Table(Parsed):
         frame = self.original(at, flat=True).to_pandas(types_mapper=_exact_dtype)
         return frame.set_axis(self.row_numbers(at)).rename_axis("row")
 
+    def subset(self, rows: np.ndarray) -> Table:
+        """A table of only these rows, which keep their numbers."""
+
+        def of_these(read: Any) -> Any:
+            return read and (lambda at: read(rows[at]))
+
+        return replace(
+            self,
+            data=take(self.data, rows),
+            first_row=0,
+            positions=self.row_numbers(rows),
+            read_cells=of_these(self.read_cells),
+            read_nested=of_these(self.read_nested),
+            read_text=of_these(self.read_text),
+        )
+
     @cached_property
-    def sample(self) -> Table:
+    def sampled_rows(self) -> np.ndarray:
         """Runs of rows from all through the table, to guess from."""
         if len(self) <= SAMPLE_RUNS * SAMPLE_RUN:
-            return self
+            return np.arange(len(self))
         starts = np.linspace(0, len(self) - SAMPLE_RUN, SAMPLE_RUNS).astype(int)
-        runs = pa.concat_tables(self.data.slice(int(at), SAMPLE_RUN) for at in starts)
-        return Table(
-            name=self.name,
-            data=runs.combine_chunks(),
-            first_row=0,
-            positions=self.row_numbers(np.add.outer(starts, np.arange(SAMPLE_RUN)).ravel()),
-            decimal=self.decimal,
-        )
+        return np.add.outer(starts, np.arange(SAMPLE_RUN)).ravel()
+
+    @cached_property
+    def sample(self) -> Table:
+        return self if len(self) == len(self.sampled_rows) else self.subset(self.sampled_rows)
 
 
 def _exact_dtype(kind: pa.DataType) -> pd.ArrowDtype | None:

@@ -3,50 +3,278 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from thresholdlab.core.classes import NO, class_keys, is_yes_and_no, key
-from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, OneClassError, Option
+from thresholdlab.core.classes import NO, YES, find_class, is_yes_and_no, key
+from thresholdlab.core.errors import (
+    AmbiguousInputError,
+    Answer,
+    InputError,
+    Message,
+    OneClassError,
+    Option,
+)
 from thresholdlab.core.numbers import typed_number
-from thresholdlab.core.text import listed, quoted
+from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.formats import names
+from thresholdlab.io.formats.parsed import MAX_CLASSES
 from thresholdlab.io.formats.table import Table
-from thresholdlab.io.guess.survey import Column, columns_by_class
+from thresholdlab.io.guess.scores import Candidates, Reading
+from thresholdlab.io.guess.survey import ENOUGH_ROWS, Column, Fit, determines
 from thresholdlab.io.layouts.cells import ABSENT, Classes, read_classes, read_numbers
 from thresholdlab.io.roles import Roles, words_for
 
 OTHER_ROLES = words_for("groups", "sizes") | names.COVARIATE | {"positives", "negatives"}
 BESIDE_SCORES = "predicted "
 """Goes before the name of a column of labels when a second file has one of that name."""
+_OF_TRUTH = names.TRUTH | names.LABEL
+_SURELY_TRUTH = frozenset({"true", "truth", "actual", "gold", "gt", "groundtruth"})
+_SIDES = frozenset({"true", "false", "positive", "negative", "pos", "neg"})
+_TICKS = YES | {"x", "✓", "✔", "*"}
 
-# How much a column looks like the true labels.
-FAINTLY, BINARY, HINTED, PARTLY_NAMED, NAMED_IN_SCORES, LABEL, TRUTH = range(7)
-
-
-def guess_label(columns: Collection[Column], taken: Collection[str] = ()) -> str | None:
-    """The likeliest column of true labels. Of two that are equally likely, it asks."""
-    free = [c for c in columns if c.name not in taken and c.name in (c.table.joined or [c.name])]
-    ranks = {column.name: rank for column in free if (rank := _label_rank(column, columns))}
-    best = [name for name, rank in ranks.items() if rank == max(ranks.values())]
-    subjects = [names.subject(name) for name in taken if names.suggests_score(name)]
-    best = [name for name in best if names.subject(name) in filter(None, subjects)] or best
-    if len(best) > 1:
-        # Beside `lr_score` and `rf_score`, `lr_label` and `rf_label` may be the models' own.
-        scored = [names.subject(c.title) for c in columns if names.suggests_score(c.title)]
-        if all(any(names.subject(name) & each for each in scored) for name in best):
-            best += [name for name in ranks if name not in best and ranks[name][0] > FAINTLY]
-        raise AmbiguousInputError("Which column holds the true labels?", "label", best)
-    return best[0] if best else None
+# How much a column looks like the true labels. The first counts only if the scores fit it.
+UNNAMED, FAINTLY, BINARY, HINTED, LABEL, TRUTH, JOINED = range(7)
 
 
-def label_ranks(columns: Collection[Column], taken: Collection[str] = ()) -> dict[Column, int]:
-    """Every column that could be the truth, in either file, and how much it looks like it."""
-    ranks = {c: _label_rank(c, columns) for c in columns if c.name not in taken}
-    for column in ranks:
+def label_rank(column: Column) -> int | None:
+    """By its name and its own values. None rules it out."""
+    title, is_truth = column.title, names.mentions(column.title, names.TRUTH)
+    if not column.is_categorical or (names.mentions(title, names.PREDICTED) and not is_truth):
+        return None
+    keys = column.keys
+    recurs = column.is_binary or 2 * len(keys) <= keys.total()
+    if names.suggests_score(title) and not is_truth:
+        return UNNAMED if column.is_binary else None  # as `high_risk` may be
+    if is_about_errors(column):
+        return FAINTLY if column.is_binary else None
+    if names.is_just(title, _OF_TRUTH, names.CODE):
+        return FAINTLY if not recurs else TRUTH if is_truth else LABEL  # a `reference` can be an id
+    if not keys or column.is_id or names.is_just(title, OTHER_ROLES, frozenset()):
+        return None
+    if len(keys) == 1:  # a sample can miss a few rare positives
+        is_sampled = len(column.sample) < len(column.table) and keys.keys() <= NO
+        return FAINTLY if is_sampled or is_ticked(column) else None
+    if names.mentions(title, _SURELY_TRUTH) and recurs:
+        return LABEL
+    if column.is_binary:
+        return HINTED if names.mentions(title, names.EVENT | _OF_TRUTH) else BINARY
+    if len(keys) == keys.total() or len(keys) > MAX_CLASSES:
+        return None
+    return FAINTLY if not title or (recurs and names.mentions(title, _OF_TRUTH)) else UNNAMED
+
+
+def is_about_errors(column: Column) -> bool:
+    """Whether its name or its values say how a prediction fared."""
+
+    def says_so(text: str) -> bool:
+        words = set(names.words(text))
+        return names.mentions(text, names.OF_ERRORS) or (len(words) > 1 and words - {"is"} < _SIDES)
+
+    is_named = says_so(column.title) and not names.mentions(column.title, names.LABEL)
+    return is_named or (1 < len(column.keys) <= 4 and all(map(says_so, column.keys)))
+
+
+def is_ticked(column: Column) -> bool:
+    """Whether some rows have a mark, such as x, and the others nothing."""
+    keys = column.keys
+    return len(keys) == 1 and keys.keys() <= _TICKS and keys.total() < len(column.sample)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A column tried as the truth, with the scores that would go with it."""
+
+    column: Column
+    found: Candidates
+
+    @cached_property
+    def reading(self) -> Reading | None:
+        found, sizes = self.found, self.found.truth.sizes
+        named = next((c for c in found.columns if c.name == found.roles.score), None)
+        if len(sizes) < 2:
+            return None
+        if len(sizes) > 2 and not found.scored and (top := found.top_class(named)):
+            return top
+        # Among strays the second commonest class stands out, and among ratings the last.
+        positive = found.truth.positive() if len(sizes) == 2 else int(np.argsort(sizes)[-2])
+        positive = len(sizes) - 1 if self.column.is_numeric and not found.scored else positive
+        ways = [found.read(named, positive)] if named else found.readings(positive)
+        return ways[0] if ways else None
+
+    @cached_property
+    def fit(self) -> Fit:
+        return self.reading.fit if self.reading else Fit(np.empty(0), np.empty(0))
+
+    @property
+    def score(self) -> str:
+        return self.reading.score.name if self.reading else ""
+
+    @property
+    def predicted(self) -> str:
+        return str(self.reading.options.get("predicted", "")) if self.reading else ""
+
+    @cached_property
+    def is_decision(self) -> bool:
+        """Whether it is what the model decided: a cut of its score, or its likeliest class."""
+        found, codes = self.found, self.found.truth.codes
+        if found.scored:
+            columns = found.for_every_class
+            rows = np.column_stack([c.vectors if c.is_vector else c.numbers for c in columns])
+            is_top = rows == rows.max(axis=1, keepdims=True)
+            tops = np.where(is_top.sum(axis=1) == 1, is_top.argmax(axis=1), ABSENT)
+            return (
+                len(codes) >= ENOUGH_ROWS and determines(tops, codes) and not columns[0].is_ranked
+            )
+        return self.reading is not None and self.fit.is_cut and not self.reading.score.is_flag
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether the file has the kind of scores that so many classes need."""
+        return self.column.is_binary or bool(self.found.scored or self.predicted)
+
+    @property
+    def is_sound(self) -> bool:
+        is_clear = self.fit.is_clear or (self.has_scores and not self.column.is_binary)
+        return is_clear and not self.is_decision
+
+    @cached_property
+    def rank(self) -> int:
+        column, found = self.column, self.found
+        rank = label_rank(column) or UNNAMED
+        if column.name in column.table.joined and rank > FAINTLY:
+            return JOINED if rank >= LABEL else TRUTH
         if column.name in (BESIDE_SCORES + name for name in column.table.joined):
-            ranks[column] = LABEL, True
-    return {column: rank[0] for column, rank in ranks.items() if rank and rank[0] > FAINTLY}
+            return LABEL
+        own = [word for word in names.words(column.title) if len(word) > 3]
+        is_echoed = rank >= BINARY and any(
+            word in self.score.casefold() for word in own
+        )  # `cancer_risk`
+        if is_echoed or self.names_scores:
+            return max(rank, LABEL)
+        if len(found.classes) > 2 and (found.scored or self.predicted):
+            return max(rank, HINTED)
+        return max(rank, FAINTLY) if column.is_binary and self.is_sound else rank
+
+    @cached_property
+    def names_scores(self) -> bool:
+        """Whether its values name columns of scores, as `fraud` does `.pred_fraud`."""
+        found = self.found
+        return not (self.column.is_numeric or is_yes_and_no(self.column.keys)) and any(
+            key(found.classes[code]) in key(column.name)
+            for model in found.by_class
+            if 2 * len(model) >= len(found.classes)
+            for code, column in model.items()
+            if len(found.classes[code]) > 1 or len(model) > 1
+        )
+
+    def is_twin_of(self, other: Trial) -> bool:
+        ours, theirs = self.found.truth.codes, other.found.truth.codes
+        return determines(ours, theirs) and determines(theirs, ours)
+
+    def follows_from(self, other: Trial) -> bool:
+        """Whether it only says if the model got the other column right."""
+        if not (is_about_errors(self.column) and other.is_sound and other.reading):
+            return False
+        truth, own = other.found.truth.codes, self.found.truth.codes
+        fits = (Fit(np.where(truth == side, own, ABSENT), other.reading.values) for side in (0, 1))
+        return len(other.found.classes) > 2 or all(f.lift == 0.5 or f.noise == np.inf for f in fits)
+
+    def challenges(self, top: Trial) -> bool:
+        """Whether it leaves a doubt beside a better named column that the scores fit too."""
+        if top.predicted == self.column.name:  # a pipeline calls its own answer `label`
+            return top.rank < TRUTH and self.rank > UNNAMED and not top.names_scores
+        if self.rank == top.rank or (top.rank == JOINED and self.rank >= HINTED):
+            return self.has_scores >= top.has_scores
+        if top.rank >= TRUTH or not self.has_scores:
+            return False
+        if top.rank < LABEL or not top.has_scores:
+            return self.fit.lift > 0.6 * top.fit.lift
+        if top.fit.lift > 0.45 and self.fit.lift > 0.3:  # `label` may be a rounded score's cut
+            return True
+        # Beside `label`, `is_fraud` could be the truth, but `previous_fraud` is a feature.
+        return names.is_just(self.column.title, names.EVENT) and not top.names_scores
+
+
+def likeliest(trials: list[Trial]) -> list[Trial]:
+    """The truth, or else the columns that may be it. Of those that say the same, one stays."""
+
+    def order(each: Trial) -> tuple[object, ...]:
+        rank = each.rank, each.is_sound, not each.is_decision, each.has_scores
+        return *rank, each.column.keys.total(), is_yes_and_no(each.column.keys), each.fit.auc > 0.5
+
+    distinct: list[Trial] = []
+    for trial in sorted(trials, key=order, reverse=True):
+        twin = next(filter(trial.is_twin_of, distinct), None)
+        if twin and trial.names_scores > twin.names_scores:
+            vars(trial)["rank"] = twin.rank
+            distinct[distinct.index(twin)] = trial
+        elif not twin and trial.rank > UNNAMED and not any(map(trial.follows_from, distinct)):
+            distinct.append(trial)
+    if not distinct:
+        return []
+    top, *others = distinct
+    sound = [each for each in others if each.is_sound and each.has_scores]
+    sound.sort(key=lambda each: (each.rank, each.fit.lift), reverse=True)
+    if top.is_sound:
+        found = [top, *(each for each in sound if each.challenges(top))]
+        if top.rank < LABEL:
+            found.sort(key=lambda each: (each.rank >= HINTED, each.fit.lift), reverse=True)
+        return sorted(found, key=lambda each: (each.predicted, each.score) != ("label", "score"))
+    if top.is_decision and top.rank >= TRUTH:
+        return [top]
+    if sound:
+        is_outdone = top.fit.is_tight_cut or not top.has_scores or top.rank <= BINARY
+        is_named = sound[0].rank >= min(top.rank, HINTED) or not top.has_scores
+        return likeliest(sound) if is_outdone and is_named else [*sound, top]
+    floor = (
+        FAINTLY
+        if top.fit.is_tight_cut
+        else min(top.rank, BINARY)
+        if top.rank < HINTED
+        else top.rank
+    )
+    peers = [each for each in others if each.rank >= floor and each.has_scores >= top.has_scores]
+    peers = [each for each in peers if each.is_decision <= top.is_decision]
+    return [*peers, top] if top.is_decision else [top, *peers]
+
+
+def label_question(trials: list[Trial]) -> AmbiguousInputError | None:
+    """What is to be asked about the likeliest columns, if anything."""
+    top, name = trials[0], quoted(trials[0].column.name)
+    answers = [
+        Answer(each.column.name, {"label": each.column.name})
+        if not is_ticked(each.column)
+        else Answer("A blank is a no", {"label": each.column.name, "missing_labels": "negative"})
+        for each in trials
+    ]
+    if len(trials) > 1:
+        cuts = [t for t in trials if t.is_decision and t.reading and not t.found.scored][:1]
+        why = [f"{quoted(t.column.name)} may be the model's own decision. " for t in cuts]
+        return AmbiguousInputError(
+            f"{''.join(why)}Which column holds the true labels?", "label", answers
+        )
+    if is_ticked(top.column):
+        return AmbiguousInputError(
+            f"{name} has only marks and blanks. What is a blank?", "label", answers
+        )
+    if top.rank >= TRUTH or not top.reading:
+        return None
+    score, values = quoted(top.reading.score.name), top.reading.values
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    is_folded = len(values) >= ENOUGH_ROWS and 0.5 < low < 0.55 and 0.8 < high <= 1
+    if top.is_decision and (top.fit.is_tight_cut or (top.found.scored and top.rank < LABEL)):
+        doubt = f"{name} is a cut of {score}, so it may be the model's own decision."
+    elif is_folded and top.fit.auc < 0.75 and not top.predicted and top.rank > FAINTLY:
+        doubt = f"{score} begins at a half, so {name} may be the prediction that it is sure of."
+    elif top.rank < LABEL and top.column.is_binary and any(len(s) > 2 for s in top.found.sets):
+        doubt = f"The scores are for several classes, but {name} has two."
+    else:
+        return None
+    other = " If the truth is in another file, give that with ", Option("labels")
+    return AmbiguousInputError(Message(doubt, *other, ". Is it in this column?"), "label", answers)
 
 
 def graded_label(columns: Iterable[Column], taken: Collection[str] = ()) -> Column | None:
@@ -72,71 +300,6 @@ def no_label(table: Table, *, can_join: bool = True) -> InputError:
     )
 
 
-def _label_rank(column: Column, columns: Collection[Column]) -> tuple[int, bool] | None:
-    """Its name counts first and its values next. None rules it out."""
-    title = column.title
-    is_prediction = names.suggests_score(title) and not names.mentions(title, names.TRUTH)
-    if is_prediction or not column.is_categorical:
-        return None
-    keys = column.keys
-    recurs = column.is_binary or 2 * len(keys) <= keys.total()
-    if names.is_just(title, names.TRUTH | names.LABEL):
-        if not recurs:  # a `reference` can be an id
-            return FAINTLY, False
-        return TRUTH if names.mentions(title, names.TRUTH) else LABEL, column.is_binary
-    if not keys or column.is_id:
-        return None
-    has_columns = _names_columns(column, columns)
-    if names.mentions(title, names.TRUTH | names.LABEL) and recurs:
-        if not has_columns:
-            return PARTLY_NAMED if column.is_binary else FAINTLY, len(keys) > 1
-        return NAMED_IN_SCORES, True
-    if has_columns:
-        return NAMED_IN_SCORES, False
-    if not title and not column.is_binary and len(keys) < keys.total():
-        return FAINTLY, False
-    if not column.is_binary or names.is_just(title, OTHER_ROLES, frozenset()):
-        return None
-    if len(keys) == 1:  # a sample can miss a few rare positives
-        is_sampled = column.table.sample is not column.table
-        return (FAINTLY, False) if is_sampled and keys.keys() <= NO else None
-    if _is_echoed(column, columns):
-        return NAMED_IN_SCORES, False
-    return HINTED if names.mentions(title, names.EVENT) else BINARY, True
-
-
-def _names_columns(column: Column, columns: Iterable[Column]) -> bool:
-    """Whether its values name columns of scores, as `fraud` does `.pred_fraud`."""
-    if column.is_numeric or not 2 <= len(column.keys) <= 100:
-        return False
-    return bool(columns_by_class((c for c in columns if c.is_fractional), list(column.keys)))
-
-
-def _is_echoed(column: Column, columns: Iterable[Column]) -> bool:
-    """Whether a score is named after it, as `cancer_risk` is after `cancer`."""
-    own = [word for word in names.words(column.title) if len(word) > 3]
-    scores = [c.name.casefold() for c in columns if names.suggests_score(c.title)]
-    return any(word in score for word in own for score in scores)
-
-
-def hard_predictions(columns: Iterable[Column], classes: Sequence[str], label: str) -> list[Column]:
-    """The columns, other than the truth, that are named as labels and hold these classes."""
-    return [
-        column
-        for column in columns
-        if column.name != label and not names.mentions(column.title, names.TRUTH)
-        if names.mentions(column.title, names.PREDICTED | names.LABEL)
-        if holds_classes(column, classes)
-    ]
-
-
-def holds_classes(column: Column, classes: Sequence[str]) -> bool:
-    if column.is_fractional:
-        return False
-    known = class_keys(classes)
-    return 2 * sum(n for each, n in column.keys.items() if each in known) > column.keys.total()
-
-
 _MOST_CLASSES_OFFERED = 10
 
 
@@ -145,7 +308,10 @@ def read_labels(table: Table, roles: Roles) -> Classes:
     if not roles.label:
         return Classes(np.full(len(table), ABSENT), (), ())
     if roles.label_above is None:
-        return _without(read_classes(table, roles.label), roles.ignore)
+        classes = read_classes(table, roles.label)
+        return _without(
+            _filled(classes) if roles.missing_labels == "negative" else classes, roles.ignore
+        )
     cut = typed_number(str(roles.label_above))
     if cut is None:
         raise InputError(Option("label_above"), f" is a number, not {quoted(roles.label_above)}.")
@@ -188,6 +354,21 @@ def graded_question(label: Column, rivals: Sequence[Column] = ()) -> AmbiguousIn
     )
 
 
+def stray_question(
+    table: Table, roles: Roles, classes: Classes, scored: Sequence[str]
+) -> InputError:
+    """For labels of classes that have no scores, among several that have."""
+    strays = [name for name in classes.names if find_class(scored, name) is None]
+    cell = table.describe_cell(str(roles.label), classes.first_row(classes.names.index(strays[0])))
+    found = f"{cell}, but the scores are for {listed(scored)}."
+    if len(strays) >= len(classes) / 2:
+        return InputError(f"{found} Name each column of scores after its class.")
+    size = sum(classes.sizes[classes.names.index(name)] for name in strays)
+    meaning = f"Leave out the {counted(size, 'row')} labelled {listed(strays, 'or')}"
+    answer = Answer(meaning, {"ignore": _one_or_all([*roles.ignore, *strays])})
+    return AmbiguousInputError(f"{found} Is that a mistake in the file?", "ignore", [answer])
+
+
 def third_label_question(label: Column, classes: Classes, roles: Roles) -> InputError:
     strays = _strays(classes)
     others = [name for name in classes.names if name != strays[0]]
@@ -196,7 +377,7 @@ def third_label_question(label: Column, classes: Classes, roles: Roles) -> Input
     if len(classes) > _MOST_CLASSES_OFFERED and not label.is_numeric:
         how = Option("label"), ", or tell one class from the others with ", Option("positive")
         return InputError(found, " Name another column with ", *how, " and ", Option("rest"), ".")
-    sets = [[name] for name in strays] if len(classes) == 3 else [strays[:-2]]
+    sets = [strays[:-2]]
     answers = [
         Answer(f"Leave out the rows labelled {listed(names, 'or')}", {"ignore": _one_or_all(names)})
         for names in ([*roles.ignore, *each] for each in sets)
@@ -240,6 +421,20 @@ def _cuts(label: Column) -> list[Answer]:
     cuts = [cut for cut in cuts if levels[0] <= cut < levels[-1]] or [np.mean(levels[[0, -1]])]
     short = dict.fromkeys(float(f"{cut:.6g}") for cut in cuts)
     return [Answer(f"Positive above {cut:g}", {"label_above": cut}) for cut in short]
+
+
+def _filled(classes: Classes) -> Classes:
+    """With the rows that have no label as negatives."""
+    if len(classes) == 1:
+        other = "0" if key(classes.names[0]) in YES else f"not {classes.names[0]}"
+        classes = Classes(
+            np.where(classes.codes < 0, ABSENT, 1), (other, *classes.names), (0, *classes.sizes)
+        )
+    elif len(classes) > 2:
+        return classes
+    negative = 1 - classes.positive() if classes.sizes[0] else 0
+    codes = np.where(classes.codes < 0, negative, classes.codes).astype(np.int16)
+    return Classes(codes, classes.names, tuple(np.bincount(codes, minlength=2).tolist()))
 
 
 def _without(classes: Classes, ignored: Sequence[str]) -> Classes:

@@ -15,8 +15,7 @@ from thresholdlab.core.classes import NO, YES, key
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.arrays import factorize, is_text
 from thresholdlab.io.formats.table import Table
-from thresholdlab.io.guess.survey import Column, sum_to_one
-from thresholdlab.io.guess.verify import Separation
+from thresholdlab.io.guess.survey import Column, Fit, sum_to_one
 from thresholdlab.io.layouts.cells import read_classes
 from thresholdlab.io.layouts.decoding import Decoding
 from thresholdlab.io.layouts.labels import LabelLayout, case_codes, label_key, listed_labels
@@ -131,9 +130,7 @@ def _is_own_task(truth: Column, score: Column, marks: np.ndarray) -> bool:
     y = np.array([key(cell or "") == value for cell in truth.cells])
     if np.count_nonzero(y == marks.any(axis=0)) in (0, len(y)):
         return False
-    known = np.isfinite(score.numbers)
-    y, numbers = y[known], score.numbers[known]
-    return 0 < y.sum() < len(y) and Separation(y, numbers).is_clear
+    return Fit(y, score.numbers).is_clear
 
 
 def _listed(columns: Collection[Column], roles: Roles) -> LabelLayout | None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from thresholdlab.core.classes import YES, find_class, key
+from thresholdlab.core.classes import YES, find_class, is_yes_and_no, key
 from thresholdlab.core.errors import (
     AmbiguousInputError,
     Answer,
@@ -23,30 +24,41 @@ from thresholdlab.io.formats import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import guess_count, weight_notes, with_extras
 from thresholdlab.io.guess.labels import (
+    BESIDE_SCORES,
+    FAINTLY,
     LABEL,
+    Trial,
     graded_label,
     graded_question,
-    guess_label,
-    holds_classes,
+    is_ticked,
     label_notes,
-    label_ranks,
+    label_question,
+    label_rank,
+    likeliest,
     no_label,
     read_labels,
+    stray_question,
     third_label_question,
 )
 from thresholdlab.io.guess.scores import (
+    UNLIKELY,
     Candidates,
-    confidence_question,
+    Reading,
     decoding_of,
-    guess_predicted,
+    no_score,
     ranked_question,
 )
-from thresholdlab.io.guess.survey import Column, sum_to_one
+from thresholdlab.io.guess.survey import Column, class_sets, sum_to_one
 from thresholdlab.io.layouts.cells import ABSENT, Classes, read_classes, read_numbers
 from thresholdlab.io.layouts.decoding import Decoding, find_named
 from thresholdlab.io.roles import NONE, Roles, words_for
 
 CORRECTNESS = ("wrong", "right")
+_MOST_TRIALS, _MOST_RARE_LABELS, _ROWS_OF_A_RARE_CLASS = 40, 4, 100
+
+
+class ManyClassesError(AmbiguousInputError):
+    """The table is read, as many classes, and what was asked for takes two."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,22 +85,79 @@ class Guesser:
     """A recorded one, which leaves nothing about the scores to guess."""
 
     @cached_property
+    def _rows(self) -> np.ndarray:
+        """The usual sample, with more rows of a rare class where the truth may have one."""
+        table, rows = self.table, self.table.sampled_rows
+        if len(rows) == len(table) or len(table.columns) < 3 or self.decoding:
+            return rows
+        label = self.given.located(table).label
+        columns = [Column(table, name) for name in ([label] if label else table.columns)]
+        likely = [c for c in columns if c.is_binary and (label or label_rank(c))]
+        for column in sorted(likely, key=lambda c: -(label_rank(c) or 0))[:_MOST_RARE_LABELS]:
+            if column.keys.total() - max(column.keys.values()) < _ROWS_OF_A_RARE_CLASS:
+                with suppress(InputError):
+                    classes = read_classes(table, column.name)
+                    is_rare = (classes.codes != np.argmax(classes.sizes)) & (classes.codes >= 0)
+                    rare = np.flatnonzero(is_rare)
+                    rows = np.union1d(rows, rare[:: len(rare) // _ROWS_OF_A_RARE_CLASS or 1])
+        return rows
+
+    @cached_property
     def columns(self) -> dict[str, Column]:
-        return {name: Column(self.table, name) for name in self.table.columns}
+        table, rows = self.table, self._rows
+        sample = table.sample if rows is table.sampled_rows else table.subset(rows)
+        return {name: Column(table, name, sample) for name in table.columns}
+
+    @cached_property
+    def _sets(self) -> list[list[Column]]:
+        return [] if self.decoding else class_sets(list(self.columns.values()))
+
+    @cached_property
+    def _stated(self) -> Roles:
+        for name in self.given.columns() if self.decoding else ():
+            if name != NONE:
+                find_named(self.table, name)
+        return self.given.located(self.table)
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        """Each column that could be the truth, with the scores that would go with it."""
+        stated = self._stated
+        taken = stated.columns() | set(map(self.table.find, self.score_columns))
+        beside = [BESIDE_SCORES + name for name in self.table.joined]
+        ranks = {
+            column: rank
+            for name, column in self.columns.items()
+            if name not in taken
+            and (rank := LABEL if name in beside else label_rank(column)) is not None
+        }
+        found = []
+        for column in sorted(ranks, key=ranks.__getitem__, reverse=True)[:_MOST_TRIALS]:
+            blanks = "negative" if is_ticked(column) else None
+            roles = replace(stated, label=column.name, label_above=None, missing_labels=blanks)
+            with suppress(InputError):
+                found.append(
+                    Trial(column, self._candidates(read_labels(column.sample, roles), roles))
+                )
+        return found
+
+    @cached_property
+    def truths(self) -> list[Trial]:
+        return likeliest(self.trials) if self.given.label is None else []
 
     @cached_property
     def roles(self) -> Roles:
         """The given roles, and the label if there is one."""
-        for name in self.given.columns() if self.decoding else ():
-            if name != NONE:
-                find_named(self.table, name)
-        roles = self.given.located(self.table)
+        roles = self._stated
         if roles.label is not None:
             return roles
-        taken = roles.columns() | set(map(self.table.find, self.score_columns))
-        graded = None if roles.label_above is None else graded_label(self.columns.values(), taken)
-        label = graded.name if graded else guess_label(self.columns.values(), taken)
-        return replace(roles, label=label)
+        if roles.label_above is not None and (
+            graded := graded_label(self.columns.values(), roles.columns())
+        ):
+            return replace(roles, label=graded.name)
+        if len(self.truths) > 1:
+            raise label_question(self.truths) or no_label(self.table)
+        return replace(roles, label=self.truths[0].column.name if self.truths else None)
 
     @cached_property
     def classes(self) -> Classes:
@@ -97,8 +166,12 @@ class Guesser:
 
     @cached_property
     def candidates(self) -> Candidates:
-        columns, is_guessed = self.columns.values(), self.given.label is None
-        return Candidates(self.table, columns, self.classes.names, self.roles, is_guessed)
+        return self._candidates(
+            replace(self.classes, codes=self.classes.codes[self._rows]), self.roles
+        )
+
+    def _candidates(self, truth: Classes, roles: Roles) -> Candidates:
+        return Candidates(self.table, list(self.columns.values()), self._sets, truth, roles)
 
     def two_classes(self) -> TwoClasses:
         self._require_two_classes()
@@ -109,17 +182,18 @@ class Guesser:
             roles = _reduce_to_two(found, classes, named, notes)
         if roles.correctness:
             classes = _correctness(self.table, classes, roles.predicted or "")
-        chosen = self.columns.get(roles.score or "")
         if roles.count is None:  # the counts decide which class is rarer, so they come first
-            likely = chosen or found.best(self._positive(classes, roles))
-            trial = with_extras(found.columns, replace(roles, score=likely.name))
+            likely = roles.score or self._reading(None, self._positive(classes, roles)).score.name
+            trial = with_extras(found.columns, replace(roles, score=likely))
             roles = replace(roles, count=guess_count(found.columns, trial))
         positive = self._positive(classes, roles)
-        score = chosen or found.best(positive)
+        score = self.columns.get(roles.score or "")
+        if not (score and (roles.correctness or self.decoding)):
+            reading = self._reading(score, positive)
+            unsaid = {k: v for k, v in reading.options.items() if getattr(roles, k) is None}
+            score, roles = reading.score, replace(roles, **unsaid)
         if not roles.correctness:
             positive = _scored_class(found, score, positive, notes)
-            if roles.predicted is None and len(classes) == 2:
-                roles = replace(roles, predicted=guess_predicted(found, score, positive))
         if roles.element is None and not self.decoding and score.is_ranked:
             raise ranked_question(found, score, _element(score, classes, roles, positive))
         # A column or an element that the user picked is used alone, unless they say otherwise.
@@ -141,12 +215,43 @@ class Guesser:
         decoding = self.decoding or decoding_of(self.table, roles, classes.names, others)
         return TwoClasses(roles, classes, positive, models, decoding, notes)
 
+    def _reading(self, named: Column | None, positive: int) -> Reading:
+        found = self.candidates
+        ways = (
+            [own := found.read(named, positive), *own.others] if named else found.readings(positive)
+        )
+        if not ways:
+            raise no_score(self.table)
+        first = ways[0].score
+        is_likely = named or (
+            found.ranks[first] > UNLIKELY and not found.is_for_another_label(first)
+        )
+        if len(ways) == 1 and (is_likely or first in found.predictions):
+            return ways[0]
+        if all(each.score is first for each in ways[1:]) and "predicted" in ways[0].options:
+            question = f"Is {quoted(first.name)} the confidence in a predicted label, or the score?"
+            raise AmbiguousInputError(question, "predicted", [Answer("", w.options) for w in ways])
+        answers = [
+            Answer(each.score.name, {"score": each.score.name} | each.options) for each in ways
+        ]
+        question = f"Which column is the score for the class {quoted(found.classes[positive])}?"
+        raise AmbiguousInputError(question, "score", answers)
+
     def _require_two_classes(self) -> None:
-        label = self.roles.label
-        if self.roles.label_above is None:
+        if self.given.label_above is None:
             self._rule_out_graded()
-        if not label:
+        if not (label := self.roles.label):
             raise no_label(self.table)
+        if (
+            self.truths
+            and self.given.label_above is None
+            and (doubt := label_question(self.truths))
+        ):
+            raise doubt
+        if len(self.classes) == 1 and is_ticked(self.columns[label]):
+            raise label_question([Trial(self.columns[label], self.candidates)]) or no_label(
+                self.table
+            )
         if label == self.roles.score:
             raise InputError(f"The column {quoted(label)} cannot be both the label and the score.")
         positive = self.roles.positive if self.roles.rest and self.decoding else None
@@ -165,15 +270,14 @@ class Guesser:
             if named and named.is_graded and named.name != self.roles.score and not self.roles.rest:
                 raise graded_question(named)
         elif graded := graded_label(columns, taken):
-            rivals = label_ranks(columns, taken)
-            is_likely = graded.is_share and max(rivals.values(), default=0) < LABEL
-            if is_likely or not self.roles.label:
-                raise graded_question(graded, list(rivals))
+            rivals = [each for each in self.truths if each.rank > FAINTLY]
+            if not rivals or (graded.is_share and all(each.rank < LABEL for each in rivals)):
+                raise graded_question(graded, [each.column for each in rivals])
 
     def restacked(self) -> Guesser:
         """For a table with a column a class, the same roles over a row for each score."""
         given, columns = self.given, self.columns.values()
-        is_unlabelled = not given.stacked and given.label is None and not self.roles.label
+        is_unlabelled = not given.stacked and given.label is None and not self.truths
         if is_unlabelled and not graded_label(columns) and means_stacking(columns, given):
             given = replace(given, stacked=True)
         if not given.stacked:
@@ -181,9 +285,22 @@ class Guesser:
         given = replace(given, label=STACKED_LABEL, score=SCORE, count="")
         return replace(self, table=stacked(self.table, given), given=given)
 
+    @cached_property
+    def _marked_class(self) -> int | None:
+        """Of two classes by name, the one that is 1 where the file has the truth as a code too."""
+        if len(self.classes) != 2 or is_yes_and_no(set(map(key, self.classes.names))):
+            return None
+        for twin in (each for top in self.truths for each in self.trials if each.is_twin_of(top)):
+            if is_yes_and_no(twin.column.keys):
+                marked = twin.found.truth.codes == twin.found.truth.positive()
+                return int(self.candidates.truth.codes[marked].max())
+        return None
+
     def _positive(self, classes: Classes, roles: Roles) -> int:
         if roles.positive is None and roles.correctness:
             return CORRECTNESS.index("right")
+        if roles.positive is None and (code := self._marked_class) is not None:
+            return code
         if roles.positive is None and roles.count:
             cases = np.nan_to_num(read_numbers(self.table, roles.count), posinf=0, neginf=0)
             classes = classes.with_counts(cases.clip(0, 2**53))
@@ -230,12 +347,12 @@ def _reduce_to_two(
 ) -> Roles:
     """Make two classes of many, where the file or the user shows that many are meant."""
     roles, table = found.roles, found.table
-    has_all = found.scores_every_class(named)
-    score = named or max(found.ranks, key=found.ranks.__getitem__, default=None)
-    predicted = roles.predicted
-    if predicted is None and score and (named or not has_all):
-        predicted = guess_predicted(found, score, None)
-    if predicted and score and (roles.correctness or len(read_classes(table, predicted)) > 2):
+    has_all = bool(found.scored) or bool(named and named.width >= len(classes))
+    is_top = (
+        roles.correctness or roles.predicted or not has_all or (named and not found.model_of(named))
+    )
+    if is_top and (top := found.top_class(named)):
+        score, predicted = top.score, top.options["predicted"]
         if roles.rest:
             raise InputError(
                 f"{quoted(score.name)} is the confidence in {quoted(predicted)}, which cannot "
@@ -257,16 +374,17 @@ def _reduce_to_two(
         needed = Option("predicted"), ", and their confidence with ", Option("score")
         raise InputError("Name the predicted labels with ", *needed, ".")
     if not (roles.rest or has_all):
-        free = [c for c in found.columns if c.name not in roles.columns() and c.is_categorical]
-        alike = [c for c in free if len(c.keys) > 2 and holds_classes(c, classes.names)]
-        if alike and score and score.is_share and predicted is None:
-            raise confidence_question(found, score, alike)
         raise third_label_question(Column(table, roles.label or ""), classes, roles)
     if roles.positive is None and named and (own := found.class_of(named)) is not None:
         roles = replace(roles, positive=classes.names[own])
     if roles.positive is None:
+        if 0 < len(found.scored) < len(classes):
+            raise stray_question(table, roles, classes, [classes.names[at] for at in found.scored])
         question = f"There are {len(classes):,} classes. Which one is to be told from the rest?"
-        raise AmbiguousInputError(question, "positive", classes.names)
+        abstain = Answer(
+            "None: answer with the likeliest class, and review the unsure", {"abstain": True}
+        )
+        raise ManyClassesError(question, "positive", [*[abstain] * has_all, *classes.names])
     notes.append(f"Every class other than {quoted(roles.positive)} counts as negative.")
     return replace(roles, rest=True)
 

@@ -1,12 +1,12 @@
-"""Which columns hold scores, what they are scores of, and in which layout."""
+"""Which column holds the scores for a truth. Names put them in order, and the rows try them."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, groupby
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +16,22 @@ from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.arrays import as_text
 from thresholdlab.io.formats.table import Table
-from thresholdlab.io.guess.labels import hard_predictions, holds_classes, label_ranks
-from thresholdlab.io.guess.survey import Column, columns_by_class, look_like_logits, sum_to_one
-from thresholdlab.io.layouts.cells import read_classes, read_numbers
+from thresholdlab.io.guess.survey import (
+    Column,
+    Fit,
+    columns_by_class,
+    correlation,
+    determines,
+    look_like_logits,
+)
+from thresholdlab.io.layouts.cells import ABSENT, Classes, read_classes
 from thresholdlab.io.layouts.decoding import Decoding, find_named
 from thresholdlab.io.roles import NONE, Roles, words_for
 
 NOT_SCORES = words_for("labels", "groups", "sizes") | {"sample"}
-MAX_UNNAMED_MODELS = 20
+_MOST_UNNAMED_MODELS, _MOST_TRIED = 20, 60
+_FAR = 0.1
+"""The lead in AUC by which a column replaces one that is at chance."""
 
 # How much a column looks like a score.
 UNLIKELY, NUMBER, SHARE, NAMED, NAMED_SHARE, PLAINLY = range(6)
@@ -33,6 +41,8 @@ def score_rank(column: Column) -> int | None:
     title = column.title
     named = names.suggests_score(title)
     if column.is_vector:
+        if names.mentions(title, names.TRUTH | names.LABEL) and not named:
+            return None
         return (NAMED_SHARE + names.mentions(title, names.PROBABILITY)) if named else NUMBER
     if not column.is_numeric:
         # Better to report the text in `score` than to pass on to some other column.
@@ -45,6 +55,8 @@ def score_rank(column: Column) -> int | None:
         return None
     if names.mentions(title, names.BOOKKEEPING) and not (named and title[-1].isdigit()):
         return UNLIKELY
+    if names.mentions(title, names.NOT_SCORE) and "forest" not in title.casefold():
+        return SHARE if named else UNLIKELY
     if named:
         return NAMED + column.is_share + is_plain
     if names.mentions(title, names.WEIGHT | names.COVARIATE | names.AMOUNT) or column.levels == 1:
@@ -53,28 +65,82 @@ def score_rank(column: Column) -> int | None:
 
 
 @dataclass(frozen=True, eq=False)
+class Reading:
+    """One way to take a column as the score, with the roles that say so."""
+
+    score: Column
+    values: np.ndarray
+    """On the sampled rows, ranked as the decoded scores will be."""
+    fit: Fit
+    options: dict[str, Any] = field(default_factory=dict)
+    others: tuple[Reading, ...] = ()
+    """Where the rows leave a doubt, the less likely ways."""
+
+
+@dataclass(frozen=True, eq=False)
 class Candidates:
-    """The columns that could be scores for these classes."""
+    """The columns that could be scores for a truth, whose `codes` are for the sampled rows."""
 
     table: Table
-    columns: Collection[Column]
-    classes: Sequence[str]
+    columns: Sequence[Column]
+    sets: Sequence[list[Column]]
+    truth: Classes
     roles: Roles
-    is_label_guessed: bool = False
 
-    @cached_property
-    def predictions(self) -> list[Column]:
-        return hard_predictions(self.columns, self.classes, self.roles.label or "")
-
-    @cached_property
-    def by_class(self) -> list[dict[int, Column]]:
-        usable = (c for c in self.free if c not in self.predictions and not c.is_vector)
-        return columns_by_class(usable, self.classes, self.roles.label or "")
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.truth.names
 
     @cached_property
     def free(self) -> list[Column]:
-        taken = self.roles.columns() - {self.roles.score, self.roles.amount}
+        taken = self.roles.columns() - {self.roles.score, self.roles.amount, self.roles.predicted}
         return [column for column in self.columns if column.name not in taken]
+
+    @cached_property
+    def predictions(self) -> list[Column]:
+        """The columns that are named as the model's labels, and hold these classes."""
+        return [
+            column
+            for column in self.free
+            if names.mentions(column.title, names.PREDICTED | names.LABEL | {"response"})
+            if not names.mentions(column.title, names.TRUTH) and column.holds(self.classes)
+        ]
+
+    @cached_property
+    def by_class(self) -> list[dict[int, Column]]:
+        """For each model, its column for each class, as the names or else the rows show."""
+        usable = [c for c in self.free if not (c in self.predictions or c.is_vector or c.is_flag)]
+        named = columns_by_class(usable, self.classes, self.roles.label or "")
+        for group in (each for each in self.sets if len(each) == len(self.classes)):
+            known = next((model for model in named if set(model.values()) <= set(group)), None)
+            if known is None:
+                named += filter(None, [self._matched(group)])
+            elif len(group) == 2 and len(known) == 1:
+                ((code, own),) = known.items()
+                known[1 - code] = group[1 - group.index(own)]
+            elif (
+                len(known) < len(group) and known.items() <= (whole := self._matched(group)).items()
+            ):
+                known.update(whole)
+        return named
+
+    def _matched(self, group: list[Column]) -> dict[int, Column]:
+        """Each class's column is the one that is highest in its rows, if that is clear."""
+        values = np.column_stack([column.numbers for column in group])
+        known = (self.truth.codes >= 0) & np.isfinite(values).all(axis=1)
+        values, codes, size = values[known], self.truth.codes[known], len(group)
+        if len(codes) < 2:
+            return {}
+        values = values - values.mean(axis=1, keepdims=True)
+        values = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-12)
+        lifts = np.zeros((size, size))
+        np.add.at(lifts, codes, values)
+        order = lifts.argmax(axis=1)
+        if lifts.trace() >= 0.9 * lifts.max(axis=1).sum():  # a rare class's best may be luck
+            order = np.arange(size)
+        fit = Fit((order[codes, None] == np.arange(size)).ravel(), values.ravel())
+        is_sure = len(set(order.tolist())) == size and fit.auc > 0.5 + 3.5 * fit.noise
+        return {code: group[at] for code, at in enumerate(order)} if is_sure else {}
 
     @cached_property
     def ranks(self) -> dict[Column, int]:
@@ -88,88 +154,27 @@ class Candidates:
                 ranks[column] = PLAINLY if is_plain else max(NAMED, ranks[column] or 0)
         return {column: rank for column, rank in ranks.items() if rank is not None}
 
-    def class_of(self, column: Column) -> int | None:
-        return next((i for model in self.by_class for i in model if model[i] is column), None)
-
-    def scores_every_class(self, named: Column | None) -> bool:
-        scores = [named] if named else [c for c, rank in self.ranks.items() if rank >= NUMBER]
-        return any(len(model) == len(self.classes) for model in self.by_class) or any(
-            column.width >= len(self.classes) for column in scores
-        )
-
-    def for_class(self, positive: int) -> list[Column]:
-        """The candidates, without those for other classes where this one has its own."""
-        others = set()
-        for model in self.by_class:
-            if own := model.get(positive):
-                loose = [c for c in self.ranks if c.is_share and len(model) == 1]
-                complements = [column for column in loose if sum_to_one([column, own])]
-                others |= {*model.values(), *complements} - {own}
-        return [column for column in self.ranks if column not in others]
-
-    def best(self, positive: int) -> Column:
-        usable = self.for_class(positive)
-        if not usable:
-            raise InputError(
-                f"No column of {self.table.name} looks like scores. Its columns are "
-                f"{listed(self.table.columns)}: name one with ",
-                Option("score"),
-                ".",
-            )
-        best = max(usable, key=self._preference)
-        if self.class_of(best) is None and (rivals := self._other_classes(best, usable)):
-            question = f"Which column is the score for the class {quoted(self.classes[positive])}?"
-            logits = {"logits": True} if self.are_logits(best) else {}
-            answers = [Answer(c.name, {"score": c.name} | logits) for c in (best, *rivals)]
-            raise AmbiguousInputError(question, "score", answers)
-        finer = [c.name for c in usable if self.ranks[c] >= NUMBER and not c.is_categorical]
-        if best.is_flag and finer:
-            question = f"{quoted(best.name)} holds only decisions. Which column is the score?"
-            raise AmbiguousInputError(question, "score", [*finer, best.name])
-        if self._is_for_another_label(best):
-            question = f"No column is named as the score for {quoted(self.roles.label)}. Which is?"
-            raise AmbiguousInputError(question, "score", [column.name for column in usable])
-        if self.ranks[best] == UNLIKELY and (len(usable) > 1 or best not in self.predictions):
-            question = "No column is named or shaped like a score. Which one is it?"
-            raise AmbiguousInputError(question, "score", [column.name for column in usable])
-        return best
-
-    def _preference(self, column: Column) -> tuple[int, bool, bool]:
-        """Of scores that look alike, the one named after the label: `fear_score` for `fear`."""
-        rank, subject = self.ranks[column], names.subject(self.roles.label or "")
-        own = names.subject(column.title)
-        if self._is_for_another_label(column):
-            return min(rank, NUMBER), False, False
-        if subject and subject <= own:
-            return max(rank, NAMED_SHARE) if rank >= NAMED else rank, subject == own, True
-        return rank, False, False
-
-    def _is_for_another_label(self, column: Column) -> bool:
-        own = names.subject(column.title)
-        if not own or own == names.subject(self.roles.label or "") or column.is_flag:
-            return False
-        return own in self._other_subjects and self.class_of(column) is None
-
     @cached_property
-    def _other_subjects(self) -> set[frozenset[str]]:
-        """What the file's other labels are about, if its label is one of several such."""
-        if not names.subject(self.roles.label or ""):
-            return set()
-        return {names.subject(c.title) for c in label_ranks(self.columns, self.roles.columns())}
+    def _class_of(self) -> dict[Column, int]:
+        return {column: code for model in self.by_class[::-1] for code, column in model.items()}
+
+    def class_of(self, column: Column) -> int | None:
+        return self._class_of.get(column)
+
+    def model_of(self, column: Column) -> dict[int, Column]:
+        return next((model for model in self.by_class if column in model.values()), {})
 
     def siblings(self, score: Column) -> list[Column]:
         """The same model's columns for other classes, or else those named like this one."""
-        for model in self.by_class:
-            if score in model.values() and len(model) > 1:
-                return [column for column in model.values() if column is not score]
-        own = names.words(score.title)
-        return [
+        model, own = list(self.model_of(score).values()), names.words(score.title)
+        alike = (
             column
             for column in self.ranks
-            if column is not score and column.is_numeric and len(own) > 1
-            if len(words := names.words(column.title)) == len(own)
+            if column.is_numeric and len(words := names.words(column.title)) == len(own) > 1
             if words[:-1] == own[:-1] or words[1:] == own[1:]
-        ]
+        )
+        whole = (group for group in self.sets if {score, *model} <= set(group))
+        return [c for c in next(whole, model if len(model) > 1 else alike) if c is not score]
 
     def are_logits(self, score: Column) -> bool:
         """Whether the score and the other classes' beside it look like logits."""
@@ -182,147 +187,223 @@ class Candidates:
         is_signed = names.mentions(score.title, names.LOGIT) or bool(np.any(values < 0))
         return is_signed and look_like_logits(values)
 
-    @property
-    def has_many_classes(self) -> bool:
-        """Whether some columns are probabilities for more than two classes."""
-        shares = [column for column in self.ranks if column.is_share and column.is_fractional]
-        return len(shares) > 2 and len(self._complete_set(shares)) > 2
-
+    @cached_property
     def for_every_class(self) -> list[Column]:
         """A column for each class, or one of vectors or of a lone score. Empty if unclear."""
+        sizes, enough = self.truth.sizes, 0.9 * sum(self.truth.sizes)
+        for model in self.by_class:
+            if len(model) > 1 and sum(sizes[code] for code in model) >= enough:
+                first = next(iter(model.values()))
+                own = {first, *self.siblings(first)}
+                return [column for column in self.columns if column in own]
+        if sets := [group for group in self.sets if self.ranks.keys() >= set(group)]:
+            return sets[0]
         ranks = {c: rank for c, rank in self.ranks.items() if c.is_vector or not c.is_whole}
-        plain = [column for column in ranks if not column.is_vector]
-        if complete := self._complete_set(plain):
-            return complete
         best = max(ranks, key=ranks.__getitem__, default=None)
-        if best and best.is_vector:
-            return [best]
-        if best is None or len(self.classes) == 2:
-            return []
-        logits = [c for c in plain if ranks[best] < SHARE or _first_word(c) == _first_word(best)]
-        if len(logits) > 1 and not all(column.is_share for column in logits):
-            return logits
+        if best is None or best.is_vector or len(self.classes) == 2:
+            return [best] if best and best.is_vector else []
+        plain = [column for column in ranks if not column.is_vector]
+        alike = plain if ranks[best] < SHARE else [c for c in plain if c in self.siblings(best)]
+        if len(alike := [c for c in plain if c is best or c in alike]) > 1:
+            return [] if all(column.is_share for column in alike) else alike
         return [] if self.classes or list(ranks.values()).count(ranks[best]) > 1 else [best]
 
-    def _complete_set(self, plain: list[Column]) -> list[Column]:
-        """Columns that add up to 1, perhaps with a class that has no rows, or one a class."""
-        by_name = [
-            [column for column in self.columns if column in model.values()]
-            for model in self.by_class
-            if len(model) == len(self.classes) > 1
-        ]
-        families = [
-            list(group) for _, group in groupby(sorted(plain, key=_first_word), _first_word)
-        ]
-        shares = [column for column in plain if self.ranks[column] >= SHARE]
-        for group in chain(by_name, families, _trimmed(shares)):
-            if len(group) > 1 and sum_to_one(group):
-                return group
-        named = next(iter(by_name), [])
-        # Logits add up to nothing, so only its name can show a class that has no rows.
-        stems = {names.words(column.title)[:-1] for column in named}
-        is_logits = len(stems) == 1 and not names.LOGIT.isdisjoint(*stems)
-        alike = [column for column in plain if names.words(column.title)[:-1] in stems]
-        return alike if is_logits and len(alike) > len(named) else named
+    @cached_property
+    def scored(self) -> list[int]:
+        """The classes that have scores of their own, where there are more than two."""
+        columns, size = self.for_every_class, len(self.classes)
+        if columns and columns[0].is_vector:
+            return list(range(size)) if columns[0].width >= size > 2 else []
+        codes = max(self.by_class, key=len, default={})
+        return list(codes) if len(codes) > 2 else []
 
-    def _other_classes(self, score: Column, usable: list[Column]) -> list[Column]:
-        """The columns that look like the same model's scores for other classes."""
-        others = [c for c in usable if c is not score and c.is_numeric and score.is_numeric]
-        peers = [c for c in others if self.ranks[c] == self.ranks[score]]
-        stem = names.words(score.title)[:-1]
-        family = [c for c in others if stem and names.words(c.title)[:-1] == stem]
-        for group in (*([column] for column in peers), family, peers):
-            if group and sum_to_one([score, *group]):
-                return group
-        return [column for column in family if score.correlation(column) < -0.5]
+    def readings(self, positive: int) -> list[Reading]:
+        """The likeliest way to score this class, followed by any that are in doubt."""
+        usable = sorted(self._usable(positive), key=self._preference, reverse=True)
+        if not usable:
+            return []
+        tried = [self.read(column, positive) for column in usable[:_MOST_TRIED]]
+        tried = [
+            r for r in tried if not any(self._is_derived(r, each, positive) for each in tried[:4])
+        ]
+        first, rank = tried[0], self._preference(tried[0].score)[0]
+        if not (first.score.is_numeric or first.score.is_vector):
+            return [first]
+        likely = [each for each in tried[1:] if self.ranks[each.score] > UNLIKELY]
+        better = [each for each in likely if each.fit.beats(first.fit, _FAR)]
+        if better and not first.fit.is_clear:
+            is_plain = names.is_just(first.score.title, names.SCORE) and first.fit.lift > 0
+            if self.ranks[better[0].score] < (NAMED if is_plain else min(rank, SHARE)):
+                return [*better, first]
+            better = [r for r in better if r.fit.lift > max(b.fit.lift for b in better) / 3]
+            first, better = better[0], []
+        # A feature can be called a score too, but is seldom a probability.
+        if rank <= SHARE or not (first.score.is_share or first.score.is_vector):
+            better = [r for r in better if self.ranks[r.score] >= min(rank, SHARE)]
+            if better := [each for each in better if each.fit.beats(first.fit, 1.5 * _FAR)]:
+                return [*sorted(better, key=lambda each: -each.fit.lift), first]
+        if first.score.is_flag and (finer := [r for r in likely if r.score.is_graded]):
+            return [*finer, first]
+        if rank == UNLIKELY and first.score not in self.predictions:
+            return sorted(tried, key=lambda each: -each.fit.lift)
+        ways = [first, *self._other_classes(first, positive)]
+        return [*sorted(ways, key=lambda each: -each.fit.auc), *first.others]
+
+    def _usable(self, positive: int) -> list[Column]:
+        """Not the columns for other classes, where this one has its own."""
+        others = {
+            c for m in self.by_class if positive in m for c in m.values() if c is not m[positive]
+        }
+        return [column for column in self.ranks if column not in others]
+
+    def _preference(self, column: Column) -> tuple[int, bool, bool]:
+        """Of scores that look alike, the one named after the label: `fear_score` for `fear`."""
+        rank, subject = self.ranks[column], names.subject(self.roles.label or "")
+        own = names.subject(column.title)
+        if subject and subject <= own and rank > UNLIKELY:
+            return max(rank, NAMED_SHARE) if rank >= NAMED else rank, subject == own, True
+        return min(rank, NUMBER) if self.is_for_another_label(column) else rank, False, False
+
+    def is_for_another_label(self, column: Column) -> bool:
+        return names.subject(column.title) in self._other_subjects and not self.model_of(column)
+
+    @cached_property
+    def _other_subjects(self) -> set[frozenset[str]]:
+        """What the file's other labels are about, if its label is one of several such."""
+        own = names.subject(self.roles.label or "")
+        said = names.SCORE | names.LABEL
+        marks = (c for c in self.free if own and not names.mentions(c.title, said) and c.is_binary)
+        return {names.subject(column.title) for column in marks} - {own, frozenset()}
+
+    def _is_derived(self, reading: Reading, source: Reading, positive: int) -> bool:
+        """Whether it is another score's distance from a half or from the truth, as a loss is."""
+        if reading is source or not (source.score.is_share and source.score.is_graded):
+            return False
+        if not reading.score.is_graded or not source.fit.is_clear or source.fit.is_cut:
+            return False
+        own, other = reading.values, source.values
+        gaps = [abs(other - 0.5)]
+        if reading.fit.lift < source.fit.lift or reading.fit.is_cut:
+            y = self.truth.codes == positive
+            gaps += [abs(other - y), other - y]
+        is_copy = abs(correlation(own, other)) > 0.99
+        return not is_copy and any(abs(correlation(own, gap)) > 0.995 for gap in gaps)
+
+    def _other_classes(self, first: Reading, positive: int) -> list[Reading]:
+        """The same model's other columns, where nothing says which class each is for."""
+        score = first.score
+        if self.class_of(score) is not None or not score.is_graded or first.options:
+            return []
+        others = self.siblings(score)
+        opposed = [c for c in others if correlation(score.numbers, c.numbers) < -0.5]
+        opposed = others if any(score in group for group in self.sets) else opposed
+        found = [self.read(column, positive) for column in opposed]
+        if len(others) != 1 or not self.are_logits(score):
+            return found
+        # Two models are better than their difference. Two classes' logits are worse.
+        pair = [self.read(column, positive, logits=True) for column in (score, *others)]
+        joint = max(pair, key=lambda each: each.fit.auc)
+        is_better = all(joint.fit.beats(self.read(c, positive).fit, 0.02) for c in (score, *others))
+        return [joint, self.read(others[0], positive)] if is_better else found
+
+    def read(self, score: Column, positive: int, *, logits: bool = False) -> Reading:
+        codes = self.truth.codes
+        y = np.where(codes < 0, ABSENT, codes == positive)
+        if score.is_vector:
+            rows = score.vectors
+            at = positive if score.width == len(self.classes) else -1
+            values = rows[:, at] - rows.mean(axis=1) * (score.width > 1)
+        else:
+            values = score.numbers
+            if (logits or len(self.model_of(score)) > 1) and self.are_logits(score):
+                values = values - np.max([c.numbers for c in self.siblings(score)], axis=0)
+        plain = Reading(score, values, Fit(y, values), {"logits": True} if logits else {})
+        is_open = self.roles.predicted is None and len(self.classes) == 2 and not logits
+        if not (is_open and score.is_numeric and self.class_of(score) is None):
+            return plain
+        return self._as_confidence(plain, y, positive)
+
+    def _as_confidence(self, plain: Reading, y: np.ndarray, positive: int) -> Reading:
+        """A confidence is high for both of the model's labels, and a score for only one."""
+        score = plain.score
+        shares = score.numbers / confidence_scale(score.values)
+        if score.is_flag or np.any((shares < 0) | (shares > 1.001)):
+            return plain
+        is_named = names.mentions(score.title, names.CONFIDENCE)
+        is_folded = not np.any(shares < 0.4999) and (
+            score.is_share or self.ranks.get(score, 0) >= NAMED
+        )
+        named = self.predictions_for(score)
+        spare = [c for c in self.free if is_folded and c.is_binary and len(c.keys) == 2]
+        ways = []
+        for column in named[:1] or [c for c in spare if not determines(y, c.codes)]:
+            options: dict[str, Any] = {"predicted": column.name}
+            said = column.codes_among(self.classes)
+            if not column.holds(self.classes):  # the model has its own names for the classes
+                side = int(Fit(y, np.where(column.codes == 1, shares, 1 - shares)).auc > 0.5)
+                said = np.where(column.codes == side, positive, 1 - positive)
+                options["model_positive"] = column.cells[int(np.argmax(column.codes == side))]
+            cut = Fit(said == positive, shares).auc
+            if (said == positive).all() or cut == 1 or (cut == 0 and not is_folded):
+                continue
+            values = np.where(said < 0, np.nan, np.where(said == positive, shares, 1 - shares))
+            ways.append(Reading(score, values, Fit(y, values), options))
+        if not ways:
+            return plain
+        best = max(ways, key=lambda each: each.fit.auc)
+        if (named and is_folded) or (best.fit.beats(plain.fit, _FAR) and best.fit.auc > 0.5):
+            return best
+        is_doubtful = named and is_named and not plain.fit.beats(best.fit, _FAR)
+        plain = replace(plain, options={"predicted": NONE}) if is_doubtful else plain
+        return replace(best, others=(plain,)) if is_doubtful else plain
+
+    def predictions_for(self, score: Column) -> list[Column]:
+        """With several models, a score goes with the prediction whose name is most like its own."""
+        own = set(names.words(score.title))
+        others = (column for column in self.predictions if column is not score)
+        return sorted(others, key=lambda column: -len(own & set(names.words(column.title))))
+
+    def top_class(self, named: Column | None) -> Reading | None:
+        """Among many classes: a predicted label with its confidence, tried on being right."""
+        scores = [c for c in self.ranks if c.is_numeric and not self.model_of(c)]
+        scores = [c for c in scores if c.is_share or names.mentions(c.title, names.CONFIDENCE)]
+        score = named or max(scores, key=self.ranks.__getitem__, default=None)
+        if score is None or not score.is_numeric or self.roles.predicted == "":
+            return None
+        unnamed = (c for c in self.free if len(c.keys if c.is_categorical else ()) > 2)
+        spare = (c for c in unnamed if c.holds(self.classes) and not c.is_id)
+        stated = [c for c in self.columns if c.name == self.roles.predicted]
+        for column in stated or self.predictions_for(score) or spare:
+            said, codes = column.codes_among(self.classes), self.truth.codes
+            is_right = said == codes
+            by_chance = max(self.truth.sizes) / sum(self.truth.sizes)
+            is_named = column in (*stated, *self.predictions)
+            if stated or (len(column.keys) > 2 and (is_named or by_chance < is_right.mean() < 1)):
+                options = {"predicted": column.name}
+                return Reading(score, score.numbers, Fit(is_right, score.numbers), options)
+        return None
 
     def models(self, score: Column, positive: int) -> tuple[str, ...]:
         """This column and those that look like other models' scores for the same class."""
         floor = SHARE if self.ranks.get(score, NUMBER) > NUMBER else NUMBER
         unnamed = sum(rank == SHARE for rank in self.ranks.values())
-        floor = NAMED if unnamed > MAX_UNNAMED_MODELS else floor  # so many are features
-        found = [score]
-        for column in self.for_class(positive):
-            is_like = column.is_numeric and self.ranks[column] >= floor and column is not score
-            is_like = is_like and not self._is_for_another_label(column)
-            if is_like and self.class_of(column) in (None, positive):
-                neighbours = [each for each in (score, found[-1]) if each.is_numeric]
-                if not any(sum_to_one([column, each]) for each in neighbours):
-                    found.append(column)
-        return tuple(column.name for column in self.columns if column in found)
+        floor = NAMED if unnamed > _MOST_UNNAMED_MODELS else floor  # so many are features
+        own = {c for group in self.sets if score in group for c in group}
+        found = {
+            column
+            for column in self._usable(positive)
+            if column.is_numeric and self.ranks[column] >= floor and column not in own
+            if self.class_of(column) in (None, positive) and not self.is_for_another_label(column)
+        }
+        return tuple(c.name for c in self.columns if c in found or c is score)
 
 
-def _trimmed(columns: list[Column]) -> Iterator[list[Column]]:
-    """All the columns, then ever fewer: the classes' stand together, between a few others."""
-    for dropped in range(min(len(columns), 6)):
-        for start in range(dropped + 1):
-            yield columns[start : start + len(columns) - dropped]
-    yield [column for column in columns if not names.is_just(column.title, names.SCORE)]
-
-
-def _first_word(column: Column) -> tuple[str, ...]:
-    return names.words(column.title)[:1]
-
-
-def guess_predicted(found: Candidates, score: Column, positive: int | None) -> str | None:
-    """The column of predicted labels in which this score is the confidence, if it is one."""
-    if not score.is_numeric or found.class_of(score) is not None:
-        return None
-    own = set(names.words(score.title))
-    named = names.mentions(score.title, names.CONFIDENCE) or own == {"prediction", "score"}
-    usable = [column for column in found.predictions if column is not score]
-    if not usable:
-        _rule_out_confidence(found, score, positive)
-        return None
-    # With several models, a score goes with the prediction whose name is most like its own.
-    predicted = max(usable, key=lambda column: len(own & set(names.words(column.title))))
-    if positive is None:
-        return predicted.name if named or score.is_share else None
-    is_confidence = _is_confidence(found, score, predicted, positive, named=named)
-    if is_confidence is None:
-        raise confidence_question(found, score, [predicted])
-    return predicted.name if is_confidence else None
-
-
-def _rule_out_confidence(found: Candidates, score: Column, positive: int | None) -> None:
-    """A probability that is never below a half is suspect beside possible predictions."""
-    scale = confidence_scale(score.values) if names.suggests_score(score.title) else 1
-    if positive is None or np.any(np.abs(score.values / scale - 0.75) > 0.2501):
-        return
-    binary = [c for c in found.free if c is not score and c.is_binary and len(c.keys) == 2]
-    suspects = [
-        column
-        for column in binary
-        if holds_classes(column, found.classes)
-        or names.mentions(column.title, names.PREDICTED | names.LABEL)
-        or (_may_be_predicted(found) and column in label_ranks(found.columns))
-    ]
-    if suspects:
-        raise confidence_question(found, score, suspects)
-
-
-def _may_be_predicted(found: Candidates) -> bool:
-    """Whether the column taken for the truth could be the model's label."""
-    return found.is_label_guessed and not names.mentions(found.roles.label or "", names.TRUTH)
-
-
-def confidence_question(
-    found: Candidates, score: Column, suspects: list[Column]
-) -> AmbiguousInputError:
-    label, answers = found.roles.label or "", []
-    for name in (column.name for column in suspects):
-        pairs = [(label, name)]
-        if _may_be_predicted(found) and not names.suggests_score(name):
-            pairs.insert(0, (name, label))
-        for truth, said in pairs:
-            meaning = f"The confidence in {quoted(said)}, with the truth in {quoted(truth)}"
-            named = {"label": truth} if len(pairs) > 1 else {}
-            answers.append(Answer(meaning, named | {"predicted": said}))
-    return AmbiguousInputError(
-        f"{quoted(score.name)} could be the score for the positive class or the confidence in "
-        "a predicted label. Which is it?",
-        "predicted",
-        [*answers, Answer("The score for the positive class", {"predicted": NONE})],
+def no_score(table: Table) -> InputError:
+    return InputError(
+        f"No column of {table.name} looks like scores. Its columns are "
+        f"{listed(table.columns)}: name one with ",
+        Option("score"),
+        ".",
     )
 
 
@@ -342,29 +423,6 @@ def ranked_question(found: Candidates, score: Column, element: int | None) -> Am
         "element",
         [*answers, Answer("By class, the same in every row", {"element": element})],
     )
-
-
-def _is_confidence(
-    found: Candidates, score: Column, predicted: Column, positive: int, *, named: bool
-) -> bool | None:
-    """A confidence is high for both predictions, a score for one. None means in doubt."""
-    values = read_numbers(found.table, score.name)
-    said = read_classes(found.table, predicted.name).codes_among(found.classes)
-    known = ~np.isnan(values) & (said >= 0)
-    values, is_flagged = values[known], said[known] == positive
-    if is_flagged.all() or values.min() < 0 or values.max() > 100:
-        return False
-    flagged, passed = values[is_flagged], values[~is_flagged]
-    half = confidence_scale(values) / 2
-    is_cut = len(flagged) > 0 and flagged.min() >= passed.max()
-    if values.min() >= half:
-        if is_cut:
-            return None if named else False
-        return True if named or score.is_share else None
-    if is_cut or (len(flagged) > 0 and flagged.max() <= passed.min()):
-        return False
-    # Under a threshold other than a half, some confidences fall below it.
-    return None if named or (score.is_share and np.median(passed) > half) else False
 
 
 def confidence_scale(values: np.ndarray) -> int:

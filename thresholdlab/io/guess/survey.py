@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,24 +13,36 @@ import numpy as np
 
 from thresholdlab.core.classes import class_keys, key
 from thresholdlab.io.formats import names
-from thresholdlab.io.formats.arrays import as_text, is_missing, is_number, is_numeric
+from thresholdlab.io.formats.arrays import as_text, factorize, is_number, is_numeric
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.layouts.cells import (
+    ABSENT,
     entry_fields,
     holds_vectors,
     lists_names,
     read_entries,
     read_numbers,
     read_vectors,
+    without_missing,
 )
 
 _FEWEST_RANKED_ROWS = 10
+CLEAR_Z, CLEAR_GAP = 2.33, 0.05
+"""An AUC is clearly off chance if it is this many standard errors from a half, and this far."""
+ENOUGH_ROWS = 30
+_NEARLY_A_CUT, _ROWS_A_CLASS = 0.995, 5000
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     table: Table
     name: str
+    rows: Table | None = None
+    """The rows to judge by, if not the table's usual sample."""
+
+    @property
+    def sample(self) -> Table:
+        return self.rows or self.table.sample
 
     @cached_property
     def title(self) -> str:
@@ -38,16 +51,36 @@ class Column:
 
     @cached_property
     def cells(self) -> list[str | None]:
-        return list(as_text(self.table.sample.data[self.name]).to_pylist())
+        return list(as_text(self.sample.data[self.name]).to_pylist())
+
+    @cached_property
+    def _coded(self) -> tuple[np.ndarray, list[str]]:
+        codes, values = factorize(self.sample.data[self.name])
+        keys = [key((cell or "")[:400]) for cell in as_text(values).to_pylist()]
+        kept = {each: at for at, each in enumerate(sorted(without_missing(set(keys))))}
+        return np.array([kept.get(each, ABSENT) for each in keys], int)[codes], list(kept)
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Each row's position among `keys`, or `ABSENT`."""
+        return self._coded[0]
 
     @cached_property
     def keys(self) -> Counter[str]:
         """How often each value occurs."""
-        found: Counter[str] = Counter()
-        for cell, size in Counter(self.cells).items():
-            if cell and not is_missing(each := key(cell[:400])):
-                found[each] += size
-        return found
+        codes, keys = self._coded
+        return Counter(dict(zip(keys, np.bincount(codes + 1)[1:].tolist(), strict=True)))
+
+    def codes_among(self, classes: Sequence[str]) -> np.ndarray:
+        """Each row's position among these classes, or `ABSENT`."""
+        known = class_keys(classes)
+        return np.array([*(known.get(each, ABSENT) for each in self.keys), ABSENT])[self.codes]
+
+    def holds(self, classes: Sequence[str]) -> bool:
+        """Whether most of its values are among these classes."""
+        if self.is_fractional or self.is_vector:
+            return False
+        return 2 * int(np.sum(self.codes_among(classes) >= 0)) > self.keys.total()
 
     @cached_property
     def is_vector(self) -> bool:
@@ -56,14 +89,15 @@ class Column:
 
     @cached_property
     def fields(self) -> tuple[str, ...]:
-        return entry_fields(self.table, self.name)
+        is_plain = is_number(self.table.data[self.name].type)
+        return () if is_plain else entry_fields(self.table, self.name)
 
     @cached_property
     def names_column(self) -> str | None:
         """The column that lists which class each number of a vector is for."""
         if self.fields or not self.is_vector:
             return None
-        width = read_vectors(self.table.sample, self.name).shape[1]
+        width = read_vectors(self.sample, self.name).shape[1]
         others = (name for name in self.table.columns if name != self.name)
         return next((name for name in others if lists_names(self.table, name, width)), None)
 
@@ -74,8 +108,8 @@ class Column:
     @cached_property
     def vectors(self) -> np.ndarray:
         if self.fields:
-            return read_entries(self.table.sample, self.name, *self.fields).values
-        return read_vectors(self.table.sample, self.name)
+            return read_entries(self.sample, self.name, *self.fields).values
+        return read_vectors(self.sample, self.name)
 
     @cached_property
     def is_ranked(self) -> bool:
@@ -99,7 +133,7 @@ class Column:
 
     @cached_property
     def numbers(self) -> np.ndarray:
-        return read_numbers(self.table.sample, self.name, strict=False).astype(float)
+        return read_numbers(self.sample, self.name, strict=False).astype(float)
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -112,7 +146,7 @@ class Column:
     @cached_property
     def levels(self) -> int:
         """How many different numbers it holds."""
-        return len(set(self.values.tolist()))
+        return len(np.unique(self.values))
 
     @property
     def is_flag(self) -> bool:
@@ -135,7 +169,7 @@ class Column:
     def is_categorical(self) -> bool:
         return not (self.is_vector or self.is_graded)
 
-    @property
+    @cached_property
     def is_binary(self) -> bool:
         """Whether two values, not fractions, fill the column but for a few strays."""
         if self.is_vector or self.is_fractional:
@@ -156,13 +190,53 @@ class Column:
             return False
         return self.levels == len(self.values) and bool(np.median(np.diff(self.values)) == 1)
 
-    def correlation(self, other: Column) -> float:
-        """Spearman's, which is negative between the scores of two classes. 0 when unknown."""
-        both = np.isfinite(self.numbers) & np.isfinite(other.numbers)
-        pair = self.numbers[both], other.numbers[both]
-        # Importing scipy.stats for this would take longer than the rest of a command.
-        ranks = [np.searchsorted(np.sort(values), values) for values in pair]
-        return float(np.corrcoef(ranks)[0, 1]) if all(each.any() for each in ranks) else 0.0
+
+def correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Spearman's, which is negative between the scores of two classes. 0 when unknown."""
+    both = np.isfinite(first) & np.isfinite(second)
+    # Importing scipy.stats for this would take longer than the rest of a command.
+    ranks = [np.searchsorted(np.sort(values), values) for values in (first[both], second[both])]
+    return float(np.corrcoef(ranks)[0, 1]) if all(each.any() for each in ranks) else 0.0
+
+
+class Fit:
+    """How well scores tell the rows where `y` is 1 from those where it is 0."""
+
+    def __init__(self, y: np.ndarray, score: np.ndarray) -> None:
+        sides = (score[(y == side) & ~np.isnan(score)] for side in (0, 1))
+        self.low, self.high = (np.sort(s[:: len(s) // _ROWS_A_CLASS + 1]) for s in sides)
+        m, n = len(self.low), len(self.high)
+        wins = sum(self.low.searchsorted(self.high, side).sum() for side in ("left", "right"))
+        self.auc = float(wins / (2 * m * n)) if m and n else 0.5
+        self.noise = math.sqrt((m + n + 1) / (12 * m * n)) if m and n else math.inf
+        """The AUC's standard error for scores that say nothing."""
+        self.lift = abs(self.auc - 0.5)
+        self.is_clear = self.lift > max(CLEAR_GAP, CLEAR_Z * self.noise)
+        """Whether it is off chance, either way round."""
+
+    def beats(self, other: Fit, by: float) -> bool:
+        return self.is_clear and self.lift > other.lift + by
+
+    @property
+    def is_cut(self) -> bool:
+        """Scores that were rounded after the cut can tie across it."""
+        return self.is_clear and self.lift + 0.5 >= _NEARLY_A_CUT
+
+    @property
+    def is_tight_cut(self) -> bool:
+        """A perfect model leaves room between the classes. A threshold leaves next to none."""
+        if not self.is_cut or len(self.low) + len(self.high) < ENOUGH_ROWS:
+            return False
+        lower, upper = (self.low, self.high) if self.auc > 0.5 else (self.high, self.low)
+        with np.errstate(invalid="ignore"):
+            return bool(0 <= upper[0] - lower[-1] < 0.1 * (upper[-1] - lower[0]))
+
+
+def determines(*codes: np.ndarray) -> bool:
+    """Whether the others settle the last, in the rows that have them all."""
+    rows = np.array(codes)
+    cells = set(zip(*rows[:, (rows >= 0).all(axis=0)].tolist(), strict=True))
+    return 1 < len(cells) == len({cell[:-1] for cell in cells})
 
 
 def sum_to_one(columns: Sequence[Column]) -> bool:
@@ -172,6 +246,35 @@ def sum_to_one(columns: Sequence[Column]) -> bool:
     totals = totals[np.isfinite(totals)]
     slack = 0.006 * len(columns)
     return len(totals) > 0 and any(np.mean(abs(totals / t - 1) < slack) > 0.9 for t in (1, 100))
+
+
+def class_sets(columns: Sequence[Column]) -> list[list[Column]]:
+    """Each model's columns, where it has one a class: they add up to 1, or are named as logits."""
+    plain = [c for c in columns if c.is_fractional]
+    shares = [c for c in plain if c.values.min() >= 0 and c.values.max() <= 100.1]
+    alike: dict[tuple[int, tuple[str, ...]], list[Column]] = defaultdict(list)
+    for column in plain:
+        words = name_words(column.title)
+        for kind, stem in enumerate((words[:-1], words[1:], words[:1], words[-1:])):
+            alike[kind, stem] += [column] * (len(words) > 1)
+    # Means add up as the rows do, which spares trying every run and every pair on the rows.
+    means = np.array([column.values.mean() for column in shares])
+    sums = np.r_[0, means.cumsum()]
+    runs, pairs = (
+        np.argwhere(np.triu((abs(totals - 1) < 0.02) | (abs(totals - 100) < 2), 1)).tolist()
+        for totals in (sums - sums[:, None], means + means[:, None])
+    )
+    runs.sort(key=lambda run: round(abs(math.remainder(sums[run[1]] - sums[run[0]] - 1, 99)), 9))
+    groups = [*alike.values(), *(shares[a:b] for a, b in runs[:200])]
+    groups += [[shares[a], shares[b]] for a, b in pairs[:200]]
+    logits = [g for (_, stem), g in alike.items() if not names.LOGIT.isdisjoint(stem)]
+    found: list[list[Column]] = []
+    taken: set[Column] = set()
+    for group in groups:
+        if len(group) > 1 and taken.isdisjoint(group) and (group in logits or sum_to_one(group)):
+            found.append(group)
+            taken.update(group)
+    return found
 
 
 def look_like_logits(values: np.ndarray) -> bool:
@@ -259,7 +362,9 @@ def _is_by_class(
     own = set(model)
     family = [c for c in columns if c in own or name_words(c.name)[:-1] == stem]
     if len(model) == classes:
-        is_opposed = model[0].correlation(model[1]) < 0 if classes == 2 else is_scored
+        is_opposed = (
+            correlation(model[0].numbers, model[1].numbers) < 0 if classes == 2 else is_scored
+        )
         # Two classes' logits can rise together.
         is_plain = not names.LOGIT.isdisjoint(stem) or not (stem or model[0].name.isdigit())
         return is_plain or is_opposed or sum_to_one(model) or sum_to_one(family)

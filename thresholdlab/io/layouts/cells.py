@@ -269,7 +269,7 @@ def read_classes(table: Table, column: str, *, missing: str = MISSING) -> Classe
     keys = [key(spelling) for spelling in cells.names]
     rarest_first = sorted(zip(cells.sizes, cells.names, keys, strict=True))
     name_of = {class_key: spelling for _, spelling, class_key in rarest_first}
-    present = _without_missing(set(keys), missing)
+    present = without_missing(set(keys), missing)
     ordered = sorted(present, key=lambda class_key: _sort_order(class_key, name_of[class_key]))
     if len(ordered) > MAX_CLASSES:
         raise _too_many(column, len(ordered))
@@ -320,7 +320,7 @@ def _spellings(values: pa.ChunkedArray) -> tuple[str, ...]:
     return tuple(key(t) if re.fullmatch(r"[-+−]?\d+[.,]0+|[+−]\d+", t) else t for t in texts)
 
 
-def _without_missing(keys: set[str], missing: str) -> set[str]:
+def without_missing(keys: set[str], missing: str = MISSING) -> set[str]:
     present = {each for each in keys if not re.fullmatch(missing, each)}
     if "+" in keys:  # beside a plus, a minus is a class and not an empty cell
         present |= keys & {"-"}
