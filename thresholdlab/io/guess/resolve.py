@@ -90,7 +90,7 @@ class Guesser:
         table, rows = self.table, self.table.sampled_rows
         if len(rows) == len(table) or len(table.columns) < 3 or self.decoding:
             return rows
-        label = self.given.located(table).label
+        label = self._stated.label
         columns = [Column(table, name) for name in ([label] if label else table.columns)]
         likely = [c for c in columns if c.is_binary and (label or label_rank(c))]
         for column in sorted(likely, key=lambda c: -(label_rank(c) or 0))[:_MOST_RARE_LABELS]:
@@ -264,7 +264,7 @@ class Guesser:
             )
 
     def _rule_out_graded(self) -> None:
-        columns, taken = self.columns.values(), self.given.located(self.table).columns()
+        columns, taken = self.columns.values(), self._stated.columns()
         if self.given.label is not None:
             named = self.columns.get(self.roles.label or "")
             if named and named.is_graded and named.name != self.roles.score and not self.roles.rest:
