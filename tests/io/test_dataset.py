@@ -36,8 +36,8 @@ def test_both_views_agree_on_two_classes(name):
 def test_a_declined_label_is_not_guessed():
     data = DataSet(read_table(FRAME), Roles(label="none"))
     assert data.class_scores().labels is None
-    with pytest.raises(tl.InputError, match="true labels"):
-        _ = data.scores
+    assert (data.scores.y.any(), data.scores.score.tolist()) == (False, S.tolist())
+    assert not data.scores.curve.is_labelled
 
 
 def test_scores_come_from_a_path_a_frame_or_a_curve():

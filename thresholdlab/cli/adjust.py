@@ -50,8 +50,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--label", metavar="COL", help="the true labels, or 'none'")
     add("--score", metavar="COL", action="append", help="one class's scores; repeat for each")
     add("--ignore", metavar="VALUE", action="append", help="a label that stands for none")
+    add("--labels", metavar="FILE", help="a second file that holds the labels")
+    add("--id", metavar="COL", help="the column that joins the two files, or OURS=THEIRS")
     add("--logits", action="store_true", help="the scores are logits")
-    add_role_options(reading, [ROLES["split"], ROLES["tune_on"]])
+    add_role_options(reading, [ROLES[key] for key in ("split", "tune_on", "only")])
     add_format_options(reading)
 
 
@@ -60,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         as_strength(args.strength)
         if args.optimize:
             raise InputError(Option("optimize"), " needs ", Option("strength", BEST), " too.")
-    roles = Roles(label=args.label, ignore=args.ignore, split=args.split, tune_on=args.tune_on)
+    roles = Roles(**{k: getattr(args, k) for k in ("label", "ignore", "split", "tune_on", "only")})
     scores = DataSet(load_table(args.file, args), roles).class_scores(args.score or ())
     before = to_predictions(scores, logits=args.logits)
     print_notes([*scores.notes, *before.notes, scores.left_out.sentence])

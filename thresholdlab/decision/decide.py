@@ -168,7 +168,8 @@ def cases_to_decide(
     if not isinstance(source, Cases | Curve | Curves | DataSet):
         source = DataSet(read_joined(source))
     try:
-        return as_cases(source)
+        goal = (vars(plan) if isinstance(plan, Plan) else {"optimize": plan}) | options
+        return as_cases(source.opened(goal) if isinstance(source, DataSet) else source)
     except NoLabelsError as error:
         if not (earlier or needs_no_labels(plan_of(plan, options))):
             raise NoLabelsError(*error.parts, " ", *_NEEDS_LABELS.parts) from None

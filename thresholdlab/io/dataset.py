@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,8 +18,9 @@ from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, O
 from thresholdlab.core.selection.plan import refuse_unfit
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.formats.table import Table
+from thresholdlab.io.guess.copies import chosen_rows, narrowed, one_copy
 from thresholdlab.io.guess.multilabel import guess_layout
-from thresholdlab.io.guess.resolve import Guesser
+from thresholdlab.io.guess.resolve import Guesser, ManyClassesError
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.join import read_joined
 from thresholdlab.io.label_scores import LabelScores, label_scores_of, read_label_scores
@@ -26,6 +28,7 @@ from thresholdlab.io.layouts.decoding import Decoding
 from thresholdlab.io.layouts.labels import TRUE, LabelLayout, label_key
 from thresholdlab.io.probabilities import ClassScores, count_cases, read_class_scores
 from thresholdlab.io.roles import NONE, ROLES, Roles
+from thresholdlab.io.rows import is_count_table
 from thresholdlab.io.scores import Cases, Recalibration, Scores, read_two_classes, scores_of
 from thresholdlab.io.split import read_split
 
@@ -76,7 +79,7 @@ class DataSet:
         roles = self.roles.found_in(self.table)
         if self.layout or roles.multilabel:
             return self._picked_label is None
-        if self.decoding or roles.stacked or (roles.label and roles.score):
+        if self.decoding or roles.stacked or (roles.label and roles.score) or roles.label == "":
             return False
         layout = self._layout
         if layout is None or (roles.score and (roles.score,) != layout.scores):
@@ -103,21 +106,49 @@ class DataSet:
             if not scores.has_both_classes:
                 raise OneClassError(f"A threshold needs rows with and without {quoted(label)}.")
         else:
-            scores = read_two_classes(self.table, self._paired(), self.decoding, self.held_out)
+            table, roles, notes = self._one_copy(self._paired())
+            scores = read_two_classes(table, roles, self.decoding, self._held_out(roles))
+            scores = replace(scores, notes=(*notes, *scores.notes)) if notes else scores
         return scores.recalibrated(self.recalibration)
 
     @cached_property
     def label_scores(self) -> LabelScores:
         """The view for many labels: whether each case has each label, and its score for it."""
         layout, verifies = self._required_layout(), not (self.layout or self._picked_label)
-        return read_label_scores(self.table, self.roles, layout, self.held_out, verifies=verifies)
+        table, held_out = self._rows, self._held_out(self.roles)
+        return read_label_scores(table, self.roles, layout, held_out, verifies=verifies)
+
+    @cached_property
+    def _rows(self) -> Table:
+        rows = chosen_rows(self.table, self.roles.only)
+        return self.table if rows is None else self.table.subset(rows)
+
+    def _held_out(self, roles: Roles) -> Table | None:
+        return self.held_out and narrowed(self.held_out, roles)
+
+    def _one_copy(self, roles: Roles, *, asks: bool = False) -> tuple[Table, Roles, list[str]]:
+        if self.decoding or is_count_table(self.table):
+            return narrowed(self.table, roles), roles, []
+        return one_copy(self.table, roles, asks=asks)
+
+    def opened(self, goal: Mapping[str, Any]) -> DataSet:
+        """Many classes are answered with the likeliest, unless the `goal` is about one of them."""
+        stated = (
+            str(v) for k, v in goal.items() if v and re.match("optimize|require|cost|rule|prev", k)
+        )
+        try:
+            self.cases  # noqa: B018
+        except ManyClassesError:
+            if all(re.search("(?i)accuracy|coverage|risk|review", each) for each in stated):
+                return replace(self, roles=replace(self.roles, abstain=True))
+        return self
 
     @cached_property
     def _layout(self) -> LabelLayout | None:
-        return self.layout or guess_layout(self.table, self.roles.found_in(self.table))
+        return self.layout or guess_layout(self._rows, self.roles.found_in(self.table))
 
     def _required_layout(self) -> LabelLayout:
-        layout = self._layout or guess_layout(self.table, replace(self.roles, multilabel=True))
+        layout = self._layout or guess_layout(self._rows, replace(self.roles, multilabel=True))
         if layout is None:
             raise InputError(
                 f"{self.table.name} does not have a truth and a score for each of several labels, "
@@ -151,8 +182,10 @@ class DataSet:
     def class_scores(self, columns: Sequence[str] | None = None) -> ClassScores:
         """The view for any number of classes, with or without labels: a score for each class."""
         roles = replace(self.roles, score=None, element=None, logits=None)
-        split = read_split(self.table, roles)
-        found = read_class_scores(Guesser(self.table, split.roles, columns or ()))
+        table, roles, notes = self._one_copy(roles, asks=True)
+        split = read_split(table, roles)
+        found = read_class_scores(Guesser(table, split.roles, columns or ()))
+        found = replace(found, notes=(*notes, *found.notes))
         if found.labels is None or split.tuning.rows is None:
             return found
         labels = np.where(np.isin(found.kept, split.tuning.rows), found.labels, -1)

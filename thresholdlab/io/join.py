@@ -266,23 +266,15 @@ def join_models(scores: Scores, other: Table, id: str | None = None) -> TableWit
         raise InputError(f"{other.name} has no new column of scores among {listed(other.columns)}.")
     stem = PurePath(other.name).stem
     wanted = [f"{name} ({stem})" if name in table.columns else name for name in found]
-    every = unique_names(table.columns + wanted)
-    added = every[len(table.columns) :]
-    columns = [pa.array(values, mask=np.isnan(values)) for values in found.values()]
-
-    def read_cells(rows: np.ndarray) -> pa.Table:
-        own = table.original(rows, flat=True).columns
-        return pa.table(own + [column.take(rows) for column in columns], names=every)
-
+    wider = table.with_scores(dict(zip(wanted, found.values(), strict=True)))
+    added = wider.columns[len(table.columns) :]
     note = f"Added {listed(added)} from {other.name}, matched by {quoted(ours)}."
     if unmatched.any():
         note += f" It lacks {counted(int(unmatched.sum()), 'row')} of {table.name}."
     conflicts = _conflicts(scores, other, at)
-    fields: dict[str, Any] = {name: getattr(table, name) for name in Table.__dataclass_fields__}
+    fields: dict[str, Any] = {name: getattr(wider, name) for name in Table.__dataclass_fields__}
     fields |= {
-        "data": pa.table(table.data.columns + columns, names=every),
         "notes": (*table.notes, note),
-        "read_cells": read_cells,
         "added": (*added_models(table), *added),
         "conflicts": (*label_conflicts(table), *conflicts),
     }

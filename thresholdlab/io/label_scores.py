@@ -22,7 +22,7 @@ from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.guess.verify import verify_labels
 from thresholdlab.io.layouts.decoding import LongForm
 from thresholdlab.io.layouts.labels import BLANK, LabelLayout, label_key, listed_labels
-from thresholdlab.io.roles import Roles
+from thresholdlab.io.roles import NONE, Roles
 from thresholdlab.io.rows import NO_LABEL, LeftOut, read_sizes
 from thresholdlab.io.scores import Cases, Scores, scores_of
 from thresholdlab.io.split import RowSet, read_split
@@ -102,9 +102,11 @@ class LabelScores(Cases):
             )
             decoding = replace(decoding, long_form=origin)
         known, negative = self.known[:, at], f"not {label}"
-        table, truth = self._wide.with_truth_column(self.table, label, self.roles)
+        table, truth = self.table, ""
+        if self.roles.label != "":
+            table, truth = self._wide.with_truth_column(table, label, self.roles)
         roles = replace(self.roles, label=truth, score=decoding.column, element=decoding.element)
-        if {"-1", "0"} <= Column(table, truth).keys.keys():
+        if truth and {"-1", "0"} <= Column(table, truth).keys.keys():
             roles = replace(roles, ignore=(*roles.ignore, "-1"))
         rows = np.union1d(self.left_out.rows, self.kept[~known])
         held_out = self.held_out and self.held_out.for_part(label)
@@ -138,7 +140,7 @@ class LabelScores(Cases):
         curve = sweep_rows(
             y, score, self.weight, cases, groups=self.subjects, lower_is_positive=lower
         )
-        return curve.with_classes(name, f"not {name}")
+        return replace(curve, is_labelled=self.roles.label != "").with_classes(name, f"not {name}")
 
     def _ties(self) -> Sequence[np.ndarray]:
         return *self.y.T, *self.score.T
@@ -154,8 +156,10 @@ def read_label_scores(
 ) -> LabelScores:
     """The rows to tune on, for all labels. A guess that it `verifies` may raise a question."""
     roles = replace(given, label=None, score=None, multilabel=True)
+    if given.label in ("", NONE):
+        roles = roles.without("label").undivided()
     column = read_split(table, roles).roles.split if layout.case else None
-    widened, wide = layout.widened(table, column)
+    widened, wide = layout.widened(table, column, is_labelled=roles.label != "")
     split = read_split(widened, roles, held_out and layout.widened(held_out, column)[0])
     part = split.tuning.alone()
     own = {*wide.truth, *wide.scores}
@@ -195,7 +199,8 @@ def label_scores_of(curves: Curves) -> LabelScores:
 
 def _read(table: Table, roles: Roles, layout: LabelLayout) -> LabelScores:
     notes = list(table.notes)
-    score, truth = layout.read(table, notes), layout.read_truth(table, roles)
+    score = layout.read(table, notes)
+    truth = np.zeros(score.shape, np.int8) if roles.label == "" else layout.read_truth(table, roles)
     if np.isinf(score).any():
         ends = with_ends(layout.decoding(layout.labels[0]), score)
         layout, score = (
@@ -234,7 +239,7 @@ def _notes(scores: LabelScores, table: Table) -> Iterator[str]:
     blanks = zip(layout.labels, (~scores.known).sum(axis=0), strict=True)
     if gaps := [f"{name}: {size:,}" for name, size in blanks if size]:
         yield f"A row without a label's truth or score is left out for that label ({listed(gaps)})."
-    if layout.truth_form == "list":
+    if layout.truth_form == "list" and scores.roles.label != "":
         keys = set(map(label_key, layout.labels))
         cells = Column(table, table.find(layout.truth[0])).cells
         said = {label for cell in cells for label in listed_labels(cell)}

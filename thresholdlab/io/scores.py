@@ -231,7 +231,7 @@ class Scores(Cases):
         )
         score = as_numbers(self.score, "y_score") if len(self.y) else self.score
         curve = sweep_rows(self.y, score, *masses, groups=self.subjects, lower_is_positive=lower)
-        curve = replace(curve, abstains=self.roles.abstain)
+        curve = replace(curve, abstains=self.roles.abstain, is_labelled=self.roles.label != "")
         column = replace(self).numbers  # of a copy, as a reference cycle would hold on to memory
         named = curve.with_classes(self.positive, self.negative)
         return replace(
@@ -325,7 +325,9 @@ def read_two_classes(
     table: Table, roles: Roles, decoding: Decoding | None = None, held_out: Table | None = None
 ) -> Scores:
     """The rows to tune on. Whatever is guessed is guessed from them alone."""
-    split = read_split(table, roles, held_out)
+    split = read_split(
+        table, roles.undivided() if _has_no_labels(roles, table) else roles, held_out
+    )
     part = split.tuning
     guess = Guesser(part.alone(), split.roles, decoding=decoding)
     if not is_count_table(table) and (stacked := guess.restacked()) is not guess:
@@ -340,6 +342,10 @@ def read_two_classes(
         which = f" That is in {part.name}, the part to tune on. Change it with "
         raise OneClassError(*error.parts, which, option, ".") from None
     return scores.placed_in(part).with_split(split)
+
+
+def _has_no_labels(roles: Roles, table: Table) -> bool:
+    return roles.label in ("", NONE) and roles.label not in table.columns
 
 
 def _read_rows_or_counts(guess: Guesser) -> Scores:
@@ -388,7 +394,10 @@ def _on_same_rows(models: dict[str, Scores]) -> dict[str, Scores]:
 
 def _read(guess: Guesser, unusable: np.ndarray | None = None) -> Scores:
     table = guess.table
-    found = right_or_wrong(guess) if guess.given.abstain else guess.two_classes()
+    if guess.given.abstain:
+        found = right_or_wrong(guess)
+    else:
+        found = guess.unlabelled() if _has_no_labels(guess.given, table) else guess.two_classes()
     roles, classes, notes = found.roles, found.classes, list(table.notes)
     decoding = found.decoding
     score = decoding.read(table, notes)
@@ -406,7 +415,10 @@ def _read(guess: Guesser, unusable: np.ndarray | None = None) -> Scores:
     positive, negative = classes.names[found.positive], classes.negative_name(found.positive)
     weight = read_sizes(table, roles.weight, left_out) if roles.weight else None
     count = read_sizes(table, roles.count, left_out, whole=True) if roles.count else None
-    _require_both(y, [weight, count], (positive, negative), left_out)
+    if roles.label:
+        _require_both(y, [weight, count], (positive, negative), left_out)
+    elif not len(y):
+        raise InputError(f"No row of {table.name} has a score.")
     return Scores(
         table=table,
         roles=roles,

@@ -19,7 +19,7 @@ LABEL = _set("label labels target targets class y outcome klasse classe clase et
 EVENT = _set("""fraud spam churn churned default defaulted disease diagnosis status event died death
     survived response result anomaly toxic unsafe harmful malicious positive converted clicked""")
 OF_ERRORS = _set("""correct incorrect correctness right wrong error errors mistake
-    misclassified hit miss match matches agree agrees acc accuracy accurate tp fp fn tn""")
+    misclassified hit miss match matched matches agree agrees acc accuracy accurate tp fp fn tn""")
 """Words for how a prediction fared, which is the truth only where nothing else is."""
 PREDICTED = _set("pred preds predict predicted prediction predictions ypred yhat hat decision")
 CONFIDENCE = _set("confidence conf certainty")
@@ -28,8 +28,12 @@ SCORE = PROBABILITY | PREDICTED | CONFIDENCE | _set("score scores logit logits r
 SCORE |= _set("yprob likelihood wahrscheinlichkeit probabilité probabilidad margin propensity")
 SCORE |= _set("fitted oof posteriors logprob logprobs logodds")
 NOT_SCORE = _set("""loss logloss error err resid residual residuals entropy uncertainty std sd se
-    var variance stderr lower upper ci brier shap baseline dummy random majority prior prevalence""")
+    var variance stderr lower upper ci brier shap baseline dummy random majority prior""")
 """Words for what is computed from a score, or stands in for having none."""
+METHOD = _set("""xgb xgboost lgb lgbm lightgbm catboost gbm boosting rf forest tree svm svc lr
+    logistic logreg glm knn nb bayes mlp nn cnn lstm resnet bert roberta ensemble model similarity
+    sim cosine distance dist anomaly reconstruction""")
+"""Words for what made a score, which name its column where nothing else does."""
 LOGIT = _set("logit logits")
 PERCENTAGE = PROBABILITY | CONFIDENCE | _set("risk likelihood chance percent percentage pct")
 FILLER = _set("is the of y class label test val value model")

@@ -123,6 +123,18 @@ class Table(Parsed):
             read_text=of_these(self.read_text),
         )
 
+    def with_scores(self, added: dict[str, np.ndarray]) -> Table:
+        """With more columns of numbers, under names that it does not have yet."""
+        every = unique_names([*self.columns, *added])
+        columns = [pa.array(values, mask=np.isnan(values)) for values in added.values()]
+
+        def read_cells(rows: np.ndarray) -> pa.Table:
+            own = self.original(rows, flat=True).columns
+            return pa.table(own + [column.take(rows) for column in columns], names=every)
+
+        data = pa.table(self.data.columns + columns, names=every)
+        return replace(self, data=data, read_cells=read_cells, read_nested=None, read_text=None)
+
     @cached_property
     def sampled_rows(self) -> np.ndarray:
         """Runs of rows from all through the table, to guess from."""

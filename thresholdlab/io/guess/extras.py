@@ -146,7 +146,7 @@ def guess_group(columns: Collection[Column], roles: Roles) -> str | None:
     """A column that names a subject and repeats. Of several, the one with the fewest subjects."""
     taken = roles.columns() - {roles.segment}
     free = [column for column in columns if column.name not in taken]
-    for names_subject in (_names_person, _names_cluster):
+    for names_subject in (names_person, _names_cluster):
         if found := [c for c in free if names_subject(c) and _is_plausible(c) and _repeats(c)]:
             return (min(found, key=_count_subjects) if len(found) > 1 else found[0]).name
     # Searching millions of ids takes seconds, so that needs a sign of cross-validation.
@@ -158,7 +158,7 @@ def guess_group(columns: Collection[Column], roles: Roles) -> str | None:
     return None
 
 
-def _names_person(column: Column) -> bool:
+def names_person(column: Column) -> bool:
     """`bank_account_id` names a subject. `account_type_id` and an `account` of "savings" do not."""
     title = re.sub(r"(?i)(?<=[a-z]{3})id$", " id", column.title)
     *_, noun, last = "", "", *names.words(title)

@@ -14,6 +14,7 @@ from thresholdlab.core.errors import (
     Answer,
     InputError,
     Message,
+    NoLabelsError,
     OneClassError,
     Option,
 )
@@ -33,6 +34,8 @@ BESIDE_SCORES = "predicted "
 _OF_TRUTH = names.TRUTH | names.LABEL
 _SURELY_TRUTH = frozenset({"true", "truth", "actual", "gold", "gt", "groundtruth"})
 _SIDES = frozenset({"true", "false", "positive", "negative", "pos", "neg"})
+_OF_COHORTS = frozenset({"group", "cohort", "patient", "key", "subject"})
+_MOST_MODELS = 12
 _TICKS = YES | {"x", "✓", "✔", "*"}
 
 # How much a column looks like the true labels. The first counts only if the scores fit it.
@@ -49,11 +52,11 @@ def label_rank(column: Column) -> int | None:
     if names.suggests_score(title) and not is_truth:
         return UNNAMED if column.is_binary else None  # as `high_risk` may be
     if is_about_errors(column):
-        return FAINTLY if column.is_binary else None
+        return BINARY + names.is_just(title, names.OF_ERRORS) if column.is_binary else None
     if names.is_just(title, _OF_TRUTH, names.CODE):
         return FAINTLY if not recurs else TRUTH if is_truth else LABEL  # a `reference` can be an id
     if not keys or column.is_id or names.is_just(title, OTHER_ROLES, frozenset()):
-        return None
+        return UNNAMED if column.is_binary and names.mentions(title, _OF_COHORTS) else None
     if len(keys) == 1:  # a sample can miss a few rare positives
         is_sampled = len(column.sample) < len(column.table) and keys.keys() <= NO
         return FAINTLY if is_sampled or is_ticked(column) else None
@@ -108,6 +111,9 @@ class Trial:
     def fit(self) -> Fit:
         return self.reading.fit if self.reading else Fit(np.empty(0), np.empty(0))
 
+    def fit_among(self, rows: np.ndarray) -> Fit:
+        return Fit(self.reading.y[rows], self.reading.values[rows]) if self.reading else self.fit
+
     @property
     def score(self) -> str:
         return self.reading.score.name if self.reading else ""
@@ -128,7 +134,10 @@ class Trial:
             return (
                 len(codes) >= ENOUGH_ROWS and determines(tops, codes) and not columns[0].is_ranked
             )
-        return self.reading is not None and self.fit.is_cut and not self.reading.score.is_flag
+        if self.reading is None or self.reading.score.is_flag or len(found.classes) > 2:
+            return False
+        others = (Fit(codes, c.numbers) for c in found.likely[:_MOST_MODELS] if c.is_graded)
+        return (self.fit.is_cut and not self.predicted) or any(f.is_tight_cut for f in others)
 
     @property
     def has_scores(self) -> bool:
@@ -149,13 +158,16 @@ class Trial:
         if column.name in (BESIDE_SCORES + name for name in column.table.joined):
             return LABEL
         own = [word for word in names.words(column.title) if len(word) > 3]
-        is_echoed = rank >= BINARY and any(
-            word in self.score.casefold() for word in own
+        is_echoed = (
+            rank >= BINARY
+            and not self.fit.is_cut
+            and any(word in self.score.casefold() for word in own)
         )  # `cancer_risk`
         if is_echoed or self.names_scores:
             return max(rank, LABEL)
         if len(found.classes) > 2 and (found.scored or self.predicted):
-            return max(rank, HINTED)
+            said = [column.name for column in found.predictions]
+            return max(rank, HINTED if found.scored or self.predicted in said else BINARY)
         return max(rank, FAINTLY) if column.is_binary and self.is_sound else rank
 
     @cached_property
@@ -176,7 +188,9 @@ class Trial:
 
     def follows_from(self, other: Trial) -> bool:
         """Whether it only says if the model got the other column right."""
-        if not (is_about_errors(self.column) and other.is_sound and other.reading):
+        if not is_about_errors(self.column) or is_about_errors(other.column):
+            return False
+        if not (other.rank > UNNAMED and other.is_sound and other.has_scores and other.reading):
             return False
         truth, own = other.found.truth.codes, self.found.truth.codes
         fits = (Fit(np.where(truth == side, own, ABSENT), other.reading.values) for side in (0, 1))
@@ -185,14 +199,16 @@ class Trial:
     def challenges(self, top: Trial) -> bool:
         """Whether it leaves a doubt beside a better named column that the scores fit too."""
         if top.predicted == self.column.name:  # a pipeline calls its own answer `label`
-            return top.rank < TRUTH and self.rank > UNNAMED and not top.names_scores
+            is_pipeline = names.mentions(top.column.title, names.LABEL) or self.rank == top.rank
+            is_settled = top.rank >= TRUTH or top.names_scores or top.predicted in top.score
+            return is_pipeline and not is_settled
         if self.rank == top.rank or (top.rank == JOINED and self.rank >= HINTED):
             return self.has_scores >= top.has_scores
         if top.rank >= TRUTH or not self.has_scores:
             return False
         if top.rank < LABEL or not top.has_scores:
             return self.fit.lift > 0.6 * top.fit.lift
-        if top.fit.lift > 0.45 and self.fit.lift > 0.3:  # `label` may be a rounded score's cut
+        if top.fit.lift > 0.48 and self.fit.lift > 0.3:  # `label` may be a rounded score's cut
             return True
         # Beside `label`, `is_fraud` could be the truth, but `previous_fraud` is a feature.
         return names.is_just(self.column.title, names.EVENT) and not top.names_scores
@@ -211,7 +227,7 @@ def likeliest(trials: list[Trial]) -> list[Trial]:
         if twin and trial.names_scores > twin.names_scores:
             vars(trial)["rank"] = twin.rank
             distinct[distinct.index(twin)] = trial
-        elif not twin and trial.rank > UNNAMED and not any(map(trial.follows_from, distinct)):
+        elif not twin and trial.rank > UNNAMED and not any(map(trial.follows_from, trials)):
             distinct.append(trial)
     if not distinct:
         return []
@@ -291,7 +307,7 @@ def graded_label(columns: Iterable[Column], taken: Collection[str] = ()) -> Colu
 
 def no_label(table: Table, *, can_join: bool = True) -> InputError:
     join = (", or give a file of labels with ", Option("labels")) if can_join else ()
-    return InputError(
+    return NoLabelsError(
         f"No column of {table.name} looks like the true labels. Name one of "
         f"{listed(table.columns, 'or')} with ",
         Option("label"),

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from difflib import get_close_matches
 from itertools import product
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thresholdlab.core.classes import NO, YES, key
+from thresholdlab.core.classes import NO, YES
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.arrays import factorize, is_text
 from thresholdlab.io.formats.table import Table
-from thresholdlab.io.guess.survey import Column, Fit, sum_to_one
+from thresholdlab.io.guess.survey import Column, Fit, determines
 from thresholdlab.io.layouts.cells import read_classes
 from thresholdlab.io.layouts.decoding import Decoding
 from thresholdlab.io.layouts.labels import LabelLayout, case_codes, label_key, listed_labels
@@ -23,10 +24,8 @@ from thresholdlab.io.roles import Roles
 from thresholdlab.io.split import guess_split
 
 _OF_TRUTH = names.TRUTH | names.LABEL | names.FILLER | {"has"}
-_LABEL_NAMES = names.LABEL | frozenset(
-    {"tag", "tags", "classes", "category", "categories", "topic", "topics", "genre", "genres"}
-)
-_MOST_AFFIX_WORDS = 3
+_LABEL_NAMES = names.LABEL | names.TASK
+_MOST_AFFIX_WORDS, _MOST_TRIED = 3, 30
 
 Affixes = tuple[tuple[str, ...], tuple[str, ...]]
 Family = dict[str, tuple[str, Column]]
@@ -59,7 +58,11 @@ def _families(columns: Collection[Column]) -> dict[Affixes, Family]:
 
 def _score_families(columns: Collection[Column]) -> Iterator[Family]:
     """Those named as scores first, and then any of probabilities."""
-    families = _families([column for column in columns if column.is_numeric and column.title])
+    fractional = {column.title for column in columns if column.is_fractional}
+    numeric = [
+        c for c in columns if c.is_numeric and (c.is_fractional or c.title not in fractional)
+    ]
+    families = _families([column for column in numeric if column.title])
     unnamed = []
     for (before, after), family in families.items():
         if not any(column.is_fractional for _, column in family.values()):
@@ -75,8 +78,9 @@ def _score_families(columns: Collection[Column]) -> Iterator[Family]:
 
 def _is_yes_or_no(column: Column) -> bool:
     """But for a few strays, which are then reported and do not hide a label."""
-    marks = sum(size for each, size in column.keys.items() if each in YES or each in NO)
-    return not column.is_fractional and marks >= 0.9 * column.keys.total()
+    if column.is_fractional:
+        return False
+    return int(np.sum(column.codes_among(("0", "1")) >= 0)) >= 0.9 * column.keys.total()
 
 
 def _pairs(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
@@ -85,52 +89,72 @@ def _pairs(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
         return None
     is_cut = roles.label_above is not None
     marked = [c for c in columns if (c.is_numeric if is_cut else _is_yes_or_no(c))]
-    truths = [f for (a, b), f in _families(marked).items() if _OF_TRUTH.issuperset(a + b)]
-    matches = (
-        [(*truth[k], score[k][1]) for k in truth if k in score and truth[k][1] is not score[k][1]]
+    truths = {
+        before + after: family
+        for (before, after), family in _families(marked).items()
+        if not (names.SCORE | names.OF_ERRORS).intersection(before + after)
+    }
+    matches = [
+        (len(truth.keys() & score.keys()), _OF_TRUTH.issuperset(words), truth, score)
         for score in (_score_families(columns) if truths else ())
-        for truth in truths
-    )
-    pairs = max(matches, key=len, default=[])
-    if len(pairs) < 2:
-        return None
-    labels, truth, scores = zip(*pairs, strict=True)
-    others = [column for column in columns if column not in {*truth, *scores}]
-    if not roles.multilabel and _is_one_label(truth, scores, others):
-        return None
-    return LabelLayout(labels=labels, scores=_named(scores), truth=_named(truth))
+        for words, truth in truths.items()
+        if not truth.keys().isdisjoint(score)
+    ]
+    for _, is_named, truth, score in sorted(matches, key=lambda m: m[:2], reverse=True)[:10]:
+        pairs = [pair for pair in _paired(truth, score) if pair[1] is not pair[2]]
+        if len(pairs) < 2:
+            continue
+        labels, marks, scores = zip(*pairs, strict=True)
+        fits = [] if is_cut else [_fit(*pair[1:]) for pair in pairs[:_MOST_TRIED]]
+        if not is_named and 2 * sum(fit.is_clear and not fit.is_cut for fit in fits) <= len(fits):
+            continue
+        paired = {*marks, *scores}
+        others = [column for column in columns if column not in paired]
+        if not roles.multilabel and _is_one_label(marks, fits, others):
+            return None
+        return LabelLayout(labels=labels, scores=_named(scores), truth=_named(marks))
+    return None
 
 
-def _is_one_label(
-    truth: Collection[Column], scores: Collection[Column], others: Collection[Column]
-) -> bool:
+def _paired(truth: Family, score: Family) -> Iterator[tuple[str, Column, Column]]:
+    """By name, or by a name much like it where the rows agree: `refund` and `refunds_score`."""
+    spare = [each for each in score if each not in truth][:_MOST_TRIED]
+    for each, (label, column) in truth.items():
+        if each in score:
+            yield label, column, score[each][1]
+        elif not each.isdigit():
+            for near in get_close_matches(each, spare, 1, 0.75):
+                if _fit(column, score[near][1]).is_clear:
+                    spare.remove(near)
+                    yield label, column, score[near][1]
+
+
+def _has_mark(column: Column) -> np.ndarray:
+    return column.codes_among(("0", "1")) == 1
+
+
+def _fit(truth: Column, score: Column) -> Fit:
+    return Fit(truth.codes_among(("0", "1")), score.numbers)
+
+
+def _is_one_label(truth: Sequence[Column], fits: list[Fit], others: list[Column]) -> bool:
     """Whether the pairs are covariates, several models' decisions, or one label's classes."""
-    binary = [column for column in others if column.is_binary and len(column.keys) > 1]
-    if any(names.is_just(column.title, names.TRUTH | names.LABEL) for column in binary):
+    marks = np.array([_has_mark(column) for column in truth])
+    is_one_hot = (marks.sum(axis=0) == 1).all()
+    named = [c for c in others if names.is_just(c.title, names.TRUTH | names.LABEL)]
+    if any(c.is_categorical and len(c.keys) > 1 and (is_one_hot or c.is_binary) for c in named):
         return True
-    marks = np.array([[key(cell or "") in YES for cell in column.cells] for column in truth])
+    binary = [column for column in others if column.is_binary and len(column.keys) > 1]
     spare = [c for c in others if c.is_graded and names.suggests_score(c.title)]
     about = {word for column in truth for word in names.subject(column.title)}
     spare = [c for c in spare if about.isdisjoint(names.words(c.title))]  # not a second model's
-    rivals = (column for column in binary if not names.suggests_score(column.title))
-    if any(_is_own_task(rival, score, marks) for rival, score in product(rivals, spare)):
+    # A column that has a score of its own, and does not just sum up the labels, is the truth.
+    rivals = [c for c in binary if not names.suggests_score(c.title)]
+    rivals = [c for c in rivals if not determines(marks.max(axis=0), c.codes)]
+    if any(Fit(rival.codes, score.numbers).is_clear for rival, score in product(rivals, spare)):
         return True
-    if (marks.sum(axis=0) == 1).all() and (len(marks) == 2 or sum_to_one(list(scores))):
-        return True
-    is_cut = (
-        np.nanmin(c.numbers[has], initial=np.inf) >= np.nanmax(c.numbers[~has], initial=-np.inf)
-        for has, c in zip(marks, scores, strict=True)
-    )
-    return bool(binary) and all(is_cut)
-
-
-def _is_own_task(truth: Column, score: Column, marks: np.ndarray) -> bool:
-    """Whether the score predicts this column, which does not just sum up the labels."""
-    value = next(iter(truth.keys))
-    y = np.array([key(cell or "") == value for cell in truth.cells])
-    if np.count_nonzero(y == marks.any(axis=0)) in (0, len(y)):
-        return False
-    return Fit(y, score.numbers).is_clear
+    is_cut = bool(binary and fits) and all(fit.auc == 1 or fit.is_cut for fit in fits)
+    return is_cut or (is_one_hot and len(marks) == 2)
 
 
 def _listed(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
@@ -156,10 +180,6 @@ def _may_hold_lists(column: Column) -> bool:
     return is_text(kind) or pa.types.is_nested(kind)
 
 
-def _holds_lists(lists: list[list[str]], truth: Column) -> bool:
-    return any(len(cell) > 1 for cell in lists) or "[]" in truth.cells
-
-
 def _beside_columns(
     truth: Column, lists: list[list[str]], others: list[Column]
 ) -> LabelLayout | None:
@@ -183,7 +203,10 @@ def _beside_vectors(
 ) -> LabelLayout | None:
     named = (c for c in others if _may_hold_lists(c) and names.suggests_score(c.title))
     score = next((column for column in named if column.is_vector), None)
-    if score is None or not _holds_lists(lists, truth) or score.names_column == truth.name:
+    if score is None or score.names_column == truth.name:
+        return None
+    is_marks = truth.is_vector and {len(" ".join(c).split()) for c in lists} <= {0, score.width}
+    if not (is_marks or any(len(cell) > 1 for cell in lists) or "[]" in truth.cells):
         return None
     if score.is_ranked and not roles.multilabel:
         return None
@@ -192,7 +215,6 @@ def _beside_vectors(
     if score.is_named:
         cells = Decoding(column=score.name, names=score.names_column, fields=score.fields)
         labels = cells.named_scores(score.table).classes
-    is_marks = truth.is_vector and all(len(cell) in (0, score.width) for cell in lists)
     if (is_marks and score.is_named) or not (is_marks or said <= set(map(label_key, labels))):
         return None
     return LabelLayout(
@@ -209,12 +231,15 @@ def _beside_vectors(
 def _has_several(layout: LabelLayout, truth: Column) -> bool:
     """Whether a case can have two labels, or none in a list. Otherwise they are classes."""
     held = (layout.read_truth(truth.table.sample, Roles()) == 1).sum(axis=1)
-    return bool(held.max() > 1 or (held.max() == 1 and "[]" in truth.cells))
+    is_empty = "[]" in truth.cells or layout.truth_form == "vector"
+    return bool(held.max() > 1 or (held.max() == 1 and is_empty))
 
 
 def _long(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
     """A row for each case and label: id, label, truth, score."""
     named = [c for c in columns if names.is_just(c.title, _LABEL_NAMES, frozenset({"name", "id"}))]
+    if roles.multilabel:
+        named += [c for c in columns if not (c.is_numeric or c.is_id or c in named)]
     named = [c for c in named if c.is_categorical and not c.keys.keys() <= YES | NO]
     if not named:
         return None
@@ -231,9 +256,11 @@ def _long(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
     )
     if truth is None or score is None:
         return None
-    ids = [c for c in columns if c not in (*named, truth) and _could_name_case(c)]
+    ids = [c for c in columns if c not in (truth, score) and _could_name_case(c, roles)]
     for label, case in product(named, sorted(ids, key=lambda column: not column.is_id)):
-        if _is_long(case, label, truth, guess_split(columns, roles) or roles.split):
+        if case is not label and _is_long(
+            case, label, truth, guess_split(columns, roles) or roles.split
+        ):
             return LabelLayout(
                 labels=read_classes(label.table, label.name).names,
                 scores=(score.name,),
@@ -245,11 +272,11 @@ def _long(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
     return None
 
 
-def _could_name_case(column: Column) -> bool:
+def _could_name_case(column: Column, roles: Roles) -> bool:
     words = names.CASE | {"text", "image", "file", "filename", "path", "item", "doc", "document"}
     if pa.types.is_nested(column.table.data[column.name].type) or not column.keys:
         return False
-    if not (column.is_id or names.is_just(column.title, words)):
+    if not (column.is_id or names.is_just(column.title, words) or roles.multilabel):
         return False
     # Looking up a few ids spares an ordinary file the cost of hashing them all.
     cells = column.table.data[column.name]

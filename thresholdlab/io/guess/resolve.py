@@ -85,7 +85,7 @@ class Guesser:
     """A recorded one, which leaves nothing about the scores to guess."""
 
     @cached_property
-    def _rows(self) -> np.ndarray:
+    def rows(self) -> np.ndarray:
         """The usual sample, with more rows of a rare class where the truth may have one."""
         table, rows = self.table, self.table.sampled_rows
         if len(rows) == len(table) or len(table.columns) < 3 or self.decoding:
@@ -104,7 +104,7 @@ class Guesser:
 
     @cached_property
     def columns(self) -> dict[str, Column]:
-        table, rows = self.table, self._rows
+        table, rows = self.table, self.rows
         sample = table.sample if rows is table.sampled_rows else table.subset(rows)
         return {name: Column(table, name, sample) for name in table.columns}
 
@@ -146,6 +146,13 @@ class Guesser:
         return likeliest(self.trials) if self.given.label is None else []
 
     @cached_property
+    def trial(self) -> Trial | None:
+        """Of the given truth, or else of the likeliest."""
+        if self.given.label is None:
+            return next(iter(self.truths), None)
+        return Trial(self.columns[self.roles.label], self.candidates) if self.roles.label else None
+
+    @cached_property
     def roles(self) -> Roles:
         """The given roles, and the label if there is one."""
         roles = self._stated
@@ -167,7 +174,7 @@ class Guesser:
     @cached_property
     def candidates(self) -> Candidates:
         return self._candidates(
-            replace(self.classes, codes=self.classes.codes[self._rows]), self.roles
+            replace(self.classes, codes=self.classes.codes[self.rows]), self.roles
         )
 
     def _candidates(self, truth: Classes, roles: Roles) -> Candidates:
@@ -215,6 +222,24 @@ class Guesser:
         decoding = self.decoding or decoding_of(self.table, roles, classes.names, others)
         return TwoClasses(roles, classes, positive, models, decoding, notes)
 
+    def unlabelled(self) -> TwoClasses:
+        """For scores with no truth, where every row stands as a negative."""
+        roles, found = self.roles, self.candidates
+        usable = {c: rank for c, rank in found.ranks.items() if c.is_numeric and rank > UNLIKELY}
+        best = [c.name for c, rank in usable.items() if rank == max(usable.values())]
+        if not (roles.score or best):
+            raise no_score(self.table)
+        if not roles.score and len(best) > 1:
+            raise AmbiguousInputError("Which column is the score?", "score", best)
+        score = roles.score or best[0]
+        roles = replace(roles, score=score, positive=roles.positive or "positive")
+        if roles.count is None:
+            roles = replace(roles, count=guess_count(found.columns, roles))
+        size, own = len(self.table), ("negative", str(roles.positive))
+        classes = Classes(np.zeros(size, np.int16), own, (size, 0))
+        decoding = self.decoding or decoding_of(self.table, roles)
+        return TwoClasses(with_extras(found.columns, roles), classes, 1, (score,), decoding, [])
+
     def _reading(self, named: Column | None, positive: int) -> Reading:
         found = self.candidates
         ways = (
@@ -223,10 +248,11 @@ class Guesser:
         if not ways:
             raise no_score(self.table)
         first = ways[0].score
-        is_likely = named or (
-            found.ranks[first] > UNLIKELY and not found.is_for_another_label(first)
+        is_likely = found.ranks.get(first, UNLIKELY) > UNLIKELY or ways[0].fit.is_clear
+        is_likely = (is_likely or first in found.predictions) and not found.is_for_another_label(
+            first
         )
-        if len(ways) == 1 and (is_likely or first in found.predictions):
+        if len(ways) == 1 and (named or is_likely):
             return ways[0]
         if all(each.score is first for each in ways[1:]) and "predicted" in ways[0].options:
             question = f"Is {quoted(first.name)} the confidence in a predicted label, or the score?"
@@ -373,10 +399,14 @@ def _reduce_to_two(
     if roles.correctness:
         needed = Option("predicted"), ", and their confidence with ", Option("score")
         raise InputError("Name the predicted labels with ", *needed, ".")
+    own = [(c, at) for model in found.by_class for at, c in model.items() if named in (None, c)]
+    is_common = min(classes.sizes) > 0.05 * sum(classes.sizes)  # so none is a typing error
+    if len(own) == 1 and is_common and roles.positive is None and not own[0][0].name[-1].isdigit():
+        roles = replace(roles, score=own[0][0].name, positive=classes.names[own[0][1]], rest=True)
     if not (roles.rest or has_all):
         raise third_label_question(Column(table, roles.label or ""), classes, roles)
-    if roles.positive is None and named and (own := found.class_of(named)) is not None:
-        roles = replace(roles, positive=classes.names[own])
+    if roles.positive is None and named and own:
+        roles = replace(roles, positive=classes.names[own[0][1]])
     if roles.positive is None:
         if 0 < len(found.scored) < len(classes):
             raise stray_question(table, roles, classes, [classes.names[at] for at in found.scored])

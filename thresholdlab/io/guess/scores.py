@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from thresholdlab.io.formats import names
 from thresholdlab.io.formats.arrays import as_text
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.survey import (
+    ENOUGH_ROWS,
     Column,
     Fit,
     columns_by_class,
@@ -29,6 +31,8 @@ from thresholdlab.io.layouts.decoding import Decoding, find_named
 from thresholdlab.io.roles import NONE, Roles, words_for
 
 NOT_SCORES = words_for("labels", "groups", "sizes") | {"sample"}
+_OF_REAL_MODELS = frozenset({"forest", "reconstruction"})  # despite `random` and `error`
+_OF_ANSWERS = names.PREDICTED | {"response", "guess", "choice", "model", "llm"}
 _MOST_UNNAMED_MODELS, _MOST_TRIED = 20, 60
 _FAR = 0.1
 """The lead in AUC by which a column replaces one that is at chance."""
@@ -55,10 +59,12 @@ def score_rank(column: Column) -> int | None:
         return None
     if names.mentions(title, names.BOOKKEEPING) and not (named and title[-1].isdigit()):
         return UNLIKELY
-    if names.mentions(title, names.NOT_SCORE) and "forest" not in title.casefold():
-        return SHARE if named else UNLIKELY
+    if names.mentions(title, names.NOT_SCORE) and not names.mentions(title, _OF_REAL_MODELS):
+        return SHARE if named else NUMBER
     if named:
         return NAMED + column.is_share + is_plain
+    if names.mentions(title, names.METHOD) and column.is_graded:
+        return SHARE + column.is_share
     if names.mentions(title, names.WEIGHT | names.COVARIATE | names.AMOUNT) or column.levels == 1:
         return UNLIKELY
     return SHARE if column.is_share else NUMBER
@@ -69,12 +75,16 @@ class Reading:
     """One way to take a column as the score, with the roles that say so."""
 
     score: Column
+    y: np.ndarray
     values: np.ndarray
     """On the sampled rows, ranked as the decoded scores will be."""
-    fit: Fit
     options: dict[str, Any] = field(default_factory=dict)
     others: tuple[Reading, ...] = ()
     """Where the rows leave a doubt, the less likely ways."""
+
+    @cached_property
+    def fit(self) -> Fit:
+        return Fit(self.y, self.values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +112,9 @@ class Candidates:
         return [
             column
             for column in self.free
-            if names.mentions(column.title, names.PREDICTED | names.LABEL | {"response"})
+            if names.mentions(column.title, _OF_ANSWERS | names.LABEL)
             if not names.mentions(column.title, names.TRUTH) and column.holds(self.classes)
+            if names.suggests_score(column.title) or not determines(column.codes, self.truth.codes)
         ]
 
     @cached_property
@@ -111,13 +122,17 @@ class Candidates:
         """For each model, its column for each class, as the names or else the rows show."""
         usable = [c for c in self.free if not (c in self.predictions or c.is_vector or c.is_flag)]
         named = columns_by_class(usable, self.classes, self.roles.label or "")
-        for group in (each for each in self.sets if len(each) == len(self.classes)):
+        sets = [each for each in self.sets if len(each) == len(self.classes)]
+        if len(self.classes) > 2 and not (named or sets):  # logits need not be called so
+            alike = groupby((c for c in usable if c.is_graded), lambda c: names.words(c.title)[:-1])
+            sets = [own for stem, run in alike if len(own := [*run]) == len(self.classes) and stem]
+        for group in sets:
             known = next((model for model in named if set(model.values()) <= set(group)), None)
             if known is None:
                 named += filter(None, [self._matched(group)])
             elif len(group) == 2 and len(known) == 1:
-                ((code, own),) = known.items()
-                known[1 - code] = group[1 - group.index(own)]
+                ((code, column),) = known.items()
+                known[1 - code] = group[1 - group.index(column)]
             elif (
                 len(known) < len(group) and known.items() <= (whole := self._matched(group)).items()
             ):
@@ -153,6 +168,11 @@ class Candidates:
                 is_plain = len(model) == len(self.classes) and column.is_share
                 ranks[column] = PLAINLY if is_plain else max(NAMED, ranks[column] or 0)
         return {column: rank for column, rank in ranks.items() if rank is not None}
+
+    @property
+    def likely(self) -> list[Column]:
+        """The columns that are named as scores."""
+        return [column for column, rank in self.ranks.items() if rank >= NAMED]
 
     @cached_property
     def _class_of(self) -> dict[Column, int]:
@@ -223,15 +243,14 @@ class Candidates:
         if not usable:
             return []
         tried = [self.read(column, positive) for column in usable[:_MOST_TRIED]]
-        tried = [
-            r for r in tried if not any(self._is_derived(r, each, positive) for each in tried[:4])
-        ]
+        tried = [r for r in tried if not any(self._is_derived(r, each) for each in tried[:4])]
         first, rank = tried[0], self._preference(tried[0].score)[0]
         if not (first.score.is_numeric or first.score.is_vector):
             return [first]
         likely = [each for each in tried[1:] if self.ranks[each.score] > UNLIKELY]
         better = [each for each in likely if each.fit.beats(first.fit, _FAR)]
-        if better and not first.fit.is_clear:
+        is_luck = first.fit.lift < min(4 * first.fit.noise, max(r.fit.lift for r in tried) / 3)
+        if better and (is_luck or not first.fit.is_clear):
             is_plain = names.is_just(first.score.title, names.SCORE) and first.fit.lift > 0
             if self.ranks[better[0].score] < (NAMED if is_plain else min(rank, SHARE)):
                 return [*better, first]
@@ -245,7 +264,8 @@ class Candidates:
         if first.score.is_flag and (finer := [r for r in likely if r.score.is_graded]):
             return [*finer, first]
         if rank == UNLIKELY and first.score not in self.predictions:
-            return sorted(tried, key=lambda each: -each.fit.lift)
+            tried.sort(key=lambda each: -each.fit.lift)
+            return [each for each in tried if each.fit.is_clear] or tried
         ways = [first, *self._other_classes(first, positive)]
         return [*sorted(ways, key=lambda each: -each.fit.auc), *first.others]
 
@@ -275,16 +295,16 @@ class Candidates:
         marks = (c for c in self.free if own and not names.mentions(c.title, said) and c.is_binary)
         return {names.subject(column.title) for column in marks} - {own, frozenset()}
 
-    def _is_derived(self, reading: Reading, source: Reading, positive: int) -> bool:
+    def _is_derived(self, reading: Reading, source: Reading) -> bool:
         """Whether it is another score's distance from a half or from the truth, as a loss is."""
         if reading is source or not (source.score.is_share and source.score.is_graded):
             return False
         if not reading.score.is_graded or not source.fit.is_clear or source.fit.is_cut:
             return False
-        own, other = reading.values, source.values
+        own, other = reading.score.numbers, source.score.numbers
         gaps = [abs(other - 0.5)]
         if reading.fit.lift < source.fit.lift or reading.fit.is_cut:
-            y = self.truth.codes == positive
+            y = (source.y == 1) == (Fit(source.y, other).auc > 0.5)
             gaps += [abs(other - y), other - y]
         is_copy = abs(correlation(own, other)) > 0.99
         return not is_copy and any(abs(correlation(own, gap)) > 0.995 for gap in gaps)
@@ -292,7 +312,7 @@ class Candidates:
     def _other_classes(self, first: Reading, positive: int) -> list[Reading]:
         """The same model's other columns, where nothing says which class each is for."""
         score = first.score
-        if self.class_of(score) is not None or not score.is_graded or first.options:
+        if self.class_of(score) is not None or not score.is_fractional or first.options:
             return []
         others = self.siblings(score)
         opposed = [c for c in others if correlation(score.numbers, c.numbers) < -0.5]
@@ -317,7 +337,7 @@ class Candidates:
             values = score.numbers
             if (logits or len(self.model_of(score)) > 1) and self.are_logits(score):
                 values = values - np.max([c.numbers for c in self.siblings(score)], axis=0)
-        plain = Reading(score, values, Fit(y, values), {"logits": True} if logits else {})
+        plain = Reading(score, y, values, {"logits": True} if logits else {})
         is_open = self.roles.predicted is None and len(self.classes) == 2 and not logits
         if not (is_open and score.is_numeric and self.class_of(score) is None):
             return plain
@@ -347,7 +367,8 @@ class Candidates:
             if (said == positive).all() or cut == 1 or (cut == 0 and not is_folded):
                 continue
             values = np.where(said < 0, np.nan, np.where(said == positive, shares, 1 - shares))
-            ways.append(Reading(score, values, Fit(y, values), options))
+            way = Reading(score, y, values, options)
+            ways += [way] * (is_folded or not way.fit.is_cut)
         if not ways:
             return plain
         best = max(ways, key=lambda each: each.fit.auc)
@@ -376,11 +397,17 @@ class Candidates:
         for column in stated or self.predictions_for(score) or spare:
             said, codes = column.codes_among(self.classes), self.truth.codes
             is_right = said == codes
-            by_chance = max(self.truth.sizes) / sum(self.truth.sizes)
-            is_named = column in (*stated, *self.predictions)
-            if stated or (len(column.keys) > 2 and (is_named or by_chance < is_right.mean() < 1)):
+            # Two columns of small numbers share their values too, but agree only by chance.
+            by_chance = np.mean(said[:200, None] == codes[:200])
+            is_named = column in self.predictions and (
+                len(codes) < ENOUGH_ROWS or not column.is_numeric
+            )
+            agrees = is_named or by_chance + 0.15 < is_right.mean() < 1 + (
+                column in self.predictions
+            )
+            if stated or (len(column.keys) > 2 and agrees):
                 options = {"predicted": column.name}
-                return Reading(score, score.numbers, Fit(is_right, score.numbers), options)
+                return Reading(score, is_right, score.numbers, options)
         return None
 
     def models(self, score: Column, positive: int) -> tuple[str, ...]:

@@ -322,10 +322,11 @@ def _class_spellings(classes: Sequence[str], label: str) -> dict[tuple[str, ...]
         (each,): index for each, index in keys.items() if len(each) > 2 or each.isdigit()
     }
     event = tuple(word for word in names.words(label) if word not in names.FILLER | names.TRUTH)
-    if "yes" in keys and event and not names.mentions(label, names.LABEL):
-        spellings[event] = keys["yes"]  # is_fraud goes with prob_fraud
     spellings |= {name_words(name): index for index, name in enumerate(classes)}
-    return {words: spellings[words] for words in sorted(spellings, key=len, reverse=True) if words}
+    spellings = {words: spellings[words] for words in sorted(spellings, key=len)[::-1] if words}
+    if "yes" in keys and event and not names.mentions(label, names.LABEL):
+        spellings.setdefault(event, keys["yes"])  # is_fraud goes with prob_fraud
+    return spellings
 
 
 def _named_class(

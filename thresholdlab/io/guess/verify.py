@@ -46,16 +46,18 @@ def verified(read: Callable[[Guesser], Scores], guess: Guesser) -> Scores:
         _verify_direction(scores, guess)
         return scores
 
-    def completed(answer: Answer, depth: int = 0) -> Iterator[Answer]:
+    def completed(answer: Answer, first: Answer, depth: int = 0) -> Iterator[Answer]:
         try:
             scores = tried(replace(guess, given=replace(guess.given, **answer.options)))
         except AmbiguousInputError as more:
             if depth > 2 or not _is_about_reading(more):
                 yield answer
                 return
-            for each in more.answers[:2]:
+            for each in more.answers[: 1 + (answer is first)]:
                 meaning = answer.label if _is_plain(each) else each.label
-                yield from completed(Answer(meaning, {**answer.options, **each.options}), depth + 1)
+                yield from completed(
+                    Answer(meaning, {**answer.options, **each.options}), first, depth + 1
+                )
         except InputError:
             return
         else:
@@ -68,7 +70,9 @@ def verified(read: Callable[[Guesser], Scores], guess: Guesser) -> Scores:
         if not _is_about_reading(doubt):
             raise
         whole = (
-            each for answer in doubt.answers[: 2 * _MOST_ANSWERS] for each in completed(answer)
+            each
+            for answer in doubt.answers[: 2 * _MOST_ANSWERS]
+            for each in completed(answer, doubt.answers[0])
         )
         answers = list(islice(whole, _MOST_ANSWERS)) or doubt.answers[:_MOST_ANSWERS]
         raise AmbiguousInputError(doubt.question, doubt.option, answers) from None
@@ -84,6 +88,8 @@ def _is_plain(answer: Answer) -> bool:
 
 def _described(scores: Scores) -> str:
     roles, (positives, negatives) = scores.roles, scores.class_sizes
+    if not roles.label:
+        return str(roles.score)
     about = f"{quoted(roles.label)} = {quoted(scores.positive)}"
     about = (
         f"{quoted(roles.predicted)} being right about {quoted(roles.label)}"
@@ -100,7 +106,7 @@ def _described(scores: Scores) -> str:
 
 def _verify_direction(scores: Scores, guess: Guesser) -> None:
     given = guess.given
-    if guess.decoding or given.abstain or given.is_oriented:
+    if guess.decoding or given.abstain or given.is_oriented or not scores.roles.label:
         return
     step = len(scores) // _MOST_ROWS + 1
     rough = Fit(scores.y[::step], scores.score[::step])

@@ -111,7 +111,9 @@ class LabelLayout:
             marks = np.maximum(marks, 0)
         return np.nan_to_num(marks, nan=BLANK).astype(np.int8)
 
-    def widened(self, table: Table, split: str | None = None) -> tuple[Table, LabelLayout]:
+    def widened(
+        self, table: Table, split: str | None = None, *, is_labelled: bool = True
+    ) -> tuple[Table, LabelLayout]:
         """Long form with a row for each case, and the layout of that. Others stay as they are."""
         if self.form != "long":
             return table, self
@@ -125,8 +127,9 @@ class LabelLayout:
         if (again := known[places[labels[known], cases[known]] != known]).size:
             cell = table.describe_cell(str(self.names), again[0])
             raise InputError(f"{cell}, and so has another row with the same {quoted(self.case)}.")
-        truth = table.data[find_named(table, self.truth[0])]
-        shared = take(table.data.drop_columns([self.names, *self.truth, *self.scores]), first)
+        own = [name for name in self.truth if name in table.columns or is_labelled]
+        truth = table.data[find_named(table, own[0])] if own else pa.nulls(len(table))
+        shared = take(table.data.drop_columns([self.names, *own, *self.scores]), first)
         added = [truth.take(pa.array(rows, mask=rows < 0)) for rows in places]
         added += [to_arrow(np.where(rows < 0, np.nan, scores[rows])) for rows in places]
         headings = [form.format(name) for form in (TRUE + "{}", "{} score") for name in self.labels]
