@@ -1,10 +1,14 @@
 """Export: leave with something to deploy, something to show, and a way to check it later."""
 
+from functools import partial
+from typing import Any
+
 import streamlit as st
 
 from thresholdlab.board.hosts.saved import board_page
 from thresholdlab.charts.stops import stops_of
 from thresholdlab.charts.tradeoffs import PR_MEANING, ROC_MEANING
+from thresholdlab.core.numbers import read_threshold, threshold_text
 from thresholdlab.core.text import in_terms
 from thresholdlab.decision.apply import apply
 from thresholdlab.decision.record import Record
@@ -12,10 +16,10 @@ from thresholdlab.io.formats.write import to_json
 from thresholdlab.report import summary
 from thresholdlab.report.code import DIALECTS, snippet
 from thresholdlab.report.code.recipe import NotOfferedError
-from thresholdlab.report.page import exhibits, html_report, paper_exhibit
-from thresholdlab.report.paper import is_marker, markers_of
+from thresholdlab.report.page import exhibits, paper_exhibit, report_of
+from thresholdlab.report.paper import Markers, is_marker
 from thresholdlab.report.text import TEMPLATES
-from thresholdlab.ui.compare import given_directions
+from thresholdlab.ui.compare import chosen_models, given_directions
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.records import record_remarks, record_to_export
 from thresholdlab.ui.widgets import (
@@ -28,6 +32,7 @@ from thresholdlab.ui.widgets import (
     results_table,
     say,
 )
+from thresholdlab.ui.wording import literal
 from thresholdlab.ui.workspace import workspace
 
 # Beyond this the full table runs to gigabytes.
@@ -118,7 +123,10 @@ def downloads(record: Record, *, has_its_data: bool) -> None:
         st.caption("For a report, rows and charts, load this record's data or apply it to yours.")
         return
     cases, table = workspace().cases, workspace().source.table
-    download("Report", "report.html", lambda: html_report(record, cases), "text/html", **wide)
+    chosen = chosen_markers() if is_marker(record) else {}
+    download(
+        "Report", "report.html", lambda: report_of(record, cases, **chosen), "text/html", **wide
+    )
     st.caption("One file that works offline and prints well, with a methods paragraph.")
     download_csv(
         "Rows with their decisions",
@@ -156,12 +164,35 @@ def charts(record: Record) -> None:
                 say(in_terms(MEANINGS[exhibit.name]), "small")
 
 
+def chosen_markers() -> dict[str, Any]:
+    """The other models that are picked on Compare, with any cut-offs and directions given."""
+    space = workspace()
+    others = [name for name in chosen_models(space.scores) if name != space.scores.roles.score]
+    cut_offs = {name: space.settings.get(f"cut-off {name}") for name in others}
+    return {"cut_offs": cut_offs, "directions": given_directions()}
+
+
+def set_cut_off(name: str, typed: str) -> None:
+    workspace().set(f"cut-off {name}", read_threshold(typed) if typed.strip() else None)
+
+
 def paper(record: Record) -> None:
-    scores, directions = workspace().scores, dict(given_directions())
+    scores, chosen = workspace().scores, chosen_markers()
+    with st.container(horizontal=True):
+        for name, cut in chosen["cut_offs"].items():
+            bound(
+                st.text_input,
+                f"Cut-off for {literal(name)}",
+                "" if cut is None else threshold_text(cut),
+                partial(set_cut_off, name),
+                key=f"cut-off {name}",
+                placeholder="By the same goal",
+                width=200,
+            )
     markers, roc = remember(
         "paper",
-        (record.rule, record.plan, record.by_hand, scores, directions),
-        lambda: (markers_of(record, scores, directions), paper_exhibit(record, scores)),
+        (record.rule, record.plan, record.provenance, scores, chosen),
+        lambda: ((found := Markers.of(record, scores, **chosen)).table, paper_exhibit(found)),
     )
     left, right = st.columns([1, 1], gap="medium")
     with left:

@@ -61,15 +61,13 @@ def class_priors(state: Priors) -> None:
 def verdict(state: Priors) -> FileAdjustment | None:
     if state.question:
         ask_about_priors(state, state.question)
-    if not state.train.strip():
-        say("How many of each class did the model learn from?", "lead")
-        say("Type the training priors below, or count them from a file of labels.")
-        say(
-            "This page changes the probabilities themselves. To keep them, and see the counts at "
-            "another share of positives, use “Prevalence in use” beside Explore.",
-            "small",
+    if state.is_stand_in:
+        whose = "classes" if state.predictions.card else "probabilities"
+        notice(
+            f"The training priors are a stand-in, taken from these rows' own {whose}. Type how "
+            f"many "
+            "of each class the model learnt from, or count them from a file of labels."
         )
-        return None
     try:
         return state.adjustment
     except AmbiguousInputError as doubt:

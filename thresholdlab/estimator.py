@@ -61,7 +61,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         Its `predict_proba` gives the score, or failing that its `decision_function`. A
         `FrozenEstimator` is not fitted again, and all the rows given to `fit` choose its threshold.
     optimize : str or function, optional
-        The metric, which `score` follows too. By default F1, or as in `Plan` with costs or a guarantee.
+        The metric, which `score` follows too. By default it is as in `Plan`.
     require : str or list of str, optional
         Constraints, such as "recall>=0.9".
     method : {"stable", "exact"}, default "stable"
@@ -91,7 +91,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     estimator_ : classifier
         The model that predicts.
     curve_ : Curve or Curves
-        The held-out scores that the threshold was chosen on. A pickle leaves them out.
+        The held-out scores that chose the threshold. A pickle leaves them out.
     plan_ : Plan
         The goal, as it was pursued.
     classes_, pos_label_
@@ -171,7 +171,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             sample_weight = as_vector(sample_weight, "sample_weight", len(labels))
         params = self._routed({"sample_weight": sample_weight, "groups": groups}, params)
         splits, scores = self._fit_and_score(X, labels, groups, params)
-        vars(self).pop("record_", None)
+        self.__dict__.pop("record_", None)
         rows = np.concatenate([split.test for split in splits])
         bounds_an_amount = any(c.metric.style == "amount" for c in self.plan_.goal.constraints)
         if bounds_an_amount and len(rows) != len(labels):

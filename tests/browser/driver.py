@@ -268,6 +268,24 @@ class Visit:
         self.drag_to(share)
         self.release()
 
+    def slider(self, label):
+        return self.page.locator(f'input[type="range"][aria-label="{label}"]:visible')
+
+    def hold_slider(self, label):
+        """Press one of Streamlit's sliders and keep it down, once its frames have arrived."""
+        self.slider(label).locator("xpath=ancestor::*[@data-rac][1]").hover()
+        self.page.wait_for_selector('.tl-board[data-frames="all"]')
+        self.page.mouse.down()
+
+    def slide_to(self, label, step):
+        """Move the held thumb to a step, and let two frames be drawn."""
+        box = self.slider(label).locator("xpath=ancestor::*[@data-rac][2]").bounding_box()
+        share = step / int(self.slider(label).get_attribute("max"))
+        self.page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2)
+        self.page.evaluate(
+            "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+        )
+
     def download(self, label):
         def ask():
             with self.page.expect_download() as started:

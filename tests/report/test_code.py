@@ -149,5 +149,25 @@ def test_the_command_prints_code_or_says_why_not(command, tmp_path):
     assert "--dialect" in command("code", record, "sql").err
     assert command("code", record, "sql", "--dialect", "access").status == 2
     for dialect in DIALECTS:
-        printed = command("code", record, "sql", "--dialect", dialect).out
-        assert printed == tl.snippets(record, dialect=dialect)["sql"]
+        printed, code = (
+            command("code", record, "sql", "--dialect", dialect),
+            tl.snippets(record, dialect=dialect),
+        )
+        assert printed.out == code.get("sql", "")
+        assert ("sql" in code) == (dialect not in NEVER_RUN) == ("cannot test" not in printed.err)
+
+
+NEVER_RUN = ("bigquery", "databricks", "redshift", "snowflake", "trino", "tsql")
+
+
+@pytest.mark.parametrize("dialect", NEVER_RUN)
+def test_sql_that_is_never_run_is_only_of_plain_numbers_and_words(dialect):
+    def code(per=None, **columns):
+        rows = {"label": [0, 0, 1, 1], "score": [0.1, 0.3, 0.6, 0.9]} | columns
+        return tl.snippets(tl.decide(rows, per=per, threshold=0.5), dialect=dialect)
+
+    assert "CAST" not in code()["sql"] + code("market", market=["EU", "US"] * 2)["sql"]
+    for names in (["東京", "大阪"], [1.0, 2.0], [True, False], ["App", "app"], ["it's", "ok"]):
+        assert "cannot test" in code("market", market=names * 2).not_offered["sql"]
+    for cells in (["10%", "30%", "60%", "90%"], [{"p": p} for p in (0.1, 0.3, 0.6, 0.9)]):
+        assert "cannot test" in code(score=cells).not_offered["sql"]

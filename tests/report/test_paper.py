@@ -14,7 +14,7 @@ import thresholdlab as tl
 from tests.paths import DATA
 from tests.split_rows import cells, split_rows
 from thresholdlab.core.uncertainty.delong import roc_band
-from thresholdlab.report.paper import leading_and_rest, markers_of
+from thresholdlab.report.paper import Markers, leading_and_rest
 
 ROWS = split_rows(seed=1).drop(columns="patient_id")
 OTHER_TERMS = re.compile(r"(?i)(?<!average )\b(recall|precision)\b(?![<>])")
@@ -69,7 +69,7 @@ def test_the_table_has_each_marker_on_each_cohort():
     rows["third_score"] = 1 - rows.score**2
     scores = tl.read_scores(rows, score="score")
     record = tl.decide(scores, optimize="youden", resamples=0)
-    table = markers_of(record, scores)
+    table = Markers.of(record, scores).table
     assert table.rows[0][2:] == ["valid", "test"]
     assert [row[0].split()[0] for row in table.rows[1:] if row[0]] == ["score", "second_score"]
     assert "“third_score” is left out" in table.notes[-1]
@@ -78,7 +78,7 @@ def test_the_table_has_each_marker_on_each_cohort():
     low, high = binomtest(tp, tp + fn).proportion_ci()
     assert table.rows[3][1::2] == ["Recall", f"{tp / (tp + fn):.1%} ({low:.1%} to {high:.1%})"]
     assert table.rows[10][3].startswith(f"{roc_auc_score(test.label, test.second_score):.3f} (")
-    turned = markers_of(record, scores, {"third_score": True}).rows
+    turned = Markers.of(record, scores, directions={"third_score": True}).table.rows
     assert turned[17][0].startswith("third_score ≤") and turned[18][2:] == turned[2][2:]
 
 

@@ -26,6 +26,7 @@ from thresholdlab.core.selection.parts import joint_goal, points_of_one, pursue,
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.totals import best_shared
 from thresholdlab.core.text import is_clinical
+from thresholdlab.decision.record import Record
 
 F_BETA = "fbeta"
 """Stands, in menus, for the F-beta at whatever beta the slider is on."""
@@ -90,6 +91,8 @@ class Choice:
     """The cell of the matrix whose rows are listed."""
     notes: tuple[str, ...] = ()
     """On the last move."""
+    adopted: Record | None = None
+    """The record that was last opened or matched, whose origin its thresholds keep."""
     set_aside: Mapping[tuple[str | None, Way], Choice] = field(default_factory=dict)
     """By column of segments and way of choosing: the others as they were left, the latest last."""
 
@@ -111,6 +114,15 @@ class Choice:
     @property
     def is_untouched(self) -> bool:
         return self.setting in ("start", "opening")
+
+    @property
+    def record(self) -> Record | None:
+        """`adopted`, for as long as its goal and its thresholds are the ones in use."""
+        record = self.adopted
+        if record is None or record.plan.describe() != self.plan.describe():
+            return None
+        is_kept = self.setting == "hand" and self.by_hand == record.rule.placement
+        return record if is_kept or (self.setting == "each" and self.plan == record.plan) else None
 
     def key_of(self, name: str) -> str:
         return f_beta(self.beta).key if name == F_BETA else name

@@ -201,7 +201,11 @@ def tile(name: str, names: Collection[str], sliders: Sliders, totals: Counts) ->
 
 def class_rows(curve: Curve, actions: Sequence[Action]) -> list[dict[str, Any]]:
     """The positives and the negatives, each with its cells in their order along the score axis."""
-    names = style.told_apart([curve.positive, curve.negative])
+    names = (
+        style.told_apart([curve.positive, curve.negative])
+        if curve.is_labelled
+        else ["", "All cases"]
+    )
     return [
         {
             "name": name,
@@ -215,7 +219,7 @@ def class_rows(curve: Curve, actions: Sequence[Action]) -> list[dict[str, Any]]:
 
 
 def matrix(curve: Curve, actions: Sequence[Action]) -> dict[str, Any]:
-    rows, words = class_rows(curve, actions), curve.words
+    rows, words = class_rows(curve, actions)[not curve.is_labelled :], curve.words
     names = {"flag": words.flag, "review": "review", "pass": words.passes}
     headings = [names[zone].title() for zone in _zones(curve, actions)]
     rescaled = ", rescaled" if is_rescaled(curve) else ""

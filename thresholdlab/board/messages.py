@@ -10,7 +10,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from plotly.io.json import to_json_plotly
@@ -27,10 +27,25 @@ from thresholdlab.core.curve.parts import Action, Thresholds
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.io.formats.write import to_json
 
-Result = TypeVar("Result")
 _NO_GOAL = Goal.parse("recall")
 _UNSCALED = (*CELLS, "reviewed")
 _BAR_NAMES = {"flag": "Threshold", "review": "Review threshold"}
+
+
+Keep = Callable[[str, Any, Callable[[], Any]], Any]
+"""A cache. It takes a name, a key, and a function to call when that name's key changes."""
+
+
+def keeper(kept: dict[str, tuple[Any, Any]] | None = None) -> Keep:
+    known = {} if kept is None else kept
+
+    def keep(name: str, key: Any, make: Callable[[], Any]) -> Any:
+        if name not in known or known[name][0] != key:
+            known.pop(name, None)  # It may be large.
+            known[name] = key, make()
+        return known[name][1]
+
+    return keep
 
 
 class Board:
@@ -39,12 +54,26 @@ class Board:
     def __init__(self, word: Callable[[str], str] = str) -> None:
         """`word` gives a note as the host shows it, with the host's names for options."""
         self._word = word
-        self._kept: dict[str, tuple[Any, Any]] = {}
+        self._keep = keeper()
 
     def messages(
         self, curve: Curve, choice: Choice, bars: Thresholds, view: View
     ) -> dict[str, dict[str, Any]]:
         """The "scene" and the "cursor", with a bar at each of `bars`."""
+        parts, layout, cursor = self._drawn(curve, choice, bars, view)
+        # Each of two bars has a table that depends on where the other stands.
+        depends_on = parts, None if bars.review is None else bars
+        scene = self._keep("scene", depends_on, lambda: _scene(layout, parts.tables(bars)))
+        return {"scene": scene, "cursor": cursor | {"version": scene["version"]}}
+
+    def frame(self, curve: Curve, choice: Choice, bars: Thresholds, view: View) -> dict[str, Any]:
+        """The same without the stops, to show while a slider is held and the bars stand still."""
+        _, layout, cursor = self._drawn(curve, choice, bars, view)
+        return {"version": _digest(layout), "layout": layout, "cursor": cursor}
+
+    def _drawn(
+        self, curve: Curve, choice: Choice, bars: Thresholds, view: View
+    ) -> tuple[_Parts, str, dict[str, Any]]:
         view = view.worded(curve.words)
         goal = choice.plan.goal if "goal" in view.panels else _NO_GOAL
         # The table holds every step of the prior, so only the goal's chart can depend on it.
@@ -54,23 +83,14 @@ class Board:
         sliders = content.Sliders.of(choice, curve, movable=view.has_goal_controls)
         parts = _Parts(stops, view, sliders, goal, tuple(action for action, _ in bars.items()))
         layout = self._keep("layout", parts, parts.layout)
-        # Each of two bars has a table that depends on where the other stands.
-        depends_on = parts, None if bars.review is None else bars
-        scene = self._keep("scene", depends_on, lambda: _scene(layout, parts.tables(bars)))
         cursor = {
-            "version": scene["version"],
             "bars": {action: parts.place(action, bars) for action in parts.actions},
             "steps": sliders.steps(choice, curve),
             "goal": choice.goal,
             "cell": choice.cell,
             "note": " ".join(map(self._word, choice.notes)),
         }
-        return {"scene": scene, "cursor": cursor}
-
-    def _keep(self, name: str, key: Any, make: Callable[[], Result]) -> Result:
-        if name not in self._kept or self._kept[name][0] != key:
-            self._kept[name] = key, make()
-        return self._kept[name][1]
+        return parts, layout, cursor
 
 
 @dataclass(frozen=True)
@@ -90,6 +110,7 @@ class _Parts:
         sign = "≤" if curve.lower_is_positive else "≥"
         if "review" in actions:
             which, sentence, tiles = "either", curve.words.zones, content.ZONE_TILES
+            tiles = [each for each in tiles if curve.is_labelled or "errors" not in each["column"]]
         else:
             which, sentence = "the", curve.words.outcome
             totals = curve.at(None)
@@ -181,5 +202,8 @@ class _Parts:
 
 def _scene(layout: str, tables: dict[Action, Any]) -> dict[str, str]:
     packed = to_json(tables, compact=True).decode()
-    version = hashlib.sha256((layout + packed).encode()).hexdigest()
-    return {"version": version, "layout": layout, "tables": packed}
+    return {"version": _digest(layout + packed), "layout": layout, "tables": packed}
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -17,7 +17,7 @@ from thresholdlab.charts.stops import Stops
 from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve.metrics import f_beta
 from thresholdlab.core.curve.parts import Action
-from thresholdlab.core.curve.vocabulary import FLAGGING, Vocabulary
+from thresholdlab.core.curve.vocabulary import FLAGGING, UNLABELLED, Vocabulary
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.text import CLINICAL_KEYS, in_terms, is_clinical
 
@@ -47,9 +47,14 @@ def scores(stops: Stops, actions: Sequence[Action]) -> Panel:
     regions = [
         cell | {"half": half, "zone": zone}
         for half, row in enumerate(rows)
+        if row["name"]
         for zone, cell in enumerate(row["cells"])
     ]
-    legend = [{"label": row["name"], "colour": row["colour"], "dash": "block"} for row in rows]
+    legend = [
+        {"label": row["name"], "colour": row["colour"], "dash": "block"}
+        for row in rows
+        if row["name"]
+    ]
     chart = curves.distribution(stops)
     return panel("scores", chart, left=8, isTop=True, bars=True, regions=regions, legend=legend)
 
@@ -185,6 +190,8 @@ class View:
         """With the charts and metrics that a vocabulary has, where those are not the usual ones."""
         if words is FLAGGING or self.own_panels:
             return self
+        if words is UNLABELLED:
+            return replace(self, panels=(), tiles=words.keys, controls=())
         panels = ("risk_coverage", *["metrics"] * ("metrics" in self.panels)) if self.panels else ()
         return replace(
             self, panels=panels, tiles=words.keys, lines=words.rates[::-1], controls=("best",)

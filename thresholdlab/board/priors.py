@@ -64,10 +64,10 @@ def priors_scene(adjustment: FileAdjustment) -> dict[str, str]:
 def _cells(matrices: Ints, sizes: Ints) -> dict[str, Column]:
     """Each cell's count, with the depth of its shade for a value."""
     # The square root lets a small share of errors show.
-    shades = np.sqrt(matrices / np.maximum(sizes, 1)[:, None])
+    shades = np.sqrt(np.abs(matrices) / np.where(sizes, sizes, 1)[:, None])
     return {
         f"cell {i} {j}": {
-            "texts": [f"{count:,}" for count in matrices[:, i, j].tolist()],
+            "texts": list(map(number, matrices[:, i, j].round(6).tolist())),
             "values": pack(shades[:, i, j]),
         }
         for i, j in np.ndindex(matrices.shape[1:])

@@ -66,7 +66,8 @@ def distribution(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:
     ]
     return style.figure(
         traces,
-        title=f"{stops.curve.words.scores.capitalize()} by class",
+        title=f"{stops.curve.words.scores.capitalize()}"
+        + " by class, each on its own scale" * curve.is_labelled,
         barmode="overlay",
         xaxis=stops.axis.layout(curve.score_name.capitalize()),
         yaxis={"range": (-1.3, 1.3), "visible": False},

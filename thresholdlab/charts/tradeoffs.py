@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -203,6 +204,10 @@ SIDE = 460
 _MARGIN = {"l": 64, "r": 16, "t": 16, "b": 56}
 
 
+# Characters of a name that fit on a line of the legend, and beside its AUC, in any usual font.
+_A_LINE, _BESIDE = 36, 10
+
+
 def roc_figure(
     curves: Curve | Mapping[str, Curve], threshold: Marked | Mapping[str, Marked] = None
 ) -> go.Figure:
@@ -235,15 +240,24 @@ def roc_figure(
         traces += _traces(str(name), curve, marked(cuts), index)
         if not isinstance(threshold, Mapping) and index < len(named) - 1:
             traces[-1]["mode"] = "markers"  # Shared cut-offs are named once, on the last curve.
+    lines = sum(
+        1 + str(trace["name"]).count("<br>")
+        for trace in traces
+        if trace.get("mode") == "lines" and "name" in trace
+    )
+    margin = _MARGIN | {"b": _MARGIN["b"] + 12 + 20 * lines}
     frame = {"showline": True, "mirror": True, "linecolor": style.NEUTRAL, "ticks": "outside"}
     frame |= {"dtick": 0.2, "range": (-0.01, 1.01), "constrain": "domain", "showgrid": False}
     return style.figure(
         traces,
         width=SIDE + _MARGIN["l"] + _MARGIN["r"],
-        height=SIDE + _MARGIN["t"] + _MARGIN["b"],
-        margin=_MARGIN,
+        height=SIDE + margin["t"] + margin["b"],
+        margin=margin,
+        font={"family": "Arial, Helvetica, sans-serif"},
         showlegend=True,
-        legend={"x": 0.99, "xanchor": "right", "y": 0.01, "yanchor": "bottom", "font_size": 12},
+        # A saved legend is clipped to the width that it had, so each entry gets a whole line.
+        legend={"orientation": "h", "entrywidthmode": "fraction", "entrywidth": 1, "font_size": 12}
+        | {"x": 0, "y": -_MARGIN["b"] / SIDE, "yanchor": "top", "tracegroupgap": 0},
         xaxis=style.axis("1 − specificity" if is_clinical() else "False positive rate", **frame),
         yaxis=style.axis(metric("recall").label, scaleanchor="x", **frame),
     )
@@ -269,7 +283,9 @@ def _traces(name: str, source: Curve, cuts: list[float], index: int) -> Iterator
         "y": stops.counts["recall"].astype(np.float32),
         "mode": "lines",
         "line": line,
-        "name": f"{style.plain(name)}: {auc}" if name else auc,
+        "name": (" " if len(name) < _BESIDE else "<br>").join(
+            [*map(style.plain, wrap(name + ":" * bool(name), _A_LINE)), auc]
+        ),
         "legendgroup": str(index),
     }
     points = [curve.at(cut) for cut in dict.fromkeys(cuts) if np.isfinite(cut)]

@@ -53,7 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--labels", metavar="FILE", help="a second file that holds the labels")
     add("--id", metavar="COL", help="the column that joins the two files, or OURS=THEIRS")
     add("--logits", action="store_true", help="the scores are logits")
-    add_role_options(reading, [ROLES[key] for key in ("split", "tune_on", "only")])
+    add_role_options(reading, [ROLES[key] for key in ("weight", "split", "tune_on", "only")])
     add_format_options(reading)
 
 
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
             raise InputError(Option("optimize"), " needs ", Option("strength", BEST), " too.")
     roles = Roles(**{k: getattr(args, k) for k in ("label", "ignore", "split", "tune_on", "only")})
     scores = DataSet(load_table(args.file, args), roles).class_scores(args.score or ())
-    before = to_predictions(scores, logits=args.logits)
+    before = to_predictions(scores, logits=args.logits, sizes=[args.weight])
     print_notes([*scores.notes, *before.notes, scores.left_out.sentence])
     adjustment = adjust(before, _training_prior(args, scores.classes), args.target_prior)
     adjustment = adjustment.at(args.strength, args.optimize or GOALS[0])

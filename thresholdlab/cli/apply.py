@@ -9,7 +9,7 @@ from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.output import write_output
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.decision.apply import apply
-from thresholdlab.io.formats.write import encoder_for
+from thresholdlab.io.formats.write import encoder_for, formula_notes
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +31,6 @@ def run(args: argparse.Namespace) -> int:
     if missing := sum(column.null_count for column in added):
         what = "Rows" if len(added) == 1 else "Cells"
         notes.append(f"{what} with no score, and so no decision: {missing:,}.")
-    print_notes(notes)
+    print_notes([*notes, *formula_notes(decided, args.output)])
     write_output(args, decided)
     return 0

@@ -7,6 +7,7 @@ import argparse
 from thresholdlab.cli import options
 from thresholdlab.cli.output import write_output
 from thresholdlab.decision.record import read_record
+from thresholdlab.io.formats.write import refuse_data_file
 from thresholdlab.report.code import DIALECTS, LANGUAGES, snippet
 
 
@@ -18,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    refuse_data_file(args.output)
     code = snippet(read_record(args.record), args.language, args.dialect)
     write_output(args, code.rstrip("\n").encode() + b"\n")
     return 0

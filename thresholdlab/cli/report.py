@@ -9,6 +9,7 @@ from thresholdlab.cli.choose import add_decision_options
 from thresholdlab.cli.output import write_output
 from thresholdlab.core.errors import InputError
 from thresholdlab.decision.apply import cases_as_recorded
+from thresholdlab.io.formats.write import refuse_data_file
 from thresholdlab.report.page import html_report
 
 _CHOOSING = ("threshold", "threshold_for", "review_from", "recalibrate", "resamples", "match")
@@ -21,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    refuse_data_file(args.output)
     if not args.record:
         scores = options.scores_from(args)
         record = options.decide_from(args, scores)

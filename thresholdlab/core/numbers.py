@@ -46,10 +46,27 @@ def number(value: float, style: Style = "amount") -> str:
 
 
 def span(low: float, high: float, style: Style = "amount") -> str:
-    """An interval. One without an upper end, as a ratio's can be, says so."""
+    """An interval, with both ends to one precision. One without an upper end says so.
+
+    >>> span(0.871, 0.99938, "percent"), span(0.0034, 0.0102, "percent"), span(7.96, 2400.3)
+    ('87.1% to 99.9%', '0.34% to 1.02%', '8 to 2,400')
+    """
     if math.isnan(low) or math.isnan(high):
         return DASH
-    return f"{number(low, style)} {'or more' if high == math.inf else f'to {number(high, style)}'}"
+    if high == math.inf:
+        return f"{number(low, style)} or more"
+    if style == "score" or not 0 < high - low < math.inf:
+        return f"{number(low, style)} to {number(high, style)}"
+    scale, unit, limits = (100, "%", (0, 100)) if style == "percent" else (1, "", (0,))
+    ends = scale * low, scale * high
+    room = max(map(abs, ends)) if scale == 1 else ends[1] - ends[0]
+    decimals = min(12, max(scale > 1, (1 if scale > 1 else 2) - math.floor(math.log10(room))))
+
+    def text(end: float, value: float) -> str:
+        is_at_limit = round(end, decimals) in limits
+        return number(value, style) if is_at_limit else f"{end:z,.{decimals}f}{unit}"
+
+    return f"{text(ends[0], low)} to {text(ends[1], high)}"
 
 
 def bound_text(bound: float) -> str:

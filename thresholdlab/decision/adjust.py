@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -30,14 +31,15 @@ from thresholdlab.core.multiclass.scorecard import (
     class_weights,
     strength_path,
 )
-from thresholdlab.core.text import quoted
+from thresholdlab.core.text import listed, quoted
 from thresholdlab.decision.apply import appended
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.formats.arrays import from_texts, to_arrow
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.layouts.cells import holds_vectors, read_numbers
 from thresholdlab.io.probabilities import ClassScores
-from thresholdlab.io.roles import Roles
+from thresholdlab.io.roles import NONE, Roles
+from thresholdlab.io.rows import read_sizes
 
 _TRAINING_OPTIONS = {"label": "train_label", "count": "train_count"}
 _ALL_ZERO = "gives every class a probability of 0."
@@ -53,6 +55,9 @@ class FilePredictions(Predictions):
     @cached_property
     def row_numbers(self) -> Ints:
         return self.scores.table.row_numbers(self.scores.kept)
+
+    def moved(self, factors: Floats) -> Predictions:
+        return Predictions(reweighted(self.proba, factors), self.labels, weights=self.weights)
 
     def position(self, row_number: int) -> int:
         """Where a row of the file is in `proba`."""
@@ -74,7 +79,10 @@ class FileAdjustment(Adjustment):
     @cached_property
     def path(self) -> StrengthPath:
         """The results at every step of the strength."""
-        return strength_path(self.before.proba, self.before.labels, self.train, self.target)
+        before = self.before
+        return strength_path(
+            before.proba, before.labels, self.train, self.target, mass=before.weights
+        )
 
     def at(self, strength: float | str, goal: str = GOALS[0]) -> FileAdjustment:
         """The same priors at another strength, or at the best one for a goal."""
@@ -83,7 +91,7 @@ class FileAdjustment(Adjustment):
         if strength == self.strength:
             return replace(self, tuned_for=tuned_for)
         weights = class_weights(self.train, self.target, strength)
-        after = Predictions(reweighted(self.before.proba, weights), self.before.labels)
+        after = self.before.moved(weights)
         return replace(self, after=after, strength=strength, tuned_for=tuned_for)
 
     @property
@@ -112,17 +120,22 @@ class FileAdjustment(Adjustment):
     def one_against_rest(self, name: str) -> dict[str, Any]:
         """Columns of labels and of one class's scores, adjusted and as they were."""
         column, before, after = self.classes.index(name), self.before.card, self.after.card
-        if not (before and after and 0 < before.matrix[column].sum() < len(before.labels)):
+        if not (before and after and 0 < before.matrix[column].sum() < before.matrix.sum()):
             raise InputError(f"A threshold needs rows of class {quoted(name)} and of another.")
         return {
             "label": pa.array(self.classes).take(to_arrow(before.labels)),
             "adjusted_score": after.proba[:, column],
             "original_score": before.proba[:, column],
-        }
+        } | ({} if before.weights is None else {"weight": before.weights})
 
 
-def to_predictions(scores: ClassScores, *, logits: bool = False) -> FilePredictions:
-    """Check the scores as probabilities or percentages. They are logits only if that is said."""
+def to_predictions(
+    scores: ClassScores, *, logits: bool = False, sizes: Iterable[str | None] = ()
+) -> FilePredictions:
+    """Check the scores as probabilities or percentages. They are logits only if that is said.
+
+    `sizes` names any columns of weights or counts.
+    """
     if logits:
         values = _logits(scores)
         _refuse(scores, np.isinf(values).all(axis=1), _ALL_ZERO)
@@ -140,7 +153,11 @@ def to_predictions(scores: ClassScores, *, logits: bool = False) -> FilePredicti
         if not adds_up(values):
             notes.append("Some rows do not add up to 1. The adjusted rows do.")
     proba = as_probabilities(values, logits=logits)
-    return FilePredictions(proba, scores.labels, scores, tuple(notes))
+    columns = [scores.table.find(name) for name in sizes if name and name != NONE]
+    masses = [read_sizes(scores.table, name, scores.left_out) for name in columns]
+    notes += [f"The results are weighted by {listed(columns)}."] * bool(columns)
+    weights = np.prod(masses, axis=0, dtype=np.float64) if masses else None
+    return FilePredictions(proba, scores.labels, scores, tuple(notes), weights=weights)
 
 
 def adjust(before: FilePredictions, train_prior: Any, target_prior: Any = None) -> FileAdjustment:
@@ -151,7 +168,7 @@ def adjust(before: FilePredictions, train_prior: Any, target_prior: Any = None) 
     if not target.all():
         problem = "has probability only in classes whose target prior is 0."
         _refuse(before.scores, before.proba @ target == 0, problem)
-    after = Predictions(reweighted(before.proba, target / train), before.labels)
+    after = before.moved(target / train)
     return FileAdjustment(classes, train, target, before, after)
 
 

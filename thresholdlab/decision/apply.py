@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from thresholdlab.core.curve.curve import Curve, sweep
 from thresholdlab.core.curve.parts import Curves, dimensions, sweep_labels
 from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.text import quoted
+from thresholdlab.core.numbers import number
+from thresholdlab.core.text import listed, quoted
 from thresholdlab.decision.record import Record, RecordSource, read_record
 from thresholdlab.io.dataset import DataSet, as_cases, read_held_out
 from thresholdlab.io.formats.table import Table, unique_names
@@ -69,9 +72,30 @@ def apply(
         rule.require_scale(table)
     notes += table.notes
     added = rule.decisions(table, notes)
-    return like(
-        source, appended(table.original(), added), has_same_rows=table is read, added=len(added)
-    )
+    rows = appended(table.original(), added)
+    notes += _cautions(record, added, rows.column_names[-len(added) :])
+    return like(source, rows, has_same_rows=table is read, added=len(added))
+
+
+def _cautions(record: Record, added: Mapping[str, pa.Array], names: list[str]) -> Iterator[str]:
+    if renamed := {old: new for old, new in zip(added, names, strict=True) if old != new}:
+        yield (
+            f"The rows already have {listed(renamed)}, which stays as it was. These decisions are "
+            f"in {listed(renamed.values())}."
+        )
+    rule, then = record.rule, float(record.matrix["flagged"])
+    word = rule.decoding.unanswered if rule.decoding and rule.columns.abstain else "flag"
+    size = sum(len(cells) - cells.null_count for cells in added.values())
+    now = sum(pc.sum(pc.equal(cells, word)).as_py() or 0 for cells in added.values()) / (size or 1)
+    now = 1 - now if rule.columns.abstain else now
+    # The arcsine makes a share's noise the same at every level.
+    shift = abs(math.asin(math.sqrt(now)) - math.asin(math.sqrt(then)))
+    is_clear = size and shift > 2 * math.sqrt(1 / size + 1 / max(1, record.data.cases))
+    if is_clear and not then / 2 <= now <= then * 2:
+        yield (
+            f"This {rule.words.flags} {number(now, 'percent')}, against {number(then, 'percent')} "
+            "as recorded. If the scores are another model's, its threshold must be chosen again."
+        )
 
 
 def swept_as_recorded(record: Record, y_true: Any, y_score: Any) -> Curve | Curves:

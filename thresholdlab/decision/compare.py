@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from thresholdlab.core.calibration.recalibration import METHODS, Recalibration, recalibrate
-from thresholdlab.core.calibration.reliability import Calibration, calibration, net_benefit
+from thresholdlab.core.calibration.recalibration import (
+    METHODS,
+    Recalibration,
+    fit_probability_map,
+    recalibrate,
+)
+from thresholdlab.core.calibration.reliability import (
+    Calibration,
+    calibration,
+    net_benefit,
+    round_thresholds,
+)
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError
 from thresholdlab.core.evaluation.models import Flips, check_model_count
@@ -25,6 +36,7 @@ from thresholdlab.core.evaluation.subsets import (
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import quoted
 from thresholdlab.core.uncertainty.bootstrap import Progress
+from thresholdlab.core.uncertainty.delong import AucComparison, compare_curves
 from thresholdlab.io.formats.table import unique_names
 from thresholdlab.io.guess.verify import is_below_chance
 from thresholdlab.io.join import added_models
@@ -49,6 +61,10 @@ class Validation:
     tuned_on: str
     reported_on: str
     models: dict[str, HeldOut]
+    tests: dict[str, AucComparison]
+    """On the rows reported on: the first model's AUC against each other's."""
+    benefits: dict[str, pd.DataFrame]
+    """Each model's net benefit there, if it gives probabilities or can be made to."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +118,26 @@ class Lineup:
             return tuned_and_reported(curves, as_plan(self.plan), threshold=kept.get(name))
 
         first, second = (rows.part_name or rows.name for rows in (in_use, _held_out_rows(in_use)))
-        return Validation(first, second, self._each(judge, progress))
+        found = self._each(judge, progress)
+        (_, leader), *others = ((n, _held_out_rows(m).curve) for n, m in self.models.items())
+        tests = {name: compare_curves(leader, curve) for name, curve in others}
+        return Validation(first, second, found, tests, dict(self._held_out_benefits()))
+
+    def _held_out_benefits(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        prevalence = self.plan.prevalence
+        levels = round_thresholds(self.scores.curve.with_prevalence(prevalence))
+        for name, model in () if self.scores.roles.abstain else self.models.items():
+            with suppress(InputError):  # There are too few cases to recalibrate.
+                tuning = model.curve.with_prevalence(prevalence)
+                read = (
+                    model
+                    if tuning.is_probability
+                    else model.recalibrated(fit_probability_map(tuning))
+                )
+                yield (
+                    name,
+                    net_benefit(_held_out_rows(read).curve.with_prevalence(prevalence), levels),
+                )
 
     def flipped_rows(self, found: Flips, limit: int | None = None) -> pd.DataFrame:
         """The rows whose decision flips, with what the second rule does to each."""
@@ -250,6 +285,19 @@ class CalibrationStudy:
         table, fit = self.scores.table, self.fits[method or self.best_method].probability_map
         probabilities = fit(self.scores.decoding.read(table, []))
         return with_column(table.rows(slice(None)), "probability", probabilities)
+
+    def formula(self, method: str) -> str:
+        """That fit, for scores as the file has them."""
+        return self.fits[method].probability_map.formula_for(percent=self.scores.decoding.percent)
+
+    def mapping(self, method: str) -> pd.DataFrame:
+        """The same as a table."""
+        table = self.fits[method].table()
+        return (
+            table.assign(score=(100 * table["score"]).round(12))
+            if self.scores.decoding.percent
+            else table
+        )
 
     def _judge(self, curve: Curve) -> Calibration:
         return calibration(curve, bins=self.bins, binning=self.binning)

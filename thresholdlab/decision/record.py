@@ -33,7 +33,7 @@ from thresholdlab.decision.rule import Rule, Scale
 from thresholdlab.decision.schema import SCHEMAS, CommonV1, RecordV1, RecordV3
 from thresholdlab.io.formats.jsontext import RECORD_FORMAT
 from thresholdlab.io.formats.table import READING_OPTIONS
-from thresholdlab.io.formats.write import to_json, write_file
+from thresholdlab.io.formats.write import refuse_data_file, to_json, write_file
 from thresholdlab.io.layouts.decoding import Decoding
 from thresholdlab.io.layouts.labels import LabelLayout
 from thresholdlab.io.roles import Roles
@@ -370,6 +370,7 @@ class Record(Result, Displayed):
         """Write the record as JSON, whole or not at all, and never over one of `inputs`."""
         second = self.held_out.file if self.held_out else None
         refuse_namesake(Path(path), self.data.name, self.rule.reading.get("labels"), second)
+        refuse_data_file(Path(path))
         write_file(Path(path), to_json(self.as_dict()), inputs=inputs)
 
     def __repr__(self) -> str:

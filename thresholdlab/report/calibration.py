@@ -120,7 +120,7 @@ def recalibration_section(study: CalibrationStudy) -> Section:
         [NAMES[kind], _loss(each.brier), _loss(each.log_loss), _percent(each.calibration_error)]
         for kind, each in rows.items()
     ]
-    data = {m: vars(judged[m]) | {"formula": fit.formula} for m, fit in study.fits.items()}
+    data = {m: vars(judged[m]) | {"formula": study.formula(m)} for m in study.fits}
     return Section(data, [lead, how], [table])
 
 
@@ -132,17 +132,22 @@ def benefit_section(
     sentences = [_benefit_sentence(table, kind, verb) for kind, table in drawn.items()]
     method = next((kind for kind in drawn if kind != AS_GIVEN), None)
     found = study.net_benefits(round_thresholds(study.curve), harm, method)
-    plain = next(iter(found.values()))
-    columns = {line_name(kind): table["net_benefit"] for kind, table in found.items()}
-    columns |= {f"{verb} {whom}": plain[f"treat_{whom}"] for whom in ("all", "none")}
-    decimals = 4 if plain["threshold"].min() >= 0.002 else 6
-    table = [["Net benefit, acting from", *columns]] + [
-        [f"{100 * threshold:g}%", *(f"{value:z.{decimals}f}" for value in values)]
-        for threshold, *values in zip(plain["threshold"], *columns.values(), strict=True)
-    ]
+    table = benefit_table({line_name(kind): each for kind, each in found.items()}, verb)
     return Section(
         {kind: each.to_dict("records") for kind, each in drawn.items()}, sentences, [table]
     )
+
+
+def benefit_table(found: Mapping[str, pd.DataFrame], verb: str) -> TextTable:
+    """Several curves' net benefit at the same thresholds, beside acting on all and on none."""
+    plain = next(iter(found.values()))
+    columns = {name: table["net_benefit"] for name, table in found.items()}
+    columns |= {f"{verb} {whom}": plain[f"treat_{whom}"] for whom in ("all", "none")}
+    decimals = 4 if plain["threshold"].min() >= 0.002 else 6
+    return [["Net benefit, acting from", *columns]] + [
+        [f"{100 * threshold:g}%", *(f"{value:z.{decimals}f}" for value in values)]
+        for threshold, *values in zip(plain["threshold"], *columns.values(), strict=True)
+    ]
 
 
 def line_name(kind: str) -> str:

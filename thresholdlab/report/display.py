@@ -48,9 +48,9 @@ def _curves(curves: Curves) -> str:
 def _point(point: Point) -> str:
     rows = [[metric(key).label, *_values(point, [key])] for key in STANDARD_KEYS]
     matrix = [
-        ["", "Flagged", "Passed"],
-        ["Positives", *_values(point, ["tp", "fn"])],
-        ["Negatives", *_values(point, ["fp", "tn"])],
+        ["", "Passed", "Flagged"],
+        ["Positives", *_values(point, ["fn", "tp"])],
+        ["Negatives", *_values(point, ["tn", "fp"])],
     ]
     lead = f"Threshold: {threshold_text(point.threshold)}"
     return _html(lead, [matrix, [["Metric", "Value"], *rows]], point.notes)

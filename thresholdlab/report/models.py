@@ -13,6 +13,7 @@ from thresholdlab.core.evaluation.models import (
     PairedComparison,
 )
 from thresholdlab.core.numbers import Style, number, span, threshold_text
+from thresholdlab.core.uncertainty.delong import AucComparison
 from thresholdlab.core.uncertainty.intervals import Interval
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.text import (
@@ -28,7 +29,9 @@ from thresholdlab.report.text import (
 
 
 def models_section(found: ModelComparison, *pairs: PairedComparison) -> Section:
-    sentences = [text for p in pairs for text in (*_goal_verdict(found, p), _auc_verdict(p))]
+    sentences = [
+        text for p in pairs for text in (*_goal_verdict(found, p), auc_verdict(p.a, p.b, p.auc))
+    ]
     if not pairs and len(found.standings) > 1:
         sentences = [_leader(found)]
     sentences += [f"{s.name}: {s.problem}" for s in found.standings.values() if s.problem]
@@ -81,9 +84,8 @@ def _goal_verdict(found: ModelComparison, pair: PairedComparison) -> list[str]:
     ]
 
 
-def _auc_verdict(pair: PairedComparison) -> str:
-    test = pair.auc
-    start = f"The AUC is {test.auc_a:.3f} for {pair.a} and {test.auc_b:.3f} for {pair.b}"
+def auc_verdict(a: str, b: str, test: AucComparison) -> str:
+    start = f"The AUC is {test.auc_a:.3f} for {a} and {test.auc_b:.3f} for {b}"
     if math.isnan(test.p_value):
         return f"{start}; a test needs two cases of each class."
     verdict = "is more than noise" if test.p_value < 0.05 else "could be noise"

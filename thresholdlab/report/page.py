@@ -22,11 +22,10 @@ from thresholdlab.decision.apply import cases_as_recorded, swept_as_recorded
 from thresholdlab.decision.record import Record, RecordSource, read_record
 from thresholdlab.decision.results import Study, carried_over, stored_ends, with_held_out
 from thresholdlab.io.formats.write import csv_bytes, to_json
-from thresholdlab.io.scores import Cases, Scores
+from thresholdlab.io.scores import Cases
 from thresholdlab.report import summary
 from thresholdlab.report.code import command_line
-from thresholdlab.report.paper import is_marker, leading_and_rest, markers_of
-from thresholdlab.report.summary import cohort_name
+from thresholdlab.report.paper import Markers, is_marker, leading_and_rest
 from thresholdlab.report.text import TEMPLATES, TextTable
 
 
@@ -57,7 +56,12 @@ def html_report(record: RecordSource, scores: Any, y_score: Any = None) -> str:
     """
     record = read_record(record)
     scores = scores if y_score is None else swept_as_recorded(record, scores, y_score)
-    record, study = _describing(record, cases_as_recorded(record, scores))
+    return report_of(record, cases_as_recorded(record, scores))
+
+
+def report_of(record: Record, cases: Cases, **chosen: Any) -> str:
+    """Of cases that were read as recorded. The options are those of `Markers.of`."""
+    record, study = _describing(record, cases)
     shown, tables, markers, rest = (
         exhibits(record, study.curves),
         summary.tables(record),
@@ -67,9 +71,9 @@ def html_report(record: RecordSource, scores: Any, y_score: Any = None) -> str:
     if not record.parts and record.rule.words is not UNLABELLED:
         tables["Metrics"], rest = leading_and_rest(record)
     if is_marker(record):
-        own = study.cases.for_part(ALL)
-        shown = [paper_exhibit(record, own) if each.name == "roc" else each for each in shown]
-        markers = markers_of(record, own)
+        found = Markers.of(record, study.cases.for_part(ALL), **chosen)
+        shown = [paper_exhibit(found) if each.name == "roc" else each for each in shown]
+        markers = found.table
     return TEMPLATES.get_template("report.html").render(
         record=record,
         summary=summary,
@@ -153,17 +157,16 @@ def exhibits(record: Record, curves: Curves) -> list[Exhibit]:
     return [Exhibit(name, drawn[name][0](stops, bars), drawn[name][1]) for name in words.charts]
 
 
-def paper_exhibit(record: Record, scores: Scores) -> Exhibit:
-    """The square ROC figure of the rows that the record counts, and of any held out."""
-    cohorts = filter(None, (scores, scores.held_out))
-    named = {cohort_name(each.name, each.part_name): each.curve for each in cohorts}
+def paper_exhibit(markers: Markers) -> Exhibit:
+    """The square ROC figure of each marker, on the rows that it counts and on any held out."""
+    curves = {name: curve for name, (curve, _) in markers.curves.items()}
 
     def table() -> pd.DataFrame:
-        bands = (pd.DataFrame({"rows": name, **vars(roc_band(c))}) for name, c in named.items())
+        bands = (pd.DataFrame({"rows": name, **vars(roc_band(c))}) for name, c in curves.items())
         return pd.concat(bands, ignore_index=True)
 
-    figure = roc_figure(named if len(named) > 1 else scores.curve, record.rule.thresholds)
-    return Exhibit("roc", figure, table)
+    cuts = {name: own for name, (_, own) in markers.curves.items()}
+    return Exhibit("roc", roc_figure(curves, cuts), table)
 
 
 def _histogram(stops: Stops) -> pd.DataFrame:

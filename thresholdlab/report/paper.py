@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import metric
+from thresholdlab.core.curve.parts import Thresholds
 from thresholdlab.core.curve.vocabulary import setting
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import threshold_text
@@ -94,21 +96,54 @@ def is_marker(record: Record) -> bool:
     return not (record.parts or record.rule.saving) and "roc" in record.rule.words.charts
 
 
-def markers_of(
-    record: Record, scores: Scores, directions: Mapping[str, bool] | None = None
-) -> MarkerTable:
-    """The record's marker, and the data's other models with the cut-offs that its plan picks."""
-    records, skipped = [record], []
-    for column in () if record.origin else usual_models(scores)[1:]:
-        try:
-            (model,) = read_models(scores, [column], directions).values()
-            if column not in (directions or ()) and is_below_chance(model.curve):
-                raise InputError("It seems to run the other way.")
-            records.append(decide(model, record.plan, n_resamples=0))
-        except (InputError, GoalNotMetError) as error:
-            skipped.append(f"“{column}” is left out. {error}")
-    table = marker_table(*records)
-    return MarkerTable(table.rows, (*table.notes, *skipped))
+@dataclass(frozen=True)
+class Markers:
+    """A record's marker and others of the same rows, each with its scores and its cut-offs."""
+
+    found: list[tuple[Record, Scores]]
+    skipped: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls,
+        record: Record,
+        scores: Scores,
+        cut_offs: Mapping[str, float | None] | None = None,
+        directions: Mapping[str, bool] | None = None,
+    ) -> Markers:
+        """`cut_offs` names the others, by default all. One that has none gets the plan's pick."""
+        found, skipped = [(record, scores)], []
+        usual = dict.fromkeys(usual_models(scores))
+        for column, cut in (usual if cut_offs is None else cut_offs).items():
+            # In a later cohort, a marker that is tuned there would have an unfair lead.
+            if column == scores.roles.score or (record.origin and cut is None):
+                continue
+            try:
+                (model,) = read_models(scores, [column], directions).values()
+                if column not in (directions or ()) and is_below_chance(model.curve):
+                    raise InputError("It seems to run the other way.")
+                found.append((decide(model, record.plan, threshold=cut, n_resamples=0), model))
+            except (InputError, GoalNotMetError) as error:
+                skipped.append(f"“{column}” is left out. {error}")
+        return cls(found, tuple(skipped))
+
+    @property
+    def table(self) -> MarkerTable:
+        table = marker_table(*(record for record, _ in self.found))
+        return MarkerTable(table.rows, (*table.notes, *self.skipped))
+
+    @property
+    def curves(self) -> dict[str, tuple[Curve, Thresholds]]:
+        """Each marker in each cohort, by name."""
+        return {
+            f"{record.rule.columns.score}"
+            + f", {cohort_name(rows.name, rows.part_name)}" * bool(scores.held_out): (
+                rows.curve,
+                record.rule.thresholds,
+            )
+            for record, scores in self.found
+            for rows in filter(None, (scores, scores.held_out))
+        }
 
 
 def leading_and_rest(record: Record) -> tuple[TextTable, TextTable]:
@@ -160,10 +195,11 @@ def _cells(record: Record, result: Result) -> dict[str, str]:
 
 
 def _footnotes(record: Record) -> Iterable[str]:
-    data = record.origin or record.data
-    where = str(data) if record.origin else record.data.title
-    if (record.origin or record).by_hand:
-        yield f"The cut-off for “{record.rule.columns.score}” was given, not searched for."
+    where, origin = str(record.origin or record.data.title), record.origin or record
+    if origin.basis or record.out_of_reach:
+        yield f"For “{record.rule.columns.score}”: {record.provenance}"
+    elif origin.by_hand:
+        yield f"The cut-off for “{record.rule.columns.score}” was set by hand, not searched for."
     else:
         yield (
             f"Cut-offs were chosen on {where} as the {record.plan.describe()}, so the estimates on "

@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, cast
 
-from thresholdlab.core.curve.metrics import Point, metric
-from thresholdlab.core.curve.vocabulary import in_prose
+from thresholdlab.core.curve.metrics import Counts, Point, metric
+from thresholdlab.core.curve.vocabulary import FLAGGING, in_prose
 from thresholdlab.core.evaluation.drift import Change
 from thresholdlab.core.evaluation.periods import PeriodResults
 from thresholdlab.core.evaluation.subsets import (
@@ -20,6 +20,8 @@ from thresholdlab.core.evaluation.subsets import (
 from thresholdlab.core.numbers import DASH, number, span, threshold_text
 from thresholdlab.core.text import capitalised, counted, in_terms, joined
 from thresholdlab.decision.compare import Validation
+from thresholdlab.report.calibration import benefit_table
+from thresholdlab.report.models import auc_verdict
 from thresholdlab.report.text import (
     IF_CHOSEN_HERE,
     Section,
@@ -167,9 +169,20 @@ def held_out_section(found: Validation) -> Section:
         sentences.append(f"Its AUC there is {number(each.reported_auc, 'score')} ({ends}).")
         if each.is_kept:
             sentences.append(IF_CHOSEN_HERE)
+    first = next(iter(found.models))
+    sentences += [
+        f"On {reporting}: {auc_verdict(first, name, test)}" for name, test in found.tests.items()
+    ]
     models = {name: fields_of(each, each.plan) for name, each in found.models.items()}
     tables = [subset_table(each, name) for name, each in found.models.items()]
-    return Section(vars(found) | {"models": models}, sentences, tables)
+    if found.benefits:
+        tables.append(benefit_table(found.benefits, "Treat"))
+        sentences.append(
+            f"Net benefit is on {reporting}. Scores that are no probabilities were first "
+            f"recalibrated on {tuning}."
+        )
+    benefits = {name: each.to_dict("records") for name, each in found.benefits.items()}
+    return Section(vars(found) | {"models": models, "benefits": benefits}, sentences, tables)
 
 
 _SIGNIFICANCE = 0.05
@@ -295,11 +308,25 @@ def _moves(found: PeriodResults) -> list[str]:
         return [f"Neither {base_rate} nor the scores moved by more than noise."]
     subjects = {change.subject for change in found.moved}
     sentences = [f"{capitalised(text)}." for text in map(move, found.moved)]
+    if words is FLAGGING and any(_looks_like_late_labels(found, each) for each in found.moved):
+        sentences.append(
+            "The latest labels may be late: positives that are not yet known count as negatives, "
+            "and would look just like this."
+        )
     if subjects == {"prevalence"}:
         sentences.append("The scores show no clear move.")
     elif "prevalence" not in subjects:
         sentences.append(f"{base_rate.capitalize()} shows no clear move.")
     return sentences
+
+
+def _looks_like_late_labels(found: PeriodResults, change: Change) -> bool:
+    """Whether positives have grown rarer up to the end, if only in step with more false alarms."""
+    points = [period.point for period in found.periods[change.periods.start :] if period.point]
+    earlier = [period.point for period in found.periods[: change.periods.start] if period.point]
+    now, then = (Counts.stacked(each).summed() for each in (points, earlier))
+    is_rarer = now.positives / now.total < 0.8 * then.positives / then.total
+    return change.periods.stop == len(found.periods) and change.subject != "recall" and is_rarer
 
 
 def retuning_sentences(found: PeriodResults) -> Iterator[str]:

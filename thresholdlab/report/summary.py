@@ -61,7 +61,9 @@ def matrix(record: Record) -> TextTable:
         [_setting(record), words.flagged.capitalize(), "Reviewed", words.passed.capitalize()],
         *([name, *map(number, sizes)] for name, *sizes in rows),
     ]
-    return table if record.review else [[name, flag, passed] for name, flag, _, passed in table]
+    # From low scores to high, as on the board.
+    order = [1, *[2] * bool(record.review), 3][:: 1 if record.rule.lower_is_positive else -1]
+    return [[row[at] for at in (0, *order)] for row in table]
 
 
 def results(record: Record, *, everything: bool = False) -> TextTable:
@@ -86,6 +88,8 @@ def results(record: Record, *, everything: bool = False) -> TextTable:
         expected = shown(cut.expected.get(key), about.style)
         table.append([about.label + suffix, shown(value, about.style), remark, expected])
     table = table if record.expected else [row[:-1] for row in table]
+    if record.parts and not record.by_hand:  # Many tuned thresholds flatter beyond their interval.
+        table = [[*row[:2], *row[3:]] for row in table]
     if record.held_out:
         found = key_results(record, record.held_out, everything=everything)
         cells = ["Held out (95% interval)"]

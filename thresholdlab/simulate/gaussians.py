@@ -98,7 +98,9 @@ class Gaussians:
 
     def posterior(self, points: Floats, priors: Sequence[float] | Ints) -> Floats:
         """The true probability of each label, for priors given as counts or shares."""
-        joint = self.densities(points) * np.asarray(priors)
+        densities = self.densities(points)
+        # Equal densities must give exactly the priors, or rounding would rank the points.
+        joint = densities / densities.max(axis=1, keepdims=True) * np.asarray(priors)
         return joint / joint.sum(axis=1, keepdims=True)
 
 

@@ -39,7 +39,7 @@ _BINNINGS = {"auto": "To suit the data", "uniform": "Equal width", "quantile": "
 
 def choose_study(space: Workspace) -> CalibrationStudy | None:
     """Of the scores as they came, or None while a question about them is open."""
-    raw, plan = space.scores.raw, space.plan
+    raw, plan = space.scores.raw, replace(space.plan, expected_cost=False)
     name = str(raw.roles.score)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if len(names := list(dict.fromkeys([*usual_models(raw), *raw.models]))) > 1:
@@ -95,7 +95,7 @@ def _scale_settled(scores: Scores) -> bool:
         if scores is space.scores.raw:
             space.open(space.source.setting(percent=percent))
         else:
-            settings()[f"percent {scores.roles.score}"] = percent
+            space.set(f"percent {scores.roles.score}", percent)
 
     try:
         ask_if_percentages(scores)
@@ -166,11 +166,12 @@ def _hand_over(space: Workspace, study: CalibrationStudy, method: str) -> None:
             help="Explore, Decide and Export then work on probabilities. You can take it back.",
         )
         download_csv("Recalibrated scores", "recalibrated.csv", rows)
-        download_csv("Score-to-probability table", "mapping.csv", fit.table)
+        download_csv("Score-to-probability table", "mapping.csv", partial(study.mapping, method))
     if space.focus:
         say("To use them on the other pages, choose this “Label” under “Columns”.", "small")
-    about = f"These come from the fit to {study.scores.part_name or 'all rows'}: {fit.formula}."
-    if study.scores is space.scores:
+    about = f"These come from the fit to {study.scores.part_name or 'all rows'}: "
+    about += f"{study.formula(method)}."
+    if study.scores is space.scores and not space.plan.expected_cost:
         threshold = space.bars.flag
         if np.isfinite(threshold):
             cut, probability = threshold_text(threshold), number(fit(threshold).item(), "percent")

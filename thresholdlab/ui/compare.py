@@ -42,7 +42,7 @@ from thresholdlab.decision.compare import (
     usual_models,
 )
 from thresholdlab.io.formats.arrays import is_number
-from thresholdlab.io.join import added_models, label_conflicts
+from thresholdlab.io.join import label_conflicts
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.models import flip_sentences, models_section
 from thresholdlab.report.subsets import (
@@ -81,18 +81,21 @@ def ranked(lineup: Lineup) -> ModelComparison:
     )
 
 
-def settings() -> dict[str, Any]:
+def settings() -> Mapping[str, Any]:
     """What the visitor has picked for this data. It outlasts a reload, and returns on Undo."""
-    return workspace().keep("compare", dict)
+    return workspace().settings
+
+
+def setter(name: str) -> Callable[[Any], None]:
+    return lambda value: workspace().set(name, value)
 
 
 def kept_widget(widget: Callable[..., Any], label: str, default: Any, **options: Any) -> Any:
     """A widget whose value is kept in `settings`, under its label."""
-    kept = settings()
-    value = kept.get(label, default)
+    value = settings().get(label, default)
     if "options" in options and value not in options["options"]:
         value = default
-    bound(widget, label, value, partial(kept.__setitem__, label), key=f"compare {label}", **options)
+    bound(widget, label, value, setter(label), key=f"compare {label}", **options)
     return value
 
 
@@ -193,18 +196,15 @@ _EXAMPLE = SAMPLES["First names"]
 
 
 def choose_models(space: Workspace) -> Lineup:
-    scores, plan, kept = space.scores, space.plan.without_zones(), settings()
+    scores, plan = space.scores, space.plan.without_zones()
     options = _score_columns(scores)
 
     def store(columns: list[str]) -> None:
         if columns:
             read_models(scores, columns)  # A column that cannot be used is refused under the menu.
-        kept["models"] = columns
+        space.set("models", tuple(columns))
 
-    if kept.get("added") != (added := added_models(scores.table)):
-        kept["added"] = added
-        kept.pop("models", None)  # A model that has just been added is shown.
-    chosen = [name for name in kept.get("models", usual_models(scores)) if name in options]
+    chosen = [name for name in chosen_models(scores) if name in options]
     with st.container(gap="xsmall", width=440):
         bound(
             st.multiselect,
@@ -222,6 +222,11 @@ def choose_models(space: Workspace) -> Lineup:
     return remember("lineup", (models, plan), lambda: Lineup(models, plan))
 
 
+def chosen_models(scores: Scores) -> Sequence[str]:
+    chosen = settings().get("models")
+    return usual_models(scores) if chosen is None else chosen
+
+
 def read_directed(scores: Scores, columns: list[str], name: str = "models") -> dict[str, Scores]:
     """The models, each in the direction that the visitor gave. The sidebar has the first's."""
     others = set(columns) - {scores.roles.score}
@@ -233,7 +238,7 @@ def directions_settled(scores: Scores, models: dict[str, Scores]) -> bool:
     """Whether every model's direction is known. If not, this asks."""
 
     def accept(model_direction: str) -> None:
-        given_directions().update([read_direction(model_direction)])
+        _direct(dict([read_direction(model_direction)]))
 
     try:
         ask_directions(models, settled=[str(scores.roles.score), *given_directions()])
@@ -259,7 +264,7 @@ def choose_directions(space: Workspace, lineup: Lineup) -> None:
                 st.multiselect,
                 "Lower is positive for",
                 [name for name in others if lineup.models[name].roles.lower_is_positive],
-                lambda lower: given_directions().update({name: name in lower for name in others}),
+                lambda lower: _direct({name: name in lower for name in others}),
                 key="lower-models",
                 options=others,
                 placeholder="None of them",
@@ -293,7 +298,11 @@ def show_caveats(space: Workspace, lineup: Lineup) -> None:
 
 def given_directions() -> dict[str, bool]:
     """By model, whether the visitor has said that lower is positive."""
-    return settings().setdefault("directions", {})
+    return dict(settings().get("directions", {}))
+
+
+def _direct(directions: Mapping[str, bool]) -> None:
+    workspace().set("directions", {**given_directions(), **directions})
 
 
 def _add_model(id: str | None, content: bytes, name: str) -> None:
@@ -356,7 +365,7 @@ def _partial_limit(limit: float) -> None:
         st.number_input,
         "Partial AUC up to FPR, %",
         round(100 * limit, 10),
-        lambda percent: settings().update(max_fpr=percent / 100),
+        lambda percent: workspace().set("max_fpr", percent / 100),
         key="max-fpr",
         min_value=0.001,
         max_value=100.0,
@@ -603,15 +612,12 @@ def _best(lineup: Lineup, name: str) -> float | None:
 
 
 def _threshold(lineup: Lineup, label: str, model: str, usual: float | None) -> float | None:
-    kept, key = settings(), f"{label} {model}"
+    key = f"{label} {model}"
 
     def store(typed: str) -> None:
-        if typed.strip():
-            kept[key] = read_threshold(typed)
-        else:
-            kept.pop(key, None)
+        workspace().set(key, (read_threshold(typed),) if typed.strip() else ())
 
-    threshold = lineup.curves[model].at(kept.get(key, usual)).threshold
+    threshold = lineup.curves[model].at(*settings().get(key) or (usual,)).threshold
     with st.container(width=170, gap="xsmall"):
         bound(st.text_input, label, threshold_text(threshold), store, key=label)
     return threshold

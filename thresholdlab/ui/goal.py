@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from thresholdlab.board.choice import F_BETA, also_known_as, goal_labels
+from thresholdlab.core.curve.costs import cost_columns
 from thresholdlab.core.curve.metrics import METRICS, metric
 from thresholdlab.core.curve.parts import AVERAGES
 from thresholdlab.core.errors import InputError
@@ -18,11 +20,13 @@ from thresholdlab.core.selection.plan import (
     REVIEW_RATE,
     abstaining_plan,
     first_plan,
+    unlabelled_plan,
 )
 from thresholdlab.core.selection.totals import meant
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.scores import Scores
 from thresholdlab.ui.memory import remember
+from thresholdlab.ui.mount import COST_RATIO, dial
 from thresholdlab.ui.widgets import bound, details, free_columns, notice, percent_of, say, share_of
 from thresholdlab.ui.wording import CONTROLS
 from thresholdlab.ui.workspace import Workspace
@@ -35,6 +39,12 @@ def goal_controls(space: Workspace) -> None:
     plan, noun = space.choice.plan, space.solver.curves.noun
     if space.cases.roles.abstain:
         abstaining_controls(space)
+        return
+    if not space.cases.curves.first.is_labelled:
+        say("With no labels, the goal is to flag as much as a limit allows.", "small")
+        for text in plan.require[:1] or ("flagged<=0.05",):
+            store = partial(_limit_volume, space)
+            bound_editor("Limit", text, ["flagged<=", "flagged_count<="], store)
         return
     bound(
         st.segmented_control,
@@ -68,6 +78,11 @@ def goal_controls(space: Workspace) -> None:
     cost_panel(space)
     constraint_controls(space)
     method_controls(space)
+
+
+def _limit_volume(space: Workspace, text: str) -> None:
+    plan = replace(space.choice.plan.without_zones(), require=(text,))
+    space.choose(replace(space.choice, plan=unlabelled_plan(plan)).following())
 
 
 def segment_control(space: Workspace) -> None:
@@ -150,6 +165,7 @@ def cost_panel(space: Workspace) -> None:
 def cost_fields(space: Workspace) -> None:
     def change(cell: str, typed: str) -> None:
         choice = space.choice.following(**{f"cost_{cell}": typed.strip() or 0.0})
+        choice = choice if cost_columns(choice.plan.costs) else choice.revised(expected_cost=False)
         space.choose(choice.aiming_at("cost") if choice.goal == F_BETA else choice)
         if choice.goal == F_BETA:
             st.session_state[_COSTS_SET_THE_GOAL] = True
@@ -166,6 +182,17 @@ def cost_fields(space: Workspace) -> None:
                 partial(change, cell),
                 key=f"cost-{cell}",
             )
+    dial(space, COST_RATIO)
+    if cost_columns(space.choice.plan.costs) and not space.focus:
+        bound(
+            st.toggle,
+            CONTROLS["expected_cost"],
+            space.choice.plan.expected_cost,
+            lambda is_on: space.follow_plan(expected_cost=is_on),
+            key="expected-cost",
+            help="Put the threshold on each row's expected saving from flagging it, so that a "
+            "large amount is flagged at a lower score.",
+        )
     column = space.cases.roles.amount or "amount"
     say(f"A number, a column such as {column}, or 0.02*{column}. A gain is negative.", "small")
 
@@ -443,20 +470,20 @@ def abstaining_controls(space: Workspace) -> None:
     wanted = plan.goal.constraints[0] if len(plan.require) == 1 else None
     aim = wanted.metric.key if wanted and wanted.metric.key in _AIMS else None
 
-    def require(text: str, confidence: float | None = None) -> None:
+    def require(text: str, confidence: float | None = None, **fields: Any) -> None:
         goal = abstaining_plan({"require": [text], "confidence": confidence})
-        space.follow_plan(
+        choice = space.choice.following(
             optimize=goal.optimize, require=goal.require, confidence=confidence, method="exact"
         )
+        space.choose(choice, **fields)
 
     def switch(new: str) -> None:
         first = {
             ACCURACY: first_plan(space.curve.at(None)).require[0],
             REVIEW_RATE: f"{REVIEW_RATE}<=0.2",
         }
-        kept = space.keep("abstaining goals", dict)
-        kept[aim] = str(wanted), plan.confidence
-        require(*kept.get(new, (first[new], None)))
+        kept = {**space.settings, f"goal {aim}": (str(wanted), plan.confidence)}
+        require(*kept.get(f"goal {new}", (first[new], None)), settings=kept)
 
     bound(st.radio, "Goal", aim, switch, key="aim", options=_AIMS, format_func=_AIMS.__getitem__)
     if not (wanted and aim):

@@ -15,6 +15,7 @@ from typing import Any, Generic, TypeVar
 
 import streamlit as st
 
+from thresholdlab.board.messages import Keep, keeper
 from thresholdlab.core.uncertainty.bootstrap import Progress
 
 Result = TypeVar("Result")
@@ -31,6 +32,12 @@ def remember(name: str, key: Any, compute: Callable[[], Result]) -> Result:
         _drop(kept.pop(name, None))
         kept[name] = key, compute()
     return kept[name][1]
+
+
+def detached() -> Keep:
+    """A cache that starts from what is remembered now, for work outside the tab's own runs."""
+    kept = st.session_state.get("remembered", {})
+    return keeper({name: kept[name] for name in ("division", "parts", "priced") if name in kept})
 
 
 def forget() -> None:

@@ -6,24 +6,27 @@ Its other half is `static/mount.js`.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import pandas as pd
 import streamlit as st
 
-from thresholdlab.board.choice import Choice
+from thresholdlab.board.choice import F_BETA, Choice, Solver
 from thresholdlab.board.content import is_rescaled
-from thresholdlab.board.messages import Board
+from thresholdlab.board.messages import Board, Keep, keeper
 from thresholdlab.board.panels import View
 from thresholdlab.board.parts import PartsTable
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, Point, metric
-from thresholdlab.core.curve.parts import PerThreshold, Thresholds
+from thresholdlab.core.curve.parts import PerThreshold, Thresholds, rows_of
 from thresholdlab.core.curve.vocabulary import setting
 from thresholdlab.core.numbers import number
+from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import clinical_terms, counted, is_clinical, quoted
-from thresholdlab.ui.memory import remember
+from thresholdlab.ui.live import Frames, Slider
+from thresholdlab.ui.memory import detached, remember
 from thresholdlab.ui.widgets import bound, component, download_csv, say, table
 from thresholdlab.ui.wording import for_page
 from thresholdlab.ui.workspace import Workspace
@@ -33,17 +36,24 @@ Handler = Callable[[dict[str, Any]], None]
 _WITH_TABLE = "joint"
 """`mount.js` gives the board of this key its table."""
 _LONGEST_NAME = 24
+_OF_A_PART = ("metrics", "precision_recall")
 
 
 def board(
-    curve: Curve, shown: Choice, bars: Thresholds, view: View, handle: Handler, *, key: str
+    curve: Curve,
+    shown: Choice,
+    bars: Thresholds,
+    view: View,
+    handle: Handler,
+    *,
+    key: str,
+    frames: Frames | None = None,
 ) -> str:
     """Draw the board, which passes what it reports to `handle`. Returns its scene's version."""
-    messages = remember(f"{key} board", key, lambda: Board(word=for_page)).messages(
-        curve, shown, bars, view
-    )
-    show(**messages, handle=handle, key=key)
-    return str(messages["scene"]["version"])
+    kept = remember(f"{key} board", key, lambda: Board(word=for_page))
+    scene, cursor = kept.messages(curve, shown, bars, view).values()
+    show(scene, cursor | {"live": frames and frames.message}, handle, key=key)
+    return str(scene["version"])
 
 
 def handler(part: str | None = None) -> Handler:
@@ -55,6 +65,115 @@ def handler(part: str | None = None) -> Handler:
             space.choose(space.solver.handle(space.choice, change | {"part": part}))
 
     return handle
+
+
+@dataclass(frozen=True)
+class Dial:
+    """An assumption whose slider moves the board while it is held."""
+
+    key: str
+    label: str
+    usual: tuple[float, ...]
+    text: Callable[[float], str]
+    now: Callable[[Plan], float | None]
+    turned: Callable[[Choice, float], Choice]
+
+    def values(self, plan: Plan) -> list[float]:
+        return sorted({*self.usual, *filter(None, [self.now(plan)])})
+
+
+def _cost_ratio(plan: Plan) -> float | None:
+    miss, alarm = plan.cost_fn, plan.cost_fp
+    is_plain = isinstance(miss, float) and isinstance(alarm, float) and min(miss, alarm) > 0
+    return float(f"{float(miss) / float(alarm):.12g}") if is_plain else None
+
+
+def _at_cost_ratio(choice: Choice, ratio: float) -> Choice:
+    choice = choice.following(cost_fn=float(f"{ratio * float(choice.plan.cost_fp):.12g}"))
+    return choice.aiming_at("cost") if choice.goal == F_BETA else choice
+
+
+PREVALENCE = Dial(
+    "prevalence-slider",
+    "Positives in use",
+    (
+        0.0001,
+        0.0002,
+        0.0005,
+        0.001,
+        0.002,
+        0.005,
+        0.01,
+        0.02,
+        0.03,
+        0.05,
+        0.1,
+        0.2,
+        0.3,
+        0.5,
+        0.7,
+        0.9,
+    ),
+    lambda share: f"{100 * share:.4g}%",
+    lambda plan: plan.prevalence,
+    lambda choice, share: choice.revised(prevalence=share),
+)
+COST_RATIO = Dial(
+    "cost-ratio",
+    "False alarms that a miss is worth",
+    (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0, 50.0, 100.0, 200.0, 1000.0),
+    "{:,.4g}".format,
+    _cost_ratio,
+    _at_cost_ratio,
+)
+
+
+def dial(space: Workspace, which: Dial, **options: Any) -> None:
+    if (now := which.now(space.choice.plan)) is not None:
+        bound(
+            st.select_slider,
+            which.label,
+            now,
+            lambda value: space.choose(which.turned(space.choice, value)),
+            key=which.key,
+            options=which.values(space.choice.plan),
+            format_func=which.text,
+            **options,
+        )
+
+
+class _Showing(NamedTuple):
+    """What `Board` takes."""
+
+    curve: Curve
+    choice: Choice
+    bars: Thresholds
+    view: View
+
+
+def _showing(
+    solver: Solver, choice: Choice, view: View, keep: Keep, *, has_both_bars: bool
+) -> tuple[_Showing, PartsTable | None]:
+    """The picked part's board and, where there are several, their table."""
+    curves, picked = solver.curves, solver.picked(choice)
+    curve, bars = curves[picked], solver.bars(choice, picked)
+    bars = bars if has_both_bars else PerThreshold(bars.flag)
+    if not curves.noun:
+        return _Showing(
+            curve, solver.shown(choice, with_answer=view.has_goal_controls), bars, view
+        ), None
+    points, plan = solver.points(choice), choice.plan
+    kept = curves, plan, picked, points.by_part | {picked: None}
+    parts = keep("parts table", kept, lambda: PartsTable(points, picked, plan))
+    view = replace(
+        view,
+        panels=tuple(p for p in view.panels if p in _OF_A_PART and not curve.lacking),
+        tiles=tuple(dict.fromkeys([choice.goal, *curve.words.rates, "flagged"])),
+        has_goal_controls=False,
+        own_columns=parts.columns,
+        subject=quoted(picked) if len(picked) <= _LONGEST_NAME else f"this {curves.noun}",
+    )
+    return _Showing(curve, solver.shown(choice, picked, with_answer=False), bars, view), parts
 
 
 def live_board(
@@ -69,50 +188,37 @@ def live_board(
 
     Returns the curve on show, and what its threshold does.
     """
-    solver, choice = space.solver, space.choice
-    curves, picked = solver.curves, solver.picked(choice)
-    curve, bars = curves[picked], solver.bars(choice, picked)
-    bars = bars if has_both_bars else PerThreshold(bars.flag)
-    view = replace(view, scale=space.scale_for(curve), lists_rows=True)
-    if not curves.noun:
-        board(
-            curve,
-            solver.shown(choice, with_answer=view.has_goal_controls),
-            bars,
-            view,
-            handler(),
-            key=key,
-        )
+    solver, work, plan = space.solver, space.work, space.choice.plan
+    picked, keep = solver.picked(work.choice), detached()
+    view = replace(view, scale=space.scale_for(solver.curves[picked]), lists_rows=True)
+    showing = partial(_showing, view=view, has_both_bars=has_both_bars)
+    shown, parts = showing(solver, work.choice, keep=remember)
+
+    def frame(which: Dial, value: float) -> dict[str, Any]:
+        after = work.changed([], choice=which.turned(work.choice, value))
+        curves = after.study(after.choice.plan, keep).curves
+        then, table = showing(Solver(curves), after.choice, keep=keeper())
+        then = then._replace(view=replace(then.view, tiles=shown.view.tiles))
+        return Board(word=for_page).frame(*then) | {"parts": table and table.message}
+
+    sliders = {
+        each.key: Slider(each.values(plan), each.now(plan), partial(frame, each))
+        for each in (PREVALENCE, COST_RATIO)
+        if each.now(plan) is not None
+    }
+    frames = remember("frames", (work, key, view), lambda: Frames(sliders))
+    if parts is None:
+        board(*shown, handler(), key=key, frames=frames)
     else:
-        points, plan = space.points, choice.plan
-        kept = curves, plan, picked, points.by_part | {picked: None}
-        parts = remember("parts table", kept, lambda: PartsTable(points, picked, plan))
-        view = replace(
-            view,
-            panels=()
-            if curve.lacking
-            else tuple(p for p in view.panels if p in ("metrics", "precision_recall")),
-            tiles=tuple(dict.fromkeys([choice.goal, *curve.words.rates, "flagged"])),
-            has_goal_controls=False,
-            own_columns=parts.columns,
-            subject=quoted(picked) if len(picked) <= _LONGEST_NAME else f"this {curves.noun}",
-        )
         left, right = st.columns(widths)
         with right, st.container(key="joint-board"):
-            version = board(
-                curve,
-                solver.shown(choice, picked, with_answer=False),
-                bars,
-                view,
-                handler(picked),
-                key=_WITH_TABLE,
-            )
+            version = board(*shown, handler(picked), key=_WITH_TABLE, frames=frames)
         with left:
             component("showParts")(
                 data={"key": _WITH_TABLE, "table": parts.message, "version": version}, key="parts"
             )
-    cell_rows(space, bars)
-    return curve, curve.at(bars.flag)
+    cell_rows(space, shown.bars)
+    return shown.curve, shown.curve.at(shown.bars.flag)
 
 
 def setting_control(space: Workspace) -> None:
@@ -187,9 +293,7 @@ def cell_rows(space: Workspace, bars: Thresholds) -> None:
             counted_as, bars.flag if cell in ("tp", "fp") else bars.outer, limit=limit
         )
         if cell in _REVIEWED:
-            rows = rows[
-                curve.oriented(scores.score[rows].astype(float)) < curve.oriented(bars.flag)
-            ]
+            rows = rows[rows_of(curve).keys[rows].astype(float) < curve.oriented(bars.flag)]
         return scores.rows(rows)
 
     limit = max(1, min(_MOST_ROWS, _MOST_CELLS // len(scores.table.columns)))
@@ -220,7 +324,8 @@ def _why_counts_differ(space: Workspace, cell: str, bars: Thresholds) -> str:
             return number(lower[counted_as] - upper[counted_as])
         return number((upper if cell in ("tp", "fp") else lower)[cell])
 
-    roles, real, shown = space.scores.roles, space.scores.curve, space.curve
+    roles, shown = space.scores.roles, space.curve
+    real = shown.with_prevalence(None)
     column = roles.weight or roles.count
     sentences = [f"Each row counts as its {column}."] if column else []
     if is_rescaled(shown) and space.solver.curves.noun:

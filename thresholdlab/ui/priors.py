@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
 from typing import Any
@@ -54,11 +54,11 @@ TARGETS = {EQUAL: "Equal", TYPED: "Typed", EM: "Estimated"}
 SAMPLE = "Digits"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Priors:
     columns: tuple[str, ...] = ()
-    train: str = ""
-    """As typed. Counting a file of labels fills it in."""
+    typed_train: str | None = None
+    """Counting a file of labels fills it in."""
     target: str = EQUAL
     typed_target: str = ""
     strength: float = 1.0
@@ -83,10 +83,33 @@ class Priors:
         return remember("class scores", (source, columns), lambda: _read(source, columns))
 
     @property
+    def train(self) -> str:
+        """Until they are typed: the sample's own training counts, or else these rows' shares."""
+        if self.typed_train is not None:
+            return self.typed_train
+        if sample_name(self.source) == SAMPLE:
+            labels = read_table(DATA / "digits_training.csv")
+            return _as_typed(training_counts(labels, self.scores.classes))
+        card, proba = self.predictions.card, self.predictions.proba
+        sizes = card.by_class.positives if card else proba.sum(axis=0)
+        return _as_typed(max(1, round(size)) for size in sizes.tolist())
+
+    @property
+    def is_stand_in(self) -> bool:
+        """The samples' models were trained on the shares that their rows have."""
+        return self.typed_train is None and not sample_name(self.source)
+
+    def set(self, **changes: Any) -> None:
+        workspace().set("priors", replace(priors(), **changes))
+
+    @property
     def predictions(self) -> FilePredictions:
         scores, logits = self.scores, self.logits
+        sizes = self.source.roles.weight, self.source.roles.count
         return remember(
-            "predictions", (scores, logits), lambda: to_predictions(scores, logits=logits)
+            "predictions",
+            (scores, logits),
+            lambda: to_predictions(scores, logits=logits, sizes=sizes),
         )
 
     @property
@@ -101,15 +124,15 @@ class Priors:
         plain = self.plain
         is_tuned = self.is_tuned and plain.before.card
         inputs = BEST if is_tuned else self.strength, self.goal
-        adjustment = remember("at strength", (plain, inputs), lambda: plain.at(*inputs))
-        self.strength = adjustment.strength
-        return adjustment
+        return remember("at strength", (plain, inputs), lambda: plain.at(*inputs))
 
     def handle(self, change: dict[str, Any]) -> None:
         """Act on what the board reports. Only "Go to best" moves the slider."""
-        self.strength = change.get("strength", self.strength)
-        self.goal = change.get("goal", self.goal)
-        self.is_tuned = bool(change.get("best"))
+        self.set(
+            strength=change.get("strength", self.adjustment.strength),
+            goal=change.get("goal", self.goal),
+            is_tuned=bool(change.get("best")),
+        )
 
     def count(self, labels: Table) -> None:
         try:
@@ -123,32 +146,27 @@ class Priors:
                     answers.append(Answer(column, {"train_prior": _as_typed(counts)}))
             if not answers:
                 raise InputError(f"No column of {labels.name} gives the classes' sizes.") from None
-            self.question = AmbiguousInputError(doubt.question, "train_prior", answers)
+            self.set(question=AmbiguousInputError(doubt.question, "train_prior", answers))
 
     def settle(self, answer: Answer) -> None:
         """Take an answer about the training or the target priors."""
-        self.train = answer.options.get("train_prior", self.train)
-        self.typed_target = answer.options.get("target_prior", self.typed_target)
-        self.question = None
+        self.set(
+            typed_train=answer.options.get("train_prior", self.typed_train),
+            typed_target=answer.options.get("target_prior", self.typed_target),
+            question=None,
+        )
 
     def train_on(self, counts: Iterable[float]) -> None:
-        self.train, self.question = _as_typed(counts), None
+        self.set(typed_train=_as_typed(counts), question=None)
 
     def aim_at(self, target: str) -> None:
-        self.target = target
-        self.typed_target = self.typed_target or ", ".join("1" for _ in self.scores.classes)
+        equal = ", ".join("1" for _ in self.scores.classes)
+        self.set(target=target, typed_target=self.typed_target or equal)
 
 
 def priors() -> Priors:
-    """This visitor's, for the data on show. The sample comes with its training priors."""
-
-    def start() -> Priors:
-        state = Priors()
-        if sample_name(state.source) == SAMPLE and state.source.class_scores:
-            state.count(read_table(DATA / "digits_training.csv"))
-        return state
-
-    return workspace().keep(f"priors {id(_source().content)}", start)
+    """This visitor's, for the data on show."""
+    return workspace().settings.get("priors") or Priors()
 
 
 def _as_typed(counts: Iterable[float]) -> str:
@@ -158,7 +176,7 @@ def _as_typed(counts: Iterable[float]) -> str:
 def _source() -> Source:
     """The workspace's data. A draft that only lacks labels will do here, as none are needed."""
     space = workspace()
-    return space.draft if space.draft and space.draft.class_scores else space.source
+    return space.draft if space.draft and space.draft.class_scores else space.source.original
 
 
 def _read(source: Source, columns: tuple[str, ...]) -> ClassScores:
@@ -184,7 +202,7 @@ def prior_controls(state: Priors, scores: ClassScores) -> None:
             st.text_input,
             "Training priors",
             state.train,
-            partial(setattr, state, "train"),
+            lambda text: state.set(typed_train=text.strip() or None),
             key="train-prior",
             placeholder="How many of each class the model learnt from",
             help=_HOW_TO_TYPE,
@@ -209,7 +227,7 @@ def prior_controls(state: Priors, scores: ClassScores) -> None:
                 st.text_input,
                 "Shares in use",
                 state.typed_target,
-                partial(setattr, state, "typed_target"),
+                lambda text: state.set(typed_target=text),
                 key="typed-target",
                 help=_HOW_TO_TYPE,
             )
@@ -233,7 +251,7 @@ def file_controls(state: Priors, scores: ClassScores | None) -> None:
 def reading_problem(state: Priors, problem: InputError) -> None:
     def answer(choice: Answer) -> None:
         if choice.options.keys() == {"score"}:
-            state.columns = (choice.options["score"],)
+            state.set(columns=(choice.options["score"],))
         else:
             workspace().open(state.source.setting(**choice.options))
 
@@ -271,13 +289,6 @@ def _count_labels(state: Priors) -> None:
     with st.popover("Count training labels", icon=":material/tag:"):
         say("A file with each training row's label, or with a count for each class.")
         uploader("Training labels", receive, key="training-labels", width=340)
-        if card := state.predictions.card:
-            st.button(
-                "Count the labels beside the scores",
-                on_click=state.train_on,
-                args=(card.by_class.positives,),
-                help="Only if these rows have the same class shares as the training rows had.",
-            )
 
 
 def _columns(state: Priors, scores: ClassScores | None) -> None:
@@ -285,19 +296,18 @@ def _columns(state: Priors, scores: ClassScores | None) -> None:
     bound(
         st.selectbox,
         "True labels",
-        label if label in names else None,
+        label if label in names else "",
         lambda column: workspace().open(state.source.setting(label=column or NONE)),
         key="priors-label",
-        options=names,
-        index=None,
-        placeholder="None",
+        options=["", *names],
+        format_func=lambda name: name or "None",
         width=340,
     )
     bound(
         st.multiselect,
         "A score for each class",
         list(state.columns),
-        lambda columns: setattr(state, "columns", tuple(columns)),
+        lambda columns: state.set(columns=tuple(columns)),
         key="priors-columns",
         options=names,
         placeholder="Guessed",
@@ -362,7 +372,7 @@ def matrix(adjustment: FileAdjustment, card: Scorecard, title: str) -> None:
 def arithmetic(state: Priors, adjustment: FileAdjustment) -> None:
     def choose(row: int) -> None:
         adjustment.before.position(row)
-        state.row = row
+        state.set(row=row)
 
     row = state.row
     if row is None or row not in adjustment.before.row_numbers:
@@ -392,7 +402,9 @@ def send_to_explore(adjustment: FileAdjustment) -> None:
     if is_asked:
         roles = Roles(label="label", score="adjusted_score", positive=name, rest=True)
         title = f"{adjustment.before.scores.name}, adjusted"
-        workspace().open(Source(adjustment.one_against_rest(name), title, roles))
+        columns = adjustment.one_against_rest(name)
+        roles = replace(roles, weight="weight" if "weight" in columns else None)
+        workspace().open(Source(columns, title, roles, parent=_source()))
         st.switch_page(page_path("explore"))
 
 

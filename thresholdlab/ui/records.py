@@ -10,7 +10,7 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.decision.check import check
-from thresholdlab.decision.decide import with_outlook
+from thresholdlab.decision.decide import decide, with_outlook
 from thresholdlab.decision.record import Record, title_of
 from thresholdlab.io.scores import Cases
 from thresholdlab.report import check as check_report, summary
@@ -48,15 +48,41 @@ def is_at_answer(space: Workspace) -> bool:
 
 
 def current_record(space: Workspace) -> Record:
-    """The record of where the bars stand."""
+    """The record of where the bars stand, which says truly how they came to stand there."""
     if is_at_answer(space):
         return answer_record(space)
-    study, points = space.study, space.points
-    key = study.curves, study.plan, points.by_part, points.placement.shared
-    record = remember("record", key, lambda: study.record(points, by_hand=True))
-    if problem := goal_problem(space):
-        return replace(record, out_of_reach=True, notes=(str(problem), *record.notes))
-    return record
+    study, points, choice = space.study, space.points, space.choice
+    problem = goal_problem(space)
+
+    def make() -> Record:
+        if choice.is_untouched and not study.curves.are_probabilities:
+            # Such scores have no 0.5, so their bars open at the best F1.
+            opening = replace(
+                study.plan.without_zones(), optimize="f1", require=(), confidence=None
+            )
+            return replace(study, plan=replace(opening, method="exact")).record(
+                points, by_hand=False
+            )
+        record = study.record(points, by_hand=True)
+        if problem:
+            return replace(record, out_of_reach=True, notes=(str(problem), *record.notes))
+        if earlier := choice.record:
+            return with_origin(record, earlier)
+        return replace(record, basis="shared") if choice.setting == "shared" else record
+
+    key = study.curves, study.plan, points.by_part, points.placement.shared, choice.setting
+    return remember("record", (*key, choice.record), make)
+
+
+def with_origin(record: Record, earlier: Record) -> Record:
+    """A record of an earlier one's thresholds, on the same rows or on others."""
+    record = replace(record, out_of_reach=earlier.out_of_reach)
+    if not record.has_same_results(earlier):
+        return replace(record, origin=earlier.as_origin)
+    notes = tuple(dict.fromkeys([*earlier.notes * bool(earlier.basis), *record.notes]))
+    return replace(
+        record, by_hand=earlier.by_hand, basis=earlier.basis, origin=earlier.origin, notes=notes
+    )
 
 
 def record_remarks(record: Record, *, besides: str = "") -> None:
@@ -106,6 +132,15 @@ def _opened(space: Workspace, record: Record) -> None:
         ):
             try:
                 adopt(space, record, read)
+                st.rerun()
+            except InputError as error:
+                notice(error, "error")
+        if not space.source.problem and st.button(
+            "Match its volume",
+            help="For a new model: set thresholds on the scores on show that flag the same share.",
+        ):
+            try:
+                adopt(space, decide(space.cases, match=record), space.source)
                 st.rerun()
             except InputError as error:
                 notice(error, "error")

@@ -23,11 +23,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.runtime import get_instance
 from streamlit.runtime.state import SessionState
 
+from thresholdlab.ui.live import serve_frame
 from thresholdlab.ui.paths import BOARD_STATIC, STATIC
 from thresholdlab.ui.workspace.current import COOKIE, STORE, TABS, is_key, new_key
 
 _SWEEP_SECONDS = 2
 _RECONNECT_SECONDS = 60
+_LONGEST_VISIT_SECONDS = 7 * 24 * 3600
 
 
 def routes() -> list[BaseRoute]:
@@ -36,6 +38,7 @@ def routes() -> list[BaseRoute]:
     base = PurePosixPath("/", st.get_option("server.baseUrlPath"), "thresholdlab")
     return [
         Route(f"{base}/plotly.min.js", lambda _: FileResponse(plotly)),
+        Route(f"{base}/frames/{{token}}/{{key}}/{{step:int}}", serve_frame),
         Mount(f"{base}/board", StaticFiles(directory=BOARD_STATIC)),
         Mount(f"{base}/ui", StaticFiles(directory=STATIC)),
     ]
@@ -78,12 +81,18 @@ def _close_departed_tabs(states: dict[str, SessionState]) -> bool:
 
 def middleware() -> list[Middleware]:
     """Streamlit checks the Host of WebSockets only; this applies the same list to every request."""
-    hosts = st.get_option("server.allowedHosts") or ["*"]
-    return [
-        Middleware(TrustedHostMiddleware, allowed_hosts=hosts),
-        Middleware(_browser_cookie),
-        Middleware(_plain_downloads),
-    ]
+    return [Middleware(_known_hosts), Middleware(_browser_cookie), Middleware(_plain_downloads)]
+
+
+def _known_hosts(app: ASGIApp) -> ASGIApp:
+    """A load balancer asks for our health by address, and the answer gives nothing away."""
+    guarded = TrustedHostMiddleware(app, st.get_option("server.allowedHosts") or ["*"])
+    health = str(PurePosixPath("/", st.get_option("server.baseUrlPath"), "_stcore/health"))
+
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        await (app if scope.get("path") == health else guarded)(scope, receive, send)
+
+    return handle
 
 
 def _browser_cookie(app: ASGIApp) -> ASGIApp:
@@ -93,8 +102,8 @@ def _browser_cookie(app: ASGIApp) -> ASGIApp:
         async def send_with_cookie(message: Message) -> None:
             if message["type"] == "http.response.start":
                 request = Request(scope)
-                is_page = "text/html" in request.headers.get("accept", "")
-                if is_page and not is_key(request.cookies.get(COOKIE)):
+                # A redirect from /decide/ would scope the cookie to that folder.
+                if "text/html" in request.headers.get("accept", "") and message["status"] == 200:
                     MutableHeaders(scope=message).append("set-cookie", _cookie(request))
             await send(message)
 
@@ -106,7 +115,10 @@ def _browser_cookie(app: ASGIApp) -> ASGIApp:
 def _cookie(request: Request) -> str:
     # With no Path, the browser takes the page's folder, which is right behind any proxy.
     is_secure = request.headers.get("x-forwarded-proto", request.url.scheme) == "https"
-    return f"{COOKIE}={new_key()}; HttpOnly; SameSite=Lax{'; Secure' * is_secure}"
+    key = known if is_key(known := request.cookies.get(COOKIE)) else new_key()
+    # It must outlast the workspace, whose time only starts when the last tab closes.
+    age = round(60 * STORE.minutes) + _LONGEST_VISIT_SECONDS
+    return f"{COOKIE}={key}; Max-Age={age}; HttpOnly; SameSite=Lax{'; Secure' * is_secure}"
 
 
 def _plain_downloads(app: ASGIApp) -> ASGIApp:

@@ -154,6 +154,9 @@ def _frame(space: Workspace, page: Page) -> bool:
     if not space.source.problem:
         data_status(space)
         _arrive_at(space, page)
+        if page.needs_one_threshold and not space.cases.curves.first.is_labelled:
+            offer_sample("This page needs labels, and these rows have none.", "Card fraud")
+            return False
         return not page.needs_one_threshold or _narrow_to_one(space)
     _offer_for_many_classes(space)
     return False

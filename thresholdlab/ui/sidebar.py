@@ -10,16 +10,18 @@ from typing import Any, Literal
 
 import streamlit as st
 
-from thresholdlab.core.errors import AmbiguousInputError, InputError
+from thresholdlab.core.curve.vocabulary import FLAGGING
+from thresholdlab.core.errors import AmbiguousInputError, InputError, NoLabelsError
 from thresholdlab.core.numbers import number, typed_number
 from thresholdlab.core.text import counted
 from thresholdlab.decision.record import title_of
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.label_scores import LabelScores
-from thresholdlab.io.roles import ROLES, Role, Roles
+from thresholdlab.io.roles import NONE, ROLES, Role, Roles
 from thresholdlab.io.scores import Cases, Scores
 from thresholdlab.io.split import parts_of
 from thresholdlab.ui.memory import remember
+from thresholdlab.ui.mount import PREVALENCE, dial
 from thresholdlab.ui.widgets import (
     bound,
     details,
@@ -53,7 +55,7 @@ def sidebar(space: Workspace, *, has_prevalence: bool) -> None:
         _generator(space)
         column_controls(space)
         if has_prevalence and not (
-            space.source.problem or space.focus or space.cases.roles.abstain
+            space.source.problem or space.focus or space.cases.curves.first.words is not FLAGGING
         ):
             _prevalence(space)
         bound(
@@ -171,10 +173,10 @@ def _prevalence(space: Workspace) -> None:
     def switch(is_on: bool) -> None:
         if is_on:
             start = {"prevalence": min(0.999, float(f"{observed:.3g}"))}
-            revise(**space.settings.pop("prevalence", start))
+            revise(**space.settings.get("prevalence", start))
         else:
-            space.settings["prevalence"] = {"prevalence": plan.prevalence, "volume": plan.volume}
-            revise(prevalence=None, volume=None)
+            was = {"prevalence": plan.prevalence, "volume": plan.volume}
+            space.set("prevalence", was, choice=space.choice.revised(prevalence=None, volume=None))
 
     is_on = (plan.prevalence, plan.volume) != (None, None)
     bound(
@@ -190,6 +192,7 @@ def _prevalence(space: Workspace) -> None:
     )
     if not is_on:
         return
+    dial(space, PREVALENCE, label_visibility="collapsed")
     left, right = st.columns(2, gap="xsmall")
     with left:
         bound(
@@ -218,7 +221,7 @@ def _prevalence(space: Workspace) -> None:
 
 _DEPENDENTS = {
     "label": ("positive", "ignore", "label_above", "model_positive"),
-    "score": ("element", "predicted", "logits", "percent", "model_positive"),
+    "score": ("element", "predicted", "logits", "percent", "model_positive", "lower_is_positive"),
     "multilabel": ("label", "score", "positive"),
     "split": ("tune_on", "report_on"),
     "tune_on": ("report_on",),
@@ -323,7 +326,7 @@ def _control(space: Workspace, source: Source, role: Role) -> None:
         _choose(space, key, scores.positive, names)
     elif role.kind == "part" and scores:
         parts = remember(
-            "parts", scores, lambda: parts_of(scores.table, scores.roles.split or "")[1]
+            "split names", scores, lambda: parts_of(scores.table, scores.roles.split or "")[1]
         )
         if key == "tune_on":
             _choose(space, key, value, parts)
@@ -348,17 +351,9 @@ def _setter(space: Workspace, option: str) -> Callable[[Any], None]:
         changed = source.setting(**afresh | {option: value})
         if option == "sheet" and changed.problem:  # the roles go only if this sheet lacks them
             changed = changed.setting(**vars(Roles()))
-        if option in ROLES and not _changes_tuning_rows(option, source.roles):
-            changed = changed.setting(recalibration=source.recalibration)
         reread(space, changed)
 
     return store
-
-
-def _changes_tuning_rows(role: str, roles: Roles) -> bool:
-    if role in ("time", "day_first"):
-        return bool(roles.tune_until)
-    return role != "group" and ROLES[role].changes_results
 
 
 def _choose(
@@ -368,16 +363,17 @@ def _choose(
     choices: Sequence[str],
     meaning: str | None = None,
 ) -> None:
-    """A menu for one option. An optional role, which shows its `meaning`, can be cleared."""
+    """A menu for one option. An optional role, which shows its `meaning`, can be "None"."""
     bound(
         st.selectbox,
         CONTROLS[option],
-        value if value in choices else None,
-        lambda chosen: _setter(space, option)(chosen or ("" if meaning else None)),
+        value if value in choices else "" if meaning else None,
+        _setter(space, option),
         key=f"role-{option}",
-        options=choices,
+        options=[*[""] * bool(meaning), *choices],
+        format_func=lambda choice: choice or "None",
         help=meaning,
-        **({"placeholder": "None", "index": None} if meaning else {"placeholder": "Choose"}),
+        placeholder="Choose",
     )
 
 
@@ -457,6 +453,13 @@ def reading_problem(space: Workspace, source: Source) -> None:
                     for each in problem.answers
                 },
                 key=str(id(source)),
+            )
+        if isinstance(problem, NoLabelsError):
+            st.button(
+                "Go on without labels",
+                on_click=_answer,
+                args=(space, source, {"label": NONE}),
+                help="Choose a threshold by how much it flags, or to match an earlier record.",
             )
         if source.is_read:
             preview(source, key=f"preview-{id(source)}")
@@ -561,6 +564,8 @@ def _reading(scores: Cases) -> list[str]:
     direction = f"{'lower' if roles.lower_is_positive else 'higher'} is positive"
     if not isinstance(scores, Scores):
         return [direction]
+    if not scores.curve.is_labelled:
+        return ["no labels", f"score: {roles.score}, {direction}"]
     share = number(scores.curve.sample_prevalence, "percent")
     if roles.abstain:
         return [f"truth: {roles.label}", f"{share} of all predictions are right"]

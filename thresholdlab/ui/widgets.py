@@ -26,9 +26,11 @@ from thresholdlab.core.text import clinical_terms, is_clinical
 from thresholdlab.io.formats.write import csv_bytes
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.text import TEMPLATES
+from thresholdlab.ui.live import drawing
 from thresholdlab.ui.memory import forget
 from thresholdlab.ui.wording import for_page
-from thresholdlab.ui.workspace import SAMPLES, keep_in_step, workspace, write_address
+from thresholdlab.ui.workspace import SAMPLES, keep_in_step, workspace
+from thresholdlab.ui.workspace.current import end_run, is_overtaken
 
 _DELIVERY_SECONDS = 60
 _TEXT = TEMPLATES.from_string('<p class="tl-{{ style }}-text">{{ text }}</p>')
@@ -48,14 +50,15 @@ def plainly(draw: Callable[[], None]) -> Callable[[], None]:
     def guarded() -> None:
         keep_in_step()
         try:
-            with visitors_terms():
+            with visitors_terms(), drawing():
                 if st.session_state.setdefault("worded", is_clinical()) != is_clinical():
                     st.session_state["worded"] = is_clinical()
                     forget()  # Kept results hold sentences.
                 draw()
         except (InputError, GoalNotMetError) as error:
             notice(error, "error")
-        write_address()
+        st.session_state.get("download", {}).setdefault("is_offered", False)
+        end_run()
 
     return guarded
 
@@ -164,16 +167,20 @@ def download(
 
     def ask() -> None:
         st.session_state["download"] = {"key": key, "at": time.monotonic_ns()}
+        if is_overtaken():  # The next run shows the other tab's work, which was not asked for.
+            st.session_state["download"]["make"] = make
+            st.toast("That file is of what was on screen. Another tab has changed the work since.")
 
     st.button(label, key, on_click=ask, icon=":material/download:", **options)
     asked = st.session_state.get("download", {})
-    if asked.get("key") == key and time.monotonic_ns() - asked["at"] < _DELIVERY_SECONDS * 1e9:
+    is_wanted = asked.get("key") == key and asked.setdefault("is_offered", True)
+    if is_wanted and time.monotonic_ns() - asked["at"] < _DELIVERY_SECONDS * 1e9:
         # The file is made in another thread, which must word it as this one would.
         delivery, context = f"delivery-{asked['at']}", copy_context()
         with st.container(key=delivery, gap=None):
             st.download_button(
                 "Making the file",
-                lambda: context.copy().run(make),
+                lambda: context.copy().run(asked.get("make", make)),
                 name,
                 mime,
                 on_click="ignore",
@@ -210,7 +217,8 @@ def bound(
     def on_change() -> None:
         # Streamlit also calls this for a widget that it has dropped and the browser still reports.
         nonlocal shown
-        if state[identity] != shown:
+        # A menu reports None on Escape and when its script is late, and nobody can choose that.
+        if state[identity] != shown and not (widget is st.selectbox and state[identity] is None):
             shown, state[f"{key} edited"] = state[identity], True
             _attempt(key, lambda: store(shown))
 

@@ -16,6 +16,8 @@ CONTROLS = {key: role.label for key, role in ROLES.items()} | {
     "cost_fp": "A false alarm costs",
     "cost_tp": "A catch costs",
     "cost_tn": "A right pass costs",
+    "expected_cost": "Decide by expected cost",
+    "match": "Match its volume",
     "per": "A threshold for each",
     "sheet": "Sheet",
     "encoding": "Text encoding",

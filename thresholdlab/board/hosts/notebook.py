@@ -21,7 +21,7 @@ from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.selection.plan import Plan, plan_of
 from thresholdlab.core.text import clinical_terms, is_clinical
 from thresholdlab.io.dataset import read_scores
-from thresholdlab.io.formats.write import write_file
+from thresholdlab.io.formats.write import refuse_data_file, write_file
 from thresholdlab.io.scores import Scores
 
 _ACTIONS = {"threshold": "flag", "review_from": "review"}
@@ -66,6 +66,7 @@ class LiveBoard(anywidget.AnyWidget):
         """Write the board as one HTML page that works offline. It holds counts, and no rows."""
         with clinical_terms(self._is_clinical):
             page = board_page(self._solver, self._choice)
+        refuse_data_file(os.fspath(path))
         write_file(os.fspath(path), page.encode(), inputs=self._inputs)
 
     @traitlets.validate(*_ACTIONS)

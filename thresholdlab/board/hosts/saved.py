@@ -5,10 +5,10 @@ from __future__ import annotations
 import gzip
 from base64 import b64encode
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from plotly.offline import get_plotlyjs
 
@@ -24,6 +24,31 @@ Variant = dict[str, Any]
 """All that the page needs for one curve: the board's messages, and the plan's picks."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class SavedSetting:
+    label: str
+    control: Literal["slider", "menu", "button"]
+    names: Sequence[str]
+    variants: Sequence[Variant | None]
+    """One for each name. None stands for the sheet's own."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sheet:
+    """One board, and what it becomes as each of some settings is changed."""
+
+    name: str = ""
+    title: str
+    task: str
+    about: str = ""
+    variant: Variant
+    settings: Sequence[SavedSetting] = ()
+
+    @property
+    def packed(self) -> str:
+        return _packed(to_json({"variant": self.variant, "settings": self.settings}, compact=True))
+
+
 def view_for(choice: Choice) -> View:
     """The board on its own, with a tile for each metric of the goal."""
     if choice.plan.has_zones:
@@ -36,35 +61,17 @@ def board_page(solver: Solver, choice: Choice) -> str:
     """The page for one curve. It holds no rows."""
     variant = variant_of(solver, choice, view_for(choice))
     goal = f"When this was saved, the goal was the {choice.plan.describe()}."
-    return page("Where to put the threshold", [variant], task=goal)
+    title = "Where to put the threshold"
+    return page(title, [Sheet(title=title, task=goal, variant=variant)])
 
 
-def page(
-    title: str,
-    variants: Sequence[Variant],
-    *,
-    first: int = 0,
-    task: str = "",
-    setting: str = "",
-    next_label: str = "",
-) -> str:
-    """Several variants get a menu called `setting`, and with `next_label` a button too."""
+def page(title: str, sheets: Sequence[Sheet]) -> str:
+    """Several sheets get a row of links."""
     template = TEMPLATES.from_string((STATIC / "page.html").read_text(encoding="utf-8"))
-    return template.render(
-        title=title,
-        variants=variants,
-        first=first,
-        task=task,
-        setting=setting,
-        next_label=next_label,
-        styles=styles(),
-        script=script("saved"),
-    )
+    return template.render(title=title, sheets=sheets, styles=styles(), script=script("saved"))
 
 
-def variant_of(
-    solver: Solver, choice: Choice, view: View, *, name: str = "", answer: str = ""
-) -> Variant:
+def variant_of(solver: Solver, choice: Choice, view: View, *, answer: str = "") -> Variant:
     # Another goal would need another scene.
     view = replace(view, controls=tuple(each for each in view.controls if each != "goal"))
     board, curve = Board(), solver.curves.first
@@ -76,7 +83,7 @@ def variant_of(
         cursor = board.messages(curve, choice, other.bars(aimed), view)["cursor"]
         return {"bars": cursor["bars"], "note": " ".join(other.shown(aimed).notes)}
 
-    variant: Variant = {"name": name, "answer": answer}
+    variant: Variant = {"answer": answer}
     variant |= board.messages(curve, solver.shown(choice), solver.bars(choice), view)
     if view.shows("best"):
         sliders = Sliders.of(choice, curve, movable=True)
@@ -119,4 +126,8 @@ def _read(pattern: str) -> dict[str, str]:
 
 @cache
 def _packed_plotly() -> str:
-    return b64encode(gzip.compress(get_plotlyjs().encode(), compresslevel=6, mtime=0)).decode()
+    return _packed(get_plotlyjs().encode())
+
+
+def _packed(content: bytes) -> str:
+    return b64encode(gzip.compress(content, compresslevel=6, mtime=0)).decode()

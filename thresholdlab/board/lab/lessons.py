@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -223,10 +222,6 @@ class Lesson:
     """The settings that are in view. "seed" is the button for a new draw."""
     board_controls: tuple[str, ...] = ()
     """The board's own, as `View.controls` names them."""
-    saved_setting: str = "seed"
-    """The one setting that can change in a saved page."""
-    saved_values: tuple[Any, ...] = ()
-    """What it can change to. Seeds count on from the one in use."""
     needs_bar: bool = True
     has_model: bool = True
 
@@ -249,11 +244,10 @@ LESSONS = {
         question="Ten cases have a score each. How well do the scores rank them?",
         task="Drag the bar slowly to the left, a case at a time. Watch the curve and the pairs.",
         answer=roc,
-        preset={"separation": 1.0, "seed": 28},
+        preset={"separation": 1.0, "seed": 12},
         threshold=math.inf,
         tiles=("recall", "fpr"),
         controls=("separation", "seed"),
-        saved_values=(1, 2, 3, 4),
         has_model=False,
     ),
     "paradox": Lesson(
@@ -275,8 +269,6 @@ LESSONS = {
         tiles=("accuracy", "recall"),
         panels=("roc",),
         controls=("remedy",),
-        saved_setting="remedy",
-        saved_values=("none", "priors"),
         needs_bar=False,
     ),
     "rare": Lesson(
@@ -288,8 +280,6 @@ LESSONS = {
         tiles=("precision", "recall", "fpr"),
         panels=("roc", "precision_recall"),
         controls=("prevalence",),
-        saved_setting="prevalence",
-        saved_values=(0.01, 0.05, 0.2, 0.5),
     ),
     "beta": Lesson(
         title="What β does",
@@ -310,7 +300,6 @@ LESSONS = {
         tiles=(F_BETA,),
         panels=("goal",),
         controls=("test_size", "seed"),
-        saved_values=(1, 2, 3, 4, 5, 6, 7),
         board_controls=("best",),
     ),
     "costs": Lesson(
@@ -323,8 +312,6 @@ LESSONS = {
         tiles=("cost",),
         panels=("goal",),
         controls=("miss_cost",),
-        saved_setting="miss_cost",
-        saved_values=(1, 3, 9, 19, 49),
         board_controls=("best",),
     ),
 }

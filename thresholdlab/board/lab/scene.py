@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from thresholdlab.board.choice import Choice, Solver
+from thresholdlab.board.messages import Keep, keeper
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Point
 from thresholdlab.core.curve.parts import ALL, Curves
@@ -153,21 +154,13 @@ def class_names(classes: int) -> tuple[str, ...]:
     return ("negative", "positive") if classes == 2 else tuple("ABCDE"[:classes])
 
 
-Keep = Callable[[str, Any, Callable[[], Any]], Any]
-"""A host's cache. It takes a name, a key, and a function to call when that name's key changes."""
-
-
-def keep_nothing(name: str, key: Any, compute: Callable[[], Any]) -> Any:
-    return compute()
-
-
 @dataclass(frozen=True, eq=False)
 class Scene:
     values: Values
     choice: Choice
     has_model: bool = True
     """Without one, the scores are those of ten cases."""
-    keep: Keep = keep_nothing
+    keep: Keep = field(default_factory=keeper)
 
     @cached_property
     def experiment(self) -> Experiment:

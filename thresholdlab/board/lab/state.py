@@ -5,22 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
+from typing import Any
 
 from thresholdlab.board.choice import F_BETA, GOALS, Choice
 from thresholdlab.board.content import PRIOR_ADJUSTED
-from thresholdlab.board.hosts.saved import Variant, page, variant_of
+from thresholdlab.board.hosts.saved import SavedSetting, Sheet, Variant, page, variant_of
 from thresholdlab.board.lab.cases import case_panels
 from thresholdlab.board.lab.lessons import FREE_PLAY, LESSONS, Lesson
 from thresholdlab.board.lab.scene import (
     DEFAULTS,
     MOST_SEED,
+    SECTIONS,
     SETTINGS,
-    Keep,
     Scene,
     Values,
-    keep_nothing,
     within,
 )
+from thresholdlab.board.messages import Board, Keep, keeper
 from thresholdlab.board.panels import Plane, View
 from thresholdlab.charts import lab as charts
 from thresholdlab.core.curve.parts import PerThreshold, Placement
@@ -29,6 +31,14 @@ from thresholdlab.core.numbers import read_threshold, threshold_text
 from thresholdlab.simulate.truth import shown_rows, terrain
 
 _BEST, _NOTHING = "best", "none"
+_DRAWN = [name for name in SETTINGS if name not in ("answer", "large", "folds", *SECTIONS)]
+LIVE = [
+    name
+    for name in _DRAWN
+    if not isinstance(DEFAULTS[name], str) and name not in ("classes", "seed")
+]
+"""The settings whose sliders show their effect while they are held."""
+_DRAWS = 7
 
 
 @dataclass
@@ -55,8 +65,20 @@ class Lab:
     def switch(self, name: str, is_on: bool) -> None:
         self.values[name] = "yes" if is_on else "no"
 
-    def scene(self, keep: Keep = keep_nothing) -> Scene:
-        return Scene(self.values, self.choice, self.lesson.has_model, keep)
+    def scene(self, keep: Keep | None = None) -> Scene:
+        return Scene(self.values, self.choice, self.lesson.has_model, keep or keeper())
+
+    def at(self, name: str, value: Any) -> Lab:
+        """A copy with one setting changed."""
+        return replace(self, values=self.values | {name: value})
+
+    def frame(self, name: str, value: Any) -> dict[str, Any]:
+        """The board as it would be with one setting changed, but with the same tiles."""
+        other, tiles = self.at(name, value), tiles_of(self.lesson, self.scene())
+        keep, board = _stage(self.lesson_key, tiles, *(other.values[each] for each in _DRAWN))
+        solver, view = (scene := other.scene(keep)).solver, view_of(self.lesson, scene)
+        shown, bars = solver.shown(scene.choice), solver.bars(scene.choice)
+        return board.frame(scene.curve, shown, bars, replace(view, tiles=tiles))
 
     def answer(self, scene: Scene) -> str:
         """The lesson's answer once it is asked for, or why there can be none."""
@@ -112,28 +134,35 @@ class Lab:
             raise ValueError(text)
 
 
+@lru_cache(maxsize=128)
+def _stage(*_settings: object) -> tuple[Keep, Board]:
+    """What a frame's charts are kept in. They follow from the settings, so a room shares them."""
+    return keeper(), Board()
+
+
 def _at(choice: Choice, threshold: float) -> Choice:
     return choice.placing(Placement(PerThreshold(threshold)))
 
 
+def tiles_of(lesson: Lesson, scene: Scene) -> tuple[str, ...]:
+    choice = scene.choice
+    is_wanted = {
+        "cost": scene.miss_cost != 1,
+        F_BETA: choice.beta != 1,
+        PRIOR_ADJUSTED: choice.plan.prior != 0.5,
+    }
+    aims = [choice.goal] * (choice.goal != lesson.goal)
+    return tuple(dict.fromkeys([*lesson.tiles, *aims, *filter(is_wanted.get, is_wanted)]))
+
+
 def view_of(lesson: Lesson, scene: Scene) -> View:
     """The lesson's own parts, and those for any goal, β or cost that a link brings to it."""
-    choice = scene.choice
-    tiles, controls = list(lesson.tiles), list(lesson.board_controls)
-    if choice.goal != lesson.goal:
-        tiles.append(choice.goal)
-        controls += ["goal", "best"]
-    if scene.miss_cost != 1:
-        tiles.append("cost")
-    if choice.beta != 1:
-        tiles.append(F_BETA)
-        controls.append("beta")
-    if choice.plan.prior != 0.5:
-        tiles.append(PRIOR_ADJUSTED)
-        controls.append("prior")
+    choice, controls = scene.choice, list(lesson.board_controls)
+    controls += ["goal", "best"] * (choice.goal != lesson.goal)
+    controls += ["beta"] * (choice.beta != 1) + ["prior"] * (choice.plan.prior != 0.5)
     view = View(
         panels=lesson.panels,
-        tiles=tuple(dict.fromkeys(tiles)),
+        tiles=tiles_of(lesson, scene),
         controls=tuple(controls),
         scale="linear",
         arrangement="lesson" if lesson.answer else "plane",
@@ -160,19 +189,44 @@ def _plane(scene: Scene) -> Plane:
 
 
 def lesson_page(lab: Lab) -> str:
-    """The lab as it stands, and at each value of the setting that its lesson asks you to change."""
-    lesson, name = lab.lesson, lab.lesson.saved_setting
-    now, others = lab.values[name], lesson.saved_values
-    if name == "seed":
-        others = tuple((now + step) % (MOST_SEED + 1) for step in others)
-    values = sorted({now, *others})
-    return page(
-        lesson.question or "Imbalance lab",
-        [_variant(replace(lab, values=lab.values | {name: value})) for value in values],
-        first=values.index(now),
+    """The lab as it stands, and at each value of each setting that its lesson has in view."""
+    return page(lab.lesson.question or "Imbalance lab", [_sheet(lab)])
+
+
+@cache
+def workshop_page() -> str:
+    """Every lesson from its beginning, and then free play."""
+    keys = sorted(LESSONS, key=FREE_PLAY.__eq__)
+    return page("Imbalance workshop", [_sheet(Lab.opened({"lesson": key})) for key in keys])
+
+
+def _sheet(lab: Lab) -> Sheet:
+    lesson, settings = lab.lesson, []
+    for name in lesson.controls:
+        about, now = SETTINGS[name], lab.values[name]
+        seeds = [(lab.values["seed"] + step) % (MOST_SEED + 1) for step in range(_DRAWS + 1)]
+        values = seeds if name == "seed" else list(about.options)
+        settings.append(
+            SavedSetting(
+                label="New draw" if name == "seed" else about.label,
+                control="button" if name == "seed" else "slider" if name in LIVE else "menu",
+                names=list(map(about.text, values)),
+                variants=[None if each == now else _variant(lab.at(name, each)) for each in values],
+            )
+        )
+    shown = ("model", "remedy", "ratio", "size", "prevalence", "test_size") * lesson.has_model
+    facts = (
+        f"{SETTINGS[name].label}: {SETTINGS[name].text(lab.values[name])}."
+        for name in _DRAWN
+        if name in (*shown, "separation", "seed") or lab.values[name] != DEFAULTS[name]
+    )
+    return Sheet(
+        name=lesson.title,
+        title=lesson.question or "Imbalance lab",
         task=lesson.task,
-        setting=SETTINGS[name].label,
-        next_label="New draw" if name == "seed" else "",
+        about=" ".join(facts),
+        variant=_variant(lab),
+        settings=settings,
     )
 
 
@@ -184,5 +238,4 @@ def _variant(lab: Lab) -> Variant:
     if lesson.answer:
         start = threshold_text(scene.point.threshold)
         answer = f"With the bar where it was saved ({start}): {lesson.answer(scene)}"
-    name = SETTINGS[lesson.saved_setting].text(lab.values[lesson.saved_setting])
-    return variant_of(scene.solver, scene.choice, view_of(lesson, scene), name=name, answer=answer)
+    return variant_of(scene.solver, scene.choice, view_of(lesson, scene), answer=answer)

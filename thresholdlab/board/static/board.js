@@ -45,7 +45,8 @@ export class Board {
 
   build(layout) {
     const spec = JSON.parse(layout);
-    [this.layout, this.spec] = [layout, spec];
+    const focused = this.root.querySelector(":focus")?.ariaLabel;
+    [this.layout, this.spec, this.ownSpec, this.previewed] = [layout, spec, spec, null];
     this.root.dataset.arrangement = spec.arrangement;
     this.panels.forEach((panel) => panel.destroy());
     this.row = this.pointedAt = this.typing = null;
@@ -68,6 +69,31 @@ export class Board {
       explanation,
       element("div", "tl-bottom", {}, ...bottom),
     );
+    const named = [...this.root.querySelectorAll("[aria-label]")];
+    if (focused) named.find((node) => node.ariaLabel === focused)?.focus({ preventScroll: true });
+  }
+
+  // While a slider outside the board is held: its frame, or with null the board's own scene again.
+  // A frame that is late leaves the counts blank, as they would be another step's.
+  preview(frame, isLate = false) {
+    this.isLate = isLate;
+    if (this.row && frame !== this.previewed && !isLate) {
+      [this.previewed, this.spec] = [frame, frame?.spec ?? this.ownSpec];
+      this.panels.forEach((panel, index) => panel.preview(frame && frame.spec.panels[index]));
+      this.stand(frame ?? { cursor: this.cursor });
+    }
+    this.paintSoon();
+  }
+
+  stand({ cursor, table }) {
+    for (const bar of this.bars) {
+      const { row, index } = cursor.bars[bar.action];
+      // A host without Python names only the stop.
+      bar.row = row ? new Table(row, this.steps).row(0) : (table ?? bar.table).row(index);
+      bar.position = bar.row.value("position");
+      bar.index = index;
+    }
+    this.row = this.flagBar.row;
   }
 
   // Take Python's word for where things stand, unless the user has moved on since it was asked.
@@ -77,14 +103,7 @@ export class Board {
     if (cursor.serial >= this.serial) [this.serial, this.unanswered] = [cursor.serial, {}];
     if (this.row && (this.isHeld || this.isWaiting)) return;
     Object.assign(this.steps, cursor.steps);
-    for (const bar of this.bars) {
-      const { row, index } = cursor.bars[bar.action];
-      // A host without Python names only the stop.
-      bar.row = row ? new Table(row, this.steps).row(0) : bar.table.row(index);
-      bar.position = bar.row.value("position");
-      bar.index = index;
-    }
-    this.row = this.flagBar.row;
+    this.stand(this.previewed ?? { cursor });
     this.hasMoved = this.isTableStale = false;
     this.paint();
   }
@@ -95,7 +114,7 @@ export class Board {
 
   // Whether the row at hand belongs to the thresholds on show. Only Python can count a typed one.
   get isCounted() {
-    return !this.typing && !this.isTableStale && this.bars.every((bar) => this.typedFor(bar) === undefined);
+    return !this.typing && !this.isTableStale && !this.isLate && this.bars.every((bar) => this.typedFor(bar) === undefined);
   }
 
   typedFor(bar) {
@@ -114,6 +133,7 @@ export class Board {
   }
 
   moveTo(bar, index, position) {
+    if (this.previewed) this.preview(null);
     bar.index = Math.min(bar.table.length - 1, Math.max(0, index));
     this.row = bar.row = bar.table.row(bar.index);
     bar.position = position ?? this.row.value("position");
@@ -219,6 +239,7 @@ export class Board {
     for (const part of [this.controls, this.readouts, ...this.panels]) part.paint();
     this.root.dataset.counted = this.isCounted;
     const isDrawn = this.panels.every((panel) => panel.plotly);
+    this.root.dataset.moving = Boolean(this.previewed || this.hasMoved);
     this.root.dataset.settled = isDrawn && !this.isWaiting && !this.isHeld;
   }
 }

@@ -1,17 +1,23 @@
-// Shapes over a chart, which light up as the bar passes their case. They come from board/cases.py.
+// Shapes over a chart, which light up as the bar passes their case. They come from lab/cases.py.
 import { element, setText } from "./dom.js";
 
 export class Drawing {
-  constructor({ shapes, captions }, panel) {
+  constructor(spec, panel) {
     this.panel = panel;
+    this.caption = panel.node.appendChild(element("p", "tl-story"));
+    this.load(spec);
+  }
+
+  load({ shapes, captions }) {
+    this.shapes?.forEach(({ node }) => node.remove());
     this.captions = captions;
     this.shapes = shapes.map((shape) => {
       const node = element("div", `tl-shape tl-${shape.kind}`, {}, shape.text);
       node.style.setProperty("--class", shape.colour);
       return { ...shape, node };
     });
-    panel.area.prepend(...this.shapes.map((shape) => shape.node));
-    this.caption = panel.node.appendChild(element("p", "tl-story"));
+    this.panel.area.prepend(...this.shapes.map((shape) => shape.node));
+    this.resize();
   }
 
   resize() {

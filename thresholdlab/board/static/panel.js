@@ -2,11 +2,14 @@
 import { element, setText, swatch } from "./dom.js";
 import { Drawing } from "./drawing.js";
 import { Plane } from "./plane.js";
+import { Sketch } from "./sketch.js";
 import { Timeline } from "./timeline.js";
+
+const AXES_MS = 80;
 
 export class Panel {
   constructor(spec, board) {
-    this.spec = spec;
+    this.spec = this.ownSpec = spec;
     this.board = board;
     this.drawnSteps = {};
     this.chart = element("div", "tl-chart", { role: "img", "aria-label": spec.title });
@@ -17,7 +20,7 @@ export class Panel {
     const keys = this.legend.map((entry) =>
       element("span", "tl-key", {}, swatch(entry.colour, entry.dash), entry.node),
     );
-    const title = element("b", "", {}, spec.title);
+    const title = (this.title = element("b", "", {}, spec.title));
     this.node = element(
       "section",
       `tl-card tl-panel tl-panel-${spec.name}`,
@@ -53,6 +56,23 @@ export class Panel {
     this.plane = spec.plane && new Plane(spec.plane, this);
     this.drawing = spec.drawing && new Drawing(spec.drawing, this);
     this.timeline = spec.timeline && new Timeline(spec.timeline, this);
+  }
+
+  // Another scene's panel in this one's place, or with null its own again.
+  preview(spec) {
+    this.spec = spec ?? this.ownSpec;
+    const { figure, markers, plane, drawing, title } = this.spec;
+    setText(this.title, title);
+    this.markers.forEach((marker, index) => Object.assign(marker, markers[index]));
+    this.plane?.load(plane);
+    this.drawing?.load(drawing);
+    if (!this.width) return;
+    (this.sketch ??= new Sketch(this)).draw(spec ? figure.data : []);
+    this.node.classList.toggle("tl-sketched", Boolean(spec));
+    // Plotly follows with the axes when it can, and only if they differ.
+    clearTimeout(this.redraw);
+    const isStale = this.drawnAxes !== JSON.stringify(figure.layout) || (!spec && this.isBare);
+    if (isStale) this.redraw = setTimeout(() => this.draw(), spec ? AXES_MS : 0);
   }
 
   buildBar(bar) {
@@ -126,7 +146,10 @@ export class Panel {
     if (ticktext && this.width < 7 * ticktext.join("  ").length) {
       sized.xaxis.ticktext = ticktext.map((text, index) => (index % 2 ? text : ""));
     }
-    await plotly.react(this.chart, data, sized, { staticPlot: true });
+    [this.drawnAxes, this.isBare] = [JSON.stringify(layout), this.spec !== this.ownSpec];
+    // Without a trace on it, an axis is not drawn.
+    const bare = data.map(({ yaxis }) => ({ x: [], y: [], yaxis }));
+    await plotly.react(this.chart, this.isBare ? bare : data, sized, { staticPlot: true });
     this.plotly = plotly;
     this.board.paint();
   }
@@ -164,14 +187,15 @@ export class Panel {
 
   followSlider({ y, trace }) {
     const { table } = this.board.flagBar;
-    const { by } = table.columns[y];
-    if (!by || !this.plotly || this.drawnSteps[y] === table.steps[by]) return;
+    const by = table.columns[y]?.by;
+    if (!by || !this.plotly || this.isBare || this.drawnSteps[y] === table.steps[by]) return;
     this.drawnSteps[y] = table.steps[by];
     this.plotly.restyle(this.chart, { y: [table.series(y)] }, [trace]);
   }
 
   destroy() {
     this.observer.disconnect();
+    clearTimeout(this.redraw);
     this.plotly?.purge(this.chart);
   }
 }

@@ -18,6 +18,12 @@ export class JointBoard extends Board {
     this.send({ [bar.action]: threshold, moves: [...others, move] });
   }
 
+  preview(frame, isLate) {
+    super.preview(frame, isLate);
+    const table = this.previewed?.parts ?? this.parts.ownTable;
+    if (table && table !== this.parts.table) this.parts.take(table);
+  }
+
   paint() {
     super.paint();
     this.parts.paint();
@@ -52,7 +58,7 @@ class Parts {
 
   show(parent, { table, version }) {
     if (this.root.parentNode !== parent) parent.append(this.root);
-    this.version = version;
+    [this.version, this.ownTable] = [version, table];
     if (table !== this.table) this.take(table);
     this.paint();
   }

@@ -8,11 +8,16 @@ const RING_SPACING = 13;
 export class Plane {
   constructor(spec, panel) {
     this.panel = panel;
+    this.canvas = panel.area.appendChild(element("canvas", "tl-plane", { role: "img" }));
+    this.load(spec);
+  }
+
+  load(spec) {
+    this.painted = null;
     for (const name of ["grid", "x", "y"]) this[name] = unpack(spec[name], Float32Array);
     this.surface = unpack(spec.surface, Float64Array);
     this.isPositive = unpack(spec.isPositive, Uint8Array);
     this.ranks = unpack(spec.ranks, Uint32Array);
-    this.canvas = panel.area.appendChild(element("canvas", "tl-plane", { role: "img" }));
   }
 
   resize() {

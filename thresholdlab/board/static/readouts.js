@@ -67,7 +67,8 @@ export class Readouts {
 
   paint() {
     const { board } = this;
-    const { row, pointedAt, cursor, spec } = board;
+    const { row, pointedAt, spec } = board;
+    const cursor = { ...board.cursor, note: (board.previewed ?? board).cursor.note };
     setText(this.sentence, this.status() ?? this.fill(spec.sentence));
     if (spec.unscaled) setText(this.unscaled, this.fill(spec.unscaled));
     for (const { cell, node, count } of this.cells) {

@@ -1,4 +1,4 @@
-// Looks up what Python computed. The format is described in board/table.py.
+// Looks up what Python computed. The format is described in board/content.py.
 export function unpack(base64, Type) {
   const letters = atob(base64);
   const bytes = new Uint8Array(letters.length);

@@ -38,7 +38,7 @@ from thresholdlab.core.curve.metrics import (
 )
 from thresholdlab.core.curve.sorting import both
 from thresholdlab.core.curve.tally import ClassCosts, Ranking, Rows, Tally, group_codes
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import typed_number
 from thresholdlab.core.text import Displayed, counted, listed, quoted
 
@@ -440,7 +440,8 @@ def takes_arrays(function: Callable[..., Value]) -> Callable[..., Value]:
     def public(*given: Any, **options: Any) -> Value:
         given = (*given, *(options.pop(name) for name in ("y_true", "y_score") if name in options))
         first, second = (*map(dimensions, given[:2]), 0, 0)[:2]
-        if first and first == second:
+        is_grouping = first == 2 and isinstance(given[:2][-1], tuple)  # Codes and names.
+        if first and first == second and not is_grouping:
             own = {name: options.pop(name) for name in _SWEEP_OPTIONS if name in options}
             given = ((sweep if first == 1 else sweep_labels)(*given[:2], **own), *given[2:])
         elif first == 1 and second == 2:
@@ -448,7 +449,7 @@ def takes_arrays(function: Callable[..., Value]) -> Callable[..., Value]:
                 "The scores have several columns. Give the positive class's, as in `proba[:, 1]`."
             )
         elif first == 1:
-            raise InputError("These look like labels alone. Give the scores after them.")
+            raise InputError("These look like labels alone. Give ", Option("y_score"), " too.")
         return function(*given, **options)
 
     return public

@@ -83,6 +83,8 @@ class Series:
         with np.errstate(divide="ignore", invalid="ignore"):
             noise = np.sqrt(1 / self._sizes(0, starts) + 1 / self._sizes(starts, stops))
             strength = np.nan_to_num((after - before if rising else before - after) / noise)
+        is_empty = np.array([not curve.cases for curve in self.curves])
+        strength[is_empty[starts] | (is_empty[stops - 1] & (stops < end))] = 0
         if wanted:
             strength[~(wanted.shortfall(after) > 0)] = 0
         # Lasting runs are few, so with half of the risk to themselves they are found sooner.

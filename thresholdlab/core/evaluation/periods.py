@@ -84,7 +84,9 @@ class Timeline:
             raise InputError("No row has a date.")
         first, last = days[is_dated].min(), days[is_dated].max()
         span = np.arange(first, last + _ONE_DAY, _ONE_DAY)
-        every = every or next(name for name in UNITS if len(span) <= _UNITS[name].usual_up_to)
+        offsets = np.where(is_dated, (days - first).view(np.int64), len(span))
+        gaps = np.diff(np.flatnonzero(np.bincount(offsets)[: len(span)]))
+        every = every or _suited(len(span), float(np.median(gaps)) if len(gaps) else 1)
         edges = _edges(first, last, every)
         if (size := len(edges) - 1) > MOST_PERIODS:
             raise InputError(
@@ -93,10 +95,8 @@ class Timeline:
                 Option("every"),
                 ".",
             )
-        offsets = np.where(is_dated, (days - first).view(np.int64), len(span))
         period_of_day = np.append(edges.searchsorted(span, "right") - 1, size)
         # Weekends, or rows that come once a month, leave gaps that make no period partial.
-        gaps = np.diff(np.flatnonzero(np.bincount(offsets)[: len(span)]))
         usual_gap = np.quantile(gaps, 0.9, method="higher") if len(gaps) else 1
         uncovered = [(0, first - edges[0]), (size - 1, edges[-1] - _ONE_DAY - last)]
         partial = frozenset(index for index, gap in uncovered if gap.astype(int) >= usual_gap)
@@ -112,6 +112,16 @@ class Timeline:
             return [f"{start.year}-Q{(start.month + 2) // 3}" for start in self.starts]
         length = {"month": 7, "year": 4}.get(self.every)
         return [start.isoformat()[:length] for start in self.starts]
+
+
+def _suited(span: int, gap: float) -> str:
+    """The shortest unit that suits so many days, and that rows so far apart do not leave empty."""
+    suits = (
+        name
+        for name, unit in _UNITS.items()
+        if span <= unit.usual_up_to and gap <= unit.size * (31 if unit.base == "M" else 1)
+    )
+    return next(suits, "year")
 
 
 def _edges(first: np.datetime64, last: np.datetime64, every: str) -> Days:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -61,6 +61,7 @@ class Scorecard:
     labels: Ints
     """Each row's true class, as a column of `proba`."""
     proba: Floats
+    weights: Floats | None = None
 
     @cached_property
     def predicted(self) -> Ints:
@@ -71,13 +72,13 @@ class Scorecard:
         """The confusion matrix: a row for each true class, a column for each predicted one."""
         width = self.proba.shape[1]
         cells = self.labels.astype(np.intp, copy=False) * width + self.predicted
-        return np.bincount(cells, minlength=width**2).reshape(width, width)
+        return np.bincount(cells, self.weights, width**2).reshape(width, width)
 
     @cached_property
     def by_class(self) -> Counts:
         """Each class against the rest. Index it for any metric: `by_class["f2"]`."""
         tp, true, predicted = self.matrix.diagonal(), self.matrix.sum(1), self.matrix.sum(0)
-        return Counts(tp, predicted - tp, true - tp, len(self.labels) - true - predicted + tp)
+        return Counts(tp, predicted - tp, true - tp, true.sum() - true - predicted + tp)
 
     @property
     def recall(self) -> Floats:
@@ -87,11 +88,13 @@ class Scorecard:
     def auc(self) -> Floats:
         """The AUC of each class against the rest."""
         columns = enumerate(self.proba.T)
-        return np.array([sweep_rows(self.labels == k, column.copy()).auc for k, column in columns])
+        return np.array(
+            [sweep_rows(self.labels == k, column.copy(), self.weights).auc for k, column in columns]
+        )
 
     @property
     def accuracy(self) -> float:
-        return float(self.matrix.trace() / len(self.labels))
+        return float(self.matrix.trace() / self.matrix.sum())
 
     @property
     def balanced_accuracy(self) -> float:
@@ -114,7 +117,9 @@ class Scorecard:
         """A probability of 0 counts as 2⁻⁵², as in scikit-learn, so the loss stays finite."""
         of_truth = self.proba[np.arange(len(self.labels)), self.labels]
         of_truth = of_truth / np.einsum("ij->i", self.proba)
-        return 0.0 - float(np.log(of_truth.clip(np.finfo(np.float64).eps)).mean())
+        return 0.0 - float(
+            np.average(np.log(of_truth.clip(np.finfo(np.float64).eps)), weights=self.weights)
+        )
 
     def macro(self, key: str) -> float:
         """The mean of any metric over the classes."""
@@ -260,6 +265,8 @@ class Predictions:
     proba: Floats
     labels: Ints | None
     """Each row's true class, as a column of `proba`, or -1 where it is not known."""
+    weights: Floats | None = field(default=None, kw_only=True)
+    """What each row counts as in the results."""
 
     @cached_property
     def predicted(self) -> Ints:
@@ -276,7 +283,10 @@ class Predictions:
         """The results on the rows that have a label."""
         if self.labels is None or not (known := self.labels >= 0).any():
             return None
-        return Scorecard(self.labels[known], self.proba if known.all() else self.proba[known])
+        proba = self.proba if known.all() else self.proba[known]
+        return Scorecard(
+            self.labels[known], proba, None if self.weights is None else self.weights[known]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -380,7 +390,9 @@ class StrengthPath:
         places = np.full(len(self.sizes) + 1, len(shown))  # the last is for the rest, and no label
         places[shown] = np.arange(len(shown))
         rows = places[moves.label] * size
-        cells = moves.tally(rows + places[moves.old], rows + places[moves.new], size**2)
+        cells = moves.tally(
+            rows + places[moves.old], rows + places[moves.new], size**2, weighted=True
+        )
         return cells.reshape(-1, size, size)[:, :-1, :-1]
 
     def best(self, goal: str = GOALS[0]) -> float:
@@ -403,58 +415,68 @@ class Moves:
     old: Ints
     new: Ints
     n_steps: int
+    weight: Floats | None
 
-    def tally(self, left: Ints, entered: Ints, size: int) -> Ints:
+    def tally(self, left: Ints, entered: Ints, size: int, *, weighted: bool = False) -> Ints:
         """How many rows each of `size` bins holds at every step, from the bins of each move."""
         offsets, cells = self.step * size, self.n_steps * size
-        arrivals = np.bincount(offsets + entered, minlength=cells)
-        departures = np.bincount((offsets + left)[self.step > 0], minlength=cells)
+        mass, is_later = self.weight if weighted else None, self.step > 0
+        arrivals = np.bincount(offsets + entered, mass, cells)
+        departures = np.bincount(
+            (offsets + left)[is_later], None if mass is None else mass[is_later], cells
+        )
         return (arrivals - departures).reshape(self.n_steps, size).cumsum(axis=0)
 
 
 def strength_path(
-    proba: Floats, labels: Ints | None, train: Floats, target: Floats, strengths: Floats = STEPS
+    proba: Floats,
+    labels: Ints | None,
+    train: Floats,
+    target: Floats,
+    strengths: Floats = STEPS,
+    mass: Floats | None = None,
 ) -> StrengthPath:
-    """`strengths` rise from 0. A label of -1 is not known."""
+    """`strengths` rise from 0. A label of -1 is not known. `mass` weighs the results."""
     width = proba.shape[1]
     weights = np.array([class_weights(train, target, strength) for strength in strengths])
     labels = np.full(len(proba), -1) if labels is None else labels
     size = max(1, _CELLS_A_BLOCK // width)
 
     def block(start: int) -> Ints:
-        return _moves(proba[start : start + size], labels[start : start + size], weights)
+        return _moves(proba[start : start + size], start, weights)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         found = np.hstack(list(pool.map(block, range(0, len(proba), size))))
-    step, label, own, old, new = found
-    moves = Moves(step, label, old, new, len(strengths))
+    step, row, own, old, new = found
+    label, is_known = labels[row], labels >= 0
+    moves = Moves(step, label, old, new, len(strengths), None if mass is None else mass[row])
     left, entered = (np.where((side == label) & (label >= 0), side, width) for side in (old, new))
     return StrengthPath(
         strengths=strengths,
         predicted=moves.tally(old, new, width),
         changed=moves.tally(old != own, new != own, 2)[:, 1],
-        hits=moves.tally(left, entered, width + 1)[:, :-1],
-        sizes=np.bincount(labels[labels >= 0], minlength=width),
+        hits=moves.tally(left, entered, width + 1, weighted=True)[:, :-1],
+        sizes=np.bincount(labels[is_known], None if mass is None else mass[is_known], width),
         moves=moves,
     )
 
 
-def _moves(proba: Floats, labels: Ints, weights: Floats) -> Ints:
-    """A column for each move: its step, the row's label, and its class at 0, before and after.
+def _moves(proba: Floats, first: int, weights: Floats) -> Ints:
+    """A column for each move: its step, its row from `first`, and its class at 0, before and after.
 
     In logarithms each class is a straight line in the strength, so it leads over one stretch at
     most. A row thus stays put between two steps at which it has the same class, and only the
     others are looked at in between, by halving.
     """
     own, last = (weighted_top(proba, weights[end]) for end in (0, -1))
-    found = [np.stack([np.zeros_like(own), labels, own, own, own])]
+    found = [np.stack([np.zeros_like(own), first + np.arange(len(own)), own, own, own])]
 
     def search(low: int, high: int, rows: Ints, before: Ints, after: Ints) -> None:
         moving = before != after
         rows, before, after = rows[moving], before[moving], after[moving]
         if high - low == 1:
             found.append(
-                np.stack([np.full(len(rows), high), labels[rows], own[rows], before, after])
+                np.stack([np.full(len(rows), high), first + rows, own[rows], before, after])
             )
         elif len(rows):
             middle = (low + high) // 2

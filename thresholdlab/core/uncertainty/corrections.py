@@ -228,6 +228,6 @@ def pseudo_count(curves: int, design_effect: float, *, is_macro: bool) -> float:
     return min(2, 2 * design_effect / curves) + 0.25 * is_macro
 
 
-def with_bias(margin: float, bias: float) -> Floats:
-    """A total's two margins. A mean of many small curves' ratios is biased, which one takes in."""
-    return np.array([min(bias, 0) - margin, max(bias, 0) + margin])
+def with_bias(bias: float) -> Floats:
+    """How a total's two limits move. A mean of many small curves' ratios is biased."""
+    return np.array([min(bias, 0), max(bias, 0)])

@@ -18,7 +18,7 @@ from thresholdlab.core.curve.parts import Curves, Points, checked_average, rows_
 from thresholdlab.core.curve.tally import ClassCosts, Ranking, hashed
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.uncertainty import corrections
-from thresholdlab.core.uncertainty.intervals import UNDEFINED, Estimate, Interval, estimates
+from thresholdlab.core.uncertainty.intervals import UNDEFINED, Estimate, Interval, estimates, share
 from thresholdlab.core.uncertainty.sizes import critical_value, weight_sums
 
 
@@ -147,14 +147,18 @@ class Influence:
         return Influence(difference, effects, self.repeats, 0.0, added_variance, (-np.inf, np.inf))
 
     def interval(self, confidence: float) -> Interval:
-        """Student's interval, stretched to the side on which the bias puts the truth."""
+        """Korn and Graubard's for a share, or else Student's, stretched to take in the bias."""
         size = self.repeats.sum()
         if np.isnan(self.value) or size < 2:
             return UNDEFINED
         variance = (self.repeats * self.effects**2).sum() * size / (size - 1) + self.added_variance
         margin = critical_value(confidence, size - 1) * np.sqrt(variance)
-        ends = self.value + corrections.with_bias(margin, self.bias)
-        return Interval(*ends.clip(*self.bounds).tolist())
+        ends = self.value + np.array([-margin, margin])
+        if self.bounds == (0, 1) and margin:  # A share's limits are skewed near its ends.
+            cases = max(self.value * (1 - self.value), margin) / variance
+            own = share(cases * self.value, cases * (1 - self.value), confidence)
+            ends = np.array([own.low, own.high])
+        return Interval(*(ends + corrections.with_bias(self.bias)).clip(*self.bounds).tolist())
 
 
 def _changes(points: Points, measure: Metric, steps: Floats) -> Floats:

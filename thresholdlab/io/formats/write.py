@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import io
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -21,7 +22,7 @@ import pyarrow.csv
 from xopen import xopen
 
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.text import joined, quoted
+from thresholdlab.core.text import counted, joined, listed, quoted
 from thresholdlab.io.formats.arrays import (
     as_text,
     first_bytes,
@@ -60,14 +61,33 @@ def write_file(
         target = Path(path).expanduser()
         if target.is_file() and any(_is_input(target, source) for source in inputs):
             raise InputError(f"{str(path)!r} is one of the inputs. Write to another file.")
-        if target.exists() and not target.is_file():
-            target.write_bytes(b"".join(pieces))  # a pipe or a device cannot be replaced
+        # A pipe or a device cannot be replaced, and a file behind /dev/stdout may be a log.
+        if target.exists() and (not target.is_file() or _is_descriptor(target)):
+            with target.open("ab") as stream:
+                stream.write(b"".join(pieces))
         else:
             _replace(Path(os.path.realpath(target)), pieces)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"Cannot write {str(path)!r}: {error.strerror}.") from None
+
+
+def _is_descriptor(target: Path) -> bool:
+    return bool(re.fullmatch(r"/dev/(std\w+|fd/\d+)|/proc/\w+/fd/\d+", str(target.absolute())))
+
+
+def refuse_data_file(path: str | Path) -> None:
+    """For a record, a page or code, which a slip of the hand must not put in a table's place."""
+    target = Path(path).expanduser()
+    is_table = target.suffix.lower() in {*FORMATS, *COMPRESSIONS, *_READ_ONLY} - {".txt", ".json"}
+    if target.suffix.lower() == ".json" and target.is_file():
+        with contextlib.suppress(OSError), target.open("rb") as file:
+            is_table = bool(
+                re.match(rb'\s*(\[|\{.*\}\s*\n\s*\{|\{\s*"[^"]*":\s*[\[{])', file.read(1 << 16))
+            )
+    if is_table:
+        raise InputError(f"{str(path)!r} is a name for data, which this is not. Give another.")
 
 
 def _is_input(target: Path, source: str | Path | None) -> bool:
@@ -96,6 +116,9 @@ def _replace(target: Path, pieces: Iterable[bytes]) -> None:
 FORMULA = r"(?s)[\t\r].*|\s*[-+=@＝＋－＠].*"
 SIGNED_NUMBER = r"\s*[-+](?:[0-9][0-9.,]*|[.,][0-9]+|inf|infinity)(?:e[-+]?[0-9]+)?%?\s*"
 BEGINS_FORMULA = np.isin(np.arange(256), list(" \t\n\f\r-+=@＝".encode()))
+# No spreadsheet can run these: a lone sign, a telephone number and a user's handle.
+INERT = r"\s*(?:[-+]+|\+[0-9]+(?: [0-9]+)+|@\w+)\s*"
+_READ_ONLY = (".xls", ".ods", ".npy", ".npz", ".sav", ".dta", ".zip")
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 BATCH_ROWS = 2**16
 SHEET_ROWS, SHEET_TEXT = 1_048_575, 32_767
@@ -193,13 +216,36 @@ def _is_plain(field: pa.Field) -> bool:
 
 
 def _defused(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    risky = BEGINS_FORMULA[first_bytes(text)]  # far quicker than a pattern, and rules out most
-    if risky.any():
-        suspects = text.filter(to_arrow(risky))
-        risky[risky.nonzero()] = matches(suspects, FORMULA) & ~matches(suspects, SIGNED_NUMBER)
+    risky = _could_run(text)
     if not risky.any():
         return text
     return pc.if_else(to_arrow(risky), pc.utf8_replace_slice(text, 0, 0, "'"), text)
+
+
+def _could_run(text: pa.ChunkedArray) -> np.ndarray:
+    risky = BEGINS_FORMULA[first_bytes(text)]  # far quicker than a pattern, and rules out most
+    if risky.any():
+        suspects, safe = text.filter(to_arrow(risky)), f"(?:{SIGNED_NUMBER}|{INERT})"
+        risky[risky.nonzero()] = matches(suspects, FORMULA) & ~matches(suspects, safe)
+    return risky
+
+
+def formula_notes(frame: Any, name: str | Path) -> list[str]:
+    """On the cells that get an apostrophe in a file of this name."""
+    if not {*Path(str(name).lower()).suffixes} & FORMATS.keys() <= {".csv", ".tsv", ".txt"}:
+        return []
+    data = flattened(to_table(frame))
+    texts = (
+        (f, cells) for f, cells in zip(data.schema, data.columns, strict=True) if not _is_plain(f)
+    )
+    sizes = {field.name: int(_could_run(_text(field, cells)).sum()) for field, cells in texts}
+    if not (total := sum(sizes.values())):
+        return []
+    return [
+        f"An apostrophe goes before {counted(total, 'cell')} in "
+        f"{listed(filter(sizes.get, sizes))}, "
+        "which a spreadsheet would run as a formula. JSON Lines, Parquet and .xlsx need none."
+    ]
 
 
 def _text(field: pa.Field, column: pa.ChunkedArray) -> pa.ChunkedArray:

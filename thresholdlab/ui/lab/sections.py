@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
-from thresholdlab.board.lab.scene import Scene, class_names
-from thresholdlab.board.lab.state import Lab, lesson_page, plane_of, view_of
+from thresholdlab.board.lab.scene import SETTINGS, Scene, class_names
+from thresholdlab.board.lab.state import LIVE, Lab, lesson_page, plane_of, view_of, workshop_page
 from thresholdlab.charts import lab as charts
 from thresholdlab.core.curve.metrics import f_beta
 from thresholdlab.core.errors import InputError
@@ -31,7 +32,8 @@ from thresholdlab.simulate.trial import (
 )
 from thresholdlab.simulate.truth import best_possible
 from thresholdlab.ui.lab.controls import control, visitors_lab
-from thresholdlab.ui.memory import in_background
+from thresholdlab.ui.live import Frames, Slider
+from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.mount import board
 from thresholdlab.ui.paths import page_path
 from thresholdlab.ui.widgets import bound, chart, download, download_csv, notice, say, table
@@ -46,7 +48,15 @@ def picture(lab: Lab, scene: Scene) -> None:
             lab.choice = solver.handle(lab.choice, change)
 
         bars, view = solver.bars(scene.choice), view_of(lab.lesson, scene)
-        board(scene.curve, solver.shown(scene.choice), bars, view, handle, key="lab")
+        now = replace(lab, values=dict(lab.values))
+        sliders = {
+            f"lab-{name}": Slider(
+                SETTINGS[name].options, now.values[name], partial(now.frame, name)
+            )
+            for name in LIVE
+        }
+        frames = remember("frames", now, lambda: Frames(sliders))
+        board(scene.curve, solver.shown(scene.choice), bars, view, handle, key="lab", frames=frames)
     else:
         _many_classes(scene, plane_of(scene).figure)
 
@@ -277,6 +287,13 @@ def handover(lab: Lab, scene: Scene) -> None:
             "text/html",
             disabled=not scene.has_bar,
             help="One file to hand out, which drags with no server. It needs two classes.",
+        )
+        download(
+            "The whole workshop",
+            "workshop.html",
+            workshop_page,
+            "text/html",
+            help="Every lesson in one file, with its sliders, for students to open offline.",
         )
     if not scene.has_bar:
         say(_why_counts_differ(scene), "small")

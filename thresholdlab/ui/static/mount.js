@@ -3,6 +3,7 @@ import { Board } from "../board/board.js";
 import { element } from "../board/dom.js";
 import { JointBoard } from "../board/parts.js";
 import { PriorsBoard } from "../board/priors.js";
+import { Live } from "./live.js";
 import { boards, bringIntoView } from "./page.js";
 
 export { deliver, watchPage } from "./page.js";
@@ -31,7 +32,9 @@ export function showScene({ data, parentElement, setTriggerValue }) {
 }
 
 export function showCursor({ data }) {
-  boardFor(data.key).showCursor(data);
+  const board = boardFor(data.key);
+  board.showCursor(data);
+  if (data.live) (board.live ??= new Live(board)).show(data.live);
 }
 
 export function showParts({ data, parentElement }) {

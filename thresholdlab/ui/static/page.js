@@ -58,6 +58,18 @@ setInterval(() => {
   }
 }, 5 * TICK_MS);
 
+// Streamlit makes a step in the history of every change to the address, so Back would seem to do
+// nothing. Only the lab's own changes are steps, as it alone can go back through them.
+const pushState = history.pushState.bind(history);
+let hasActed = false;
+for (const name of ["pointerdown", "keydown"]) addEventListener(name, () => (hasActed = true), true);
+history.pushState = (state, title, address) => {
+  const isSamePage = new URL(address, location.href).pathname === location.pathname;
+  const isStep = !isSamePage || (hasActed && location.pathname.endsWith("/lab"));
+  hasActed = false;
+  return isStep ? pushState(state, title, address) : history.replaceState(state, title, address);
+};
+
 export function watchPage({ setTriggerValue }) {
   rerunPage = () => setTriggerValue("reconnected", true);
 }

@@ -26,7 +26,7 @@ from thresholdlab.io.roles import NONE, ROLES, Roles
 from thresholdlab.ui.memory import forget
 from thresholdlab.ui.workspace import samples
 from thresholdlab.ui.workspace.source import Source
-from thresholdlab.ui.workspace.state import Workspace, first_choice
+from thresholdlab.ui.workspace.state import Work, Workspace, first_choice
 from thresholdlab.ui.workspace.store import Store
 
 COOKIE = "thresholdlab"
@@ -46,6 +46,8 @@ class Tab:
     seen: float = 0.0
     drawn: ReferenceType[Source] | None = None
     """The data as it was when the whole page was last drawn."""
+    work: ReferenceType[Work] | None = None
+    """What is on its screen."""
     steps: tuple[bool, ...] = ()
     """What the sidebar then said of Undo and Redo."""
     writes_address: bool = False
@@ -86,9 +88,9 @@ def begin_page(*, has_own_address: bool) -> Workspace:
             arrive(space, st.query_params.to_dict())
     elif tab.drawn() is not space.source:
         forget()
-        if space.last_drawn and space.last_drawn() is space.source:
+        if is_overtaken():
             st.toast("The data was changed in another tab. This browser's tabs share their work.")
-    tab.drawn = space.last_drawn = ref(space.source)
+    tab.drawn = ref(space.source)
     tab.steps, tab.writes_address = _steps(space), not has_own_address
     return space
 
@@ -97,6 +99,17 @@ def keep_in_step() -> None:
     """Draw the whole page again if what lies around a fragment is out of date."""
     if this_tab().drawn and (shows_other_data() or this_tab().steps != _steps(workspace())):
         st.rerun()
+
+
+def end_run() -> None:
+    this_tab().work = workspace().last_drawn = ref(workspace().work)
+    write_address()
+
+
+def is_overtaken() -> bool:
+    """Whether another tab has changed the work since this one drew it."""
+    ours, latest = this_tab().work, workspace().last_drawn
+    return bool(ours and latest and ours() is not latest())
 
 
 def shows_other_data() -> bool:
@@ -220,7 +233,10 @@ def _choice(link: Mapping[str, str]) -> Choice:
         field.name: link[field.name] for field in fields(Plan) if field.name in link
     }
     given["require"] = tuple(filter(None, link.get("require", "").split(";")))
-    given["seed"] = int(link.get("seed", 0))
+    given["seed"], given["expected_cost"] = (
+        int(link.get("seed", 0)),
+        link.get("expected_cost") == _YES,
+    )
     plan, text = Plan(**given), link.get("thresholds", link.get("threshold"))
     if text in (None, _BEST, "each", "shared", "default"):
         return Choice.of(plan, cast(Placing, {None: "start", _BEST: "each"}.get(text, text)))

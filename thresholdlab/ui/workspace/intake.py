@@ -13,7 +13,7 @@ from thresholdlab.decision.record import Record, read_record
 from thresholdlab.decision.results import Study, carried_over
 from thresholdlab.io.formats.jsontext import RecordGivenError
 from thresholdlab.io.formats.table import READING_OPTIONS
-from thresholdlab.io.join import join_models
+from thresholdlab.io.join import label_conflicts
 from thresholdlab.io.split import recorded_roles
 from thresholdlab.ui.workspace.source import Source
 from thresholdlab.ui.workspace.state import Workspace
@@ -43,14 +43,28 @@ def _take(space: Workspace, file: Source) -> None:
     space.arrival = None
     if space.record and _completes(space, space.record, file):
         return
-    first = first_file(space)
     is_table = file.is_usable or file.is_read  # asking the first is what reads it
+    if (draft := space.draft) and file.is_usable and _is_correction(file, draft):
+        space.draft = None
+    first = first_file(space)
     if is_table and (first.is_own or "file" in first.link) and file.content is not first.content:
         space.arrival = file
         if first is not space.draft:
             space.draft = None
     else:
-        space.open(file)
+        _replace(space, file)
+
+
+def _is_correction(file: Source, draft: Source) -> bool:
+    return file.name == draft.name or (draft.is_read and file.table.columns == draft.table.columns)
+
+
+def _replace(space: Workspace, file: Source) -> None:
+    """A record that was restored is tested on the next data, and is not tuned again unasked."""
+    record = space.choice.record
+    space.open(file)
+    if record and space.source.content is file.content and not restore(space, record, file):
+        space.record = record
 
 
 def open_record(space: Workspace, record: Record) -> None:
@@ -83,14 +97,14 @@ def add_file(space: Workspace, file: Source, use: Use, *, id: str | None = None)
     """Put a second file to its use. One that is refused, with InputError, changes nothing."""
     first = first_file(space)
     if use == "replace":
-        space.open(_read_like(first, file))
+        _replace(space, _read_like(first, file))
     elif use == "labels":
         space.open(_with_labels(first, file, id))
     elif use == "model":
-        # The roles are stated, as the new columns could change what is guessed.
-        table, roles = join_models(space.scores.raw, file.table, id=id), vars(space.scores.roles)
-        space.open(space.source.setting(widened=table, **roles))
-        space.news = space.news or " ".join(table.conflicts)
+        widened = space.source.with_model(file.table, id)
+        # The menu of models starts afresh, so that the new one is on show.
+        space.set("models", None, source=widened)
+        space.news = space.news or " ".join(label_conflicts(widened.table))
     else:
         space.admit(file)
         space.change(cohort=file)
@@ -152,7 +166,7 @@ def restore(space: Workspace, record: Record, source: Source) -> bool:
     is_identical = read.cases.digest == record.data.digest
     if not (is_identical or _gives_the_same(record, read)):
         return False
-    adopt(space, record, read)
+    adopt(space, record, read, is_own=True)
     if not is_identical:
         space.news = (
             f"The decision is restored. The rows of {read.name} differ from the recorded ones, as "
@@ -166,15 +180,15 @@ def restore(space: Workspace, record: Record, source: Source) -> bool:
     return True
 
 
-def adopt(space: Workspace, record: Record, source: Source) -> None:
+def adopt(space: Workspace, record: Record, source: Source, *, is_own: bool = False) -> None:
     """Put a record's plan and thresholds on this data.
 
-    The plan takes over only where it lands on the recorded thresholds, so that they never move.
+    The plan takes over only on the record's own rows, where it lands on the recorded thresholds.
     """
     # A plan that does not fit is refused here, before anything is lost.
     curves, placement = Study.under(record, source.cases).curves, record.rule.placement
-    choice = Choice.of(record.plan, "hand", placement)
-    if not record.by_hand or record.out_of_reach:
+    choice = replace(Choice.of(record.plan, "hand", placement), adopted=record)
+    if is_own and not record.origin and (not record.by_hand or record.out_of_reach):
         found = Solver(curves).answer(record.plan).points
         if found and all(own == placement[name] for name, own in found.by_part.items()):
             choice = replace(choice, setting="each", by_hand=None)

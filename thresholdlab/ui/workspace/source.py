@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from thresholdlab.core.calibration.recalibration import ProbabilityMap
 from thresholdlab.core.errors import InputError, Message
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.formats.table import READING_OPTIONS, Table
-from thresholdlab.io.join import read_joined
+from thresholdlab.io.join import join_models, read_joined
 from thresholdlab.io.label_scores import LabelScores
 from thresholdlab.io.probabilities import ClassScores
 from thresholdlab.io.roles import ROLES, Roles
@@ -19,7 +19,18 @@ from thresholdlab.io.scores import Cases, Scores
 
 # Beside the table: the decoded labels and scores, and their sorted copies.
 _BYTES_A_ROW = 32
-_SHAPES_THE_TABLE = {*READING_OPTIONS, "labels", "id", "version", "widened"}
+_SHAPES_THE_TABLE = {*READING_OPTIONS, "labels", "id", "version", "models"}
+
+
+class AddedModel(NamedTuple):
+    """Another file's scores, kept so that they can be joined again to another reading."""
+
+    table: Table
+    id: str | None
+    roles: Roles
+
+    def added_to(self, table: Table) -> Table:
+        return join_models(DataSet(table, self.roles).scores, self.table, self.id)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +47,31 @@ class Source:
     labels: Any = None
     """An uploaded table or the owner's path, joined on the column `id`."""
     id: str | None = None
-    widened: Table | None = None
-    """The table with the models of other files added to it."""
+    models: tuple[AddedModel, ...] = ()
+    parent: Source | None = None
+    """The data that these columns were worked out from."""
     recalibration: ProbabilityMap | None = None
     version: object = None
     """For a path, the file's state on disk."""
 
     @cached_property
     def table(self) -> Table:
-        if self.widened is not None:
-            return self.widened
-        return read_joined(self.content, self.labels, id=self.id, name=self.name, **self.reading)
+        table = read_joined(self.content, self.labels, id=self.id, name=self.name, **self.reading)
+        for model in self.models:
+            table = model.added_to(table)
+        return table
+
+    @property
+    def original(self) -> Source:
+        return self.parent or self
+
+    def with_model(self, other: Table, id: str | None) -> Source:
+        """With another file's scores. The roles are stated, as those could change a guess."""
+        roles = self.scores.roles
+        table, model = join_models(self.scores.raw, other, id), AddedModel(other, id, roles)
+        widened = self.setting(models=(*self.models, model), **vars(roles))
+        vars(widened)["table"] = table
+        return widened
 
     @cached_property
     def data(self) -> DataSet:
@@ -113,13 +138,14 @@ class Source:
     @property
     def is_own(self) -> bool:
         """Whether the visitor brought any of it, so that no address can give it back."""
-        return not self.link or isinstance(self.labels, Table) or self.widened is not None
+        return not self.link or isinstance(self.labels, Table) or bool(self.models)
 
     def held(self) -> dict[int, int]:
         """About how many bytes each part takes, by its identity, as sources can share parts."""
         parts = {id(self.content): len(self.content)} if isinstance(self.content, bytes) else {}
-        if isinstance(self.labels, Table):
-            parts[id(self.labels)] = self.labels.data.nbytes
+        for table in (self.labels, *(model.table for model in self.models)):
+            parts |= {id(table): table.data.nbytes} if isinstance(table, Table) else {}
+        parts |= self.parent.held() if self.parent else {}
         if self.is_read and (self.is_own or "generate" in self.link):
             width = 1 if self.problem or isinstance(self.cases, Scores) else len(self.cases.curves)
             parts[id(self.table)] = self.table.data.nbytes + _BYTES_A_ROW * len(self.table) * width
@@ -133,7 +159,6 @@ class Source:
         fields: dict[str, Any] = {
             "roles": replace(self.roles, **roles),
             "reading": self.reading | reading,
-            "widened": self.widened if keeps_table else None,
         }
         changed = replace(self, **fields | options)
         if keeps_table and self.is_read:

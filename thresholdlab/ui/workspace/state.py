@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from weakref import ReferenceType
 
 from thresholdlab.board.choice import Choice, Pick, Solver
+from thresholdlab.board.messages import Keep
 from thresholdlab.charts.stops import scales_for
 from thresholdlab.core.calibration.recalibration import ProbabilityMap, fit_probability_map
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.parts import ALL, Points, Thresholds
+from thresholdlab.core.curve.vocabulary import FLAGGING, UNLABELLED, Vocabulary
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import describe_all
 from thresholdlab.core.selection.parts import assumed
-from thresholdlab.core.selection.plan import Plan, first_plan
+from thresholdlab.core.selection.plan import Plan, first_plan, unlabelled_plan
 from thresholdlab.core.text import quoted
+from thresholdlab.decision.budgets import dated
+from thresholdlab.decision.decide import needs_recalibrating, recalibrated
 from thresholdlab.decision.parts import Division
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.results import Study
@@ -27,7 +31,6 @@ from thresholdlab.io.scores import Cases, Scores
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.workspace.source import Source
 
-Kept = TypeVar("Kept")
 MOST_STEPS, MOST_DATA_SETS = 100, 5
 """That Undo can go back through."""
 
@@ -40,8 +43,44 @@ class Work:
     choice: Choice = field(default_factory=Choice)
     cohort: Source | None = None
     """Other cases with the same columns, which are held out."""
-    settings: dict[str, Any] = field(default_factory=dict)
-    """What pages have been told about this data."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """What pages have been told about this data, as values that never change."""
+
+    @property
+    def cases(self) -> Cases:
+        """The rows to tune on. A second cohort is their held-out part."""
+        return self.source.beside(self.cohort) if self.cohort else self.source.cases
+
+    def study(self, plan: Plan, keep: Keep) -> Study:
+        """The cases in their parts, under a plan. Each step is kept while its inputs are."""
+        cases = self.cases
+        costs: dict[str, Any] = {f"cost_{cell}": cost for cell, cost in plan.costs.items()}
+        costs["expected_cost"] = plan.expected_cost
+        division = keep("division", (cases, plan.per), lambda: Division.of(cases, plan.per))
+        plain = keep("parts", (cases, plan.per), lambda: division.curves(cases))
+        priced = keep("priced", (plain, costs), lambda: assumed(plain, Plan(**costs)))
+        use = priced, plan.prior, plan.prevalence, plan.volume
+        return Study.on(cases, division, plan, keep("curves", use, lambda: assumed(priced, plan)))
+
+    def changed(self, dropped: list[str], **fields: Any) -> Work:
+        """With these fields, and all that depends on them refitted. `dropped` gets what had to go.
+
+        Without a `choice`, the one in use is carried to other data as far as it applies.
+        """
+        after, source = replace(self, **fields), fields.get("source")
+        if source and source.original.content is not self.source.original.content:
+            after = replace(after, cohort=None, settings={})
+        after = replace(after, source=_refitted(self, after, dropped))
+        if source and "choice" not in fields:
+            after = replace(after, choice=_carried(self, after.source, dropped))
+        if _loses_own_thresholds(self, after):
+            dropped.append(
+                "These take the place of the thresholds that you set before. Undo brings "
+                "those back."
+            )
+        if (plan := after.choice.plan).rates and not after.source.problem:
+            after = replace(after, choice=replace(after.choice, plan=dated(plan, after.cases)))
+        return after
 
 
 @dataclass(eq=False)
@@ -63,8 +102,8 @@ class Workspace:
     """An opened address that would replace the visitor's own data, and waits for their word."""
     news: str = ""
     """What happened to the work that the visitor could not otherwise see."""
-    last_drawn: ReferenceType[Source] | None = None
-    """The data that any of the browser's tabs drew last."""
+    last_drawn: ReferenceType[Work] | None = None
+    """What any of the browser's tabs drew last."""
     admit: Callable[[Source], None] = lambda _source: None
     """Finds room on the server for more data, or raises InputError."""
 
@@ -85,29 +124,19 @@ class Workspace:
         return self.work.cohort
 
     @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Mapping[str, Any]:
         return self.work.settings
 
     @property
     def cases(self) -> Cases:
-        """The rows to tune on. A second cohort is their held-out part."""
-        return self.source.beside(self.cohort) if self.cohort else self.source.cases
+        return self.work.cases
 
     @property
     def study(self) -> Study:
         return self.study_of(self.choice.plan)
 
     def study_of(self, plan: Plan) -> Study:
-        """The cases in their parts, under a plan. Each step is kept while its inputs are."""
-        cases = self.cases
-        costs: dict[str, Any] = {f"cost_{cell}": cost for cell, cost in plan.costs.items()}
-        division = remember("division", (cases, plan.per), lambda: Division.of(cases, plan.per))
-        plain = remember("parts", (cases, plan.per), lambda: division.curves(cases))
-        priced = remember("priced", (plain, costs), lambda: assumed(plain, Plan(**costs)))
-        use = priced, plan.prior, plan.prevalence, plan.volume
-        return Study.on(
-            cases, division, plan, remember("curves", use, lambda: assumed(priced, plan))
-        )
+        return self.work.study(plan, remember)
 
     @property
     def solver(self) -> Solver:
@@ -149,11 +178,9 @@ class Workspace:
         """On `curve`."""
         return self.solver.bars(self.choice, self.focus)
 
-    def keep(self, name: str, make: Callable[[], Kept]) -> Kept:
-        """A page's own settings for this data, made when first asked for."""
-        if name not in self.settings:
-            self.settings[name] = make()
-        return self.settings[name]
+    def set(self, name: str, value: Any, **fields: Any) -> None:
+        """Change one of the pages' settings."""
+        self.change(settings={**self.settings, name: value}, **fields)
 
     def scale_for(self, curve: Curve) -> str:
         """The score axis that the visitor picked, or the nearest that these scores allow."""
@@ -163,12 +190,10 @@ class Workspace:
     def change(self, *, is_step: bool = True, **fields: Any) -> None:
         """Make the visitor's change, as one step for Undo, and say what had to go with it.
 
-        Data that cannot be read becomes the draft. Without a `choice`, the one in use is carried
-        to other data as far as it applies.
+        Data that cannot be read becomes the draft.
         """
         before, dropped = self.work, list[str]()
-        after, source = replace(before, **fields), fields.get("source")
-        if source:
+        if source := fields.get("source"):
             is_usable = source.is_usable
             try:
                 self.admit(source)
@@ -179,26 +204,26 @@ class Workspace:
                 self.draft = source
                 return
             self.draft, self.news = None, ""
-            if source.content is not before.source.content:
-                after = replace(after, cohort=None, settings={})
-        after = replace(after, source=_refitted(before, after, dropped))
-        if source and "choice" not in fields:
-            after = replace(after, choice=_carried(before, after.source, dropped))
-        if _loses_own_thresholds(before, after):
-            dropped.append(
-                "These take the place of the thresholds that you set before. Undo brings "
-                "those back."
-            )
-        self.work, self.news = after, " ".join(dropped) or self.news
-        if is_step and after != before:
-            self.future.clear()
-            self._remember(before)
+        after = before.changed(dropped, **fields)
+        self.news = " ".join(dropped) or self.news
+        if after != before:
+            self.work = after
+            if is_step:
+                self.future.clear()
+                self._remember(before)
 
-    def choose(self, choice: Choice) -> None:
+    def choose(self, choice: Choice, **fields: Any) -> None:
         """Take another choice. A plan that does not fit the data is refused, with InputError."""
+        if choice.plan.expected_cost and needs_recalibrating(self.cases, choice.plan):
+            fit = recalibrated(self.cases, choice.plan, "platt").recalibration
+            source = self.source.setting(recalibration=fit)
+            Study.of(source.cases, choice.plan)
+            self.change(source=source, choice=choice, **fields)
+            self.news = "An expected cost needs true probabilities, so the scores are recalibrated."
+            return
         self.study_of(choice.plan)
         is_a_look = replace(choice, cell=self.choice.cell, picked=self.choice.picked) == self.choice
-        self.change(choice=choice, is_step=not is_a_look)
+        self.change(choice=choice, is_step=not is_a_look, **fields)
 
     def follow_plan(self, **changes: Any) -> None:
         self.choose(self.choice.following(**changes))
@@ -249,7 +274,9 @@ class Workspace:
 
 
 def first_choice(source: Source) -> Choice:
-    if not _abstains(source):
+    if _kind(source) is UNLABELLED:
+        return Choice(unlabelled_plan(Plan(require=("flagged<=0.05",))), "each")
+    if _kind(source) is FLAGGING:
         return Choice(Plan(average="macro" if source.label_scores else None))
     return Choice(first_plan(source.scores.curve.at(None)), "each")
 
@@ -279,7 +306,7 @@ def _carried(before: Work, source: Source, dropped: list[str]) -> Choice:
     choice, old, plan = before.choice, before.source, before.choice.plan
     if source.problem:
         return choice
-    if _abstains(source) != _abstains(old):  # Neither's goals mean much to the other.
+    if _kind(source) is not _kind(old):  # Neither's goals mean much to the other.
         return first_choice(source)
     cases, is_reread = source.cases, source.content is old.content
     had = None if old.problem else old.cases
@@ -325,11 +352,13 @@ def _fitting(plan: Plan, cases: Cases, dropped: list[str]) -> Plan:
             f"A review capacity cannot be shared among {division.noun}s, and is dropped."
         )
         plan = plan.without_zones()
+    if plan.rates and not cases.roles.time:
+        dropped.append("This data has no dates, so it is taken to span as many days as the last.")
     try:
         plan.price(cases.curves.first)
     except InputError:
         plan = plan.without_cost_columns()
-        dropped.append("The costs needed a column that this data lacks, and are reset.")
+        dropped.append("The costs by row do not fit this data, and are reset.")
     return (
         replace(plan, average=plan.average or cases.curves.default_average)
         if division.noun
@@ -348,8 +377,8 @@ def _loses_own_thresholds(before: Work, after: Work) -> bool:
     )
 
 
-def _abstains(source: Source) -> bool:
-    return not source.problem and source.cases.roles.abstain
+def _kind(source: Source) -> Vocabulary:
+    return FLAGGING if source.problem else source.cases.curves.first.words
 
 
 def _classes(cases: Cases) -> list[tuple[str, str]]:

@@ -1,13 +1,25 @@
 // The board in a saved page. There is no Python, so changes are answered from what saved.py sent.
 import { Board } from "../../static/board.js";
 import { setText } from "../../static/dom.js";
+import { Table } from "../../static/table.js";
 
 class SavedBoard extends Board {
   open(variant) {
     this.variant = variant;
+    this.preview(null);
     this.showScene(variant.scene);
     this.show({ ...variant.cursor, steps: { ...variant.cursor.steps, ...this.steps } });
     if (this.placement) this.send(this.placement);
+  }
+
+  // What `open` would show, without drawing the board afresh.
+  glance(variant) {
+    if (variant === this.variant) return this.preview(null);
+    const table = (variant.table ??= new Table(JSON.parse(variant.scene.tables).flag, this.steps));
+    const typed = this.placement?.flag?.trim();
+    const moved = typed && this.nearestTo({ ...this.flagBar, table }, typed, variant);
+    const cursor = this.placement?.best ? this.stepped(variant.best) : moved?.bars ? moved : variant.cursor;
+    this.preview({ spec: (variant.spec ??= JSON.parse(variant.scene.layout)), cursor, table });
   }
 
   show(cursor) {
@@ -23,8 +35,8 @@ class SavedBoard extends Board {
   }
 
   // The cursor for a threshold, which was dragged to or typed.
-  nearestTo(bar, typed) {
-    const { bars } = this.variant.cursor;
+  nearestTo(bar, typed, variant = this.variant) {
+    const { bars } = variant.cursor;
     const texts = bar.table.columns.threshold.texts;
     const saved = bars[bar.action].row.columns.threshold.texts[0];
     const distance = (text) => (text === typed ? 0 : Math.abs(Number(text) - Number(typed || NaN)));
@@ -56,17 +68,39 @@ class SavedBoard extends Board {
   }
 }
 
-export default (plotly) => {
-  const { variants, first } = JSON.parse(document.querySelector("#variants").textContent);
+// One sheet's board and settings. Only one setting stands away from where it was saved.
+async function start(sheet, plotly, unzip) {
+  const { variant, settings } = JSON.parse(await unzip(sheet.dataset.packed));
   const board = new SavedBoard({ plotly });
-  const [menu, next, answer] = ["#variant", "#next", "#answer"].map((id) => document.querySelector(id));
-  const open = (index) => {
-    board.open(variants[index]);
-    if (menu) menu.selectedIndex = index;
-    if (answer) setText(answer, variants[index].answer);
+  const [controls, answer] = [sheet.querySelectorAll("[data-setting]"), sheet.querySelector(".tl-answer")];
+  const turn = (turned, step) => {
+    settings.forEach(({ names, variants }, index) => {
+      const [control, at] = [controls[index], index === turned ? step : variants.indexOf(null)];
+      control.value = at;
+      if (control.type === "range") setText(control.nextElementSibling, (control.ariaValueText = names[at]));
+    });
+    const chosen = settings[turned]?.variants[step] ?? variant;
+    if (answer) setText(answer, chosen.answer);
+    return chosen;
   };
-  menu?.addEventListener("change", () => open(menu.selectedIndex));
-  next?.addEventListener("click", () => open((menu.selectedIndex + 1) % variants.length));
-  board.attach(document.querySelector("#board"));
-  open(first);
+  controls.forEach((control, index) => {
+    const step = () => Number(control.value);
+    if (control.type === "button") control.onclick = () => board.open(turn(index, (step() + 1) % settings[index].names.length));
+    if (control.type === "range") control.oninput = () => board.glance(turn(index, step()));
+    control.onchange = () => board.open(turn(index, step()));
+  });
+  board.attach(sheet.querySelector(".tl-place"));
+  board.open(turn());
+}
+
+export default (plotly, unzip) => {
+  const [sheets, links] = [".tl-sheet", "nav a"].map((selector) => [...document.querySelectorAll(selector)]);
+  const open = () => {
+    const wanted = sheets[Number(location.hash.slice(1)) - 1] ?? sheets[0];
+    sheets.forEach((sheet) => (sheet.hidden = sheet !== wanted));
+    links.forEach((link, index) => (link.ariaCurrent = sheets[index] === wanted ? "page" : null));
+    wanted.started ??= start(wanted, plotly, unzip);
+  };
+  addEventListener("hashchange", open);
+  open();
 };
