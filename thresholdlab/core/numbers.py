@@ -60,7 +60,7 @@ def span(low: float, high: float, style: Style = "amount") -> str:
     scale, unit, limits = (100, "%", (0, 100)) if style == "percent" else (1, "", (0,))
     ends = scale * low, scale * high
     room = max(map(abs, ends)) if scale == 1 else ends[1] - ends[0]
-    decimals = min(12, max(scale > 1, (1 if scale > 1 else 2) - math.floor(math.log10(room))))
+    decimals = min(12, max(int(scale > 1), (1 if scale > 1 else 2) - math.floor(math.log10(room))))
 
     def text(end: float, value: float) -> str:
         is_at_limit = round(end, decimals) in limits
