@@ -1,7 +1,10 @@
 """The public names, and the forms in which they take data."""
 
 import pickle
+import subprocess
+import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -68,3 +71,87 @@ def test_several_curves_are_taken_by_keyword_or_refused_plainly():
         tl.best(curves["0"], average="macro")
     with pytest.raises(tl.InputError, match="one curve"):
         tl.intervals(curves, 0.5)
+
+
+def arrays(seed=0, size=400):
+    rng = np.random.default_rng(seed)
+    y = rng.random(size) < 0.3
+    return pd.Series(np.where(y, "spam", "ok")), pd.Series(
+        1 / (1 + np.exp(1 - 2 * y - rng.normal(size=size)))
+    )
+
+
+@pytest.mark.parametrize("kind", [pd.Series, np.asarray, list])
+def test_labels_and_scores_work_wherever_a_curve_does(kind):
+    y, s = map(kind, arrays())
+    curve = tl.sweep(y, s)
+    assert tl.best(y, s) == tl.best(curve) and tl.best(y, s, "f2") == tl.best(curve, "f2")
+    assert tl.best(y, s, pos_label="ok") == tl.best(tl.sweep(y, s, pos_label="ok"))
+    assert tl.guarantee(y, s, "recall>=0.8") == tl.guarantee(curve, "recall>=0.8")
+    assert tl.intervals(y, s, 0.5) == tl.intervals(curve, 0.5)
+    assert tl.best(y, s).precision == tl.best(curve)["precision"]
+    record = tl.decide(y, s, require="recall>=0.8")
+    assert record == tl.decide(curve, require="recall>=0.8")
+    assert (
+        tl.check(record, *arrays(1)).now.counts == tl.check(record, tl.sweep(*arrays(1))).now.counts
+    )
+    assert tl.html_report(record, y, s) == tl.html_report(record, curve)
+    assert record.predict(s).tolist() == tl.apply(record, {"score": s})["decision"].to_pylist()
+
+
+def test_predict_decides_one_row_as_apply_does():
+    y, s = arrays()
+    rows = pd.DataFrame({"label": y, "score": s, "market": ["EU", "US"] * 200})
+    for options in ({}, {"recalibrate": "platt"}, {"capacity": 0.2}, {"per": "market"}):
+        record = tl.decide(rows, n_resamples=0, **options)
+        expected = tl.apply(record, rows[:40])["decision"].tolist()
+        assert [
+            record.predict(r.score, market=r.market) for r in rows[:40].itertuples()
+        ] == expected
+        assert [record.predict(row) for row in rows[:40].to_dict("records")] == expected
+        assert record.predict(rows[:40]).tolist() == expected
+    record = tl.decide(y, s)
+    assert (record.predict(record.threshold), record.predict(float("nan"))) == ("flag", None)
+    with pytest.raises(tl.InputError, match="percentages"):
+        record.predict(73)
+    labels = tl.decide(np.eye(2)[[0, 1, 0, 1]], np.eye(2)[[0, 1, 0, 1]], names=["a", "b"])
+    assert labels.predict({"a": 1.0, "b": 0.0}) == {"a": "flag", "b": "pass"}
+
+
+def test_predict_imports_neither_streamlit_nor_plotly(tmp_path):
+    tl.decide(*arrays()).save(path := tmp_path / "d.json")
+    script = "import sys, thresholdlab as tl; tl.read_record(sys.argv[1]).predict(0.3)\n"
+    script += "assert not {'streamlit', 'plotly'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", script, path], check=True)
+
+
+def wavy(tp, fp, fn, tn):
+    return np.sin(tp / 7) * np.cos(fp / 11) + tp / (tp + fn)
+
+
+@pytest.mark.parametrize("own", [wavy, lambda tp, fp, fn, tn: max(tp - 2 * fp, 0) % 37])
+def test_a_metric_of_ones_own_need_not_be_monotone(own):
+    y, s = arrays(size=12_000)
+    table = tl.sweep(y, s).table([])
+    values = [own(*row) for row in table[["tp", "fp", "fn", "tn"]].to_numpy()]
+    point = tl.best(y, s, own)
+    assert own(point.tp, point.fp, point.fn, point.tn) == max(values) == point[own]
+
+
+def test_a_record_names_its_own_metric_and_stores_no_code(tmp_path, command):
+    def profit(tp, fp, fn, tn):
+        return 9 * tp - 4 * fp
+
+    record = tl.decide(*arrays(), profit)
+    assert record.threshold == tl.best(*arrays(), profit).threshold and record.expected
+    record.save(path := tmp_path / "d.json")
+    assert (
+        tl.read_record(path).provenance == "The highest profit." and "9 *" not in path.read_text()
+    )
+    y, s = arrays(1)
+    pd.DataFrame({"label": y, "score": s}).to_csv(file := tmp_path / "new.csv", index=False)
+    assert "holds no code for profit" in command("check", path, file).out
+    assert command("report", path, file, "-o", tmp_path / "report.html").status == 0
+    assert "--threshold" in command("code", path, "command").out
+    same_name = (lambda tp, fp, fn, tn: tp - fp), (lambda tp, fp, fn, tn: 5 * tp - fp)
+    assert len({tl.decide(*arrays(), each, n_resamples=0).threshold for each in same_name}) == 2

@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm
+from sklearn import clone, config_context
 from sklearn.datasets import make_multilabel_classification
+from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, precision_recall_curve
 from sklearn.model_selection import (
     GridSearchCV,
+    GroupKFold,
     KFold,
     RepeatedKFold,
     ShuffleSplit,
@@ -20,10 +23,12 @@ from sklearn.model_selection import (
 )
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 import thresholdlab as tl
@@ -179,3 +184,83 @@ def test_costs_in_a_frame_follow_their_rows_into_folds():
     [found] = cross_validate(tl.ThresholdClassifier(MODEL), X, y, **options)["estimator"]
     direct = tl.ThresholdClassifier(MODEL).fit(X[train], y[train], costs={"fn": costs.fn[train]})
     assert found.threshold_ == direct.threshold_
+
+
+def test_score_follows_the_goal_so_a_search_picks_the_cheaper_model():
+    X, y = draw(size=3000)
+    model = tl.ThresholdClassifier(DecisionTreeClassifier(random_state=0), cost_fn=30)
+    search = GridSearchCV(model, {"estimator__max_depth": [None, 3]}).fit(X, y)
+    flagged = search.predict(X)
+    assert search.best_params_ == {"estimator__max_depth": 3}
+    assert search.score(X, y) == pytest.approx(-np.where(y, 30 * (1 - flagged), flagged).mean())
+    plain = tl.ThresholdClassifier(MODEL).fit(X, y)
+    assert plain.score(X, y) == pytest.approx(f1_score(y, plain.predict(X)))
+    amounts = np.arange(len(y), dtype=float)
+    by_row = tl.ThresholdClassifier(MODEL).fit(X, y, costs={"fn": amounts})
+    costs = np.where(y, amounts * (1 - by_row.predict(X)), by_row.predict(X))
+    assert by_row.score(X, y, costs={"fn": amounts}) == pytest.approx(-costs.mean())
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        VotingClassifier([("a", MODEL), ("b", GaussianNB())], voting="soft"),
+        StackingClassifier([("a", MODEL)], cv=2),
+        GridSearchCV(MODEL, {"C": [1.0]}, cv=GroupKFold(2)),
+    ],
+)
+def test_weights_and_groups_reach_an_ensemble_or_a_search(inner):
+    (X, y), groups = draw(), np.arange(600) // 3
+    weights, given = 1.0 + 9 * y, {"groups": groups} if isinstance(inner, GridSearchCV) else {}
+    model = tl.ThresholdClassifier(inner, cv=2).fit(X, y, weights, groups=groups)
+    expected = clone(inner).fit(X, y, sample_weight=weights, **given)
+    assert np.allclose(model.predict_proba(X), expected.predict_proba(X))
+
+
+@pytest.mark.parametrize("is_asked", [True, False])
+def test_metadata_routing_decides_who_gets_the_weights(is_asked):
+    (X, y), groups = draw(), np.arange(600) // 3
+    weights = 1.0 + 9 * y
+    with config_context(enable_metadata_routing=True):
+        inner = LogisticRegression().set_fit_request(sample_weight=is_asked)
+        search = GridSearchCV(tl.ThresholdClassifier(inner), {"method": ["exact"]}, cv=2)
+        model = search.fit(X, y, sample_weight=weights, groups=groups).best_estimator_
+    expected = clone(MODEL).fit(X, y, weights if is_asked else None)
+    assert np.allclose(model.estimator_.coef_, expected.coef_)
+    assert model.curve_.is_weighted and model.curve_.n_groups == 200
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_the_decision_functions_sign_is_the_prediction(positive):
+    X, y = draw()
+    model = tl.ThresholdClassifier(DecisionTreeClassifier(max_depth=2), pos_label=positive)
+    model = model.fit(X, y)
+    model.threshold_ = model.predict_proba(X)[0, positive]
+    expected = np.where(
+        model.predict_proba(X)[:, positive] >= model.threshold_, positive, 1 - positive
+    )
+    assert ((model.decision_function(X) > 0) == expected).all() and (
+        model.predict(X) == expected
+    ).all()
+
+
+def test_many_labels_keep_their_thresholds_in_one_vs_rest_and_have_an_auc():
+    X, Y = make_multilabel_classification(300, n_classes=3, random_state=0)
+    each = OneVsRestClassifier(tl.ThresholdClassifier(GaussianNB(), optimize="f2")).fit(X, Y)
+    assert ([own.predict(X) for own in each.estimators_] == each.predict(X).T).all()
+    model = tl.ThresholdClassifier(MultiOutputClassifier(GaussianNB()))
+    assert (cross_validate(model, X, Y, scoring="roc_auc", cv=2)["test_score"] > 0.6).all()
+
+
+def test_cv_may_be_none_or_a_share():
+    X, y = draw()
+    X, y = X[np.argsort(y)], np.sort(y)
+    found = [tl.ThresholdClassifier(MODEL, cv=cv).fit(X, y) for cv in (None, 5, 0.3)]
+    assert found[0].threshold_ == found[1].threshold_ and found[2].curve_.cases == 180
+
+
+def test_a_pickle_does_not_grow_with_the_rows_and_keeps_its_record():
+    small, large = (tl.ThresholdClassifier(MODEL).fit(*draw(size=n)) for n in (2000, 50_000))
+    assert len(pickle.dumps(large)) < 1.2 * len(pickle.dumps(small)) < 20_000
+    assert pickle.loads(pickle.dumps(large)).record_ == large.record_
+    assert large.fit(*draw()).record_.data.cases == 600

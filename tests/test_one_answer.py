@@ -36,6 +36,8 @@ PLANS = {
     "stable": {"method": "stable"},
     "costs": {"cost_fn": 4},
     "costs by row": {"cost_fn": "amount", "cost_fp": 20},
+    "expected cost": {"cost_fn": "amount", "cost_fp": 20, "expected_cost": True},
+    "daily budget": {"require": ["flagged_count<=1/day"], "optimize": "recall"},
     "targets": {"rule_out": "recall>=0.95", "rule_in": "specificity>=0.95"},
     "review cost": {"review_cost": 0.3, "cost_fp": 2},
     "capacity": {"capacity": 0.2},
@@ -46,10 +48,10 @@ PLANS = {
 }
 REFUSED = {
     "two classes": {"bound on each", "named bounds"},
-    "labels": {"capacity", "prevalence", "recalibrated"},
+    "labels": {"capacity", "prevalence", "recalibrated", "expected cost"},
     "segments": {"capacity"},
-    "abstaining": {"bound on each", "named bounds", "targets", "prevalence"},
-    "abstaining by segment": {"targets", "prevalence"},
+    "abstaining": {"bound on each", "named bounds", "targets", "prevalence", "expected cost"},
+    "abstaining by segment": {"targets", "prevalence", "expected cost"},
 }
 
 

@@ -1,11 +1,13 @@
 """The board as Python sees it, and what its saved page holds."""
 
+import gzip
 import json
 import math
 import re
 import shutil
 import subprocess
 import sys
+from base64 import b64decode
 
 import nbformat
 import numpy as np
@@ -14,7 +16,6 @@ import pytest
 
 import thresholdlab as tl
 from tests.paths import DATA, ROOT
-from thresholdlab.board.lab.lessons import LESSONS
 from thresholdlab.board.lab.state import Lab, lesson_page
 from thresholdlab.charts.stops import EVERY_SCORE_UP_TO
 
@@ -24,7 +25,9 @@ Y, SCORES = (ROWS["diagnosis"] == "malignant").to_numpy(), ROWS["score"].to_nump
 
 
 def variants(page):
-    return json.loads(re.search(r'id="variants"[^>]*>(.*?)</script>', page)[1])["variants"]
+    sheet = json.loads(gzip.decompress(b64decode(re.search('data-packed="(.*?)"', page)[1])))
+    others = (each for setting in sheet["settings"] for each in setting["variants"] if each)
+    return [sheet["variant"], *others]
 
 
 def saved(board, folder):
@@ -91,7 +94,7 @@ def test_bad_input_is_refused_and_an_input_is_never_overwritten(tmp_path):
         tl.board(tl.sweep_labels(np.c_[Y, ~Y], np.c_[SCORES, 1 - SCORES]))
     with pytest.raises(tl.InputError, match="y_score"):
         tl.board(Y)
-    copy = shutil.copy(FILE, tmp_path)
+    copy = shutil.copy(FILE, tmp_path / "scores.txt")
     with pytest.raises(tl.InputError, match="one of the inputs"):
         tl.board(copy).save(copy)
 
@@ -102,7 +105,7 @@ def test_a_saved_page_holds_no_rows(tmp_path):
     rows = pd.DataFrame({"label": label, "score": random.beta(1 + 2 * label, 3)})
     rows["email"] = [f"person{number}@example.org" for number in range(size)]
     page = saved(tl.board(rows), tmp_path)
-    assert "example.org" not in page
+    assert "example.org" not in page + str(variants(page))
     assert page == saved(tl.board(rows.sample(frac=1, random_state=1).iloc[:, :2]), tmp_path)
 
     (variant,) = variants(page)
@@ -114,7 +117,7 @@ def test_a_saved_page_holds_no_rows(tmp_path):
     assert len(saved(tl.board(more, random.beta(1 + 2 * more, 3)), tmp_path)) < 1.05 * len(page)
 
 
-@pytest.mark.parametrize("key", LESSONS)
+@pytest.mark.parametrize("key", ["roc", "priors", "beta"])
 def test_a_saved_lesson_has_the_labs_answer_and_leaves_the_lab_alone(key):
     lab = Lab.opened({"lesson": key, "threshold": "0.4", "answer": "yes", "model": "bayes"})
     link = lab.link()

@@ -9,6 +9,8 @@ import pytest
 
 from tests.browser.driver import DRAWN, PATIENCE_MS, free_port
 from tests.browser.test_explore import fraud_counts
+from tests.browser.test_saved import counts_in
+from thresholdlab.board.lab.state import workshop_page
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)  # It imports telnetlib where there is one.
@@ -82,3 +84,23 @@ def test_the_board_is_dragged_and_typed_in(firefox, server):
     find(".tl-field").send_keys("0.123", Keys.ENTER)
     settle()
     assert (threshold(), counts()) == (0.123, fraud_counts(0.123))
+
+
+def test_the_workshop_works_from_a_file(firefox, tmp_path):
+    (path := tmp_path / "workshop.html").write_text(workshop_page(), encoding="utf-8")
+    firefox.navigate(f"{path.as_uri()}#4")
+    wait = Wait(firefox, PATIENCE_MS / 1000)
+
+    def shows(prevalence):
+        caught = f"{counts_in(lesson='rare', prevalence=prevalence)[0]:,}"
+        cells = firefox.find_elements(By.CSS_SELECTOR, "[data-cell=tp]")
+        return [cell.text for cell in cells] == [caught]
+
+    wait.until(lambda _: shows("0.5"))
+    slider = firefox.find_element(By.CSS_SELECTOR, ".tl-sheet:not([hidden]) input[type=range]")
+    mouse = firefox.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
+    mouse.pointer_move(0, 0, origin=slider).pointer_down().pointer_move(
+        -74, 0, origin=slider
+    ).perform()
+    wait.until(lambda _: shows("0.001"))
+    assert firefox.find_elements(By.CSS_SELECTOR, ".tl-sketched")

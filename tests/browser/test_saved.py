@@ -1,14 +1,18 @@
 """Saved boards and lessons, opened from disk with no network."""
 
 import contextlib
+import json
+from itertools import product
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from plotly.offline import get_plotlyjs
 
 import thresholdlab as tl
 from tests.browser.driver import Visit
-from thresholdlab.board.lab.state import Lab, lesson_page
+from thresholdlab.board.lab.lessons import LESSONS
+from thresholdlab.board.lab.state import Lab, lesson_page, workshop_page
 
 RANDOM = np.random.default_rng(0)
 Y = RANDOM.random(20_000) < 0.2
@@ -98,7 +102,7 @@ def test_a_saved_lesson_moves_its_boundary_and_changes_its_remedy(opened):
     file = opened(lesson_page(lab).encode())
     expect(file.page.get_by_role("heading")).to_have_text(lab.lesson.question)
     file.click("Show the answer")
-    expect(file.page.locator("#answer")).to_contain_text(expected()[1])
+    expect(file.page.locator(".tl-answer")).to_contain_text(expected()[1])
     plane = file.page.locator(".tl-plane")
     before = plane.evaluate("(canvas) => canvas.toDataURL()")
     file.drag(0.2)
@@ -123,3 +127,52 @@ def test_the_dashboard_saves_its_board_and_its_lesson(visit, opened):
         for each in (lab, file):
             each.click(button)
         assert (file.threshold(), file.counts()) == (lab.threshold(), lab.counts())
+
+
+def counts_in(**link):
+    point = Lab.opened(link).scene().point
+    return point.tp, point.fp, point.fn, point.tn
+
+
+def test_the_workshop_holds_every_lesson_with_its_sliders(opened):
+    file = opened(workshop_page().encode())
+    cell, place = "[data-cell=tp]:visible", ".tl-sheet:visible"
+    for key, lesson in LESSONS.items():
+        file.page.get_by_role("link", name=lesson.title).click()
+        expect(file.page.locator(f'{place} .tl-board[data-settled="true"]')).to_be_visible()
+        expect(file.page.locator(f"{place} [data-cell=fn]")).to_have_text(
+            f"{counts_in(lesson=key)[2]:,}"
+        )
+        expect(file.page.locator(place)).to_contain_text("Separation:")
+
+    file.page.get_by_role("link", name="Rare positives").click()
+    box = file.slider("Test prevalence").bounding_box()
+    file.slider("Test prevalence").hover()
+    file.page.mouse.down()
+    for share, prevalence in (0.99, "0.9"), (0.01, "0.001"):
+        file.page.mouse.move(box["x"] + share * box["width"], box["y"] + 5)
+        file.next_frame()
+        caught = f"{counts_in(lesson='rare', prevalence=prevalence)[0]:,}"
+        assert file.page.locator(cell).inner_text() == caught
+    file.page.mouse.up()
+    expect(file.page.locator(".tl-sketched")).to_have_count(0)
+    expect(file.page.locator(cell)).to_have_text(caught)
+
+
+def test_the_papers_figure_is_whole_in_another_font(browser, tmp_path):
+    curves = {"A marker whose name is long enough to need another line": tl.sweep(Y, SCORES)}
+    figure = tl.charts.roc_figure(curves | {"CRP": tl.sweep(Y, SCORES.round(1))}, 0.4)
+    with contextlib.closing(browser.new_page()) as page:
+        page.add_script_tag(content=get_plotlyjs())
+        save = "(f) => Plotly.toImage(f, {format: 'svg', ...f.layout, imageDataOnly: true})"
+        svg = page.evaluate(save, json.loads(figure.to_json()))
+        for font in ("Arial", "DejaVu Sans"):
+            page.set_content(f"<style>text {{ font-family: '{font}' !important }}</style>{svg}")
+            frame, legend = (
+                page.locator(each).first.bounding_box() for each in ("svg", ".legend .bg")
+            )
+            boxes = [each.bounding_box() for each in page.locator(".legendtext").all()]
+            assert len(boxes) == 2
+            for box, outer in product(boxes, (frame, legend)):
+                assert box["x"] + box["width"] <= outer["x"] + outer["width"]
+                assert box["y"] + box["height"] <= outer["y"] + outer["height"] + 1

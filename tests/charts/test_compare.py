@@ -62,7 +62,7 @@ def test_folds_are_drawn_at_their_aucs():
         found = {name: tl.by_fold(curve, groups, plan) for name, curve in curves.items()}
         held = tl.held_out(curves["a"], curves["b"], plan)
         assert_worded(folds_section(found))
-        assert_worded(held_out_section(Validation("x", "y", {"a": held})))
+        assert_worded(held_out_section(Validation("x", "y", {"a": held}, {}, {})))
         dots, mean = tl.charts.folds(found).data[2:]
         assert len(dots.y) == len(set(groups))
         assert_drawn(dots.y, found["b"].table().auc)

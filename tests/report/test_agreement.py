@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 import thresholdlab as tl
+from tests.decision.test_after_launch import COSTS, payments
 from tests.needs import SPARKS
 from tests.report import databases, layouts
 from thresholdlab.decision.record import Record
@@ -107,6 +108,30 @@ def test_the_sql_decides_as_apply_does(cases, database):
         assert ("sql" in code.not_offered) == (case.layout in WITHOUT_SQL), case.layout
         if "sql" in code:
             assert decided(run, case.rows, code["sql"]) == case.decisions, code["sql"]
+
+
+def test_an_expected_saving_is_cut_alike_everywhere(database):
+    (dialect, run), rows = database, payments(size=500).drop(columns="date")
+    rows = rows.assign(score=rows.score.round(2), amount=rows.amount.round()).reset_index()
+    points = rows.assign(score=700 - 90 * rows.score)
+    for table, options in (
+        (rows, {"threshold": 0.0}),
+        (rows, {"cost_tp": "-0.02*amount", "cost_tn": 0.5, "capacity": 0.1}),
+        (rows.assign(score=np.sqrt(rows.score)), {"per": "market"}),
+        (points, {}),
+        (points, {"recalibrate": "isotonic"}),
+    ):
+        scores = tl.read_scores(table[:400], score="score", lower_is_positive=table is points)
+        record = tl.decide(scores, **COSTS, expected_cost=True, n_resamples=0, **options)
+        table = table.assign(amount=table.amount.where(table.index != 450))
+        table = pa.table(table.assign(score=table.score.where(table.index != 451)))
+        decisions, names = tl.apply(record, table)["decision"].to_pylist(), {}
+        assert decisions[:400].count("flag") == record.matrix.flagged and decisions.count(None) == 2
+        code = tl.snippets(record, dialect=dialect)
+        exec(code["python"], names)
+        assert [each or None for each in names["decide"](table.to_pandas())] == decisions
+        assert ("sql" in code) == ("recalibrate" not in options)
+        assert "sql" not in code or decided(run, table, code["sql"]) == decisions
 
 
 def test_the_default_sql_is_right_or_is_refused(cases, database):

@@ -23,7 +23,7 @@ def test_results_are_tables_in_which_users_text_stays_text():
 
 def test_the_tables_hold_the_counts():
     assert "<td>0.833</td>" in CURVE._repr_html_()  # 5 of 6 pairs
-    assert "Negatives</th><td>20</td><td>40</td>" in CURVE.at(0.5)._repr_html_()
+    assert "Negatives</th><td>40</td><td>20</td>" in CURVE.at(0.5)._repr_html_()
     assert "Review</th><td>20</td><td>20</td>" in tl.zones(CURVE, 0.3, 0.8)._repr_html_()
 
 

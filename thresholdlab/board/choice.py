@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from thresholdlab.core.curve.metrics import GOAL_KEYS, f_beta, metric
 from thresholdlab.core.curve.parts import (
@@ -26,7 +26,9 @@ from thresholdlab.core.selection.parts import joint_goal, points_of_one, pursue,
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.totals import best_shared
 from thresholdlab.core.text import is_clinical
-from thresholdlab.decision.record import Record
+
+if TYPE_CHECKING:
+    from thresholdlab.decision.record import Record
 
 F_BETA = "fbeta"
 """Stands, in menus, for the F-beta at whatever beta the slider is on."""

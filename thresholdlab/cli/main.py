@@ -11,7 +11,9 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
@@ -57,6 +59,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(words: list[str]) -> int:
     name = words.pop(0) if words and words[0] in COMMANDS else None
+    if name and threading.current_thread() is threading.main_thread():
+        # Leaving by an exception removes a file that is half written.
+        signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     command = import_module(f"thresholdlab.cli.{name or 'dashboard'}")
     listing = "\n".join(f"  {word:<10} {summary}" for word, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(

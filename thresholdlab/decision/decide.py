@@ -191,7 +191,6 @@ def matched(earlier: Record, study: Study, on: str = "flagged") -> Record:
         if then is None or math.isnan(curve.at(None)[key] + then.matrix[key]):
             return None
         sign, aim = (">=", "specificity") if key == "recall" else ("<=", VOLUME)
-        aim = "recall" if key == "fpr" and curve.positives.size else aim
         found = (
             nearest(
                 curve, Goal(metric(aim), (Constraint(metric(key), sign, float(own.matrix[key])),))

@@ -99,7 +99,6 @@ def fitted_on(
     """A copy of the estimator for each split. The options are `cross_validate`'s."""
     from sklearn.model_selection import cross_validate
 
-    _response_method(estimator)  # refused before anything is fitted
     return cross_validate(
         estimator,
         features,

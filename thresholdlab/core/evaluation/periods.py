@@ -86,7 +86,7 @@ class Timeline:
         span = np.arange(first, last + _ONE_DAY, _ONE_DAY)
         offsets = np.where(is_dated, (days - first).view(np.int64), len(span))
         gaps = np.diff(np.flatnonzero(np.bincount(offsets)[: len(span)]))
-        every = every or _suited(len(span), float(np.median(gaps)) if len(gaps) else 1)
+        every = every or _suited(len(span), float(np.median(gaps)) if len(gaps) > 1 else 1)
         edges = _edges(first, last, every)
         if (size := len(edges) - 1) > MOST_PERIODS:
             raise InputError(
