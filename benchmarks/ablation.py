@@ -57,7 +57,7 @@ ABLATIONS = (
     Ablation(
         "larger_subjects",
         lambda *_: 0,
-        "a guarantee, errors in the largest of 200 lognormal groups",
+        "a guarantee, errors in the largest lognormal groups",
         lambda draws: 1 - groups.large_groups("lognormal", draws)[1],
         6000,
     ),
@@ -83,7 +83,7 @@ ABLATIONS = (
     Ablation(
         "towards_newcombe",
         lambda _, low, *__: low,
-        "an AUC of 0.99, 10 positives",
+        "AUC 0.99, 10 positives",
         _covered("logit", coverage.auc_coverage, "plain", binormal(0.99), 10),
     ),
     Ablation(
@@ -95,14 +95,14 @@ ABLATIONS = (
     Ablation(
         "less_optimism",
         lambda low, value, high, expected: np.array([low, high]) + np.nan_to_num(expected - value),
-        "Youden's J at the pick, AUC 0.99, 10 positives",
+        "J at the pick, AUC 0.99, 10 positives",
         _covered("the goal's metric at the pick", coverage.pick_coverage, STRONG[1], "youden", 10),
         500,
     ),
     Ablation(
         "furthest_picks",
         lambda curve, goal, edges, sizes, lowest, confidence: [lowest],
-        "the best threshold for Youden's J, AUC 0.95, 10 positives",
+        "the best threshold, AUC 0.95, 10 positives",
         _covered("the best threshold", coverage.pick_coverage, STRONG[0], "youden", 10),
         500,
     ),
@@ -120,7 +120,7 @@ ABLATIONS = (
     ),
     Ablation(
         "with_bias",
-        lambda margin, _: np.array([-margin, margin]),
+        lambda _: np.zeros(2),
         "macro F1, 100 labels of 5 positives",
         _covered("macro f1", coverage.total_coverage, 100, 5, 0.6, 0),
         500,

@@ -15,9 +15,9 @@ import numpy as np
 
 import thresholdlab as tl
 from benchmarks.families import FAMILIES, Family
-from benchmarks.timing import Result, show, simulation_error
+from benchmarks.timing import Result, show
 
-ROWS, PREVALENCE, DRAWS = 3000, 0.15, 240
+ROWS, PREVALENCE, DRAWS = 3000, 0.15, 960
 PLANS: dict[str, dict[str, Any]] = {
     "best F1": {},
     "set by hand": {"threshold": None},
@@ -32,7 +32,7 @@ PLANS: dict[str, dict[str, Any]] = {
     "review cost": {"review_cost": 0.3, "cost_fn": 5},
     "rule-out and rule-in": {"rule_out": "recall>=0.95", "rule_in": "specificity>=0.95"},
 }
-PARTS, PART_DRAWS = 30, 100
+PARTS, PART_DRAWS = 30, 300
 PLANS_FOR_PARTS: dict[str, dict[str, Any]] = {
     "best F1": {},
     "least cost": {"cost_fn": 5},
@@ -95,15 +95,10 @@ def run() -> Iterable[Result]:
         # Resampling is slow for other ways of choosing, and a check must do without it anyway.
         is_exact = "threshold" not in options and tl.Plan(**options).is_exact
         passed, caught = rates(plan, FAMILIES, DRAWS, 50 if is_exact else 0)
-        detail = f"catches {caught:.1%} with a third of the scores shuffled; "
-        detail += simulation_error(DRAWS)
-        yield Result(f"`check` passes like samples, {plan}", 100 * passed, "%", detail=detail)
+        yield Result(plan[0].upper() + plan[1:], 100 * passed, "%", f"catches {caught:.1%}")
     for kind, plan in itertools.product(("labels", "segments"), PLANS_FOR_PARTS):
         passed, caught = part_rates(kind, plan, PART_DRAWS)
-        detail = f"catches {caught:.0%} where one loses 25 points of recall; "
-        detail += simulation_error(PART_DRAWS)
-        name = f"`check` passes like samples of {PARTS} {kind}, {plan}"
-        yield Result(name, 100 * passed, "%", detail=detail)
+        yield Result(f"{PARTS} {kind}, {plan}", 100 * passed, "%", f"catches {caught:.1%}")
 
 
 if __name__ == "__main__":

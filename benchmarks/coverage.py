@@ -18,7 +18,7 @@ from scipy import stats
 
 import thresholdlab as tl
 from benchmarks.families import FAMILIES, HELD_OUT, Family, Mixture
-from benchmarks.timing import Result, show, simulation_error
+from benchmarks.timing import Result, show
 from benchmarks.trials import EDGE, LARGE, Setting, Trial, measured, results
 from thresholdlab.core.arrays import Bools, Floats
 from thresholdlab.core.curve.metrics import GOAL_KEYS
@@ -264,7 +264,7 @@ def _interval_results() -> Iterable[Result]:
             study = partial(interval_coverage, setting, family, size, recall)
             name = f"{size} positives, recall {recall:.0%}"
             settings.append(Setting(name, study, _kind(cases_worth, is_near_edge=errors < 5)))
-        yield from results(f"Metrics at a fixed threshold, {setting}", settings, 300)
+        yield from results(f"Metrics, {setting}", settings, 500)
 
 
 def _auc_results() -> Iterable[Result]:
@@ -278,8 +278,8 @@ def _auc_results() -> Iterable[Result]:
             )
             for family, size in itertools.product(families, (10, 30, 50, 200))
         ]
-        jobs = {"logit": f"The AUC, {setting}", "delong": "The same by DeLong"}
-        yield from results(jobs, settings, 400)
+        peer = {"delong": "The same by DeLong"} if setting == "plain" else {}
+        yield from results({"logit": f"The AUC, {setting}"} | peer, settings, 600)
 
 
 def _paired_results() -> Iterable[Result]:
@@ -294,22 +294,21 @@ def _paired_results() -> Iterable[Result]:
         ]
 
     jobs = {"welch": "A difference in AUC", "delong": "The same by DeLong"}
-    yield from results(jobs, settings(paired_coverage, PAIRS), 400)
-    yield from results({"f1": "A difference in best F1"}, settings(goal_coverage, PAIRS[:4]), 150)
-    for size in (10, 20, 30, 100):
-        found = {pair: paired_coverage(*pair, size, 1000) for pair in PAIRS[1:]}
-        losses = {pair: own["delong"].power - own["welch"].power for pair, own in found.items()}
-        (aucs, _) = worst = max(losses, key=losses.__getitem__)
-        ours, theirs = (found[worst][method].power for method in ("welch", "delong"))
-        detail = f"{ours:.1%} against {theirs:.1%}, for AUC {aucs[0]} and {aucs[1]}; 1,000 trials"
-        job = f"Power lost to DeLong's paired test at most, {size} positives"
-        yield Result(job, 100 * losses[worst], "points", detail)
+    yield from results(jobs, settings(paired_coverage, PAIRS), 1000)
+    yield from results({"f1": "A difference in best F1"}, settings(goal_coverage, PAIRS[:4]), 300)
+
+    def lost(size: int) -> float:
+        found = (paired_coverage(*pair, size, 4000) for pair in PAIRS[1:])
+        return 100 * max(own["delong"].power - own["welch"].power for own in found)
+
+    detail = "; ".join(f"{size}: {lost(size):.1f}" for size in (10, 20, 100)) + "; 4,000 trials"
+    yield Result("Most power lost to DeLong's test: 30 positives", lost(30), "points", detail)
 
 
 def _total_results() -> Iterable[Result]:
     settings = [
         Setting(
-            f"{labels} labels of {size} positives, recall {recall:.0%}",
+            f"{labels} labels of {size} positives, recall {recall:.0%}, correlation {correlation}",
             partial(total_coverage, labels, size, recall, correlation),
             _kind(size, is_near_edge=size * (1 - recall) < 5),
         )
@@ -317,18 +316,15 @@ def _total_results() -> Iterable[Result]:
             (3, 20), (5, 30), (0.6, 0.97), (0, 0.7)
         )
     ]
-    yield from results("Averages over labels", settings, 200)
+    yield from results("Averages over labels", settings, 400)
 
 
 def _bootstrap_results() -> Iterable[Result]:
-    for positives in (20, 200):
-        found = {goal: optimism(FAMILIES, goal, positives, 600, 100) for goal in GOALS}
-        removed = min(1 - abs(left / whole) for whole, left in found.values())
-        detail = "; ".join(
-            f"{goal} off by {a:+.3f}, then {b:+.3f}" for goal, (a, b) in found.items()
-        )
-        job = f"Optimism removed at least, {positives} positives"
-        yield Result(job, 100 * removed, "%", f"{detail}; 600 trials")
+    few, many = (
+        100 * min(1 - abs(left / whole) for whole, left in found)
+        for found in ([optimism(FAMILIES, goal, n, 600, 100) for goal in GOALS] for n in (20, 200))
+    )
+    yield Result("Least optimism removed: 20 positives", few, "%", f"200: {many:.1f}; 600 trials")
     families = itertools.cycle([*FAMILIES[::2], *STRONG, FAMILIES[1]])
     settings = [
         Setting(
@@ -340,23 +336,23 @@ def _bootstrap_results() -> Iterable[Result]:
         for family in itertools.islice(families, 3)
     ]
     names = ("the best threshold", "the goal's metric at the pick", "the AUC, by the bootstrap")
-    yield from results({name: name[0].upper() + name[1:] for name in names}, settings, 150)
+    yield from results({name: name[0].upper() + name[1:] for name in names}, settings, 200)
 
 
 def _guarantee_results() -> Iterable[Result]:
-    for require, size in itertools.product(BOUNDS, (400, 4000)):
-        job, draws = f"Guarantee of {require} at 95%, {size:,} rows", 100
-        failures = np.mean([guarantees(ours, each, require, size, draws)[0] for each in FAMILIES])
-        detail = simulation_error(draws * len(FAMILIES))
-        yield Result(f"{job}: failures", float(100 * failures), "%", detail=detail)
-        mine = np.array([guarantees(ours, each, require, size, 5)[1] for each in FAMILIES])
-        peer = np.array([guarantees(_mapie(each), each, require, size, 5)[1] for each in FAMILIES])
+    draws, sizes = 100, (400, 4000)
+
+    def mean(peer: bool, *study: Any) -> Floats:
+        found = [guarantees(_mapie(each) if peer else ours, each, *study) for each in FAMILIES]
+        return np.mean(found, axis=0)
+
+    for require in BOUNDS:
+        few, many = (100 * mean(False, require, size, draws)[0] for size in sizes)
+        gains = (mean(False, require, n, 5)[1] / mean(True, require, n, 5)[1] for n in sizes)
         use = "specificity" if "recall" in require else "recall"
-        detail = (
-            f"{mine.mean():.1%} against {peer.mean():.1%}; "
-            f"lower in {np.count_nonzero(mine < peer)} of {len(FAMILIES)} families"
-        )
-        yield Result(f"{job}: {use} against MAPIE", mine.mean() / peer.mean(), "×", detail=detail)
+        detail = f"4,000: {many:.1f}; {use} {' and '.join(f'{x:.2f}×' for x in gains)} MAPIE's"
+        detail += f"; {draws * len(FAMILIES):,} trials"
+        yield Result(f"`{require}` breaks: 400 rows", few, "%", detail)
 
 
 def run() -> Iterable[Result]:

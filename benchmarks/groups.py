@@ -38,6 +38,7 @@ SIZES: dict[str, Callable[[np.random.Generator, int], Ints]] = {
     "2 or 20": lambda rng, groups: rng.choice([2, 20], groups, p=[0.7, 0.3]),
 }
 MIXED = [*product(("geometric", "lognormal", "Pareto"), (100, 1000), (0, 0.3, 0.8), ["mixed"])]
+COPIES = [*product(("Poisson", "geometric"), [200], [0.3], ["copies"])]
 
 
 @dataclass(frozen=True)
@@ -206,7 +207,7 @@ def _interval_results(trials: int) -> Iterable[Result]:
     def settings(study: Callable[..., Any], designs: Iterable[tuple[Any, ...]]) -> list[Setting]:
         return [
             Setting(
-                f"{groups:,} groups ({sizes}), {design}, correlation {correlation}",
+                f"{groups:,} {sizes} groups, {design}, correlation {correlation}",
                 partial(study, sizes, groups, correlation, design),
                 LARGE,
             )
@@ -217,19 +218,16 @@ def _interval_results(trials: int) -> Iterable[Result]:
     few = [
         *product(("equal", "geometric", "Poisson", "2 or 20"), (70, 200), (0.1, 0.6), ["one class"])
     ]
-    areas = product(("an AUC of", "a difference at"), ("0.86", "0.96"))
-    names = {key: f"With groups, {key}" for key in (*METRICS, *map(" ".join, areas))}
+    names = dict.fromkeys(METRICS, "Metrics")
+    for auc in ("0.86", "0.96"):
+        names |= {f"an AUC of {auc}": "The AUC", f"a difference at {auc}": "A difference in AUC"}
     yield from results(names, settings(interval_coverage, [*MIXED, *few]), trials)
-    name = "a difference in best F1"
     yield from results(
-        {name: f"With groups, {name}"},
+        "A difference in best F1",
         settings(goal_coverage, [*MIXED[:3], *MIXED[6:9], *few[:6]]),
         trials // 3,
     )
-    copies = settings(
-        interval_coverage, product(("Poisson", "geometric"), [200], [0.3], ["copies"])
-    )
-    yield from results("All of those, where some subjects' rows are copies", copies, trials)
+    yield from results("Metrics and AUCs, with copies", settings(interval_coverage, COPIES), trials)
 
 
 def _guarantee_results(
@@ -241,10 +239,10 @@ def _guarantee_results(
         found = study(*setting, trials)
         is_bad = max(broken for broken, _ in found.values()) > 0.05
         studies.append(study(*setting, RERUN_TIMES * trials) if is_bad else found)
-    for bound in studies[0]:
-        broken, refused = 100 * np.array([each[bound] for each in studies]).T
-        detail = f"mean {broken.mean():.1f}%; refused in {refused.mean():.0f}%; {trials:,} trials"
-        yield Result(f"With {kind}, a 95% guarantee of `{bound}` breaks", broken.max(), "%", detail)
+    broken, refused = 100 * np.array([[*each.values()] for each in studies]).T
+    worst = [*studies[0]][broken.max(axis=1).argmax()]
+    detail = f"`{worst}`; {refused.mean():.0f}% refused; {trials:,} trials"
+    yield Result(f"Guarantees break at most, with {kind}", broken.max(), "%", detail)
 
 
 def run(trials: int = 500) -> Iterable[Result]:
@@ -258,6 +256,7 @@ def run(trials: int = 500) -> Iterable[Result]:
         job = f"The FPR, with errors in the largest of 200 {sizes} groups"
         yield Result(job, 100 * found.coverage, "%", detail)
     yield from _guarantee_results("groups", grouped_guarantees, MIXED, trials)
+    yield from _guarantee_results("copies", grouped_guarantees, COPIES, trials)
     strata = product((2000, 20_000), (0.02, 0.2), (1, 0.95, 0.5))
     yield from _guarantee_results("strata", stratified_guarantees, strata, 2 * trials)
 

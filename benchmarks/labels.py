@@ -18,7 +18,6 @@ from thresholdlab.core.curve.metrics import Counts
 
 LABELS, ROWS = 40, 2000
 PREVALENCES = np.geomspace(0.002, 0.2, LABELS)
-RIVALS = ("the argmax", "each label's own `recommend`", "one shared threshold")
 
 
 @dataclass(frozen=True)
@@ -73,17 +72,15 @@ def advantage(make: Callable[[np.random.Generator], list[Label]], repeats: int) 
     return np.array(rivals) / ours
 
 
-def against_rivals(group: str, families: Sequence[Family], repeats: int = 20) -> list[Result]:
-    ratios = np.array([advantage(lambda _, f=f: alike(f), repeats) for f in families])
-    return [
-        Result(
-            f"Regret of {rival} over `recommend`'s, {group} families",
-            gmean(each),
-            "×",
-            ", ".join(f"{f.name} {ratio:.1f}×" for f, ratio in zip(families, each, strict=True)),
-        )
-        for rival, each in zip(RIVALS, ratios.T, strict=True)
-    ]
+def against_rivals(group: str, families: Sequence[Family], repeats: int = 20) -> Result:
+    ratios = [advantage(lambda _, f=f: alike(f), repeats) for f in families]
+    return _regret_result(f"{group} families", gmean(ratios))
+
+
+def _regret_result(where: str, ratios: Floats) -> Result:
+    argmax, own, shared = ratios
+    detail = f"each label's own `recommend` {own:.2f}×; one shared threshold {shared:.2f}×"
+    return Result(f"Regret of the argmax over `recommend`'s, {where}", argmax, "×", detail)
 
 
 def looped(y: Bools, scores: Floats) -> list[float]:
@@ -114,10 +111,9 @@ def speed() -> Iterable[Result]:
 
 def run() -> Iterable[Result]:
     yield from speed()
-    yield from against_rivals("tuned", TUNED)
-    yield from against_rivals("held-out", HELD_OUT)
-    for rival, ratio in zip(RIVALS, advantage(unrelated, 40), strict=True):
-        yield Result(f"Regret of {rival} over `recommend`'s, unrelated labels", ratio, "×")
+    yield against_rivals("tuned", TUNED)
+    yield against_rivals("held-out", HELD_OUT)
+    yield _regret_result("unrelated labels", advantage(unrelated, 40))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import thresholdlab as tl
-from benchmarks.timing import Result, show, simulation_error
+from benchmarks.timing import Result, show
 
 ROWS, SUBJECTS = 26_000, 1000
 AT_THE_BOUND = 2 + NormalDist().inv_cdf(0.1)
@@ -26,11 +26,11 @@ SETTINGS = {
 }
 
 
-def run(years: int = 100) -> Iterable[Result]:
-    seeds, detail = range(years), _detail(years)
+def run(years: int = 400) -> Iterable[Result]:
+    seeds, detail = range(years), f"{years} years"
     for name, setting in SETTINGS.items():
         alarms = [_stopped(_year(seed, **setting)) is not None for seed in seeds]
-        job = f"Steady years with no alarm, recall at its bound: {name}"
+        job = f"No alarm: {name}"
         yield Result(job, 100 - 100 * np.mean(alarms), "%", detail)
     for name, drift in (("scores", {"shift": -0.7}), ("prevalence", {"thinning": 0.4})):
         weeks = [5 + seed % 44 for seed in seeds]
@@ -42,10 +42,6 @@ def run(years: int = 100) -> Iterable[Result]:
             f"A drift in the {name} dated to within a week", 100 * np.mean(hits), "%", detail
         )
     yield from _without_labels(range(years // 2))
-
-
-def _detail(years: int) -> str:
-    return f"years of {ROWS:,} rows, by week; {simulation_error(years)}"
 
 
 def _without_labels(seeds: range) -> Iterable[Result]:
@@ -61,9 +57,7 @@ def _without_labels(seeds: range) -> Iterable[Result]:
             later = _year(len(seeds) + seed, week=48, **change)
             del later["label"]
             right.append(tl.check(record, later, every="week").passed == should_pass)
-        yield Result(
-            f"Checks without labels: {name}", 100 * np.mean(right), "%", _detail(len(seeds))
-        )
+        yield Result(f"Without labels: {name}", 100 * np.mean(right), "%", f"{len(seeds)} years")
 
 
 def _stopped(rows: dict[str, Any]) -> int | None:

@@ -20,7 +20,6 @@ SIZES = (200, 1000, 5000)
 PREVALENCES = (0.1, 0.3)
 KEYS = ("f1", "youden", "cost")
 MISS_COST = 5
-RIVALS = ("the argmax", "TunedThresholdClassifierCV's rule", "bootstrap averaging")
 
 
 def merits(counts: Counts) -> Floats:
@@ -76,15 +75,12 @@ def advantage(family: Family, *, sizes: Sequence[int] = SIZES, repeats: int = 60
     return regrets[1:] / regrets[0]
 
 
-def against_rivals(group: str, families: Sequence[Family]) -> list[Result]:
+def against_rivals(group: str, families: Sequence[Family]) -> Result:
     ratios = np.array([advantage(family) for family in families])
-    results = [
-        Result(f"Regret of {rival} over `recommend`'s, {group} families", ratio, "×")
-        for rival, ratio in zip(RIVALS, gmean(ratios), strict=True)
-    ]
-    job = f"Regret of the argmax over `recommend`'s, worst {group} family"
-    each = (f"{f.name} {ratio:.2f}×" for f, ratio in zip(families, ratios[:, 0], strict=True))
-    return [*results, Result(job, ratios[:, 0].min(), "×", detail=", ".join(each))]
+    worst, (argmax, tuned, averaged) = ratios[:, 0].argmin(), gmean(ratios)
+    detail = f"least {ratios[worst, 0]:.2f}× ({families[worst].name}); "
+    detail += f"`TunedThresholdClassifierCV` {tuned:.2f}×; bootstrap averaging {averaged:.2f}×"
+    return Result(f"The argmax, {group} families", argmax, "×", detail)
 
 
 def speed(size: int) -> Result:
@@ -94,9 +90,9 @@ def speed(size: int) -> Result:
 
 
 def run() -> Iterable[Result]:
-    yield from against_rivals("tuned", TUNED)
-    yield from against_rivals("held-out", HELD_OUT)
-    yield from against_rivals("sharp-edged", SHARP)
+    yield against_rivals("tuned", TUNED)
+    yield against_rivals("held-out", HELD_OUT)
+    yield against_rivals("sharp-edged", SHARP)
     yield speed(200)
     yield speed(10_000_000)
 

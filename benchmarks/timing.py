@@ -52,11 +52,6 @@ def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 
-def simulation_error(trials: int) -> str:
-    """For a rate near 5% or 95%."""
-    return f"{trials:,} trials, standard error {100 * (0.05 * 0.95 / trials) ** 0.5:.1f} points"
-
-
 def show(results: Iterable[Result]) -> None:
     for result in results:
         print(result.row(), flush=True)

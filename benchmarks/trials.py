@@ -14,7 +14,7 @@ import thresholdlab as tl
 from benchmarks.timing import Result
 
 RERUN_TIMES = 5
-KINDS = LARGE, EDGE = "width", "near the edge"
+LARGE, EDGE = "large", "near the edge"
 Trial = tuple[str, float, tl.Interval, float]
 """What the interval is for, the estimate, the interval and the truth."""
 
@@ -59,13 +59,13 @@ class Setting:
     name: str
     study: Study
     kind: str = ""
-    """One of `KINDS`, if its width is reported."""
+    """`LARGE` or `EDGE`, if its width is reported."""
 
 
 def results(
     jobs: Mapping[str, str] | str, settings: Sequence[Setting], draws: int
 ) -> Iterable[Result]:
-    """A row for each of the intervals that `jobs` has a title for, or with one title, for all.
+    """A row for each title. `jobs` has one for each interval that is reported, or one for all.
 
     The worst of many settings is mostly bad luck, so those that look bad are run afresh for longer.
     """
@@ -79,20 +79,26 @@ def results(
         ):
             by_key = setting.study(RERUN_TIMES * draws)
         found += [(key, setting, own) for key, own in by_key.items()]
-    if isinstance(jobs, str):
-        yield _result(jobs, [(f"{key}, {s.name}", s.kind, own) for key, s, own in found], draws)
-        return
-    for wanted, job in jobs.items():
-        yield _result(job, [(s.name, s.kind, own) for key, s, own in found if key == wanted], draws)
+    titles = {key: jobs for key, *_ in found} if isinstance(jobs, str) else jobs
+    for job in dict.fromkeys(titles.values()):
+        keys = [key for key, title in titles.items() if title == job]
+        rows = [
+            (f"{key}, {setting.name}" if keys[1:] else setting.name, setting.kind, own)
+            for key, setting, own in found
+            if key in keys
+        ]
+        yield _result(job, rows, draws)
 
 
 def _result(job: str, found: list[tuple[str, str, Measured]], draws: int) -> Result:
+    """A setting is named only where it misses a target."""
     worst, _, lowest = min(found, key=lambda each: each[2].coverage)
-    parts = [f"{worst}; mean {np.mean([own.coverage for *_, own in found]):.1%}"]
-    for wanted in KINDS:
-        if widths := {name: own.width for name, kind, own in found if kind == wanted}:
-            widest = max(widths, key=widths.__getitem__)
-            usual = f"typically {np.median([*widths.values()]):.2f} and " * (wanted == LARGE)
-            where = f", for {widest}" * (wanted == LARGE and widths[widest] > 1.25)
-            parts.append(f"{wanted} {usual}at most {widths[widest]:.2f}{where}")
+    parts = [worst] if lowest.coverage < 0.93 else []
+    if widths := [(own.width, name) for name, kind, own in found if kind == LARGE]:
+        (widest, where), usual = max(widths), np.median([width for width, _ in widths])
+        parts.append(
+            f"width {usual:.2f} to {widest:.2f}" + (f" ({where})" if widest > 1.25 else "")
+        )
+    if near_edge := [own.width for _, kind, own in found if kind == EDGE]:
+        parts.append(f"edge {max(near_edge):.2f}")
     return Result(job, 100 * lowest.coverage, "%", "; ".join([*parts, f"{draws:,} trials"]))

@@ -191,9 +191,11 @@ def test_uneven_weights_keep_intervals_as_wide_as_on_the_rows():
         tl.sweep_frame(frame, label="y", score="s", sample_weight="w"),
         tl.sweep(y, score, sample_weight=weight),
     )
-    ours, exact = ([tl.auc_interval(c).low, tl.intervals(c, 0.3)["recall"].low] for c in curves)
-    # With each group's mean weight alone, these would be off by over 0.003.
-    assert ours == pytest.approx(exact, abs=2e-4)
+    assert tl.auc_interval(curves[0]).low == pytest.approx(tl.auc_interval(curves[1]).low, abs=1e-6)
+    ours, exact = (tl.intervals(curve, 0.3)["recall"] for curve in curves)
+    # Counts keep no sum of cubed weights, which sizes the one case that each limit adds. With each
+    # score's mean weight alone, the interval would be over a third too narrow.
+    assert ours.high - ours.low == pytest.approx(exact.high - exact.low, rel=0.02)
 
 
 def test_categories_and_a_chosen_positive_class():
