@@ -14,7 +14,7 @@ from thresholdlab.core.numbers import read_number
 from thresholdlab.io.dataset import DataSet, read_held_out
 from thresholdlab.io.formats.table import READING_OPTIONS, Table
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.roles import COMMAND_ROLES, NONE, ROLES, Role, Roles, as_arguments
+from thresholdlab.io.roles import CHOICES, COMMAND_ROLES, NONE, ROLES, Role, Roles, as_arguments
 from thresholdlab.io.scores import Cases, Scores
 
 Read = TypeVar("Read", bound=Cases)
@@ -51,6 +51,7 @@ def add_role_options(group: argparse._ArgumentGroup, roles: Iterable[Role] = COM
         if role.is_column and not role.is_main:
             meaning += f", or {NONE!r}" if role.is_guessed else ", never applied unasked"
         argument = _ARGUMENTS.get(role.kind, {"metavar": "COL"})
+        argument = {"choices": CHOICES[role.key]} if role.key in CHOICES else argument
         group.add_argument(_as_flag(Option(role.key)), dest=role.key, help=meaning, **argument)
 
 

@@ -101,7 +101,7 @@ class Rule:
 
     @property
     def words(self) -> Vocabulary:
-        return vocabulary_for(abstains=self.columns.abstain, is_labelled=self.columns.label != "")
+        return vocabulary_for(abstains=self.columns.abstain, is_labelled=self.columns.is_labelled)
 
     def part(self, name: str | None) -> Rule:
         """The rule for one part alone. Any other name gives the shared one."""

@@ -103,7 +103,9 @@ class DataSet:
             raise AmbiguousInputError(question, "label", labels)
         if label := self._picked_label:
             scores = self.label_scores.for_part(label)
-            if not scores.has_both_classes:
+            if question := scores.gaps.question(scores.roles):
+                raise question
+            if not scores.has_both_classes and scores.is_labelled:
                 raise OneClassError(f"A threshold needs rows with and without {quoted(label)}.")
         else:
             table, roles, notes = self._one_copy(self._paired())

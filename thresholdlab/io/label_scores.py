@@ -12,16 +12,17 @@ import numpy as np
 from thresholdlab.core.classes import NO, YES
 from thresholdlab.core.curve.curve import Curve, sweep_rows
 from thresholdlab.core.curve.parts import Curves, rows_of
-from thresholdlab.core.errors import InputError, Message, Option
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, Option
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import weight_notes, with_extras
-from thresholdlab.io.guess.scores import with_ends
+from thresholdlab.io.guess.scores import beyond, with_ends
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.guess.verify import verify_labels
 from thresholdlab.io.layouts.decoding import LongForm
 from thresholdlab.io.layouts.labels import BLANK, LabelLayout, label_key, listed_labels
+from thresholdlab.io.missing import Gaps
 from thresholdlab.io.roles import NONE, Roles
 from thresholdlab.io.rows import NO_LABEL, LeftOut, read_sizes
 from thresholdlab.io.scores import Cases, Scores, scores_of
@@ -42,6 +43,8 @@ class LabelScores(Cases):
     """The table as it came, which differs from `table` for long form."""
     _wide: LabelLayout
     """Of `table`."""
+    label_gaps: dict[str, Gaps] = field(default_factory=dict)
+    """For the labels that some rows lack a truth or a score for."""
     _each: dict[str, Scores] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
@@ -110,11 +113,16 @@ class LabelScores(Cases):
             roles = replace(roles, ignore=(*roles.ignore, "-1"))
         rows = np.union1d(self.left_out.rows, self.kept[~known])
         held_out = self.held_out and self.held_out.for_part(label)
+        is_unscored = np.isnan(score := self.score[known, at])
         scores = Scores(
             table=table,
             roles=replace(roles.without("predicted"), count=roles.count or "", multilabel=False),
             y=self.y[known, at],
-            score=self.score[known, at],
+            score=score
+            if not is_unscored.any()
+            else np.where(is_unscored, beyond(score, highest=roles.lower_is_positive), score),
+            is_unscored=is_unscored if is_unscored.any() else None,
+            gaps=self.label_gaps.get(label, Gaps()),
             weight=None if self.weight is None else self.weight[known],
             count=None if self.count is None else self.count[known],
             positive=label,
@@ -133,14 +141,23 @@ class LabelScores(Cases):
     def _sweep(self, at: int) -> Curve:
         name, known, cases = self.names[at], self.known[:, at], self.count
         y, score = (np.ascontiguousarray(each[:, at]) for each in (self.y, self.score))
+        lower, gaps = self.roles.lower_is_positive, self.label_gaps.get(name)
         if not known.all():
             cases = known * (np.int64(1) if cases is None else cases)
-            score = np.nan_to_num(score)
-        lower = self.roles.lower_is_positive
+        if gaps:
+            score = np.where(
+                np.isnan(score), np.where(known, np.inf if lower else -np.inf, 0), score
+            ).astype(score.dtype)
         curve = sweep_rows(
             y, score, self.weight, cases, groups=self.subjects, lower_is_positive=lower
         )
-        return replace(curve, is_labelled=self.roles.label != "").with_classes(name, f"not {name}")
+        unfit = self.unfit(gaps) if gaps else self._unfit
+        curve = replace(curve, is_labelled=self.is_labelled, unfit=unfit)
+        return curve.with_classes(name, f"not {name}")
+
+    @cached_property
+    def _unfit(self) -> InputError | None:
+        return self.unfit(Gaps())
 
     def _ties(self) -> Sequence[np.ndarray]:
         return *self.y.T, *self.score.T
@@ -170,6 +187,10 @@ def read_label_scores(
     layout = replace(layout, lowest=scores.layout.lowest, highest=scores.layout.highest)
     scores = replace(scores, layout=layout, source=table, notes=notes)
     scores = scores.placed_in(split.tuning).with_split(split)
+    for name, gaps in scores.label_gaps.items() if verifies else ():
+        if asked := gaps.question(scores.roles):
+            about = f"For {quoted(name)}, {asked.question}"
+            raise AmbiguousInputError(about, asked.option, asked.answers)
     if verifies:
         verify_labels(scores.curves, given)
     return scores
@@ -207,7 +228,15 @@ def _read(table: Table, roles: Roles, layout: LabelLayout) -> LabelScores:
             replace(layout, lowest=ends.lowest, highest=ends.highest),
             ends.bounded(score),
         )
-    known = (truth != BLANK) & ~np.isnan(score)
+    known, gaps = (truth != BLANK) & ~np.isnan(score), {}
+    for at in np.flatnonzero(~known.all(axis=0)):
+        gaps[layout.labels[at]] = Gaps.of(truth[:, at], score[:, at])
+    if gaps:
+        notes[:0] = max(gaps.values(), key=lambda g: g.unlabelled + sum(g.unscored)).notes(roles)
+        if roles.missing_labels in ("negative", "unknown"):
+            truth = truth.clip(0)
+        known = (truth != BLANK) & (~np.isnan(score) | (roles.missing_scores == "misses"))
+    truth = truth * roles.is_labelled
     rows = np.flatnonzero(~known.any(axis=1))
     if len(rows) == len(table):
         raise InputError(f"No row of {table.name} has both a truth and a score for any label.")
@@ -223,6 +252,7 @@ def _read(table: Table, roles: Roles, layout: LabelLayout) -> LabelScores:
         layout=layout,
         source=table,
         _wide=layout,
+        label_gaps=gaps,
         left_out=left_out,
         notes=tuple(dict.fromkeys(notes)),
     )

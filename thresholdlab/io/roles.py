@@ -25,7 +25,7 @@ ColumnKind = Literal[
     "labels", "scores", "predictions", "sizes", "amounts", "groups", "subjects", "times"
 ]
 Setting = Literal[
-    "class", "part", "date", "text", "values", "number", "position", "switch", "either"
+    "class", "part", "date", "text", "choice", "values", "number", "position", "switch", "either"
 ]
 """A "switch" is off unless it is turned on. An "either" is on, off, or None while unsaid."""
 
@@ -84,9 +84,12 @@ _ROWS = (
     Role("ignore", "values", "Ignore label", "A label that marks rows to leave out"),
     Role("label_above", "number", "Label above", "A numeric label is positive above this"),
     Role("only", "values", "Only rows with", "COL=VALUE: one of several stacked models or epochs"),
-    Role("missing_scores", "text", "Missing scores", "Cases with no score: misses or drop"),
+    Role("missing_scores", "choice", "Missing scores", "Cases with no score: misses or drop"),
     Role(
-        "missing_labels", "text", "Missing labels", "Rows with no label: unknown, negative or drop"
+        "missing_labels",
+        "choice",
+        "Missing labels",
+        "Rows with no label: unknown, negative or drop",
     ),
     Role("stacked", "switch", "A column a class", "Each column holds the scores of one class"),
     Role(
@@ -166,6 +169,11 @@ class Roles:
                 object.__setattr__(self, key, str(value))
 
     @property
+    def is_labelled(self) -> bool:
+        """Whether there are labels, and they can speak for the rows that have none."""
+        return self.label != "" and self.missing_labels != "unknown"
+
+    @property
     def is_oriented(self) -> bool:
         """Whether the positive class or the direction is stated."""
         return self.positive is not None or self.lower_is_positive
@@ -211,14 +219,14 @@ class Roles:
     def as_options(self) -> dict[str, Any]:
         """The command's options that state these roles.
 
-        >>> Roles(label="y", rest=True, weight="", count="", fold="cv").as_options()
+        >>> Roles(label="y", rest=True, count="", fold="cv").as_options()
         {'label': 'y', 'one_vs_rest': True, 'count': 'none'}
         """
         options = {}
         for role in COMMAND_ROLES:
             value = getattr(self, role.key)
             if value == "":
-                value = NONE if role.is_guessed else None
+                value = NONE
             if value not in (None, ()) and (value is not False or role.kind == "either"):
                 options[role.option] = value
         return options

@@ -20,13 +20,14 @@ from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.formats.arrays import take
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import count_shared, guess_group, subject_codes
-from thresholdlab.io.guess.resolve import Guesser, TwoClasses
-from thresholdlab.io.guess.scores import decoding_notes, with_ends
+from thresholdlab.io.guess.resolve import Guesser
+from thresholdlab.io.guess.scores import beyond, decoding_notes, with_ends
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.guess.verify import verified
 from thresholdlab.io.layouts.cells import read_numbers, written_cells
 from thresholdlab.io.layouts.dates import end_of, no_dates, read_times
 from thresholdlab.io.layouts.decoding import Decoding
+from thresholdlab.io.missing import Gaps, weights_question
 from thresholdlab.io.probabilities import right_or_wrong
 from thresholdlab.io.roles import NONE, Roles
 from thresholdlab.io.rows import (
@@ -56,8 +57,29 @@ class Cases(UsableRows):
     split: Split | None = None
     unscored: tuple[int, int] = (0, 0)
     """How many positive and negative cases have a label but no score."""
+    gaps: Gaps = field(default_factory=Gaps)
     swept_curves: Curves | None = None
     """The labels' or segments' curves that these were taken from."""
+
+    @property
+    def is_labelled(self) -> bool:
+        """Whether the labels can speak for all the rows. If not, each stands as a negative."""
+        return self.roles.is_labelled
+
+    def unfit(self, gaps: Gaps) -> InputError | None:
+        """What stands in the way of a guarantee on these rows."""
+        if self.split and self.split.is_training:
+            return InputError(
+                "The model was trained on these rows, so they cannot guarantee anything about new "
+                "ones. Choose other rows with ",
+                Option("tune_on"),
+                ", or, if it was not trained on them, say so with ",
+                Option("split", NONE),
+                ".",
+            )
+        return weights_question(self.table, self.roles) or gaps.question(
+            self.roles, guarantees=True
+        )
 
     @property
     def part(self) -> RowSet:
@@ -200,6 +222,8 @@ class Scores(Cases):
     negative: str
     models: tuple[str, ...]
     decoding: Decoding
+    is_unscored: np.ndarray | None = None
+    """The cases that count as never flagged. Their `score` is a stand-in beyond all others."""
     recalibration: Recalibration | None = None
     """If there is one, `score` and `curve` are its probabilities. `roles` describe the table."""
     _raw: Scores | None = None
@@ -230,13 +254,13 @@ class Scores(Cases):
             None if self.count is None else as_counts(self.count, "count", len(self.y)),
         )
         score = as_numbers(self.score, "y_score") if len(self.y) else self.score
+        if self.is_unscored is not None:
+            score = np.where(self.is_unscored, np.inf if lower else -np.inf, score)
         curve = sweep_rows(self.y, score, *masses, groups=self.subjects, lower_is_positive=lower)
-        curve = replace(curve, abstains=self.roles.abstain, is_labelled=self.roles.label != "")
+        curve = replace(curve, abstains=self.roles.abstain, is_labelled=self.is_labelled)
         column = replace(self).numbers  # of a copy, as a reference cycle would hold on to memory
         named = curve.with_classes(self.positive, self.negative)
-        return replace(
-            named, column=column, is_training=bool(self.split and self.split.is_training)
-        )
+        return replace(named, column=column, unfit=self.unfit(self.gaps))
 
     @cached_property
     def curves(self) -> Curves:
@@ -341,6 +365,8 @@ def read_two_classes(
         option = Option("tune_until" if roles.tune_until else "tune_on")
         which = f" That is in {part.name}, the part to tune on. Change it with "
         raise OneClassError(*error.parts, which, option, ".") from None
+    if not decoding and (question := scores.gaps.question(scores.roles)):
+        raise question
     return scores.placed_in(part).with_split(split)
 
 
@@ -401,21 +427,35 @@ def _read(guess: Guesser, unusable: np.ndarray | None = None) -> Scores:
     roles, classes, notes = found.roles, found.classes, list(table.notes)
     decoding = found.decoding
     score = decoding.read(table, notes)
-    missing = ~np.isfinite(score)
+    missing, gaps, is_unscored = ~np.isfinite(score), Gaps(), None
     if missing.any():
         decoding = with_ends(decoding, score)
         score, missing = decoding.bounded(score), np.isnan(score)
     notes += decoding_notes(decoding, str(roles.positive))
-    if sum(classes.sizes) < len(table):
-        missing |= classes.codes < 0
+    y, is_partly = classes.codes == found.positive, sum(classes.sizes) < len(table)
+    if is_partly or missing.any():
+        cases = (
+            np.nan_to_num(read_numbers(table, roles.count), posinf=1).clip(0)
+            if roles.count
+            else None
+        )
+        gaps = Gaps.of(np.where(classes.codes < 0, -1, y), score, cases)
+        notes = [*gaps.notes(roles), *notes]
+    if roles.missing_scores == "misses" and missing.any() and not missing.all():
+        is_unscored, missing = missing, np.zeros_like(missing)
+        score = np.where(is_unscored, beyond(score, highest=roles.lower_is_positive), score)
+    if not roles.is_labelled:
+        y = np.zeros_like(y)
+    elif is_partly:
+        missing = missing | (classes.codes < 0)
     left_out = LeftOut.of(
         missing if unusable is None else missing | unusable, classes.codes, classes.names
     )
-    y = left_out.dropped_from(classes.codes == found.positive)
+    y = left_out.dropped_from(y)
     positive, negative = classes.names[found.positive], classes.negative_name(found.positive)
     weight = read_sizes(table, roles.weight, left_out) if roles.weight else None
     count = read_sizes(table, roles.count, left_out, whole=True) if roles.count else None
-    if roles.label:
+    if roles.is_labelled:
         _require_both(y, [weight, count], (positive, negative), left_out)
     elif not len(y):
         raise InputError(f"No row of {table.name} has a score.")
@@ -432,20 +472,10 @@ def _read(guess: Guesser, unusable: np.ndarray | None = None) -> Scores:
         left_out=left_out,
         models=found.models,
         decoding=decoding,
-        unscored=_unscored(table, found, score, left_out.rows),
+        unscored=gaps.unscored,
+        gaps=gaps,
+        is_unscored=None if is_unscored is None else left_out.dropped_from(is_unscored),
     )
-
-
-def _unscored(
-    table: Table, found: TwoClasses, score: np.ndarray, left_out: np.ndarray
-) -> tuple[int, int]:
-    rows = left_out[np.isnan(score[left_out]) & (found.classes.codes[left_out] >= 0)]
-    cases = np.ones(len(rows))
-    if found.roles.count and len(rows):
-        counted_as = read_numbers(table, found.roles.count)[rows]
-        cases = np.where(np.isfinite(counted_as) & (counted_as >= 0), counted_as, 1)
-    is_positive = found.classes.codes[rows] == found.positive
-    return int(cases[is_positive].sum()), int(cases[~is_positive].sum())
 
 
 def _require_both(

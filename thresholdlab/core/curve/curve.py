@@ -75,8 +75,8 @@ class Curve(Displayed):
     """How far the AUC can be off, where the scores were binned."""
     bins: Bins | None = None
     """Those bins, as keys. A bin's entries all stand at its lowest key."""
-    is_training: bool = False
-    """Whether the model was trained on these rows, so that they can guarantee nothing."""
+    unfit: InputError | None = None
+    """Why these rows can guarantee nothing about new ones, as when the model was trained on them."""
     probabilities: Curve | None = None
     """Where the scores are expected savings: the curve that those were worked out from."""
     is_labelled: bool = True

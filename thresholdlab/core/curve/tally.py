@@ -224,7 +224,8 @@ class Ranking:
         """A few thousand candidates, evenly spread within each class; all of a small sample's."""
         picks = []
         for keys in (self.positives.keys, self.negatives.keys):
-            picks += [keys[:: max(1, len(keys) // _LANDMARKS_A_CLASS)], keys[-1:]]
+            scored = keys[keys.searchsorted(-np.inf, "right") :]
+            picks += [scored[:: max(1, len(keys) // _LANDMARKS_A_CLASS)], keys[-1:]]
         return _descending(*picks)
 
     @property
@@ -309,7 +310,9 @@ def group_folds(
 
 
 def _descending(*keys: Floats) -> Floats:
-    return distinct(*keys, np.array([np.inf]))[::-1]
+    """A key of -inf is a case with no score, which no threshold flags."""
+    found = distinct(*keys, np.array([np.inf]))
+    return found[int(found[0] == -np.inf) :][::-1]
 
 
 def _dot(left: Numbers, right: Numbers) -> float:

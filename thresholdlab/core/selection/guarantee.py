@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import METRICS, MetricName, Point
 from thresholdlab.core.curve.parts import PerThreshold
 from thresholdlab.core.curve.tally import Ranking, Tally
-from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.binomial_tests import (
     EffectiveCases,
@@ -171,15 +172,8 @@ def _is_even(*tallies: Tally) -> bool:
 
 def _certified(curve: Curve, goal: Goal, alpha: float, confidence: float) -> list[Span]:
     """Where the goal's constraints pass their tests, each at `alpha`. It raises if nowhere."""
-    if curve.is_training:
-        raise InputError(
-            "The model was trained on these rows, so they cannot guarantee anything about new "
-            "ones. Choose other rows with ",
-            Option("tune_on"),
-            ", or, if it was not trained on them, say so with ",
-            Option("split", "none"),
-            ".",
-        )
+    if curve.unfit:
+        raise copy(curve.unfit)
     sample, limits = _sample(curve), _tightest(goal.constraints)
     limits = [each.on(curve) for each in limits]
     lacking = [text for each in limits if (text := _lacking(curve, each, alpha))]

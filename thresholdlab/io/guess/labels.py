@@ -324,10 +324,8 @@ def read_labels(table: Table, roles: Roles) -> Classes:
     if not roles.label:
         return Classes(np.full(len(table), ABSENT), (), ())
     if roles.label_above is None:
-        classes = read_classes(table, roles.label)
-        return _without(
-            _filled(classes) if roles.missing_labels == "negative" else classes, roles.ignore
-        )
+        classes = _without(read_classes(table, roles.label), roles.ignore)
+        return _filled(classes, roles.positive) if roles.missing_labels == "negative" else classes
     cut = typed_number(str(roles.label_above))
     if cut is None:
         raise InputError(Option("label_above"), f" is a number, not {quoted(roles.label_above)}.")
@@ -338,7 +336,8 @@ def read_labels(table: Table, roles: Roles) -> Classes:
         is_left = _without(cells, roles.ignore).codes == ABSENT
     values = read_numbers(table, roles.label, strict=not is_left.any())
     is_left |= np.isnan(values) | np.isin(values, np.array(ignored, values.dtype))
-    codes = np.where(is_left, ABSENT, values > values.dtype.type(cut)).astype(np.int16)
+    blank = 0 if roles.missing_labels == "negative" else ABSENT
+    codes = np.where(is_left, blank, values > values.dtype.type(cut)).astype(np.int16)
     sizes = np.bincount(codes + 1, minlength=3)[1:].tolist()
     if not all(sizes):
         amount = "No" if sizes[0] else "Every"
@@ -354,6 +353,8 @@ def read_labels(table: Table, roles: Roles) -> Classes:
 def label_notes(roles: Roles) -> Iterator[str]:
     if roles.ignore:
         yield f"Rows labelled {listed(roles.ignore, 'or')} count as having no label."
+    if roles.missing_labels == "negative":
+        yield "Rows with no label count as negatives."
     if roles.label_above is not None:
         yield f"The class is '1' where {quoted(roles.label)} is above {roles.label_above}."
 
@@ -439,18 +440,18 @@ def _cuts(label: Column) -> list[Answer]:
     return [Answer(f"Positive above {cut:g}", {"label_above": cut}) for cut in short]
 
 
-def _filled(classes: Classes) -> Classes:
+def _filled(classes: Classes, positive: str | None) -> Classes:
     """With the rows that have no label as negatives."""
-    if len(classes) == 1:
-        other = "0" if key(classes.names[0]) in YES else f"not {classes.names[0]}"
-        classes = Classes(
-            np.where(classes.codes < 0, ABSENT, 1), (other, *classes.names), (0, *classes.sizes)
+    own, codes = classes.names, classes.codes
+    if len(classes) > 2:
+        raise InputError(
+            Option("missing_labels", "negative"), f" needs two classes, not {listed(own)}."
         )
-    elif len(classes) > 2:
-        return classes
-    negative = 1 - classes.positive() if classes.sizes[0] else 0
-    codes = np.where(classes.codes < 0, negative, classes.codes).astype(np.int16)
-    return Classes(codes, classes.names, tuple(np.bincount(codes, minlength=2).tolist()))
+    if len(classes) == 1:
+        own, codes = ("0" if key(own[0]) in YES else f"not {own[0]}", *own), codes + 1
+    elif classes:
+        codes = np.where(codes < 0, 1 - classes.positive(positive), codes).astype(np.int16)
+    return Classes(codes, own, tuple(np.bincount(codes + 1)[1:].tolist()))
 
 
 def _without(classes: Classes, ignored: Sequence[str]) -> Classes:

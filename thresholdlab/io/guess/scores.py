@@ -494,15 +494,21 @@ def decoding_of(
     return _with_labels(decoding, said, spellings, roles, classes)
 
 
-def with_ends(decoding: Decoding, scores: np.ndarray) -> Decoding:
-    """With round numbers just beyond the finite scores, for any infinities among them."""
+def beyond(scores: np.ndarray, *, highest: bool) -> float:
+    """A round number just above or below the finite scores."""
     finite = scores[np.isfinite(scores)]
     low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
     step = 10.0 ** math.floor(math.log10(max(high / 2 - low / 2, abs(low) / 1e3) or 1))
+    steps = math.ceil(high / step) + 1 if highest else math.floor(low / step) - 1
+    return float(f"{steps * step:.9g}")
+
+
+def with_ends(decoding: Decoding, scores: np.ndarray) -> Decoding:
+    """With stand-ins for any infinities among the scores."""
     if np.isneginf(scores).any():
-        decoding = replace(decoding, lowest=float(f"{(math.floor(low / step) - 1) * step:.9g}"))
+        decoding = replace(decoding, lowest=beyond(scores, highest=False))
     if np.isposinf(scores).any():
-        decoding = replace(decoding, highest=float(f"{(math.ceil(high / step) + 1) * step:.9g}"))
+        decoding = replace(decoding, highest=beyond(scores, highest=True))
     return decoding
 
 

@@ -88,7 +88,7 @@ def _is_plain(answer: Answer) -> bool:
 
 def _described(scores: Scores) -> str:
     roles, (positives, negatives) = scores.roles, scores.class_sizes
-    if not roles.label:
+    if not roles.is_labelled:
         return str(roles.score)
     about = f"{quoted(roles.label)} = {quoted(scores.positive)}"
     about = (
@@ -106,7 +106,7 @@ def _described(scores: Scores) -> str:
 
 def _verify_direction(scores: Scores, guess: Guesser) -> None:
     given = guess.given
-    if guess.decoding or given.abstain or given.is_oriented or not scores.roles.label:
+    if guess.decoding or given.abstain or given.is_oriented or not scores.is_labelled:
         return
     step = len(scores) // _MOST_ROWS + 1
     rough = Fit(scores.y[::step], scores.score[::step])
