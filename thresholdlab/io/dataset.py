@@ -30,7 +30,7 @@ from thresholdlab.io.probabilities import ClassScores, count_cases, read_class_s
 from thresholdlab.io.roles import NONE, ROLES, Roles
 from thresholdlab.io.rows import is_count_table
 from thresholdlab.io.scores import Cases, Recalibration, Scores, read_two_classes, scores_of
-from thresholdlab.io.split import read_split
+from thresholdlab.io.split import read_split, unguessed
 
 Kind = Literal["two classes", "many classes", "many labels"]
 
@@ -118,10 +118,14 @@ class DataSet:
         """The view for many labels: whether each case has each label, and its score for it."""
         layout, verifies = self._required_layout(), not (self.layout or self._picked_label)
         table, held_out = self._rows, self._held_out(self.roles)
-        return read_label_scores(table, self.roles, layout, held_out, verifies=verifies)
+        roles, notes = unguessed(self.roles, table) if self.layout else (self.roles, [])
+        found = read_label_scores(table, roles, layout, held_out, verifies=verifies)
+        return replace(found, notes=(*notes, *found.notes)) if notes else found
 
     @cached_property
     def _rows(self) -> Table:
+        if self.layout:
+            return narrowed(self.table, self.roles)
         rows = chosen_rows(self.table, self.roles.only)
         return self.table if rows is None else self.table.subset(rows)
 
@@ -130,7 +134,8 @@ class DataSet:
 
     def _one_copy(self, roles: Roles, *, asks: bool = False) -> tuple[Table, Roles, list[str]]:
         if self.decoding or is_count_table(self.table):
-            return narrowed(self.table, roles), roles, []
+            roles, notes = unguessed(roles, self.table) if self.decoding else (roles, [])
+            return narrowed(self.table, roles), roles, notes
         return one_copy(self.table, roles, asks=asks)
 
     def opened(self, goal: Mapping[str, Any]) -> DataSet:

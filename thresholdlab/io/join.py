@@ -55,29 +55,30 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
     `id` names the column in both files, or in each as "ours=theirs".
     """
     scored = _scored_labels(table, labels)
-    is_in_order = id is None and bool(scored) and len(scored) == len(labels.columns)
+    if len(labels.columns) == 1 and (labels.columns == ["0"] or not labels.has_header):
+        labels = replace(labels, data=labels.data.rename_columns(["label"]), has_header=True)
+    is_bare = len(labels.columns) == 1 and not names.is_id(labels.columns[0])
+    is_in_order = id is None and (is_bare or len(scored) == len(labels.columns))
     if is_in_order and len(table) != len(labels):
         raise InputError(
             f"{table.name} has {counted(len(table), 'row')} and {labels.name} has "
             f"{len(labels):,}, with no column of ids to match them by."
         )
-    ours, theirs, at = (
-        ("", "", np.arange(len(table))) if is_in_order else match_rows(table, labels, id)
-    )
+    keys, ids, at = ([], [], np.arange(len(table))) if is_in_order else match_rows(table, labels, id)
+    ours, theirs = (next(iter(each), "") for each in (keys, ids))
     if (unmatched := at < 0).any():
         raise InputError(
             f"{table.describe_cell(ours, unmatched.argmax())} of {table.name}, and that id is "
             f"not in {labels.name} ({counted(int(unmatched.sum()), 'row')} unmatched in all). "
             "Add the missing labels, or remove those rows."
         )
-    matching = "row by row" if is_in_order else f"matched by {quoted(ours)}"
+    matching = "row by row" if is_in_order else f"matched by {listed(keys)}"
     notes = [f"The labels come from {labels.name}, {matching}."]
     if (unused := np.bincount(at, minlength=len(labels)) == 0).any():
         notes.append(
             f"{labels.describe_cell(theirs, unused.argmax())} of {labels.name}, and that id "
             f"has no score ({counted(int(unused.sum()), 'label')} unused in all)."
         )
-    ids = [] if is_in_order else [theirs]
     added = labels.data.drop_columns(ids).take(to_arrow(at))
     added = added.rename_columns([TRUE + n if n in scored else n for n in added.column_names])
     if not added.num_columns:
@@ -123,12 +124,38 @@ def _scored_labels(table: Table, labels: Table) -> set[str]:
     return found if sum(Column(table, name).is_fractional for name in found) > 1 else set()
 
 
-def match_rows(table: Table, other: Table, id: str | None = None) -> tuple[str, str, np.ndarray]:
-    """The column of ids in each table, and the other's row for each of ours, or -1 if none."""
-    ours, theirs = _guess_ids(table, other) if id is None else _named_ids(table, other, str(id))
-    left, right = _comparable(table, ours, other, theirs)
-    _require_unique(other, theirs, right)
+def match_rows(
+    table: Table, other: Table, id: str | None = None
+) -> tuple[list[str], list[str], np.ndarray]:
+    """The columns of ids in each table, and the other's row for each of ours, or -1 if none."""
+    if id is None:
+        pairs = _joint_ids(table, other) or [_guess_ids(table, other)]
+    else:
+        each = [str(id)] if str(id) in table.columns else str(id).split(",")
+        pairs = [_named_ids(table, other, name) for name in each]
+    ours, theirs = map(list, zip(*pairs, strict=True))
+    sides = zip(*(_comparable(table, own, other, their) for own, their in pairs), strict=True)
+    left, right = (ids[0] if len(ids) == 1 else _as_one(ids) for ids in sides)
+    _require_unique(other, theirs[0], right)
     return ours, theirs, to_numpy(pc.index_in(left, value_set=right.combine_chunks()), missing=-1)
+
+
+def _as_one(ids: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
+    return pc.binary_join_element_wise(*map(_id_text, ids), pa.scalar("\0", pa.large_string()))
+
+
+def _joint_ids(table: Table, labels: Table) -> list[tuple[str, str]]:
+    """The shared columns, if only together they tell the rows apart, as patient and visit do."""
+    theirs = {
+        key(name): name
+        for name in labels.columns
+        if not names.mentions(name, names.LABEL | names.TRUTH) and Column(labels, name).is_categorical
+    }
+    shared = [(name, theirs[key(name)]) for name in table.columns if key(name) in theirs]
+    shared = [pair for pair in shared if not _is_index(Column(table, pair[0]))]
+    ids = [labels.data[name] for _, name in shared]
+    is_joint = len(ids) > 1 and all(len(factorize(each)[1]) < len(labels) for each in ids)
+    return shared if is_joint and len(factorize(_as_one(ids))[1]) == len(labels) else []
 
 
 def _named_ids(table: Table, labels: Table, id: str) -> tuple[str, str]:
@@ -251,7 +278,7 @@ def join_models(scores: Scores, other: Table, id: str | None = None) -> TableWit
     ours, theirs, at = match_rows(table, other, id)
     if (unmatched := at < 0).all():
         raise InputError(
-            f"No {quoted(ours)} of {table.name} is in {other.name}. If both have another column "
+            f"No {listed(ours)} of {table.name} is in {other.name}. If both have another column "
             "of ids, name it with ",
             Option("id"),
             ".",
@@ -259,7 +286,7 @@ def join_models(scores: Scores, other: Table, id: str | None = None) -> TableWit
     found = {
         name: np.where(unmatched, np.nan, read_numbers(other, name)[at])
         for name in other.columns
-        if name != theirs and _could_be_model(scores, Column(other, name))
+        if name not in theirs and _could_be_model(scores, Column(other, name))
     }
     found = {name: values for name, values in found.items() if not _is_copy(table, name, values)}
     if not found:
@@ -268,7 +295,7 @@ def join_models(scores: Scores, other: Table, id: str | None = None) -> TableWit
     wanted = [f"{name} ({stem})" if name in table.columns else name for name in found]
     wider = table.with_scores(dict(zip(wanted, found.values(), strict=True)))
     added = wider.columns[len(table.columns) :]
-    note = f"Added {listed(added)} from {other.name}, matched by {quoted(ours)}."
+    note = f"Added {listed(added)} from {other.name}, matched by {listed(ours)}."
     if unmatched.any():
         note += f" It lacks {counted(int(unmatched.sum()), 'row')} of {table.name}."
     conflicts = _conflicts(scores, other, at)

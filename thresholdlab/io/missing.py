@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from thresholdlab.io.formats import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.roles import NONE, Roles
+from thresholdlab.io.rows import RowsNote
 
 _FEWEST, _MANY, _NEGLIGIBLE = 5, 0.02, 0.001
 """So many rows, and such a share of a class, are worth a question. A guarantee allows less."""
@@ -93,17 +94,17 @@ class Gaps:
     def notes(self, roles: Roles) -> Iterator[str]:
         """Which rows the results are for, where the user has said what becomes of the others."""
         if any(self.unscored) and roles.missing_scores == "misses":
-            yield f"{self._unscored} They count as never flagged."
+            yield RowsNote(f"{self._unscored} They count as never flagged.")
         elif any(self.unscored) and roles.missing_scores:
-            yield f"{self._unscored} Results and guarantees are only for cases that get one."
+            yield RowsNote(f"{self._unscored} Results and guarantees are only for cases with one.")
         lacking = f"{counted(self.unlabelled, 'row')} {_lack(self.unlabelled)} a label"
         if self.unlabelled and roles.missing_labels == "unknown":
-            yield (
+            yield RowsNote(
                 f"{lacking}, so recall is unknown, and all rows count for the volume. To know it, "
                 "label a random sample of them and give weights."
             )
         elif self.unlabelled and roles.missing_labels == "drop":
-            yield f"{lacking}. Results and guarantees are only for rows like the labelled ones."
+            yield RowsNote(f"{lacking}. Results and guarantees are only for rows like the others.")
 
 
 def _lack(rows: int) -> str:
@@ -121,11 +122,10 @@ def _are_alike(first: np.ndarray, second: np.ndarray) -> bool:
     return bool(np.abs(shares[0] - shares[1]).max() < max(_LEAST_GAP, _CLEAR_KS * noise))
 
 
-def weights_question(table: Table, roles: Roles) -> AmbiguousInputError | None:
+def weights_question(columns: Iterable[Column], roles: Roles) -> AmbiguousInputError | None:
     """For a guarantee, where a column that looks like sampling weights is not applied."""
-    named = (name for name in table.columns if names.is_just(name, names.WEIGHT, _OF_SAMPLING))
-    columns = (Column(table, name) for name in named if name not in roles.columns())
-    found = [c.name for c in columns if roles.weight is None and c.is_numeric and c.levels > 1]
+    named = (c for c in columns if names.is_just(c.title, names.WEIGHT, _OF_SAMPLING))
+    found = [c.name for c in named if roles.weight is None and c.is_numeric and c.levels > 1]
     if not found:
         return None
     return AmbiguousInputError(

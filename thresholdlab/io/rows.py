@@ -12,7 +12,7 @@ import numpy as np
 from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve.binning import sweep_bins
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Message
 from thresholdlab.core.numbers import bound_text
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.formats.table import Table, pick
@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 NO_LABEL = "(no label)"
+
+
+class RowsNote(Message):
+    """A note on which rows a result is for. It comes before others, and is shown with the result."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +108,7 @@ class UsableRows:
         numbers = [str(number) for number in self.table.row_numbers(self.left_out.rows[:5])]
         more = " and others" if len(self.left_out) > len(numbers) else ""
         where = f" See row{'s' * (len(numbers) > 1)} {', '.join(numbers)}{more}."
-        return self.left_out.sentence + where if numbers else ""
+        return RowsNote(self.left_out.sentence + where) if numbers else ""
 
 
 def describe_left_out(by_class: dict[str, int]) -> str:

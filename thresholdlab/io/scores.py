@@ -19,7 +19,7 @@ from thresholdlab.core.errors import InputError, Message, OneClassError, Option
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.formats.arrays import take
 from thresholdlab.io.formats.table import Table
-from thresholdlab.io.guess.extras import count_shared, guess_group, subject_codes
+from thresholdlab.io.guess.extras import count_shared, group_question, guess_group, subject_codes, time_question
 from thresholdlab.io.guess.resolve import Guesser
 from thresholdlab.io.guess.scores import beyond, decoding_notes, with_ends
 from thresholdlab.io.guess.survey import Column
@@ -77,9 +77,9 @@ class Cases(UsableRows):
                 Option("split", NONE),
                 ".",
             )
-        return weights_question(self.table, self.roles) or gaps.question(
-            self.roles, guarantees=True
-        )
+        columns = [Column(self.table, name) for name in self.table.columns]
+        asked = weights_question(columns, self.roles) or group_question(columns, self.roles)
+        return asked or gaps.question(self.roles, guarantees=True)
 
     @property
     def part(self) -> RowSet:
@@ -98,6 +98,15 @@ class Cases(UsableRows):
         return self.read_part(self.split.out_of_sample)
 
     @cached_property
+    def judged(self) -> Self:
+        """The rows to judge a recorded rule by: any held out, with those in no known part."""
+        own, extra = self.held_out or self, self.split and self.split.unassigned
+        if extra is None or own.table is not self.table or own.part.rows is None:
+            return own
+        rows = np.union1d(own.part.rows, extra)
+        return self.read_part(RowSet(self.table, rows, f"{own.part_name} and the rows in no part"))
+
+    @cached_property
     def subjects(self) -> np.ndarray | None:
         """A code from 0 for each row's subject. None if no subject has two of these rows."""
         return subject_codes(self._subject_cells(), self._ties()) if self.roles.group else None
@@ -105,10 +114,16 @@ class Cases(UsableRows):
     @cached_property
     def times(self) -> np.ndarray | None:
         """Each row's datetime64, NaT where it has none. Reading them may raise a question."""
+        if not self.roles.time and self.split and self.split.times:
+            raise time_question(self.split.times)
         if not self.roles.time:
             return None
         times = read_times(self.table, self.roles.time, self.roles.day_first)
         return self.left_out.dropped_from(times)
+
+    @property
+    def has_dates(self) -> bool:
+        return bool(self.roles.time or (self.split and self.split.times))
 
     def dated(self) -> np.ndarray:
         """`times`, for what cannot do without them."""

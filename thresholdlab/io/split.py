@@ -18,11 +18,12 @@ from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.arrays import as_text, is_missing, is_text
 from thresholdlab.io.formats.table import Table
-from thresholdlab.io.guess.extras import guess_time
+from thresholdlab.io.guess.extras import guess_times, time_question
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.layouts.cells import read_classes
 from thresholdlab.io.layouts.dates import end_of, read_times
 from thresholdlab.io.roles import NONE, Roles
+from thresholdlab.io.rows import RowsNote
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,10 @@ class Split:
     held_out: RowSet | None = None
     out_of_sample: RowSet
     """Every row that is not marked as one that the model was trained on."""
+    unassigned: np.ndarray | None = None
+    """The rows whose part is blank, or has a name that says nothing and is not in use."""
+    times: tuple[str, ...] = ()
+    """The columns that could date the rows, where there are several and none is named."""
     is_training: bool = False
     """Whether the model was trained on the rows to tune on."""
     notes: tuple[str, ...] = ()
@@ -73,8 +78,11 @@ def read_split(table: Table, given: Roles, second: Table | None = None) -> Split
     roles = given.located(table, ("split", "time", "group"))
     columns = [Column(table, name) for name in table.columns]
     stated = roles.found_in(table)
-    if roles.time is None:
-        roles = replace(roles, time=guess_time(columns, stated))
+    times = guess_times(columns, stated) if roles.time is None else []
+    if len(times) > 1 and roles.tune_until:
+        raise time_question(times)
+    if len(times) == 1:
+        roles = replace(roles, time=times[0])
     if roles.split is None:
         roles = replace(roles, split=guess_split(columns, stated))
     if roles.split is None and (roles.tune_on or roles.report_on):
@@ -88,7 +96,7 @@ def read_split(table: Table, given: Roles, second: Table | None = None) -> Split
         split = _by_date(split)
     if second is not None:
         split = replace(split, held_out=_second_part(second, roles))
-    return replace(split, notes=(*announce(split), *split.notes))
+    return replace(split, times=tuple(times) if times[1:] else (), notes=(*announce(split), *split.notes))
 
 
 def recorded_roles(roles: Roles, table: Table) -> Roles:
@@ -112,6 +120,19 @@ def recorded_roles(roles: Roles, table: Table) -> Roles:
         if (times <= end).any():
             return roles
     return replace(roles, tune_until=None)
+
+
+def unguessed(roles: Roles, table: Table) -> tuple[Roles, list[str]]:
+    """For new rows under a record that had no split, so that no guess drops any of them."""
+    if roles.split is not None:
+        return roles, []
+    columns = (Column(table, name) for name in table.columns if name not in roles.columns())
+    notes: list[str] = [
+        Message(f"All rows are used, whatever {quoted(c.name)} says (", Option("split", c.name), " divides them).")
+        for c in columns
+        if _is_split(c, roles)
+    ]
+    return roles.without("split"), notes
 
 
 def parts_of(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
@@ -141,12 +162,18 @@ def _by_column(table: Table, roles: Roles) -> Split:
         )
     elif trained := int(np.count_nonzero(is_training[codes])):
         notes.append(f"The model's {counted(trained, 'training row')} are not tuned on.")
+    if idle := [n for n in names if n not in (tune_on, report_on) and stages[n] is not Stage.TRAINING]:
+        size = int(np.isin(codes, [*map(names.index, idle)]).sum())
+        where = f"whose {quoted(column)} is {listed(idle, 'or')}"
+        notes.insert(0, RowsNote(f"Left out {counted(size, 'row')} of {len(table):,}, {where}."))
+    unknown = [names.index(name) for name in idle if stages[name] is None]
     has_both = is_training.any() and not is_training.all()
     return Split(
         roles=replace(roles, tune_on=tune_on, report_on=report_on),
         tuning=part(tune_on),
         held_out=part(report_on) if report_on else None,
         out_of_sample=RowSet(table, np.flatnonzero(~is_training[codes]) if has_both else None),
+        unassigned=np.flatnonzero(np.isin(codes, unknown)) if unknown else None,
         is_training=stages[tune_on] is Stage.TRAINING,
         notes=tuple(notes),
     )
@@ -173,7 +200,7 @@ def _by_date(split: Split) -> Split:
         found = f"No date in {quoted(roles.time)} is up to {roles.tune_until}. {first}Change "
         raise InputError(found, Option("tune_until"), ".")
     undated = int(np.count_nonzero(either & np.isnat(times)))
-    notes = [f"Left out {counted(undated, 'row')} lacking a date."] if undated else []
+    notes = [RowsNote(f"Left out {counted(undated, 'row')} lacking a date.")] if undated else []
     own = f"the rows of {split.tuning.name}" if roles.split else "the rows"
     later = RowSet(table, after, f"the rows after {roles.tune_until}")
     return replace(
@@ -222,7 +249,7 @@ def announce(split: Split) -> Iterator[str]:
 
 
 _MOST_UNKNOWN_PARTS, _MOST_PARTS = 4, 8
-_SMALLEST_FLAGGED_SHARE = 0.05
+_SMALLEST_FLAGGED_SHARE = 0.09
 
 
 class Stage(IntEnum):
@@ -286,18 +313,22 @@ def guess_split(columns: Collection[Column], roles: Roles) -> str | None:
         found = [column for column in found if names.words(column.name) != ("is", "valid")]
     if len(found) > 1 or (found and not _asked_for(roles) and _is_doubtful(found[0])):
         question = "Which column, if any, marks the rows to tune on and those to report on?"
-        raise AmbiguousInputError(question, "split", [*(c.name for c in found), NONE])
+        choices = [c.name for c in sorted(found, key=_is_doubtful)]
+        choices.insert(sum(not _is_doubtful(column) for column in found), NONE)
+        raise AmbiguousInputError(question, "split", choices)
     return found[0].name if found else None
 
 
 def _is_doubtful(column: Column) -> bool:
-    """Transfers are internal or external too, and a rare `is_test` may mark test accounts."""
-    if not _flagged_stage(column.title):
-        is_named = _is_named(column) or names.mentions(column.title, _FILLER)
-        return not is_named and column.keys.keys() == {"internal", "external"}
+    """Departments are Training and Development too, and a campaign has a holdout."""
+    title, parts = column.title, column.keys.keys()
+    if not _flagged_stage(title):
+        is_named = _is_named(column) or names.mentions(title, _FILLER)
+        return not (is_named or "train" in parts or Stage.VALIDATION in map(_stage, parts))
     marked = sum(size for each, size in column.keys.items() if each in YES)
     is_rare = 0 < marked < _SMALLEST_FLAGGED_SHARE * column.keys.total()
-    return is_rare or names.words(column.title) in (("is", "valid"), ("training",))
+    is_vague = names.words(title) in (("is", "valid"), ("training",))
+    return is_rare or is_vague or bool(re.search("(?i)h[eo]ld.?out", title))
 
 
 def could_split(column: Column, roles: Roles) -> bool:

@@ -35,7 +35,7 @@ ONE_COLUMN = "\x1f"
 # Commas and spaces come late because they also occur inside numbers and words.
 SEPARATORS = ("\t", ";", "|", ",", " ", ONE_COLUMN)
 HEAD_BYTES = 2**20
-HEAD_ROWS = 300
+HEAD_ROWS, HEAD_CELLS = 300, 30_000
 # Digits that would not come back as they were written: 007, and ids too long for a float.
 CODE = re.compile(r"0\d+|\d{16,}").fullmatch
 
@@ -119,10 +119,10 @@ def to_csv(rows: Iterable[Iterable[object]]) -> bytes:
     return text.detach().getvalue()
 
 
-def _reader(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[Row]:
+def _reader(lines: Iterable[str], separator: str, *, strict: bool = False, padded: bool = True) -> Iterator[Row]:
     if separator == " ":  # a no-break space keeps a comment's mark with its first word
         lines = (re.sub(r"^#\s*", "#\xa0", line.replace("\t", " ").strip()) for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=padded or separator == " ", strict=strict)
 
 
 def _split(lines: list[bytes], separator: str) -> tuple[list[Row], list[int]]:
@@ -130,6 +130,8 @@ def _split(lines: list[bytes], separator: str) -> tuple[list[Row], list[int]]:
     reader = _reader((line.decode(errors="replace") for line in lines), separator)
     rows, ends = [], []
     for row in islice(reader, HEAD_ROWS):
+        if len(rows) > PROFILED_ROWS and len(rows) * len(row) > HEAD_CELLS:
+            break
         rows.append([cell.strip() for cell in row])
         ends.append(reader.line_num)  # type: ignore[attr-defined]
     return rows, ends
@@ -184,7 +186,7 @@ def _read_body(
             if raw.find(b'"', offset) < 0 or len(data) == count_lines(body):
                 return data
     return _parse(
-        to_csv(_regular_rows(raw[offset:], separator, width, first_row)), ",", width, types
+        to_csv(_regular_rows(raw[offset:], separator, width, first_row, padded)), ",", width, types
     )
 
 
@@ -207,12 +209,12 @@ def _parse(
     )
 
 
-def _regular_rows(body: bytes, separator: str, width: int, first_row: int) -> Iterator[Row]:
+def _regular_rows(body: bytes, separator: str, width: int, first_row: int, padded: bool) -> Iterator[Row]:
     """Rows of one length, from a file with comments, padding or cells left off the ends."""
     lines = io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="")
     number = first_row - 1
     try:
-        for number, row in enumerate(_reader(lines, separator, strict=True), first_row):
+        for number, row in enumerate(_reader(lines, separator, strict=True, padded=padded), first_row):
             if len(row) != width or separator == " " or number == first_row:
                 check_shape(number, width)
                 row = _fit_to_width(row, number, separator, width)

@@ -122,7 +122,8 @@ def to_utf8(raw: bytes, encoding: str | None) -> tuple[bytes, str]:
                 Option("encoding"),
                 ".",
             )
-        return str(match).encode(), match.encoding
+        is_ready = match.encoding == "utf_8" and not match.bom
+        return raw if is_ready else str(match).encode(), match.encoding
     try:
         return raw.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except (LookupError, ValueError) as error:

@@ -46,7 +46,7 @@ class Table(Parsed):
     def __repr__(self) -> str:
         return f"<Table {self.name!r}: {len(self):,} rows of {listed(self.columns)}>"
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return list(self.data.column_names)
 

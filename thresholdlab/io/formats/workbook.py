@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 import zipfile
+from collections import defaultdict
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -13,7 +14,8 @@ from xml.parsers import expat
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from thresholdlab.core.errors import AmbiguousInputError, InputError
-from thresholdlab.core.text import listed, quoted
+from thresholdlab.core.text import counted, listed, quoted
+from thresholdlab.io.formats import names
 from thresholdlab.io.formats.delimited import HEAD_ROWS, find_layout, read_delimited, to_csv
 from thresholdlab.io.formats.parsed import MAX_SHEET_CELLS, Parsed, check_shape
 from thresholdlab.io.formats.source import BLOCK, ZIP
@@ -33,7 +35,10 @@ def read_workbook(
         name = _guess_sheet(book) if sheet is None else _named_sheet(sheets, sheet)
         cells = book.get_sheet_by_name(name, load_merged_cells=ods_merges is None)
         merges = cells.merged_cell_ranges if ods_merges is None else ods_merges[name]
-        text = to_csv(map(_cell, row) for row in _unmerged(cells, merges or []))
+        rows = _unmerged(cells, merges or [])
+        if ods_merges is None and raw.startswith(ZIP):
+            _show_as_excel_would(raw, name, rows)
+        text = to_csv(map(_cell, row) for row in rows)
     except (InputError, MemoryError, KeyboardInterrupt):
         raise
     except BaseException as error:  # a panic in calamine is not an Exception
@@ -45,6 +50,44 @@ def read_workbook(
     )
     notes = (f"Read the sheet {quoted(name)}.",) if len(sheets) > 1 else ()
     return replace(parsed, sheets=sheets, sheet=name, notes=notes + parsed.notes)
+
+
+def _show_as_excel_would(raw: bytes, sheet: str, rows: list[list[Any]]) -> None:
+    """Pad ids that are formatted 00000, and mark formulas that have no value yet.
+
+    calamine sees neither, so the slower openpyxl reads the few files that may have them.
+    """
+    archive = zipfile.ZipFile(io.BytesIO(raw))
+    parts = archive.namelist()
+    is_padded = "xl/styles.xml" in parts and re.search(rb'Code="00+"', archive.read("xl/styles.xml"))
+    is_stale = re.search(rb'fullCalcOnLoad="[1t]', archive.read("xl/workbook.xml")) and any(
+        re.search(rb"<f[ >]", archive.read(part)) for part in parts if "worksheets/" in part
+    )
+    if not (is_padded or is_stale):
+        return
+    from openpyxl import load_workbook
+
+    formulas: dict[int, list[list[Any]]] = defaultdict(list)
+    cells = load_workbook(io.BytesIO(raw), read_only=True)[sheet].iter_rows(min_row=1, min_col=1)
+    for row, styled in zip(rows, cells, strict=False):
+        row += [""] * (len(styled) - len(row))
+        for at, cell in enumerate(styled):
+            if is_stale and cell.data_type == "f":
+                formulas[at].append(row)
+            elif re.fullmatch("00+", cell.number_format or "") and _cell(row[at]).isdigit():
+                row[at] = _cell(row[at]).zfill(len(cell.number_format))
+    for at, own in formulas.items():
+        if any(row[at] for row in own):
+            continue
+        heading = next((row[at] for row in rows if row[at] and isinstance(row[at], str)), "")
+        is_needed = names.suggests_score(heading) or names.mentions(heading, names.LABEL | names.TRUTH)
+        if is_needed and len(own) > 1:
+            raise InputError(
+                f"The column {quoted(heading)} has {counted(len(own), 'formula')} that were never "
+                "calculated. Open the workbook in a spreadsheet program and save it again."
+            )
+        for row in own:
+            row[at] = "a formula that was never calculated"
 
 
 def _check_extent(raw: bytes) -> dict[str, list[Merge]] | None:

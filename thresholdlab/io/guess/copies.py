@@ -19,6 +19,7 @@ from thresholdlab.io.guess.resolve import Guesser
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.layouts.cells import ABSENT, read_classes, read_numbers
 from thresholdlab.io.roles import NONE, Roles
+from thresholdlab.io.rows import RowsNote
 
 _MOST_COPIES, _MOST_COMPARED, _FEWEST_CASES, _QUICK_ROWS = 200, 20, 10, 500_000
 _NAMED = names.MODEL | names.STEP | names.TASK
@@ -87,7 +88,7 @@ def one_copy(table: Table, roles: Roles, *, asks: bool = False) -> tuple[Table, 
         notes.append(Message(recur, Option("only"), " takes another). "))
     if len(table) < size:
         using = f"Using the {counted(len(table), 'row')} of {size:,} with {joined(roles.only)}."
-        notes = [Message(*notes, using)]
+        notes = [RowsNote(*notes, using)]
     return table, roles, list(notes)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thresholdlab.core.errors import AmbiguousInputError, Message, Option
+from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Message, Option
 from thresholdlab.core.text import quoted
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.arrays import (
@@ -110,16 +111,27 @@ def _could_count(column: Column) -> bool:
     )
 
 
-_FEWEST_UNNAMED_GROUPS, _MOST_CATEGORIES = 20, 7
+_FEWEST_UNNAMED_GROUPS, _MOST_CATEGORIES, _MOST_TOPICS = 20, 7, 60
 _QUICK_ROWS = 200_000
 
 
-def guess_time(columns: Collection[Column], roles: Roles) -> str | None:
-    """The first column of dates, or the first that is also named as one."""
+def guess_times(columns: Collection[Column], roles: Roles) -> list[str]:
+    """The column of dates, or else those that could be it, with the latest dates first."""
     taken = roles.columns()
     found = [column for column in columns if column.name not in taken and _holds_dates(column)]
-    found.sort(key=lambda column: not names.mentions(column.title, names.TIME))
-    return found[0].name if found else None
+    found = [c for c in found if names.is_just(c.title, names.TIME)][:1] or (
+        [c for c in found if names.mentions(c.title, names.TIME)] or found
+    )
+    days: dict[np.datetime64, str] = {}
+    for column in found if len(found) > 1 else ():
+        with suppress(InputError):  # A start and an end on the same day are one choice.
+            times = dates.read_times(column.sample, column.name, bool(roles.day_first))
+            days.setdefault(np.sort(times)[len(times) // 4].astype("datetime64[D]"), column.name)
+    return [days[day] for day in sorted(days, reverse=True)] or [c.name for c in found[:1]]
+
+
+def time_question(columns: Sequence[str]) -> AmbiguousInputError:
+    return AmbiguousInputError("Which column says when a row was scored?", "time", columns)
 
 
 def _holds_dates(column: Column) -> bool:
@@ -167,8 +179,23 @@ def names_person(column: Column) -> bool:
     if not names.is_just(title, names.SUBJECT, names.ID_FILLER):
         return False
     is_few = len(column.keys) <= _MOST_CATEGORIES
-    is_words = all(re.fullmatch(r"\D{2,}", each) for each in column.keys)
-    return last in names.ID_FILLER or not (is_few and (is_words or noun in names.ID_FILLER))
+    return last in names.ID_FILLER or not (_is_wordy(column) or (is_few and noun in names.ID_FILLER))
+
+
+def group_question(columns: Iterable[Column], roles: Roles) -> AmbiguousInputError | None:
+    """For a guarantee, where a column such as `subject` could hold people's names or topics."""
+    named = (c for c in columns if roles.group is None and names.is_just(c.title, names.SUBJECT))
+    for column in (c for c in named if _is_wordy(c) and len(c.keys) > _MOST_CATEGORIES):
+        question = f"Are rows with the same {quoted(column.name)} about one person?"
+        answers = [Answer("No", {"group": NONE}), Answer("Yes", {"group": column.name})]
+        return AmbiguousInputError(question, "group", answers)
+    return None
+
+
+def _is_wordy(column: Column) -> bool:
+    """Whether it holds a few words, as categories do."""
+    is_few = len(column.keys) <= min(_MOST_TOPICS, column.keys.total() / 3)
+    return is_few and all(re.fullmatch(r"\D{2,}", each) for each in column.keys)
 
 
 def _names_cluster(column: Column) -> bool:

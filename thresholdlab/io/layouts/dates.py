@@ -31,6 +31,8 @@ TIMES = np.dtype("datetime64[us]")
 _NOT_A_TIME = np.iinfo(np.int64).min
 _EARLIEST, _LATEST = np.array(["1800", "2200"], TIMES)
 
+_MOST_BAD = 0.05
+
 _CLOCK = r"\d{1,2}:\d\d[\d:.]*\s*(?:[AaPp][Mm])?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?"
 _EITHER_ORDER = r"(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4}|\d\d)"
 _MONTH = r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -48,7 +50,7 @@ _NUMBERS = _DIGITS | _SINCE_1970 | {"excel": _EXCEL_DAYS}
 
 
 def read_times(table: Table, column: str, day_first: bool | None = None) -> np.ndarray:
-    """A datetime64 for every row, NaT where the cell is empty.
+    """A datetime64 for every row, NaT where the cell is empty or one of a few that are no dates.
 
     >>> table = Table(name="days", data=pa.table({"day": ["31/12/2026", "3 Jan 2027", ""]}))
     >>> read_times(table, "day").astype("datetime64[D]").astype(str).tolist()
@@ -68,10 +70,12 @@ def read_times(table: Table, column: str, day_first: bool | None = None) -> np.n
                 return _from_arrow(read(text).cast(pa.timestamp("us")))
         text = _without_zone(text)
         times, is_filled = _from_text(text, column, day_first)
-    if (bad := is_filled & ~((times >= _EARLIEST) & (times < _LATEST))).any():
+    bad = is_filled & ~((times >= _EARLIEST) & (times < _LATEST))
+    if np.count_nonzero(bad) > _MOST_BAD * np.count_nonzero(is_filled):
         raise InputError(
             f"{table.describe_cell(column, bad.argmax())}, where a date such as 2026-12-31 belongs."
         )
+    times[bad] = np.datetime64("NaT", "us")
     return times
 
 
@@ -173,6 +177,7 @@ def _from_text(
         days, clocks = (pc.struct_field(parts, name) for name in ("day", "clock"))
     codes, distinct = factorize(days)
     written = [(each or "").strip() for each in distinct.to_pylist()]
+    written = [re.sub(rf"(?i)^({_MONTH})[-/ ']+(\d\d)$", r"1 \1 \2", each) for each in written]
     times = _days(written, column, day_first)[codes]
     if clocks is not None:
         at, distinct = factorize(clocks)
