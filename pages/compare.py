@@ -41,7 +41,7 @@ if directions_settled(space.scores, lineup.models):
             "Models": lambda: models_tab(lineup),
             "Folds": lambda: folds_tab(space, lineup),
             "Held-out data": lambda: held_out_tab(space, lineup),
-            **({"Over time": lambda: time_tab(space)} if space.scores.roles.time else {}),
+            **({"Over time": lambda: time_tab(space)} if space.scores.has_dates else {}),
             "Segments": lambda: segments_tab(space, lineup),
             "Flipped rows": lambda: flips_tab(space, lineup),
         },

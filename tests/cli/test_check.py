@@ -167,7 +167,7 @@ def test_scores_that_were_always_missing_pass_and_missing_labels_excuse_none(rng
         return rows.assign(**{column: rows[column].mask(rng.random(3000) < share)})
 
     def reopened(rows):
-        return json.dumps(tl.decide(rows).as_dict()).encode()
+        return json.dumps(tl.decide(tl.read_scores(rows, missing_scores="drop")).as_dict()).encode()
 
     assert tl.check(reopened(without("score", 0.2)), without("score", 0.2))
     assert tl.check(reopened(draw(rng, 3000)), without("score", 0.002))

@@ -13,7 +13,7 @@ GOALS = [
     "--weight w --cost-fn 0.5*amount --cost-fp 10 --capacity 0.1 --review-cost 2",
     "--weight w --per market --optimize cost --cost-fn amount --cost-fp 20",
     "--recalibrate isotonic --per market --optimize recall --require flagged<=0.3",
-    "--optimize precision --require recall>=0.7 --confidence 0.9",
+    "--optimize precision --require recall>=0.7 --confidence 0.9 --weight none",
 ]
 READING = "--label", "label", "--score", "marker", "--lower-is-positive", "--resamples", 0
 
@@ -48,7 +48,7 @@ def test_every_command_counts_what_apply_flags(command, goal):
     def flagged(name, part=None):
         rows = pd.read_csv(io.StringIO(command("apply", "r.json", name).out))
         rows = rows[(rows.decision == "flag") & (part is None or rows.split == part)]
-        sizes = rows.w if "--weight" in goal else rows.w**0
+        sizes = rows.w if "--weight w" in goal else rows.w**0
         return sizes[rows.label == 1].sum(), sizes[rows.label == 0].sum()
 
     def counted(result):

@@ -43,3 +43,12 @@ def test_a_second_file_is_joined_and_its_name_cannot_steer_the_terminal(tmp_path
 def test_options_that_do_not_go_together(words, cause):
     with pytest.raises(InputError, match=cause):
         load_scores("-", parse(*words))
+
+
+@pytest.mark.parametrize("name", ["evaluate", "choose", "compare", "check", "report", "apply"])
+def test_help_leads_with_an_example_and_the_usual_options(command, name):
+    short, whole = command(name, "--help"), command(name, "--help-all")
+    assert (short.status, whole.status) == (0, 0)
+    assert short.out.splitlines()[2].startswith(f"example: thresholdlab {name} ")
+    assert short.out.count("\n  -") <= 13
+    assert "--sheet" in whole.out

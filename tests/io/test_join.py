@@ -1,6 +1,7 @@
 import pytest
 
 from tests.io.cases import assert_read, text
+from tests.paths import FAULTS
 from thresholdlab import InputError, read_scores
 from thresholdlab.core.errors import AmbiguousInputError
 
@@ -62,3 +63,19 @@ def test_joined_rows_keep_both_files_cells_as_they_came():
     scores, labels = b"id,score\na,0.90\nb,0.10\n", b"id,label,code\nb,0,1.10\na,1,2.50\n"
     rows = read_scores(scores, labels=labels).rows([1])
     assert rows[["id", "score", "code"]].to_numpy().tolist() == [["b", "0.10", "1.10"]]
+
+
+def test_arrays_are_joined_row_by_row(command):
+    files = FAULTS / "probabilities.npy", "--labels", FAULTS / "labels.npy"
+    found = command("adjust", *files, "--train-prior", "1,1,1", "--json").json
+    assert found["before"]["metrics"]["accuracy"] == pytest.approx(0.885)
+    assert command("choose", *files, "--json", "--resamples", "0").json["data"]["positives"] == 177
+    with pytest.raises(InputError, match="no column of ids to match"):
+        read_scores(SCORES, labels=b"label\n0\n1\n")
+
+
+@pytest.mark.parametrize("id", [None, "patient,visit"])
+def test_two_columns_together_are_the_key(id):
+    scores = text("patient,visit,score", lambda i, s, **_: f"p{i // 4},{i % 4},{s}")
+    labels = text("visit,patient,label", lambda i, y, **_: f"{i % 4},p{i // 4},{y}")
+    assert_read(read_scores(scores, labels=backwards(labels), id=id))

@@ -79,13 +79,16 @@ def test_lookalikes_are_no_split(more):
         {"transfer": ["internal", "external"]},
         {"is_test": [1] * 4 + [0] * 116},
         {"training": [0, 1]},
+        {"department": ["Training", "Development"]},
+        {"environment": ["dev", "test"]},
+        {"holdout": [1] + [0] * 9},
     ],
 )
 def test_what_may_be_a_feature_is_a_question(more):
     with pytest.raises(tl.AmbiguousInputError, match="Which column, if any") as asked:
         tl.read_scores(frame(**more))
     assert [answer.options for answer in asked.value.answers] == [
-        {"split": name} for name in (*more, "none")
+        {"split": name} for name in ("none", *more)
     ]
 
 

@@ -15,11 +15,14 @@ from thresholdlab.io.dataset import DataSet, read_held_out
 from thresholdlab.io.formats.table import READING_OPTIONS, Table
 from thresholdlab.io.join import read_joined
 from thresholdlab.io.roles import CHOICES, COMMAND_ROLES, NONE, ROLES, Role, Roles, as_arguments
+from thresholdlab.io.rows import RowsNote
 from thresholdlab.io.scores import Cases, Scores
 
 Read = TypeVar("Read", bound=Cases)
 
-_MOST_ANSWERS = 30
+NOTED: set[str] = set()
+"""What this run of a command has said already."""
+_MOST_ANSWERS = 12
 _ARGUMENTS: dict[str, dict[str, Any]] = {
     "class": {"metavar": "VALUE"},
     "part": {"metavar": "PART"},
@@ -41,7 +44,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--labels", metavar="FILE", help="a second file that holds the labels")
     add("--held-out", metavar="FILE", help="a second file to report on, with the same columns")
-    add("--id", metavar="COL", help="the column that joins the two files, or OURS=THEIRS")
+    add("--id", metavar="COL", help="what joins the two files: COL, OURS=THEIRS or A,B")
     add_format_options(group)
 
 
@@ -90,15 +93,20 @@ def load_scores(path: str | Path, args: argparse.Namespace) -> Scores:
 
 
 def announced(scores: Read) -> Read:
-    print_notes([*scores.notes, scores.describe_left_out()])
-    if scores.held_out and scores.held_out.left_out:
-        print_notes([f"Among the held-out rows: {scores.held_out.describe_left_out()}"])
+    held_out = scores.held_out and scores.held_out.describe_left_out()
+    among = RowsNote(f"Among the held-out rows: {held_out}") if held_out else ""
+    print_notes([*scores.notes, scores.describe_left_out(), among])
     return scores
 
 
 def print_notes(notes: Iterable[str]) -> None:
-    for note in filter(None, notes):
-        print(f"note: {for_terminal(note)}", file=sys.stderr)
+    """Each once: which rows count, then the guesses that an option changes, then the rest."""
+    for note in sorted(
+        notes, key=lambda n: (not isinstance(n, RowsNote), not isinstance(n, Message))
+    ):
+        if note and note not in NOTED:
+            NOTED.add(note)
+            print(f"note: {for_terminal(note)}", file=sys.stderr)
 
 
 def for_terminal(message: str | Exception) -> str:

@@ -19,7 +19,7 @@ from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
 from typing import Any, BinaryIO, TextIO, cast
 
-from thresholdlab.cli.inputs import for_terminal
+from thresholdlab.cli.inputs import NOTED, for_terminal
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.core.text import clinical_terms
@@ -37,12 +37,32 @@ COMMANDS = {
     "summarize": "reduce files of any size to a table of counts",
     "otf": "OptimalThresholdFinder's commands",
 }
+_COLUMNS, _COSTS = "label score positive", "cost-fn cost-fp prevalence"
+_USUAL = {
+    "evaluate": ("scores.csv --threshold 0.5", f"threshold {_COSTS} per {_COLUMNS} json"),
+    "choose": (
+        "scores.csv --require 'recall>=0.9' --save decision.json",
+        f"optimize require confidence {_COSTS} per {_COLUMNS} save json",
+    ),
+    "compare": (
+        "scores.csv",
+        "model fold segment every calibration optimize require label positive json",
+    ),
+    "check": ("decision.json new.csv", "strict unlabelled every time label score labels json"),
+    "report": (
+        "decision.json scores.csv -o report.html",
+        "output optimize require label score clinical",
+    ),
+    "apply": ("decision.json new.csv -o decided.csv", "output score"),
+}
+"""For the commands with many options: an example, and those that most people need."""
 _WORDING_RESULTS = ("evaluate", "choose", "compare", "check", "report")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     # Collecting every module's objects on the way out takes a seventh of a short command's time.
     atexit.register(gc.freeze)
+    NOTED.clear()
     with redirect_stdout(_guarded(sys.stdout)), redirect_stderr(_guarded(sys.stderr)):
         try:
             return _run(list(sys.argv[1:] if argv is None else argv))
@@ -76,9 +96,33 @@ def _run(words: list[str]) -> int:
     if name in _WORDING_RESULTS:
         meaning = "say sensitivity, specificity, PPV, NPV and likelihood ratios"
         parser.add_argument("--clinical", action="store_true", help=meaning)
+    if name in _USUAL:
+        parser.usage = f"%(prog)s {_arguments(parser)} [options]"
+        parser.add_argument("--help-all", action="help", help="list every option")
+        if {"-h", "--help"} & set(words):
+            print(_short_help(parser, *_USUAL[name]))
+            return 0
     args = parser.parse_intermixed_args(words)
     with clinical_terms(getattr(args, "clinical", False)):
         return command.run(args)
+
+
+def _arguments(parser: argparse.ArgumentParser) -> str:
+    plain = (each for each in parser._actions if not each.option_strings)
+    return " ".join(
+        f"[{each.metavar}]" if each.nargs == "?" else str(each.metavar) for each in plain
+    )
+
+
+def _short_help(parser: argparse.ArgumentParser, example: str, usual: str) -> str:
+    actions = {flag: each for each in parser._actions for flag in each.option_strings}
+    formatter = argparse.RawDescriptionHelpFormatter(parser.prog, max_help_position=26)
+    formatter.add_usage(parser.usage, [], [])
+    formatter.add_text(f"example: {parser.prog} {example}\n\n{parser.description}")
+    formatter.start_section("the usual options")
+    formatter.add_arguments([actions[f"--{flag}"] for flag in [*usual.split(), "help-all"]])
+    formatter.end_section()
+    return formatter.format_help().rstrip()
 
 
 class _Once(argparse.Action):

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from thresholdlab.cli.inputs import for_terminal, printable
+from thresholdlab.cli.inputs import NOTED, for_terminal, printable
 from thresholdlab.cli.options import inputs_of
 from thresholdlab.decision.record import Record
 from thresholdlab.io.formats.write import table_pieces, to_json, write_file
@@ -60,4 +60,4 @@ def print_record(record: Record, *, everything: bool) -> None:
     print_text(summary.about(record), "", f"{record.rule}. {how}", record.sentence)
     for table in summary.tables(record, everything=everything).values():
         print_table(table)
-    print_text("", *summary.remarks(record))
+    print_text("", *(each for each in summary.remarks(record) if each not in NOTED))

@@ -42,6 +42,7 @@ from thresholdlab.io.dataset import as_cases
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.resolve import stacked
 from thresholdlab.io.roles import NONE
+from thresholdlab.io.rows import RowsNote
 from thresholdlab.io.scores import Cases
 
 _ERRORS = {"flag": "fpr", "review": "recall"}
@@ -182,9 +183,12 @@ def check(
             )
         return _without_labels(record, source, time, every, is_by_period=is_by_period)
     cases = cases_as_recorded(record, source)
-    judged = cases.held_out or cases
+    judged = cases.judged
     found = check_labelled(record, judged, strict=strict)
-    found = replace(found, notes=(*cases.notes, *found.notes))
+    notes = cases.notes
+    if judged is not (cases.held_out or cases):  # The rows in no part are not left out here.
+        notes = tuple(note for note in notes if not isinstance(note, RowsNote))
+    found = replace(found, notes=(*notes, *found.notes))
     if not is_by_period:
         return found
     # A part of a split has the file's other parts in its history, and a second file only itself.

@@ -26,11 +26,11 @@ from thresholdlab.core.curve.parts import (
     takes_arrays,
 )
 from thresholdlab.core.curve.vocabulary import UNLABELLED, in_prose
-from thresholdlab.core.errors import InputError, Message, NoLabelsError, Option
+from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, NoLabelsError, Option
 from thresholdlab.core.evaluation.rules import cross_validated
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.exact import nearest
-from thresholdlab.core.selection.goals import Constraint, Goal, GoalNotMetError
+from thresholdlab.core.selection.goals import Constraint, Goal, GoalNotMetError, describe_all
 from thresholdlab.core.selection.parts import joint_goal
 from thresholdlab.core.selection.plan import (
     Plan,
@@ -50,6 +50,7 @@ from thresholdlab.io.dataset import DataSet, as_cases
 from thresholdlab.io.formats.write import as_stored
 from thresholdlab.io.join import read_joined
 from thresholdlab.io.roles import NONE
+from thresholdlab.io.rows import RowsNote
 from thresholdlab.io.scores import Cases, Scores
 
 FOLDS = 5
@@ -129,6 +130,12 @@ def decide(
     )
     cases = cases_to_decide(scores, plan, options, earlier, abstain=abstain)
     plan = plan_of(plan, options, abstains=cases.roles.abstain)
+    if (
+        cases.roles.missing_labels == "unknown"
+        and _is_on_precision(plan)
+        and not (earlier or is_given)
+    ):
+        cases, plan = _as_volume(cases, plan)
     if not cases.curves.first.is_labelled:
         if not (earlier or is_given or needs_no_labels(plan)) or recalibrate:
             raise InputError(_NEEDS_LABELS)
@@ -170,11 +177,36 @@ def cases_to_decide(
     try:
         goal = (vars(plan) if isinstance(plan, Plan) else {"optimize": plan}) | options
         return as_cases(source.opened(goal) if isinstance(source, DataSet) else source)
+    except AmbiguousInputError as doubt:
+        unknown = {"missing_labels": "unknown"}
+        if doubt.answers[0].options != unknown or not isinstance(source, DataSet):
+            raise
+        if not (needs_no_labels(wanted := plan_of(plan, options)) or _is_on_precision(wanted)):
+            raise
+        return replace(source, roles=replace(source.roles, missing_labels="unknown")).cases
     except NoLabelsError as error:
         if not (earlier or needs_no_labels(plan_of(plan, options))):
             raise NoLabelsError(*error.parts, " ", *_NEEDS_LABELS.parts) from None
     layout = earlier and earlier.rule.division.layout
     return replace(source, roles=replace(source.roles, label=NONE), layout=layout).cases
+
+
+def _is_on_precision(plan: Plan) -> bool:
+    """Whether it asks for the most that can be flagged at some precision, and perhaps volume."""
+    keys = {each.metric.key for each in plan.goal.constraints} - {"flagged", "flagged_count"}
+    is_plain = not (plan.per or plan.has_zones or plan.prevalence)
+    return keys == {"precision"} and plan.optimize in ("recall", "f1") and is_plain
+
+
+def _as_volume(cases: Cases, plan: Plan) -> tuple[Cases, Plan]:
+    """A bound on precision as one on volume. It is met even if no unlabelled row is positive."""
+    worst = DataSet(cases.table, replace(cases.roles, missing_labels="negative")).scores
+    point = Study.of(worst, replace(plan, optimize="recall")).choose().point(ALL)
+    bounds = describe_all(plan.goal.constraints)
+    sure = f" on new rows, with {100 * plan.confidence:.10g}% confidence" if plan.confidence else ""
+    note = RowsNote(f"That many give {bounds}{sure}, whatever the missing labels are.")
+    limit = f"flagged_count<={point.flagged:.17g}"
+    return replace(cases, notes=(note, *cases.notes)), Plan(optimize=VOLUME, require=(limit,))
 
 
 def matched(earlier: Record, study: Study, on: str = "flagged") -> Record:

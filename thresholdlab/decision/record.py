@@ -26,7 +26,7 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.evaluation.rules import Rival
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.text import Displayed, capitalised, quoted
+from thresholdlab.core.text import Displayed, capitalised, counted, quoted
 from thresholdlab.decision.cell_formats import CellFormat
 from thresholdlab.decision.parts import Division
 from thresholdlab.decision.rule import Rule, Scale
@@ -37,6 +37,7 @@ from thresholdlab.io.formats.write import refuse_data_file, to_json, write_file
 from thresholdlab.io.layouts.decoding import Decoding
 from thresholdlab.io.layouts.labels import LabelLayout
 from thresholdlab.io.roles import Roles
+from thresholdlab.io.rows import RowsNote
 
 Number = float | None
 """None is undefined, or for a threshold or the end of an interval, infinite."""
@@ -374,7 +375,11 @@ class Record(Result, Displayed):
         write_file(Path(path), to_json(self.as_dict()), inputs=inputs)
 
     def __repr__(self) -> str:
-        return f"{self.rule}. {self.sentence}"
+        notes = [str(note) for note in self.notes if isinstance(note, RowsNote)]
+        lacking = f"Left out {counted(self.data.left_out, 'row')} lacking a score or label."
+        return " ".join(
+            [f"{self.rule}.", self.sentence, *(notes or [lacking] * bool(self.data.left_out))]
+        )
 
 
 NEWEST_VERSION = SCHEMAS[-1][0]

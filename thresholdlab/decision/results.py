@@ -67,6 +67,7 @@ from thresholdlab.decision.verdicts import Retest, Verdict, constraints
 from thresholdlab.io.formats.write import as_stored
 from thresholdlab.io.guess.verify import is_below_chance
 from thresholdlab.io.roles import NONE
+from thresholdlab.io.rows import RowsNote
 from thresholdlab.io.scores import Cases
 from thresholdlab.io.split import announce
 
@@ -126,6 +127,9 @@ class Study:
         rule = Rule.of(self.cases, points.placement, self.division, self.plan)
         record = self._counted(rule, points, by_hand=by_hand)
         record = replace(record, notes=self._notes(points, by_hand=by_hand))
+        if not record.parts and (labelled := getattr(self.cases, "labelled", None)):
+            known = _known_precision(labelled.at(record.threshold), record.matrix.flagged)
+            record = replace(record, notes=(known, *record.notes))
         if record.parts and not (by_hand or record.review) and self.curves.first.is_labelled:
             key, found = self.plan.optimize, rivals(points)
             alternatives = {
@@ -334,6 +338,20 @@ def _notes(points: Points, plan: Plan, by_hand: bool) -> list[str]:
             )
         )
     return [*filter(None, [*notes, caution(curve)])]
+
+
+def _known_precision(labelled: Point, flagged: float) -> str:
+    """What the labels tell about a threshold, where only some rows were reviewed."""
+    if not labelled.flagged:
+        return RowsNote("No flagged row has a label, so the precision is unknown.")
+    precision = number(labelled["precision"], "percent")
+    if labelled.flagged >= flagged:
+        return RowsNote(f"Every flagged row has a label, and the precision is {precision}.")
+    low, high = (number(n / flagged, "percent") for n in (labelled.tp, flagged - labelled.fp))
+    return RowsNote(
+        f"The precision is {precision} in the {number(labelled.flagged)} flagged rows that have a "
+        f"label, and from {low} to {high} in all that are flagged."
+    )
 
 
 def _reading_notes(cases: Cases) -> list[str]:

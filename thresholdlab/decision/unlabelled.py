@@ -22,14 +22,15 @@ from thresholdlab.decision.rule import Rule
 from thresholdlab.decision.verdicts import Kind, Outcome, Verdict, missing_share, recorded
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.table import Table
-from thresholdlab.io.guess.extras import guess_group, subject_codes
+from thresholdlab.io.guess.copies import narrowed
+from thresholdlab.io.guess.extras import guess_group, subject_codes, time_question
 from thresholdlab.io.guess.multilabel import guess_layout
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.layouts.cells import read_classes
 from thresholdlab.io.layouts.dates import no_dates, read_times
 from thresholdlab.io.roles import Roles
 from thresholdlab.io.rows import LeftOut, read_sizes
-from thresholdlab.io.split import RowSet, read_split, recorded_roles
+from thresholdlab.io.split import RowSet, read_split, recorded_roles, unguessed
 
 FEWEST_CASES = 50
 _SHARE_FLAGGED = "fpr"  # Without labels, every row is kept as a negative.
@@ -93,15 +94,16 @@ def read_unlabelled(
     record: Record, table: Table, time: str | None, notes: list[str], *, with_times: bool
 ) -> dict[str, Unlabelled]:
     """By part, every row that the model was not trained on. Weights and counts apply if there."""
-    rule, roles = record.rule, recorded_roles(record.roles, table)
+    rule, table = record.rule, narrowed(table, record.roles)
+    roles, pooled = unguessed(recorded_roles(record.roles, table), table)
     absent = [
         key for key in ("label", "weight", "count") if getattr(roles, key) not in table.columns
     ]
     split = read_split(table, replace(roles, time=time or roles.time).without(*absent))
     table, roles = split.out_of_sample.alone(), split.roles
-    notes += table.notes
+    notes += [*pooled, *table.notes]
     if with_times and not roles.time:
-        raise no_dates()
+        raise time_question(split.times) if split.times else no_dates()
     if long_form := rule.decoding_for(table).long_form_of(table):
         table = RowSet(table, np.flatnonzero(long_form.has_label(table))).alone()
     by_part = rule.scores(table, notes)

@@ -103,8 +103,8 @@ class DataSet:
             raise AmbiguousInputError(question, "label", labels)
         if label := self._picked_label:
             scores = self.label_scores.for_part(label)
-            if question := scores.gaps.question(scores.roles):
-                raise question
+            if asked := scores.gaps.question(scores.roles):
+                raise asked
             if not scores.has_both_classes and scores.is_labelled:
                 raise OneClassError(f"A threshold needs rows with and without {quoted(label)}.")
         else:

@@ -55,7 +55,7 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
     `id` names the column in both files, or in each as "ours=theirs".
     """
     scored = _scored_labels(table, labels)
-    if len(labels.columns) == 1 and (labels.columns == ["0"] or not labels.has_header):
+    if len(labels.columns) == 1 and (labels.columns[0] in ("0", "Unnamed: 0")):
         labels = replace(labels, data=labels.data.rename_columns(["label"]), has_header=True)
     is_bare = len(labels.columns) == 1 and not names.is_id(labels.columns[0])
     is_in_order = id is None and (is_bare or len(scored) == len(labels.columns))
@@ -64,7 +64,9 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
             f"{table.name} has {counted(len(table), 'row')} and {labels.name} has "
             f"{len(labels):,}, with no column of ids to match them by."
         )
-    keys, ids, at = ([], [], np.arange(len(table))) if is_in_order else match_rows(table, labels, id)
+    keys, ids, at = (
+        ([], [], np.arange(len(table))) if is_in_order else match_rows(table, labels, id)
+    )
     ours, theirs = (next(iter(each), "") for each in (keys, ids))
     if (unmatched := at < 0).any():
         raise InputError(
@@ -149,7 +151,8 @@ def _joint_ids(table: Table, labels: Table) -> list[tuple[str, str]]:
     theirs = {
         key(name): name
         for name in labels.columns
-        if not names.mentions(name, names.LABEL | names.TRUTH) and Column(labels, name).is_categorical
+        if not names.mentions(name, names.LABEL | names.TRUTH)
+        and Column(labels, name).is_categorical
     }
     shared = [(name, theirs[key(name)]) for name in table.columns if key(name) in theirs]
     shared = [pair for pair in shared if not _is_index(Column(table, pair[0]))]

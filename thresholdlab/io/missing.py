@@ -11,7 +11,6 @@ import numpy as np
 from thresholdlab.core.errors import AmbiguousInputError, Answer
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.formats import names
-from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.roles import NONE, Roles
 from thresholdlab.io.rows import RowsNote
@@ -72,9 +71,9 @@ class Gaps:
         why = "A guarantee holds only if the labelled rows are a random sample."
         if not self.is_sample:
             why = (
-                "They score differently from the labelled rows, which are then no sample, so recall "
-                "and the AUC cannot be known. For those, label a random sample of the rest and give "
-                "weights."
+                "They score differently from the labelled rows, which are then no sample, so "
+                "recall and the AUC cannot be known. For those, label a random sample of the rest "
+                "and give weights."
             )
         return AmbiguousInputError(
             f"{counted(self.unlabelled, 'row')} with a score {_lack(self.unlabelled)} a label. "

@@ -162,7 +162,8 @@ class Roles:
             is_several = isinstance(given, Iterable) and not isinstance(given, str)
             object.__setattr__(self, key, tuple(map(str, given if is_several else [given])))
         for key, choices in CHOICES.items():
-            if (value := getattr(self, key)) not in (None, *choices):
+            object.__setattr__(self, key, value := getattr(self, key) or None)
+            if value not in (None, *choices):
                 raise InputError(Option(key), f" is {listed(choices, 'or')}, not {quoted(value)}.")
         for key in ("tune_on", "report_on", "tune_until"):  # Python may give a number or a date
             if (value := getattr(self, key)) is not None:

@@ -27,7 +27,7 @@ NO_LABEL = "(no label)"
 
 
 class RowsNote(Message):
-    """A note on which rows a result is for. It comes before others, and is shown with the result."""
+    """A note on which rows a result is for. It comes first, and is shown with the result."""
 
 
 @dataclass(frozen=True, eq=False)

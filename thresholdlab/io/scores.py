@@ -19,7 +19,13 @@ from thresholdlab.core.errors import InputError, Message, OneClassError, Option
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.formats.arrays import take
 from thresholdlab.io.formats.table import Table
-from thresholdlab.io.guess.extras import count_shared, group_question, guess_group, subject_codes, time_question
+from thresholdlab.io.guess.extras import (
+    count_shared,
+    group_question,
+    guess_group,
+    subject_codes,
+    time_question,
+)
 from thresholdlab.io.guess.resolve import Guesser
 from thresholdlab.io.guess.scores import beyond, decoding_notes, with_ends
 from thresholdlab.io.guess.survey import Column
@@ -100,7 +106,7 @@ class Cases(UsableRows):
     @cached_property
     def judged(self) -> Self:
         """The rows to judge a recorded rule by: any held out, with those in no known part."""
-        own, extra = self.held_out or self, self.split and self.split.unassigned
+        own, extra = self.held_out or self, self.split.unassigned if self.split else None
         if extra is None or own.table is not self.table or own.part.rows is None:
             return own
         rows = np.union1d(own.part.rows, extra)
@@ -239,6 +245,8 @@ class Scores(Cases):
     decoding: Decoding
     is_unscored: np.ndarray | None = None
     """The cases that count as never flagged. Their `score` is a stand-in beyond all others."""
+    labelled: Curve | None = None
+    """Where the labelled rows are no sample, and so `y` is all False: the curve of those."""
     recalibration: Recalibration | None = None
     """If there is one, `score` and `curve` are its probabilities. `roles` describe the table."""
     _raw: Scores | None = None
@@ -459,7 +467,17 @@ def _read(guess: Guesser, unusable: np.ndarray | None = None) -> Scores:
     if roles.missing_scores == "misses" and missing.any() and not missing.all():
         is_unscored, missing = missing, np.zeros_like(missing)
         score = np.where(is_unscored, beyond(score, highest=roles.lower_is_positive), score)
+    labelled = None
     if not roles.is_labelled:
+        if roles.label and (rows := ~missing & (classes.codes >= 0)).any():
+            counts = (
+                None
+                if not roles.count
+                else np.nan_to_num(read_numbers(table, roles.count))[rows].astype(int)
+            )
+            labelled = sweep_rows(
+                y[rows], score[rows], None, counts, lower_is_positive=roles.lower_is_positive
+            )
         y = np.zeros_like(y)
     elif is_partly:
         missing = missing | (classes.codes < 0)
@@ -489,6 +507,7 @@ def _read(guess: Guesser, unusable: np.ndarray | None = None) -> Scores:
         decoding=decoding,
         unscored=gaps.unscored,
         gaps=gaps,
+        labelled=labelled,
         is_unscored=None if is_unscored is None else left_out.dropped_from(is_unscored),
     )
 

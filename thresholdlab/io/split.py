@@ -96,7 +96,9 @@ def read_split(table: Table, given: Roles, second: Table | None = None) -> Split
         split = _by_date(split)
     if second is not None:
         split = replace(split, held_out=_second_part(second, roles))
-    return replace(split, times=tuple(times) if times[1:] else (), notes=(*announce(split), *split.notes))
+    return replace(
+        split, times=tuple(times) if times[1:] else (), notes=(*announce(split), *split.notes)
+    )
 
 
 def recorded_roles(roles: Roles, table: Table) -> Roles:
@@ -123,14 +125,20 @@ def recorded_roles(roles: Roles, table: Table) -> Roles:
 
 
 def unguessed(roles: Roles, table: Table) -> tuple[Roles, list[str]]:
-    """For new rows under a record that had no split, so that no guess drops any of them."""
+    """For new rows under a record that had no split: only a column called one divides them."""
     if roles.split is not None:
         return roles, []
     columns = (Column(table, name) for name in table.columns if name not in roles.columns())
+    found = [column for column in columns if _is_split(column, roles)]
+    if named := [column.name for column in found if _is_named(column)]:
+        return replace(roles, split=named[0]), []
     notes: list[str] = [
-        Message(f"All rows are used, whatever {quoted(c.name)} says (", Option("split", c.name), " divides them).")
-        for c in columns
-        if _is_split(c, roles)
+        Message(
+            f"All rows are used, whatever {quoted(c.name)} says (",
+            Option("split", c.name),
+            " divides them).",
+        )
+        for c in found
     ]
     return roles.without("split"), notes
 
@@ -162,7 +170,9 @@ def _by_column(table: Table, roles: Roles) -> Split:
         )
     elif trained := int(np.count_nonzero(is_training[codes])):
         notes.append(f"The model's {counted(trained, 'training row')} are not tuned on.")
-    if idle := [n for n in names if n not in (tune_on, report_on) and stages[n] is not Stage.TRAINING]:
+    if idle := [
+        n for n in names if n not in (tune_on, report_on) and stages[n] is not Stage.TRAINING
+    ]:
         size = int(np.isin(codes, [*map(names.index, idle)]).sum())
         where = f"whose {quoted(column)} is {listed(idle, 'or')}"
         notes.insert(0, RowsNote(f"Left out {counted(size, 'row')} of {len(table):,}, {where}."))
@@ -324,7 +334,7 @@ def _is_doubtful(column: Column) -> bool:
     title, parts = column.title, column.keys.keys()
     if not _flagged_stage(title):
         is_named = _is_named(column) or names.mentions(title, _FILLER)
-        return not (is_named or "train" in parts or Stage.VALIDATION in map(_stage, parts))
+        return not (is_named or any(re.fullmatch(r"train|val(id\w*)?", part) for part in parts))
     marked = sum(size for each, size in column.keys.items() if each in YES)
     is_rare = 0 < marked < _SMALLEST_FLAGGED_SHARE * column.keys.total()
     is_vague = names.words(title) in (("is", "valid"), ("training",))

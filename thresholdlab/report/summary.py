@@ -567,7 +567,7 @@ def about(record: Record) -> str:
     title = f"T{data.title[1:]}" if data.part.startswith("the rows") else data.title
     start = f"{title}: {size(data)}"
     if rule.words is UNLABELLED:
-        return f"{start}, with no labels."
+        return f"{start}, {'not all labelled' if rule.columns.label else 'with no labels'}."
     if rule.columns.abstain:
         return (
             f"{start} with their true class in {rule.columns.label}. Answering them all gives "

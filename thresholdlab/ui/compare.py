@@ -134,7 +134,7 @@ def tune_until(scores: Scores) -> None:
         if (space := workspace()).choice.is_untouched:
             space.change(choice=space.choice.following(), is_step=False)
 
-    if scores.roles.time:
+    if scores.has_dates:
         bound(
             st.text_input,
             "Tune up to",

@@ -17,7 +17,7 @@ from thresholdlab.core.text import counted
 from thresholdlab.decision.record import title_of
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.label_scores import LabelScores
-from thresholdlab.io.roles import NONE, ROLES, Role, Roles
+from thresholdlab.io.roles import CHOICES, NONE, ROLES, Role, Roles
 from thresholdlab.io.scores import Cases, Scores
 from thresholdlab.io.split import parts_of
 from thresholdlab.ui.memory import remember
@@ -231,7 +231,16 @@ _DEPENDENTS = {
 _COLUMN_OF = {"tune_on": "split", "report_on": "split", "tune_until": "time", "day_first": "time"}
 """The settings that mean nothing without a column."""
 _ON_SHOW_IN_USE = ("split", "tune_on", "report_on", "group", "time", "tune_until")
-_FOR_LABELS = {"lower_is_positive", "weight", "count", "ignore", "day_first", *_ON_SHOW_IN_USE}
+_FOR_LABELS = {
+    "lower_is_positive",
+    "weight",
+    "count",
+    "ignore",
+    "day_first",
+    "only",
+    *CHOICES,
+    *_ON_SHOW_IN_USE,
+}
 _READING_CHOICES = {"header": ("yes", "no"), "decimal": ("point", "comma")}
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 3, 30
 
@@ -334,6 +343,8 @@ def _control(space: Workspace, source: Source, role: Role) -> None:
             _choose(
                 space, key, value, [part for part in parts if part != scores.roles.tune_on], hint
             )
+    elif role.kind == "choice":
+        _choose(space, key, value, CHOICES[key], hint)
     elif role.kind == "values":
         _type(space, key, ", ".join(value), _values, hint)
     elif role.kind in ("number", "position"):

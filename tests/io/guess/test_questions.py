@@ -122,7 +122,8 @@ def test_a_large_file_with_gaps_is_verified_on_some_of_its_rows():
     y = random.random(200_000) < 0.2
     score = np.where(random.random(len(y)) < 0.1, np.nan, random.normal(2.0 * y))
     assert question({"label": score > 1, "left_us": y, "s": score}).choices == ("left_us", "label")
-    assert read_scores({"is_fraud": y, "vip": y[::-1], "s": score}).roles.label == "is_fraud"
+    rows = {"is_fraud": y, "vip": y[::-1], "s": score}
+    assert read_scores(rows, missing_scores="drop").roles.label == "is_fraud"
 
 
 def test_a_lone_label_that_is_a_cut_is_asked_about_but_a_perfect_model_is_not():

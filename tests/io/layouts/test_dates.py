@@ -60,9 +60,11 @@ def test_the_order_is_asked_only_when_the_dates_are_needed():
 
 
 @pytest.mark.parametrize("cell", ["31/02/2026", "today", "3 Jan", "12/31/2026", "2026-01-01 25:00"])
-def test_a_cell_that_is_no_date_is_named(cell):
-    with pytest.raises(tl.InputError, match="Row 41 has"):
-        _ = tl.read_scores(as_file([*DAYS.strftime("%d/%m/%Y")[1:], cell])).times
+def test_one_cell_that_is_no_date_is_undated_and_more_are_named(cell):
+    days = DAYS.strftime("%d/%m/%Y")
+    assert np.isnat(tl.read_scores(as_file([*days[1:], cell])).times).nonzero()[0].tolist() == [39]
+    with pytest.raises(tl.InputError, match="Row 39 has"):
+        _ = tl.read_scores(as_file([*days[3:], *[cell] * 3])).times
 
 
 @pytest.mark.parametrize("date", ["soon", "03/01/2026", "2020-01-01"])

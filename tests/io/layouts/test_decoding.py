@@ -78,7 +78,9 @@ def test_a_recalibrated_data_set_has_probabilities_and_keeps_its_raw_roles():
 
 def test_blank_cells_of_costs_folds_and_scores():
     scores = tl.read_scores(
-        b"y,s,loss,fold,count\n1,,,a,50\n1,.9,5,a,1\n0,.1,,b,1\n0,.2,,,1\n", count="count"
+        b"y,s,loss,fold,count\n1,,,a,50\n1,.9,5,a,1\n0,.1,,b,1\n0,.2,,,1\n",
+        count="count",
+        missing_scores="drop",
     )
     np.testing.assert_array_equal(scores.curve.column("loss", scores.y), [5, np.nan, np.nan])
     with pytest.raises(tl.InputError, match="Row 4 has nothing in the column 'loss'"):

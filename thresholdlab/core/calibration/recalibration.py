@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from thresholdlab.core.arrays import Floats, Ints, as_numbers
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.tally import Ranking, Tally, group_folds
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -225,6 +225,9 @@ def check_can_fit(curve: Curve, method: str) -> None:
 def fit_tallies(curve: Curve, method: str, positives: Tally, negatives: Tally) -> ProbabilityMap:
     """The map fitted to some of a curve's cases."""
     tallies = positives, negatives
+    if any(np.isneginf(tally.keys[:1]).any() for tally in tallies):
+        drop = Option("missing_scores", "drop")
+        raise InputError("Cases with no score have no probability. Leave them out with ", drop, ".")
     scaled = list(zip(tallies, curve.scale, strict=True))
     # The lighter class's cases weigh 1 on average, so the weights' unit does not matter.
     unit = min(scale * tally.total / tally.size for tally, scale in scaled)

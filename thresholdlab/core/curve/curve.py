@@ -76,7 +76,7 @@ class Curve(Displayed):
     bins: Bins | None = None
     """Those bins, as keys. A bin's entries all stand at its lowest key."""
     unfit: InputError | None = None
-    """Why these rows can guarantee nothing about new ones, as when the model was trained on them."""
+    """Why these rows can guarantee nothing, as when the model was trained on them."""
     probabilities: Curve | None = None
     """Where the scores are expected savings: the curve that those were worked out from."""
     is_labelled: bool = True

@@ -187,8 +187,7 @@ UNLABELLED = replace(
     cell_meanings=dict.fromkeys(("tp", "fp"), "Rows that are flagged.")
     | dict.fromkeys(("fn", "tn"), "Rows that pass."),
     matrix="Decisions",
-    outcome="Flags {fp} of {negatives} cases ({flagged}). With no labels, how many rightly is "
-    "unknown.",
+    outcome="Flags {fp} of {negatives} cases ({flagged}). What it misses is unknown.",
     zones="Flags {flagged}, sends {reviewed} to review and passes {passed}.",
     keys=("flagged", "flagged_count"),
     rates=("flagged", "flagged_count"),

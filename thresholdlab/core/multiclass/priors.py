@@ -183,8 +183,15 @@ def in_class_order(
 
 def _read_priors(text: str, classes: Sequence[str], name: str) -> list[float]:
     """Counts or shares as people type them: `10%, 90%`, `1:9` or `dog=9 cat=1`."""
+    for label in sorted(classes, key=len, reverse=True) if "=" not in text else ():
+        if not label.isdigit() or "," in text:  # 1:9 is a ratio
+            text = re.sub(
+                rf"""(?i)(?<![^\s,;{{])["']?({re.escape(label)})["']?\s*:\s*""", r"\1=", text
+            )
     for separator in _SEPARATORS:
-        parts = [part.strip() for part in re.split(separator, text.strip(" []()")) if part.strip()]
+        parts = [
+            part.strip() for part in re.split(separator, text.strip(" [](){}")) if part.strip()
+        ]
         if len(parts) == len(classes):
             break
     else:

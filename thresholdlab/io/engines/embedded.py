@@ -20,7 +20,7 @@ from thresholdlab.core.text import quoted
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.engines.frames import InfiniteScoreError, count_frame
 from thresholdlab.io.formats.table import Table, read_table
-from thresholdlab.io.guess.extras import guess_group, guess_time
+from thresholdlab.io.guess.extras import guess_group, guess_times, time_question
 from thresholdlab.io.guess.labels import no_label
 from thresholdlab.io.guess.scores import decoding_notes, with_ends
 from thresholdlab.io.guess.survey import Column
@@ -233,7 +233,10 @@ def tuning_rows(
     if not roles.tune_until:
         return rows, notes
     if roles.time is None:
-        roles = replace(roles, time=guess_time([Column(head, c) for c in head.columns], roles))
+        times = guess_times([Column(head, c) for c in head.columns], roles)
+        if len(times) > 1:
+            raise time_question(times)
+        roles = replace(roles, time=next(iter(times), None))
     note = f"Only the rows with {quoted(roles.time)} up to {roles.tune_until} are counted."
     return _up_to_date(rows, head, roles), [*notes, note]
 

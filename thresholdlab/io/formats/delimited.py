@@ -119,16 +119,21 @@ def to_csv(rows: Iterable[Iterable[object]]) -> bytes:
     return text.detach().getvalue()
 
 
-def _reader(lines: Iterable[str], separator: str, *, strict: bool = False, padded: bool = True) -> Iterator[Row]:
+def _reader(
+    lines: Iterable[str], separator: str, *, strict: bool = False, padded: bool = True
+) -> Iterator[Row]:
     if separator == " ":  # a no-break space keeps a comment's mark with its first word
         lines = (re.sub(r"^#\s*", "#\xa0", line.replace("\t", " ").strip()) for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=padded or separator == " ", strict=strict)
+    return csv.reader(
+        lines, delimiter=separator, skipinitialspace=padded or separator == " ", strict=strict
+    )
 
 
 def _split(lines: list[bytes], separator: str) -> tuple[list[Row], list[int]]:
     """The first rows as stripped cells, and how many lines had been read after each."""
     reader = _reader((line.decode(errors="replace") for line in lines), separator)
-    rows, ends = [], []
+    rows: list[Row] = []
+    ends = []
     for row in islice(reader, HEAD_ROWS):
         if len(rows) > PROFILED_ROWS and len(rows) * len(row) > HEAD_CELLS:
             break
@@ -178,6 +183,7 @@ def _read_body(
     """Arrow reads a regular file as it is. Any other is first made regular, row by row."""
     head = raw[offset : offset + HEAD_BYTES]
     padded = separator.encode() + b' "' in head or (separator == " " and b"  " in head)
+    padded = padded or head.startswith(b' "')
     if not padded and not REMARK.search(head[:200]) and not REMARK.search(raw[-200:]):
         with contextlib.suppress(pa.ArrowInvalid):
             body = pa.py_buffer(raw)[offset:]
@@ -209,12 +215,16 @@ def _parse(
     )
 
 
-def _regular_rows(body: bytes, separator: str, width: int, first_row: int, padded: bool) -> Iterator[Row]:
+def _regular_rows(
+    body: bytes, separator: str, width: int, first_row: int, padded: bool
+) -> Iterator[Row]:
     """Rows of one length, from a file with comments, padding or cells left off the ends."""
     lines = io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="")
     number = first_row - 1
     try:
-        for number, row in enumerate(_reader(lines, separator, strict=True, padded=padded), first_row):
+        for number, row in enumerate(
+            _reader(lines, separator, strict=True, padded=padded), first_row
+        ):
             if len(row) != width or separator == " " or number == first_row:
                 check_shape(number, width)
                 row = _fit_to_width(row, number, separator, width)

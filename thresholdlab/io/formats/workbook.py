@@ -59,7 +59,9 @@ def _show_as_excel_would(raw: bytes, sheet: str, rows: list[list[Any]]) -> None:
     """
     archive = zipfile.ZipFile(io.BytesIO(raw))
     parts = archive.namelist()
-    is_padded = "xl/styles.xml" in parts and re.search(rb'Code="00+"', archive.read("xl/styles.xml"))
+    is_padded = "xl/styles.xml" in parts and re.search(
+        rb'Code="00+"', archive.read("xl/styles.xml")
+    )
     is_stale = re.search(rb'fullCalcOnLoad="[1t]', archive.read("xl/workbook.xml")) and any(
         re.search(rb"<f[ >]", archive.read(part)) for part in parts if "worksheets/" in part
     )
@@ -80,7 +82,9 @@ def _show_as_excel_would(raw: bytes, sheet: str, rows: list[list[Any]]) -> None:
         if any(row[at] for row in own):
             continue
         heading = next((row[at] for row in rows if row[at] and isinstance(row[at], str)), "")
-        is_needed = names.suggests_score(heading) or names.mentions(heading, names.LABEL | names.TRUTH)
+        is_needed = names.suggests_score(heading) or names.mentions(
+            heading, names.LABEL | names.TRUTH
+        )
         if is_needed and len(own) > 1:
             raise InputError(
                 f"The column {quoted(heading)} has {counted(len(own), 'formula')} that were never "

@@ -179,7 +179,9 @@ def names_person(column: Column) -> bool:
     if not names.is_just(title, names.SUBJECT, names.ID_FILLER):
         return False
     is_few = len(column.keys) <= _MOST_CATEGORIES
-    return last in names.ID_FILLER or not (_is_wordy(column) or (is_few and noun in names.ID_FILLER))
+    return last in names.ID_FILLER or not (
+        _is_wordy(column) or (is_few and noun in names.ID_FILLER)
+    )
 
 
 def group_question(columns: Iterable[Column], roles: Roles) -> AmbiguousInputError | None:
