@@ -91,3 +91,15 @@ def test_the_jitter_answer_is_for_the_goal_on_screen():
 )
 def test_the_moral_changes_with_the_settings(link, expected):
     assert expected in opened(**link)[1]
+
+
+@pytest.mark.parametrize("size", ["20", "1000"])
+def test_classes_that_coincide_give_one_score(size):
+    lab = Lab.opened({"model": "bayes", "separation": "0", "test_size": size})
+    assert len(lab.scene().curve.table()) == 2 and lab.frame("ratio", 3)["layout"]
+
+
+def test_no_early_draw_of_the_roc_lesson_is_below_chance():
+    lab = Lab.opened({"lesson": "roc"})
+    seeds = range(lab.values["seed"], lab.values["seed"] + 12)
+    assert min(lab.at("seed", seed).scene().curve.auc for seed in seeds) > 0.5

@@ -98,3 +98,22 @@ def test_a_new_model_with_no_labels_gets_a_volume_or_matches_a_record(visit):
     page.click("Match its volume")
     expect(page.main).to_contain_text(f"Flags {tl.read_record(old).matrix.flagged} of 10,000")
     assert tl.read_record(page.download("Decision record")).basis == "flagged"
+
+
+def test_on_a_phone_the_boundary_the_answer_and_a_question_are_in_view(visit):
+    page = visit("lab", width=390, height=844, has_touch=True)
+    expect(page.page.locator(".tl-panel-plane")).to_be_in_viewport(ratio=1)
+    page.goto(page.page.url.replace("lab", "decide"))
+    expect(page.page.locator(".st-key-answer .tl-lead-text")).to_be_in_viewport(ratio=1)
+    page.page.get_by_test_id("stExpandSidebarButton").click()
+    page.upload(("scores.csv", b"score\n0.1\n0.7\n"))
+    expect(page.sidebar).to_have_attribute("aria-expanded", "false")
+
+
+def test_beta_keeps_the_keyboards_focus(visit):
+    page = visit("lab?lesson=beta")
+    page.slider("Beta").focus()
+    for _ in range(2):
+        with page.answered():
+            page.page.keyboard.press("ArrowRight")
+    expect(page.slider("Beta")).to_have_attribute("aria-valuetext", "1.5")

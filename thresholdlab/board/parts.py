@@ -15,7 +15,7 @@ import numpy as np
 
 from thresholdlab.board.content import Column, measured
 from thresholdlab.core.arrays import Floats
-from thresholdlab.core.curve.metrics import AMOUNTS, Counts, metric
+from thresholdlab.core.curve.metrics import AMOUNTS, VOLUME, Counts, metric
 from thresholdlab.core.curve.parts import AVERAGES, Points
 from thresholdlab.core.curve.vocabulary import Vocabulary
 from thresholdlab.core.numbers import Style, number, threshold_text
@@ -32,6 +32,8 @@ _MEANINGS = {
 def table_keys(plan: Plan, words: Vocabulary) -> tuple[str, ...]:
     """The goal's metric last, after those that are bounded. Usual ones make up three."""
     asked = dict.fromkeys([*(each.metric.key for each in plan.goal.constraints), plan.optimize])
+    if plan.has_zones or plan.optimize == VOLUME:
+        return words.rates
     usual = [key for key in words.rates[:2] if key not in asked]
     bounded = [key for key in asked if key != plan.optimize]
     return (*usual[: max(0, 3 - len(asked))], *bounded, plan.optimize)

@@ -35,14 +35,15 @@ def number(value: float, style: Style = "amount") -> str:
     if not math.isfinite(value):
         return DASH
     if style == "percent":
+        return f"{_trimmed(100 * value, _decimals(value, style), keep=int(value not in (0, 1)))}%"
+    return f"{value:z.3f}" if style == "score" else _trimmed(value, _decimals(value, style))
+
+
+def _decimals(value: float, style: Style) -> int:
+    if style == "percent":
         gap = 100 * min(abs(value), abs(1 - value))
-        decimals = 1 if gap >= 1 or gap < 1e-10 else 1 - math.floor(math.log10(gap))
-        return f"{_trimmed(100 * value, decimals, keep=0 if gap == 0 else 1)}%"
-    if style == "score":
-        return f"{value:z.3f}"
-    size = abs(value)
-    significant = 2 - math.floor(math.log10(size)) if size > 1e-9 else 0
-    return _trimmed(value, max(0, significant))
+        return 1 if gap >= 1 or gap < 1e-10 else 1 - math.floor(math.log10(gap))
+    return max(0, 2 - math.floor(math.log10(abs(value)))) if abs(value) > 1e-9 else 0
 
 
 def span(low: float, high: float, style: Style = "amount") -> str:
@@ -59,8 +60,8 @@ def span(low: float, high: float, style: Style = "amount") -> str:
         return f"{number(low, style)} to {number(high, style)}"
     scale, unit, limits = (100, "%", (0, 100)) if style == "percent" else (1, "", (0,))
     ends = scale * low, scale * high
-    room = max(map(abs, ends)) if scale == 1 else ends[1] - ends[0]
-    decimals = min(12, max(int(scale > 1), (1 if scale > 1 else 2) - math.floor(math.log10(room))))
+    # That of its middle, and so of the estimate beside it.
+    decimals = _decimals((low + high) / 2 if scale > 1 else (abs(low) + abs(high)) / 2, style)
 
     def text(end: float, value: float) -> str:
         is_at_limit = round(end, decimals) in limits

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from operator import itemgetter
 from typing import Any, cast
@@ -46,6 +47,7 @@ from thresholdlab.core.uncertainty.bootstrap import Bootstrap, Progress, bootstr
 from thresholdlab.core.uncertainty.intervals import Interval
 from thresholdlab.decision.record import Evidence, Number, Record, RecordSource, read_record
 from thresholdlab.decision.results import Study, metrics_by_part, part_keys, stored_ends
+from thresholdlab.decision.unlabelled import has_labels
 from thresholdlab.io.dataset import DataSet, as_cases
 from thresholdlab.io.formats.write import as_stored
 from thresholdlab.io.join import read_joined
@@ -174,6 +176,10 @@ def cases_to_decide(
         return _abstaining(source)
     if not isinstance(source, Cases | Curve | Curves | DataSet):
         source = DataSet(read_joined(source))
+    if earlier and isinstance(source, DataSet) and not source.roles.label:
+        with suppress(InputError):  # The labels are there, under another name.
+            if not (source.table.joined or has_labels(earlier.rule, source.table)):
+                return _without_labels(source, earlier)
     try:
         goal = (vars(plan) if isinstance(plan, Plan) else {"optimize": plan}) | options
         return as_cases(source.opened(goal) if isinstance(source, DataSet) else source)
@@ -187,8 +193,12 @@ def cases_to_decide(
     except NoLabelsError as error:
         if not (earlier or needs_no_labels(plan_of(plan, options))):
             raise NoLabelsError(*error.parts, " ", *_NEEDS_LABELS.parts) from None
-    layout = earlier and earlier.rule.division.layout
-    return replace(source, roles=replace(source.roles, label=NONE), layout=layout).cases
+    return _without_labels(source, earlier)
+
+
+def _without_labels(data: DataSet, earlier: Record | None) -> Cases:
+    layout = earlier.rule.division.layout if earlier else None
+    return replace(data, roles=replace(data.roles, label=NONE), layout=layout).cases
 
 
 def _is_on_precision(plan: Plan) -> bool:

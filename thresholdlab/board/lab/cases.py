@@ -90,7 +90,7 @@ def case_panels(stops: Stops) -> list[Panel]:
 
 
 def _cases(walk: Walk, stops: Stops) -> Panel:
-    shapes, captions = [], ["Nothing is flagged yet. Drag the bar to the left."]
+    shapes, captions = [], ["Drag the bar to the left."]
     for case in walk.cases:
         lane = 0.55 if case.is_positive else -0.55
         shapes.append(_point("case", case, case.position, lane))

@@ -135,7 +135,7 @@ class Parts {
       this.body.replaceChildren(...inBlocks(nodes));
     }
     const found = `${this.shown.length} of ${this.rows.length} ${noun}s match. The totals are for all.`;
-    setText(this.status, wanted ? found : `Pick a ${noun} to put it on the board.`);
+    setText(this.status, wanted ? found : `Pick one of the ${this.rows.length} ${noun}s to put it on the board.`);
     this.stopTabAt(this.selected?.node.isConnected ? this.selected.node : nodes[0]);
   }
 

@@ -50,6 +50,7 @@ setInterval(() => {
   // After a long break the server has a new session, which has drawn nothing and so hears nothing.
   if (online && !wasOnline) rerunPage?.();
   wasOnline = online;
+  uncoverQuestion();
   for (const board of boards.values()) {
     board.setOnline(online);
     if (!online || !board.isWaiting || appState().testScriptState !== "notRunning") continue;
@@ -69,6 +70,14 @@ history.pushState = (state, title, address) => {
   hasActed = false;
   return isStep ? pushState(state, title, address) : history.replaceState(state, title, address);
 };
+
+// On a phone the sidebar, where a file is dropped, lies over the page that asks about it.
+let question;
+function uncoverQuestion() {
+  const [before, now] = [question, (question = document.querySelector('[class*="st-key-question-"], .st-key-second-file-question'))];
+  const sidebar = document.querySelector('[data-testid="stSidebar"][aria-expanded="true"]');
+  if (now && now !== before && innerWidth < 768) sidebar?.querySelector('[data-testid="stSidebarCollapseButton"] button')?.click();
+}
 
 export function watchPage({ setTriggerValue }) {
   rerunPage = () => setTriggerValue("reconnected", true);
