@@ -24,7 +24,7 @@ from thresholdlab.io.formats import names
 from thresholdlab.io.formats.parsed import MAX_CLASSES
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.scores import Candidates, Reading
-from thresholdlab.io.guess.survey import ENOUGH_ROWS, Column, Fit, determines
+from thresholdlab.io.guess.survey import CLEAR_GAP, ENOUGH_ROWS, Column, Fit, determines
 from thresholdlab.io.layouts.cells import ABSENT, Classes, read_classes, read_numbers
 from thresholdlab.io.roles import Roles, words_for
 
@@ -168,6 +168,11 @@ class Trial:
         if len(found.classes) > 2 and (found.scored or self.predicted):
             said = [column.name for column in found.predictions]
             return max(rank, HINTED if found.scored or self.predicted in said else BINARY)
+        # With no name to speak for it, a column is a truth only if the scores predict it.
+        is_unfit = self.fit.noise < 0.08 and self.fit.lift < max(CLEAR_GAP, 3 * self.fit.noise)
+        is_only = len(found.columns) == 2 and is_yes_and_no(column.keys)
+        if rank <= BINARY and column.title and is_unfit and not is_only:
+            return UNNAMED
         return max(rank, FAINTLY) if column.is_binary and self.is_sound else rank
 
     @cached_property

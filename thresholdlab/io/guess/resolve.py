@@ -16,6 +16,7 @@ from thresholdlab.core.errors import (
     Answer,
     InputError,
     Message,
+    NoLabelsError,
     OneClassError,
     Option,
 )
@@ -55,6 +56,10 @@ from thresholdlab.io.roles import NONE, Roles, words_for
 
 CORRECTNESS = ("wrong", "right")
 _MOST_TRIALS, _MOST_RARE_LABELS, _ROWS_OF_A_RARE_CLASS = 40, 4, 100
+
+
+class _NoLabelYetError(NoLabelsError, OneClassError):
+    """The column of labels is blank, in all rows or in one part of a split."""
 
 
 class ManyClassesError(AmbiguousInputError):
@@ -283,8 +288,10 @@ class Guesser:
         positive = self.roles.positive if self.roles.rest and self.decoding else None
         if positive is not None and find_class(self.classes.names, positive) is None:
             raise OneClassError(f"The column {quoted(label)} has no {quoted(positive)}.")
+        if not self.classes:
+            raise _NoLabelYetError(f"The column {quoted(label)} has no labels.")
         if len(self.classes) < 2:
-            held = f"only one class, {listed(self.classes.names)}" if self.classes else "no labels"
+            held = f"only one class, {listed(self.classes.names)}"
             raise OneClassError(
                 f"The column {quoted(label)} has {held}. A threshold needs rows of two classes."
             )
