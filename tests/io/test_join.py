@@ -2,7 +2,7 @@ import pytest
 
 from tests.io.cases import assert_read, text
 from tests.paths import FAULTS
-from thresholdlab import InputError, read_scores
+from thresholdlab import InputError, read_scores, snippets
 from thresholdlab.core.errors import AmbiguousInputError
 
 SCORES = text("id,score", "{i},{s}")
@@ -79,3 +79,17 @@ def test_two_columns_together_are_the_key(id):
     scores = text("patient,visit,score", lambda i, s, **_: f"p{i // 4},{i % 4},{s}")
     labels = text("visit,patient,label", lambda i, y, **_: f"{i % 4},p{i // 4},{y}")
     assert_read(read_scores(scores, labels=backwards(labels), id=id))
+
+
+def test_a_score_from_a_second_file_is_recorded_with_that_file(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "old.csv").write_bytes(text("id,label,score", "{i},{y},{m}"))
+    (tmp_path / "new.csv").write_bytes(backwards(SCORES))
+    added = "--model-file", "new.csv"
+    chosen = command(
+        "choose", "old.csv", *added, "--score", "score (new)", "--save", "r.json", "--json"
+    )
+    assert chosen.json["auc"] == pytest.approx(0.856667, abs=1e-6)
+    assert "--model-file new.csv" in snippets("r.json")["command"]
+    assert command("check", "r.json", "old.csv", *added).status == 0
+    assert "no column" in command("check", "r.json", "old.csv").err

@@ -107,7 +107,18 @@ def draw(rng, size=3000):
 
 def test_what_only_matters_to_a_guarantee_is_asked_then():
     y, score = draw(rng := np.random.default_rng(0))
-    topics = ["maths", "physics", "art", "music", "history", "french", "biology", "drama", "latin", "sport"]
+    topics = [
+        "maths",
+        "physics",
+        "art",
+        "music",
+        "history",
+        "french",
+        "biology",
+        "drama",
+        "latin",
+        "sport",
+    ]
     for more, answer in (
         ({"sample_weight": 1 + 9 * (score < 0)}, {"weight": "sample_weight"}),
         ({"subject": rng.choice(topics, len(y))}, {"group": "none"}),

@@ -55,7 +55,6 @@ from thresholdlab.report.text import Section
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", metavar="COL", action="append", help="a score column; repeat it")
-    add("--model-file", metavar="FILE", action="append", help="more models, joined by id")
     add("--model-direction", metavar="COL=WAY", action="append", help="higher or lower is positive")
     add("--threshold", metavar="T", help="the first model's, kept in place of tuning it")
     add("--max-fpr", metavar="P", type=options.amount, default=0.1, help="of the partial AUC (0.1)")
@@ -122,12 +121,11 @@ def _read_scores(args: argparse.Namespace, directions: dict[str, bool]) -> Score
     """The first model, in a table that has the other files' models too."""
     args.score = args.score or next(iter(args.model or ()), None)
     args.lower_is_positive = directions.get(args.score, args.lower_is_positive)
-    id_of_models = args.id
-    if args.model_file and not args.labels:
-        args.id = None
-    scores = load_scores(args.file, args)
+    # The roles are settled first, so that each file's labels are checked against these.
+    alone = {"model_file": None, "id": args.id if args.labels or not args.model_file else None}
+    scores = load_scores(args.file, argparse.Namespace(**vars(args) | alone))
     for path in args.model_file or ():
-        table = join_models(scores, read_table(path, encoding=args.encoding), id_of_models)
+        table = join_models(scores, read_table(path, encoding=args.encoding), args.id)
         scores = DataSet(table, scores.roles).scores
         print_notes(table.notes[-1:])
     print_notes(label_conflicts(scores.table))
@@ -216,6 +214,6 @@ def _calibration(args: argparse.Namespace, study: CalibrationStudy, seed: int) -
 
 
 def _write(args: argparse.Namespace, path: str, rows: Any) -> None:
-    inputs = [*options.inputs_of(args), args.held_out, *(args.model_file or ())]
+    inputs = [*options.inputs_of(args), args.held_out]
     write_file(path, table_bytes(rows, path), inputs=inputs)
     print_notes([f"Wrote {path}."])

@@ -43,6 +43,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add_role_options(group)
     add = group.add_argument
     add("--labels", metavar="FILE", help="a second file that holds the labels")
+    add("--model-file", metavar="FILE", action="append", help="more models' scores, joined by id")
     add("--held-out", metavar="FILE", help="a second file to report on, with the same columns")
     add("--id", metavar="COL", help="what joins the two files: COL, OURS=THEIRS or A,B")
     add_format_options(group)
@@ -71,8 +72,12 @@ def load_table(path: str | Path, args: argparse.Namespace) -> Table:
     return read_joined(path, given.get("labels"), id=given.get("id"), **reading_from(args))
 
 
-def reading_from(args: argparse.Namespace) -> dict[str, str]:
-    return {name: value for name in READING_OPTIONS if (value := getattr(args, name, None))}
+def reading_from(args: argparse.Namespace) -> dict[str, Any]:
+    return {
+        name: value
+        for name in (*READING_OPTIONS, "model_file")
+        if (value := getattr(args, name, None))
+    }
 
 
 def roles_from(args: argparse.Namespace) -> Roles:

@@ -135,7 +135,15 @@ def inputs_of(args: argparse.Namespace) -> list[str]:
     """The files that a command reads, and so must not write over."""
     names = ("file", "labels", "held_out", "record", "match", "train_labels")
     paths = (getattr(args, name, None) for name in names)
-    return [path for path in (*paths, *getattr(args, "files", ())) if path]
+    return [
+        path
+        for path in (
+            *paths,
+            *getattr(args, "files", ()),
+            *(getattr(args, "model_file", None) or ()),
+        )
+        if path
+    ]
 
 
 def scores_from(args: argparse.Namespace) -> Cases:

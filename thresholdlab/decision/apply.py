@@ -156,14 +156,15 @@ def _data_as_recorded(record: Record, table: Table, held_out: Any) -> DataSet:
 def read_as_recorded(record: Record, source: Any, labels: Any = None, **options: Any) -> Table:
     """Read new data with the options that the record's data needed, unless others are given.
 
-    Its sheet is reused only for a file of the same name, and its file of labels never.
+    Its sheet is reused only for a file of the same name, and its other files never.
     """
     if isinstance(source, Curve | Curves):
         raise InputError("This takes a table of rows, and a curve holds only their scores.")
     if dimensions(source) == 1:
         source = {record.rule.columns.score: source}
     is_namesake = isinstance(source, str | Path) and Path(source).name == record.data.name
-    is_kept = {"sheet": is_namesake, "id": labels is not None, "labels": False}
+    is_kept = {"sheet": is_namesake, "id": labels is not None or "model_file" in options}
+    is_kept |= {"labels": False, "model_file": False}
     kept = {name: value for name, value in record.rule.reading.items() if is_kept.get(name, True)}
     given = {name: value for name, value in options.items() if value is not None}
     return read_joined(source, labels, **kept | given)

@@ -183,6 +183,11 @@ def cases_to_decide(
     try:
         goal = (vars(plan) if isinstance(plan, Plan) else {"optimize": plan}) | options
         return as_cases(source.opened(goal) if isinstance(source, DataSet) else source)
+    except NoLabelsError as error:
+        if not (earlier or needs_no_labels(plan_of(plan, options))):
+            if isinstance(error, AmbiguousInputError):
+                raise
+            raise NoLabelsError(*error.parts, " ", *_NEEDS_LABELS.parts) from None
     except AmbiguousInputError as doubt:
         unknown = {"missing_labels": "unknown"}
         if doubt.answers[0].options != unknown or not isinstance(source, DataSet):
@@ -190,9 +195,6 @@ def cases_to_decide(
         if not (needs_no_labels(wanted := plan_of(plan, options)) or _is_on_precision(wanted)):
             raise
         return replace(source, roles=replace(source.roles, missing_labels="unknown")).cases
-    except NoLabelsError as error:
-        if not (earlier or needs_no_labels(plan_of(plan, options))):
-            raise NoLabelsError(*error.parts, " ", *_NEEDS_LABELS.parts) from None
     return _without_labels(source, earlier)
 
 

@@ -595,5 +595,5 @@ def _faults(record: Record) -> Iterator[str]:
         rule.recalibration(0.0)  # Points that do not pair up raise here.
     if decoding and not 0 <= (decoding.element or 0) < (decoding.length or 1):
         yield "its element lies outside its vectors"
-    if unknown := rule.reading.keys() - {*READING_OPTIONS, "labels", "id"}:
+    if unknown := rule.reading.keys() - {*READING_OPTIONS, "labels", "model_file", "id"}:
         yield f"{min(unknown)!r} is no way of reading a file"

@@ -21,6 +21,7 @@ from thresholdlab.io.guess.labels import BESIDE_SCORES
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.layouts.cells import ABSENT, read_classes, read_numbers
 from thresholdlab.io.layouts.labels import TRUE
+from thresholdlab.io.roles import Roles
 from thresholdlab.io.scores import Scores
 
 _INDEX = frozenset({"index", "row", "rownames", "level"})
@@ -31,22 +32,24 @@ def read_joined(
     labels: Any = None,
     *,
     id: str | None = None,
+    model_file: Iterable[Any] = (),
     **reading: Any,
 ) -> Table:
-    """Read a table, and any second source of labels into it. The keywords are `read_table`'s."""
+    """Read a table, and any labels or models into it. Other keywords are `read_table`'s."""
     if any(hasattr(type(each), "compute") for each in (source, labels)):
         raise InputError("Call compute() on a Dask frame first, or count it with sweep_frame.")
-    if labels is None and id is not None:
+    if labels is None and id is not None and not model_file:
         raise InputError("An id joins a second file: give that too, with ", Option("labels"), ".")
     if isinstance(labels, str) and isinstance(source, str) and source == "-" == labels:
         raise InputError("Only one of the two files can come from standard input.")
     table = read_table(source, **reading)
-    if labels is None:
-        return table
-    name = labels if isinstance(labels, str) and labels != "-" else None
-    return join_labels(
-        table, read_table(labels, name=name, encoding=reading.get("encoding")), id=id
-    )
+    encoding = reading.get("encoding")
+    if labels is not None:
+        name = labels if isinstance(labels, str) and labels != "-" else None
+        table = join_labels(table, read_table(labels, name=name, encoding=encoding), id=id)
+    for other in model_file:
+        table = join_models(table, read_table(other, encoding=encoding), id)
+    return table
 
 
 def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
@@ -265,7 +268,7 @@ def label_conflicts(table: Table) -> tuple[str, ...]:
     return table.conflicts if isinstance(table, TableWithModels) else ()
 
 
-def join_models(scores: Scores, other: Table, id: str | None = None) -> TableWithModels:
+def join_models(own: Scores | Table, other: Table, id: str | None = None) -> TableWithModels:
     """The scores' table with the score columns of `other`, and nothing else of it.
 
     The true labels stay as they are. A row that `other` lacks has no score from it.
@@ -277,7 +280,7 @@ def join_models(scores: Scores, other: Table, id: str | None = None) -> TableWit
     >>> joined.added, joined.data["score (new)"].to_pylist()
     (('score (new)',), [0.7, 0.3])
     """
-    table = scores.table
+    table, roles = (own, Roles()) if isinstance(own, Table) else (own.table, own.roles)
     ours, theirs, at = match_rows(table, other, id)
     if (unmatched := at < 0).all():
         raise InputError(
@@ -289,7 +292,7 @@ def join_models(scores: Scores, other: Table, id: str | None = None) -> TableWit
     found = {
         name: np.where(unmatched, np.nan, read_numbers(other, name)[at])
         for name in other.columns
-        if name not in theirs and _could_be_model(scores, Column(other, name))
+        if name not in theirs and _could_be_model(roles, Column(other, name))
     }
     found = {name: values for name, values in found.items() if not _is_copy(table, name, values)}
     if not found:
@@ -301,18 +304,21 @@ def join_models(scores: Scores, other: Table, id: str | None = None) -> TableWit
     note = f"Added {listed(added)} from {other.name}, matched by {listed(ours)}."
     if unmatched.any():
         note += f" It lacks {counted(int(unmatched.sum()), 'row')} of {table.name}."
-    conflicts = _conflicts(scores, other, at)
+    conflicts = [] if isinstance(own, Table) else _conflicts(own, other, at)
     fields: dict[str, Any] = {name: getattr(wider, name) for name in Table.__dataclass_fields__}
     fields |= {
         "notes": (*table.notes, note),
+        "reading": table.reading
+        | {"model_file": PurePath(other.name).name}
+        | ({"id": id} if id else {}),
         "added": (*added_models(table), *added),
         "conflicts": (*label_conflicts(table), *conflicts),
     }
     return TableWithModels(**fields)
 
 
-def _could_be_model(scores: Scores, column: Column) -> bool:
-    has_other_role = column.name in scores.roles.columns() - {scores.roles.score}
+def _could_be_model(roles: Roles, column: Column) -> bool:
+    has_other_role = column.name in roles.columns() - {roles.score}
     if has_other_role or column.is_vector or not column.is_numeric:
         return False
     return column.is_fractional or not (column.is_id or column.is_binary)

@@ -62,6 +62,10 @@ class _NoLabelYetError(NoLabelsError, OneClassError):
     """The column of labels is blank, in all rows or in one part of a split."""
 
 
+class _ColumnAClassError(AmbiguousInputError, NoLabelsError):
+    """There are no labels, unless each column holds one class's scores."""
+
+
 class ManyClassesError(AmbiguousInputError):
     """The table is read, as many classes, and what was asked for takes two."""
 
@@ -491,7 +495,7 @@ def means_stacking(columns: Iterable[Column], roles: Roles) -> bool:
     if not is_ragged and any(names.is_just(name, others) for name in classes):
         return False
     rest = {"rest": True} if len(classes) > 2 else {}
-    raise AmbiguousInputError(
+    raise _ColumnAClassError(
         "No column looks like the true labels. If each column holds the scores of one class, "
         "which class is positive?",
         "positive",
