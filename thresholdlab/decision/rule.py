@@ -435,7 +435,7 @@ def scale_difference(
 
 
 def _finite(values: Floats) -> Floats:
-    return values[np.isfinite(values)]
+    return values if (is_finite := np.isfinite(values)).all() else values[is_finite]
 
 
 def _exceed_probabilities(values: Floats) -> bool:
