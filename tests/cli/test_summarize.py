@@ -6,7 +6,7 @@ import pytest
 
 import thresholdlab as tl
 from tests.binned import assert_exact, counts_on_rows, draw
-from tests.paths import DATA, MISLEADING
+from tests.paths import DATA, FAULTS, MISLEADING
 
 
 @pytest.fixture
@@ -223,3 +223,14 @@ def test_a_rare_flag_of_test_rows_is_a_question(summarize, tmp_path):
     rows.assign(is_test=rows.index < 4).to_csv(tmp_path / "rows.csv", index=False)
     assert "--split is_test" in summarize(tmp_path / "rows.csv").err
     assert "100 cases" in summarize(tmp_path / "rows.csv", "--split", "none").err
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [("unscored.csv", "--missing-scores drop"), ("stacked_models.csv", "--only none")],
+)
+def test_rows_are_dropped_or_pooled_only_when_asked(summarize, name, answer):
+    offered = summarize(FAULTS / name).err.splitlines()[1:]
+    assert [line.split("#")[0].strip() for line in offered] == [answer]
+    assert summarize(FAULTS / name, *answer.split()).status == 0
+    assert summarize(FAULTS / name, "--missing-scores", "misses").status == 2

@@ -15,12 +15,13 @@ from thresholdlab.core.errors import AmbiguousInputError, InputError, Message
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.engines.embedded import count_files, find_files
 from thresholdlab.io.formats.write import encoder_for
-from thresholdlab.io.roles import COMMAND_ROLES, Roles
+from thresholdlab.io.roles import COMMAND_ROLES, NONE, Roles
 from thresholdlab.io.rows import CountTable, binning_note, describe_left_out
 
 _LAYOUTS = ("element", "logits", "model_positive", "percent", "stacked", "multilabel", "abstain")
 """It counts one plain column of scores."""
 _ROLES = {role.key: role for role in COMMAND_ROLES if role.key not in (*_LAYOUTS, "group")}
+_LIMIT = " Only a plain column of scores can be summarized: for another layout, write one first."
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     encoder_for(args.output)  # a wrong name is refused before the long count
+    if _is_for_rows(roles_from(args)):
+        raise InputError("Counts pool the rows, and drop those that lack a score or label." + _LIMIT)
     args.files = find_files(args.files)
     try:
         found = count_files(args.files, roles_from(args), memory=args.memory)
@@ -45,13 +48,17 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _is_for_rows(roles: Roles) -> bool:
+    return bool({roles.missing_scores, roles.missing_labels, *roles.only} - {None, "drop", NONE})
+
+
 def _with_own_options(error: AmbiguousInputError) -> InputError:
     """The question without the answers that only other commands take."""
-    own = [answer for answer in error.answers if answer.options.keys() <= _ROLES.keys()]
+    own = [each for each in error.answers if each.options.keys() <= _ROLES.keys()]
+    own = [each for each in own if not _is_for_rows(Roles(**each.options))]
     if len(own) == len(error.answers):
         return error
-    limit = " Only a plain column of scores can be summarized: for another layout, write one first."
-    question = Message(error.question, limit)
+    question = Message(error.question, _LIMIT)
     return AmbiguousInputError(question, error.option, own) if own else InputError(question)
 
 

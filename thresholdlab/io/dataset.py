@@ -17,7 +17,7 @@ from thresholdlab.core.curve.parts import Curves
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, OneClassError, Option
 from thresholdlab.core.selection.plan import refuse_unfit
 from thresholdlab.core.text import listed, quoted
-from thresholdlab.io.formats.table import Table
+from thresholdlab.io.formats.table import READING_OPTIONS, Table
 from thresholdlab.io.guess.copies import chosen_rows, narrowed, one_copy
 from thresholdlab.io.guess.multilabel import guess_layout
 from thresholdlab.io.guess.resolve import Guesser, ManyClassesError
@@ -267,7 +267,9 @@ def read_scores(
         raise InputError(f"There is no option {quoted(min(unknown))}. Roles are {listed(ROLES)}.")
     if len(given) < len(roles):
         raise InputError(f"A role is given twice, under two names, among {listed(roles)}.")
-    reading = {"sheet": sheet, "encoding": encoding, "header": header, "decimal": decimal}
+    reading: dict[str, Any] = dict(
+        zip(READING_OPTIONS, (sheet, encoding, header, decimal), strict=True)
+    )
     table = read_joined(source, labels, id=id, **reading)
     return DataSet(table, Roles(**given), held_out=read_held_out(held_out, table)).scores
 

@@ -458,7 +458,7 @@ def _read(guess: Guesser, unusable: np.ndarray | None = None) -> Scores:
     y, is_partly = classes.codes == found.positive, sum(classes.sizes) < len(table)
     if is_partly or missing.any():
         cases = (
-            np.nan_to_num(read_numbers(table, roles.count), posinf=1).clip(0)
+            np.nan_to_num(read_numbers(table, roles.count), posinf=1).clip(0, 2**40)
             if roles.count
             else None
         )

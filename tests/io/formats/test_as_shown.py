@@ -61,3 +61,11 @@ def test_two_columns_of_dates_are_a_question_when_dates_are_needed():
 def test_priors_by_name_with_colons(typed):
     found = tl.adjust_priors([[0.5, 0.5]], typed, classes=["cat", "dog"])
     np.testing.assert_allclose(found, [[5000 / 6200, 1200 / 6200]])
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_few_rows_of_a_large_file_keep_their_spelling(end):
+    lines = [f"{at:06},+{at},0.{at % 97}0" for at in range(150_000)]
+    table = read_table(end.join(["id,phone,score", *lines, ""]).encode())
+    rows = [149_999, 0, *np.random.default_rng(0).integers(0, len(lines), 50), 0]
+    assert [",".join(row) for row in table.rows(rows).to_numpy()] == [lines[at] for at in rows]

@@ -20,6 +20,7 @@ from thresholdlab.core.text import quoted
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.engines.frames import InfiniteScoreError, count_frame
 from thresholdlab.io.formats.table import Table, read_table
+from thresholdlab.io.guess.copies import one_copy
 from thresholdlab.io.guess.extras import guess_group, guess_times, time_question
 from thresholdlab.io.guess.labels import no_label
 from thresholdlab.io.guess.scores import decoding_notes, with_ends
@@ -115,6 +116,7 @@ def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> Counted:
         )
     if is_count_table(sample.table):
         raise InputError(f"{name} is a table of counts already. Open it as it is.")
+    one_copy(sample.table, given, asks=True)
     guess = sample.guesser()
     found = guess.two_classes()
     roles = found.roles

@@ -7,7 +7,7 @@ command on a small file, so the conversions here do without them.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence, Sized
 
 import numpy as np
 import pyarrow as pa
@@ -47,18 +47,21 @@ def from_texts(texts: list[str]) -> pa.Array:
 
 def take(data: pa.Table, indices: np.ndarray) -> pa.Table:
     """These rows. All of them in their order need no copy."""
-    is_few = 0 < 100 * len(indices) < len(data)
-    if not ((is_few or len(indices) == len(data)) and (indices[1:] > indices[:-1]).all()):
-        return data.take(to_arrow(indices))
-    if not is_few:
+    if len(indices) == len(data) and (indices[1:] > indices[:-1]).all():
         return data
+    if not 0 < 100 * len(indices) < len(data):
+        return data.take(to_arrow(indices))
     batches = data.to_batches()  # Arrow would first copy them all into one.
+    rows, order = np.unique(indices, return_inverse=True)
+    taken = [batches[at].take(to_arrow(own)) for at, own in by_batch(batches, rows)]
+    return pa.Table.from_batches(taken).take(to_arrow(order))
+
+
+def by_batch(batches: Sequence[Sized], rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each batch that has some of these ascending rows, with their positions in it."""
     starts = np.cumsum([0, *map(len, batches)])
-    pieces = zip(
-        batches, np.split(indices, indices.searchsorted(starts[1:-1])), starts, strict=False
-    )
-    taken = [batch.take(to_arrow(rows - start)) for batch, rows, start in pieces if len(rows)]
-    return pa.Table.from_batches(taken).combine_chunks()
+    pieces = enumerate(np.split(rows, rows.searchsorted(starts[1:-1])))
+    return ((at, own - starts[at]) for at, own in pieces if len(own))
 
 
 def is_text(kind: pa.DataType) -> bool:

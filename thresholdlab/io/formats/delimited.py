@@ -20,7 +20,7 @@ import pyarrow.csv
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.formats import names
-from thresholdlab.io.formats.arrays import decimal_mark, is_missing, is_numeric, is_vector
+from thresholdlab.io.formats.arrays import by_batch, decimal_mark, is_missing, is_numeric, is_vector
 from thresholdlab.io.formats.parsed import (
     MAX_COLUMNS,
     Parsed,
@@ -79,7 +79,7 @@ def read_delimited(
         has_header=layout.header is not None,
         decimal=decimal,
     )
-    cells = TypedCells(parsed.data, read_body)
+    cells = TypedCells(parsed.data, read_body, partial(_lines, raw, offset, parsed.data))
     if decimal is None:
         parsed = replace(parsed, data=cells.with_doubtful_as_text())
     if every_row:
@@ -92,6 +92,22 @@ def read_delimited(
         read_cells=partial(cells.take, parsed.positions),
         read_text=partial(cells.take, parsed.positions, as_text=True),
     )
+
+
+def _lines(raw: bytes, offset: int, data: pa.Table, rows: np.ndarray) -> bytes | None:
+    """The lines of some rows. Arrow makes a chunk of those that end in each block of the text."""
+    chunks, found = data.column(0).chunks, []
+    distinct, order = np.unique(rows, return_inverse=True)
+    if len(chunks) != -((offset - len(raw)) // HEAD_BYTES):
+        return None
+    for at, own in by_batch(chunks, distinct):
+        start = offset + at * HEAD_BYTES
+        block = np.frombuffer(raw, np.uint8)[start : start + HEAD_BYTES]
+        ends = start + np.flatnonzero(block == ord("\n"))
+        if len(ends) != len(chunks[at]):
+            return None
+        found += [raw[raw.rfind(b"\n", offset, end) + 1 or offset : end + 1] for end in ends[own]]
+    return b"".join(found[at] for at in order)
 
 
 def _gaps(raw: bytes, offset: int, separator: str, width: int) -> np.ndarray:
@@ -179,8 +195,10 @@ def _read_body(
     width: int,
     first_row: int,
     types: pa.csv.ConvertOptions,
+    lines: bytes | None = None,
 ) -> pa.Table:
     """Arrow reads a regular file as it is. Any other is first made regular, row by row."""
+    raw, offset = (raw, offset) if lines is None else (lines, 0)
     head = raw[offset : offset + HEAD_BYTES]
     padded = separator.encode() + b' "' in head or (separator == " " and b"  " in head)
     padded = padded or head.startswith(b' "')

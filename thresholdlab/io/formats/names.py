@@ -28,7 +28,7 @@ SCORE = PROBABILITY | PREDICTED | CONFIDENCE | _set("score scores logit logits r
 SCORE |= _set("yprob likelihood wahrscheinlichkeit probabilité probabilidad margin propensity")
 SCORE |= _set("fitted oof posteriors logprob logprobs logodds")
 NOT_SCORE = _set("""loss logloss error err resid residual residuals entropy uncertainty std sd se
-    var variance stderr lower upper ci brier shap baseline dummy random majority prior""")
+    var variance stderr lower upper ci brier shap dummy random majority prior""")
 """Words for what is computed from a score, or stands in for having none."""
 METHOD = _set("""xgb xgboost lgb lgbm lightgbm catboost gbm boosting rf forest tree svm svc lr
     logistic logreg glm knn nb bayes mlp nn cnn lstm resnet bert roberta ensemble model similarity

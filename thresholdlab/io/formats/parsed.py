@@ -169,13 +169,20 @@ class TypedCells:
     """A text file's cells. It is parsed for their spelling when that is first needed."""
 
     data: pa.Table
-    read_body: Callable[[pa.csv.ConvertOptions], pa.Table]
+    read_body: Callable[[pa.csv.ConvertOptions, bytes | None], pa.Table]
+    lines: Callable[[np.ndarray], bytes | None]
+    """The text of a few rows, if that can be had without parsing the others."""
 
     @cached_property
     def text(self) -> pa.Table:
+        return self._parsed()
+
+    def _parsed(self, lines: bytes | None = None) -> pa.Table:
         numeric = [str(j) for j, kind in enumerate(self.data.schema.types) if not is_text(kind)]
         types = dict.fromkeys(numeric, pa.string())
-        return self.read_body(pa.csv.ConvertOptions(column_types=types, include_columns=numeric))
+        return self.read_body(
+            pa.csv.ConvertOptions(column_types=types, include_columns=numeric), lines
+        )
 
     def take(
         self, positions: np.ndarray | None, indices: np.ndarray, *, as_text: bool = False
@@ -183,9 +190,11 @@ class TypedCells:
         """Numbers stay numbers where they print as they were typed, unlike +4912345 or 1.10."""
         rows = indices if positions is None else positions[indices]
         data = take(self.data, rows)
+        is_few = 0 < 1000 * len(rows) < len(self.data) and "text" not in vars(self)
+        few = self._parsed(lines) if is_few and (lines := self.lines(rows)) else None
         for j, field in enumerate(data.schema):
             if not is_text(field.type):
-                text = take(self.text.select([str(j)]), rows)[0]
+                text = take(self.text.select([str(j)]), rows)[0] if few is None else few[str(j)]
                 if as_text or not data[j].cast(pa.string()).fill_null("").equals(text):
                     mark = AS_INTEGER if pa.types.is_integer(field.type) else AS_FLOAT
                     data = data.set_column(j, pa.field(field.name, text.type, metadata=mark), text)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -111,7 +112,7 @@ class Table(Parsed):
         """A table of only these rows, which keep their numbers."""
 
         def of_these(read: Any) -> Any:
-            return read and (lambda at: read(rows[at]))
+            return read and partial(_among, read, rows)
 
         return replace(
             self,
@@ -127,12 +128,8 @@ class Table(Parsed):
         """With more columns of numbers, under names that it does not have yet."""
         every = unique_names([*self.columns, *added])
         columns = [pa.array(values, mask=np.isnan(values)) for values in added.values()]
-
-        def read_cells(rows: np.ndarray) -> pa.Table:
-            own = self.original(rows, flat=True).columns
-            return pa.table(own + [column.take(rows) for column in columns], names=every)
-
         data = pa.table(self.data.columns + columns, names=every)
+        read_cells = partial(_with_added, self, data)
         return replace(self, data=data, read_cells=read_cells, read_nested=None, read_text=None)
 
     @cached_property
@@ -146,6 +143,15 @@ class Table(Parsed):
     @cached_property
     def sample(self) -> Table:
         return self if len(self) == len(self.sampled_rows) else self.subset(self.sampled_rows)
+
+
+def _among(read: Callable[[np.ndarray], pa.Table], rows: np.ndarray, at: np.ndarray) -> pa.Table:
+    return read(rows[at])
+
+
+def _with_added(table: Table, data: pa.Table, rows: np.ndarray) -> pa.Table:
+    added = take(data, rows).columns[len(table.columns) :]
+    return pa.table(table.original(rows, flat=True).columns + added, names=data.column_names)
 
 
 def _exact_dtype(kind: pa.DataType) -> pd.ArrowDtype | None:

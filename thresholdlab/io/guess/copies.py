@@ -169,7 +169,7 @@ def _copies(factors: list[_Factor], roles: Roles) -> Iterator[tuple[tuple[str, .
     shape = [len(each.values) for each in factors]
     codes = np.ravel_multi_index([each.codes for each in factors], shape)
     step = -1 if any(each.mentions(names.STEP) for each in factors) else 1
-    for first in np.sort(np.unique(codes, return_index=True)[1])[::step][:_MOST_COMPARED]:
+    for first in np.sort(np.unique(codes, return_index=True)[1])[::step][:_MOST_COPIES]:
         own = (f"{each.column.name}={each.values[each.codes[first]]}" for each in factors)
         yield (*roles.only, *own), np.flatnonzero(codes == codes[first])
 
@@ -197,11 +197,11 @@ def _side_by_side(
     is_plain = len(trial.found.classes) == 2 and trial.reading.values is trial.reading.score.numbers
     if is_plain and (cases is None or len(np.unique(cases[rows])) == len(rows)):
         scores = read_numbers(table, trial.score)
-        for only, at in copies.items():
+        for only, at in list(copies.items())[:_MOST_COMPARED]:
             by_case = np.full(len(table), np.nan)
             by_case[np.arange(len(at)) if cases is None else cases[at]] = scores[at]
             added[headings[only]] = by_case[slice(len(rows)) if cases is None else cases[rows]]
-        del added[headings[chosen]]
+        added.pop(headings[chosen], None)
     return table.subset(rows).with_scores(added), roles
 
 
@@ -228,7 +228,7 @@ def _question(
         answers.append(
             Answer(f"Only {joined(only)}: {counted(len(rows), 'row')}{auc}", {"only": only})
         )
-    pooled = {"only": NONE} | ({"group": first.case} if first.case else {})
+    pooled = {"only": NONE}
     return AmbiguousInputError(
         f"The same cases {'recur' if first.case or first.is_paired else 'may recur'} under "
         f"{listed(each.column.name for each in factors)}. Which rows is the threshold for?",

@@ -134,10 +134,11 @@ class Trial:
             return (
                 len(codes) >= ENOUGH_ROWS and determines(tops, codes) and not columns[0].is_ranked
             )
-        if self.reading is None or self.reading.score.is_flag or len(found.classes) > 2:
+        if self.reading is None or self.reading.score.is_flag:
             return False
-        others = (Fit(codes, c.numbers) for c in found.likely[:_MOST_MODELS] if c.is_graded)
-        return (self.fit.is_cut and not self.predicted) or any(f.is_tight_cut for f in others)
+        others = (c for c in found.likely[:_MOST_MODELS] if c.is_graded and len(found.classes) == 2)
+        is_cut = self.fit.is_cut and not self.predicted
+        return is_cut or any(Fit(codes, column.numbers).is_cut for column in others)
 
     @property
     def has_scores(self) -> bool:
@@ -173,7 +174,8 @@ class Trial:
         is_only = len(found.columns) == 2 and is_yes_and_no(column.keys)
         if rank <= BINARY and column.title and is_unfit and not is_only:
             return UNNAMED
-        return max(rank, FAINTLY) if column.is_binary and self.is_sound else rank
+        fits = self.is_sound if names.suggests_score(column.title) else self.fit.is_clear
+        return max(rank, FAINTLY) if fits and len(column.keys) == 2 else rank
 
     @cached_property
     def names_scores(self) -> bool:
@@ -192,10 +194,14 @@ class Trial:
         return determines(ours, theirs) and determines(theirs, ours)
 
     def follows_from(self, other: Trial) -> bool:
-        """Whether it only says if the model got the other column right."""
-        if not is_about_errors(self.column) or is_about_errors(other.column):
+        """Whether it only grades the other's classes, or says if the model got them right."""
+        if other is self or is_about_errors(other.column) or other.rank == UNNAMED:
             return False
-        if not (other.rank > UNNAMED and other.is_sound and other.has_scores and other.reading):
+        if not (other.is_sound and other.has_scores and other.reading):
+            return False
+        if len(self.found.classes) > 2 and not (self.found.scored or self.predicted):
+            return determines(self.found.truth.codes, other.found.truth.codes)
+        if not is_about_errors(self.column) or (self.fit.lift == 0.5 and not self.predicted):
             return False
         truth, own = other.found.truth.codes, self.found.truth.codes
         fits = (Fit(np.where(truth == side, own, ABSENT), other.reading.values) for side in (0, 1))
@@ -246,19 +252,21 @@ def likeliest(trials: list[Trial]) -> list[Trial]:
         return sorted(found, key=lambda each: (each.predicted, each.score) != ("label", "score"))
     if top.is_decision and top.rank >= TRUTH:
         return [top]
+    if not top.has_scores and (fitting := [t for t in others if t.has_scores and t.fit.is_clear]):
+        return likeliest(fitting)
     if sound:
-        is_outdone = top.fit.is_tight_cut or not top.has_scores or top.rank <= BINARY
-        is_named = sound[0].rank >= min(top.rank, HINTED) or not top.has_scores
+        is_outdone = top.fit.is_cut or top.rank <= BINARY
+        is_named = sound[0].rank >= min(top.rank, HINTED)
         return likeliest(sound) if is_outdone and is_named else [*sound, top]
-    floor = (
-        FAINTLY
-        if top.fit.is_tight_cut
-        else min(top.rank, BINARY)
-        if top.rank < HINTED
-        else top.rank
-    )
-    peers = [each for each in others if each.rank >= floor and each.has_scores >= top.has_scores]
-    peers = [each for each in peers if each.is_decision <= top.is_decision]
+    floor = FAINTLY if top.fit.is_cut else top.rank
+    peers = [t for t in others if t.rank >= floor and t.has_scores >= top.has_scores]
+    peers = [
+        each
+        for each in peers
+        if not each.is_decision or (top.is_decision and each.rank == top.rank)
+    ]
+    if top.is_decision:
+        peers = [each for each in peers if not is_about_errors(each.column)]
     return [*peers, top] if top.is_decision else [top, *peers]
 
 
@@ -286,7 +294,11 @@ def label_question(trials: list[Trial]) -> AmbiguousInputError | None:
     score, values = quoted(top.reading.score.name), top.reading.values
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     is_folded = len(values) >= ENOUGH_ROWS and 0.5 < low < 0.55 and 0.8 < high <= 1
-    if top.is_decision and (top.fit.is_tight_cut or (top.found.scored and top.rank < LABEL)):
+    if (
+        top.is_decision
+        and len(values) >= ENOUGH_ROWS
+        and (top.fit.is_cut or (top.found.scored and top.rank < LABEL))
+    ):
         doubt = f"{name} is a cut of {score}, so it may be the model's own decision."
     elif is_folded and top.fit.auc < 0.75 and not top.predicted and top.rank > FAINTLY:
         doubt = f"{score} begins at a half, so {name} may be the prediction that it is sure of."

@@ -109,12 +109,15 @@ class Candidates:
     @cached_property
     def predictions(self) -> list[Column]:
         """The columns that are named as the model's labels, and hold these classes."""
+        is_true = names.mentions(self.roles.label or "", names.TRUTH)
         return [
             column
             for column in self.free
             if names.mentions(column.title, _OF_ANSWERS | names.LABEL)
             if not names.mentions(column.title, names.TRUTH) and column.holds(self.classes)
-            if names.suggests_score(column.title) or not determines(column.codes, self.truth.codes)
+            if names.suggests_score(column.title)
+            or (column.title == "label" and is_true)
+            or not determines(column.codes, self.truth.codes)
         ]
 
     @cached_property
@@ -243,23 +246,31 @@ class Candidates:
         if not usable:
             return []
         tried = [self.read(column, positive) for column in usable[:_MOST_TRIED]]
-        tried = [r for r in tried if not any(self._is_derived(r, each) for each in tried[:4])]
+        tried = [r for r in tried if not any(_is_derived(r, each) for each in tried[:4])] or tried
         first, rank = tried[0], self._preference(tried[0].score)[0]
         if not (first.score.is_numeric or first.score.is_vector):
             return [first]
         likely = [each for each in tried[1:] if self.ranks[each.score] > UNLIKELY]
-        better = [each for each in likely if each.fit.beats(first.fit, _FAR)]
-        is_luck = first.fit.lift < min(4 * first.fit.noise, max(r.fit.lift for r in tried) / 3)
-        if better and (is_luck or not first.fit.is_clear):
-            is_plain = names.is_just(first.score.title, names.SCORE) and first.fit.lift > 0
+        lift = max(each.fit.lift for each in (first, *likely))
+
+        def is_luck(fit: Fit) -> bool:
+            return not fit.is_clear or fit.lift < min(4 * fit.noise, lift / 3)
+
+        is_constant = first.score.is_numeric and first.score.levels == 1
+        better = [r for r in likely if r.fit.beats(first.fit, _FAR) and not is_luck(r.fit)]
+        better = better or [r for r in likely if is_constant and r.fit.lift]
+        if better and is_luck(first.fit):
+            is_plain = names.is_just(first.score.title, names.SCORE) and not is_constant
             if self.ranks[better[0].score] < (NAMED if is_plain else min(rank, SHARE)):
                 return [*better, first]
-            better = [r for r in better if r.fit.lift > max(b.fit.lift for b in better) / 3]
-            first, better = better[0], []
-        # A feature can be called a score too, but is seldom a probability.
-        if rank <= SHARE or not (first.score.is_share or first.score.is_vector):
-            better = [r for r in better if self.ranks[r.score] >= min(rank, SHARE)]
-            if better := [each for each in better if each.fit.beats(first.fit, 1.5 * _FAR)]:
+            first = better[0]
+        elif not (_is_of_a_model(first.score) or rank == PLAINLY):  # Features are scores too.
+            better = [r for r in better if r.fit.beats(first.fit, 1.5 * _FAR)]
+            if models := [r for r in better if _is_of_a_model(r.score)]:
+                first = models[0]
+            elif rank <= NAMED and (
+                better := [r for r in better if self.ranks[r.score] >= min(rank, SHARE)]
+            ):
                 return [*sorted(better, key=lambda each: -each.fit.lift), first]
         if first.score.is_flag and (finer := [r for r in likely if r.score.is_graded]):
             return [*finer, first]
@@ -294,20 +305,6 @@ class Candidates:
         said = names.SCORE | names.LABEL
         marks = (c for c in self.free if own and not names.mentions(c.title, said) and c.is_binary)
         return {names.subject(column.title) for column in marks} - {own, frozenset()}
-
-    def _is_derived(self, reading: Reading, source: Reading) -> bool:
-        """Whether it is another score's distance from a half or from the truth, as a loss is."""
-        if reading is source or not (source.score.is_share and source.score.is_graded):
-            return False
-        if not reading.score.is_graded or not source.fit.is_clear or source.fit.is_cut:
-            return False
-        own, other = reading.score.numbers, source.score.numbers
-        gaps = [abs(other - 0.5)]
-        if reading.fit.lift < source.fit.lift or reading.fit.is_cut:
-            y = (source.y == 1) == (Fit(source.y, other).auc > 0.5)
-            gaps += [abs(other - y), other - y]
-        is_copy = abs(correlation(own, other)) > 0.99
-        return not is_copy and any(abs(correlation(own, gap)) > 0.995 for gap in gaps)
 
     def _other_classes(self, first: Reading, positive: int) -> list[Reading]:
         """The same model's other columns, where nothing says which class each is for."""
@@ -368,7 +365,7 @@ class Candidates:
                 continue
             values = np.where(said < 0, np.nan, np.where(said == positive, shares, 1 - shares))
             way = Reading(score, y, values, options)
-            ways += [way] * (is_folded or not way.fit.is_cut)
+            ways += [way] * (is_folded or way.fit.lift < 0.495)
         if not ways:
             return plain
         best = max(ways, key=lambda each: each.fit.auc)
@@ -423,6 +420,26 @@ class Candidates:
             if self.class_of(column) in (None, positive) and not self.is_for_another_label(column)
         }
         return tuple(c.name for c in self.columns if c in found or c is score)
+
+
+def _is_derived(reading: Reading, source: Reading) -> bool:
+    """Whether it is another score's distance from a half or from the truth, as a loss is."""
+    if reading is source or not (source.score.is_share and source.score.is_graded):
+        return False
+    if not reading.score.is_graded or not source.fit.is_clear or source.fit.lift == 0.5:
+        return False
+    own, other = reading.score.numbers, source.score.numbers
+    gaps = [abs(other - 0.5)]
+    if reading.fit.lift < source.fit.lift or reading.fit.lift == 0.5:
+        y = (source.y == 1) == (Fit(source.y, other).auc > 0.5)
+        gaps += [abs(other - y), other - y]
+    is_copy = abs(correlation(own, other)) > 0.99
+    return not is_copy and any(abs(correlation(own, gap)) > 0.995 for gap in gaps)
+
+
+def _is_of_a_model(column: Column) -> bool:
+    words = names.PROBABILITY | names.PREDICTED | names.METHOD
+    return column.is_vector or names.mentions(column.title, words)
 
 
 def no_score(table: Table) -> InputError:

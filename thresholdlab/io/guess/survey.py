@@ -30,7 +30,7 @@ _FEWEST_RANKED_ROWS = 10
 CLEAR_Z, CLEAR_GAP = 2.33, 0.05
 """An AUC is clearly off chance if it is this many standard errors from a half, and this far."""
 ENOUGH_ROWS = 30
-_NEARLY_A_CUT, _ROWS_A_CLASS = 0.995, 5000
+_ROWS_A_CLASS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,17 +219,16 @@ class Fit:
 
     @property
     def is_cut(self) -> bool:
-        """Scores that were rounded after the cut can tie across it."""
-        return self.is_clear and self.lift + 0.5 >= _NEARLY_A_CUT
+        """Whether a threshold parts the classes, with next to no room as a perfect model leaves.
 
-    @property
-    def is_tight_cut(self) -> bool:
-        """A perfect model leaves room between the classes. A threshold leaves next to none."""
-        if not self.is_cut or len(self.low) + len(self.high) < ENOUGH_ROWS:
+        Scores that were rounded after the cut can tie across it.
+        """
+        if not self.is_clear:
             return False
         lower, upper = (self.low, self.high) if self.auc > 0.5 else (self.high, self.low)
-        with np.errstate(invalid="ignore"):
-            return bool(0 <= upper[0] - lower[-1] < 0.1 * (upper[-1] - lower[0]))
+        room = 0.1 if len(lower) + len(upper) >= ENOUGH_ROWS else 1
+        with np.errstate(all="ignore"):
+            return bool(0 <= upper[0] - lower[-1] < room * (upper[-1] - lower[0]))
 
 
 def determines(*codes: np.ndarray) -> bool:
@@ -244,8 +243,9 @@ def sum_to_one(columns: Sequence[Column]) -> bool:
     with np.errstate(all="ignore"):
         totals = np.sum([column.numbers for column in columns], axis=0)
     totals = totals[np.isfinite(totals)]
-    slack = 0.006 * len(columns)
-    return len(totals) > 0 and any(np.mean(abs(totals / t - 1) < slack) > 0.9 for t in (1, 100))
+    # Where positives are rare, the true class's probability is nearly always the complement.
+    slack, most = 0.006 * len(columns), 0.9 if len(columns) > 2 else 0.995
+    return len(totals) > 0 and any(np.mean(abs(totals / t - 1) < slack) > most for t in (1, 100))
 
 
 def class_sets(columns: Sequence[Column]) -> list[list[Column]]:

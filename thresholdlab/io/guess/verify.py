@@ -134,7 +134,7 @@ def verify_labels(curves: Curves, given: Roles) -> None:
     def is_cut(curve: Curve) -> bool:
         rows = rows_of(curve)
         known = rows.positives | rows.negatives
-        return Fit(rows.positives[known], rows.keys[known]).is_tight_cut
+        return Fit(rows.positives[known], rows.keys[known]).is_cut
 
     # A rare label can be ranked perfectly by luck, and then lies as close to the others.
     cuts = [
