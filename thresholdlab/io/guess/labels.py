@@ -105,7 +105,8 @@ class Trial:
         positive = found.truth.positive() if len(sizes) == 2 else int(np.argsort(sizes)[-2])
         positive = len(sizes) - 1 if self.column.is_numeric and not found.scored else positive
         ways = [found.read(named, positive)] if named else found.readings(positive)
-        return ways[0] if ways else None
+        # A feature fits other features, so in doubt the best named score is the one to try.
+        return max(ways, key=lambda each: found.ranks.get(each.score, 0), default=None)
 
     @cached_property
     def fit(self) -> Fit:
@@ -158,13 +159,10 @@ class Trial:
             return JOINED if rank >= LABEL else TRUTH
         if column.name in (BESIDE_SCORES + name for name in column.table.joined):
             return LABEL
-        own = [word for word in names.words(column.title) if len(word) > 3]
-        is_echoed = (
-            rank >= BINARY
-            and not self.fit.is_cut
-            and any(word in self.score.casefold() for word in own)
-        )  # `cancer_risk`
-        if is_echoed or self.names_scores:
+        own = [word for word in names.subject(column.title) if len(word) > 3]
+        is_echoed = own and all(word in self.score.casefold() for word in own)  # `cancer_risk`
+        is_echoed = is_echoed and rank >= BINARY and names.suggests_score(self.score)
+        if (is_echoed and not self.is_decision) or self.names_scores:
             return max(rank, LABEL)
         if len(found.classes) > 2 and (found.scored or self.predicted):
             said = [column.name for column in found.predictions]
