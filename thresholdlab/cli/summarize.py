@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     encoder_for(args.output)  # a wrong name is refused before the long count
     if _is_for_rows(roles_from(args)):
-        raise InputError("Counts pool the rows, and drop those that lack a score or label." + _LIMIT)
+        raise InputError("Counts pool the rows, and drop those with no score or label." + _LIMIT)
     args.files = find_files(args.files)
     try:
         found = count_files(args.files, roles_from(args), memory=args.memory)

@@ -23,11 +23,12 @@ from thresholdlab.decision.verdicts import Kind, Outcome, Verdict, missing_share
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.copies import narrowed
-from thresholdlab.io.guess.extras import guess_group, subject_codes, time_question
+from thresholdlab.io.guess.extras import guess_group, time_question
 from thresholdlab.io.guess.multilabel import guess_layout
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.layouts.cells import read_classes
 from thresholdlab.io.layouts.dates import no_dates, read_times
+from thresholdlab.io.layouts.subjects import subject_codes
 from thresholdlab.io.roles import Roles
 from thresholdlab.io.rows import LeftOut, read_sizes
 from thresholdlab.io.split import RowSet, read_split, recorded_roles, unguessed

@@ -17,10 +17,9 @@ from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import weight_notes, with_extras
-from thresholdlab.io.guess.scores import beyond, with_ends
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.guess.verify import verify_labels
-from thresholdlab.io.layouts.decoding import LongForm
+from thresholdlab.io.layouts.decoding import LongForm, beyond, with_ends
 from thresholdlab.io.layouts.labels import BLANK, LabelLayout, label_key, listed_labels
 from thresholdlab.io.missing import Gaps
 from thresholdlab.io.roles import NONE, Roles

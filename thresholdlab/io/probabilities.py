@@ -22,7 +22,7 @@ from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import guess_count, with_extras
 from thresholdlab.io.guess.labels import HINTED, no_label, stray_question
 from thresholdlab.io.guess.resolve import CORRECTNESS, Guesser, TwoClasses
-from thresholdlab.io.guess.scores import decoding_notes, decoding_of
+from thresholdlab.io.guess.scores import decoding_of
 from thresholdlab.io.guess.survey import Column, columns_by_class
 from thresholdlab.io.layouts.cells import (
     ABSENT,
@@ -32,7 +32,7 @@ from thresholdlab.io.layouts.cells import (
     read_numbers,
     read_vectors,
 )
-from thresholdlab.io.layouts.decoding import Decoding, find_named, refuse_infinite
+from thresholdlab.io.layouts.decoding import Decoding, decoding_notes, find_named, refuse_infinite
 from thresholdlab.io.roles import NONE
 from thresholdlab.io.rows import LeftOut, UsableRows, is_count_table, read_sizes
 

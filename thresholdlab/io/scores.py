@@ -19,20 +19,14 @@ from thresholdlab.core.errors import InputError, Message, OneClassError, Option
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.formats.arrays import take
 from thresholdlab.io.formats.table import Table
-from thresholdlab.io.guess.extras import (
-    count_shared,
-    group_question,
-    guess_group,
-    subject_codes,
-    time_question,
-)
+from thresholdlab.io.guess.extras import group_question, guess_group, time_question
 from thresholdlab.io.guess.resolve import Guesser
-from thresholdlab.io.guess.scores import beyond, decoding_notes, with_ends
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.guess.verify import verified
 from thresholdlab.io.layouts.cells import read_numbers, written_cells
 from thresholdlab.io.layouts.dates import end_of, no_dates, read_times
-from thresholdlab.io.layouts.decoding import Decoding
+from thresholdlab.io.layouts.decoding import Decoding, beyond, decoding_notes, with_ends
+from thresholdlab.io.layouts.subjects import count_shared, subject_codes
 from thresholdlab.io.missing import Gaps, weights_question
 from thresholdlab.io.probabilities import right_or_wrong
 from thresholdlab.io.roles import NONE, Roles

@@ -23,11 +23,10 @@ from thresholdlab.io.formats.table import Table, read_table
 from thresholdlab.io.guess.copies import one_copy
 from thresholdlab.io.guess.extras import guess_group, guess_times, time_question
 from thresholdlab.io.guess.labels import no_label
-from thresholdlab.io.guess.scores import decoding_notes, with_ends
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.guess.verify import direction_question, is_below_chance
 from thresholdlab.io.layouts.dates import end_of
-from thresholdlab.io.layouts.decoding import Decoding
+from thresholdlab.io.layouts.decoding import Decoding, decoding_notes, with_ends
 from thresholdlab.io.roles import NONE, Roles
 from thresholdlab.io.rows import CountTable, is_count_table
 from thresholdlab.io.split import could_split, guess_split, read_split

@@ -23,8 +23,8 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.formats.parsed import MAX_CLASSES
 from thresholdlab.io.formats.table import read_table
-from thresholdlab.io.guess.labels import read_labels
 from thresholdlab.io.layouts.cells import Classes
+from thresholdlab.io.layouts.truth import read_labels
 from thresholdlab.io.roles import Roles
 from thresholdlab.io.rows import NO_LABEL, CountTable
 

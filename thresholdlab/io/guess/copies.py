@@ -16,7 +16,7 @@ from thresholdlab.io.formats.arrays import factorize
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import guess_group, names_person
 from thresholdlab.io.guess.resolve import Guesser
-from thresholdlab.io.guess.survey import Column
+from thresholdlab.io.guess.survey import Column, is_fixed
 from thresholdlab.io.layouts.cells import ABSENT, read_classes, read_numbers
 from thresholdlab.io.roles import NONE, Roles
 from thresholdlab.io.rows import RowsNote
@@ -102,7 +102,7 @@ def _factors(guess: Guesser) -> list[_Factor]:
     for column in sorted(suspects, key=lambda c: not names.mentions(c.title, _NAMED)):
         factor = None if column.name == label else _as_factor(column, truth, guess)
         # A model's id, or its size, says no more than its name.
-        if factor and not any(_is_fixed(factor.codes, each.codes) for each in found):
+        if factor and not any(is_fixed(factor.codes, each.codes) for each in found):
             found.append(factor)
     is_repeated = all(each.mentions(names.REPEAT | {"seed"}) for each in found)
     roles = replace(guess.given, label=label)
@@ -128,13 +128,6 @@ def _could_stack(column: Column, given: Roles) -> bool:
     return is_even or names.mentions(column.title, _NAMED)
 
 
-def _is_fixed(values: np.ndarray, by: np.ndarray) -> bool:
-    """Whether rows with the same code have the same value."""
-    last = np.zeros(by.max() + 2, values.dtype)
-    last[by] = values
-    return bool(np.array_equal(last[by], values))
-
-
 def _as_factor(column: Column, truth: np.ndarray, guess: Guesser) -> _Factor | None:
     levels, is_named = read_classes(guess.table, column.name), names.mentions(column.title, _NAMED)
     codes, is_even = levels.codes, set(levels.sizes) == {len(truth) / len(levels)}
@@ -149,7 +142,7 @@ def _as_factor(column: Column, truth: np.ndarray, guess: Guesser) -> _Factor | N
         cases = factorize(guess.table.data[case.name])[0].astype(np.int64)
         cells = len(np.unique(cases * len(levels) + codes))
         if cells >= (cases.max() + 1) * max(1.5, 0.7 * len(levels)):
-            if _is_fixed(truth, cases) and (is_named or case.is_id or len(truth) == cells):
+            if is_fixed(truth, cases) and (is_named or case.is_id or len(truth) == cells):
                 return replace(factor, case=case.name, is_paired=True)
             if cells == len(truth) and (is_named or is_text):
                 return replace(factor, case=case.name)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,17 +15,15 @@ from thresholdlab.core.errors import (
     InputError,
     Message,
     NoLabelsError,
-    OneClassError,
     Option,
 )
-from thresholdlab.core.numbers import typed_number
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.parsed import MAX_CLASSES
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.scores import Candidates, Reading
 from thresholdlab.io.guess.survey import CLEAR_GAP, ENOUGH_ROWS, Column, Fit, determines
-from thresholdlab.io.layouts.cells import ABSENT, Classes, read_classes, read_numbers
+from thresholdlab.io.layouts.cells import ABSENT, Classes
 from thresholdlab.io.roles import Roles, words_for
 
 OTHER_ROLES = words_for("groups", "sizes") | names.COVARIATE | {"positives", "negatives"}
@@ -45,6 +43,8 @@ UNNAMED, FAINTLY, BINARY, HINTED, LABEL, TRUTH, JOINED = range(7)
 def label_rank(column: Column) -> int | None:
     """By its name and its own values. None rules it out."""
     title, is_truth = column.title, names.mentions(column.title, names.TRUTH)
+    if column.name in (BESIDE_SCORES + name for name in column.table.joined):
+        return LABEL
     if not column.is_categorical or (names.mentions(title, names.PREDICTED) and not is_truth):
         return None
     keys = column.keys
@@ -104,7 +104,7 @@ class Trial:
         # Among strays the second commonest class stands out, and among ratings the last.
         positive = found.truth.positive() if len(sizes) == 2 else int(np.argsort(sizes)[-2])
         positive = len(sizes) - 1 if self.column.is_numeric and not found.scored else positive
-        ways = [found.read(named, positive)] if named else found.readings(positive)
+        ways = found.readings(positive, named)
         # A feature fits other features, so in doubt the best named score is the one to try.
         return max(ways, key=lambda each: found.ranks.get(each.score, 0), default=None)
 
@@ -132,9 +132,8 @@ class Trial:
             rows = np.column_stack([c.vectors if c.is_vector else c.numbers for c in columns])
             is_top = rows == rows.max(axis=1, keepdims=True)
             tops = np.where(is_top.sum(axis=1) == 1, is_top.argmax(axis=1), ABSENT)
-            return (
-                len(codes) >= ENOUGH_ROWS and determines(tops, codes) and not columns[0].is_ranked
-            )
+            is_told = len(codes) >= ENOUGH_ROWS and not columns[0].is_ranked
+            return is_told and determines(tops, codes)
         if self.reading is None or self.reading.score.is_flag:
             return False
         others = (c for c in found.likely[:_MOST_MODELS] if c.is_graded and len(found.classes) == 2)
@@ -157,8 +156,6 @@ class Trial:
         rank = label_rank(column) or UNNAMED
         if column.name in column.table.joined and rank > FAINTLY:
             return JOINED if rank >= LABEL else TRUTH
-        if column.name in (BESIDE_SCORES + name for name in column.table.joined):
-            return LABEL
         own = [word for word in names.subject(column.title) if len(word) > 3]
         is_echoed = own and all(word in self.score.casefold() for word in own)  # `cancer_risk`
         is_echoed = is_echoed and rank >= BINARY and names.suggests_score(self.score)
@@ -258,14 +255,10 @@ def likeliest(trials: list[Trial]) -> list[Trial]:
         return likeliest(sound) if is_outdone and is_named else [*sound, top]
     floor = FAINTLY if top.fit.is_cut else top.rank
     peers = [t for t in others if t.rank >= floor and t.has_scores >= top.has_scores]
-    peers = [
-        each
-        for each in peers
-        if not each.is_decision or (top.is_decision and each.rank == top.rank)
-    ]
-    if top.is_decision:
-        peers = [each for each in peers if not is_about_errors(each.column)]
-    return [*peers, top] if top.is_decision else [top, *peers]
+    if not top.is_decision:
+        return [top, *(each for each in peers if not each.is_decision)]
+    peers = [each for each in peers if not each.is_decision or each.rank == top.rank]
+    return [*(each for each in peers if not is_about_errors(each.column)), top]
 
 
 def label_question(trials: list[Trial]) -> AmbiguousInputError | None:
@@ -332,46 +325,6 @@ def no_label(table: Table, *, can_join: bool = True) -> InputError:
 
 
 _MOST_CLASSES_OFFERED = 10
-
-
-def read_labels(table: Table, roles: Roles) -> Classes:
-    """The true classes, where a row with an ignored label has none."""
-    if not roles.label:
-        return Classes(np.full(len(table), ABSENT), (), ())
-    if roles.label_above is None:
-        classes = _without(read_classes(table, roles.label), roles.ignore)
-        return _filled(classes, roles.positive) if roles.missing_labels == "negative" else classes
-    cut = typed_number(str(roles.label_above))
-    if cut is None:
-        raise InputError(Option("label_above"), f" is a number, not {quoted(roles.label_above)}.")
-    ignored = [typed_number(value) for value in roles.ignore]
-    is_left = np.zeros(len(table), bool)
-    if None in ignored:  # a word such as "unsure" among the numbers
-        cells = read_classes(table, roles.label)
-        is_left = _without(cells, roles.ignore).codes == ABSENT
-    values = read_numbers(table, roles.label, strict=not is_left.any())
-    is_left |= np.isnan(values) | np.isin(values, np.array(ignored, values.dtype))
-    blank = 0 if roles.missing_labels == "negative" else ABSENT
-    codes = np.where(is_left, blank, values > values.dtype.type(cut)).astype(np.int16)
-    sizes = np.bincount(codes + 1, minlength=3)[1:].tolist()
-    if not all(sizes):
-        amount = "No" if sizes[0] else "Every"
-        raise OneClassError(
-            f"{amount} label in {quoted(roles.label)} is above {cut:g}, which leaves one class. "
-            "Change ",
-            Option("label_above"),
-            ".",
-        )
-    return Classes(codes, ("0", "1"), tuple(sizes))
-
-
-def label_notes(roles: Roles) -> Iterator[str]:
-    if roles.ignore:
-        yield f"Rows labelled {listed(roles.ignore, 'or')} count as having no label."
-    if roles.missing_labels == "negative":
-        yield "Rows with no label count as negatives."
-    if roles.label_above is not None:
-        yield f"The class is '1' where {quoted(roles.label)} is above {roles.label_above}."
 
 
 def graded_question(label: Column, rivals: Sequence[Column] = ()) -> AmbiguousInputError:
@@ -453,28 +406,3 @@ def _cuts(label: Column) -> list[Answer]:
     cuts = [cut for cut in cuts if levels[0] <= cut < levels[-1]] or [np.mean(levels[[0, -1]])]
     short = dict.fromkeys(float(f"{cut:.6g}") for cut in cuts)
     return [Answer(f"Positive above {cut:g}", {"label_above": cut}) for cut in short]
-
-
-def _filled(classes: Classes, positive: str | None) -> Classes:
-    """With the rows that have no label as negatives."""
-    own, codes = classes.names, classes.codes
-    if len(classes) > 2:
-        raise InputError(
-            Option("missing_labels", "negative"), f" needs two classes, not {listed(own)}."
-        )
-    if len(classes) == 1:
-        own, codes = ("0" if key(own[0]) in YES else f"not {own[0]}", *own), codes + 1
-    elif classes:
-        codes = np.where(codes < 0, 1 - classes.positive(positive), codes).astype(np.int16)
-    return Classes(codes, own, tuple(np.bincount(codes + 1)[1:].tolist()))
-
-
-def _without(classes: Classes, ignored: Sequence[str]) -> Classes:
-    keys = set(map(key, ignored))
-    kept = [code for code, name in enumerate(classes.names) if key(name) not in keys]
-    if len(kept) == len(classes):
-        return classes
-    codes = np.full(len(classes) + 1, ABSENT, np.int16)
-    codes[kept] = range(len(kept))
-    names = tuple(classes.names[code] for code in kept)
-    return Classes(codes[classes.codes], names, tuple(classes.sizes[code] for code in kept))

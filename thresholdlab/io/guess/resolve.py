@@ -25,19 +25,16 @@ from thresholdlab.io.formats import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import guess_count, weight_notes, with_extras
 from thresholdlab.io.guess.labels import (
-    BESIDE_SCORES,
     FAINTLY,
     LABEL,
     Trial,
     graded_label,
     graded_question,
     is_ticked,
-    label_notes,
     label_question,
     label_rank,
     likeliest,
     no_label,
-    read_labels,
     stray_question,
     third_label_question,
 )
@@ -52,6 +49,7 @@ from thresholdlab.io.guess.scores import (
 from thresholdlab.io.guess.survey import Column, class_sets, sum_to_one
 from thresholdlab.io.layouts.cells import ABSENT, Classes, read_classes, read_numbers
 from thresholdlab.io.layouts.decoding import Decoding, find_named
+from thresholdlab.io.layouts.truth import label_notes, read_labels
 from thresholdlab.io.roles import NONE, Roles, words_for
 
 CORRECTNESS = ("wrong", "right")
@@ -133,21 +131,15 @@ class Guesser:
         """Each column that could be the truth, with the scores that would go with it."""
         stated = self._stated
         taken = stated.columns() | set(map(self.table.find, self.score_columns))
-        beside = [BESIDE_SCORES + name for name in self.table.joined]
-        ranks = {
-            column: rank
-            for name, column in self.columns.items()
-            if name not in taken
-            and (rank := LABEL if name in beside else label_rank(column)) is not None
-        }
+        free = (column for name, column in self.columns.items() if name not in taken)
+        ranks = {column: rank for column in free if (rank := label_rank(column)) is not None}
         found = []
         for column in sorted(ranks, key=ranks.__getitem__, reverse=True)[:_MOST_TRIALS]:
             blanks = "negative" if is_ticked(column) else None
             roles = replace(stated, label=column.name, label_above=None, missing_labels=blanks)
             with suppress(InputError):
-                found.append(
-                    Trial(column, self._candidates(read_labels(column.sample, roles), roles))
-                )
+                truth = read_labels(column.sample, roles)
+                found.append(Trial(column, self._candidates(truth, roles)))
         return found
 
     @cached_property
@@ -167,9 +159,8 @@ class Guesser:
         roles = self._stated
         if roles.label is not None:
             return roles
-        if roles.label_above is not None and (
-            graded := graded_label(self.columns.values(), roles.columns())
-        ):
+        graded = graded_label(self.columns.values(), roles.columns())
+        if graded and roles.label_above is not None:
             return replace(roles, label=graded.name)
         if len(self.truths) > 1:
             raise label_question(self.truths) or no_label(self.table)
@@ -182,9 +173,8 @@ class Guesser:
 
     @cached_property
     def candidates(self) -> Candidates:
-        return self._candidates(
-            replace(self.classes, codes=self.classes.codes[self.rows]), self.roles
-        )
+        sampled = replace(self.classes, codes=self.classes.codes[self.rows])
+        return self._candidates(sampled, self.roles)
 
     def _candidates(self, truth: Classes, roles: Roles) -> Candidates:
         return Candidates(self.table, list(self.columns.values()), self._sets, truth, roles)
@@ -251,17 +241,12 @@ class Guesser:
 
     def _reading(self, named: Column | None, positive: int) -> Reading:
         found = self.candidates
-        ways = (
-            [own := found.read(named, positive), *own.others] if named else found.readings(positive)
-        )
+        ways = found.readings(positive, named)
         if not ways:
             raise no_score(self.table)
         first = ways[0].score
-        is_likely = found.ranks.get(first, UNLIKELY) > UNLIKELY or ways[0].fit.is_clear
-        is_likely = (is_likely or first in found.predictions) and not found.is_for_another_label(
-            first
-        )
-        if len(ways) == 1 and (named or is_likely):
+        is_likely = found.ranks.get(first) or ways[0].fit.is_clear or first in found.predictions
+        if len(ways) == 1 and (named or (is_likely and not found.is_for_another_label(first))):
             return ways[0]
         if all(each.score is first for each in ways[1:]) and "predicted" in ways[0].options:
             question = f"Is {quoted(first.name)} the confidence in a predicted label, or the score?"
@@ -277,16 +262,10 @@ class Guesser:
             self._rule_out_graded()
         if not (label := self.roles.label):
             raise no_label(self.table)
-        if (
-            self.truths
-            and self.given.label_above is None
-            and (doubt := label_question(self.truths))
-        ):
+        is_marks = len(self.classes) == 1 and is_ticked(self.columns[label])
+        doubted = [Trial(self.columns[label], self.candidates)] if is_marks else self.truths
+        if doubted and self.given.label_above is None and (doubt := label_question(doubted)):
             raise doubt
-        if len(self.classes) == 1 and is_ticked(self.columns[label]):
-            raise label_question([Trial(self.columns[label], self.candidates)]) or no_label(
-                self.table
-            )
         if label == self.roles.score:
             raise InputError(f"The column {quoted(label)} cannot be both the label and the score.")
         positive = self.roles.positive if self.roles.rest and self.decoding else None

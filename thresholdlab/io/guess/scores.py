@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -136,9 +135,7 @@ class Candidates:
             elif len(group) == 2 and len(known) == 1:
                 ((code, column),) = known.items()
                 known[1 - code] = group[1 - group.index(column)]
-            elif (
-                len(known) < len(group) and known.items() <= (whole := self._matched(group)).items()
-            ):
+            elif known.items() <= (whole := self._matched(group)).items():
                 known.update(whole)
         return named
 
@@ -240,10 +237,12 @@ class Candidates:
         codes = max(self.by_class, key=len, default={})
         return list(codes) if len(codes) > 2 else []
 
-    def readings(self, positive: int) -> list[Reading]:
+    def readings(self, positive: int, named: Column | None = None) -> list[Reading]:
         """The likeliest way to score this class, followed by any that are in doubt."""
-        usable = sorted(self._usable(positive), key=self._preference, reverse=True)
-        if not usable:
+        if named:
+            own = self.read(named, positive)
+            return [own, *own.others]
+        if not (usable := sorted(self._usable(positive), key=self._preference, reverse=True)):
             return []
         tried = [self.read(column, positive) for column in usable[:_MOST_TRIED]]
         tried = [r for r in tried if not any(_is_derived(r, each) for each in tried[:4])] or tried
@@ -347,9 +346,8 @@ class Candidates:
         if score.is_flag or np.any((shares < 0) | (shares > 1.001)):
             return plain
         is_named = names.mentions(score.title, names.CONFIDENCE)
-        is_folded = not np.any(shares < 0.4999) and (
-            score.is_share or self.ranks.get(score, 0) >= NAMED
-        )
+        is_likely = score.is_share or self.ranks.get(score, 0) >= NAMED
+        is_folded = is_likely and not np.any(shares < 0.4999)
         named = self.predictions_for(score)
         spare = [c for c in self.free if is_folded and c.is_binary and len(c.keys) == 2]
         ways = []
@@ -396,12 +394,9 @@ class Candidates:
             is_right = said == codes
             # Two columns of small numbers share their values too, but agree only by chance.
             by_chance = np.mean(said[:200, None] == codes[:200])
-            is_named = column in self.predictions and (
-                len(codes) < ENOUGH_ROWS or not column.is_numeric
-            )
-            agrees = is_named or by_chance + 0.15 < is_right.mean() < 1 + (
-                column in self.predictions
-            )
+            is_named = column in self.predictions
+            is_told = is_named and (len(codes) < ENOUGH_ROWS or not column.is_numeric)
+            agrees = is_told or by_chance + 0.15 < is_right.mean() < 1 + is_named
             if stated or (len(column.keys) > 2 and agrees):
                 options = {"predicted": column.name}
                 return Reading(score, is_right, score.numbers, options)
@@ -509,47 +504,6 @@ def decoding_of(
     cells = as_text(table.data[predicted]).unique().drop_null().to_pylist()
     spellings = sorted(cell for cell in cells if key(cell) in map(key, said))
     return _with_labels(decoding, said, spellings, roles, classes)
-
-
-def beyond(scores: np.ndarray, *, highest: bool) -> float:
-    """A round number just above or below the finite scores."""
-    finite = scores[np.isfinite(scores)]
-    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
-    step = 10.0 ** math.floor(math.log10(max(high / 2 - low / 2, abs(low) / 1e3) or 1))
-    steps = math.ceil(high / step) + 1 if highest else math.floor(low / step) - 1
-    return float(f"{steps * step:.9g}")
-
-
-def with_ends(decoding: Decoding, scores: np.ndarray) -> Decoding:
-    """With stand-ins for any infinities among the scores."""
-    if np.isneginf(scores).any():
-        decoding = replace(decoding, lowest=beyond(scores, highest=False))
-    if np.isposinf(scores).any():
-        decoding = replace(decoding, highest=beyond(scores, highest=True))
-    return decoding
-
-
-def decoding_notes(decoding: Decoding, positive: str) -> Iterator[str]:
-    column, about = quoted(decoding.column), f"The score for {quoted(positive)} is"
-    if decoding.classes:
-        return
-    if decoding.length is not None:
-        yield f"{about} element {decoding.element}, counting from 0, of each cell of {column}."
-    if decoding.names or decoding.fields:
-        yield f"{about} the number in {column} that goes with {listed(decoding.positive_labels)}."
-    if decoding.logits:
-        others = listed(decoding.other_columns) or "the rest"
-        yield f"{column} holds logits, so the score is the log-odds against {others}."
-    if decoding.predicted:
-        yield (
-            f"{column} is the confidence in {quoted(decoding.predicted)}, so its complement is "
-            f"the score where that is not {quoted(decoding.positive_labels[0])}."
-        )
-    if decoding.percent:
-        yield f"{column} holds percentages, which are read as probabilities: 50 is 0.5."
-    for name, end in ("-inf", decoding.lowest), ("inf", decoding.highest):
-        if end is not None:
-            yield f"In {column}, {name} ranks beyond every other score, and is shown as {end:g}."
 
 
 def _element(score: Column, roles: Roles) -> int:

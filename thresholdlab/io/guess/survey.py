@@ -231,11 +231,18 @@ class Fit:
             return bool(0 <= upper[0] - lower[-1] < room * (upper[-1] - lower[0]))
 
 
-def determines(*codes: np.ndarray) -> bool:
-    """Whether the others settle the last, in the rows that have them all."""
-    rows = np.array(codes)
-    cells = set(zip(*rows[:, (rows >= 0).all(axis=0)].tolist(), strict=True))
-    return 1 < len(cells) == len({cell[:-1] for cell in cells})
+def is_fixed(values: np.ndarray, by: np.ndarray) -> bool:
+    """Whether rows with the same code have the same value."""
+    last = np.zeros(by.max() + 2, values.dtype)
+    last[by] = values
+    return bool(np.array_equal(last[by], values))
+
+
+def determines(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether the first codes settle the second, in the rows that have both."""
+    both = (first >= 0) & (second >= 0)
+    first, second = first[both].astype(int), second[both]
+    return bool(len(first) and np.ptp(first)) and is_fixed(second, first)
 
 
 def sum_to_one(columns: Sequence[Column]) -> bool:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -228,6 +230,47 @@ class Decoding:
     @property
     def _known(self) -> str:
         return listed((*self.positive_labels, *self.negative_labels))
+
+
+def beyond(scores: np.ndarray, *, highest: bool) -> float:
+    """A round number just above or below the finite scores."""
+    finite = scores[np.isfinite(scores)]
+    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+    step = 10.0 ** math.floor(math.log10(max(high / 2 - low / 2, abs(low) / 1e3) or 1))
+    steps = math.ceil(high / step) + 1 if highest else math.floor(low / step) - 1
+    return float(f"{steps * step:.9g}")
+
+
+def with_ends(decoding: Decoding, scores: np.ndarray) -> Decoding:
+    """With stand-ins for any infinities among the scores."""
+    if np.isneginf(scores).any():
+        decoding = replace(decoding, lowest=beyond(scores, highest=False))
+    if np.isposinf(scores).any():
+        decoding = replace(decoding, highest=beyond(scores, highest=True))
+    return decoding
+
+
+def decoding_notes(decoding: Decoding, positive: str) -> Iterator[str]:
+    column, about = quoted(decoding.column), f"The score for {quoted(positive)} is"
+    if decoding.classes:
+        return
+    if decoding.length is not None:
+        yield f"{about} element {decoding.element}, counting from 0, of each cell of {column}."
+    if decoding.names or decoding.fields:
+        yield f"{about} the number in {column} that goes with {listed(decoding.positive_labels)}."
+    if decoding.logits:
+        others = listed(decoding.other_columns) or "the rest"
+        yield f"{column} holds logits, so the score is the log-odds against {others}."
+    if decoding.predicted:
+        yield (
+            f"{column} is the confidence in {quoted(decoding.predicted)}, so its complement is "
+            f"the score where that is not {quoted(decoding.positive_labels[0])}."
+        )
+    if decoding.percent:
+        yield f"{column} holds percentages, which are read as probabilities: 50 is 0.5."
+    for name, end in ("-inf", decoding.lowest), ("inf", decoding.highest):
+        if end is not None:
+            yield f"In {column}, {name} ranks beyond every other score, and is shown as {end:g}."
 
 
 def find_named(table: Table, column: str) -> str:

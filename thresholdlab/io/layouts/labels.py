@@ -16,9 +16,9 @@ from thresholdlab.core.text import quoted
 from thresholdlab.io.formats.arrays import as_text, factorize, is_missing, is_number, take, to_arrow
 from thresholdlab.io.formats.parsed import check_shape
 from thresholdlab.io.formats.table import Table, unique_names
-from thresholdlab.io.guess.labels import read_labels
 from thresholdlab.io.layouts.cells import read_classes, read_numbers, read_vectors
 from thresholdlab.io.layouts.decoding import Decoding, find_named
+from thresholdlab.io.layouts.truth import read_labels
 from thresholdlab.io.roles import Roles
 
 BLANK = -1
