@@ -80,6 +80,15 @@ def test_other_copies_of_the_cases_are_a_question(ids, column, first):
     assert tl.read_scores(pd.concat(copies), **options).score == pytest.approx(S ** (first + 1))
 
 
+def test_stacked_models_are_not_pooled_however_they_are_stacked():
+    own = pd.DataFrame({"y": Y, "p": S})
+    uneven = pd.concat([own.assign(model="a"), own[9:].assign(model="b")])
+    assert answers(uneven)[0].options == {"only": ("model=a",)}
+    both = pd.concat([own.assign(model="a"), own.assign(model="b")])
+    twice = pd.concat([both.assign(task="x"), both.assign(task="z", y=1 - both.y)])
+    assert len(tl.read_scores(twice, **answers(twice)[0].options)) == N
+
+
 def test_a_column_of_models_with_other_cases_is_no_stack():
     rows = {"id": IDS, "model": WORDS[IDS % 2], "y": Y, "p": S}
     assert len(tl.read_scores(rows)) == N
@@ -124,10 +133,19 @@ def test_labels_under_an_unknown_name_are_the_first_answer():
             for model, own in zip("abcdefg", [S, *(S**n for n in range(2, 8))], strict=True)
             for kind, values in (("pred", (own > 0.5) * 1), ("conf", np.maximum(own, 1 - own)))
         },
+        {"lr_true": Y, "lr_prob": S, "rf_true": Y, "rf_prob": S**2},
+        {"judge": S > 0.4, "judge_score": S, "human": Y},
         {"is_member": Y3[:, 1], "returned": Y, "score": S},
         {"outcome": np.array(["TN", "FP", "FN", "TP"])[2 * Y + (S > 0.5)], "sepsis": Y, "risk": S},
     ],
-    ids=["a class after =", "predictions with confidences", "a feature first", "error types"],
+    ids=[
+        "a class after =",
+        "predictions with confidences",
+        "copies",
+        "a cut",
+        "a feature",
+        "errors",
+    ],
 )
 def test_the_rows_decide(rows):
     scores = tl.read_scores(rows)

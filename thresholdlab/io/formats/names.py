@@ -22,6 +22,7 @@ OF_ERRORS = _set("""correct incorrect correctness right wrong error errors mista
     misclassified hit miss match matched matches agree agrees acc accuracy accurate tp fp fn tn""")
 """Words for how a prediction fared, which is the truth only where nothing else is."""
 PREDICTED = _set("pred preds predict predicted prediction predictions ypred yhat hat decision")
+PREDICTED |= {"argmax"}
 CONFIDENCE = _set("confidence conf certainty")
 PROBABILITY = _set("p pr prob probs proba probas probability probabilities phat posterior softmax")
 SCORE = PROBABILITY | PREDICTED | CONFIDENCE | _set("score scores logit logits risk output yscore")
@@ -63,9 +64,8 @@ SEGMENT = _set("segment group subgroup cohort region country site channel slice 
 MODEL = _set("""model models classifier learner estimator algorithm algo method approach system
     predictor detector tool config wflow architecture arch backbone judge""")
 STEP = _set("epoch epochs step checkpoint ckpt")
-TASK = _set(
-    "task tasks endpoint assay tag tags classes category categories topic topics genre genres"
-)
+TASK = _set("""task tasks endpoint assay horizon tag tags classes category categories topic topics
+    genre genres""")
 BOOKKEEPING = _set("time timestamp latency ms seconds version threshold cutoff rank epoch seed")
 NUMBERED = BOOKKEEPING | FOLD | SPLIT | _set("run model trial rep repeat iter step layer v exp")
 COVARIATE = BOOKKEEPING | _set("age sex gender year month day date")

@@ -16,6 +16,7 @@ from thresholdlab.io.formats.arrays import factorize
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import guess_group, names_person
 from thresholdlab.io.guess.resolve import Guesser
+from thresholdlab.io.guess.scores import no_score
 from thresholdlab.io.guess.survey import Column, is_fixed
 from thresholdlab.io.layouts.cells import ABSENT, read_classes, read_numbers
 from thresholdlab.io.roles import NONE, Roles
@@ -84,6 +85,7 @@ def one_copy(table: Table, roles: Roles, *, asks: bool = False) -> tuple[Table, 
         if asks or not all(each.is_paired and each.mentions(names.MODEL) for each in factors):
             raise _question(guess, factors, copies)
         table, roles = _side_by_side(guess, roles, factors[0].case, copies)
+        one_copy(table, roles, asks=True)  # One model's rows may still be stacked.
         recur = f"The same cases recur for {len(copies):,} models ("
         notes.append(Message(recur, Option("only"), " takes another). "))
     if len(table) < size:
@@ -135,26 +137,28 @@ def _as_factor(column: Column, truth: np.ndarray, guess: Guesser) -> _Factor | N
         return None
     factor = _Factor(column, codes, levels.names, None, is_paired=False)
     ids = [c for c in guess.columns.values() if c is not column and c.is_categorical]
-    ids = [c for c in ids if (is_named or not names_person(c)) and len(c.keys) >= _FEWEST_CASES]
+    ids = [c for c in ids if len(c.keys) >= _FEWEST_CASES]
     ids.sort(key=lambda c: (not c.is_id, -len(c.keys)))
     is_text = not (column.is_numeric or column.is_id)
     for case in ids[: 6 if len(truth) <= _QUICK_ROWS else 2 * is_named]:
         cases = factorize(guess.table.data[case.name])[0].astype(np.int64)
         cells = len(np.unique(cases * len(levels) + codes))
         if cells >= (cases.max() + 1) * max(1.5, 0.7 * len(levels)):
-            if is_fixed(truth, cases) and (is_named or case.is_id or len(truth) == cells):
+            if is_fixed(truth, cases) and (
+                is_named or (case.is_id and not names_person(case)) or len(truth) == cells
+            ):
                 return replace(factor, case=case.name, is_paired=True)
             if cells == len(truth) and (is_named or is_text):
                 return replace(factor, case=case.name)
-    if not is_even:
-        return None
-    # Without ids, the labels show it by coming in the same order, unless they are sorted.
-    blocks = truth[np.argsort(codes, kind="stable")].reshape(len(levels), -1)
-    if (blocks == blocks[0]).all() and len(set(np.diff(np.flatnonzero(np.diff(blocks[0]))))) > 2:
-        return replace(factor, is_paired=True)
-    is_alike = factor.mentions(names.TASK) or not np.ptp(np.sort(blocks), axis=0).any()
     is_plain = names.is_just(column.title, names.MODEL | names.STEP | {"task"}, names.CODE)
-    return factor if is_plain and is_alike else None
+    if is_even:  # Without ids, the labels show it by their order, unless they are sorted.
+        blocks = truth[np.argsort(codes, kind="stable")].reshape(len(levels), -1)
+        runs = np.diff(np.flatnonzero(np.diff(blocks[0])))
+        if (blocks == blocks[0]).all() and len(set(runs.tolist())) > 2:
+            return replace(factor, is_paired=True)
+    has_own_cases = any(c.is_id and not c.name.startswith("Unnamed") for c in ids)
+    is_alike = factor.mentions(names.TASK) or max(levels.sizes) < 1.1 * min(levels.sizes)
+    return factor if is_plain and is_alike and not has_own_cases else None
 
 
 def _copies(factors: list[_Factor], roles: Roles) -> Iterator[tuple[tuple[str, ...], np.ndarray]]:
@@ -174,7 +178,7 @@ def _side_by_side(
     table = guess.table
     trial = Guesser(table, guess.given if roles.score not in table.columns else roles).trial
     if trial is None or trial.reading is None:
-        return table, roles
+        raise no_score(table)
     fits = {only: trial.fit_among(np.isin(guess.rows, at)) for only, at in copies.items()}
     is_real = {
         only: fit.is_clear or not any(each.beats(fit, 0.1) for each in fits.values())
@@ -202,15 +206,11 @@ def _question(
     guess: Guesser, factors: list[_Factor], copies: dict[tuple[str, ...], np.ndarray]
 ) -> AmbiguousInputError:
     first, trial = factors[0], guess.trial
-    answers = []
-    if (
-        len(factors) == 1
-        and first.case
-        and not (first.is_paired or first.mentions(names.MODEL | names.STEP))
-    ):
-        answers += [Answer("Each is a label of its own", {"multilabel": True})] * bool(
-            trial and trial.column.is_binary
-        )
+    others = names.MODEL | names.STEP | names.SEGMENT | {"dataset"}
+    is_tasks = len(factors) == 1 and first.case and not (first.is_paired or first.mentions(others))
+    labels = {"multilabel": True} | ({"only": guess.given.only} if guess.given.only else {})
+    is_offered = is_tasks and trial and trial.column.is_binary
+    answers = [Answer("Each is a label of its own", labels)] if is_offered else []
     for only, rows in list(copies.items())[: 4 - len(answers)]:
         fit = trial.fit_among(np.isin(guess.rows, rows)) if trial else None
         auc = (

@@ -16,7 +16,7 @@ from thresholdlab.core.classes import NO, YES
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.arrays import factorize, is_text
 from thresholdlab.io.formats.table import Table
-from thresholdlab.io.guess.survey import Column, Fit, determines
+from thresholdlab.io.guess.survey import ENOUGH_ROWS, Column, Fit, determines
 from thresholdlab.io.layouts.cells import read_classes
 from thresholdlab.io.layouts.decoding import Decoding
 from thresholdlab.io.layouts.labels import LabelLayout, case_codes, label_key, listed_labels
@@ -141,6 +141,9 @@ def _is_one_label(truth: Sequence[Column], fits: list[Fit], others: list[Column]
     """Whether the pairs are covariates, several models' decisions, or one label's classes."""
     marks = np.array([_has_mark(column) for column in truth])
     is_one_hot = (marks.sum(axis=0) == 1).all()
+    # A column that only says whether a case has any label is no rival.
+    has_any = marks.max(axis=0)
+    others = [c for c in others if not (c.is_binary and determines(has_any, c.codes))]
     named = [c for c in others if names.is_just(c.title, names.TRUTH | names.LABEL)]
     if any(c.is_categorical and len(c.keys) > 1 and (is_one_hot or c.is_binary) for c in named):
         return True
@@ -148,13 +151,12 @@ def _is_one_label(truth: Sequence[Column], fits: list[Fit], others: list[Column]
     spare = [c for c in others if c.is_graded and names.suggests_score(c.title)]
     about = {word for column in truth for word in names.subject(column.title)}
     spare = [c for c in spare if about.isdisjoint(names.words(c.title))]  # not a second model's
-    # A column that has a score of its own, and does not just sum up the labels, is the truth.
     rivals = [c for c in binary if not names.suggests_score(c.title)]
-    rivals = [c for c in rivals if not determines(marks.max(axis=0), c.codes)]
     if any(Fit(rival.codes, score.numbers).is_clear for rival, score in product(rivals, spare)):
         return True
     is_cut = bool(binary and fits) and all(fit.auc == 1 or fit.is_cut for fit in fits)
-    return is_cut or (is_one_hot and len(marks) == 2)
+    is_repeated = marks.shape[1] >= ENOUGH_ROWS and marks.any() and (marks == marks[0]).all()
+    return bool(is_cut or is_repeated or (is_one_hot and len(marks) == 2))
 
 
 def _listed(columns: Collection[Column], roles: Roles) -> LabelLayout | None:

@@ -46,7 +46,7 @@ from thresholdlab.io.guess.scores import (
     no_score,
     ranked_question,
 )
-from thresholdlab.io.guess.survey import Column, class_sets, sum_to_one
+from thresholdlab.io.guess.survey import Column, class_sets, correlation, sum_to_one
 from thresholdlab.io.layouts.cells import ABSENT, Classes, read_classes, read_numbers
 from thresholdlab.io.layouts.decoding import Decoding, find_named
 from thresholdlab.io.layouts.truth import label_notes, read_labels
@@ -287,7 +287,11 @@ class Guesser:
                 raise graded_question(named)
         elif graded := graded_label(columns, taken):
             rivals = [each for each in self.truths if each.rank > FAINTLY]
-            if not rivals or (graded.is_share and all(each.rank < LABEL for each in rivals)):
+            fitted = (each.reading.values for each in rivals if each.reading and each.is_sound)
+            is_likely = graded.is_share and all(
+                correlation(graded.numbers, s) > 0.2 for s in fitted
+            )
+            if not rivals or (is_likely and all(each.rank < LABEL for each in rivals)):
                 raise graded_question(graded, [each.column for each in rivals])
 
     def restacked(self) -> Guesser:

@@ -295,15 +295,18 @@ class Candidates:
         return min(rank, NUMBER) if self.is_for_another_label(column) else rank, False, False
 
     def is_for_another_label(self, column: Column) -> bool:
-        return names.subject(column.title) in self._other_subjects and not self.model_of(column)
+        """As `anger_score` is beside `anger`, unless that is the model's own cut of it."""
+        mark = self._marks.get(names.subject(column.title))
+        if mark is None or self.model_of(column) or not column.is_numeric:
+            return False
+        return not Fit(mark.codes, column.numbers).is_cut
 
     @cached_property
-    def _other_subjects(self) -> set[frozenset[str]]:
-        """What the file's other labels are about, if its label is one of several such."""
+    def _marks(self) -> dict[frozenset[str], Column]:
+        """The file's other labels by what they are about, if its label is one of several such."""
         own = names.subject(self.roles.label or "")
-        said = names.SCORE | names.LABEL
-        marks = (c for c in self.free if own and not names.mentions(c.title, said) and c.is_binary)
-        return {names.subject(column.title) for column in marks} - {own, frozenset()}
+        marks = (c for c in self.free if own and not names.suggests_score(c.title) and c.is_binary)
+        return {about: c for c in marks if (about := names.subject(c.title)) and about != own}
 
     def _other_classes(self, first: Reading, positive: int) -> list[Reading]:
         """The same model's other columns, where nothing says which class each is for."""

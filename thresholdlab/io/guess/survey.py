@@ -98,7 +98,8 @@ class Column:
         if self.fields or not self.is_vector:
             return None
         width = read_vectors(self.sample, self.name).shape[1]
-        others = (name for name in self.table.columns if name != self.name)
+        truth = names.TRUTH | {"y", "target", "label"}  # whose one-hot rows list 0 and 1 too
+        others = (n for n in self.table.columns if n != self.name and not names.is_just(n, truth))
         return next((name for name in others if lists_names(self.table, name, width)), None)
 
     @property
@@ -167,7 +168,7 @@ class Column:
 
     @property
     def is_categorical(self) -> bool:
-        return not (self.is_vector or self.is_graded)
+        return self.width == 1 and len(self.keys) <= 2 if self.is_vector else not self.is_graded
 
     @cached_property
     def is_binary(self) -> bool:
@@ -226,7 +227,8 @@ class Fit:
         if not self.is_clear:
             return False
         lower, upper = (self.low, self.high) if self.auc > 0.5 else (self.high, self.low)
-        room = 0.1 if len(lower) + len(upper) >= ENOUGH_ROWS else 1
+        levels = len(np.unique(lower)) + len(np.unique(upper))  # on a scale, a step is no room
+        room = max(0.1, 1.5 / levels) if len(lower) + len(upper) >= ENOUGH_ROWS else 1
         with np.errstate(all="ignore"):
             return bool(0 <= upper[0] - lower[-1] < room * (upper[-1] - lower[0]))
 
