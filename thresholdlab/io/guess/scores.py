@@ -264,7 +264,7 @@ class Candidates:
                 return [*better, first]
             first = better[0]
         elif not (_is_of_a_model(first.score) or rank == PLAINLY):  # Features are scores too.
-            better = [r for r in better if r.fit.beats(first.fit, 1.5 * _FAR)]
+            better = [r for r in better if rank <= NUMBER or r.fit.beats(first.fit, 1.5 * _FAR)]
             if models := [r for r in better if _is_of_a_model(r.score)]:
                 first = models[0]
             elif rank <= NAMED and (
