@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -65,6 +65,8 @@ class Validation:
     """On the rows reported on: the first model's AUC against each other's."""
     benefits: dict[str, pd.DataFrame]
     """Each model's net benefit there, if it gives probabilities or can be made to."""
+    absent: Sequence[str] = ()
+    """The models that score none of the rows reported on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +108,13 @@ class Lineup:
         """Tuned on the tuning part alone, and reported on the rows held out.
 
         The score `in_use` keeps the rows that another model lacks, so that its threshold is the
-        one that is shipped.
+        one that is shipped. A model that scores none of the held-out rows is left out.
         """
+        if absent := [name for name, model in self.models.items() if not model.held_out]:
+            present = {name: model for name, model in self.models.items() if name not in absent}
+            rest = Lineup(present or {str(in_use.roles.score): in_use}, self.plan)
+            if in_use.held_out:
+                return replace(rest.held_out(in_use, kept, progress), absent=absent)
 
         def judge(name: str) -> HeldOut:
             model = in_use if name == in_use.roles.score else self.models[name]

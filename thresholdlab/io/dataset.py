@@ -130,7 +130,10 @@ class DataSet:
         return self.table if rows is None else self.table.subset(rows)
 
     def _held_out(self, roles: Roles) -> Table | None:
-        return self.held_out and narrowed(self.held_out, roles)
+        table = self.held_out and narrowed(self.held_out, roles)
+        if table and table.name == self.table.name:
+            return replace(table, name=f"{table.name} (held out)")
+        return table
 
     def _one_copy(self, roles: Roles, *, asks: bool = False) -> tuple[Table, Roles, list[str]]:
         if self.decoding or is_count_table(self.table):

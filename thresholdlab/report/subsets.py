@@ -173,6 +173,7 @@ def held_out_section(found: Validation) -> Section:
     sentences += [
         f"On {reporting}: {auc_verdict(first, name, test)}" for name, test in found.tests.items()
     ]
+    sentences += [f"{name} scores none of {reporting}." for name in found.absent]
     models = {name: fields_of(each, each.plan) for name, each in found.models.items()}
     tables = [subset_table(each, name) for name, each in found.models.items()]
     if found.benefits:

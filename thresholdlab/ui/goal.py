@@ -320,13 +320,20 @@ def method_controls(space: Workspace) -> None:
     plan, (exact, stable) = space.choice.plan, picks(space)
 
     def change(method: str) -> None:
-        if method != "guaranteed":
+        if method == "guaranteed":
+            require = plan.require or (FIRST_TRIES[1],)
+            tried = space.choice.following(
+                method="exact", confidence=_USUAL_CONFIDENCE, require=require
+            )
+            space.choose(tried, settings={**space.settings, "tried": (tried.plan, space.choice)})
+            return
+        # A guarantee that was only tried leaves nothing behind.
+        tried_plan, before = space.settings.get("tried", (None, None))
+        if tried_plan != plan:
             space.follow_plan(method=method, confidence=None)
         else:
-            space.follow_plan(
-                method="exact",
-                confidence=_USUAL_CONFIDENCE,
-                require=plan.require or (FIRST_TRIES[1],),
+            space.choose(
+                before if method == before.plan.method else before.following(method=method)
             )
 
     captions = (

@@ -103,7 +103,8 @@ def _browser_cookie(app: ASGIApp) -> ASGIApp:
             if message["type"] == "http.response.start":
                 request = Request(scope)
                 # A redirect from /decide/ would scope the cookie to that folder.
-                if "text/html" in request.headers.get("accept", "") and message["status"] == 200:
+                is_page = "text/html" in request.headers.get("accept", "")
+                if is_page and message["status"] in (200, 304):
                     MutableHeaders(scope=message).append("set-cookie", _cookie(request))
             await send(message)
 

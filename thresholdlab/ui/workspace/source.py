@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -90,18 +91,22 @@ class Source:
         """A truth and a score for each of many labels, if that is what the table holds."""
         return self.cases if not self.problem and isinstance(self.cases, LabelScores) else None
 
-    def beside(self, cohort: Source) -> Cases:
+    def beside(self, cohort: Source, needed: Iterable[str]) -> Cases:
         """The cases with a second cohort held out, or else with a note on why it cannot be."""
-        if cohort not in self._beside:
+        lacking = tuple(name for name in needed if name not in cohort.table.columns)
+        known = self._beside.setdefault(cohort, {})
+        if lacking not in known:
             try:
-                self._beside[cohort] = replace(self.data, held_out=cohort.table).cases
+                for name in lacking:
+                    cohort.table.find(name)
+                known[lacking] = replace(self.data, held_out=cohort.table).cases
             except InputError as error:
                 note = Message(f"{cohort.name} is not held out. ", *error.parts)
-                self._beside[cohort] = replace(self.cases, notes=(*self.cases.notes, note))
-        return self._beside[cohort]
+                known[lacking] = replace(self.cases, notes=(*self.cases.notes, note))
+        return known[lacking]
 
     @cached_property
-    def _beside(self) -> WeakKeyDictionary[Source, Cases]:
+    def _beside(self) -> WeakKeyDictionary[Source, dict[tuple[str, ...], Cases]]:
         return WeakKeyDictionary()
 
     @cached_property

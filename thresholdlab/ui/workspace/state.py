@@ -13,6 +13,7 @@ from thresholdlab.board.choice import Choice, Pick, Solver
 from thresholdlab.board.messages import Keep
 from thresholdlab.charts.stops import scales_for
 from thresholdlab.core.calibration.recalibration import ProbabilityMap, fit_probability_map
+from thresholdlab.core.curve.costs import cost_columns
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.parts import ALL, Points, Thresholds
 from thresholdlab.core.curve.vocabulary import FLAGGING, UNLABELLED, Vocabulary
@@ -34,6 +35,8 @@ from thresholdlab.ui.workspace.source import Source
 MOST_STEPS, MOST_DATA_SETS = 100, 5
 """That Undo can go back through."""
 
+_ALL_LABELS = "choice for all labels"
+
 
 @dataclass(frozen=True)
 class Work:
@@ -49,7 +52,9 @@ class Work:
     @property
     def cases(self) -> Cases:
         """The rows to tune on. A second cohort is their held-out part."""
-        return self.source.beside(self.cohort) if self.cohort else self.source.cases
+        plan = self.choice.plan
+        needed = filter(None, (*cost_columns(plan.costs), plan.per))
+        return self.source.beside(self.cohort, needed) if self.cohort else self.source.cases
 
     def study(self, plan: Plan, keep: Keep) -> Study:
         """The cases in their parts, under a plan. Each step is kept while its inputs are."""
@@ -72,7 +77,7 @@ class Work:
             after = replace(after, cohort=None, settings={})
         after = replace(after, source=_refitted(self, after, dropped))
         if source and "choice" not in fields:
-            after = replace(after, choice=_carried(self, after.source, dropped))
+            after = _with_choice(self, after, dropped)
         if _loses_own_thresholds(self, after):
             dropped.append(
                 "These take the place of the thresholds that you set before. Undo brings "
@@ -299,6 +304,20 @@ def _refitted(before: Work, after: Work, dropped: list[str]) -> Source:
             return source.setting(recalibration=fit_probability_map(curve, fitted.method))
     dropped.append("The recalibration was for other scores, and is switched off.")
     return source.setting(recalibration=None)
+
+
+def _with_choice(before: Work, after: Work, dropped: list[str]) -> Work:
+    """A look at one label sets the choice for all of them aside, until they come back."""
+    old, new = before.source, after.source
+    if new.content is old.content and old.label_scores and not new.label_scores:
+        settings = {**after.settings, _ALL_LABELS: (_scale(old.cases), before.choice)}
+        return replace(after, choice=_carried(before, new, []), settings=settings)
+    scale, choice = after.settings.get(_ALL_LABELS, (None, None))
+    if new.label_scores and not old.label_scores and scale == _scale(new.cases):
+        return replace(
+            after, choice=replace(choice, plan=_fitting(choice.plan, new.cases, dropped))
+        )
+    return replace(after, choice=_carried(before, new, dropped))
 
 
 def _carried(before: Work, source: Source, dropped: list[str]) -> Choice:
