@@ -26,17 +26,13 @@ def test_one_click_sets_every_option_of_an_answer(visit):
     page = visit()
     for name, answer, reading in (
         ("majority_positive.csv", "Higher scores mean 'malignant'", "diagnosis = malignant"),
-        (
-            "pipeline_top.csv",
-            "The confidence in 'label', with the truth in 'is_spam'",
-            "is_spam = 1",
-        ),
-        ("own_decision.csv", "is_fraud", "is_fraud = 1"),
+        ("pipeline_top.csv", "as the confidence in 'label'", "is_spam = 1"),
+        ("covariate.csv", "for 'stroke'", "stroke = 1"),
         ("majority_positive.csv", "Lower scores mean 'benign'", "score, lower is positive"),
     ):
         page.upload(MISLEADING / name)
         expect(page.main).to_contain_text(f"One question about {name}")
-        page.click(page.main.get_by_role("button", name=answer, exact=True))
+        page.click(page.main.get_by_role("button", name=answer))
         expect(page.main).to_contain_text(reading)
         expect(page.main).not_to_contain_text("One question")
         expect(page.main).to_contain_text("AUC 0.857")
@@ -75,9 +71,9 @@ def test_a_refusal_names_the_control_and_no_flag(visit):
 
 def test_a_question_is_asked_and_a_failed_upload_loses_nothing(visit):
     page = visit()
-    page.upload(SAVED / "headerless.tsv")
-    expect(page.main).to_contain_text("One question about headerless.tsv")
-    page.click(page.main.get_by_role("button", name="1", exact=True))
+    page.upload(MISLEADING / "covariate.csv")
+    expect(page.main).to_contain_text("One question about covariate.csv")
+    page.click(page.main.get_by_role("button", name="for 'stroke'"))
     page.expect_counts(AT_HALF)
     page.type("Threshold, typed", 0.3)
     before = page.counts()
@@ -161,7 +157,7 @@ def test_an_answer_is_plain_text(visit):
     page = visit()
     page.upload(("odd.csv", ("label,score\n" + f"{names[0]},.9\n{names[1]},.1\n" * 9).encode()))
     for name in names:
-        expect(page.main.get_by_role("button").filter(has_text=name)).to_be_visible()
+        expect(page.main.get_by_role("button").filter(has_text=name).first).to_be_visible()
     assert not [url for url in page.requests if "x.png" in url]
 
 

@@ -228,7 +228,8 @@ class Fit:
             return False
         lower, upper = (self.low, self.high) if self.auc > 0.5 else (self.high, self.low)
         levels = len(np.unique(lower)) + len(np.unique(upper))  # on a scale, a step is no room
-        room = max(0.1, 1.5 / levels) if len(lower) + len(upper) >= ENOUGH_ROWS else 1
+        room = 0.1 if levels < 5 else max(0.1, 1.5 / levels)
+        room = room if len(lower) + len(upper) >= ENOUGH_ROWS else 1
         with np.errstate(all="ignore"):
             return bool(0 <= upper[0] - lower[-1] < room * (upper[-1] - lower[0]))
 
