@@ -18,8 +18,8 @@ INTRODUCTION = """\
 # API reference
 
 These are the public names after `import thresholdlab as tl`. For a guided start, see
-[the library](library.md). A function of `tl` that takes a curve also takes scores, a data frame or
-a path. `python docs/api.py` writes this page from the docstrings."""
+[the library](library.md). A function of `tl` that takes a curve also takes labels and scores, a
+data frame or a path. `python docs/api.py` writes this page from the docstrings."""
 
 
 def public(module: ModuleType, prefix: str) -> dict[str, Any]:
