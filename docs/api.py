@@ -103,15 +103,19 @@ def describe_class(cls: type) -> Iterator[str]:
     docstring = written.docstring.value if written.docstring else ""
     yield from paragraphs(docstring)
     listed = documented(docstring)
-    lines = []
+    lines, plain = [], []
     for name, member in written.all_members.items():
         if name.startswith("_") or name in listed:
             continue
         term = signature(name, getattr(cls, name)) if member.is_function else name
         summary = member.docstring.value.split("\n\n")[0] if member.docstring else ""
-        lines.append(bullet(griffe.DocstringAttribute(term, description=summary)))
+        if summary:
+            lines.append(bullet(griffe.DocstringAttribute(term, description=summary)))
+        else:
+            plain.append(f"`{term}`")
+    if lines or plain:
+        yield f"**Members** {', '.join(plain)}".strip()
     if lines:
-        yield "**Members**"
         yield "\n".join(lines)
 
 

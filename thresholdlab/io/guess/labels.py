@@ -87,7 +87,7 @@ def is_ticked(column: Column) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Truth:
     """A column tried as the truth, with the scores that would go with it."""
 
     column: Column
@@ -184,11 +184,11 @@ class Trial:
             if len(found.classes[code]) > 1 or len(model) > 1
         )
 
-    def is_twin_of(self, other: Trial) -> bool:
+    def is_twin_of(self, other: Truth) -> bool:
         ours, theirs = self.found.truth.codes, other.found.truth.codes
         return determines(ours, theirs) and determines(theirs, ours)
 
-    def follows_from(self, other: Trial) -> bool:
+    def follows_from(self, other: Truth) -> bool:
         """Whether it only grades the other's classes, or says if the model got them right."""
         if other is self or is_about_errors(other.column) or other.rank == UNNAMED:
             return False
@@ -202,7 +202,7 @@ class Trial:
         fits = (Fit(np.where(truth == side, own, ABSENT), other.reading.values) for side in (0, 1))
         return len(other.found.classes) > 2 or all(f.lift == 0.5 or f.noise == np.inf for f in fits)
 
-    def challenges(self, top: Trial) -> bool:
+    def challenges(self, top: Truth) -> bool:
         """Whether it leaves a doubt beside a better named column that the scores fit too."""
         if top.predicted == self.column.name:  # a pipeline calls its own answer `label`
             is_pipeline = names.mentions(top.column.title, names.LABEL) or self.rank == top.rank
@@ -220,14 +220,14 @@ class Trial:
         return names.is_just(self.column.title, names.EVENT) and not top.names_scores
 
 
-def likeliest(trials: list[Trial]) -> list[Trial]:
+def likeliest(trials: list[Truth]) -> list[Truth]:
     """The truth, or else the columns that may be it. Of those that say the same, one stays."""
 
-    def order(each: Trial) -> tuple[object, ...]:
+    def order(each: Truth) -> tuple[object, ...]:
         rank = each.rank, each.is_sound, not each.is_decision, each.has_scores
         return *rank, each.column.keys.total(), is_yes_and_no(each.column.keys), each.fit.auc > 0.5
 
-    distinct: list[Trial] = []
+    distinct: list[Truth] = []
     for trial in sorted(trials, key=order, reverse=True):
         twin = next(filter(trial.is_twin_of, distinct), None)
         if twin and trial.names_scores > twin.names_scores:
@@ -261,7 +261,7 @@ def likeliest(trials: list[Trial]) -> list[Trial]:
     return [*(each for each in peers if not is_about_errors(each.column)), top]
 
 
-def label_question(trials: list[Trial]) -> AmbiguousInputError | None:
+def label_question(trials: list[Truth]) -> AmbiguousInputError | None:
     """What is to be asked about the likeliest columns, if anything."""
     top, name = trials[0], quoted(trials[0].column.name)
     answers = [

@@ -27,7 +27,7 @@ from thresholdlab.io.guess.extras import guess_count, weight_notes, with_extras
 from thresholdlab.io.guess.labels import (
     FAINTLY,
     LABEL,
-    Trial,
+    Truth,
     graded_label,
     graded_question,
     is_ticked,
@@ -53,7 +53,7 @@ from thresholdlab.io.layouts.truth import label_notes, read_labels
 from thresholdlab.io.roles import NONE, Roles, words_for
 
 CORRECTNESS = ("wrong", "right")
-_MOST_TRIALS, _MOST_RARE_LABELS, _ROWS_OF_A_RARE_CLASS = 40, 4, 100
+_MOST_TRIED, _MOST_RARE_LABELS, _ROWS_OF_A_RARE_CLASS = 40, 4, 100
 
 
 class _NoLabelYetError(NoLabelsError, OneClassError):
@@ -127,31 +127,31 @@ class Guesser:
         return self.given.located(self.table)
 
     @cached_property
-    def trials(self) -> list[Trial]:
+    def trials(self) -> list[Truth]:
         """Each column that could be the truth, with the scores that would go with it."""
         stated = self._stated
         taken = stated.columns() | set(map(self.table.find, self.score_columns))
         free = (column for name, column in self.columns.items() if name not in taken)
         ranks = {column: rank for column in free if (rank := label_rank(column)) is not None}
         found = []
-        for column in sorted(ranks, key=ranks.__getitem__, reverse=True)[:_MOST_TRIALS]:
+        for column in sorted(ranks, key=ranks.__getitem__, reverse=True)[:_MOST_TRIED]:
             blanks = "negative" if is_ticked(column) else None
             roles = replace(stated, label=column.name, label_above=None, missing_labels=blanks)
             with suppress(InputError):
                 truth = read_labels(column.sample, roles)
-                found.append(Trial(column, self._candidates(truth, roles)))
+                found.append(Truth(column, self._candidates(truth, roles)))
         return found
 
     @cached_property
-    def truths(self) -> list[Trial]:
+    def truths(self) -> list[Truth]:
         return likeliest(self.trials) if self.given.label is None else []
 
     @cached_property
-    def trial(self) -> Trial | None:
+    def trial(self) -> Truth | None:
         """Of the given truth, or else of the likeliest."""
         if self.given.label is None:
             return next(iter(self.truths), None)
-        return Trial(self.columns[self.roles.label], self.candidates) if self.roles.label else None
+        return Truth(self.columns[self.roles.label], self.candidates) if self.roles.label else None
 
     @cached_property
     def roles(self) -> Roles:
@@ -263,7 +263,7 @@ class Guesser:
         if not (label := self.roles.label):
             raise no_label(self.table)
         is_marks = len(self.classes) == 1 and is_ticked(self.columns[label])
-        doubted = [Trial(self.columns[label], self.candidates)] if is_marks else self.truths
+        doubted = [Truth(self.columns[label], self.candidates)] if is_marks else self.truths
         if doubted and self.given.label_above is None and (doubt := label_question(doubted)):
             raise doubt
         if label == self.roles.score:
