@@ -125,7 +125,7 @@ class Truth:
 
     @cached_property
     def is_decision(self) -> bool:
-        """Whether it is what the model decided: a cut of its score, or its likeliest class."""
+        """Whether the model made it: a cut of its score, or its first or second choice."""
         found, codes = self.found, self.found.truth.codes
         if found.scored:
             columns = found.for_every_class
@@ -133,7 +133,8 @@ class Truth:
             is_top = rows == rows.max(axis=1, keepdims=True)
             tops = np.where(is_top.sum(axis=1) == 1, is_top.argmax(axis=1), ABSENT)
             is_told = len(codes) >= ENOUGH_ROWS and not columns[0].is_ranked
-            return is_told and determines(tops, codes)
+            seconds = rows.argsort(axis=1)[:, -2]
+            return is_told and (determines(tops, codes) or determines(seconds, codes))
         if self.reading is None or self.reading.score.is_flag:
             return False
         others = (c for c in found.likely[:_MOST_MODELS] if c.is_graded and len(found.classes) == 2)

@@ -6,12 +6,14 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from thresholdlab.core.classes import class_keys, key
+from thresholdlab.core.errors import InputError
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.arrays import as_text, factorize, is_number, is_numeric
 from thresholdlab.io.formats.table import Table
@@ -85,7 +87,11 @@ class Column:
     @cached_property
     def is_vector(self) -> bool:
         """Whether a cell holds a list of numbers, with or without their classes' names."""
-        return bool(self.fields) or holds_vectors(self.table, self.name)
+        if self.fields or not holds_vectors(self.table, self.name):
+            return bool(self.fields)
+        with suppress(InputError):  # Lists of uneven length are ids or tokens, unless so named.
+            return bool(self.vectors.ndim)
+        return names.suggests_score(self.title)
 
     @cached_property
     def fields(self) -> tuple[str, ...]:
@@ -231,7 +237,9 @@ class Fit:
         room = 0.1 if levels < 5 else max(0.1, 1.5 / levels)
         room = room if len(lower) + len(upper) >= ENOUGH_ROWS else 1
         with np.errstate(all="ignore"):
-            return bool(0 <= upper[0] - lower[-1] < room * (upper[-1] - lower[0]))
+            ends = np.array([lower[0], lower[-1], upper[0], upper[-1]], float)
+            scales = (ends, np.log(ends)) if ends[0] > 0 else (ends,)  # a long tail hides a gap
+            return all(0 <= c - b < room * (d - a) for a, b, c, d in scales)
 
 
 def is_fixed(values: np.ndarray, by: np.ndarray) -> bool:

@@ -1,4 +1,4 @@
-"""The layouts that were in view while the reader was written."""
+"""Layouts of published prediction files, with invented rows."""
 
 # Each header stays beside its columns, which one item a line would bury.
 # fmt: off
