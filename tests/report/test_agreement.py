@@ -41,7 +41,7 @@ class Case:
 
 def make_case(layout, rng, is_lower, plan, recalibrate):
     rows, options = layouts.draw(layout, rng, 240, is_lower=is_lower)
-    scores = tl.read_scores(rows[:120], **options)
+    scores = tl.read_scores(rows[:120], missing_scores="drop", **options)
     if layout == "boolean" and plan:
         plan = {"threshold": 0.5, "review_from": 0.5}
     record = tl.decide(scores, recalibrate=recalibrate, n_resamples=0, **plan)
@@ -214,7 +214,7 @@ def label_cases(rng):
 
 def segment_case(layout, rows, options, names=tuple(layouts.SEGMENTS), **plan):
     rows = layouts.with_segments(rows, names)
-    scores = tl.read_scores(rows[:HALF], **options)
+    scores = tl.read_scores(rows[:HALF], missing_scores="drop", **options)
     record = tl.decide(scores, per="the market", n_resamples=0, **plan)
     assert record.thresholds.keys() == {*names}
     return PartsCase.of(layout, record, rows, ["truth"])
