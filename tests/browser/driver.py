@@ -161,6 +161,19 @@ class Visit:
         self.page.reload()
         self.settle()
 
+    def reload_slowly(self, widget):
+        """Reload, and let the script of one of Streamlit's widgets come only after all the rest."""
+        late, pattern = [], f"**/{widget}.*.js"
+        self.page.route(pattern, lambda route: late.append(route))
+        self.page.reload()
+        self.page.wait_for_function("window.runs.asked && runs.answered === runs.asked", polling=20)
+        wait_until(lambda: self.next_frame() or late)
+        self.page.wait_for_timeout(300)
+        for route in late:
+            route.continue_()
+        self.page.unroute(pattern)
+        self.settle()
+
     def disconnect(self):
         self.context.set_offline(True)
         self.page.evaluate("window.socket.close()")
@@ -218,6 +231,18 @@ class Visit:
         # The server does not hear of an option that is picked again.
         with contextlib.nullcontext() if is_picked else self.answered():
             self.page.get_by_role("option", name=name).click()
+
+    def escape_from(self, menu, typed=None):
+        """Open one of Streamlit's menus, perhaps search it, and leave it with Escape."""
+        menu.scroll_into_view_if_needed()
+        self.next_frame()
+        menu.click()
+        if typed is not None:
+            menu.fill(typed)
+        for _ in range(2):  # The first may only close the list.
+            menu.press("Escape")
+        menu.blur()
+        self.settle()
 
     def field(self, label):
         return self.page.get_by_label(label, exact=True).and_(self.page.locator("input")).first

@@ -71,20 +71,22 @@ def test_the_roc_curve_and_the_pairs_are_built_while_the_bar_is_held(visit):
 
 
 @pytest.mark.parametrize("large", ["no", "yes"])
-@pytest.mark.parametrize("sidebar", ["open", "closed"])
-def test_every_lesson_and_its_answer_fit_a_projector(visit, sidebar, large):
-    lab = visit(f"lab?large={large}", width=1280, height=720)
-    if sidebar == "closed":
-        lab.sidebar.hover()
-        lab.page.get_by_test_id("stSidebarCollapseButton").get_by_role("button").click()
-        lab.page.wait_for_function("document.querySelector('.stMain').offsetWidth === innerWidth")
+def test_every_lesson_and_its_answer_fit_a_projector(visit, large):
+    def fold_the_sidebar(button, width):
+        lab.page.locator(button).dispatch_event("click")
+        lab.page.wait_for_function(f"document.querySelector('.stMain').offsetWidth === {width}")
         lab.settle()
+
+    lab = visit(f"lab?large={large}", width=1280, height=720)
     for key, lesson in each_lesson(lab):
         parts = [BAR, ".tl-tiles", *WATCHED[key]]
         if lesson.answer:
             lab.click("Show the answer")
             parts.append(".st-key-lab-screen .tl-notice")
         assert_in_view(lab, parts, key)
+        fold_the_sidebar("[data-testid=stSidebarCollapseButton] button", 1280)
+        assert_in_view(lab, parts, f"{key}, with no sidebar")
+        fold_the_sidebar("[data-testid=stExpandSidebarButton]", 1010)
 
 
 def test_large_type_is_larger_and_outlasts_the_lesson(visit):
@@ -116,7 +118,7 @@ def test_a_lesson_shows_only_what_it_uses(visit):
 def test_a_phone_shows_the_bar_and_its_numbers_together(visit):
     lab = visit("lab", **PHONE)
     for key, _ in each_lesson(lab):
-        assert_in_view(lab, [BAR, ".tl-tiles"], key)
+        assert_in_view(lab, [BAR, PLANE if key == "free" else ".tl-tiles"], key)
     explore = visit("", **PHONE)
     bar, tiles = (explore.page.locator(part).bounding_box() for part in (BAR, ".tl-tiles"))
     assert 0 < tiles["y"] + tiles["height"] - bar["y"] < 0.6 * PHONE["height"]

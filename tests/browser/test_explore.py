@@ -23,7 +23,7 @@ def test_counts_follow_the_bar_before_release(visit, size, lower):
     page = visit()
     page.upload(("mine.csv", pd.DataFrame({"label": y, "score": scores}).to_csv().encode()))
     if lower:
-        page.click("Lower scores mean 'True'")
+        page.click(page.main.get_by_role("button", name="Lower scores mean 'True'"))
     page.hold()
     seen = []
     for share in (0.25, 0.45, 0.7):

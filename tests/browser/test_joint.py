@@ -176,7 +176,13 @@ def test_a_label_has_two_bars_and_export_decides_as_they_do(visit, comments, app
         you.drag_to(share)
         upper, lower = (counts_at(y, scores, cut) for cut in bars())
         assert you.counts() == upper[:2] + lower[2:]
-        assert assert_totals(you, comments)["spam"] == you.threshold()
+        now = thresholds(you)
+        caught = sum((comments[n] & (comments[f"{n}_score"] >= now[n])).sum() for n in NAMES)
+        recall = you.page.locator('[data-total="micro recall"]').inner_text()
+        assert (now["spam"], recall) == (
+            you.threshold(),
+            f"{caught / comments[NAMES].sum().sum():.1%}",
+        )
         you.release()
         you.expect_counts(upper[:2] + lower[2:])
     cuts["spam"] = bars()

@@ -15,9 +15,9 @@ from tests.browser.driver import PAGES, serve, wait_until
 from tests.paths import ROOT, SAVED
 
 
-def status_for(server, host):
+def status_for(server, host, path="/"):
     with closing(http.client.HTTPConnection(server.url.removeprefix("http://"))) as connection:
-        connection.request("GET", "/", headers={"Host": host})
+        connection.request("GET", path, headers={"Host": host})
         return connection.getresponse().status
 
 
@@ -38,6 +38,11 @@ def test_allow_host_adds_a_name_and_no_others():
     with serve("--allow-host", "https://Lab.example/tools") as named:
         names = ("lab.example", "localhost", "classroom.example")
         assert [status_for(named, name) for name in names] == [200, 200, 400]
+        # A load balancer asks by address.
+        assert [status_for(named, "127.0.0.2", path) for path in ("/_stcore/health", "/")] == [
+            200,
+            400,
+        ]
 
 
 def test_streamlit_run_works_too(visit):

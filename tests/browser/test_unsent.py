@@ -95,10 +95,14 @@ def test_a_download_holds_what_was_typed_without_enter(visit):
         assert before[1] != len(listed) - 1 == fraud_counts(page.threshold())[1]
 
 
-def test_a_download_holds_priors_typed_without_enter(visit):
+def test_a_download_holds_priors_typed_without_enter_and_a_failed_one_is_forgotten(visit):
     page = visit("priors")
     page.upload(("example.csv", b"p0,p1,p2\n0.2,0.2,0.6\n"))
+    page.field("Training priors").fill("0 1 1")
+    page.click(page.page.get_by_role("button", name="Adjusted predictions"))
+    expect(page.main.get_by_role("alert")).to_contain_text("class '0' is 0")
     page.type("Training priors", "1 1 1")
+    assert not page.page.locator('[class*="st-key-delivery-"]').count()
     for priors, predicted in (("1 10 10", 0), ("10 1 10", 1)):
         page.field("Training priors").fill(priors)
         saved = pd.read_csv(io.BytesIO(page.download("Adjusted predictions")))

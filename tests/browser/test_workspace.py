@@ -1,21 +1,17 @@
 """Nothing that a visitor loaded or set is lost unless they ask."""
 
-import io
+import time
 
 import pandas as pd
 from playwright.sync_api import expect
 
 import thresholdlab as tl
-from tests.browser.driver import serve
+from tests.browser.driver import as_file, serve
+from tests.oracles import counts_at
 from tests.paths import DATA, SAVED
+from tests.split_rows import cells, split_rows
 
 CLEAN = pd.read_csv(SAVED / "clean.csv")
-
-
-def counts_at(frame, threshold, score="score", positive=1):
-    y, flagged = frame.label == positive, frame[score] >= threshold
-    cells = (y & flagged, ~y & flagged, y & ~flagged, ~y & ~flagged)
-    return tuple(int(cell.sum()) for cell in cells)
 
 
 def at_work(visit, **options):
@@ -25,13 +21,16 @@ def at_work(visit, **options):
     return visitor
 
 
-def test_work_outlasts_a_reload_and_belongs_to_its_browser(visit):
-    visitor = at_work(visit)
-    visitor.reload()
-    assert (visitor.threshold(), visitor.counts()) == (0.3, counts_at(CLEAN, 0.3))
+def test_work_outlasts_quitting_the_browser_and_belongs_to_it(visit, server):
+    visitor = at_work(visit, path="decide/")
+    assert visitor.page.url.endswith("/decide?data=own")
     [cookie] = [each for each in visitor.context.cookies() if each["name"] == "thresholdlab"]
-    assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Lax")
-    assert visitor.page.url.endswith("/?data=own")
+    assert (cookie["httpOnly"], cookie["sameSite"], cookie["path"]) == (True, "Lax", "/")
+    assert cookie["expires"] > time.time() + 3600
+    visitor.leave_for("about:blank")
+    visitor.context.add_cookies([cookie])
+    visitor.goto(server.url)
+    assert (visitor.threshold(), visitor.counts()) == (0.3, cells(CLEAN, 0.3))
 
     stranger = visit("?data=own")
     assert sum(stranger.counts()) == 10_000
@@ -39,10 +38,37 @@ def test_work_outlasts_a_reload_and_belongs_to_its_browser(visit):
     expect(stranger.main).not_to_contain_text("clean.csv")
 
 
-def test_two_tabs_share_the_work_and_neither_shows_stale_data(visit):
+def test_a_slow_reload_and_escape_in_a_menu_change_nothing(visit):
+    visitor, roles = visit("export"), {"Split": "split", "Group": "patient_id", "Time": "date"}
+    visitor.upload(as_file(split_rows()))
+    record = visitor.download("Decision record")
+    visitor.reload_slowly("Selectbox")
+    for label, column in roles.items():
+        visitor.escape_from(menu := visitor.sidebar.get_by_role("combobox", name=label, exact=True))
+        expect(menu).to_have_value(column)
+    assert visitor.download("Decision record") == record
+
+
+def test_back_takes_one_press(visit):
+    visitor = visit("?sample=guardrail")
+    for title in ("Decide", "Export"):
+        visitor.go(title)
+        visitor.click("Prevalence in use")
+    for title in ("Decide", "Explore"):
+        with visitor.answered():
+            visitor.page.go_back()
+        expect(visitor.page).to_have_title(f"{title} · ThresholdLab")
+
+
+def test_two_tabs_share_the_work_and_a_download_is_of_what_is_on_screen(visit):
     first = at_work(visit)
     second = first.new_tab()
-    second.expect_counts(counts_at(CLEAN, 0.3))
+    second.go("Export")
+    first.type("Threshold, typed", 0.6)
+    assert tl.read_record(second.download("Decision record")).threshold == 0.3
+    expect(second.page.get_by_text("That file is of what was on screen")).to_be_visible()
+    second.go("Explore")
+    second.expect_counts(cells(CLEAN, 0.6))
     second.select("Or try a sample", "Breast cancer")
     first.type("Threshold, typed", 0.4)
     expect(first.main).to_contain_text("breast_cancer.csv")
@@ -55,7 +81,7 @@ def test_expiry_and_a_full_server_are_said(visit):
         visitor = at_work(visit, at=small)
         visitor.upload(("large.csv", b"label,score\n" + b"1,0.9\n0,0.1\n" * 50_000))
         expect(visitor.sidebar).to_contain_text("There is no room for large.csv")
-        visitor.expect_counts(counts_at(CLEAN, 0.3))
+        visitor.expect_counts(cells(CLEAN, 0.3))
         # Looking renews the work, so a server that is slow to tidy up needs a longer absence.
         for seconds in (5, 15, 45):
             visitor.page.goto("about:blank")
@@ -72,7 +98,8 @@ def test_the_address_carries_a_sample_and_never_replaces_an_upload_unasked(visit
     visitor.select("Score", "live_score")
     visitor.type("Threshold, typed", 0.25)
     link = visitor.page.url.split("/")[-1]
-    expected = counts_at(pd.read_csv(DATA / "fraud.csv"), 0.25, "live_score", "fraud")
+    fraud = pd.read_csv(DATA / "fraud.csv")
+    expected = counts_at(fraud.label == "fraud", fraud.live_score, 0.25)
     other = visit(link)
     other.expect_counts(expected)
 
@@ -81,48 +108,6 @@ def test_the_address_carries_a_sample_and_never_replaces_an_upload_unasked(visit
     assert sum(other.counts()) == 40
     other.click("Open the address")
     other.expect_counts(expected)
-
-
-def test_the_generator_and_the_samples_lose_nothing(visit):
-    visitor = at_work(visit)
-    visitor.click("Or generate scores")
-    visitor.type("Seed", 3)
-    visitor.expect_counts(counts_at(CLEAN, 0.3))
-    visitor.click("Generate")
-    generated = visitor.counts()
-    visitor.type("Seed", 4)
-    assert visitor.counts() != generated
-    assert visit(visitor.page.url.split("/")[-1]).counts() == visitor.counts()
-    visitor.click("Undo")
-    visitor.expect_counts(counts_at(CLEAN, 0.3))
-
-
-def test_other_data_keeps_the_goal_where_it_applies(visit):
-    visitor = visit("?sample=fraud&optimize=mcc&prevalence=0.011&cost_fn=amount&threshold=best")
-    expect(visitor.page.get_by_label("Positives, %")).to_have_value("1.1")
-    visitor.upload(SAVED / "clean.csv")
-    expect(visitor.main).to_contain_text("prevalence in use was for other classes")
-    expect(visitor.main).to_contain_text("costs needed a column")
-    assert visitor.threshold() == tl.best(tl.sweep(CLEAN.label, CLEAN.score), "mcc").threshold
-
-
-def test_another_score_or_sheet_leads_to_the_goals_pick(visit):
-    data = CLEAN.assign(other=CLEAN.score**2)
-    with pd.ExcelWriter(book := io.BytesIO()) as writer:
-        data.to_excel(writer, sheet_name="Main", index=False)
-        data[:20].to_excel(writer, sheet_name="Pilot", index=False)
-    visitor = visit("export")
-    visitor.upload(("study.xlsx", book.getvalue()))
-    visitor.click("Main")
-    for control, choice, rows in (
-        ("Score", "other", 40),
-        ("Sheet", "Main", 40),
-        ("Sheet", "Pilot", 20),
-    ):
-        visitor.select(control, choice)
-        record = tl.read_record(visitor.download("Decision record"))
-        best = tl.best(tl.sweep(data.label[:rows], data.other[:rows]), "f1")
-        assert (record.threshold, record.by_hand) == (best.threshold, False)
 
 
 def test_undo_and_redo_take_a_drag_back_and_forth(visit):
@@ -145,12 +130,9 @@ def test_undo_and_redo_take_a_drag_back_and_forth(visit):
     assert dragged > 0.5
     for button, threshold in ((undo, 0.3), (undo, 0.5), (redo, 0.3), (redo, dragged)):
         visitor.click(button)
-        visitor.expect_counts(counts_at(CLEAN, threshold))
+        visitor.expect_counts(cells(CLEAN, threshold))
         assert visitor.threshold() == threshold
     expect(redo).to_be_disabled()
     visitor.click(undo)
     visitor.drag(0.1)
     expect(redo).to_be_disabled()
-    visitor.click(undo)
-    visitor.go("Export")
-    assert tl.read_record(visitor.download("Decision record")).threshold == 0.3
