@@ -1,6 +1,7 @@
 """Expected cost, budgets by the day, a new model at the old volume, and goals without labels."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -171,3 +172,18 @@ def test_a_limit_on_volume_needs_no_labels_and_other_goals_say_so():
     assert (pd.Series(each).groupby(rows.market).mean()).between(0.019, 0.02).all()
     with pytest.raises(tl.InputError, match="Without labels"):
         tl.decide(rows, require="recall>=0.9")
+
+
+def test_on_very_many_rows_the_offer_is_near_what_expected_cost_saves():
+    rng = np.random.default_rng(0)
+    p = rng.beta(0.5, 2, 250_000)
+    rows = {"label": rng.random(len(p)) < p, "score": p, "amount": rng.lognormal(2, 1.2, len(p))}
+    costs = {"cost_fn": "amount", "cost_fp": 5}
+    single = tl.decide(rows, **costs, n_resamples=20)
+    saved = (
+        1
+        - tl.decide(rows, **costs, expected_cost=True, n_resamples=0).metrics["cost"]
+        / single.metrics["cost"]
+    )
+    offered = re.search(r"which saves (\d+)%", " ".join(single.notes))
+    assert int(offered[1]) == pytest.approx(100 * saved, abs=1.5)

@@ -59,6 +59,8 @@ FOLDS = 5
 Given = Mapping[str, Any] | Sequence[Any]
 """Thresholds by name, or all of them in order."""
 
+_AMPLE = 20_000
+
 
 @takes_arrays
 def decide(
@@ -302,16 +304,25 @@ def with_outlook(
 
 def _saving_offer(record: Record, study: Study) -> Iterator[str]:
     """With costs by row: what deciding by expected cost would do on new rows."""
-    plan, cost = record.plan, record.expected.get("cost")
+    plan, cost, cases = record.plan, record.expected.get("cost"), study.cases
     if plan.expected_cost or not cost or plan.optimize != "cost" or not cost_columns(plan.costs):
         return
+    if record.review:
+        return
     try:
-        other = decide(
-            study.cases, plan, expected_cost=True, n_resamples=min(record.resamples, 200)
-        )
+        if sample := _ample_sample(cases):
+            plan = replace(plan, volume=plan.volume or study.curves.first.at(None).total)
+            lower, single = (
+                decide(sample, plan, expected_cost=each, n_resamples=0).metrics["cost"]
+                for each in (True, False)
+            )
+            lower = None if lower is None or not single else cost * lower / single
+        else:
+            other = decide(cases, plan, expected_cost=True, n_resamples=min(record.resamples, 200))
+            lower = other.expected.get("cost")
     except (InputError, GoalNotMetError):
         return
-    if record.review or (lower := other.expected.get("cost")) is None:
+    if lower is None:
         return
     gain = f", which saves {(cost - lower) / abs(cost):.0%}" if lower < cost else ", so no less"
     yield Message(
@@ -319,6 +330,16 @@ def _saving_offer(record: Record, study: Study) -> Iterator[str]:
         Option("expected_cost"),
         f", expect a cost of {number(lower)} on new rows against {number(cost)}{gain}.",
     )
+
+
+def _ample_sample(cases: Cases) -> Cases | None:
+    """Of very many rows, enough of each class for a tuned cost to be free of optimism."""
+    share = _AMPLE / max(min(cases.class_sizes), 1)
+    if share > 0.5 or cases.roles.count or cases.for_part(ALL).swept:
+        return None
+    part = cases.part
+    rows = np.flatnonzero(np.random.default_rng(0).random(len(part), np.float32) < share)
+    return cases.read_part(replace(part, rows=rows if part.rows is None else part.rows[rows]))
 
 
 def _resampled(
