@@ -15,10 +15,21 @@ from tests.browser.driver import PAGES, serve, wait_until
 from tests.paths import ROOT, SAVED
 
 
-def status_for(server, host, path="/"):
+def answer_to(server, headers, path="/"):
     with closing(http.client.HTTPConnection(server.url.removeprefix("http://"))) as connection:
-        connection.request("GET", path, headers={"Host": host})
-        return connection.getresponse().status
+        connection.request("GET", path, headers=headers)
+        with connection.getresponse() as response:
+            return response
+
+
+def status_for(server, host, path="/"):
+    return answer_to(server, {"Host": host}, path).status
+
+
+def test_a_browser_that_has_the_page_cached_still_gets_its_cookie(server):
+    tag = answer_to(server, {}).headers["etag"]
+    answer = answer_to(server, {"Accept": "text/html", "If-None-Match": tag})
+    assert answer.status == 304 and "thresholdlab=" in answer.headers["set-cookie"]
 
 
 def test_by_default_it_is_for_this_machine_only(server):

@@ -40,7 +40,8 @@ def test_work_outlasts_quitting_the_browser_and_belongs_to_it(visit, server):
 
 def test_a_slow_reload_and_escape_in_a_menu_change_nothing(visit):
     visitor, roles = visit("export"), {"Split": "split", "Group": "patient_id", "Time": "date"}
-    visitor.upload(as_file(split_rows()))
+    # So many rows that work in the background ends, and redraws the page, before the menus come.
+    visitor.upload(as_file(split_rows(size=21_000)))
     record = visitor.download("Decision record")
     visitor.reload_slowly("Selectbox")
     for label, column in roles.items():
