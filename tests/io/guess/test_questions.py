@@ -338,3 +338,15 @@ def test_vectors_that_may_be_sorted_by_rank_are_a_question():
     with pytest.raises(AmbiguousInputError, match="sorted by rank") as asked:
         read_scores(rows)
     assert read_scores(rows, **asked.value.answers[0].options).score == pytest.approx(risk)
+
+
+@pytest.mark.parametrize("names", ["0123", "abcd"])
+def test_a_class_whose_column_is_missing_is_named(names):
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=300)
+    p = rng.dirichlet(np.ones(4), 300) / 2 + np.eye(4)[y] * rng.random((300, 1))
+    p /= p.sum(axis=1, keepdims=True)
+    table = {"label": np.array([*names])[y]} | {f"p_{names[at]}": p[:, at] for at in range(3)}
+    with pytest.raises(AmbiguousInputError, match="but the scores are for") as asked:
+        read_scores(table)
+    assert asked.value.answers[0].options["ignore"] == names[3]

@@ -128,7 +128,8 @@ class Truth:
         """Whether the model made it: a cut of its score, or its first or second choice."""
         found, codes = self.found, self.found.truth.codes
         if found.scored:
-            columns = found.for_every_class
+            if not (columns := found.for_every_class):
+                return False
             rows = np.column_stack([c.vectors if c.is_vector else c.numbers for c in columns])
             is_top = rows == rows.max(axis=1, keepdims=True)
             tops = np.where(is_top.sum(axis=1) == 1, is_top.argmax(axis=1), ABSENT)

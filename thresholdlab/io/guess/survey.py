@@ -391,6 +391,8 @@ def _is_by_class(
         return is_scored
     # A lone p1 is for class 1, but beside p0 it is only the second of the classes 1 and 2.
     is_alone = all(c in model or not c.name[-1].isdigit() for c in family)
+    if len(model) > max(2, classes / 2):  # A class's column is missing.
+        return is_alone and is_scored and not np.any(sum(c.numbers for c in model) > 1.02)
     is_last = model[0].name[-1].isdigit() or set(stem) <= names.SCORE | {"class"}  # not top1_prob
     return (
         is_alone
