@@ -187,3 +187,9 @@ def test_on_very_many_rows_the_offer_is_near_what_expected_cost_saves():
     )
     offered = re.search(r"which saves (\d+)%", " ".join(single.notes))
     assert int(offered[1]) == pytest.approx(100 * saved, abs=1.5)
+
+
+def test_one_threshold_gives_no_review_zone_to_match():
+    rows = {"label": [0, 1] * 20, "score": np.linspace(0, 1, 40)}
+    with pytest.raises(tl.InputError, match="no review zone to match"):
+        tl.decide(rows, match=tl.decide(rows), review_cost=0.3)

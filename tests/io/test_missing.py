@@ -54,6 +54,37 @@ def test_a_case_with_no_score_is_never_flagged(command, tmp_path):
         tl.decide(scores, recalibrate="platt")
 
 
+@pytest.mark.parametrize("lower", [False, True])
+@pytest.mark.parametrize("per", [None, "shop"])
+@pytest.mark.parametrize(
+    "goal",
+    [
+        {},
+        {"cost_fn": 1000},
+        {"method": "stable"},
+        {"cost_fn": 1000, "method": "stable"},
+        {"threshold": 0.5},
+    ],
+    ids=str,
+)
+def test_no_search_flags_a_case_with_no_score_and_its_record_takes_its_own_rows(
+    lower, per, goal, tmp_path
+):
+    rng = np.random.default_rng(0)
+    y = rng.random(600) < 0.3
+    s = np.where(rng.random(600) < 0.15, np.nan, rng.beta(1 + y, 1))
+    rows = pd.DataFrame({"label": y, "score": s, "shop": rng.choice([*"abcd"], 600)})
+    scores = tl.read_scores(rows, missing_scores="misses", lower_is_positive=lower)
+    tl.decide(scores, per=per, resamples=0, **goal).save(path := tmp_path / "record.json")
+    record = tl.read_record(path)
+    flagged = (tl.apply(record, rows).decision == "flag").fillna(False).to_numpy(bool)
+    assert (record.counts.tp, record.counts.fp) == ((flagged & y).sum(), (flagged & ~y).sum())
+    assert tl.check(record, rows) and tl.check(record, rows.drop(columns="label"))
+    worse = tl.check(record, rows.assign(score=rows.score.where(rows.index % 2 == 0)))
+    [missing, _] = (each for each in worse.verdicts if each.kind == "missing")
+    assert missing.fails and missing.recorded == pytest.approx(np.isnan(s[y]).mean())
+
+
 def test_a_guarantee_says_which_rows_it_is_for():
     record = tl.decide(tl.read_scores(UNSCORED, missing_scores="drop"), **GUARANTEE)
     assert "guarantees are only for cases with one" in repr(record)

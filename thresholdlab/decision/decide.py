@@ -230,6 +230,8 @@ def matched(earlier: Record, study: Study, on: str = "flagged") -> Record:
         raise InputError(Option("match_on"), f" is flagged, fpr or recall, not {quoted(on)}.")
     if key != "flagged" and (earlier.rule.words is UNLABELLED or not curves.first.is_labelled):
         raise InputError(f"Matching {in_prose(metric(key))} needs labels, both then and now.")
+    if study.plan.has_zones != earlier.plan.has_zones:
+        raise InputError("The record has one threshold, so there is no review zone to match.")
     if bool(division.layout) != bool(before.layout):
         raise InputError("One of the record and these rows has many labels, and the other has not.")
 

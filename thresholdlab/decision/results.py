@@ -111,13 +111,14 @@ class Study:
     @cached_property
     def data(self) -> Data:
         cases, (positives, negatives) = self.cases, self.cases.class_sizes
+        has_gaps = cases.left_out or any(cases.unscored)
         return Data(
             name=cases.name,
             positives=positives,
             negatives=negatives,
             left_out=len(cases.left_out),
             digest=cases.digest,
-            unscored=cases.unscored if cases.left_out and not cases.unscored_by_part else None,
+            unscored=cases.unscored if has_gaps and not cases.unscored_by_part else None,
             part=cases.part_name,
             subjects=cases.curves.first.n_groups,
         )

@@ -19,7 +19,7 @@ from thresholdlab.core.uncertainty.intervals import Estimate, estimates, is_wors
 from thresholdlab.core.uncertainty.sizes import whole_group_effect
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.rule import Rule
-from thresholdlab.decision.verdicts import Kind, Outcome, Verdict, missing_share, recorded
+from thresholdlab.decision.verdicts import Kind, Outcome, Verdict, gaps, missing_share, recorded
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.copies import narrowed
@@ -119,6 +119,8 @@ def read_unlabelled(
     is_scored = np.zeros(len(table), bool)
     for rows, scores in by_part.values():
         is_scored[rows] |= ~np.isnan(scores)
+    are_misses = rule.columns.missing_scores == "misses"
+    is_scored |= are_misses
     left_out = LeftOut(np.flatnonzero(~is_scored), {})
     weights, counts = (
         None if not column else _spread(read_sizes(table, column, left_out, whole=whole), is_scored)
@@ -127,12 +129,14 @@ def read_unlabelled(
     times = read_times(table, str(roles.time), roles.day_first) if with_times else None
 
     def part(rows: Ints | slice, scores: Floats) -> Unlabelled:
-        is_known = ~np.isnan(scores)
+        is_unscored = np.isnan(scores)
+        is_known = ~is_unscored | are_misses
         weight, count, subject, time = (
             None if each is None else each[rows][is_known]
             for each in (weights, counts, subjects, times)
         )
         known = np.nan_to_num(scores[is_known])  # An infinite score ranks beyond the others.
+        known[is_unscored[is_known]] = np.inf if rule.lower_is_positive else -np.inf
         curve = sweep_rows(
             np.zeros(len(known), bool),
             known,
@@ -141,7 +145,7 @@ def read_unlabelled(
             groups=subject,
             lower_is_positive=rule.lower_is_positive,
         )
-        return Unlabelled(curve=curve, times=time, unscored=len(scores) - len(known))
+        return Unlabelled(curve=curve, times=time, unscored=int(is_unscored.sum()))
 
     return {name: part(*own) for name, own in by_part.items()}
 
@@ -158,10 +162,12 @@ def score_verdicts(record: Record, rows: Unlabelled, among: int, lacked: int) ->
     yield from _shifts(record, curve, _RISK / among)
     if rows.unscored:
         before, effect = (
-            (lacked, record.data.cases) if lacked else None,
+            gaps(lacked, record.data.cases, record.rule.columns) if lacked else None,
             whole_group_effect(curve.negatives),
         )
-        yield missing_share("", (rows.unscored, curve.cases), before, effect, tests=among)
+        yield missing_share(
+            "", gaps(rows.unscored, curve.cases, record.rule.columns), before, effect, tests=among
+        )
     if (size := effective_sizes(curve)[1]) < FEWEST_CASES:
         yield Verdict(kind="size", subject="", outcome="cannot tell", value=size)
 

@@ -32,6 +32,7 @@ from thresholdlab.core.uncertainty.sizes import SHARES, whole_group_effect
 from thresholdlab.core.uncertainty.totals import total_estimates
 from thresholdlab.decision.record import Number, Record
 from thresholdlab.io.formats.write import as_stored
+from thresholdlab.io.roles import Roles
 from thresholdlab.io.scores import Cases
 
 Outcome = Literal["passed", "failed", "cannot tell"]
@@ -338,14 +339,16 @@ def missing_scores(record: Record, cases: Cases) -> Iterator[Verdict]:
         ((curve.positive, curve.positives), (curve.negative, curve.negatives))
     ):
         if lacking := cases.unscored[side]:
-            then = (before[side], had[side]) if any(before) else None
-            yield missing_share(name, (lacking, scored.size), then, whole_group_effect(scored))
+            then = gaps(before[side], had[side], record.rule.columns) if any(before) else None
+            now = gaps(lacking, scored.size, cases.roles)
+            yield missing_share(name, now, then, whole_group_effect(scored))
     for name, lacking in cases.unscored_by_part.items():
         if lacking and (part := record.parts.get(name)):
-            then = (part.unscored, part.positives + part.negatives) if part.unscored else None
+            then = gaps(part.unscored, part.positives + part.negatives, record.rule.columns)
+            now = gaps(lacking, curves[name].cases, cases.roles)
             effect = whole_group_effect(curves[name].negatives)
             found = missing_share(
-                "", (lacking, curves[name].cases), then, effect, tests=len(curves)
+                "", now, then if part.unscored else None, effect, tests=len(curves)
             )
             yield replace(found, part=name)
 
@@ -384,6 +387,11 @@ def _shared_confidence(parts: int) -> float:
     normal = NormalDist()
     risk = normal.cdf(normal.inv_cdf((1 - BOUND_CONFIDENCE) / 2) / math.sqrt(2))
     return round(1 - 2 * normal.cdf(math.sqrt(2) * normal.inv_cdf(risk / parts)), 14)
+
+
+def gaps(lacking: int, counted: int, roles: Roles) -> tuple[int, int]:
+    """The cases without a score and with one. As misses, the first are among those counted."""
+    return lacking, counted - lacking * (roles.missing_scores == "misses")
 
 
 def missing_share(

@@ -205,7 +205,7 @@ def choose_models(space: Workspace) -> Lineup:
         space.set("models", tuple(columns))
 
     chosen = [name for name in chosen_models(scores) if name in options]
-    with st.container(gap="xsmall", width=440):
+    with st.container(gap="xsmall", width=340):
         bound(
             st.multiselect,
             "Models",

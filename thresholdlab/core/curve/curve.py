@@ -239,8 +239,8 @@ class Curve(Displayed):
     def rows_in(self, cell: str, threshold: float, *, limit: int = 1000) -> Ints:
         """Positions of up to `limit` rows in "tp", "fp", "fn" or "tn", from the threshold out."""
         positive, flagged = cell in ("tp", "fn"), cell in ("tp", "fp")
-        keys = (self.positives if positive else self.negatives).keys
-        cut = int(keys.searchsorted(self.oriented(threshold)))
+        tally = self.positives if positive else self.negatives
+        keys, cut = tally.keys, int(tally.cuts(self.oriented(threshold)))
         nearest = keys[cut : cut + limit] if flagged else keys[max(0, cut - limit) : cut]
         if not len(nearest):
             return np.array([], dtype=int)

@@ -157,8 +157,12 @@ class Tally:
     def total(self) -> float:
         return len(self.keys) if self.is_plain else self._from_top[-1].item()
 
-    def cuts(self, keys: Floats) -> Ints:
-        return self.keys.searchsorted(keys)
+    def cuts(self, keys: Any) -> Ints:
+        """How many entries each key passes. Those at -inf have no score, and always pass."""
+        cuts = self.keys.searchsorted(keys)
+        if len(self.keys) and self.keys[0] == -np.inf:
+            return np.maximum(cuts, self.keys.searchsorted(-np.inf, "right"))
+        return cuts
 
     def flagged(self, cuts: Ints) -> Numbers:
         """The mass from each cut upwards."""

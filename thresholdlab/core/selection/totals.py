@@ -308,8 +308,8 @@ def _fallback(joint: JointGoal, curve: Curve, at: int) -> Floats:
 def _around(curve: Curve, key: float) -> tuple[float, float]:
     """`Ranking.neighbours` for one key, without the overhead of arrays."""
     below, above = -np.inf, np.inf
-    for keys in (curve.positives.keys, curve.negatives.keys):
-        cut = keys.searchsorted(key)
+    for tally in (curve.positives, curve.negatives):
+        keys, cut = tally.keys, int(tally.cuts(key))
         below = max(below, keys[cut - 1]) if cut else below
         above = min(above, keys[cut]) if cut < len(keys) else above
     return below, above

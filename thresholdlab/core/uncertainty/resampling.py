@@ -170,7 +170,7 @@ def _edges(curve: Curve, focus: float | None) -> Floats:
 
 def _bins(tally: Tally, edges: Floats, spacing: int = 1) -> Ints:
     """The bin of each entry, times `spacing`."""
-    lengths = np.diff(tally.cuts(edges), append=len(tally.keys))
+    lengths = np.diff(tally.keys.searchsorted(edges), append=len(tally.keys))
     return np.repeat(np.arange(len(edges)) * spacing, lengths)
 
 
@@ -180,7 +180,7 @@ def _buckets(costs: ClassCosts, edges: Floats) -> Buckets:
         return _one_a_case(costs, _bins(tally, edges))
     if (weight := even_weight(tally)) is None or costs.varies:
         return _merged(costs, _by_influence(costs, _bins(tally, edges, _LEVELS)))
-    cuts = np.append(tally.cuts(edges), len(tally.keys))
+    cuts = np.append(tally.keys.searchsorted(edges), len(tally.keys))
     bins = np.flatnonzero(np.diff(cuts))
     sizes = np.diff(cuts)[bins] if tally.cases is None else np.add.reduceat(tally.cases, cuts[bins])
     weights = None if tally.weights is None else np.full(len(bins), weight)
