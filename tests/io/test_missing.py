@@ -191,3 +191,19 @@ def test_a_guarantee_holds_or_is_not_given(how):
         given, broken = given + 1, broken + (recall_in_use(how, record.threshold) < 0.8)
     assert broken <= 17  # 10 are expected at most, and 18 or more have a probability of 1%
     assert given > draws / 2 or "labels" in how
+
+
+def test_a_case_with_no_score_has_no_expected_saving():
+    rng = np.random.default_rng(0)
+    p = rng.random(2000)
+    rows = pd.DataFrame(
+        {"label": rng.random(2000) < p, "score": p, "amount": rng.integers(0, 3, 2000) * 9}
+    )
+    rows.loc[rows.score < 0.02, "score"] = np.nan
+    scores = tl.read_scores(rows, missing_scores="misses")
+    record = tl.decide(scores, cost_fn="amount", cost_fp=5, expected_cost=True, threshold=-9)
+    assert (
+        record.matrix.flagged
+        == rows.score.count()
+        == tl.apply(record, rows).decision.eq("flag").sum()
+    )

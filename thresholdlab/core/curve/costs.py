@@ -86,7 +86,10 @@ def by_saving(curve: Curve, costs: Costs) -> Curve:
     if curve.lower_is_positive or not curve.is_probability:
         raise InputError(Option("expected_cost"), " needs probabilities. Recalibrate the scores.")
     is_used = rows.positives | rows.negatives
-    keys = expected_saving(rows.keys.astype(np.float64), costs, lambda name: column(name, is_used))
+    is_scored = rows.keys > -np.inf
+    probability = np.where(is_scored, rows.keys.astype(np.float64), 0)
+    keys = expected_saving(probability, costs, lambda name: column(name, is_used))
+    keys[~is_scored] = -np.inf
     tallies, orders = [], {}
     for side, tally in ((True, curve.positives), (False, curve.negatives)):
         order = rows.order(positive=side)
