@@ -107,7 +107,7 @@ def test_on_a_phone_the_boundary_the_answer_and_a_question_are_in_view(visit):
     expect(page.page.locator(".st-key-answer .tl-lead-text")).to_be_in_viewport(ratio=1)
     page.page.get_by_test_id("stExpandSidebarButton").click()
     page.upload(("scores.csv", b"score\n0.1\n0.7\n"))
-    expect(page.sidebar).to_have_attribute("aria-expanded", "false")
+    expect(page.sidebar).to_have_attribute("data-collapsed", "true")
 
 
 def test_beta_keeps_the_keyboards_focus(visit):

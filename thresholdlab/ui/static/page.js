@@ -75,7 +75,7 @@ history.pushState = (state, title, address) => {
 let question;
 function uncoverQuestion() {
   const [before, now] = [question, (question = document.querySelector('[class*="st-key-question-"], .st-key-second-file-question'))];
-  const sidebar = document.querySelector('[data-testid="stSidebar"][aria-expanded="true"]');
+  const sidebar = document.querySelector('[data-testid="stSidebar"][data-collapsed="false"]');
   if (now && now !== before && innerWidth < 768) sidebar?.querySelector('[data-testid="stSidebarCollapseButton"] button')?.click();
 }
 
