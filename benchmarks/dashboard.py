@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -129,7 +130,9 @@ def many_labels(visit: Visit, folder: Path, labels: int = 1000, rows: int = 10_0
     visit.page.evaluate(STOPWATCH)
     found = dragging(visit)
     pick = timed(visit, visit.page.get_by_role("rowheader", name="topic3", exact=True).click)
-    detail = f"release: {found['release']:,.0f}; picking a label: {pick:,.0f}"
+    others = {"release": found["release"], "picking a label": pick}
+    others |= {page: timed(visit, partial(visit.go, page)) for page in ("Decide", "Export")}
+    detail = "; ".join(f"{name}: {taken:,.0f}" for name, taken in others.items())
     title = f"Median frame while dragging: {labels:,} labels of {rows:,} rows"
     return Result(title, found["frame"], "ms", detail=detail)
 
@@ -137,6 +140,7 @@ def many_labels(visit: Visit, folder: Path, labels: int = 1000, rows: int = 10_0
 def measure(visit: Visit, path: Path) -> dict[str, float | dict[str, float]]:
     found: dict = {"upload": timed(visit, lambda: visit.upload(path))} | dragging(visit)
     found["Explore"] = {name: timed(visit, act) for name, act in explore_controls(visit).items()}
+    found["list a cell's rows"] = found["Explore"]["list a cell's rows"]
     found["open Decide"] = timed(visit, lambda: visit.go("Decide"))
     found["Decide"] = {name: timed(visit, act) for name, act in decide_controls(visit).items()}
     for title in ("Compare", "Calibration", "Export"):

@@ -206,7 +206,7 @@ def test_score_follows_the_goal_so_a_search_picks_the_cheaper_model():
     [
         VotingClassifier([("a", MODEL), ("b", GaussianNB())], voting="soft"),
         StackingClassifier([("a", MODEL)], cv=2),
-        GridSearchCV(MODEL, {"C": [1.0]}, cv=GroupKFold(2)),
+        GridSearchCV(MODEL, {"max_iter": [200]}, cv=GroupKFold(2)),
     ],
 )
 def test_weights_and_groups_reach_an_ensemble_or_a_search(inner):
