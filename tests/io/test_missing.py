@@ -207,3 +207,12 @@ def test_a_case_with_no_score_has_no_expected_saving():
         == rows.score.count()
         == tl.apply(record, rows).decision.eq("flag").sum()
     )
+
+
+def test_many_cases_with_no_score_keep_their_own_costs():
+    rng = np.random.default_rng(0)
+    y, s, amount = rng.random(60_000) < 0.5, rng.random(60_000), rng.random(60_000)
+    s[amount > 0.9] = np.nan
+    scores = tl.read_scores({"label": y, "score": s, "amount": amount}, missing_scores="misses")
+    record = tl.decide(scores, cost_fn="amount", cost_fp=0, threshold=0.5)
+    assert record.metrics["cost"] == pytest.approx(amount[y & ~(s >= 0.5)].sum())

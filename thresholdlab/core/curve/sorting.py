@@ -17,6 +17,7 @@ Second = TypeVar("Second")
 THREADED_FROM = 100_000
 PACKED_FROM = 20_000
 _BLOCK = 32_768
+_LOWEST = np.finfo(np.float64).min
 
 
 def both(
@@ -68,7 +69,7 @@ def sorted_members(values: Floats, is_member: Bools) -> Floats:
 
 
 def sorted_with_order(values: Floats) -> tuple[Floats, Ints]:
-    """Finite float64 values ascending, and the position each came from.
+    """Float64 values below infinity, ascending, and the position each came from.
 
     `sort` is several times as fast as `argsort`, so each position rides in its value's last bits.
     """
@@ -76,7 +77,8 @@ def sorted_with_order(values: Floats) -> tuple[Floats, Ints]:
         order = np.argsort(values)
         return values[order], order
     bits = len(values).bit_length()
-    packed = values.view(np.int64) & (-1 << bits)
+    packed = np.maximum(values, _LOWEST).view(np.int64)  # -inf has no bits to lend
+    packed &= -1 << bits
     packed |= np.arange(len(values), dtype=np.min_scalar_type(-len(values)))
     packed.view(np.float64).sort()
     order = packed & ((1 << bits) - 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -272,7 +273,7 @@ class CostTable:
         reviewed = self.flagged[lower] - self.flagged[upper]
         return self.positive_cost[lower] + self.negative_cost[upper] + self.review_cost * reviewed
 
-    @property
+    @cached_property
     def rounding(self) -> float:
         return ROUNDING * float(np.abs(self.positive_cost).max() + np.abs(self.negative_cost).max())
 
@@ -317,7 +318,13 @@ def _candidates(curve: Curve, coarse: CostTable, capacity: float) -> Floats:
     )
     is_open = np.zeros(len(positives), dtype=bool)
     ends = coarse.flagged.searchsorted(coarse.flagged[1:] + capacity, side="right")
-    for gap, end in enumerate(np.minimum(ends, len(is_open))):
+    ends = np.minimum(ends, len(is_open))
+    # Most gaps lose even with their cheapest partner, by far more than rounding.
+    partners = positives + coarse.review_cost * coarse.flagged[:-1]
+    least = partners[_window_argmin(partners, ends - 1)] - coarse.review_cost * coarse.flagged[1:]
+    slack = 100 * (coarse.rounding + ROUNDING * np.abs(partners).max())
+    for gap in np.flatnonzero(negatives + least <= to_beat + slack):
+        end = ends[gap]
         fewest = np.maximum(coarse.flagged[gap:end] - coarse.flagged[gap + 1], 0)
         saving = (to_beat - negatives[gap]) - positives[gap:end] - coarse.review_cost * fewest
         could_win = saving >= np.where(fewest <= reviewed, -coarse.rounding, coarse.rounding)
