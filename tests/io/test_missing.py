@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm
+from sklearn.metrics import roc_auc_score
 
 import thresholdlab as tl
 from tests.paths import FAULTS
@@ -46,6 +47,7 @@ def test_a_case_with_no_score_is_never_flagged(command, tmp_path):
         record = tl.decide(scores, resamples=20, **options)
         caught = ((tl.apply(record, rows).decision == "flag") & (rows.label == 1)).sum()
         assert (record.counts.tp, record.counts.fn) == (caught, 60 - caught)
+        assert record.threshold_interval[0] is not None
     record.save(tmp_path / "record.json")
     assert tl.check(tmp_path / "record.json", rows).now.counts == record.counts
     assert "never flagged" in command("report", tmp_path / "record.json", UNSCORED, "-o", "-").out
@@ -216,3 +218,16 @@ def test_many_cases_with_no_score_keep_their_own_costs():
     scores = tl.read_scores({"label": y, "score": s, "amount": amount}, missing_scores="misses")
     record = tl.decide(scores, cost_fn="amount", cost_fp=0, threshold=0.5)
     assert record.metrics["cost"] == pytest.approx(amount[y & ~(s >= 0.5)].sum())
+
+
+def test_models_that_lack_different_scores_are_compared_on_all_rows():
+    rng = np.random.default_rng(0)
+    y = rng.random(3000) < 0.4
+    both = {
+        name: np.where(rng.random(3000) < 0.1, np.nan, rng.normal(2.0 * y))
+        for name in ("score", "old_score")
+    }
+    scores = tl.read_scores({"label": y, **both}, missing_scores="misses")
+    found = tl.compare_models({name: scores.for_model(name).curve for name in both}, "f1").duel()
+    first, second = (roc_auc_score(y, np.nan_to_num(each, nan=-99)) for each in both.values())
+    assert found.auc.difference == pytest.approx(first - second)

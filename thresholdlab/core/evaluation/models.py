@@ -311,7 +311,7 @@ def _rank_alike(a: Curve, b: Curve) -> bool:
 def _edges(curve: Curve, point: Point) -> Floats:
     """A few dozen keys from the lowest upwards, closest together around the pick."""
     key = curve.ranking.neighbours(np.array([curve.oriented(point.threshold)]))[1]
-    found = [key[key < np.inf], curve.ranking.landmarks[-1:]]
+    found = [key[key < np.inf], np.minimum(curve.positives.keys[:1], curve.negatives.keys[:1])]
     for tally, size in zip((curve.positives, curve.negatives), class_sizes(curve), strict=True):
         share = tally.flagged(tally.cuts(key)) / tally.total
         steps = _STEPS * (np.sqrt(share * (1 - share) / size) + 1 / size)

@@ -187,10 +187,11 @@ def bootstrap(
     fixed = intervals(curve, point.threshold, key, confidence=confidence)[key]
     ends = corrections.less_optimism(fixed.low, point[key], fixed.high, expected[key])
     where = _percentiles(thresholds, tail).including(point.threshold)
+    where = where if select else _best_threshold_interval(binned, goal, where, confidence)
     return Bootstrap(
         auc=auc,
         point=point,
-        threshold=where if select else _best_threshold_interval(binned, goal, where, confidence),
+        threshold=_among_scores(curve, where),
         value=Interval(*ends.clip(*goal.metric.bounds).tolist()),
         on_these_rows=point[key],
         expected=expected[key],
@@ -257,6 +258,14 @@ def _best_threshold_interval(
     sizes = class_sizes(curve)
     keys = corrections.furthest_picks(curve, goal, binned.edges, sizes, lowest, confidence)
     return picks.including(*curve.thresholds(np.array(keys)))
+
+
+def _among_scores(curve: Curve, where: Interval) -> Interval:
+    """A resample's pick can fall on the cases with no score, which stand below every threshold."""
+    last = curve.point(-np.inf).threshold
+    return Interval(
+        *(last if curve.oriented(end) == -np.inf else end for end in (where.low, where.high))
+    )
 
 
 def _auc_interval(curve: Curve, aucs: list[float], confidence: float) -> Interval:
