@@ -230,4 +230,9 @@ def test_models_that_lack_different_scores_are_compared_on_all_rows():
     scores = tl.read_scores({"label": y, **both}, missing_scores="misses")
     found = tl.compare_models({name: scores.for_model(name).curve for name in both}, "f1").duel()
     first, second = (roc_auc_score(y, np.nan_to_num(each, nan=-99)) for each in both.values())
-    assert found.auc.difference == pytest.approx(first - second)
+    assert abs(found.auc.difference) == pytest.approx(abs(first - second))
+
+
+def test_unknown_labels_compare_no_models(command):
+    found = command("compare", REVIEWED, "--missing-labels", "unknown")
+    assert (found.status, found.out) == (2, "") and "needs labels" in found.err

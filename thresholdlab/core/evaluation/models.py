@@ -176,6 +176,8 @@ def compare_models(
 ) -> ModelComparison:
     """Rank models of the same rows by a goal, each at its own best threshold."""
     check_model_count(len(curves))
+    if not all(curve.is_labelled for curve in curves.values()):
+        raise InputError("Comparing needs labels, for all rows or for a sample of them.")
     plan = as_plan(optimize, require)
     curves = {name: plan.apply(curve) for name, curve in curves.items()}
 
