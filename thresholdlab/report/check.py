@@ -46,9 +46,11 @@ OUTCOMES = {"passed": "ok", "failed": "FAILED", "cannot tell": "CANNOT TELL"}
 def opening(result: Check) -> list[str]:
     """What the thresholds do on the new data: as it is, and then at any recorded prevalence."""
     if result.now is None:
+        had_labels = result.record.rule.columns.is_labelled
+        why = "Labels are absent" if had_labels else "The record was made without labels"
         return [
             f"{result.record.rule}. On {result.name}, {counted(result.cases, 'case')}:",
-            "Labels are absent, so this tests only whether the scores look as recorded. It cannot "
+            f"{why}, so this tests only whether the scores look as recorded. It cannot "
             "show that the goal is still met.",
         ]
     records = filter(None, (result.as_sampled, result.now))
