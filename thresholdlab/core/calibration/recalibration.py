@@ -225,7 +225,7 @@ def check_can_fit(curve: Curve, method: str) -> None:
 def fit_tallies(curve: Curve, method: str, positives: Tally, negatives: Tally) -> ProbabilityMap:
     """The map fitted to some of a curve's cases."""
     tallies = positives, negatives
-    if any(np.isneginf(tally.keys[:1]).any() for tally in tallies):
+    if any(tally.unscored for tally in tallies):
         drop = Option("missing_scores", "drop")
         raise InputError("Cases with no score have no probability. Leave them out with ", drop, ".")
     scaled = list(zip(tallies, curve.scale, strict=True))

@@ -157,12 +157,16 @@ class Tally:
     def total(self) -> float:
         return len(self.keys) if self.is_plain else self._from_top[-1].item()
 
+    @property
+    def unscored(self) -> int:
+        """How many entries have no score. They come first, at -inf."""
+        has_any = len(self.keys) and self.keys[0] == -np.inf
+        return int(self.keys.searchsorted(-np.inf, "right")) if has_any else 0
+
     def cuts(self, keys: Any) -> Ints:
-        """How many entries each key passes. Those at -inf have no score, and always pass."""
+        """How many entries each key passes. The unscored always pass."""
         cuts = self.keys.searchsorted(keys)
-        if len(self.keys) and self.keys[0] == -np.inf:
-            return np.maximum(cuts, self.keys.searchsorted(-np.inf, "right"))
-        return cuts
+        return np.maximum(cuts, unscored) if (unscored := self.unscored) else cuts
 
     def flagged(self, cuts: Ints) -> Numbers:
         """The mass from each cut upwards."""
@@ -227,9 +231,9 @@ class Ranking:
     def landmarks(self) -> Floats:
         """A few thousand candidates, evenly spread within each class; all of a small sample's."""
         picks = []
-        for keys in (self.positives.keys, self.negatives.keys):
-            scored = keys[keys.searchsorted(-np.inf, "right") :]
-            picks += [scored[:: max(1, len(keys) // _LANDMARKS_A_CLASS)], keys[-1:]]
+        for tally in (self.positives, self.negatives):
+            step = max(1, len(tally.keys) // _LANDMARKS_A_CLASS)
+            picks += [tally.keys[tally.unscored :: step], tally.keys[-1:]]
         return _descending(*picks)
 
     @property
