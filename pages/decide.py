@@ -6,6 +6,7 @@ from thresholdlab.board.panels import View
 from thresholdlab.charts.compare import sensitivity
 from thresholdlab.charts.tradeoffs import PR_MEANING, ROC_MEANING
 from thresholdlab.core.curve.vocabulary import in_prose
+from thresholdlab.core.selection.parts import unmet
 from thresholdlab.core.selection.sensitivity import cost_sensitivity, prevalence_sensitivity
 from thresholdlab.core.text import CLINICAL_KEYS, in_terms, is_clinical
 from thresholdlab.decision.record import Record
@@ -76,9 +77,8 @@ def answer(space: Workspace) -> Record | None:
             st.button(label, on_click=space.follow_plan, size="small")
     with body:
         say(summary.reason(record))
-        results_table(
-            summary.beside(record, None if is_at_answer(space) else current_record(space))
-        )
+        in_use = None if is_at_answer(space) else current_record(space)
+        results_table(summary.beside(record, in_use, is_met=not unmet(space.points, record.plan)))
         if verdict := summary.verdict(record):
             notice(verdict, "info" if record.winner == "each" else "warning")
         record_remarks(record, besides=verdict)

@@ -5,7 +5,7 @@ import math
 import streamlit as st
 
 from thresholdlab.board.choice import F_BETA, GOALS, goal_labels
-from thresholdlab.board.content import is_repeat, is_rescaled
+from thresholdlab.board.content import is_repeat
 from thresholdlab.board.panels import View, usual_lines, usual_tiles
 from thresholdlab.charts.stops import scales_for
 from thresholdlab.core.curve.curve import Curve
@@ -76,7 +76,7 @@ def all_metrics(curve: Curve, point: Point) -> None:
     names = names if curve.words is FLAGGING else dict.fromkeys(curve.words.keys)
     keys = [name for name in names if not is_repeat(name, names, point)]
     ranges = intervals(curve, point.threshold, keys)
-    if is_rescaled(curve):
+    if curve.is_rescaled:
         say(f"{setting(curve.prevalence, curve.volume)}the counts below are rescaled.", "small")
     numbers = {cell: number(getattr(point, cell)) for cell in CELLS} | {"prior": f"{point.prior:g}"}
     rows = []

@@ -9,7 +9,6 @@ from thresholdlab.report import priors as report
 from thresholdlab.ui.priors import (
     Priors,
     arithmetic,
-    ask_about_priors,
     before_and_after,
     download,
     file_controls,
@@ -20,7 +19,7 @@ from thresholdlab.ui.priors import (
     send_to_explore,
     shares,
 )
-from thresholdlab.ui.widgets import notice, say
+from thresholdlab.ui.widgets import ask, notice, say
 from thresholdlab.ui.wording import for_page
 
 
@@ -60,19 +59,18 @@ def class_priors(state: Priors) -> None:
 
 def verdict(state: Priors) -> FileAdjustment | None:
     if state.question:
-        ask_about_priors(state, state.question)
+        ask(state.question, state.settle, key="prior")
     if state.is_stand_in:
         whose = "classes" if state.predictions.card else "probabilities"
         notice(
             f"The training priors are a stand-in, taken from these rows' own {whose}. Type how "
-            f"many "
-            "of each class the model learnt from, or count them from a file of labels."
+            "many of each class the model learnt from, or count them from a file of labels."
         )
     try:
         return state.adjustment
     except AmbiguousInputError as doubt:
         if not state.question:
-            ask_about_priors(state, doubt)
+            ask(doubt, state.settle, key="prior")
     except InputError as problem:
         notice(problem, "error")
     return None

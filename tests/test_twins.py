@@ -232,3 +232,16 @@ def test_each_part_gets_the_review_zone_that_it_would_alone():
     record = tl.decide(rows, per="market", **targets)
     for name, own in rows.groupby("market"):
         assert record.rule.each[name] == tl.decide(own, n_resamples=0, **targets).rule.thresholds
+
+
+@pytest.mark.parametrize("options", [{}, {"recalibrate": "platt"}, {"per": "market"}])
+def test_a_record_knows_its_rows_in_any_order_and_to_the_last_bit_but_no_others(options):
+    rng = np.random.default_rng(0)
+    y = np.arange(400) < 100
+    rows = pd.DataFrame({"label": y, "score": rng.beta(2 + 2 * y, 3), "market": [*"ab"] * 200})
+    record = tl.decide(rows, n_resamples=0, **options)
+    nudged = rows.assign(score=np.nextafter(rows.score, 1))
+    for same in rows.sample(frac=1, random_state=0), nudged:
+        assert tl.check(record, same).is_own_data
+        assert "applied unchanged" not in tl.html_report(record, same)
+    assert not tl.check(record, rows.assign(score=rng.beta(2 + 2 * y, 3))).is_own_data

@@ -27,7 +27,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, has_fit_param
 
 from thresholdlab.core.arrays import Floats, Numbers, as_vector, as_weights
 from thresholdlab.core.classes import split_classes
-from thresholdlab.core.curve.curve import sweep, sweep_rows
+from thresholdlab.core.curve.curve import Curve, sweep, sweep_rows
 from thresholdlab.core.curve.metrics import CELLS, MetricName, metric
 from thresholdlab.core.curve.parts import Curves, sweep_labels
 from thresholdlab.core.curve.tally import group_codes
@@ -188,9 +188,16 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         options["groups"] = held_out(groups, "groups")
         columns = {name: held_out(values, name) for name, values in by_row.items()}
         if self.pos_label_ is None:
-            self._choose_each(labels[rows], scores, options, self._unlearned(labels, splits))
+            curves = sweep_labels(labels[rows], scores, **options)
+            self._choose(replace(curves, untuned=self._unlearned(labels, splits)))
         else:
-            self._choose(labels[rows], scores, options, columns)
+            curve = sweep(labels[rows], scores, pos_label=self.pos_label_, **options)
+            self._choose(_with_columns(curve, columns))
+        is_positive = labels[rows] == self.pos_label_
+        self._mean_costs = {
+            name: float(costs[is_positive == (name in ("cost_tp", "cost_fn"))].mean())
+            for name, costs in columns.items()
+        }
         return self
 
     def predict(self, X: Any) -> Numbers:
@@ -241,7 +248,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             flags = (self.predict(X) == self.pos_label_).astype(np.float64)
             curve = sweep_rows(column_or_1d(labels) == self.pos_label_, flags, weights)
             columns = {name: as_vector(cost, name, len(flags)) for name, cost in by_row.items()}
-            curves = Curves.of(replace(curve, column=partial(_column, columns)))
+            curves = _with_columns(curve, columns)
         points, goal = assumed(curves, plan).at(1.0, average=plan.average), plan.goal.metric
         value = points[goal.key] / (points.summed.total if goal.style == "amount" else 1)
         return value if goal.higher_is_better else -value
@@ -359,27 +366,14 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             )
         return splits, held_out_scores(models, splits, X, self.pos_label_)
 
-    def _choose(
-        self, labels: Numbers, scores: Floats, options: dict[str, Any], columns: dict[str, Floats]
-    ) -> None:
-        curve = sweep(labels, scores, pos_label=self.pos_label_, **options)
-        self.curve_: Any = self.plan_.apply(replace(curve, column=partial(_column, columns)))
-        self.threshold_: Any = self.plan_.choose(self.curve_).flag.threshold
-        is_positive = labels == self.pos_label_
-        self._mean_costs = {
-            name: float(costs[is_positive == (name in ("cost_tp", "cost_fn"))].mean())
-            for name, costs in columns.items()
-        }
-
-    def _choose_each(
-        self, labels: Numbers, scores: Floats, options: dict[str, Any], untuned: tuple[str, ...]
-    ) -> None:
-        self.curve_ = replace(sweep_labels(labels, scores, **options), untuned=untuned)
-        self.threshold_, self._mean_costs = choose_each(self.curve_, self.plan_).thresholds, {}
-        if untuned:
+    def _choose(self, curves: Curves) -> None:
+        points = choose_each(curves, self.plan_)
+        self.curve_: Any = points.curves.whole or points.curves
+        self.threshold_: Any = points.thresholds if curves.noun else points.thresholds.item()
+        if curves.untuned:
             self._account += (
-                f" The shared threshold applies to {listed(untuned)}, where a model was scored on "
-                "a class that it never saw."
+                f" The shared threshold applies to {listed(curves.untuned)}, where a model was "
+                "scored on a class that it never saw."
             )
 
     def _unlearned(self, labels: Numbers, splits: list[TrainTest]) -> tuple[str, ...]:
@@ -406,6 +400,10 @@ def _costs_by_row(costs: Any) -> dict[str, Any]:
     if unknown := set(cells) - set(CELLS):
         raise InputError(f"costs has the keys {', '.join(CELLS)}, and not {min(unknown)!r}.")
     return {f"cost_{cell}": costs[cell] for cell in cells}
+
+
+def _with_columns(curve: Curve, columns: dict[str, Floats]) -> Curves:
+    return Curves.of(replace(curve, column=partial(_column, columns)))
 
 
 def _column(columns: dict[str, Floats], name: str, _needed: Any) -> Floats:

@@ -183,6 +183,8 @@ def test_a_label_has_two_bars_and_export_decides_as_they_do(visit, comments, app
             you.threshold(),
             f"{caught / comments[NAMES].sum().sum():.1%}",
         )
+        row = you.page.locator('.tl-parts [aria-selected="true"] [role=gridcell]')
+        assert tuple(map(float, row.all_inner_texts()[1:3])) == bars()
         you.release()
         you.expect_counts(upper[:2] + lower[2:])
     cuts["spam"] = bars()

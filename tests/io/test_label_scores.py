@@ -103,10 +103,8 @@ def test_a_stored_layout_reads_rows_without_truth(name):
     layout = msgspec.json.decode(msgspec.json.encode(data.label_scores.layout), type=LabelLayout)
     table = read_table(data.table.data.drop_columns(list(layout.truth)))
     if layout.form == "long":
-        labels, scores = layout.read_long(table)
-        assert (labels.tolist(), scores.tolist()) == ([0, 1, 2] * 80, S.ravel().tolist())
-    else:
-        assert layout.read(table).tolist() == S.tolist()
+        table, layout = layout.widened(table, is_labelled=False)
+    assert layout.read(table).tolist() == S.tolist()
 
 
 @pytest.mark.parametrize("blank", [np.nan, -1])

@@ -62,7 +62,10 @@ def spelled_out(decisions):
 
 def assert_same_rows(found, recorded):
     assert found["counts"] == pytest.approx(recorded["counts"])
-    assert found["data"]["digest"] == recorded["data"]["digest"]
+    assert found["auc"] == pytest.approx(recorded["auc"])
+    # Processors differ in the last bit of exp and log, and so in the digest of what those give.
+    if not (found.get("recalibration") or (found.get("decoding") or {}).get("logits")):
+        assert found["data"]["digest"] == recorded["data"]["digest"]
     if recorded.get("review"):
         assert found["review"]["counts"] == pytest.approx(recorded["review"]["counts"])
 
@@ -95,6 +98,7 @@ def test_a_record_finds_its_counts_in_its_data(root, name, entry, command, monke
     found, recorded = result.json, stored(path)
     assert found, result.err
     assert_same_rows(found, recorded)
+    assert not any(verdict["kind"] in ("goal", "auc") for verdict in found["verdicts"])  # own rows
     assert list(found.get("parts", {})) == list(recorded.get("parts", {}))
     for part, own in recorded.get("parts", {}).items():
         assert found["parts"][part]["counts"] == pytest.approx(own["counts"]), part

@@ -162,10 +162,6 @@ def sentence(curve: Curve, text: str) -> list[str]:
     return [vocabulary.setting(curve.prevalence, curve.volume) + parts[0], *parts[1:]]
 
 
-def is_rescaled(curve: Curve) -> bool:
-    return (curve.prevalence, curve.volume) != (None, None)
-
-
 def unscaled_sentence(actions: Sequence[Action]) -> list[str]:
     """The counts as they are in the data, for when the board's are rescaled."""
     cells = [_ZONE_CELLS[zone][side] for side in _SIDES for zone in ("flag", "pass")]
@@ -222,7 +218,7 @@ def matrix(curve: Curve, actions: Sequence[Action]) -> dict[str, Any]:
     rows, words = class_rows(curve, actions)[not curve.is_labelled :], curve.words
     names = {"flag": words.flag, "review": "review", "pass": words.passes}
     headings = [names[zone].title() for zone in _zones(curve, actions)]
-    rescaled = ", rescaled" if is_rescaled(curve) else ""
+    rescaled = ", rescaled" if curve.is_rescaled else ""
     if "review" in actions:
         return {"title": f"Zones{rescaled}", "columns": headings, "rows": rows}
     for row in () if words.cell_meanings else rows:

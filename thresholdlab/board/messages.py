@@ -131,7 +131,7 @@ class _Parts:
             "hasBest": view.shows("best"),
             "arrangement": view.arrangement,
             "sentence": content.sentence(curve, sentence),
-            "unscaled": content.is_rescaled(curve) and content.unscaled_sentence(actions),
+            "unscaled": curve.is_rescaled and content.unscaled_sentence(actions),
             "matrix": content.matrix(curve, actions),
             "tiles": tiles,
             "panels": self._panels(),
@@ -167,7 +167,7 @@ class _Parts:
 
         lines = self.view.lines if "metrics" in self.view.panels else ()
         columns = counted(stops, [*self.view.tiles, *lines, self.goal.metric.key])
-        if content.is_rescaled(stops.curve):
+        if stops.curve.is_rescaled:
             real = counted(replace(stops, curve=stops.curve.with_prevalence(None)), [])
             columns |= {content.UNSCALED + key: real[key] for key in real if key in _UNSCALED}
         if self.view.plane or self.view.own_panels:

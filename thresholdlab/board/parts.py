@@ -16,7 +16,7 @@ import numpy as np
 from thresholdlab.board.content import Column, measured
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.metrics import AMOUNTS, VOLUME, Counts, metric
-from thresholdlab.core.curve.parts import AVERAGES, Points
+from thresholdlab.core.curve.parts import AVERAGES, Action, Points
 from thresholdlab.core.curve.vocabulary import Vocabulary
 from thresholdlab.core.numbers import Style, number, threshold_text
 from thresholdlab.core.selection.plan import Plan
@@ -64,22 +64,11 @@ class PartsTable:
     @cached_property
     def message(self) -> str:
         points, curves, noun = self.points, self.points.curves, self.points.curves.noun
-        thresholds = points.thresholds.tolist()
+        title = curves.first.words.positives.capitalize()
         columns = [
-            _column(
-                curves.first.words.positives.capitalize(),
-                points.counts.positives,
-                "amount",
-                live=None,
-            ),
-            {
-                "title": "Threshold",
-                "texts": list(map(threshold_text, thresholds)),
-                "values": _sortable(thresholds),
-                "live": "threshold",
-                "liveValue": "now",
-            },
-            *(self._metric_column(key) for key in self.keys),
+            _column(title, points.counts.positives, "amount", live=None),
+            *(_threshold_column(action, own.thresholds) for action, own in points.cuts.items()),
+            *map(self._metric_column, self.keys),
         ]
         table = {
             "noun": noun,
@@ -131,6 +120,17 @@ def _column(title: str, values: Any, style: Style, *, live: str | None) -> dict[
         "texts": [number(value, style) for value in numbers],
         "values": _sortable(numbers),
         "live": live,
+    }
+
+
+def _threshold_column(action: Action, thresholds: Floats) -> dict[str, Any]:
+    return {
+        "title": "Threshold" if action == "flag" else "Review from",
+        "texts": list(map(threshold_text, thresholds)),
+        "values": _sortable(thresholds.tolist()),
+        "live": "threshold",
+        "liveValue": "now",
+        "action": action,
     }
 
 

@@ -25,7 +25,7 @@ from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts, Metric, metric
 from thresholdlab.core.evaluation.drift import cases_behind
 from thresholdlab.core.evaluation.periods import History, PeriodResults, follow
-from thresholdlab.core.evaluation.subsets import PER, comparable, comparable_label, is_meaningful
+from thresholdlab.core.evaluation.subsets import PER, comparable, comparable_label
 from thresholdlab.core.numbers import number
 from thresholdlab.core.uncertainty.intervals import Estimate, estimates
 
@@ -159,7 +159,7 @@ class _Chart:
         if self.measure is None:
             return np.where(counts.total > 0, counts.flagged, np.nan)
         values = comparable(self.measure, counts)
-        return values if is_meaningful(self.measure, curve) else values * np.nan
+        return values if self.measure.suits_one_class or not curve.lacking else values * np.nan
 
     def _margins(self, thresholds: Floats, period: int, flagged: Floats) -> tuple[Floats, Floats]:
         """How far one period's interval reaches each way, interpolated between a few stops."""

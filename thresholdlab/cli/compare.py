@@ -38,7 +38,7 @@ from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.formats.table import read_table
 from thresholdlab.io.formats.write import table_bytes, write_file
 from thresholdlab.io.guess.verify import ask_if_percentages
-from thresholdlab.io.join import join_models, label_conflicts
+from thresholdlab.io.join import join_models
 from thresholdlab.io.roles import NONE
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.calibration import calibration_section
@@ -128,7 +128,7 @@ def _read_scores(args: argparse.Namespace, directions: dict[str, bool]) -> Score
         table = join_models(scores, read_table(path, encoding=args.encoding), args.id)
         scores = DataSet(table, scores.roles).scores
         print_notes(table.notes[-1:])
-    print_notes(label_conflicts(scores.table))
+    print_notes(scores.table.conflicts)
     return scores
 
 

@@ -17,6 +17,9 @@ Numbers = NDArray[Any]
 
 _LARGEST_EXACT_INTEGER = 2**53
 
+PROBABILITY_SLACK = 1e-3
+"""How far outside 0 to 1 a model's rounding can take a probability."""
+
 
 def as_vector(values: ArrayLike, name: str, length: int | None = None) -> NDArray[Any]:
     """One value a row. A single-column table counts as a vector."""
@@ -93,6 +96,17 @@ def as_seed(seed: Any) -> int:
     if not isinstance(seed, Integral) or int(seed) < 0:
         raise InputError(f"The seed must be a whole number from 0 up, but it is {seed!r}.")
     return int(seed)
+
+
+def is_improbable(values: Any) -> Any:
+    """Which values lie outside 0 to 1, by more than a model's rounding. A NaN does not."""
+    return (values < -PROBABILITY_SLACK) | (values > 1 + PROBABILITY_SLACK)
+
+
+def are_probabilities(values: Floats) -> bool:
+    """Whether none of the values `is_improbable`."""
+    ends = (end.reduce(values, axis=None, initial=0.5) for end in (np.fmin, np.fmax))
+    return not any(map(is_improbable, ends))
 
 
 def refuse_rows(bad: Bools, values: NDArray[Any], name: str, problem: str) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from thresholdlab.core.arrays import Floats, Ints
+from thresholdlab.core.arrays import Floats, Ints, are_probabilities, is_improbable
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.multiclass.priors import (
     in_class_order,
@@ -25,7 +25,6 @@ from thresholdlab.core.multiclass.scorecard import (
     Predictions,
     StrengthPath,
     adds_up,
-    are_probabilities,
     as_probabilities,
     as_strength,
     class_weights,
@@ -144,7 +143,7 @@ def to_predictions(
         values, notes = scores.values.astype(np.float64, copy=False), []
         if not are_probabilities(values):
             if not (are_probabilities(values / 100) and adds_up(values / 100)):
-                outside = ((values < 0) | (values > 1)).any(axis=1)
+                outside = is_improbable(values).any(axis=1)
                 problem = "has a score outside 0 to 1. If these are logits, say so with "
                 _refuse(scores, outside, problem, Option("logits"), ".")
             values = values / 100

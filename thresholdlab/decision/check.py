@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-import operator
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from thresholdlab.core.evaluation.periods import History, PeriodResults, Timelin
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import Displayed
 from thresholdlab.decision.apply import cases_as_recorded, read_as_recorded, swept_as_recorded
-from thresholdlab.decision.budgets import days_of
 from thresholdlab.decision.record import Record, RecordSource, read_record
 from thresholdlab.decision.results import Study, carried_over
 from thresholdlab.decision.unlabelled import (
@@ -30,7 +29,6 @@ from thresholdlab.decision.unlabelled import (
 )
 from thresholdlab.decision.verdicts import (
     Outcome,
-    Retest,
     Verdict,
     class_sizes,
     constraints,
@@ -202,8 +200,8 @@ def check_labelled(record: Record, cases: Cases, *, strict: bool = False) -> Che
     """Of exactly these rows, which were read as recorded."""
     study = Study.under(record, cases)
     now = carried_over(record, study)
-    is_own_data, days = now.has_same_results(record), days_of(cases) if record.plan.rates else None
-    whole = Retest(record, study.at(record.rule.placement), is_own_data, days=days)
+    is_own_data = now.has_same_results(record)
+    whole = study.retest(record, is_own_data=is_own_data)
     verdicts = [*missing_scores(record, cases)]
     for retest in (whole, *whole.parts):
         verdicts += constraints(retest, strict=strict)
@@ -296,51 +294,52 @@ def _without_labels(
     record: Record, table: Table, time: str | None, every: str | None, *, is_by_period: bool
 ) -> Check:
     notes: list[str] = []
-    rows, parts = (
-        read_unlabelled(record, table, time, notes, with_times=is_by_period),
-        _parts_of(record),
-    )
-    found = Check(verdicts=(), record=record, name=table.name, cases=0, notes=tuple(notes))
-    verdicts: list[Verdict] = []
-    periods: dict[str, PeriodShifts] = {}
-    data, shares_rows = record.data, len(record.rule.division.outputs) > 1
-    combine = max if shares_rows else operator.add
-    timeline = None
+    rows = read_unlabelled(record, table, time, notes, with_times=is_by_period)
+    parts = _parts_of(record)
+    in_all = max if len(record.rule.division.outputs) > 1 else sum  # Labels share their rows.
+    histories = {}
     if is_by_period and any(own.curve.cases for own in rows.values()):
-        timeline = Timeline.of(
-            np.concatenate([cast(np.ndarray, own.times) for own in rows.values()]), every
-        )
+        every = Timeline.of(np.concatenate([own.times for own in rows.values()]), every).every
+        histories = {
+            name: History(rows[name].curve, rows[name].times, Plan(), every)
+            for name in parts
+            if rows[name].curve.cases
+        }
+    verdicts: list[Verdict] = []
+    by_period: dict[str, list[PeriodShifts]] = defaultdict(list)
     for name, own in parts.items():
-        part, mine = name if record.parts else None, rows[name]
-        lacked = (
-            record.parts[name].unscored if shares_rows else sum(data.unscored or (data.left_out,))
-        )
-        lacked = lacked if shares_rows else round(lacked * own.data.cases / data.cases)
-        found_here = [*score_verdicts(own, mine, len(parts), lacked)]
-        found = replace(found, cases=combine(found.cases, mine.curve.cases))
-        if timeline and mine.curve.cases:
-            history = History(mine.curve, mine.times, Plan(), timeline.every)
-            shifts, verdict = period_shifts(own, history, len(parts))
-            found_here.append(verdict)
-            found = replace(
-                found, every=timeline.every, undated=combine(found.undated, history.undated)
+        of_part = partial(replace, part=name if record.parts else None)
+        verdicts += map(of_part, score_verdicts(own, rows[name], len(parts), _lacked(record, name)))
+        if name in histories:
+            periods, verdict = period_shifts(own, histories[name], len(parts))
+            verdicts.append(of_part(verdict))
+            for each in periods:
+                by_period[each.name].append(replace(each, verdicts=(*map(of_part, each.verdicts),)))
+    untested = {each.part: None for each in verdicts if each.part and each.outcome == "cannot tell"}
+    return Check(
+        verdicts=tuple(verdicts) if len(untested) == len(parts) else _told(verdicts),
+        record=record,
+        name=table.name,
+        cases=in_all(rows[name].curve.cases for name in parts),
+        notes=tuple(notes),
+        untested=tuple(untested),
+        every=every if histories else None,
+        undated=in_all([0, *(each.undated for each in histories.values())]),
+        periods=tuple(
+            replace(
+                max(found, key=lambda each: each.cases),
+                cases=in_all(each.cases for each in found),
+                verdicts=tuple(verdict for each in found for verdict in each.verdicts),
             )
-            for each in shifts:
-                before = periods.get(each.name, replace(each, cases=0, verdicts=()))
-                own_verdicts = (replace(verdict, part=part) for verdict in each.verdicts)
-                periods[each.name] = replace(
-                    each if each.cases else before,
-                    cases=combine(before.cases, each.cases),
-                    verdicts=(*before.verdicts, *own_verdicts),
-                )
-        verdicts += [replace(each, part=part) for each in found_here]
-    untested = tuple(
-        dict.fromkeys(v.part for v in verdicts if v.part and v.outcome == "cannot tell")
+            for _, found in sorted(by_period.items())
+        ),
     )
-    told = tuple(verdicts) if len(untested) == len(parts) else _told(verdicts)
-    return replace(
-        found,
-        verdicts=told,
-        untested=untested,
-        periods=tuple(periods[name] for name in sorted(periods)),
-    )
+
+
+def _lacked(record: Record, name: str) -> int:
+    """How many of a part's recorded rows had no score. Segments get their share of all such."""
+    data, own = record.data, record.parts.get(name)
+    if own and len(record.rule.division.outputs) > 1:
+        return own.unscored
+    size = own.positives + own.negatives if own else data.cases
+    return round(sum(data.unscored or (data.left_out,)) * size / data.cases)

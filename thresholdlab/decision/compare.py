@@ -39,7 +39,6 @@ from thresholdlab.core.uncertainty.bootstrap import Progress
 from thresholdlab.core.uncertainty.delong import AucComparison, compare_curves
 from thresholdlab.io.formats.table import unique_names
 from thresholdlab.io.guess.verify import is_below_chance
-from thresholdlab.io.join import added_models
 from thresholdlab.io.scores import Scores, align
 
 if TYPE_CHECKING:
@@ -176,7 +175,7 @@ def _held_out_rows(model: Scores) -> Scores:
 
 def usual_models(scores: Scores) -> list[str]:
     """The score in use, any from a second file, and then the first few that look like models."""
-    added = added_models(scores.table)
+    added = scores.table.models
     likely = [name for name in added if name in scores.models] or added
     return list(dict.fromkeys([str(scores.roles.score), *likely, *scores.models]))[:_BY_DEFAULT]
 

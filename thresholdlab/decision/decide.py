@@ -32,6 +32,7 @@ from thresholdlab.core.evaluation.rules import cross_validated
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.exact import nearest
 from thresholdlab.core.selection.goals import Constraint, Goal, GoalNotMetError, describe_all
+from thresholdlab.core.selection.guarantee import confidence_text
 from thresholdlab.core.selection.parts import joint_goal
 from thresholdlab.core.selection.plan import (
     Plan,
@@ -217,7 +218,7 @@ def _as_volume(cases: Cases, plan: Plan) -> tuple[Cases, Plan]:
     worst = DataSet(cases.table, replace(cases.roles, missing_labels="negative")).scores
     point = Study.of(worst, replace(plan, optimize="recall")).choose().point(ALL)
     bounds = describe_all(plan.goal.constraints)
-    sure = f" on new rows, with {100 * plan.confidence:.10g}% confidence" if plan.confidence else ""
+    sure = f" on new rows, with {confidence_text(plan.confidence)}" if plan.confidence else ""
     note = RowsNote(f"That many give {bounds}{sure}, whatever the missing labels are.")
     limit = f"flagged_count<={point.flagged:.17g}"
     return replace(cases, notes=(note, *cases.notes)), Plan(optimize=VOLUME, require=(limit,))

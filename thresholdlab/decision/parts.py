@@ -127,10 +127,10 @@ class Division:
         members = np.split(np.argsort(places, kind="stable"), ends[:-1])
         if len(others := members[-1]):
             codes, texts = written_cells(table, find_named(table, self.column))
+            cells = sorted({texts[code] for code in np.unique(codes[others])})
             notes.append(
                 f"The shared threshold applies to {counted(len(others), 'row')} whose {self.noun} "
-                "is blank or new: "
-                f"{listed(sorted({texts[code] for code in np.unique(codes[others])}))}."
+                f"is blank or new: {listed(cells)}."
             )
         return {
             name: PartScores(rows, scores[rows]) for name, rows in zip(names, members, strict=True)

@@ -151,6 +151,27 @@ class Result(Evidence):
     def evidence(self) -> PerThreshold[Evidence]:
         return PerThreshold(self, self.review)
 
+    def has_same_results(self, other: Result) -> bool:
+        """Whether both count the same rows, and count them alike.
+
+        A digest changes with the rows' order, and with the last bit of a recalibration or a
+        softmax, which processors round differently. So rows are also known by their results.
+        """
+        if self.data.digest == other.data.digest:
+            return self.counts == other.counts
+        has_quantiles = all(getattr(each, "distribution", ()) for each in (self, other))
+
+        def results(result: Result) -> list[float]:
+            found = [result.data.positives, result.data.negatives, *vars(result.counts).values()]
+            found += [result.auc or 0, result.average_precision or 0]
+            return found + [
+                each.threshold for each in getattr(result, "distribution", ()) if has_quantiles
+            ]
+
+        ours, theirs = results(self), results(other)
+        is_telling = has_quantiles or 0 < (self.auc or 0) < 1
+        return is_telling and len(ours) == len(theirs) and all(map(math.isclose, ours, theirs))
+
 
 @dataclass(frozen=True, kw_only=True)
 class ConstraintResult:
@@ -314,10 +335,6 @@ class Record(Result, Displayed):
         other columns, as in `predict(0.3, amount=120)`. Many labels get a dict by label.
         """
         return self.rule.predict(score, columns)
-
-    def has_same_results(self, other: Record) -> bool:
-        """Whether both count the very same rows, and count them alike."""
-        return (self.data.digest, self.counts) == (other.data.digest, other.counts)
 
     @property
     def sentence(self) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -108,6 +109,11 @@ class Study:
     def at(self, placement: Placement) -> Points:
         return placement.on(self.curves, self.plan.average)
 
+    def retest(self, record: Record, *, is_own_data: bool = False) -> Retest:
+        """A record's thresholds on these rows, ready to be tested."""
+        days = days_of(self.cases) if record.plan.rates else None
+        return Retest(record, self.at(record.rule.placement), is_own_data, days=days)
+
     @cached_property
     def data(self) -> Data:
         cases, (positives, negatives) = self.cases, self.cases.class_sizes
@@ -141,9 +147,7 @@ class Study:
         return with_held_out(record, self.cases.held_out) if self.cases.held_out else record
 
     def _notes(self, points: Points, *, by_hand: bool) -> tuple[str, ...]:
-        plan, cases = self.plan, self.cases
-        if plan.rates and (days := days_of(cases)):
-            plan = plan.over(days)
+        plan, cases = dated(self.plan, self.cases), self.cases
         return (
             *_notes(points, plan, by_hand),
             *budget_notes(points, plan, cases),
@@ -216,14 +220,25 @@ def carried_over(record: Record, study: Study) -> Record:
     return replace(now, origin=record.as_origin, out_of_reach=record.out_of_reach, notes=notes)
 
 
+def is_made_on(record: Record, cases: Cases, result: Result | None = None) -> bool:
+    """Whether these are the rows that the record counts, or its `result` does, in any order."""
+    result = result or record
+    if cases.digest == result.data.digest:
+        return True
+    if cases.class_sizes == (result.data.positives, result.data.negatives):
+        with suppress(InputError):  # They lack a column of its costs, or its labels.
+            return result.has_same_results(carried_over(record, Study.under(record, cases)))
+    return False
+
+
 def with_held_out(record: Record, cases: Cases) -> Record:
     """The record, with what its thresholds and their alternatives do on the held-out rows."""
     try:
         study = Study.under(record, cases)
     except InputError as error:
         raise InputError(f"In the held-out rows ({cases.part_name}): ", *error.parts) from None
-    points, plan = study.at(record.rule.placement), record.plan
-    retest = Retest(record, points, days=days_of(cases) if plan.rates else None)
+    retest = study.retest(record)
+    points, plan = retest.points, record.plan
     verdicts = [each for own in (retest, *retest.parts) for each in constraints(own, strict=False)]
     by_part = metrics_by_part(points, part_keys(plan, record.rule.words))
     others = rivals(points) if record.alternatives else {}

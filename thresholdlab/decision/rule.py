@@ -298,8 +298,7 @@ def _of_one(scores: Scores) -> dict[str, Any]:
     is_plain = decoding == Decoding(column=decoding.column)
     is_decoded = not is_plain or not is_number(table.data[decoding.column].type)
     is_converted = decoding != (as_written := _as_written(decoding))
-    is_as_read = not is_converted and scores.is_unscored is None
-    numbers = scores.raw.score if is_as_read else as_written.read(table)
+    numbers = as_written.read(table) if is_converted else scores.raw.score
     return {
         "columns": scores.roles,
         "positive": scores.positive,

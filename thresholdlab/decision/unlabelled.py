@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from thresholdlab.core.arrays import Bools, Floats, Ints
+from thresholdlab.core.arrays import Floats, Ints
 from thresholdlab.core.curve.curve import Curve, sweep_rows
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.evaluation.drift import Change, earliest
@@ -16,10 +17,9 @@ from thresholdlab.core.evaluation.periods import History
 from thresholdlab.core.evaluation.subsets import effective_sizes
 from thresholdlab.core.text import quoted
 from thresholdlab.core.uncertainty.intervals import Estimate, estimates, is_worse
-from thresholdlab.core.uncertainty.sizes import whole_group_effect
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.rule import Rule
-from thresholdlab.decision.verdicts import Kind, Outcome, Verdict, gaps, missing_share, recorded
+from thresholdlab.decision.verdicts import Kind, Outcome, Verdict, missing_share, recorded
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.copies import narrowed
@@ -30,7 +30,7 @@ from thresholdlab.io.layouts.cells import read_classes
 from thresholdlab.io.layouts.dates import no_dates, read_times
 from thresholdlab.io.layouts.subjects import subject_codes
 from thresholdlab.io.roles import Roles
-from thresholdlab.io.rows import LeftOut, read_sizes
+from thresholdlab.io.rows import LeftOut, read_masses
 from thresholdlab.io.split import RowSet, read_split, recorded_roles, unguessed
 
 FEWEST_CASES = 50
@@ -47,7 +47,7 @@ class Unlabelled:
 
     curve: Curve
     """Of those that have a score, all as negatives."""
-    times: np.ndarray | None
+    times: Any
     unscored: int
 
 
@@ -120,40 +120,30 @@ def read_unlabelled(
     for rows, scores in by_part.values():
         is_scored[rows] |= ~np.isnan(scores)
     are_misses = rule.columns.missing_scores == "misses"
-    is_scored |= are_misses
-    left_out = LeftOut(np.flatnonzero(~is_scored), {})
-    weights, counts = (
-        None if not column else _spread(read_sizes(table, column, left_out, whole=whole), is_scored)
-        for column, whole in ((roles.weight, False), (roles.count, True))
-    )
+    left_out = LeftOut(np.flatnonzero(~(is_scored | are_misses)), {})
+    masses = read_masses(table, roles, left_out).values()
+    places = left_out.rows - np.arange(len(left_out))
+    weights, counts = (None if each is None else np.insert(each, places, 0) for each in masses)
     times = read_times(table, str(roles.time), roles.day_first) if with_times else None
 
     def part(rows: Ints | slice, scores: Floats) -> Unlabelled:
-        is_unscored = np.isnan(scores)
-        is_known = ~is_unscored | are_misses
+        is_known = ~np.isnan(scores) | are_misses
         weight, count, subject, time = (
             None if each is None else each[rows][is_known]
             for each in (weights, counts, subjects, times)
         )
-        known = np.nan_to_num(scores[is_known])  # An infinite score ranks beyond the others.
-        known[is_unscored[is_known]] = np.inf if rule.lower_is_positive else -np.inf
         curve = sweep_rows(
-            np.zeros(len(known), bool),
-            known,
+            np.zeros(np.count_nonzero(is_known), bool),
+            np.nan_to_num(scores[is_known], nan=np.nan),  # Infinity ranks beyond the others.
             weight,
             count,
             groups=subject,
             lower_is_positive=rule.lower_is_positive,
+            has_misses=are_misses,
         )
-        return Unlabelled(curve=curve, times=time, unscored=int(is_unscored.sum()))
+        return Unlabelled(curve=curve, times=time, unscored=int(np.isnan(scores).sum()))
 
     return {name: part(*own) for name, own in by_part.items()}
-
-
-def _spread(values: np.ndarray, is_kept: Bools) -> np.ndarray:
-    spread = np.zeros(len(is_kept), values.dtype)
-    spread[is_kept] = values
-    return spread
 
 
 def score_verdicts(record: Record, rows: Unlabelled, among: int, lacked: int) -> Iterator[Verdict]:
@@ -161,13 +151,8 @@ def score_verdicts(record: Record, rows: Unlabelled, among: int, lacked: int) ->
     curve = rows.curve
     yield from _shifts(record, curve, _RISK / among)
     if rows.unscored:
-        before, effect = (
-            gaps(lacked, record.data.cases, record.rule.columns) if lacked else None,
-            whole_group_effect(curve.negatives),
-        )
-        yield missing_share(
-            "", gaps(rows.unscored, curve.cases, record.rule.columns), before, effect, tests=among
-        )
+        before = (lacked, record.data.cases) if lacked else None
+        yield missing_share(record, "", rows.unscored, [curve.negatives], before, among)
     if (size := effective_sizes(curve)[1]) < FEWEST_CASES:
         yield Verdict(kind="size", subject="", outcome="cannot tell", value=size)
 
@@ -176,15 +161,16 @@ def period_shifts(
     record: Record, history: History, among: int
 ) -> tuple[list[PeriodShifts], Verdict]:
     """Each period's verdicts, and one on them all."""
-    timeline = history.timeline
     periods = [
         PeriodShifts(
             name=name,
             cases=curve.cases,
             verdicts=tuple(_shifts(record, curve, _RISK_BY_PERIOD / len(history) / among)),
-            mark="partial" * (index in timeline.partial) if curve.cases else "empty",
+            mark=mark,
         )
-        for index, (name, curve) in enumerate(zip(timeline.names, history.curves, strict=True))
+        for name, curve, mark in zip(
+            history.timeline.names, history.curves, history.marks, strict=True
+        )
     ]
     failing = [index for index, each in enumerate(periods) if any(v.fails for v in each.verdicts)]
     # A shift too small to fail any one period can still be dated from many.

@@ -6,7 +6,7 @@ A label or segment is tested as a record of its own. Together they risk as few f
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -14,8 +14,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from thresholdlab.core.curve.metrics import METRICS, metric
+from thresholdlab.core.curve.metrics import METRICS, Counts, metric
 from thresholdlab.core.curve.parts import Action, Curves, Points
+from thresholdlab.core.curve.tally import Tally
 from thresholdlab.core.evaluation.subsets import FEWEST_IN_A_CLASS, effective_sizes
 from thresholdlab.core.numbers import Rate
 from thresholdlab.core.selection.goals import Constraint
@@ -28,11 +29,10 @@ from thresholdlab.core.uncertainty.intervals import (
     reviewed_share,
     share,
 )
-from thresholdlab.core.uncertainty.sizes import SHARES, whole_group_effect
+from thresholdlab.core.uncertainty.sizes import whole_group_effect
 from thresholdlab.core.uncertainty.totals import total_estimates
 from thresholdlab.decision.record import Number, Record
 from thresholdlab.io.formats.write import as_stored
-from thresholdlab.io.roles import Roles
 from thresholdlab.io.scores import Cases
 
 Outcome = Literal["passed", "failed", "cannot tell"]
@@ -250,7 +250,7 @@ def constraints(retest: Retest, *, strict: bool) -> Iterator[Verdict]:
         typed, rate = _as_typed(wanted, retest), wanted.rate
         if rate:
             growth = retest.growth(rate)
-            now, then = _times(now, growth / rate.periods), _times(then, 1 / rate.periods)
+            now, then = now.times(growth / rate.periods), then.times(1 / rate.periods)
             wanted = replace(wanted, bound=rate.size, rate=None)
         is_met, was_met = (bool(wanted.shortfall(each.value) == 0) for each in (now, then))
         miss = wanted.shortfall(now.high if wanted.is_minimum else now.low)
@@ -331,47 +331,31 @@ def error_rates(retest: Retest) -> Iterator[Verdict]:
 
 def missing_scores(record: Record, cases: Cases) -> Iterator[Verdict]:
     """A class, or a label, fails if clearly more of its cases lack a score than did."""
-    data, curves = record.data, cases.curves
+    data, curves, curve = record.data, cases.curves, cases.curves.first
     # An older record says only how many rows it left out, so either class may have had them all.
     before = data.unscored or (data.left_out, data.left_out)
-    curve, had = curves.first, (data.positives, data.negatives)
-    for side, (name, scored) in enumerate(
-        ((curve.positive, curve.positives), (curve.negative, curve.negatives))
-    ):
+    classes = (curve.positive, curve.positives), (curve.negative, curve.negatives)
+    for side, (name, tally) in enumerate(classes):
         if lacking := cases.unscored[side]:
-            then = gaps(before[side], had[side], record.rule.columns) if any(before) else None
-            now = gaps(lacking, scored.size, cases.roles)
-            yield missing_share(name, now, then, whole_group_effect(scored))
+            then = (before[side], (data.positives, data.negatives)[side]) if any(before) else None
+            yield missing_share(record, name, lacking, [tally], then)
     for name, lacking in cases.unscored_by_part.items():
         if lacking and (part := record.parts.get(name)):
-            then = gaps(part.unscored, part.positives + part.negatives, record.rule.columns)
-            now = gaps(lacking, curves[name].cases, cases.roles)
-            effect = whole_group_effect(curves[name].negatives)
-            found = missing_share(
-                "", now, then if part.unscored else None, effect, tests=len(curves)
-            )
-            yield replace(found, part=name)
+            then = (part.unscored, part.positives + part.negatives) if part.unscored else None
+            tallies = curves[name].positives, curves[name].negatives
+            yield replace(missing_share(record, "", lacking, tallies, then, len(curves)), part=name)
 
 
 def recorded(record: Record, action: Action, key: str) -> Estimate:
     """A metric with its interval. A share that an older record lacks follows from its counts."""
-    evidence = record.evidence[action]
-    if key in evidence.metrics or key not in SHARES or not record.data.cases:
+    evidence, cells = record.evidence[action], metric(key).share
+    if key in evidence.metrics or not cells or not record.data.cases:
         return stored_estimate(evidence.metrics.get(key), evidence.intervals.get(key, (None, None)))
     counts, data = evidence.matrix, record.data
     up, down = data.positives / (counts.positives or 1), data.negatives / (counts.negatives or 1)
-    cases = {
-        "tp": counts.tp * up,
-        "fn": counts.fn * up,
-        "fp": counts.fp * down,
-        "tn": counts.tn * down,
-    }
-    part, rest = (sum(cases[cell] for cell in cells) for cells in SHARES[key])
+    cases = Counts(counts.tp * up, counts.fp * down, counts.fn * up, counts.tn * down)
+    part, rest = cells.sums(vars(cases))
     return share(part, rest).moved_to(float(counts[key])) if part + rest else NO_ESTIMATE
-
-
-def _times(found: Estimate, factor: float) -> Estimate:
-    return Estimate(found.low * factor, found.high * factor, found.value * factor)
 
 
 def _as_typed(wanted: Constraint, retest: Retest) -> str:
@@ -389,27 +373,25 @@ def _shared_confidence(parts: int) -> float:
     return round(1 - 2 * normal.cdf(math.sqrt(2) * normal.inv_cdf(risk / parts)), 14)
 
 
-def gaps(lacking: int, counted: int, roles: Roles) -> tuple[int, int]:
-    """The cases without a score and with one. As misses, the first are among those counted."""
-    return lacking, counted - lacking * (roles.missing_scores == "misses")
-
-
 def missing_share(
+    record: Record,
     subject: str,
-    now: tuple[int, int],
+    lacking: int,
+    tallies: Sequence[Tally],
     before: tuple[int, int] | None,
-    effect: float = 1.0,
-    *,
     tests: int = 1,
 ) -> Verdict:
-    """From the cases without a score and with one. `before` is None if every row had one.
+    """The cases without a score, beside those that the tallies have with one.
 
-    `effect` is the design effect: a subject tends to lack all of its scores or none. The risk of
-    a false alarm is divided among so many `tests`.
+    `before` has the recorded cases without a score and those counted, unless every row had one.
+    The risk of a false alarm is divided among so many `tests`.
     """
-    found = share(now[0] / effect, now[1] / effect)
-    # Where every row had a score, that was no luck of the draw.
-    then = share(before[0] / effect, before[1] / effect) if before else Estimate(0.0, 0.0, 0.0)
+    effect = whole_group_effect(tallies[-1])  # A subject tends to lack all of its scores or none.
+    found = share(lacking / effect, sum(each.scored for each in tallies) / effect)
+    then = Estimate(0.0, 0.0, 0.0)  # Where every row had a score, that was no luck of the draw.
+    if before:
+        scored = before[1] - before[0] * (record.rule.columns.missing_scores == "misses")
+        then = share(before[0] / effect, scored / effect)
     allowed = then.moved_to(then.value + _TOLERATED_MISSING)
     fails = is_worse(found, allowed, higher_is_better=False, risk=_RISK_OF_A_CLAIM / tests)
     outcome: Outcome = "failed" if fails else "passed"
@@ -420,6 +402,6 @@ def missing_share(
 
 def stored_estimate(value: Number, ends: tuple[Number, Number]) -> Estimate:
     if value is None:
-        return Estimate(math.nan, math.nan, math.nan)
+        return NO_ESTIMATE
     low, high = ends
     return Estimate(-math.inf if low is None else low, math.inf if high is None else high, value)

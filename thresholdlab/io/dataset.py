@@ -294,8 +294,7 @@ def as_scores(source: Any) -> Scores:
         return read_scores(source)
     # A curve that was read from a table keeps its columns, so that its rule names the right one.
     origin = getattr(source.column, "__self__", None)
-    score = source.oriented(source.rows.keys) if origin is not None and source.rows else ()
-    if isinstance(origin, Scores) and np.array_equal(origin.score, score):
+    if isinstance(origin, Scores) and source.rows and not source.probabilities:
         return replace(origin, swept=source)
     return scores_of(source)
 

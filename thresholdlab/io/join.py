@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -251,24 +251,7 @@ def _require_unique(labels: Table, column: str, ids: pa.ChunkedArray) -> None:
         )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class TableWithModels(Table):
-    """A table with score columns from other files."""
-
-    added: tuple[str, ...]
-    conflicts: tuple[str, ...]
-    """A sentence for each column of theirs that contradicts the true labels."""
-
-
-def added_models(table: Table) -> tuple[str, ...]:
-    return table.added if isinstance(table, TableWithModels) else ()
-
-
-def label_conflicts(table: Table) -> tuple[str, ...]:
-    return table.conflicts if isinstance(table, TableWithModels) else ()
-
-
-def join_models(own: Scores | Table, other: Table, id: str | None = None) -> TableWithModels:
+def join_models(own: Scores | Table, other: Table, id: str | None = None) -> Table:
     """The scores' table with the score columns of `other`, and nothing else of it.
 
     The true labels stay as they are. A row that `other` lacks has no score from it.
@@ -277,7 +260,7 @@ def join_models(own: Scores | Table, other: Table, id: str | None = None) -> Tab
     >>> from thresholdlab.io.formats.table import read_table
     >>> scores = read_scores(b"id,label,score\\na,1,0.9\\nb,0,0.2\\n")
     >>> joined = join_models(scores, read_table(b"id,score\\nb,0.3\\na,0.7\\n", name="new.csv"))
-    >>> joined.added, joined.data["score (new)"].to_pylist()
+    >>> joined.models, joined.data["score (new)"].to_pylist()
     (('score (new)',), [0.7, 0.3])
     """
     table, roles = (own, Roles()) if isinstance(own, Table) else (own.table, own.roles)
@@ -299,22 +282,20 @@ def join_models(own: Scores | Table, other: Table, id: str | None = None) -> Tab
         raise InputError(f"{other.name} has no new column of scores among {listed(other.columns)}.")
     stem = PurePath(other.name).stem
     wanted = [f"{name} ({stem})" if name in table.columns else name for name in found]
-    wider = table.with_scores(dict(zip(wanted, found.values(), strict=True)))
+    wider = table.with_numbers(dict(zip(wanted, found.values(), strict=True)))
     added = wider.columns[len(table.columns) :]
     note = f"Added {listed(added)} from {other.name}, matched by {listed(ours)}."
     if unmatched.any():
         note += f" It lacks {counted(int(unmatched.sum()), 'row')} of {table.name}."
     conflicts = [] if isinstance(own, Table) else _conflicts(own, other, at)
-    fields: dict[str, Any] = {name: getattr(wider, name) for name in Table.__dataclass_fields__}
-    fields |= {
-        "notes": (*table.notes, note),
-        "reading": table.reading
-        | {"model_file": PurePath(other.name).name}
-        | ({"id": id} if id else {}),
-        "added": (*added_models(table), *added),
-        "conflicts": (*label_conflicts(table), *conflicts),
-    }
-    return TableWithModels(**fields)
+    reading = {"model_file": PurePath(other.name).name} | ({"id": id} if id else {})
+    return replace(
+        wider,
+        notes=(*table.notes, note),
+        reading=table.reading | reading,
+        models=(*table.models, *added),
+        conflicts=(*table.conflicts, *conflicts),
+    )
 
 
 def _could_be_model(roles: Roles, column: Column) -> bool:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from thresholdlab.core.classes import NO, YES
-from thresholdlab.core.curve.curve import Curve, sweep_rows
+from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.parts import Curves, rows_of
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, Option
 from thresholdlab.core.text import counted, listed, quoted
@@ -19,11 +19,11 @@ from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import weight_notes, with_extras
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.guess.verify import verify_labels
-from thresholdlab.io.layouts.decoding import LongForm, beyond, with_ends
+from thresholdlab.io.layouts.decoding import LongForm, with_ends
 from thresholdlab.io.layouts.labels import BLANK, LabelLayout, label_key, listed_labels
 from thresholdlab.io.missing import Gaps
 from thresholdlab.io.roles import NONE, Roles
-from thresholdlab.io.rows import NO_LABEL, LeftOut, read_sizes
+from thresholdlab.io.rows import NO_LABEL, LeftOut, read_masses, rough_counts
 from thresholdlab.io.scores import Cases, Scores, scores_of
 from thresholdlab.io.split import RowSet, read_split
 
@@ -58,9 +58,7 @@ class LabelScores(Cases):
         """What every threshold does, for each label. Every curve has all the rows, in order."""
         if self.swept_curves is not None:
             return self.swept_curves
-        numbers = replace(self).numbers  # of a copy, as a reference cycle would hold on to memory
-        curves = (replace(self._sweep(at), column=numbers) for at in range(len(self.names)))
-        return Curves(dict(zip(self.names, curves, strict=True)))
+        return Curves({name: self._sweep(at, name) for at, name in enumerate(self.names)})
 
     @cached_property
     def digest(self) -> str:
@@ -112,15 +110,11 @@ class LabelScores(Cases):
             roles = replace(roles, ignore=(*roles.ignore, "-1"))
         rows = np.union1d(self.left_out.rows, self.kept[~known])
         held_out = self.held_out and self.held_out.for_part(label)
-        is_unscored = np.isnan(score := self.score[known, at])
         scores = Scores(
             table=table,
             roles=replace(roles.without("predicted"), count=roles.count or "", multilabel=False),
             y=self.y[known, at],
-            score=score
-            if not is_unscored.any()
-            else np.where(is_unscored, beyond(score, highest=roles.lower_is_positive), score),
-            is_unscored=is_unscored if is_unscored.any() else None,
+            score=self.score[known, at],
             gaps=self.label_gaps.get(label, Gaps()),
             weight=None if self.weight is None else self.weight[known],
             count=None if self.count is None else self.count[known],
@@ -137,26 +131,14 @@ class LabelScores(Cases):
         # The settled roles no longer say whether the group was guessed, so it is announced.
         return replace(scores, notes=(*scores.notes, *scores._subject_notes(is_guessed=True)))
 
-    def _sweep(self, at: int) -> Curve:
-        name, known, cases = self.names[at], self.known[:, at], self.count
-        y, score = (np.ascontiguousarray(each[:, at]) for each in (self.y, self.score))
-        lower, gaps = self.roles.lower_is_positive, self.label_gaps.get(name)
-        if not known.all():
-            cases = known * (np.int64(1) if cases is None else cases)
-        if gaps:
-            score = np.where(
-                np.isnan(score), np.where(known, np.inf if lower else -np.inf, 0), score
-            ).astype(score.dtype)
-        curve = sweep_rows(
-            y, score, self.weight, cases, groups=self.subjects, lower_is_positive=lower
+    def _sweep(self, at: int, name: str) -> Curve:
+        y, score, known = (
+            np.ascontiguousarray(own[:, at]) for own in (self.y, self.score, self.known)
         )
-        unfit = self.unfit(gaps) if gaps else self._unfit
-        curve = replace(curve, is_labelled=self.is_labelled, unfit=unfit)
+        cases = self.count if known.all() else known * (1 if self.count is None else self.count)
+        gaps = self.label_gaps.get(name, Gaps())
+        curve = self._swept(y, score, cases, gaps, self.roles.lower_is_positive)
         return curve.with_classes(name, f"not {name}")
-
-    @cached_property
-    def _unfit(self) -> InputError | None:
-        return self.unfit(Gaps())
 
     def _ties(self) -> Sequence[np.ndarray]:
         return *self.y.T, *self.score.T
@@ -223,13 +205,12 @@ def _read(table: Table, roles: Roles, layout: LabelLayout) -> LabelScores:
     truth = np.zeros(score.shape, np.int8) if roles.label == "" else layout.read_truth(table, roles)
     if np.isinf(score).any():
         ends = with_ends(layout.decoding(layout.labels[0]), score)
-        layout, score = (
-            replace(layout, lowest=ends.lowest, highest=ends.highest),
-            ends.bounded(score),
-        )
+        layout = replace(layout, lowest=ends.lowest, highest=ends.highest)
+        score = ends.bounded(score)
     known, gaps = (truth != BLANK) & ~np.isnan(score), {}
+    counts = rough_counts(table, roles)
     for at in np.flatnonzero(~known.all(axis=0)):
-        gaps[layout.labels[at]] = Gaps.of(truth[:, at], score[:, at])
+        gaps[layout.labels[at]] = Gaps.of(truth[:, at], score[:, at], counts)
     if gaps:
         notes[:0] = max(gaps.values(), key=lambda g: g.unlabelled + sum(g.unscored)).notes(roles)
         if roles.missing_labels in ("negative", "unknown"):
@@ -246,14 +227,13 @@ def _read(table: Table, roles: Roles, layout: LabelLayout) -> LabelScores:
         y=left_out.dropped_from((truth == 1) & known),
         score=left_out.dropped_from(score),
         known=left_out.dropped_from(known),
-        weight=read_sizes(table, roles.weight, left_out) if roles.weight else None,
-        count=read_sizes(table, roles.count, left_out, whole=True) if roles.count else None,
         layout=layout,
         source=table,
         _wide=layout,
         label_gaps=gaps,
         left_out=left_out,
         notes=tuple(dict.fromkeys(notes)),
+        **read_masses(table, roles, left_out),
     )
 
 

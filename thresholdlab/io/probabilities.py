@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from thresholdlab.core.arrays import are_probabilities
 from thresholdlab.core.classes import key
 from thresholdlab.core.curve.vocabulary import ANSWERING
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
-from thresholdlab.core.multiclass.scorecard import adds_up, are_probabilities
+from thresholdlab.core.multiclass.scorecard import adds_up
 from thresholdlab.core.text import counted, joined, listed, quoted
 from thresholdlab.io.formats import names
 from thresholdlab.io.formats.arrays import as_text
@@ -29,8 +30,6 @@ from thresholdlab.io.layouts.cells import (
     UNKNOWN,
     Classes,
     read_classes,
-    read_numbers,
-    read_vectors,
 )
 from thresholdlab.io.layouts.decoding import Decoding, decoding_notes, find_named, refuse_infinite
 from thresholdlab.io.roles import NONE
@@ -49,34 +48,32 @@ class ClassScores(UsableRows):
     columns: tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class _Matrix:
-    values: np.ndarray
-    classes: tuple[str, ...]
-    columns: tuple[str, ...]
-
-
 def read_class_scores(guess: Guesser) -> ClassScores:
     guess = _without_stray_label(guess)
     table, truth = guess.table, guess.classes
     if is_count_table(table):
         raise InputError("This is a table of counts. Priors need a row for each case.")
     notes = list(table.notes)
-    matrix = read_matrix(guess, notes)
-    notes += _count_notes(guess, matrix.columns[0])
-    codes = truth.codes_among(matrix.classes)
+    named = [guess.columns[table.find(column)] for column in guess.score_columns]
+    columns = named or guess.candidates.for_every_class
+    if layout := _layout(guess, columns, notes, are_named=bool(named)):
+        values = _values(layout, table, notes)
+    else:
+        layout, values = _from_one_score(guess, columns[0].name if columns else None, notes)
+    notes += _count_notes(guess, layout.column)
+    codes = truth.codes_among(layout.classes)
     if (codes == UNKNOWN).any():
-        raise stray_question(table, guess.roles, truth, matrix.classes)
-    left_out = LeftOut.of(np.isnan(matrix.values).any(axis=1), codes, matrix.classes)
+        raise stray_question(table, guess.roles, truth, layout.classes)
+    left_out = LeftOut.of(np.isnan(values).any(axis=1), codes, layout.classes)
     if len(left_out) == len(table):
         raise InputError(f"No row can be used. {left_out.sentence}")
     return ClassScores(
         table=table,
-        values=left_out.dropped_from(matrix.values),
-        classes=matrix.classes,
+        values=left_out.dropped_from(values),
+        classes=layout.classes,
         labels=left_out.dropped_from(codes).astype(np.intp) if truth else None,
         label=guess.roles.label if truth else None,
-        columns=matrix.columns,
+        columns=(layout.column, *layout.other_columns),
         notes=tuple(notes),
         left_out=left_out,
     )
@@ -105,39 +102,47 @@ def _count_notes(guess: Guesser, score: str) -> list[str]:
     return []
 
 
-def read_matrix(guess: Guesser, notes: list[str]) -> _Matrix:
+def _layout(
+    guess: Guesser, columns: list[Column], notes: list[str], *, are_named: bool
+) -> Decoding | None:
+    """Where each class's score is. None if there is one plain score, for one of two classes."""
     table, truth = guess.table, guess.classes
-    named = [guess.columns[table.find(column)] for column in guess.score_columns]
-    columns = named or guess.candidates.for_every_class
     if len(columns) > 1:
-        if len(truth) == 2 and not (named or table.has_header or guess.candidates.by_class):
+        if len(truth) == 2 and not (are_named or table.has_header or guess.candidates.by_class):
             raise InputError(
                 f"Nothing says which of the columns {listed(c.name for c in columns)} is for "
                 f"which class. Name the columns in the order {listed(truth.names)}."
             )
-        return _from_columns(guess, columns, notes)
-    if columns and columns[0].is_named:
-        score = columns[0]
-        layout = Decoding(column=score.name, names=score.names_column, fields=score.fields)
-        found = layout.named_scores(table)
-        return _Matrix(found.values, found.classes, (score.name,))
-    if columns and columns[0].is_vector:
-        if columns[0].is_ranked and not named:
+        first, *others = (column.name for column in columns)
+        classes = _classes_of(guess, columns, notes)
+        return Decoding(column=first, other_columns=tuple(others), classes=classes)
+    if columns and (score := columns[0]).is_vector:
+        if score.is_ranked and not are_named:
             raise InputError(
-                f"In every cell of {quoted(columns[0].name)} the numbers fall, so they may be "
+                f"In every cell of {quoted(score.name)} the numbers fall, so they may be "
                 "sorted by rank. Add the classes' names beside them. If they are in the order of "
                 "the classes, name the column of scores yourself."
             )
-        return _from_vectors(table, columns[0].name, truth, notes)
+        if score.is_named:
+            return replace(score.decoding, classes=score.decoding.named_scores(table).classes)
+        return replace(score.decoding, classes=_by_position(max(score.width, 2), truth, notes))
     if len(truth) == 2 or (columns and len(truth) < 2):
-        return _from_one_score(guess, columns[0].name if columns else None, notes)
+        return None
     raise InputError(
         f"Cannot tell which columns of {table.name} hold a score for each class. Name them, from "
         f"{listed(table.columns)}."
     )
 
 
-def _from_columns(guess: Guesser, columns: list[Column], notes: list[str]) -> _Matrix:
+def _values(layout: Decoding, table: Table, notes: list[str]) -> np.ndarray:
+    values, columns = layout.matrix(table, notes), (layout.column, *layout.other_columns)
+    if (is_infinite := values == np.inf).any():  # -inf is the logit of 0
+        for column, own in zip(columns, np.hsplit(is_infinite, len(columns)), strict=True):
+            refuse_infinite(table, column, own.max(axis=1))
+    return _both_classes(values[:, 0], 1) if layout.is_lone else values
+
+
+def _classes_of(guess: Guesser, columns: list[Column], notes: list[str]) -> tuple[str, ...]:
     table, truth = guess.table, guess.classes
     if len(columns) > MAX_CLASSES:
         raise InputError(f"There are {len(columns):,} classes; the limit is {MAX_CLASSES:,}.")
@@ -154,10 +159,7 @@ def _from_columns(guess: Guesser, columns: list[Column], notes: list[str]) -> _M
             classes[columns.index(column)] = truth.names[code]
     elif classes == positions:
         classes = list(_by_position(len(columns), truth, notes))
-    parts = [read_numbers(table, heading, notes=notes) for heading in headings]
-    for heading, part in zip(headings, parts, strict=True):
-        refuse_infinite(table, heading, np.maximum(part, 0))  # -inf is the logit of 0
-    return _Matrix(np.column_stack(parts), tuple(classes), tuple(headings))
+    return tuple(classes)
 
 
 def _without_affixes(columns: list[str]) -> list[str]:
@@ -182,15 +184,9 @@ def _by_position(width: int, truth: Classes, notes: list[str]) -> tuple[str, ...
     return truth.names
 
 
-def _from_vectors(table: Table, column: str, truth: Classes, notes: list[str]) -> _Matrix:
-    values = read_vectors(table, column)
-    refuse_infinite(table, column, np.fmax(values, 0).max(axis=1))
-    if values.shape[1] == 1:
-        values = _both_classes(values[:, 0], 1)
-    return _Matrix(values, _by_position(values.shape[1], truth, notes), (column,))
-
-
-def _from_one_score(guess: Guesser, column: str | None, notes: list[str]) -> _Matrix:
+def _from_one_score(
+    guess: Guesser, column: str | None, notes: list[str]
+) -> tuple[Decoding, np.ndarray]:
     roles, positive = replace(guess.roles, score=column, count=NONE), 1
     if roles.lower_is_positive:
         raise InputError(
@@ -205,18 +201,17 @@ def _from_one_score(guess: Guesser, column: str | None, notes: list[str]) -> _Ma
     else:
         decoding = decoding_of(guess.table, roles)
     score = decoding.read(guess.table, notes)
-    refuse_infinite(guess.table, decoding.column, np.fmax(score, 0))
+    refuse_infinite(guess.table, decoding.column, score == np.inf)
     notes += decoding_notes(decoding, classes[positive])
     notes.append(
         f"{quoted(decoding.column)} is the score for the class {quoted(classes[positive])}."
     )
-    return _Matrix(_both_classes(score, positive), classes, (decoding.column,))
+    return Decoding(column=decoding.column, classes=classes), _both_classes(score, positive)
 
 
 def _both_classes(score: np.ndarray, positive: int) -> np.ndarray:
     """The other class gets the rest of a probability, or the 0 against which a logit is set."""
-    is_logit = np.any((score < -0.001) | (score > 1.001))
-    other = np.zeros_like(score) if is_logit else np.maximum(1 - score, 0)
+    other = np.maximum(1 - score, 0) if are_probabilities(score) else np.zeros_like(score)
     return np.column_stack([other, score] if positive else [score, other])
 
 
@@ -293,23 +288,13 @@ def _class_columns(guess: Guesser, named: Column | None) -> list[Column]:
 
 
 def _of_class_scores(guess: Guesser, columns: list[Column], notes: list[str]) -> Decoding:
-    first, *others = columns
-    matrix = read_matrix(replace(guess, score_columns=[c.name for c in columns]), notes)
-    logits = guess.roles.logits
-    decoding = Decoding(
-        column=first.name,
-        other_columns=tuple(column.name for column in others),
-        classes=matrix.classes,
-        logits=guess.candidates.are_logits(first) if logits is None else logits,
-    )
-    if first.is_named:
-        decoding = replace(decoding, names=first.names_column, fields=first.fields)
-    elif first.is_vector:
-        decoding = replace(decoding, length=first.width)
-    values = matrix.values[~np.isnan(matrix.values).any(axis=1)]
-    if len(values) and not (decoding.logits or are_probabilities(values) or adds_up(values / 100)):
-        raise _not_probabilities(first.name)
-    return decoding
+    layout = _layout(guess, columns, notes, are_named=True)
+    assert layout
+    values, logits = _values(layout, guess.table, notes), guess.roles.logits
+    logits = guess.candidates.are_logits(columns[0]) if logits is None else logits
+    if not (logits or are_probabilities(values) or adds_up(values / 100)):
+        raise _not_probabilities(layout.column)
+    return replace(layout, logits=logits)
 
 
 def _of_two_classes(guess: Guesser, notes: list[str]) -> Decoding:
@@ -331,7 +316,7 @@ def _of_two_classes(guess: Guesser, notes: list[str]) -> Decoding:
         scale=100 if roles.percent else 1,
     )
     scores = replace(decoding, classes=(), logits=False).read(guess.table) / decoding.scale
-    if not (decoding.logits or are_probabilities(np.nan_to_num(scores))):
+    if not (decoding.logits or are_probabilities(scores)):
         raise _not_probabilities(column)
     return decoding
 

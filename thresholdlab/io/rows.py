@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from thresholdlab.core.arrays import Bools, Floats, Ints
+from thresholdlab.core.arrays import Bools, Floats, Ints, as_counts
 from thresholdlab.core.curve.binning import sweep_bins
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError, Message
@@ -120,6 +120,21 @@ def describe_left_out(by_class: dict[str, int]) -> str:
     return parts and f"Left out {rows} lacking a score or label: {parts}."
 
 
+def read_masses(table: Table, roles: Roles, left_out: LeftOut) -> dict[str, Any]:
+    """The usable rows' `weight` and `count`, each None without its column."""
+    return {
+        "weight": read_sizes(table, roles.weight, left_out) if roles.weight else None,
+        "count": read_sizes(table, roles.count, left_out, whole=True) if roles.count else None,
+    }
+
+
+def rough_counts(table: Table, roles: Roles) -> Ints | None:
+    """Every row's count, for guesses and questions. A bad one is refused only if it is used."""
+    if not roles.count:
+        return None
+    return np.nan_to_num(read_numbers(table, roles.count), posinf=0).clip(0, 2**40).astype(int)
+
+
 def read_sizes(table: Table, column: str, left_out: LeftOut, *, whole: bool = False) -> np.ndarray:
     """Weights, or with `whole`, counts."""
     values = read_numbers(table, column, censored=False).astype(np.float64, copy=False)
@@ -127,7 +142,8 @@ def read_sizes(table: Table, column: str, left_out: LeftOut, *, whole: bool = Fa
     if whole:
         good &= (values == np.floor(values)) & (values < 2**53)
     _refuse(table, column, ~good, left_out, "a count" if whole else "a weight of 0 or more")
-    return left_out.dropped_from(values).astype(np.int64 if whole else np.float64, copy=False)
+    values = left_out.dropped_from(values)
+    return as_counts(values, "count", len(values)) if whole and len(values) else values
 
 
 def _refuse(table: Table, column: str, bad: np.ndarray, left_out: LeftOut, wanted: str) -> None:

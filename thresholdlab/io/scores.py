@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from thresholdlab.core.arrays import as_counts, as_numbers, as_weights
+from thresholdlab.core.arrays import Bools, Floats
 from thresholdlab.core.curve.binning import sweep_bins
 from thresholdlab.core.curve.curve import Curve, sweep_rows
 from thresholdlab.core.curve.parts import Curves, named_groups
@@ -23,9 +23,9 @@ from thresholdlab.io.guess.extras import group_question, guess_group, time_quest
 from thresholdlab.io.guess.resolve import Guesser
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.guess.verify import verified
-from thresholdlab.io.layouts.cells import read_numbers, written_cells
+from thresholdlab.io.layouts.cells import written_cells
 from thresholdlab.io.layouts.dates import end_of, no_dates, read_times
-from thresholdlab.io.layouts.decoding import Decoding, beyond, decoding_notes, with_ends
+from thresholdlab.io.layouts.decoding import Decoding, decoding_notes, with_ends
 from thresholdlab.io.layouts.subjects import count_shared, subject_codes
 from thresholdlab.io.missing import Gaps, weights_question
 from thresholdlab.io.probabilities import right_or_wrong
@@ -38,7 +38,8 @@ from thresholdlab.io.rows import (
     count_table_roles,
     is_count_table,
     read_bin_ends,
-    read_sizes,
+    read_masses,
+    rough_counts,
 )
 from thresholdlab.io.split import RowSet, Split, read_split
 
@@ -55,8 +56,6 @@ class Cases(UsableRows):
     held_out: Self | None = None
     """The rows to report on, read in the same way."""
     split: Split | None = None
-    unscored: tuple[int, int] = (0, 0)
-    """How many positive and negative cases have a label but no score."""
     gaps: Gaps = field(default_factory=Gaps)
     swept_curves: Curves | None = None
     """The labels' or segments' curves that these were taken from."""
@@ -66,20 +65,10 @@ class Cases(UsableRows):
         """Whether the labels can speak for all the rows. If not, each stands as a negative."""
         return self.roles.is_labelled
 
-    def unfit(self, gaps: Gaps) -> InputError | None:
-        """What stands in the way of a guarantee on these rows."""
-        if self.split and self.split.is_training:
-            return InputError(
-                "The model was trained on these rows, so they cannot guarantee anything about new "
-                "ones. Choose other rows with ",
-                Option("tune_on"),
-                ", or, if it was not trained on them, say so with ",
-                Option("split", NONE),
-                ".",
-            )
-        columns = [Column(self.table, name) for name in self.table.columns]
-        asked = weights_question(columns, self.roles) or group_question(columns, self.roles)
-        return asked or gaps.question(self.roles, guarantees=True)
+    @property
+    def unscored(self) -> tuple[int, int]:
+        """How many positive and negative cases have a label but no score."""
+        return self.gaps.unscored
 
     @property
     def part(self) -> RowSet:
@@ -195,6 +184,42 @@ class Cases(UsableRows):
     def with_held_out(self, part: RowSet | None) -> Self:
         return self if part is None else replace(self, held_out=self.read_part(part))
 
+    def _swept(
+        self, y: np.ndarray, score: np.ndarray, count: Any, gaps: Gaps, lower: bool
+    ) -> Curve:
+        """One part's curve, with what these rows can and cannot tell."""
+        curve = sweep_rows(
+            y,
+            score,
+            self.weight,
+            count,
+            groups=self.subjects,
+            lower_is_positive=lower,
+            has_misses=self.roles.missing_scores == "misses",
+        )
+        return replace(
+            curve,
+            abstains=self.roles.abstain,
+            is_labelled=self.is_labelled,
+            unfit=self._unfit or gaps.question(self.roles, guarantees=True),
+            column=replace(self).numbers,  # of a copy, as a reference cycle would hold on to memory
+        )
+
+    @cached_property
+    def _unfit(self) -> InputError | None:
+        """What stands in the way of a guarantee on these rows."""
+        if self.split and self.split.is_training:
+            return InputError(
+                "The model was trained on these rows, so they cannot guarantee anything about new "
+                "ones. Choose other rows with ",
+                Option("tune_on"),
+                ", or, if it was not trained on them, say so with ",
+                Option("split", NONE),
+                ".",
+            )
+        columns = [Column(self.table, name) for name in self.table.columns]
+        return weights_question(columns, self.roles) or group_question(columns, self.roles)
+
     def _ties(self) -> Sequence[np.ndarray]:
         """What tells apart the rows that have no subject."""
         return ()
@@ -233,12 +258,11 @@ class Scores(Cases):
 
     y: np.ndarray
     score: np.ndarray
+    """NaN for a case that counts as never flagged."""
     positive: str
     negative: str
     models: tuple[str, ...]
     decoding: Decoding
-    is_unscored: np.ndarray | None = None
-    """The cases that count as never flagged. Their `score` is a stand-in beyond all others."""
     labelled: Curve | None = None
     """Where the labelled rows are no sample, and so `y` is all False: the curve of those."""
     recalibration: Recalibration | None = None
@@ -265,19 +289,9 @@ class Scores(Cases):
         if self.up_to is not None:
             entries = self.y, self.score, self.up_to, self.count, self.weight
             curve = sweep_bins(*entries, lower_is_positive=lower, dtype=self.up_to.dtype)
-            return curve.with_classes(self.positive, self.negative)
-        masses = (
-            None if self.weight is None else as_weights(self.weight, "sample_weight", len(self.y)),
-            None if self.count is None else as_counts(self.count, "count", len(self.y)),
-        )
-        score = as_numbers(self.score, "y_score") if len(self.y) else self.score
-        if self.is_unscored is not None:
-            score = np.where(self.is_unscored, np.inf if lower else -np.inf, score)
-        curve = sweep_rows(self.y, score, *masses, groups=self.subjects, lower_is_positive=lower)
-        curve = replace(curve, abstains=self.roles.abstain, is_labelled=self.is_labelled)
-        column = replace(self).numbers  # of a copy, as a reference cycle would hold on to memory
-        named = curve.with_classes(self.positive, self.negative)
-        return replace(named, column=column, unfit=self.unfit(self.gaps))
+        else:
+            curve = self._swept(self.y, self.score, self.count, self.gaps, lower)
+        return curve.with_classes(self.positive, self.negative)
 
     @cached_property
     def curves(self) -> Curves:
@@ -444,46 +458,31 @@ def _read(guess: Guesser, unusable: np.ndarray | None = None) -> Scores:
     roles, classes, notes = found.roles, found.classes, list(table.notes)
     decoding = found.decoding
     score = decoding.read(table, notes)
-    missing, gaps, is_unscored = ~np.isfinite(score), Gaps(), None
+    missing, gaps, labelled = ~np.isfinite(score), Gaps(), None
     if missing.any():
         decoding = with_ends(decoding, score)
         score, missing = decoding.bounded(score), np.isnan(score)
     notes += decoding_notes(decoding, str(roles.positive))
     y, is_partly = classes.codes == found.positive, sum(classes.sizes) < len(table)
     if is_partly or missing.any():
-        cases = (
-            np.nan_to_num(read_numbers(table, roles.count), posinf=1).clip(0, 2**40)
-            if roles.count
-            else None
-        )
-        gaps = Gaps.of(np.where(classes.codes < 0, -1, y), score, cases)
+        gaps = Gaps.of(np.where(classes.codes < 0, -1, y), score, rough_counts(table, roles))
         notes = [*gaps.notes(roles), *notes]
-    if roles.missing_scores == "misses" and missing.any() and not missing.all():
-        is_unscored, missing = missing, np.zeros_like(missing)
-        score = np.where(is_unscored, beyond(score, highest=roles.lower_is_positive), score)
-    labelled = None
+    if roles.missing_scores == "misses" and not missing.all():
+        missing = np.zeros_like(missing)
     if not roles.is_labelled:
-        if roles.label and (rows := ~missing & (classes.codes >= 0)).any():
-            counts = (
-                None
-                if not roles.count
-                else np.nan_to_num(read_numbers(table, roles.count))[rows].astype(int)
-            )
-            labelled = sweep_rows(
-                y[rows], score[rows], None, counts, lower_is_positive=roles.lower_is_positive
-            )
+        labelled = (
+            _labelled_curve(table, roles, y, score, classes.codes >= 0) if roles.label else None
+        )
         y = np.zeros_like(y)
     elif is_partly:
-        missing = missing | (classes.codes < 0)
+        missing |= classes.codes < 0
     left_out = LeftOut.of(
         missing if unusable is None else missing | unusable, classes.codes, classes.names
     )
-    y = left_out.dropped_from(y)
+    y, masses = left_out.dropped_from(y), read_masses(table, roles, left_out)
     positive, negative = classes.names[found.positive], classes.negative_name(found.positive)
-    weight = read_sizes(table, roles.weight, left_out) if roles.weight else None
-    count = read_sizes(table, roles.count, left_out, whole=True) if roles.count else None
     if roles.is_labelled:
-        _require_both(y, [weight, count], (positive, negative), left_out)
+        _require_both(y, masses.values(), (positive, negative), left_out)
     elif not len(y):
         raise InputError(f"No row of {table.name} has a score.")
     return Scores(
@@ -491,23 +490,27 @@ def _read(guess: Guesser, unusable: np.ndarray | None = None) -> Scores:
         roles=roles,
         y=y,
         score=left_out.dropped_from(score),
-        weight=weight,
-        count=count,
         positive=positive,
         negative=negative,
         notes=(*notes, *found.notes),
         left_out=left_out,
         models=found.models,
         decoding=decoding,
-        unscored=gaps.unscored,
         gaps=gaps,
         labelled=labelled,
-        is_unscored=None if is_unscored is None else left_out.dropped_from(is_unscored),
+        **masses,
     )
 
 
+def _labelled_curve(table: Table, roles: Roles, y: Bools, score: Floats, has_label: Bools) -> Curve:
+    """The scored cases that have a label, each at its count."""
+    counts, is_used = rough_counts(table, roles), has_label & ~np.isnan(score)
+    cases = is_used.astype(int) if counts is None else is_used * counts
+    return sweep_rows(y, score, None, cases, lower_is_positive=roles.lower_is_positive)
+
+
 def _require_both(
-    y: np.ndarray, masses: list[np.ndarray | None], names: tuple[str, str], left_out: LeftOut
+    y: np.ndarray, masses: Iterable[np.ndarray | None], names: tuple[str, str], left_out: LeftOut
 ) -> None:
     if present := [mass > 0 for mass in masses if mass is not None]:
         y = y[np.logical_and.reduce(present)]

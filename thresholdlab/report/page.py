@@ -20,7 +20,13 @@ from thresholdlab.core.selection.plan import COVERAGE, RISK
 from thresholdlab.core.uncertainty.delong import auc_interval, roc_band
 from thresholdlab.decision.apply import cases_as_recorded, swept_as_recorded
 from thresholdlab.decision.record import Record, RecordSource, read_record
-from thresholdlab.decision.results import Study, carried_over, stored_ends, with_held_out
+from thresholdlab.decision.results import (
+    Study,
+    carried_over,
+    is_made_on,
+    stored_ends,
+    with_held_out,
+)
 from thresholdlab.io.formats.write import csv_bytes, to_json
 from thresholdlab.io.scores import Cases
 from thresholdlab.report import summary
@@ -93,7 +99,7 @@ def _describing(record: Record, cases: Cases) -> tuple[Record, Study]:
 
     With it go the rows that it counts.
     """
-    is_own = cases.digest == record.data.digest
+    is_own = is_made_on(record, cases)
     study = Study.under(record, cases if is_own else cases.held_out or cases)
     if not is_own:
         return carried_over(record, study), study

@@ -229,8 +229,7 @@ def segments_section(found: SegmentResults) -> Section:
     if marked := sum(bool(each.mark) for each in found.segments):
         sentences.append(
             f"Marked and left out of the gaps, for having fewer than {FEWEST_IN_A_CLASS} "
-            "cases of a "
-            f"class: {marked} of {len(found.segments)} segments."
+            f"cases of a class: {marked} of {len(found.segments)} segments."
         )
     return Section(fields_of(found, found.plan), sentences, [subset_table(found, "Segment")])
 

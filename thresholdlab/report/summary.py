@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 
 from thresholdlab.core.curve.metrics import VOLUME, metric
 from thresholdlab.core.curve.parts import AVERAGES, Thresholds
@@ -100,18 +102,19 @@ def results(record: Record, *, everything: bool = False) -> TextTable:
 
 def at_size_of(record: Record, cut: Evidence) -> Evidence:
     """Results on other rows, with counts and costs for as many cases as the record has."""
-    factor = record.matrix.total / (cut.matrix.total or 1)
-
-    def scaled(key: str, value: Number) -> Number:
-        return value and value * factor if metric(key).style == "amount" else value
-
-    return Evidence(
-        counts=cut.counts,
+    scaled = partial(_rescaled, record, cut)
+    return replace(
+        cut,
         metrics={key: scaled(key, value) for key, value in cut.metrics.items()},
         intervals={
             k: (scaled(k, low), scaled(k, high)) for k, (low, high) in cut.intervals.items()
         },
     )
+
+
+def _rescaled(record: Record, other: Evidence, key: str, value: Number) -> Number:
+    is_amount = metric(key).style == "amount"
+    return value * record.matrix.total / other.matrix.total if value and is_amount else value
 
 
 def estimate(cut: Evidence, key: str, words: Vocabulary = FLAGGING) -> str:
@@ -230,8 +233,7 @@ def _as_sampled(record: Record) -> Iterator[str]:
         tp, fp = counts["recall"] * data.positives, counts["fpr"] * data.negatives
         yield (
             f"In the data itself{', by weight' * bool(record.rule.columns.weight)}: {number(tp)} "
-            f"of "
-            f"{data.positives:,} {cells['tp']}, and {number(fp)} of {data.negatives:,} "
+            f"of {data.positives:,} {cells['tp']}, and {number(fp)} of {data.negatives:,} "
             f"{cells['fp']}."
         )
 
@@ -413,7 +415,7 @@ def part_table(record: Record) -> TextTable:
 
     def outlook(expected: Mapping[str, Number], later: Mapping[str, Number]) -> list[str]:
         values = [expected.get(goal.key)] * bool(record.expected)
-        values += [_held_out_goal(record, later.get(goal.key))] * bool(held_out)
+        values += [_rescaled(record, held_out, goal.key, later.get(goal.key))] if held_out else []
         return [shown(each, goal.style) for each in values]
 
     header = [rule.division.noun, "threshold"]
@@ -429,12 +431,6 @@ def part_table(record: Record) -> TextTable:
         ahead = ahead if average == plan.average else [""] * len(ahead)
         table.append(row(name, "", record, record.totals[average]) + ahead)
     return table
-
-
-def _held_out_goal(record: Record, value: Number) -> Number:
-    if not (value and record.held_out and record.plan.goal.metric.style == "amount"):
-        return value
-    return value * record.matrix.total / record.held_out.matrix.total
 
 
 def shown_keys(record: Record) -> list[str]:
@@ -469,23 +465,21 @@ def alternatives(record: Record) -> TextTable:
         columns["95% interval"] = [shown_span(each.interval, style) for each in found]
     if record.held_out:
         columns["Held out"] = [
-            shown(_held_out_goal(record, each.held_out), style) for each in found
+            shown(_rescaled(record, record.held_out, plan.optimize, each.held_out), style)
+            for each in found
         ]
     if plan.require:
         columns["Constraints"] = ["met" if each.is_met else "missed" for each in found]
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 
-def beside(record: Record, own: Record | None) -> TextTable:
+def beside(record: Record, own: Record | None, *, is_met: bool) -> TextTable:
     """The leading table of what a plan picks, with the thresholds in use if those are others."""
     rows = alternatives(record) if record.alternatives else results(record)
     if own is None:
         return rows
     if record.alternatives:
-        value, is_met = (
-            shown(own.metrics[own.plan.optimize], own.plan.goal.metric.style),
-            _meets(own),
-        )
+        value = shown(own.metrics[own.plan.optimize], own.plan.goal.metric.style)
         cells = {"On these rows": value, "Constraints": "met" if is_met else "missed"}
         return [*rows, ["In use, and exported", *(cells.get(name, "") for name in rows[0][1:])]]
     where = f", on {record.data.part}" if record.data.part else ""
@@ -496,36 +490,23 @@ def beside(record: Record, own: Record | None) -> TextTable:
     return [[*row, cell] for row, cell in zip(rows, cells_in_use, strict=True)]
 
 
-def _meets(record: Record) -> bool:
-    def values(bound: Constraint) -> list[Number]:
-        if bound.scope != "each":
-            return [record.totals[bound.scope][bound.metric.key]]
-        return [
-            record.parts[n].metrics[bound.metric.key] for n in record.rule.each if bound.binds(n)
-        ]
-
-    return not any(_misses(value, bound) for bound in record.plan.bounds for value in values(bound))
-
-
 def verdict(record: Record) -> str:
     """Whether a threshold each beats one on new rows. Empty where that was not estimated."""
     if not (record.expected and record.alternatives):
         return ""
     plan, each, shared = record.plan, record.alternatives["each"], record.alternatives["shared"]
-    style = plan.goal.metric.style
+    style, noun = plan.goal.metric.style, record.rule.division.noun
     found = (
         f"{plan.total_name()} {shown(each.expected, style)} against {shown(shared.expected, style)}"
     )
     if not shared.is_met:
         return (
-            "No one threshold meets the constraints, and a threshold for each "
-            f"{record.rule.division.noun} "
-            f"does. On new rows, expect {found} with the nearest."
+            f"No one threshold meets the constraints, and a threshold for each {noun} does. "
+            f"On new rows, expect {found} with the nearest."
         )
     difference = shown_span(record.difference, style).replace("%", "")
     return (
-        f"On new rows, a threshold for each {record.rule.division.noun} "
-        f"{VERDICTS[record.winner]} one shared "
+        f"On new rows, a threshold for each {noun} {VERDICTS[record.winner]} one shared "
         f"threshold: {found} (95% interval of the difference: {difference}"
         f"{' points' * (style == 'percent')})."
     )

@@ -20,7 +20,6 @@ from thresholdlab.io.scores import Scores
 from thresholdlab.report import calibration as words
 from thresholdlab.report.calibration import METHOD_NAMES
 from thresholdlab.ui.compare import (
-    ask,
     conclude,
     directions_settled,
     kept_widget,
@@ -31,7 +30,7 @@ from thresholdlab.ui.compare import (
     stacked,
 )
 from thresholdlab.ui.memory import in_background, remember
-from thresholdlab.ui.widgets import chart, download_csv, notice, results_table, say
+from thresholdlab.ui.widgets import ask, chart, download_csv, notice, results_table, say
 from thresholdlab.ui.workspace import Workspace, workspace
 
 _BINNINGS = {"auto": "To suit the data", "uniform": "Equal width", "quantile": "Equal numbers"}
@@ -100,7 +99,7 @@ def _scale_settled(scores: Scores) -> bool:
     try:
         ask_if_percentages(scores)
     except AmbiguousInputError as question:
-        ask(question, accept)
+        ask(question, accept, key="percent")
         return False
     return True
 

@@ -42,7 +42,6 @@ from thresholdlab.decision.compare import (
     usual_models,
 )
 from thresholdlab.io.formats.arrays import is_number
-from thresholdlab.io.join import label_conflicts
 from thresholdlab.io.scores import Scores
 from thresholdlab.report.models import flip_sentences, models_section
 from thresholdlab.report.subsets import (
@@ -58,6 +57,7 @@ from thresholdlab.report.text import Section
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.mount import board, handler
 from thresholdlab.ui.widgets import (
+    ask,
     bound,
     chart,
     details,
@@ -103,21 +103,13 @@ def menu(label: str, options: Sequence[Any], default: Any, width: int = 220, **m
     return kept_widget(st.selectbox, label, default, options=options, width=width, **more)
 
 
-def ask(question: AmbiguousInputError, accept: Callable[..., None]) -> None:
-    """A question with a button for each answer, whose options go to `accept`."""
-    notice(question.question, "warning")
-    with st.container(horizontal=True):
-        for answer in question.answers:
-            st.button(answer.label, on_click=accept, kwargs=dict(answer.options))
-
-
 def group_column(scores: Scores, label: str, guess: str | None) -> str | None:
     """A menu of the free columns, if there are any."""
     options = free_columns(scores, guess)
     return menu(label, options, guess or None, placeholder="Choose") if options else None
 
 
-def reread(**roles: Any) -> None:
+def set_roles(**roles: Any) -> None:
     """Change roles for every page. What cannot be read so is refused, unless it is a question."""
     space = workspace()
     source = space.source.setting(**roles)
@@ -130,7 +122,7 @@ def tune_until(scores: Scores) -> None:
     """A field for the last date to tune on, if the data has dates."""
 
     def store(date: str) -> None:
-        reread(tune_until=date.strip() or None)
+        set_roles(tune_until=date.strip() or None)
         if (space := workspace()).choice.is_untouched:
             space.change(choice=space.choice.following(), is_step=False)
 
@@ -243,7 +235,7 @@ def directions_settled(scores: Scores, models: dict[str, Scores]) -> bool:
     try:
         ask_directions(models, settled=[str(scores.roles.score), *given_directions()])
     except AmbiguousInputError as question:
-        ask(question, accept)
+        ask(question, accept, key="direction")
         return False
     return True
 
@@ -291,7 +283,7 @@ def show_caveats(space: Workspace, lineup: Lineup) -> None:
         notice("Decide has two thresholds. Models and segments are compared at one.")
     if scores.recalibration and scores.roles.score in lineup.models:
         notice(f"{scores.roles.score} is compared as the probabilities fitted on Calibration.")
-    for warning in (*label_conflicts(scores.table), lineup.describe_dropped(scores)):
+    for warning in (*scores.table.conflicts, lineup.describe_dropped(scores)):
         if warning and warning not in space.news:
             notice(warning, "warning")
 
@@ -474,14 +466,14 @@ def _split_menus(scores: Scores) -> None:
         key = f"compare {label}"
         bound(st.selectbox, label, value or None, store, key=key, options=options, width=170)
 
-    afresh = partial(reread, tune_on=None, report_on=None)
+    afresh = partial(set_roles, tune_on=None, report_on=None)
     if columns := free_columns(scores, roles.split):
         role_menu("Split column", roles.split, columns, lambda column: afresh(split=column))
     if column := roles.split:
         parts = remember("split parts", scores, lambda: filled(scores.whole.groups(column)[1]))
         others = [part for part in parts if part != roles.tune_on]
         role_menu("Tune on", roles.tune_on, parts, lambda part: afresh(tune_on=part))
-        role_menu("Report on", roles.report_on, others, lambda part: reread(report_on=part))
+        role_menu("Report on", roles.report_on, others, lambda part: set_roles(report_on=part))
 
 
 def _second_file(space: Workspace) -> None:
@@ -506,7 +498,7 @@ def time_tab(space: Workspace) -> None:
     try:
         scores.times  # noqa: B018
     except AmbiguousInputError as question:
-        return ask(question, reread)
+        return ask(question, set_roles, key="time")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         every = menu("Period", [_SUITED, *UNITS], _SUITED, 190, format_func=str.capitalize)
         tune_until(scores)

@@ -13,7 +13,7 @@ from thresholdlab.core.curve.costs import cost_columns
 from thresholdlab.core.curve.metrics import METRICS, metric
 from thresholdlab.core.curve.parts import AVERAGES
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.numbers import read_capacity, read_number, read_threshold, threshold_text
+from thresholdlab.core.numbers import read_capacity, read_number, threshold_text
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.plan import (
     ACCURACY,
@@ -266,9 +266,13 @@ def _scope(space: Workspace, index: int, wanted: Constraint, store: partial[None
     )
 
 
-def _require_percent(value: float) -> None:
-    if 0 < value <= 1:
+def _as_percentage(typed: str) -> str:
+    """What is typed in a field of percentages, with its sign. 0.95 could mean two things."""
+    if "%" in typed:
+        return typed
+    if 0 < (value := read_number(typed)) <= 1:
         raise InputError(f"Is that {100 * value:g}% or {value:g}%? Type it with its % sign.")
+    return f"{typed}%"
 
 
 def bound_editor(label: str, text: str, kinds: list[str], store: partial[None]) -> None:
@@ -285,13 +289,6 @@ def bound_editor(label: str, text: str, kinds: list[str], store: partial[None]) 
         is_share = metric(option.rstrip("<>=")).bounds[1] == 1
         store(next(known, option + (("0.9" if ">" in option else "0.1") if is_share else "10")))
 
-    def change_number(typed: str) -> None:
-        if is_percent and "%" not in typed:
-            value = read_threshold(typed) or 0
-            _require_percent(value)
-            typed += "%"
-        store(kind + typed)
-
     bound(
         st.selectbox,
         label,
@@ -305,7 +302,7 @@ def bound_editor(label: str, text: str, kinds: list[str], store: partial[None]) 
         st.text_input,
         f"{label} bound",
         current.describe().rpartition(" ")[2],
-        change_number,
+        lambda typed: store(kind + (_as_percentage(typed) if is_percent else typed)),
         key=f"number {label}",
         label_visibility="collapsed",
         width=70,
@@ -498,9 +495,7 @@ def abstaining_controls(space: Workspace) -> None:
         return
 
     def change_bound(typed: str) -> None:
-        if "%" not in typed:
-            _require_percent(read_number(typed))
-        share = share_of(read_number(typed.replace("%", "")))
+        share = share_of(100 * read_number(_as_percentage(typed)))
         require(str(replace(wanted, bound=share)), plan.confidence)
 
     bound(

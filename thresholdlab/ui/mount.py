@@ -14,7 +14,6 @@ import pandas as pd
 import streamlit as st
 
 from thresholdlab.board.choice import F_BETA, Choice, Solver
-from thresholdlab.board.content import is_rescaled
 from thresholdlab.board.messages import Board, Keep, keeper
 from thresholdlab.board.panels import View
 from thresholdlab.board.parts import PartsTable
@@ -96,24 +95,7 @@ def _at_cost_ratio(choice: Choice, ratio: float) -> Choice:
 PREVALENCE = Dial(
     "prevalence-slider",
     "Positives in use",
-    (
-        0.0001,
-        0.0002,
-        0.0005,
-        0.001,
-        0.002,
-        0.005,
-        0.01,
-        0.02,
-        0.03,
-        0.05,
-        0.1,
-        0.2,
-        0.3,
-        0.5,
-        0.7,
-        0.9,
-    ),
+    (*(step / 10**power for power in (4, 3, 2, 1) for step in (1, 2, 5)), 0.03, 0.3, 0.7, 0.9),
     lambda share: f"{100 * share:.4g}%",
     lambda plan: plan.prevalence,
     lambda choice, share: choice.revised(prevalence=share),
@@ -163,7 +145,7 @@ def _showing(
             curve, solver.shown(choice, with_answer=view.has_goal_controls), bars, view
         ), None
     points, plan = solver.points(choice), choice.plan
-    kept = curves, plan, picked, points.by_part | {picked: None}
+    kept = curves, plan, picked, points.by_part | {picked: points.by_part[picked].review}
     parts = keep("parts table", kept, lambda: PartsTable(points, picked, plan))
     view = replace(
         view,
@@ -328,9 +310,9 @@ def _why_counts_differ(space: Workspace, cell: str, bars: Thresholds) -> str:
     real = shown.with_prevalence(None)
     column = roles.weight or roles.count
     sentences = [f"Each row counts as its {column}."] if column else []
-    if is_rescaled(shown) and space.solver.curves.noun:
+    if shown.is_rescaled and space.solver.curves.noun:
         sentences += ["The board rescales their number to the prevalence in use."]
-    elif is_rescaled(shown):
+    elif shown.is_rescaled:
         use = setting(shown.prevalence, shown.volume).lower().removesuffix(": ")
         sentences += [
             f"The data has {count(real)}, which the board rescales to {count(shown)} {use}."

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import PurePath
 from typing import Any
 
@@ -34,8 +33,8 @@ from thresholdlab.report import priors as report
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.mount import show
 from thresholdlab.ui.paths import BOARD_STATIC, page_path
-from thresholdlab.ui.sidebar import answers
 from thresholdlab.ui.widgets import (
+    ask,
     bound,
     chart,
     details,
@@ -148,13 +147,10 @@ class Priors:
                 raise InputError(f"No column of {labels.name} gives the classes' sizes.") from None
             self.set(question=AmbiguousInputError(doubt.question, "train_prior", answers))
 
-    def settle(self, answer: Answer) -> None:
+    def settle(self, train_prior: str | None = None, target_prior: str | None = None) -> None:
         """Take an answer about the training or the target priors."""
-        self.set(
-            typed_train=answer.options.get("train_prior", self.typed_train),
-            typed_target=answer.options.get("target_prior", self.typed_target),
-            question=None,
-        )
+        train, target = train_prior or self.typed_train, target_prior or self.typed_target
+        self.set(typed_train=train, typed_target=target, question=None)
 
     def train_on(self, counts: Iterable[float]) -> None:
         self.set(typed_train=_as_typed(counts), question=None)
@@ -249,27 +245,21 @@ def file_controls(state: Priors, scores: ClassScores | None) -> None:
 
 
 def reading_problem(state: Priors, problem: InputError) -> None:
-    def answer(choice: Answer) -> None:
-        if choice.options.keys() == {"score"}:
-            state.set(columns=(choice.options["score"],))
+    def accept(**options: Any) -> None:
+        if options.keys() == {"score"}:
+            state.set(columns=(options["score"],))
         else:
-            workspace().open(state.source.setting(**choice.options))
+            workspace().open(state.source.setting(**options))
 
     name = state.source.name
     if isinstance(problem, AmbiguousInputError):
-        notice(f"One question about {name}. {for_page(problem.question)}", "warning")
-        answers({each.label: partial(answer, each) for each in problem.answers}, key="priors")
+        ask(problem, accept, key="priors", about=f"One question about {name}. ")
     else:
         notice(
             f"This page needs a probability for each class, and {name} does not give one as it is "
             f"read. {for_page(problem)}",
             "error",
         )
-
-
-def ask_about_priors(state: Priors, doubt: AmbiguousInputError) -> None:
-    notice(doubt.question, "warning")
-    answers({each.label: partial(state.settle, each) for each in doubt.answers}, key="prior")
 
 
 def _count_labels(state: Priors) -> None:

@@ -12,6 +12,7 @@ from thresholdlab.core.text import counted, quoted
 from thresholdlab.decision.check import check
 from thresholdlab.decision.decide import decide, with_outlook
 from thresholdlab.decision.record import Record, title_of
+from thresholdlab.decision.results import is_made_on
 from thresholdlab.io.scores import Cases
 from thresholdlab.report import check as check_report, summary
 from thresholdlab.report.summary import broken_constraints
@@ -174,7 +175,7 @@ def _open_on(space: Workspace, record: Record, sample: Source) -> None:
 
 
 def _differences(record: Record, cases: Cases) -> str:
-    if cases.digest == record.data.digest:
+    if is_made_on(record, cases):
         return "Those are the rows on show."
     cases, rule = cases.held_out or cases, record.rule
     positives, negatives = cases.class_sizes

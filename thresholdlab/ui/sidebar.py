@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 import streamlit as st
 
 from thresholdlab.core.curve.vocabulary import FLAGGING
 from thresholdlab.core.errors import AmbiguousInputError, InputError, NoLabelsError
-from thresholdlab.core.numbers import number, typed_number
+from thresholdlab.core.numbers import number, read_number
 from thresholdlab.core.text import counted
 from thresholdlab.decision.record import title_of
 from thresholdlab.io.dataset import DataSet
@@ -23,17 +23,20 @@ from thresholdlab.io.split import parts_of
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.mount import PREVALENCE, dial
 from thresholdlab.ui.widgets import (
+    Tone,
+    answers,
     bound,
     details,
     download,
     notice,
+    offer_answers,
     percent_of,
     say,
     share_of,
     table,
     uploader,
 )
-from thresholdlab.ui.wording import CONTROLS, for_page, literal
+from thresholdlab.ui.wording import CONTROLS, for_page
 from thresholdlab.ui.workspace import SAMPLES, Source, Workspace, samples
 from thresholdlab.ui.workspace.current import follow_link
 from thresholdlab.ui.workspace.intake import (
@@ -104,13 +107,9 @@ def _loaded(space: Workspace) -> None:
         if before.content is not space.source.content:
             say(f"Undo goes back to {before.name}", "small")
     if space.cohort:
-        _beside("Remove", f"Second cohort: {space.cohort.name}", lambda: space.change(cohort=None))
-
-
-def _beside(label: str, text: str, act: Callable[[], None]) -> None:
-    with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"):
-        st.button(label, on_click=act, size="small")
-        say(text, "small")
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"):
+            st.button("Remove", on_click=lambda: space.change(cohort=None), size="small")
+            say(f"Second cohort: {space.cohort.name}", "small")
 
 
 def _generator(space: Workspace) -> None:
@@ -348,7 +347,7 @@ def _control(space: Workspace, source: Source, role: Role) -> None:
     elif role.kind == "values":
         _type(space, key, ", ".join(value), _values, hint)
     elif role.kind in ("number", "position"):
-        _type(space, key, value, _number if role.kind == "number" else _position, hint)
+        _type(space, key, value, read_number if role.kind == "number" else _position, hint)
     else:
         _type(space, key, value, hint=hint)
 
@@ -405,12 +404,6 @@ def _type(
     )
 
 
-def _number(text: str) -> float:
-    if (value := typed_number(text)) is None:
-        raise InputError(f"{text!r} is not a number.")
-    return value
-
-
 def _position(text: str) -> int:
     if not text.strip().isdecimal():
         raise InputError(f"{text!r} is not a whole number from 0.")
@@ -421,7 +414,7 @@ def _values(text: str) -> list[str]:
     return [value.strip() for value in text.split(",")]
 
 
-_MOST_BUTTONS, _MOST_PAIRS = 12, 400
+_MOST_PAIRS = 400
 _USES: dict[Use, str] = {
     "labels": "Its labels",
     "model": "Another model",
@@ -445,59 +438,32 @@ def questions(space: Workspace, *, with_draft: bool) -> None:
 
 def reading_problem(space: Workspace, source: Source) -> None:
     """Why two classes and a score cannot be read from this data, and the ways forward."""
+
+    def accept(**options: Any) -> None:
+        reread(space, source.setting(**options))
+
     problem = source.problem
-    is_question = isinstance(problem, AmbiguousInputError)
-    tone: Literal["warning", "error"] = "warning" if is_question else "error"
-    if isinstance(problem, AmbiguousInputError):
-        text = f"One question about {source.name}. {for_page(problem.question)}"
-    else:
-        text = f"{source.name} cannot be used yet. {for_page(problem or '')}"
+    question = problem if isinstance(problem, AmbiguousInputError) else None
+    tone: Tone = "warning" if question else "error"
+    text = f"{source.name} cannot be used yet. {for_page(problem or '')}"
+    if question:
+        text = f"One question about {source.name}. {for_page(question.question)}"
     with st.container(border=True, gap="xsmall", key=f"question-{source is space.draft}"):
         if source is space.draft:
             _dismissable(space, "draft", text, tone)
         else:
             notice(text, tone)
-        if isinstance(problem, AmbiguousInputError):
-            answers(
-                {
-                    each.label: partial(_answer, space, source, each.options)
-                    for each in problem.answers
-                },
-                key=str(id(source)),
-            )
+        if question:
+            offer_answers(question, accept, key=str(id(source)))
         if isinstance(problem, NoLabelsError):
             st.button(
                 "Go on without labels",
-                on_click=_answer,
-                args=(space, source, {"label": NONE}),
+                on_click=partial(accept, label=NONE),
                 help="Choose a threshold by how much it flags, or to match an earlier record.",
             )
         if source.is_read:
             preview(source, key=f"preview-{id(source)}")
         say("“Columns”, in the sidebar, changes how it is read.", "small")
-
-
-def answers(actions: Mapping[str, Callable[[], None]], *, key: str) -> None:
-    """A button for each answer, or a menu where there are many."""
-    if len(actions) > _MOST_BUTTONS:
-        bound(
-            st.selectbox,
-            "Your answer",
-            None,
-            lambda label: actions[label]() if label else None,
-            key=f"answer-{key}",
-            options=list(actions),
-            index=None,
-            width=360,
-        )
-        return
-    with st.container(horizontal=True, gap="xsmall"):
-        for position, (label, act) in enumerate(actions.items()):
-            st.button(literal(label), key=f"answer-{key}-{position}", on_click=act)
-
-
-def _answer(space: Workspace, source: Source, options: Mapping[str, object]) -> None:
-    reread(space, source.setting(**options))
 
 
 def _ask_use(space: Workspace, file: Source) -> None:
@@ -531,9 +497,7 @@ def _id_choices(first: Source, second: Source) -> list[str]:
     return [*shared, *islice(pairs, _MOST_PAIRS)]
 
 
-def _dismissable(
-    space: Workspace, name: str, text: str, tone: Literal["info", "warning", "error"] = "warning"
-) -> None:
+def _dismissable(space: Workspace, name: str, text: str, tone: Tone = "warning") -> None:
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         notice(text, tone)
         st.button(

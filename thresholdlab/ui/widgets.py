@@ -9,9 +9,9 @@ from __future__ import annotations
 import html
 import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import copy_context
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Literal
 
 import plotly.graph_objects as go
@@ -20,7 +20,7 @@ from streamlit.runtime import get_instance
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from thresholdlab.charts.style import told_apart
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import AmbiguousInputError, InputError
 from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.core.text import clinical_terms, is_clinical
 from thresholdlab.io.formats.write import csv_bytes
@@ -28,11 +28,12 @@ from thresholdlab.io.scores import Scores
 from thresholdlab.report.text import TEMPLATES
 from thresholdlab.ui.live import drawing
 from thresholdlab.ui.memory import forget
-from thresholdlab.ui.wording import for_page
+from thresholdlab.ui.wording import for_page, literal
 from thresholdlab.ui.workspace import SAMPLES, keep_in_step, workspace
 from thresholdlab.ui.workspace.current import end_run, is_overtaken
 
-_DELIVERY_SECONDS = 60
+Tone = Literal["info", "warning", "error"]
+_DELIVERY_SECONDS, _MOST_BUTTONS = 60, 12
 _TEXT = TEMPLATES.from_string('<p class="tl-{{ style }}-text">{{ text }}</p>')
 _NOTICE = TEMPLATES.from_string(
     '<p class="tl-notice tl-{{ tone }}" role="{{ "status" if tone == "info" else "alert" }}">'
@@ -86,7 +87,7 @@ def remarks(sentences: Iterable[str]) -> None:
     say(" ".join(map(for_page, sentences)), "small")
 
 
-def notice(text: str | Exception, tone: Literal["info", "warning", "error"] = "info") -> None:
+def notice(text: str | Exception, tone: Tone = "info") -> None:
     st.html(_NOTICE.render(text=for_page(text), tone=tone))
 
 
@@ -293,6 +294,37 @@ def offer_sample(reason: str, name: str) -> None:
         on_click=workspace().open,
         args=(SAMPLES[name],),
     )
+
+
+def answers(actions: Mapping[str, Callable[[], None]], *, key: str) -> None:
+    """A button for each answer, or a menu where there are many."""
+    if len(actions) > _MOST_BUTTONS:
+        bound(
+            st.selectbox,
+            "Your answer",
+            None,
+            lambda label: actions[label]() if label else None,
+            key=f"answer-{key}",
+            options=list(actions),
+            index=None,
+            width=360,
+        )
+        return
+    with st.container(horizontal=True, gap="xsmall"):
+        for position, (label, act) in enumerate(actions.items()):
+            st.button(literal(label), key=f"answer-{key}-{position}", on_click=act)
+
+
+def ask(
+    question: AmbiguousInputError, accept: Callable[..., None], *, key: str, about: str = ""
+) -> None:
+    """A question and its answers. The options of the one that is picked go to `accept`."""
+    notice(about + for_page(question.question), "warning")
+    offer_answers(question, accept, key=key)
+
+
+def offer_answers(question: AmbiguousInputError, accept: Callable[..., None], *, key: str) -> None:
+    answers({each.label: partial(accept, **each.options) for each in question.answers}, key=key)
 
 
 def free_columns(scores: Scores, current: str | None) -> list[str]:

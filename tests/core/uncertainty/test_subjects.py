@@ -1,11 +1,12 @@
 """Calibration, segments and checks where rows share subjects: a copy of a row is no news."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import thresholdlab as tl
 from benchmarks.groups import SIZES, simulate
-from thresholdlab.core.uncertainty.sizes import whole_group_effect
 from thresholdlab.decision.verdicts import missing_share
 
 COPIES = 10
@@ -46,12 +47,15 @@ def test_gaps_between_segments_count_subjects():
 
 
 def test_a_few_subjects_without_scores_do_not_fail_a_check():
-    negatives = curves(200)[1].negatives
-    few, many = ((subjects * COPIES, negatives.size) for subjects in (3, 20))
-    effect = whole_group_effect(negatives)
-    assert missing_share("0", few, None).fails
-    assert not missing_share("0", few, None, effect).fails
-    assert missing_share("0", many, None, effect).fails
+    grouped = curves(200)[1]
+    record = tl.decide(grouped, n_resamples=0)
+
+    def fails(subjects, negatives):
+        return missing_share(record, "0", subjects * COPIES, [negatives], None).fails
+
+    assert fails(3, replace(grouped.negatives, groups=None))
+    assert not fails(3, grouped.negatives)
+    assert fails(20, grouped.negatives)
 
 
 @pytest.mark.once

@@ -139,9 +139,15 @@ class Parts {
     this.stopTabAt(this.selected?.node.isConnected ? this.selected.node : nodes[0]);
   }
 
-  valueOf({ name, index }, { values, live, liveValue }) {
-    if (!live || name !== this.data.picked || !this.isLive) return values[index];
-    const { row } = this.board.flagBar;
+  // Metrics are of what is flagged, also while the bar for review is the one that moves.
+  liveRow({ live, action = "flag" }) {
+    return live && this.isLive && this.board.bars.find((bar) => bar.action === action)?.row;
+  }
+
+  valueOf({ name, index }, column) {
+    const { values, live, liveValue } = column;
+    const row = name === this.data.picked && this.liveRow(column);
+    if (!row) return values[index];
     const value = liveValue ? Number(row.text(liveValue)) : row.value(live);
     return Number.isNaN(value) ? null : value;
   }
@@ -180,10 +186,13 @@ class Parts {
     if (this.selected?.name !== name) this.select(this.rows.find((row) => row.name === name));
     if (!this.isLive) return;
     const { cells } = this.rows[data.names.indexOf(data.picked)];
-    // The table is of what is flagged, also while the bar for review is the one that moves.
-    const text = (column) => board.text(column, board.flagBar.row);
-    data.columns.forEach(({ live }, at) => live && setText(cells[at], text(live)));
-    for (const cell of this.foot.querySelectorAll("[data-total]")) setText(cell, text(cell.dataset.total));
+    data.columns.forEach((column, at) => {
+      const row = this.liveRow(column);
+      if (row) setText(cells[at], board.text(column.live, row));
+    });
+    for (const cell of this.foot.querySelectorAll("[data-total]")) {
+      setText(cell, board.text(cell.dataset.total, board.flagBar.row));
+    }
   }
 
   select(row) {

@@ -296,9 +296,5 @@ def useful_ranges(table: pd.DataFrame) -> list[Interval]:
 
 def break_even(curve: Curve) -> float:
     """The probability from which flagging pays, at the curve's mean costs. NaN if there is none."""
-    positives, negatives = (
-        # The mean cost of flagging a case, less that of passing it.
-        np.average(np.broadcast_to(c.flagged - c.passed, len(c.tally.keys)), weights=c.tally.mass)
-        for c in curve.costs
-    )
-    return float(negatives / (negatives - positives)) if positives < 0 < negatives else np.nan
+    positives, negatives = (costs.of_flagging for costs in curve.costs)
+    return negatives / (negatives - positives) if positives < 0 < negatives else np.nan

@@ -22,6 +22,7 @@ from thresholdlab.core.arrays import (
     as_share,
     as_vector,
     as_weights,
+    is_improbable,
 )
 from thresholdlab.core.classes import split_classes
 from thresholdlab.core.curve.decimals import separates, shortest_between
@@ -36,6 +37,7 @@ from thresholdlab.core.curve.sorting import both, in_blocks, sorted_members
 from thresholdlab.core.curve.tally import (
     Bins,
     ClassCosts,
+    ClassTotals,
     Ranking,
     Rows,
     Tally,
@@ -113,6 +115,11 @@ class Curve(Displayed):
         return self.positives.weights is not None
 
     @property
+    def is_rescaled(self) -> bool:
+        """Whether its counts are at a prevalence or a volume in use."""
+        return self.prevalence is not None or self.volume is not None
+
+    @property
     def n_groups(self) -> int | None:
         """How many subjects the rows belong to. None if no two cases share one."""
         return self.ranking.n_groups
@@ -126,8 +133,7 @@ class Curve(Displayed):
     @property
     def is_probability(self) -> bool:
         """Whether the scores lie in 0 to 1, give or take a model's rounding."""
-        low, high = self.score_range
-        return low >= -1e-3 and high <= 1 + 1e-3 and self.probabilities is None
+        return not any(map(is_improbable, self.score_range)) and self.probabilities is None
 
     @property
     def words(self) -> Vocabulary:
@@ -155,7 +161,7 @@ class Curve(Displayed):
     @cached_property
     def scale(self) -> tuple[float, float]:
         """What the positives' and the negatives' counts are multiplied by to reflect use."""
-        if self.prevalence is None and self.volume is None:
+        if not self.is_rescaled:
             return 1, 1
         volume = self.volume or self.positives.total + self.negatives.total
         share = self.prevalence or self.sample_prevalence
@@ -197,6 +203,11 @@ class Curve(Displayed):
         positives = ClassCosts(self.positives, self._cost("tp", tp), self._cost("fn", fn))
         negatives = ClassCosts(self.negatives, self._cost("fp", fp), self._cost("tn", tn))
         return replace(self, given_costs=(positives, negatives), priced_as=None)
+
+    def with_entries(self, positives: ClassCosts, negatives: ClassCosts, **changes: Any) -> Curve:
+        """Other entries, each with its costs, under the same assumptions."""
+        ranking, costs = Ranking(positives.tally, negatives.tally), (positives, negatives)
+        return replace(self, ranking=ranking, given_costs=costs, rows=None, **changes)
 
     def at(self, threshold: float | None) -> Point:
         """The `Point` at a threshold: its counts and, by index, any metric. None flags nothing.
@@ -284,6 +295,15 @@ class Curve(Displayed):
             self.costs[1].extremes(cuts[1])[None, :],
         )
 
+    def class_totals(self, keys: Floats) -> list[ClassTotals]:
+        """The positives' and the negatives' at each key, as in use."""
+        found = []
+        for costs, scale in zip(self.costs, map(float, self.scale), strict=True):
+            flagged = costs.tally.flagged(cuts := costs.tally.cuts(keys))
+            passed = costs.tally.total - flagged
+            found.append(ClassTotals(scale * flagged, scale * passed, scale * costs.total(cuts)))
+        return found
+
     def _point(self, key: Any, notes: tuple[str, ...] = ()) -> Point:
         counts = self.counts(key)
         values = {name: getattr(counts, name).item() for name in AMOUNTS}
@@ -295,7 +315,7 @@ class Curve(Displayed):
     def _scaled(self, tp: Numbers, fp: Numbers, *class_costs: Floats) -> Counts:
         up, down = self.scale
         fn, tn = self.positives.total - tp, self.negatives.total - fp
-        if self.prevalence is None and self.volume is None:
+        if not self.is_rescaled:
             return Counts(tp, fp, fn, tn, class_costs[0] + class_costs[1], self.prior)
         cost = class_costs[0] * up + class_costs[1] * down
         return Counts(tp * up, fp * down, fn * up, tn * down, cost, self.prior)
@@ -432,14 +452,20 @@ def sweep_rows(
     groups: ArrayLike | None = None,
     lower_is_positive: bool = False,
     with_order: bool = False,
+    has_misses: bool = False,
 ) -> Curve:
-    """The sweep of arrays that are already checked. A class may be empty, as in a segment."""
+    """The sweep of arrays that are already checked. A class may be empty, as in a segment.
+
+    With `has_misses`, a NaN is a case that no threshold flags.
+    """
+    keys = -scores if lower_is_positive else scores
+    keys = np.fmax(keys, -np.inf) if has_misses else keys
     members = [is_positive, ~is_positive]
     for mass in (weights, cases):
         if mass is not None and not mass.all():
             members = [member & (mass > 0) for member in members]
     codes = None if groups is None else _shared(groups, members[0] | members[1], cases)
-    rows = Rows(-scores if lower_is_positive else scores, members[0], members[1], codes)
+    rows = Rows(keys, members[0], members[1], codes)
 
     def tally(positive: bool) -> Tally:
         if weights is None and cases is None and codes is None and not with_order:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +37,12 @@ class Counts:
         """Several matrices, or arrays of them, as one array."""
         amounts = (np.concatenate([getattr(p, name) for p in parts], None) for name in AMOUNTS)
         return Counts(**dict(zip(AMOUNTS, amounts, strict=True)), prior=parts[0].prior)
+
+    @staticmethod
+    def of_classes(positives: Iterable[Any], negatives: Iterable[Any], prior: float) -> Counts:
+        """From each class's flagged mass, passed mass and cost."""
+        (tp, fn, up), (fp, tn, down) = positives, negatives
+        return Counts(tp, fp, fn, tn, up + down, prior)
 
     def map(self, convert: Callable[[Any], Any]) -> Counts:
         """With each cell, and the cost, converted."""
@@ -78,6 +86,26 @@ def metric_attribute(result: Any, key: str) -> Any:
     raise AttributeError(f"{type(result).__name__!r} object has no attribute {key!r}")
 
 
+class Share(NamedTuple):
+    """A proportion of the cases: the cells that it counts, and the other cells of its whole."""
+
+    part: tuple[str, ...]
+    rest: tuple[str, ...]
+
+    @property
+    def complement(self) -> Share:
+        return Share(self.rest, self.part)
+
+    @property
+    def whole(self) -> set[str]:
+        return {*self.part, *self.rest}
+
+    def sums(self, cells: Mapping[str, Any]) -> tuple[Any, Any]:
+        """The part and the rest, from anything that is known for each cell and can be added."""
+        part, rest = (reduce(add, map(cells.__getitem__, names)) for names in self)
+        return part, rest
+
+
 @following_terms("label", "meaning")
 @dataclass(frozen=True)
 class Metric:
@@ -98,6 +126,8 @@ class Metric:
     synonyms: tuple[str, ...] = ()
     peaks_at_positives: bool = False
     """Whether any further false alarm does harm, so that only positives' scores can be best."""
+    share: Share | None = None
+    """Where it is a proportion of the cases, or the number of those."""
 
     @property
     def is_own(self) -> bool:
@@ -108,6 +138,18 @@ class Metric:
     def cells(self) -> tuple[str, ...]:
         """The cells of the matrix that make this metric."""
         return tuple(cell for cell in CELLS if f"{{{cell}}}" in self.formula)
+
+    @property
+    def is_within_a_class(self) -> bool:
+        """Whether it is made of the positives alone, or of the negatives."""
+        return {*self.cells} <= {"tp", "fn"} or {*self.cells} <= {"fp", "tn"}
+
+    @property
+    def suits_one_class(self) -> bool:
+        """With one class, F1 or precision would say only which class that is."""
+        if self.style == "amount":
+            return not self.higher_is_better
+        return self.is_within_a_class or self.key in ("flagged", VOLUME, *ABSTAINING_KEYS)
 
     def __call__(self, counts: Counts) -> Any:
         # Floats, because products of large counts overflow integers.
@@ -152,7 +194,27 @@ def _cell(key: str, label: str, meaning: str) -> Metric:
     )
 
 
+def _share(
+    key: str, label: str, meaning: str, part: str, whole: str, is_good: bool = True, **more: Any
+) -> Metric:
+    """The cells in `part` over those in `whole`, each written as in "tp fp"."""
+    counted = tuple(cell for cell in CELLS if cell in part)
+    share = Share(counted, tuple(cell for cell in CELLS if cell in whole and cell not in part))
+
+    def written(cells: str) -> str:
+        terms = " + ".join(f"{{{cell}}}" for cell in cells.split())
+        return f"({terms})" if " " in cells else terms
+
+    def compute(counts: Counts) -> Any:
+        some, others = share.sums(vars(counts))
+        return some / (some + others)
+
+    formula = f"{written(part)} / {written(whole)}"
+    return Metric(key, label, meaning, formula, compute, is_good, share=share, **more)
+
+
 _FROM_ZERO = (0.0, np.inf)
+_EVERY = " ".join(CELLS)
 _ALL = "({tp} + {fp} + {fn} + {tn})"
 _RECALL = "{tp} / ({tp} + {fn})"
 _SPECIFICITY = "{tn} / ({tn} + {fp})"
@@ -160,31 +222,22 @@ _DETERMINANT = "({tp}×{tn} − {fp}×{fn})"
 
 # fmt: off
 _STANDARD = (
-    Metric("precision", "{Precision}",
-           "The share of flagged rows that are truly positive (PPV).",
-           "{tp} / ({tp} + {fp})", lambda c: c.tp / c.flagged,
-           synonyms=("ppv", "positive_predictive_value")),
-    Metric("recall", "{Recall}", "The share of positives that are caught (sensitivity, TPR).",
-           _RECALL, lambda c: c.tp / c.positives,
-           synonyms=("sensitivity", "tpr", "true_positive_rate")),
-    Metric("specificity", "Specificity", "The share of negatives that pass.",
-           _SPECIFICITY, lambda c: c.tn / c.negatives,
-           synonyms=("tnr", "selectivity", "true_negative_rate")),
-    Metric("fpr", "FPR", "False positive rate: the share of negatives that are flagged.",
-           "{fp} / ({fp} + {tn})", lambda c: c.fp / c.negatives, False,
-           synonyms=("false_positive_rate", "fallout")),
-    Metric("fnr", "FNR", "False negative rate: the share of positives that are missed.",
-           "{fn} / ({tp} + {fn})", lambda c: c.fn / c.positives, False,
-           synonyms=("false_negative_rate", "miss_rate")),
-    Metric("npv", "NPV", "Negative predictive value: the share of passed rows that are negative.",
-           "{tn} / ({tn} + {fn})", lambda c: c.tn / c.passed,
-           synonyms=("negative_predictive_value",)),
-    Metric("fdr", "FDR", "False discovery rate: the share of flagged rows that are false alarms.",
-           "{fp} / ({tp} + {fp})", lambda c: c.fp / c.flagged, False,
-           synonyms=("false_discovery_rate",)),
-    Metric("accuracy", "Accuracy", "The share of all rows that get the right decision.",
-           f"({{tp}} + {{tn}}) / {_ALL}", lambda c: (c.tp + c.tn) / c.total,
-           synonyms=("acc",), peaks_at_positives=True),
+    _share("precision", "{Precision}", "The share of flagged rows that are truly positive (PPV).",
+           "tp", "tp fp", synonyms=("ppv", "positive_predictive_value")),
+    _share("recall", "{Recall}", "The share of positives that are caught (sensitivity, TPR).",
+           "tp", "tp fn", synonyms=("sensitivity", "tpr", "true_positive_rate")),
+    _share("specificity", "Specificity", "The share of negatives that pass.",
+           "tn", "tn fp", synonyms=("tnr", "selectivity", "true_negative_rate")),
+    _share("fpr", "FPR", "False positive rate: the share of negatives that are flagged.",
+           "fp", "fp tn", False, synonyms=("false_positive_rate", "fallout")),
+    _share("fnr", "FNR", "False negative rate: the share of positives that are missed.",
+           "fn", "tp fn", False, synonyms=("false_negative_rate", "miss_rate")),
+    _share("npv", "NPV", "Negative predictive value: the share of passed rows that are negative.",
+           "tn", "tn fn", synonyms=("negative_predictive_value",)),
+    _share("fdr", "FDR", "False discovery rate: the share of flagged rows that are false alarms.",
+           "fp", "tp fp", False, synonyms=("false_discovery_rate",)),
+    _share("accuracy", "Accuracy", "The share of all rows that get the right decision.",
+           "tp tn", _EVERY, synonyms=("acc",), peaks_at_positives=True),
     Metric("balanced_accuracy", "Balanced accuracy",
            "The mean of {recall} and specificity.",
            f"({_RECALL} + {_SPECIFICITY}) / 2",
@@ -209,9 +262,8 @@ _STANDARD = (
            lambda c: _determinant(c) / (c.positives * c.negatives),
            style="score", bounds=(-1.0, 1.0), synonyms=("j", "youden_j", "informedness"),
            peaks_at_positives=True),
-    Metric("flagged", "Flagged", "The share of all rows that are flagged.",
-           f"({{tp}} + {{fp}}) / {_ALL}", lambda c: c.flagged / c.total, False,
-           synonyms=("flagged_share",)),
+    _share("flagged", "Flagged", "The share of all rows that are flagged.",
+           "tp fp", _EVERY, False, synonyms=("flagged_share",)),
     Metric("lift", "Lift", "How many times as common positives are among flagged rows as overall.",
            f"({{tp}} / ({{tp}} + {{fp}})) / (({{tp}} + {{fn}}) / {_ALL})",
            lambda c: c.tp * c.total / (c.flagged * c.positives), style="ratio", bounds=_FROM_ZERO),
@@ -246,7 +298,8 @@ _CRITERIA = (
 )
 _COUNTS = (
     Metric("flagged_count", "Rows flagged", "How many rows are flagged.", "{tp} + {fp}",
-           lambda c: c.flagged, False, "amount", _FROM_ZERO, ("n_flagged",)),
+           lambda c: c.flagged, False, "amount", _FROM_ZERO, ("n_flagged",),
+           share=Share(("tp", "fp"), ("fn", "tn"))),
     _cell("tp", "True positives", "Positives that are flagged."),
     _cell("fp", "False positives", "Negatives that are flagged: false alarms."),
     _cell("fn", "False negatives", "Positives that pass: misses."),
@@ -254,19 +307,17 @@ _COUNTS = (
 )
 # For a curve of right against wrong predictions, on which to flag a row is to answer it.
 _ABSTAINING = (
-    Metric("coverage", "Coverage", "The share of all cases that are answered.",
-           f"({{tp}} + {{fp}}) / {_ALL}", lambda c: c.flagged / c.total, synonyms=("answered",)),
-    Metric("selective_accuracy", "Accuracy of those answered",
-           "The share of answers that are right (selective accuracy).",
-           "{tp} / ({tp} + {fp})", lambda c: c.tp / c.flagged),
-    Metric("risk", "Risk", "The share of answers that are wrong.",
-           "{fp} / ({tp} + {fp})", lambda c: c.fp / c.flagged, False, synonyms=("selective_risk",)),
-    Metric("review_rate", "Share reviewed", "The share of all cases that go to review.",
-           f"({{fn}} + {{tn}}) / {_ALL}", lambda c: c.passed / c.total, False,
-           synonyms=("review", "abstention")),
+    _share("coverage", "Coverage", "The share of all cases that are answered.",
+           "tp fp", _EVERY, synonyms=("answered",)),
+    _share("selective_accuracy", "Accuracy of those answered",
+           "The share of answers that are right (selective accuracy).", "tp", "tp fp"),
+    _share("risk", "Risk", "The share of answers that are wrong.",
+           "fp", "tp fp", False, synonyms=("selective_risk",)),
+    _share("review_rate", "Share reviewed", "The share of all cases that go to review.",
+           "fn tn", _EVERY, False, synonyms=("review", "abstention")),
 )
-_VOLUME = Metric("volume", "Volume", "The share of rows flagged, as a goal that needs no labels.",
-                 f"({{tp}} + {{fp}}) / {_ALL}", lambda c: c.flagged / c.total)
+_VOLUME = _share("volume", "Volume", "The share of rows flagged, as a goal that needs no labels.",
+                 "tp fp", _EVERY)
 # fmt: on
 VOLUME = _VOLUME.key
 

@@ -672,6 +672,6 @@ def _taken(costs: ClassCosts, entries: Ints, scale: float) -> ClassCosts:
 
 def _curve(like: Curve, positives: ClassCosts, negatives: ClassCosts) -> Curve:
     ranking = Ranking(positives.tally, negatives.tally).renumbered()
-    positives = replace(positives, tally=ranking.positives)
-    negatives = replace(negatives, tally=ranking.negatives)
-    return replace(like, ranking=ranking, rows=None, given_costs=(positives, negatives))
+    return like.with_entries(
+        replace(positives, tally=ranking.positives), replace(negatives, tally=ranking.negatives)
+    )

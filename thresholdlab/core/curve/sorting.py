@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -104,3 +105,16 @@ def search(haystack: Floats, needles: Floats) -> Ints:
         size=len(needles),
     )
     return np.concatenate(halves)
+
+
+def remembered(function: Callable[..., First]) -> Callable[..., First]:
+    """Like `functools.cache`, but results are dropped with the first argument, which is large."""
+    results: WeakKeyDictionary[Any, dict[Any, First]] = WeakKeyDictionary()
+
+    def cached(owner: Any, *arguments: Any) -> First:
+        known = results.setdefault(owner, {})
+        if arguments not in known:
+            known[arguments] = function(owner, *arguments)
+        return known[arguments]
+
+    return cached

@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -163,10 +163,23 @@ class Tally:
         has_any = len(self.keys) and self.keys[0] == -np.inf
         return int(self.keys.searchsorted(-np.inf, "right")) if has_any else 0
 
+    @property
+    def scored(self) -> int:
+        """How many cases have a score."""
+        return self.take(slice(self.unscored, None)).size
+
     def cuts(self, keys: Any) -> Ints:
         """How many entries each key passes. The unscored always pass."""
         cuts = self.keys.searchsorted(keys)
         return np.maximum(cuts, unscored) if (unscored := self.unscored) else cuts
+
+    def ties(self, keys: Floats) -> tuple[Ints, Ints]:
+        """The cuts just before and after the entries that equal each of some ascending keys."""
+        before = after = search(self.keys, keys)
+        if len(tied := np.flatnonzero(self.keys.take(before, mode="clip") == keys)):
+            after = before.copy()
+            after[tied] = self.keys.searchsorted(keys[tied], side="right")
+        return before, after
 
     def flagged(self, cuts: Ints) -> Numbers:
         """The mass from each cut upwards."""
@@ -275,13 +288,9 @@ class Ranking:
         del starts
         gain = tp.copy()
         gain[:-1] -= tp[1:]
-        cuts = search(negatives.keys, keys)
-        [tied] = (negatives.keys.take(cuts, mode="clip") == keys).nonzero()
-        fp = negatives.flagged(cuts)
-        if not len(tied):
-            return gain, tp, fp, 0.0
-        above = negatives.flagged(negatives.keys.searchsorted(keys[tied], side="right"))
-        return gain, tp, fp, _dot(gain[tied], fp[tied] - above)
+        before, after = negatives.ties(keys)
+        fp = negatives.flagged(before)
+        return gain, tp, fp, 0.0 if after is before else _dot(gain, fp - negatives.flagged(after))
 
     @cached_property
     def auc(self) -> float:
@@ -340,6 +349,12 @@ class ClassCosts:
     def varies(self) -> bool:
         return isinstance(self.flagged, np.ndarray) or isinstance(self.passed, np.ndarray)
 
+    @property
+    def of_flagging(self) -> float:
+        """How much more the average case costs when flagged than when passed."""
+        all_flagged, all_passed = self.total(np.array([0, len(self.tally.keys)]))
+        return float(all_flagged - all_passed) / (self.tally.total or np.nan)
+
     def take(self, entries: Ints) -> ClassCosts:
         """Some of the tally's entries, with their costs."""
         flagged, passed = (
@@ -380,6 +395,19 @@ class ClassCosts:
         if np.any(self.flagged):
             total += running_total((mass * self.flagged)[::-1])[::-1]
         return total
+
+
+class ClassTotals(NamedTuple):
+    """One class's flagged mass, passed mass and cost."""
+
+    flagged: Any
+    passed: Any
+    cost: Any
+
+    def scaled_to(self, mass: Floats | float) -> ClassTotals:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scale = mass / (self.flagged[..., :1] + self.passed[..., :1])
+            return ClassTotals(self.flagged * scale, self.passed * scale, self.cost * scale)
 
 
 @dataclass(frozen=True, eq=False)

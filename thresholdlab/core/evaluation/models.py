@@ -65,10 +65,8 @@ def partial_auc(curve: Curve, max_fpr: float = 0.1, *, standardised: bool = Fals
     if curve.lacking:
         return math.nan
     # Each positive adds a strip from its own FPR to the limit; a tie with negatives, a wedge.
-    keys = positives.keys
-    start, end = (
-        negatives.flagged(negatives.keys.searchsorted(keys, side)) / negatives.total
-        for side in ("right", "left")
+    end, start = (
+        negatives.flagged(cuts) / negatives.total for cuts in negatives.ties(positives.keys)
     )
     inside = (np.minimum(end, max_fpr) - start).clip(0)
     strips = (max_fpr - end).clip(0) + inside**2 / (2 * np.where(end > start, end - start, 1))

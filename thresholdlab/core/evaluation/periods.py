@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, lru_cache, partial
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,9 +31,6 @@ from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import joined, quoted
 from thresholdlab.core.uncertainty.bootstrap import Progress
 from thresholdlab.core.uncertainty.sizes import critical_value
-
-if TYPE_CHECKING:
-    pass
 
 Days = NDArray[np.datetime64]
 
@@ -174,6 +171,14 @@ class History:
         """The constraints by their wording, with a limit on an amount being per `PER` cases."""
         constraints = self.plan.goal.constraints
         return {each.describe(): each.pro_rata(PER / self.volume) for each in constraints}
+
+    @cached_property
+    def marks(self) -> list[str]:
+        """For each period, why it is no guide: "empty" or "partial". Otherwise nothing."""
+        return [
+            "empty" if not curve.cases else "partial" if index in self.timeline.partial else ""
+            for index, curve in enumerate(self.curves)
+        ]
 
     def series(self, threshold: float, key: str) -> Series:
         """Of a metric, or of "prevalence", which is the precision of flagging every row."""
@@ -350,7 +355,14 @@ def follow(history: History, threshold: float, *, among: int = 1) -> PeriodResul
         plan=history.plan,
         threshold=threshold,
         every=history.timeline.every,
-        subsets=tuple(_period(history, index, threshold) for index in range(len(history))),
+        subsets=tuple(
+            evaluate(
+                name, curve, threshold, history.plan, history.volume, mark=mark, beyond_noise=True
+            )
+            for name, curve, mark in zip(
+                history.timeline.names, history.curves, history.marks, strict=True
+            )
+        ),
         stopped=stopped,
         never_met=tuple(
             name
@@ -394,12 +406,3 @@ def _stopped(history: History, threshold: float, risk: float) -> Change | None:
         if not history.series(threshold, goal.key).differs(lead_in, risk / len(history)):
             return first
     return earliest(first, worse)
-
-
-def _period(history: History, index: int, threshold: float) -> Subset:
-    curve, timeline = history.curves[index], history.timeline
-    mark = "partial" * (index in timeline.partial) if curve.cases else "empty"
-    plan, volume = history.plan, history.volume
-    return evaluate(
-        timeline.names[index], curve, threshold, plan, volume, mark=mark, beyond_noise=True
-    )

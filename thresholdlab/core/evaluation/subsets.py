@@ -19,7 +19,7 @@ import numpy as np
 
 from thresholdlab.core.arrays import mean_of_defined
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import ABSTAINING_KEYS, Counts, Metric, Point, metric
+from thresholdlab.core.curve.metrics import Counts, Metric, Point, metric
 from thresholdlab.core.curve.parts import Grouping, Partition
 from thresholdlab.core.curve.vocabulary import Vocabulary
 from thresholdlab.core.errors import InputError
@@ -44,7 +44,6 @@ FEWEST_IN_A_CLASS = 10
 """With fewer effective cases of either class, a subset is too small to be judged."""
 _BLANK = re.compile(r"\s*|nan|<na>|nat|\(missing\)", re.I)
 _BLANK_AMONG_NUMBERS = re.compile(r"n/?a|null|none|[-.?]", re.I)
-_OF_ONE_CLASS = {"recall", "fnr", "fpr", "specificity", "flagged", *ABSTAINING_KEYS}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +117,8 @@ def evaluate(
     keys = list(dict.fromkeys([*plan.named_keys, *rates]))
     found, point = dict.fromkeys([*keys, "flagged_count"], NO_ESTIMATE), None
     if threshold is not None:
-        point, known = curve.at(threshold), (k for k in found if is_meaningful(metric(k), curve))
+        point = curve.at(threshold)
+        known = (key for key in found if metric(key).suits_one_class or not curve.lacking)
         found |= estimates(curve, threshold, known, per=PER)
 
     def is_missed(wanted: Constraint) -> bool:
@@ -141,11 +141,6 @@ def evaluate(
         missed=tuple(each.describe() for each in plan.goal.constraints if is_missed(each)),
         mark=mark or curve.lacking,
     )
-
-
-def is_meaningful(measure: Metric, curve: Curve) -> bool:
-    """With one class, F1 or precision would say only which class that is."""
-    return not curve.lacking or measure.key in _OF_ONE_CLASS or measure.style == "amount"
 
 
 def effective_sizes(curve: Curve) -> tuple[int, int]:

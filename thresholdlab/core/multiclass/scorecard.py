@@ -16,7 +16,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thresholdlab.core.arrays import Bools, Floats, Ints, as_vector, mean_of_defined, refuse_rows
+from thresholdlab.core.arrays import (
+    PROBABILITY_SLACK,
+    Bools,
+    Floats,
+    Ints,
+    as_vector,
+    is_improbable,
+    mean_of_defined,
+    refuse_rows,
+)
 from thresholdlab.core.classes import class_positions
 from thresholdlab.core.curve.curve import sweep_rows
 from thresholdlab.core.curve.metrics import Counts
@@ -24,7 +33,6 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import Style, typed_number
 from thresholdlab.core.text import following_terms
 
-_ROUNDING = 1e-3
 _ROUNDING_A_CLASS = 0.006
 
 
@@ -188,7 +196,9 @@ def as_probabilities(
         values = np.asarray(proba, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"proba must be numbers, with a column a class: {error}") from None
-    is_row = values.shape == (row_of,) and (row_of != 2 or abs(values.sum() - 1) <= _ROUNDING)
+    is_row = values.shape == (row_of,) and (
+        row_of != 2 or abs(values.sum() - 1) <= PROBABILITY_SLACK
+    )
     if is_row:
         values = values[None, :]
     elif values.ndim == 1:
@@ -201,15 +211,10 @@ def as_probabilities(
     return _softmax(values) if logits else _checked(values)
 
 
-def are_probabilities(values: Floats) -> bool:
-    """Whether the values lie in 0 to 1, give or take a model's rounding."""
-    return bool(values.min() >= -_ROUNDING and values.max() <= 1 + _ROUNDING)
-
-
 def adds_up(values: Floats) -> bool:
     """Whether every row sums to 1, as far as probabilities rounded to two decimals can."""
     slack = min(0.1, _ROUNDING_A_CLASS * values.shape[1])
-    return bool(np.abs(np.einsum("ij->i", values) - 1).max() <= slack)
+    return not (np.abs(np.einsum("ij->i", values) - 1) > slack).any()
 
 
 def class_names(proba: Any, width: int, classes: Sequence[Any] | None) -> tuple[str, ...]:
@@ -232,13 +237,13 @@ def _factorized(labels: Any) -> tuple[Ints, list[Any]]:
 
 
 def _checked(values: Floats) -> Floats:
-    if not are_probabilities(values):
-        refuse_rows(np.isnan(values.min(axis=1)), values, "proba", "has a missing value")
-        outside = (values.min(axis=1) < -_ROUNDING) | (values.max(axis=1) > 1 + _ROUNDING)
+    totals = np.einsum("ij->i", values)
+    refuse_rows(np.isnan(totals), values, "proba", "has a missing value")
+    if values.min() < 0 or values.max() > 1:
+        outside = is_improbable(values).any(axis=1)
         refuse_rows(outside, values, "proba", "is outside 0 to 1 (for logits, pass logits=True)")
-    if values.min() < 0:
         values = values.clip(0)
-    refuse_rows(np.einsum("ij->i", values) == 0, values, "proba", "is 0 for every class")
+    refuse_rows(totals <= 0, values, "proba", "is 0 for every class")
     return values
 
 

@@ -1,4 +1,4 @@
-"""One threshold that flags, and perhaps a second that sends rows to review."""
+"""What a search aims at: a metric, and the constraints on it as people write them."""
 
 from __future__ import annotations
 

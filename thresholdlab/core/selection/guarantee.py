@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import METRICS, MetricName, Point
+from thresholdlab.core.curve.metrics import METRICS, MetricName, Point, Share
 from thresholdlab.core.curve.parts import PerThreshold
+from thresholdlab.core.curve.sorting import remembered
 from thresholdlab.core.curve.tally import Ranking, Tally
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import number
@@ -41,14 +42,15 @@ from thresholdlab.core.uncertainty.sizes import (
     share_sums,
     shares_behind,
 )
-from thresholdlab.core.uncertainty.sums import even_weight, remembered
+from thresholdlab.core.uncertainty.sums import even_weight
 
+_FALSE_ALARMS, _MISSES = Share(("fp",), ("tn",)), Share(("fn",), ("tp",))
 _TESTS = {
-    "fpr": fpr_spans,
-    "fnr": fnr_spans,
-    "fdr": fdr_spans,
-    "flagged": flagged_spans,
-    "false_omission": false_omission_spans,
+    _FALSE_ALARMS: fpr_spans,
+    _MISSES: fnr_spans,
+    Share(("fp",), ("tp",)): fdr_spans,
+    Share(("fn",), ("tn",)): false_omission_spans,
+    Share(("tp", "fp"), ("fn", "tn")): flagged_spans,
 }
 RULE_OUT_KEYS = {"recall", "fnr", "npv"}
 """Flagging more meets bounds on these, so the useful threshold is the one that flags fewest."""
@@ -59,8 +61,6 @@ SWAPPED_TARGETS = (
 APPROXIMATE = "The guarantee is approximate, because "
 FEWEST_GROUPS = 20
 """Fewer say too little of how subjects differ for any guarantee."""
-_COMPLEMENTS = {"specificity": "fpr", "recall": "fnr", "precision": "fdr", "npv": "false_omission"}
-_SAME_AS = {"selective_accuracy": "precision", "risk": "fdr"}
 # How many times as large a sample is imagined, to say how many more labels would do.
 _GROWTH = 1.1 ** np.arange(1, 128)
 
@@ -69,7 +69,7 @@ _GROWTH = 1.1 ** np.arange(1, 128)
 class _RateLimit:
     """A constraint, put as the most that a rate may be."""
 
-    key: str
+    errors: Share
     rate: float
     constraint: Constraint
     unit: float = 1.0
@@ -77,9 +77,9 @@ class _RateLimit:
 
     @classmethod
     def of(cls, constraint: Constraint) -> _RateLimit:
-        key, is_minimum = constraint.metric.key, constraint.is_minimum
-        key = _SAME_AS.get(key, key)
-        if key not in (_COMPLEMENTS if is_minimum else _TESTS):
+        share, is_minimum = constraint.metric.share, constraint.is_minimum
+        errors = share.complement if share and is_minimum else share
+        if errors not in _TESTS or constraint.metric.style == "amount":
             raise InputError(
                 f"There is no exact guarantee for {constraint.describe()}. Give a minimum for "
                 "recall, precision, specificity or npv, or a maximum for fpr, fnr, fdr or flagged."
@@ -91,7 +91,7 @@ class _RateLimit:
             raise GoalNotMetError(
                 f"No number of labels can guarantee {constraint.describe()}. Allow some errors."
             )
-        return cls(_COMPLEMENTS.get(key, key), rate, constraint)
+        return cls(errors, rate, constraint)
 
     def on(self, curve: Curve) -> _RateLimit:
         """With the unit that the curve's subjects and uneven weights give it."""
@@ -148,21 +148,24 @@ def guaranteed_pair(
 
 
 def _promise(curve: Curve, constraints: Sequence[Constraint], confidence: float) -> str:
-    wanted = describe_all([each.constraint for each in _tightest(constraints)])
-    level = f"{100 * confidence:.10g}% confidence"
-    if not (caveat := approximation([curve])):
-        return f"With {level}, {wanted} on new data drawn like these rows."
-    groups = curve.n_groups
+    return promise(
+        [curve], describe_all(each.constraint for each in _tightest(constraints)), confidence
+    )
+
+
+def promise(curves: Collection[Curve], wanted: str, confidence: float) -> str:
+    """A guarantee on these curves in words, with the reason where it is not exact."""
+    groups = max(curve.n_groups or 0 for curve in curves)
     where = f"subjects drawn like these {groups:,}" if groups else "data drawn like these rows"
-    return f"With about {level}, {wanted} on new {where}. {caveat}"
-
-
-def approximation(curves: Collection[Curve]) -> str:
-    """The sentence that says why a guarantee on these curves is not exact. Empty if it is."""
-    causes = ["rows share subjects"] * any(curve.n_groups for curve in curves)
+    claim = f"{confidence_text(confidence)}, {wanted} on new {where}."
+    causes = ["rows share subjects"] if groups else []
     if not all(_is_even(curve.positives, curve.negatives) for curve in curves):
         causes.append("the weights vary within a class")
-    return f"{APPROXIMATE}{' and '.join(causes)}." if causes else ""
+    return f"With about {claim} {APPROXIMATE}{' and '.join(causes)}." if causes else f"With {claim}"
+
+
+def confidence_text(confidence: float) -> str:
+    return f"{100 * confidence:.10g}% confidence"
 
 
 def _is_even(*tallies: Tally) -> bool:
@@ -180,7 +183,7 @@ def _certified(curve: Curve, goal: Goal, alpha: float, confidence: float) -> lis
     if not lacking and (spans := _passing_spans(sample, limits, alpha)):
         return spans
     wanted = describe_all([each.constraint for each in limits])
-    wanted += f" with {100 * confidence:.10g}% confidence"
+    wanted += f" with {confidence_text(confidence)}"
     try:
         closest = best(curve, "recall", require=goal.constraints)
     except GoalNotMetError as error:
@@ -196,8 +199,8 @@ def _tightest(constraints: Sequence[Constraint]) -> list[_RateLimit]:
     """One limit for each rate, as looser ones follow from it and would only use up alpha."""
     limits = [_RateLimit.of(each) for each in constraints]
     return [
-        min((each for each in limits if each.key == key), key=lambda each: each.rate)
-        for key in dict.fromkeys(each.key for each in limits)
+        min((each for each in limits if each.errors == errors), key=lambda each: each.rate)
+        for errors in dict.fromkeys(each.errors for each in limits)
     ]
 
 
@@ -220,7 +223,7 @@ def _passing_spans(sample: EffectiveCases, limits: list[_RateLimit], alpha: floa
     spans = [Span(float(keys[-1]), float(keys[1]))]
     for each in limits:
         effective = replace(sample, times=sample.times / each.unit)
-        spans = _overlaps(spans, _TESTS[each.key](effective, each.rate, alpha))
+        spans = _overlaps(spans, _TESTS[each.errors](effective, each.rate, alpha))
     return spans
 
 
@@ -246,14 +249,15 @@ def _lacking(curve: Curve, limit: _RateLimit, alpha: float) -> str:
 
     Subjects may be wrong in all their rows or none, so it takes as many subjects as it would cases.
     """
-    classes = {"fnr": (curve.positives, curve.positive), "fpr": (curve.negatives, curve.negative)}
+    classes = {
+        _MISSES: (curve.positives, curve.positive),
+        _FALSE_ALARMS: (curve.negatives, curve.negative),
+    }
     needed, groups = cases_needed(limit.rate, alpha), subjects_behind(curve)
-    if limit.key in classes:
-        tally, label = classes[limit.key]
-        here, what = (
-            tally.subjects,
-            f"subjects in class {label!r}" if groups else curve.words.cases(label),
-        )
+    if limit.errors in classes:
+        tally, label = classes[limit.errors]
+        here = tally.subjects
+        what = f"subjects in class {label!r}" if groups else curve.words.cases(label)
     elif groups:
         here, what = groups, "subjects"
     else:

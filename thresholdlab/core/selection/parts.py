@@ -23,7 +23,7 @@ from thresholdlab.core.curve.parts import (
 from thresholdlab.core.curve.tally import Ranking
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError, describe_all
-from thresholdlab.core.selection.guarantee import approximation
+from thresholdlab.core.selection.guarantee import promise
 from thresholdlab.core.selection.plan import Plan, refuse_unfit
 from thresholdlab.core.selection.stable import are_separable, gains_and_losses, smoothed_counts
 from thresholdlab.core.selection.totals import (
@@ -173,13 +173,8 @@ def _promised(plan: Plan, parts: int, noun: str) -> str:
 
 
 def _promise(curves: Curves, plan: Plan, parts: int) -> list[str]:
-    if plan.confidence is None:
-        return []
-    level, wanted = f"{100 * plan.confidence:.10g}% confidence", _promised(plan, parts, curves.noun)
-    if caveat := approximation(curves.values()):
-        where = "subjects like these" if curves.first.n_groups else "data like these rows"
-        return [f"With about {level}, {wanted}, on new {where}.", caveat]
-    return [f"With {level}, {wanted}, on new data like these rows."]
+    wanted = _promised(plan, parts, curves.noun)
+    return [promise(curves.values(), f"{wanted},", plan.confidence)] if plan.confidence else []
 
 
 def _zones_each(curves: Curves, plan: Plan) -> Points:
@@ -238,8 +233,7 @@ def _recommend_each(joint: JointGoal) -> Points:
     The curves are smoothed together, so one with few cases borrows from those that it is like.
     """
     curves, exact = joint.curves, best_of(joint, exact_candidates(joint))
-    cells = set(joint.goal.metric.cells)
-    if (cells <= {"tp", "fn"} or cells <= {"fp", "tn"}) and not joint.on_totals:
+    if joint.goal.metric.is_within_a_class and not joint.on_totals:
         return exact  # a one-sided metric goes to each curve's limit, which leaves nothing to weigh
 
     each, is_tuned = list(curves.values()), curves.is_tuned

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
@@ -28,7 +29,7 @@ from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import Rate, number, read_capacity, typed_number
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Constraint, Goal
-from thresholdlab.core.selection.guarantee import RULE_OUT_KEYS, guarantee
+from thresholdlab.core.selection.guarantee import RULE_OUT_KEYS, confidence_text, guarantee
 from thresholdlab.core.selection.stable import recommend
 from thresholdlab.core.selection.zones import Zones, best_zones, target_zones
 
@@ -181,6 +182,13 @@ class Plan:
         return {cell: getattr(self, f"cost_{cell}") for cell in CELLS}
 
     @property
+    def pricing(self) -> dict[str, Any]:
+        """The fields that say what outcomes cost, and whether the cut is on the expected saving."""
+        return {
+            name: value for name, value in vars(self).items() if re.match("cost_|expected_", name)
+        }
+
+    @property
     def has_costs(self) -> bool:
         return any(name.startswith("cost_") for name in self.changes())
 
@@ -253,9 +261,7 @@ class Plan:
         """For other data, in which those columns mean nothing."""
         if not cost_columns(self.costs):
             return self
-        return replace(
-            self, cost_tp=0.0, cost_fp=1.0, cost_fn=1.0, cost_tn=0.0, expected_cost=False
-        )
+        return replace(self, **Plan().pricing)
 
     def for_one(self, part: str | None = None) -> Plan:
         """For one label or segment alone, with the constraints that bind it.
@@ -314,11 +320,7 @@ class Plan:
                 curve, self.require, confidence=self.confidence, optimize=self.optimize
             )
         elif self.method == "stable":
-            point = recommend(
-                curve,
-                self.optimize,
-                require=self.require,
-            )
+            point = recommend(curve, self.optimize, require=self.require)
         else:
             point = best(curve, self.optimize, require=self.require)
         return PerThreshold(point)
@@ -358,7 +360,7 @@ class Plan:
 
     def describe(self) -> str:
         """For people: `highest recall with FPR ≤ 1%, guaranteed at 95% confidence`."""
-        sure = f", guaranteed at {100 * self.confidence:g}% confidence" if self.confidence else ""
+        sure = f", guaranteed at {confidence_text(self.confidence)}" if self.confidence else ""
         if self.rule_out and self.rule_in:
             out, into = (
                 Constraint.parse(text).describe() for text in (self.rule_out, self.rule_in)
@@ -482,15 +484,8 @@ def first_plan(everything: Counts) -> Plan:
 
 def needs_no_labels(plan: Plan) -> bool:
     """Whether all that it asks for is a limit on what is flagged."""
-    return (
-        bool(plan.require)
-        and (plan.optimize, plan.has_zones)
-        in {
-            ("f1", False),
-            (VOLUME, False),
-        }
-        and all(map(_is_on_volume, plan.goal.constraints))
-    )
+    has_no_aim = plan.optimize in ("f1", VOLUME) and not plan.has_zones
+    return has_no_aim and bool(plan.require) and all(map(_is_on_volume, plan.goal.constraints))
 
 
 def unlabelled_plan(plan: Plan) -> Plan:
@@ -501,12 +496,13 @@ def unlabelled_plan(plan: Plan) -> Plan:
     bounds = [*filter(_is_on_volume, plan.goal.constraints)]
     if plan.per:
         bounds = [c if c.metric.style == "amount" else replace(c, scope="each") for c in bounds]
-    costs: dict[str, Any] = {f"cost_{c}": plan.costs[c] for c in CELLS if plan.expected_cost}
     return Plan(
         optimize=VOLUME,
         require=tuple(map(str, bounds)),
         review_cost=0.0 if plan.has_zones else None,
-        **{name: getattr(plan, name) for name in ("per", "average", "expected_cost")} | costs,
+        per=plan.per,
+        average=plan.average,
+        **plan.pricing if plan.expected_cost else {},
     )
 
 

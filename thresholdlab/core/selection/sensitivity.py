@@ -64,7 +64,7 @@ def cost_sensitivity(
     factors = _FACTORS if factors is None else as_numbers(factors, "factors")
     refuse_rows(factors <= 0, factors, "factors", "is not above 0")
     positives, negatives = curve.costs
-    miss, false_alarm = -_cost_of_flagging(positives), _cost_of_flagging(negatives)
+    miss, false_alarm = -positives.of_flagging, negatives.of_flagging
     for factor in factors.tolist():
         scaled = _ScaledMisses(positives.tally, 0.0, 0.0, positives, factor)
         outcome = _outcome(replace(curve, given_costs=(scaled, negatives)), threshold, goal)
@@ -141,12 +141,6 @@ def _outcome(curve: Curve, threshold: float | None, goal: Goal) -> dict[str, Any
         "loss": loss,
         "met": bool(goal.shortfall(point) == 0),
     }
-
-
-def _cost_of_flagging(costs: ClassCosts) -> float:
-    """How much more a class's average case costs when flagged than when passed."""
-    all_flagged, all_passed = costs.total(np.array([0, len(costs.tally.keys)]))
-    return float(all_flagged - all_passed) / (costs.tally.total or math.nan)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """The best threshold for each of several curves, and the best one for all, under a goal on totals.
 
-That form is what lets a search treat the curves one by one.
+Every total is put as a ratio of two sums over the curves, so a search can treat them one by one.
 """
 
 from __future__ import annotations
@@ -32,7 +32,6 @@ from thresholdlab.core.selection.goals import (
 )
 from thresholdlab.core.selection.knapsack import Knapsack, Solution
 from thresholdlab.core.text import listed
-from thresholdlab.core.uncertainty.sizes import SHARES
 
 # Each takes one curve's counts and the sizes of the classes in all.
 _MICRO: dict[str, Callable[[Counts, Counts], tuple[Any, Any]]] = {
@@ -52,8 +51,6 @@ _MICRO: dict[str, Callable[[Counts, Counts], tuple[Any, Any]]] = {
 }
 # These can be undefined at a positive's score, or better at the next negative's.
 _UNDEFINED_AT_POSITIVES = {"mcc", "npv", "lr_plus", "lr_minus", VOLUME}
-# Bounds on these bind a curve with only one class too, where they are defined.
-_OF_ONE_CLASS = {"fpr", "specificity", "fp", "recall", "fnr", "fn", "flagged", "flagged_count"}
 _NOTHING = np.array([np.inf])
 
 
@@ -119,7 +116,7 @@ class JointGoal:
         is_allowed = np.ones(len(owners), dtype=bool)
         for bound in self.on_each.constraints:
             miss = bound.shortfall(bound.metric(counts))
-            is_moot = np.isnan(miss) | (bound.metric.key not in _OF_ONE_CLASS)
+            is_moot = np.isnan(miss) | (not bound.metric.suits_one_class)
             is_excused = self.curves.is_exempt[owners] | (is_moot & ~self.curves.is_tuned[owners])
             if bound.part:
                 is_excused |= owners != list(self.curves).index(bound.part)
@@ -182,11 +179,8 @@ def _terms(measure: Metric, average: str, counts: Counts, is_judged: Bools, whol
     if beta := re.fullmatch(r"f([\d.]+)", measure.key):
         weight = float(beta[1]) ** 2
         return Terms((1 + weight) * counts.tp, weight * counts.positives + counts.flagged)
-    if measure.key in SHARES:
-        part, rest = (
-            np.sum([getattr(counts, cell) for cell in cells], axis=0)
-            for cells in SHARES[measure.key]
-        )
+    if measure.share:
+        part, rest = measure.share.sums(vars(counts))
         return Terms(part, part + rest)
     if measure.key not in _MICRO:
         raise InputError(

@@ -262,12 +262,8 @@ class CostTable:
 
     @classmethod
     def of(cls, curve: Curve, keys: Floats, review_cost: float) -> CostTable:
-        flagged, costs = np.zeros(len(keys)), []
-        for each, scale in zip(curve.costs, curve.scale, strict=True):
-            cuts = each.tally.cuts(keys)
-            flagged += each.tally.flagged(cuts) * scale
-            costs.append(each.total(cuts) * float(scale))
-        return cls(keys, flagged, costs[0], costs[1], review_cost)
+        up, down = curve.class_totals(keys)
+        return cls(keys, up.flagged + down.flagged, up.cost, down.cost, review_cost)
 
     def cost(self, lower: Any, upper: Any) -> Any:
         reviewed = self.flagged[lower] - self.flagged[upper]

@@ -13,6 +13,7 @@ import numpy as np
 from thresholdlab.core.arrays import Floats, as_seed
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import STANDARD_KEYS, Counts, Point
+from thresholdlab.core.curve.tally import ClassTotals
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Goal, GoalNotMetError, Requirements
@@ -21,7 +22,6 @@ from thresholdlab.core.uncertainty.delong import auc_variance, logit_limits
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval, intervals
 from thresholdlab.core.uncertainty.resampling import (
     BinnedCurve,
-    ClassTotals,
     Resamples,
     as_counts,
     bin_curve,

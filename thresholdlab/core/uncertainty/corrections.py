@@ -7,7 +7,7 @@ each. Their constants come from those simulations.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
@@ -15,15 +15,10 @@ import numpy as np
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts, Metric, Point
+from thresholdlab.core.curve.sorting import remembered
 from thresholdlab.core.curve.tally import Tally
 from thresholdlab.core.selection.goals import Goal
-from thresholdlab.core.uncertainty.sums import (
-    WeightSums,
-    column_range,
-    remembered,
-    row_sums,
-    split_sum,
-)
+from thresholdlab.core.uncertainty.sums import WeightSums, column_range, row_sums, split_sum
 
 
 def presumed_alike(correlation: float, deviations: Floats) -> float:
@@ -162,14 +157,16 @@ def furthest_picks(
     wins if it is best with the unseen cases beside it, and might meet the constraints.
     """
     keys, z = np.append(np.inf, edges[::-1]), NormalDist().inv_cdf((1 + confidence) / 2)
-    classes, found = _totals(curve, keys), []
+    classes, found = np.array(curve.class_totals(keys)), []
     # For the negatives, a step of -1 reverses the order of the keys and of the classes.
     for side, step in enumerate((1, -1)):
         right, wrong = _with_unseen(classes[side], sizes[side], confidence)[::step]
         flagged, passed, cost = seen = classes[1 - side]
         luck = np.clip(-step * z * np.sqrt(flagged * passed / sizes[1 - side]), -flagged, passed)
         pairs = (right, seen), (right, (flagged + luck, passed - luck, cost)), (wrong, seen)
-        helped, at_best, rivals = (_counts(curve, *pair[::step]) for pair in pairs)
+        helped, at_best, rivals = (
+            Counts.of_classes(pair[side], pair[1 - side], curve.prior) for pair in pairs
+        )
         merits = _merits(goal, helped, at_best)[::step]
         to_beat = np.maximum.accumulate(_merits(goal, rivals, rivals)[::step])
         last = np.flatnonzero(merits > np.append(-np.inf, to_beat[:-1])).max(initial=0)
@@ -184,9 +181,13 @@ def unseen_losses(
     curve: Curve, point: Point, measure: Metric, sizes: Sequence[float], confidence: float
 ) -> Floats:
     """How a metric at a point moves for unseen misses, and for unseen false alarms."""
-    up, down = _totals(curve, np.array([np.inf, curve.oriented(point.threshold), -np.inf]))
+    keys = np.array([np.inf, curve.oriented(point.threshold), -np.inf])
+    up, down = np.array(curve.class_totals(keys))
     (_, missed), (alarmed, _) = map(_with_unseen, (up, down), sizes, [confidence] * 2)
-    worse = _counts(curve, missed, down), _counts(curve, up, alarmed)
+    worse = (
+        Counts.of_classes(missed, down, curve.prior),
+        Counts.of_classes(up, alarmed, curve.prior),
+    )
     return np.array([measure(each)[1] for each in worse]) - measure(point)
 
 
@@ -197,20 +198,6 @@ def _with_unseen(totals: Floats, size: float, confidence: float) -> list[Floats]
     """
     cases = -math.log1p(-confidence)
     return [totals + cases / (size + cases) * (totals[:, [end]] - totals) for end in (-1, 0)]
-
-
-def _totals(curve: Curve, keys: Floats) -> Floats:
-    """By class: its flagged mass, its passed mass and its cost at each key."""
-    found = []
-    for costs, scale in zip(curve.costs, curve.scale, strict=True):
-        flagged = costs.tally.flagged(cuts := costs.tally.cuts(keys))
-        found.append(scale * np.array([flagged, costs.tally.total - flagged, costs.total(cuts)]))
-    return np.array(found, dtype=np.float64)
-
-
-def _counts(curve: Curve, positives: Iterable[Floats], negatives: Iterable[Floats]) -> Counts:
-    (tp, fn, up), (fp, tn, down) = positives, negatives
-    return Counts(tp, fp, fn, tn, up + down, curve.prior)
 
 
 def _merits(goal: Goal, seen: Counts, at_best: Counts) -> Floats:

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Floats, Ints, Numbers, as_numbers, run_starts
 from thresholdlab.core.curve.curve import Curve, sweep_models
-from thresholdlab.core.curve.sorting import both, search
+from thresholdlab.core.curve.sorting import both
 from thresholdlab.core.curve.tally import Ranking, Rows, Tally
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.uncertainty import corrections
@@ -334,11 +334,7 @@ def _placements(curve: Curve) -> tuple[_Runs, _Runs]:
     """Placements change only at the positives' keys, so the negatives are never walked."""
     positives, negatives = curve.positives, curve.negatives
     starts = run_starts(positives.keys)
-    keys = positives.keys[starts]
-    below = search(negatives.keys, keys)
-    through = below.copy()
-    tied = np.flatnonzero(negatives.keys.take(below, mode="clip") == keys)
-    through[tied] = negatives.keys.searchsorted(keys[tied], side="right")
+    below, through = negatives.ties(positives.keys[starts])
 
     cuts = np.append(starts, len(positives.keys))
     outranked = (negatives.flagged(below) + negatives.flagged(through)) / (2 * negatives.total)

@@ -160,7 +160,6 @@ def caution(curve: Curve) -> str | None:
 
 # Limits are computed at these steps from the lower to the upper, and interpolated between.
 _STEPS = np.linspace(-1, 1, 17)
-_OF_ONE_DECISION = {"precision", "fdr", "npv", "selective_accuracy", "risk"}
 # Each cell's class, 0 for the positives, and the name of its cost.
 _OUTCOMES = {"tp": (0, "flagged"), "fn": (0, "passed"), "fp": (1, "flagged"), "tn": (1, "passed")}
 
@@ -181,7 +180,7 @@ class ConfidenceRegion:
             return value, value
         if measure.key == "cost":
             values = self._costs()
-        elif self._has_own_limits(measure.key):
+        elif self._has_own_limits(measure):
             values = proportion_limits(*share_sums(self.cells, measure.key), self.confidence)
             values *= self.point.total if measure.style == "amount" else 1
         else:
@@ -189,11 +188,12 @@ class ConfidenceRegion:
         low, high = (extreme.reduce(values, initial=value) for extreme in (np.fmin, np.fmax))
         return max(float(low), measure.bounds[0]), min(float(high), measure.bounds[1])
 
-    def _has_own_limits(self, key: str) -> bool:
+    def _has_own_limits(self, measure: Metric) -> bool:
         """Precision and NPV have no design effect to trust, as errors set a subject's size."""
-        if self.curve.n_groups and key in _OF_ONE_DECISION:
+        is_of_one_decision = measure.share and measure.share.whole in ({"tp", "fp"}, {"fn", "tn"})
+        if self.curve.n_groups and is_of_one_decision:
             return False
-        return is_sampled_share(self.curve, key)
+        return is_sampled_share(self.curve, measure.key)
 
     @cached_property
     def _proportions(self) -> list[tuple[WeightSums, WeightSums]]:

@@ -13,14 +13,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from thresholdlab.core.arrays import Floats, Ints, Numbers, distinct, run_starts
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts
-from thresholdlab.core.curve.tally import ClassCosts, Ranking, Tally, deal_groups
+from thresholdlab.core.curve.tally import ClassCosts, ClassTotals, Tally, deal_groups
 from thresholdlab.core.selection.goals import Goal
 from thresholdlab.core.uncertainty.delong import paired_rows
 from thresholdlab.core.uncertainty.sums import WeightSums, even_weight
@@ -322,19 +322,6 @@ def never_drawn(rng: np.random.Generator, sizes: Numbers, draws: Ints) -> Number
     return left
 
 
-class ClassTotals(NamedTuple):
-    """One class's flagged mass, passed mass and cost."""
-
-    flagged: Any
-    passed: Any
-    cost: Any
-
-    def scaled_to(self, mass: Floats | float) -> ClassTotals:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            scale = mass / (self.flagged[..., :1] + self.passed[..., :1])
-            return ClassTotals(self.flagged * scale, self.passed * scale, self.cost * scale)
-
-
 def as_counts(
     binned: BinnedCurve, totals: Sequence[ClassTotals], prevalence: Floats | float | None
 ) -> Counts:
@@ -343,8 +330,7 @@ def as_counts(
     if prevalence is not None:
         positives = positives.scaled_to(binned.volume * prevalence)
         negatives = negatives.scaled_to(binned.volume * (1 - prevalence))
-    (tp, fn, _), (fp, tn, _) = positives, negatives
-    return Counts(tp, fp, fn, tn, positives.cost + negatives.cost, binned.curve.prior)
+    return Counts.of_classes(positives, negatives, binned.curve.prior)
 
 
 @dataclass(frozen=True, eq=False)
@@ -421,14 +407,8 @@ class Resamples:
             source = None if original.groups is None and original.weights is None else original
             tally = Tally(self.binned.edges[drawn.bins], drawn.sizes, drawn.weights, source=source)
             costs.append(ClassCosts(tally, drawn.cost_flagged, drawn.cost_passed))
-        positives, negatives = costs
-        return replace(
-            curve,
-            ranking=Ranking(positives.tally, negatives.tally),
-            rows=None,
-            volume=self.binned.volume if self.binned.varies_in_volume else curve.volume,
-            given_costs=(positives, negatives),
-        )
+        volume = self.binned.volume if self.binned.varies_in_volume else curve.volume
+        return curve.with_entries(*costs, volume=volume)
 
     @cached_property
     def _masses(self) -> list[Numbers]:

@@ -9,26 +9,19 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
 from statistics import NormalDist
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Floats, as_share, run_starts
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.metrics import Share, metric
+from thresholdlab.core.curve.sorting import remembered
 from thresholdlab.core.curve.tally import Tally
 from thresholdlab.core.uncertainty import corrections
-from thresholdlab.core.uncertainty.sums import (
-    WeightSums,
-    added,
-    group_sums,
-    remembered,
-    row_sums,
-    split,
-    times,
-)
+from thresholdlab.core.uncertainty.sums import WeightSums, added, group_sums, row_sums, split, times
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,26 +155,6 @@ def proportion_limits(
     return share
 
 
-SHARES = {
-    "recall": (("tp",), ("fn",)),
-    "fnr": (("fn",), ("tp",)),
-    "fpr": (("fp",), ("tn",)),
-    "specificity": (("tn",), ("fp",)),
-    "precision": (("tp",), ("fp",)),
-    "fdr": (("fp",), ("tp",)),
-    "npv": (("tn",), ("fn",)),
-    "accuracy": (("tp", "tn"), ("fp", "fn")),
-    "flagged": (("tp", "fp"), ("fn", "tn")),
-    "flagged_count": (("tp", "fp"), ("fn", "tn")),
-    "coverage": (("tp", "fp"), ("fn", "tn")),
-    "volume": (("tp", "fp"), ("fn", "tn")),
-    "selective_accuracy": (("tp",), ("fp",)),
-    "risk": (("fp",), ("tp",)),
-    "review_rate": (("fn", "tn"), ("tp", "fp")),
-}
-WITHIN_A_CLASS = {"recall", "fnr", "fpr", "specificity"}
-
-
 def cell_sums(curve: Curve, key: float) -> dict[str, WeightSums]:
     """The cases in each cell of the confusion matrix at a key, as they were sampled."""
     cells: list[WeightSums] = []
@@ -195,25 +168,25 @@ def cell_sums(curve: Curve, key: float) -> dict[str, WeightSums]:
     return dict(zip(("tp", "fn", "fp", "tn"), cells, strict=True))
 
 
-def share_sums(cells: Mapping[str, WeightSums], metric: str) -> tuple[WeightSums, WeightSums]:
+def share_sums(cells: Mapping[str, WeightSums], key: str) -> tuple[WeightSums, WeightSums]:
     """The cases that a share counts, and the rest of those that it is a share of."""
-    part, rest = (reduce(add, (cells[name] for name in names)) for names in SHARES[metric])
-    return part, rest
+    return cast(Share, metric(key).share).sums(cells)
 
 
-def share_size(cells: Mapping[str, WeightSums], metric: str) -> float:
+def share_size(cells: Mapping[str, WeightSums], key: str) -> float:
     """How many independent, unweighted cases a share rests on."""
-    part, rest = share_sums(cells, metric)
+    part, rest = share_sums(cells, key)
     return (part + rest).size / design_effect(part, rest)
 
 
-def is_sampled_share(curve: Curve, metric: str) -> bool:
+def is_sampled_share(curve: Curve, key: str) -> bool:
     """Whether it is a share of cases as they were sampled, which a set prevalence leaves alone."""
-    return metric in WITHIN_A_CLASS or (metric in SHARES and not curve.prevalence)
+    measure = metric(key)
+    return bool(measure.share) and (measure.is_within_a_class or not curve.prevalence)
 
 
-def shares_behind(curve: Curve, metric: str) -> list[str]:
+def shares_behind(curve: Curve, key: str) -> list[str]:
     """The sampled shares on which a metric rests."""
-    if is_sampled_share(curve, metric):
-        return [metric]
+    if is_sampled_share(curve, key):
+        return [key]
     return ["recall", "fpr"] if curve.prevalence else ["recall", "fpr", "precision"]

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
+from typing import Any
 
 import numpy as np
 
 from thresholdlab.core.arrays import Floats, Numbers
+from thresholdlab.core.curve.sorting import remembered
 from thresholdlab.core.curve.tally import ClassCosts, Tally
 
 _BLOCK = 4096
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -111,19 +109,6 @@ class SplitSum:
     def _terms(self, block: int) -> Floats:
         near = [column[block * _BLOCK : (block + 1) * _BLOCK] for column in self._columns]
         return np.prod(near, axis=0, dtype=np.float64)
-
-
-def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
-    """Like `functools.cache`, but results are dropped with the first argument, which is large."""
-    results: WeakKeyDictionary[Any, dict[Any, Result]] = WeakKeyDictionary()
-
-    def cached(owner: Any, *arguments: Any) -> Result:
-        known = results.setdefault(owner, {})
-        if arguments not in known:
-            known[arguments] = function(owner, *arguments)
-        return known[arguments]
-
-    return cached
 
 
 @remembered

@@ -15,7 +15,7 @@ from thresholdlab.core.arrays import Floats, Ints
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, Metric, as_metrics
 from thresholdlab.core.curve.parts import Curves, Points, checked_average, rows_of
-from thresholdlab.core.curve.tally import ClassCosts, Ranking, hashed
+from thresholdlab.core.curve.tally import ClassCosts, hashed
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.uncertainty import corrections
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Estimate, Interval, estimates, share
@@ -70,16 +70,7 @@ def _decided(points: Points) -> Curve:
         order = np.argsort(is_flagged, kind="stable")
         own = costs.take(order)
         classes.append(replace(own, tally=replace(own.tally, keys=is_flagged[order] * 1.0)))
-    up, down = classes
-    ranking = Ranking(up.tally, down.tally)
-    return replace(
-        whole,
-        ranking=ranking,
-        given_costs=(up, down),
-        rows=None,
-        lower_is_positive=False,
-        bins=None,
-    )
+    return whole.with_entries(*classes, lower_is_positive=False, bins=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -234,14 +225,9 @@ class Sample:
             part = costs.take(kept)
             tally = replace(part.tally, cases=cases[rows[-1]] if is_counted else None)
             taken.append(replace(part, tally=tally))
+        share = cases.sum() / self.cases.sum()
         by_name = {
-            name: replace(
-                curve,
-                ranking=Ranking(up.tally, down.tally),
-                rows=None,
-                volume=curve.volume and curve.volume * cases.sum() / self.cases.sum(),
-                given_costs=(up, down),
-            )
+            name: curve.with_entries(up, down, volume=curve.volume and curve.volume * share)
             for (name, curve), up, down in zip(
                 self.curves.items(), taken[::2], taken[1::2], strict=True
             )

@@ -39,6 +39,8 @@ class Table(Parsed):
 
     name: str
     joined: tuple[str, ...] = ()  # the columns that came from a file of labels
+    models: tuple[str, ...] = ()  # the columns of scores that came from other files
+    conflicts: tuple[str, ...] = ()  # where those files contradict the true labels, in words
     reading: dict[str, str] = field(default_factory=dict)  # the options that it was read with
 
     def __len__(self) -> int:
@@ -124,10 +126,10 @@ class Table(Parsed):
             read_text=of_these(self.read_text),
         )
 
-    def with_scores(self, added: dict[str, np.ndarray]) -> Table:
-        """With more columns of numbers, under names that it does not have yet."""
+    def with_numbers(self, added: dict[str, np.ndarray]) -> Table:
+        """With more columns, under names that it does not have yet. NaN or masked is empty."""
         every = unique_names([*self.columns, *added])
-        columns = [pa.array(values, mask=np.isnan(values)) for values in added.values()]
+        columns = [pa.array(values, from_pandas=True) for values in added.values()]
         data = pa.table(self.data.columns + columns, names=every)
         read_cells = partial(_with_added, self, data)
         return replace(self, data=data, read_cells=read_cells, read_nested=None, read_text=None)

@@ -61,5 +61,5 @@ def numbers_in(table: Table, column: str, rows: Bools) -> np.ndarray:
     positions = table.row_numbers(rows.nonzero()[0]) - table.first_row
     chosen = replace(table, data=table.data.filter(to_arrow(rows)), positions=positions)
     values = read_numbers(chosen, column, censored=False)
-    refuse_infinite(chosen, column, values)
+    refuse_infinite(chosen, column, np.isinf(values))
     return values

@@ -199,7 +199,7 @@ def _side_by_side(
             by_case[np.arange(len(at)) if cases is None else cases[at]] = scores[at]
             added[headings[only]] = by_case[slice(len(rows)) if cases is None else cases[rows]]
         added.pop(headings[chosen], None)
-    return table.subset(rows).with_scores(added), roles
+    return table.subset(rows).with_numbers(added), roles
 
 
 def _question(

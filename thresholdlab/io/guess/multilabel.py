@@ -18,7 +18,6 @@ from thresholdlab.io.formats.arrays import factorize, is_text
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.survey import ENOUGH_ROWS, Column, Fit, determines
 from thresholdlab.io.layouts.cells import read_classes
-from thresholdlab.io.layouts.decoding import Decoding
 from thresholdlab.io.layouts.labels import LabelLayout, case_codes, label_key, listed_labels
 from thresholdlab.io.roles import Roles
 from thresholdlab.io.split import guess_split
@@ -215,8 +214,7 @@ def _beside_vectors(
     said = {label_key(label) for cell in lists for label in cell}
     labels = tuple(map(str, range(score.width)))
     if score.is_named:
-        cells = Decoding(column=score.name, names=score.names_column, fields=score.fields)
-        labels = cells.named_scores(score.table).classes
+        labels = score.decoding.named_scores(score.table).classes
     if (is_marks and score.is_named) or not (is_marks or said <= set(map(label_key, labels))):
         return None
     return LabelLayout(

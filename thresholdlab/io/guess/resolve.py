@@ -51,6 +51,7 @@ from thresholdlab.io.layouts.cells import ABSENT, Classes, read_classes, read_nu
 from thresholdlab.io.layouts.decoding import Decoding, find_named
 from thresholdlab.io.layouts.truth import label_notes, read_labels
 from thresholdlab.io.roles import NONE, Roles, words_for
+from thresholdlab.io.rows import rough_counts
 
 CORRECTNESS = ("wrong", "right")
 _MOST_TRIED, _MOST_RARE_LABELS, _ROWS_OF_A_RARE_CLASS = 40, 4, 100
@@ -321,9 +322,8 @@ class Guesser:
             return CORRECTNESS.index("right")
         if roles.positive is None and (code := self._marked_class) is not None:
             return code
-        if roles.positive is None and roles.count:
-            cases = np.nan_to_num(read_numbers(self.table, roles.count), posinf=0, neginf=0)
-            classes = classes.with_counts(cases.clip(0, 2**53))
+        if roles.positive is None and (cases := rough_counts(self.table, roles)) is not None:
+            classes = classes.with_counts(cases)
         return classes.positive(roles.positive)
 
 

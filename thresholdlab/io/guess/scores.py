@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from thresholdlab.core.arrays import are_probabilities
 from thresholdlab.core.classes import NO, YES, find_class, key
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Option
 from thresholdlab.core.text import listed, quoted
@@ -346,7 +347,7 @@ class Candidates:
         """A confidence is high for both of the model's labels, and a score for only one."""
         score = plain.score
         shares = score.numbers / confidence_scale(score.values)
-        if score.is_flag or np.any((shares < 0) | (shares > 1.001)):
+        if score.is_flag or not are_probabilities(shares):
             return plain
         is_named = names.mentions(score.title, names.CONFIDENCE)
         is_likely = score.is_share or self.ranks.get(score, 0) >= NAMED
@@ -481,9 +482,8 @@ def decoding_of(
     score = Column(table, find_named(table, roles.score))
     decoding = Decoding(column=score.name, percent=bool(roles.percent))
     if score.is_named and roles.element is None:
-        decoding = replace(decoding, names=score.names_column, fields=score.fields)
+        decoding = replace(score.decoding, percent=decoding.percent, logits=bool(roles.logits))
         said = decoding.named_scores(table).classes
-        decoding = replace(decoding, logits=bool(roles.logits))
         return _with_labels(decoding, said, said, roles, classes)
     if score.is_vector:
         decoding = replace(decoding, length=score.width, element=_element(score, roles))

@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
+from thresholdlab.core.arrays import are_probabilities
 from thresholdlab.core.classes import class_keys, key
 from thresholdlab.core.errors import InputError
 from thresholdlab.io.formats import names
@@ -27,6 +28,7 @@ from thresholdlab.io.layouts.cells import (
     read_vectors,
     without_missing,
 )
+from thresholdlab.io.layouts.decoding import Decoding
 
 _FEWEST_RANKED_ROWS = 10
 CLEAR_Z, CLEAR_GAP = 2.33, 0.05
@@ -112,6 +114,14 @@ class Column:
     def is_named(self) -> bool:
         return bool(self.fields or self.names_column)
 
+    @property
+    def decoding(self) -> Decoding:
+        """How its cells hold their numbers, with nothing done to those yet."""
+        length = self.width if self.is_vector and not self.is_named else None
+        return Decoding(
+            column=self.name, length=length, names=self.names_column, fields=self.fields
+        )
+
     @cached_property
     def vectors(self) -> np.ndarray:
         if self.fields:
@@ -162,7 +172,7 @@ class Column:
     @cached_property
     def is_share(self) -> bool:
         """Whether the values lie from 0 to 1, give or take a softmax's rounding."""
-        return self.is_numeric and bool(np.all(np.abs(self.values - 0.5) < 0.501))
+        return self.is_numeric and are_probabilities(self.values)
 
     @property
     def is_fractional(self) -> bool:
@@ -301,7 +311,7 @@ def look_like_logits(values: np.ndarray) -> bool:
     Not so for probabilities, their logarithms, votes, or a margin beside its negative.
     """
     values = values[np.isfinite(values).all(axis=1)]
-    if values.shape[1] < 2 or not len(values) or not np.any(np.abs(values - 0.5) > 0.501):
+    if values.shape[1] < 2 or are_probabilities(values):
         return False
     totals = values.sum(axis=1)
     is_constant = np.ptp(totals) <= 0.02 * np.abs(values).max()

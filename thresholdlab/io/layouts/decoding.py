@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from thresholdlab.core.arrays import is_improbable
 from thresholdlab.core.classes import class_positions, key
+from thresholdlab.core.curve.sorting import remembered
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.formats.table import Table
@@ -116,11 +118,8 @@ class Decoding:
         column = find_named(table, self.column)
         if self.names or self.fields:
             scores = self._from_named(self.named_scores(table), column)
-        elif self.length is not None:
-            scores = self._pick(self._vectors(table, column), self.element or 0)
-        elif self.other_columns:
-            parts = (find_named(table, name) for name in (column, *self.other_columns))
-            scores = self._pick(np.column_stack([read_numbers(table, p) for p in parts]), 0)
+        elif self.length is not None or self.other_columns:
+            scores = self._pick(self.matrix(table), self.element or 0)
         else:
             scores = read_numbers(table, column, notes=notes)
         if self.predicted:
@@ -134,6 +133,18 @@ class Decoding:
         """`long_form`, if this table is in that form."""
         return None if self.column in table.columns else self.long_form
 
+    def matrix(self, table: Table, notes: list[str] | None = None) -> np.ndarray:
+        """Every number of each row, NaN where it is missing. Named ones follow `classes`."""
+        if self.names or self.fields:
+            named = self.named_scores(table)
+            values = np.full((len(table), len(self.classes)), np.nan)
+            values[:, class_positions(named.classes, self.classes, "A cell")] = named.values
+            return values
+        if self.length is not None:
+            return self._vectors(table, find_named(table, self.column))
+        columns = (find_named(table, name) for name in (self.column, *self.other_columns))
+        return np.column_stack([read_numbers(table, name, notes=notes) for name in columns])
+
     def top_class(self, table: Table) -> TopClass:
         """Each row's likeliest of `classes`. A tie goes to the earlier one."""
         values = self._class_scores(table)
@@ -145,17 +156,10 @@ class Decoding:
         return TopClass(np.where(np.isnan(top), -1, codes), top)
 
     def _class_scores(self, table: Table) -> np.ndarray:
+        values = self.matrix(table)
         if self.names or self.fields:
-            named = self.named_scores(table)
-            values = np.full((len(table), len(self.classes)), np.nan)
-            values[:, class_positions(named.classes, self.classes, "A cell")] = named.values
             is_listed = ~np.isnan(values)  # a row may list only its likeliest classes
             return np.where(~is_listed & is_listed.any(axis=1, keepdims=True), -np.inf, values)
-        if self.length is not None:
-            values = self._vectors(table, find_named(table, self.column))
-        else:
-            parts = [read_numbers(table, find_named(table, name)) for name in self.columns]
-            values = np.column_stack(parts)
         if not self.is_lone:
             return values
         rest = np.zeros_like(values) if self.logits else _rounded(self.scale - values, values)
@@ -169,10 +173,7 @@ class Decoding:
         return scores
 
     def named_scores(self, table: Table) -> NamedScores:
-        column = find_named(table, self.column)
-        if self.names:
-            return read_beside_names(table, column, find_named(table, self.names))
-        return read_entries(table, column, *self.fields)
+        return _named_scores(table, find_named(table, self.column), self.names, self.fields)
 
     def _vectors(self, table: Table, column: str) -> np.ndarray:
         if not holds_vectors(table, column) and np.isnan(read_numbers(table, column)).all():
@@ -232,7 +233,16 @@ class Decoding:
         return listed((*self.positive_labels, *self.negative_labels))
 
 
-def beyond(scores: np.ndarray, *, highest: bool) -> float:
+@remembered
+def _named_scores(
+    table: Table, column: str, names: str | None, fields: Sequence[str]
+) -> NamedScores:
+    if names:
+        return read_beside_names(table, column, find_named(table, names))
+    return read_entries(table, column, *fields)
+
+
+def _beyond(scores: np.ndarray, *, highest: bool) -> float:
     """A round number just above or below the finite scores."""
     finite = scores[np.isfinite(scores)]
     low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
@@ -244,9 +254,9 @@ def beyond(scores: np.ndarray, *, highest: bool) -> float:
 def with_ends(decoding: Decoding, scores: np.ndarray) -> Decoding:
     """With stand-ins for any infinities among the scores."""
     if np.isneginf(scores).any():
-        decoding = replace(decoding, lowest=beyond(scores, highest=False))
+        decoding = replace(decoding, lowest=_beyond(scores, highest=False))
     if np.isposinf(scores).any():
-        decoding = replace(decoding, highest=beyond(scores, highest=True))
+        decoding = replace(decoding, highest=_beyond(scores, highest=True))
     return decoding
 
 
@@ -283,16 +293,16 @@ def find_named(table: Table, column: str) -> str:
     return table.find(column)
 
 
-def refuse_infinite(table: Table, column: str, values: np.ndarray) -> None:
-    if (infinite := np.isinf(values)).any():
+def refuse_infinite(table: Table, column: str, is_infinite: np.ndarray) -> None:
+    if is_infinite.any():
         raise InputError(
-            f"{table.describe_cell(column, infinite.argmax())}, which is not a finite number. "
+            f"{table.describe_cell(column, is_infinite.argmax())}, which is not a finite number. "
             "Correct it, or empty the cell to leave the row out."
         )
 
 
 def _require_within(table: Table, column: str, values: np.ndarray, top: int, what: str) -> None:
-    if (outside := (values < 0) | (values > 1.001 * top)).any():
+    if (outside := is_improbable(values / top)).any():
         raise InputError(
             f"{table.describe_cell(column, outside.argmax())}, which is not {what} from 0 to {top}."
         )

@@ -16,7 +16,7 @@ from thresholdlab.core.text import quoted
 from thresholdlab.io.formats.arrays import as_text, factorize, is_missing, is_number, take, to_arrow
 from thresholdlab.io.formats.parsed import check_shape
 from thresholdlab.io.formats.table import Table, unique_names
-from thresholdlab.io.layouts.cells import read_classes, read_numbers, read_vectors
+from thresholdlab.io.layouts.cells import read_classes, read_numbers
 from thresholdlab.io.layouts.decoding import Decoding, find_named
 from thresholdlab.io.layouts.truth import read_labels
 from thresholdlab.io.roles import Roles
@@ -64,18 +64,13 @@ class LabelLayout:
         if self.form == "columns":
             return np.array([read_numbers(table, name, notes=notes) for name in columns]).T
         if self.form == "vector":
-            return self._vectors(table, columns[0])
+            return self.decoding(self.labels[0]).matrix(table)
         if self.form == "long":
             raise InputError("In long form a row has one label, so it has no row of scores.")
         named = self.decoding(self.labels[0]).named_scores(table)
         values = np.column_stack([named.values, np.full(len(table), np.nan)])
         positions = {key(name): at for at, name in enumerate(named.classes)}
         return values[:, [positions.get(key(label), -1) for label in self.labels]]
-
-    def read_long(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's position in `labels`, which is negative for any other, and its score."""
-        labels = read_classes(table, find_named(table, str(self.names))).codes_among(self.labels)
-        return labels, read_numbers(table, find_named(table, self.scores[0]))
 
     def decoding(self, label: str) -> Decoding:
         """How a row gives one label's score."""
@@ -103,7 +98,7 @@ class LabelLayout:
         if self.truth_form == "columns":
             marks = np.array([_marks(table, name, roles) for name in columns]).T
         else:
-            marks = self._vectors(table, columns[0])
+            marks = Decoding(column=columns[0], length=len(self.labels)).matrix(table)
             if (bad := ~(np.isin(marks, (-1, 0, 1)) | np.isnan(marks)).all(axis=1)).any():
                 cell = table.describe_cell(columns[0], bad.argmax())
                 raise InputError(f"{cell}, where a 0 or a 1 for each label belongs.")
@@ -117,7 +112,8 @@ class LabelLayout:
         """Long form with a row for each case, and the layout of that. Others stay as they are."""
         if self.form != "long":
             return table, self
-        labels, scores = self.read_long(table)
+        labels = read_classes(table, find_named(table, str(self.names))).codes_among(self.labels)
+        scores = read_numbers(table, find_named(table, self.scores[0]))
         cases = case_codes(table, find_named(table, str(self.case)), split)
         first = np.unique(cases, return_index=True)[1]
         check_shape(len(first), 2 * len(self.labels))
@@ -155,25 +151,8 @@ class LabelLayout:
         if self.truth_form == "columns":
             return table, find_named(table, self.truth[at])
         marks = self.read_truth(table, roles)[:, at]
-        column = pa.array(marks, mask=marks == BLANK)
-        name = unique_names([*table.columns, TRUE + label])[-1]
-
-        def read_cells(rows: np.ndarray) -> pa.Table:
-            return table.original(rows, flat=True).append_column(name, column.take(rows))
-
-        data = table.data.append_column(name, column)
-        return replace(
-            table, data=data, read_cells=read_cells, read_nested=None, read_text=None
-        ), name
-
-    def _vectors(self, table: Table, column: str) -> np.ndarray:
-        values = read_vectors(table, column)
-        if values.shape[1] != len(self.labels):
-            raise InputError(
-                f"The column {quoted(column)} has {values.shape[1]:,} numbers in a cell, where "
-                f"one for each of {len(self.labels):,} labels is expected."
-            )
-        return values
+        wider = table.with_numbers({TRUE + label: np.ma.masked_equal(marks, BLANK)})
+        return wider, wider.columns[-1]
 
 
 def case_codes(table: Table, case: str, split: str | None) -> np.ndarray:

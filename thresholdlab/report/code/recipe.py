@@ -140,8 +140,7 @@ def _recipe_of_one(rule: Rule) -> Recipe:
         if is_either or decoding.percent or any(s.form == "other" for s in sources.values()):
             raise NotOfferedError(
                 "Short code would not give these cells' expected saving exactly. Use a plain "
-                "column "
-                "of scores and one of amounts, or `thresholdlab apply`."
+                "column of scores and one of amounts, or `thresholdlab apply`."
             )
         cuts, fit = Cuts(False, rule.thresholds), rule.recalibration
         return Recipe(decoding, sources, cuts, None, "", saving=rule.saving, recalibration=fit)

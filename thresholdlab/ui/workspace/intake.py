@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
@@ -10,10 +9,9 @@ from typing import Literal
 from thresholdlab.board.choice import Choice, Solver
 from thresholdlab.core.errors import InputError
 from thresholdlab.decision.record import Record, read_record
-from thresholdlab.decision.results import Study, carried_over
+from thresholdlab.decision.results import Study, is_made_on
 from thresholdlab.io.formats.jsontext import RecordGivenError
 from thresholdlab.io.formats.table import READING_OPTIONS
-from thresholdlab.io.join import label_conflicts
 from thresholdlab.io.split import recorded_roles
 from thresholdlab.ui.workspace.source import Source
 from thresholdlab.ui.workspace.state import Workspace
@@ -78,7 +76,7 @@ def _is_as_recorded(space: Workspace, record: Record) -> bool:
     if not space.cohort:
         return True
     now, then = space.cases.held_out, record.held_out
-    return bool(now and then and now.digest == then.data.digest)
+    return bool(now and then and is_made_on(record, now, then))
 
 
 def first_file(space: Workspace) -> Source:
@@ -104,7 +102,7 @@ def add_file(space: Workspace, file: Source, use: Use, *, id: str | None = None)
         widened = space.source.with_model(file.table, id)
         # The menu of models starts afresh, so that the new one is on show.
         space.set("models", None, source=widened)
-        space.news = space.news or " ".join(label_conflicts(widened.table))
+        space.news = space.news or " ".join(widened.table.conflicts)
     else:
         space.admit(file)
         space.change(cohort=file)
@@ -161,18 +159,10 @@ def as_on_show(record: Record, source: Source) -> Source | None:
 def restore(space: Workspace, record: Record, source: Source) -> bool:
     """Bring a decision back, if `source` holds the rows that it was made on."""
     read = as_recorded(record, source)
-    if read is None:
-        return False
-    is_identical = read.cases.digest == record.data.digest
-    if not (is_identical or _gives_the_same(record, read)):
+    if read is None or not is_made_on(record, read.cases):
         return False
     adopt(space, record, read, is_own=True)
-    if not is_identical:
-        space.news = (
-            f"The decision is restored. The rows of {read.name} differ from the recorded ones, as "
-            "in their order, but they give the same counts, AUC and average precision."
-        )
-    elif record.held_out and record.held_out.file and not space.cohort:
+    if record.held_out and record.held_out.file and not space.cohort:
         space.news = (
             f"The decision is restored. For its held-out result, add {record.held_out.file} as "
             "another cohort."
@@ -200,19 +190,4 @@ def _suits(record: Record, source: Source) -> bool:
     """Whether, as it is read, it has the classes, labels or segments that the record decides."""
     with suppress(InputError):
         return bool(record.rule.division.curves(source.cases))
-    return False
-
-
-def _gives_the_same(record: Record, source: Source) -> bool:
-    if source.cases.class_sizes != (record.data.positives, record.data.negatives):
-        return False
-    with suppress(InputError):
-        now = carried_over(record, Study.under(record, source.cases))
-        found, then = (
-            (r.counts.tp, r.counts.fp, r.auc, r.average_precision) for r in (now, record)
-        )
-        return all(
-            a is not None and b is not None and math.isclose(a, b)
-            for a, b in zip(found, then, strict=True)
-        )
     return False

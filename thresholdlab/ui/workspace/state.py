@@ -58,9 +58,7 @@ class Work:
 
     def study(self, plan: Plan, keep: Keep) -> Study:
         """The cases in their parts, under a plan. Each step is kept while its inputs are."""
-        cases = self.cases
-        costs: dict[str, Any] = {f"cost_{cell}": cost for cell, cost in plan.costs.items()}
-        costs["expected_cost"] = plan.expected_cost
+        cases, costs = self.cases, plan.pricing
         division = keep("division", (cases, plan.per), lambda: Division.of(cases, plan.per))
         plain = keep("parts", (cases, plan.per), lambda: division.curves(cases))
         priced = keep("priced", (plain, costs), lambda: assumed(plain, Plan(**costs)))
