@@ -106,11 +106,12 @@ def code(record: Record) -> None:
 
 def downloads(record: Record, *, has_its_data: bool) -> None:
     wide = {"width": "stretch"}
+    whole = partial(workspace().study.detailed, record) if has_its_data else lambda: record
     st.subheader("Take it with you", anchor=False)
     download(
         "Decision record",
         "decision.json",
-        lambda: to_json(record.as_dict()),
+        lambda: to_json(whole().as_dict()),
         "application/json",
         type="primary",
         **wide,
@@ -125,7 +126,7 @@ def downloads(record: Record, *, has_its_data: bool) -> None:
     cases, table = workspace().cases, workspace().source.table
     chosen = chosen_markers() if is_marker(record) else {}
     download(
-        "Report", "report.html", lambda: report_of(record, cases, **chosen), "text/html", **wide
+        "Report", "report.html", lambda: report_of(whole(), cases, **chosen), "text/html", **wide
     )
     st.caption("One file that works offline and prints well, with a methods paragraph.")
     download_csv(

@@ -99,7 +99,7 @@ def by_page(file, options):
             space.choose(space.solver.moved(space.choice, part, "flag", threshold))
     if problem := records.goal_problem(space):
         raise tl.InputError(problem)
-    return space, records.current_record(space)
+    return space, space.study.detailed(records.current_record(space))
 
 
 def words_of(options):

@@ -206,7 +206,7 @@ class PartResult(Evidence):
     positives: int
     negatives: int
     auc: Number
-    auc_interval: Ends
+    auc_interval: Ends = (None, None)
     review: Evidence | None = None
     distribution: tuple[Quantile, ...] = ()
     held_out: dict[str, Number] = field(default_factory=dict)

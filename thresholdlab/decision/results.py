@@ -131,6 +131,10 @@ class Study:
 
     def record(self, points: Points, *, by_hand: bool) -> Record:
         """The record of thresholds on these curves, with their result on any held-out rows."""
+        return self.detailed(self.outline(points, by_hand=by_hand))
+
+    def outline(self, points: Points, *, by_hand: bool) -> Record:
+        """That record without each part's intervals and quantiles, which a page does not show."""
         rule = Rule.of(self.cases, points.placement, self.division, self.plan)
         record = self._counted(rule, points, by_hand=by_hand)
         record = replace(record, notes=self._notes(points, by_hand=by_hand))
@@ -146,6 +150,15 @@ class Study:
             record = replace(record, alternatives=alternatives, gap=as_stored(float(points.gap)))
         return with_held_out(record, self.cases.held_out) if self.cases.held_out else record
 
+    def detailed(self, record: Record) -> Record:
+        """An outline of these rows, made whole. With many parts, this takes most of the time."""
+        placement = record.rule.placement
+        parts = {
+            name: _detailed(part, self.curves[name], placement[name])
+            for name, part in record.parts.items()
+        }
+        return replace(record, parts=parts)
+
     def _notes(self, points: Points, *, by_hand: bool) -> tuple[str, ...]:
         plan, cases = dated(self.plan, self.cases), self.cases
         return (
@@ -160,8 +173,16 @@ class Study:
         if not curves.noun:
             return replace(record, distribution=distribution_of(curves.first))
         keys, unscored = part_keys(plan, rule.words), self.cases.unscored_by_part
+        cuts = points.cuts.map(lambda own: _by_part(own, keys))
         parts = {
-            name: _part(curve, points.by_part[name], keys, unscored.get(name, 0))
+            name: PartResult(
+                **vars(cuts.flag[name]),
+                review=cuts.outer[name] if points.review else None,
+                positives=curve.positives.size,
+                negatives=curve.negatives.size,
+                unscored=unscored.get(name, 0),
+                auc=as_stored(curve.auc),
+            )
             for name, curve in curves.items()
         }
         totals = {
@@ -216,7 +237,7 @@ def carried_over(record: Record, study: Study) -> Record:
         else Rule.of(study.cases, points.placement, study.division, study.plan)
     )
     notes = study._notes(points, by_hand=True)
-    now = study._counted(rule, points, by_hand=True)
+    now = study.detailed(study._counted(rule, points, by_hand=True))
     return replace(now, origin=record.as_origin, out_of_reach=record.out_of_reach, notes=notes)
 
 
@@ -291,15 +312,23 @@ def _evidence(counts: Counts, found: Mapping[str, Estimate]) -> Evidence:
     )
 
 
-def _part(curve: Curve, thresholds: Thresholds, keys: list[str], unscored: int) -> PartResult:
-    evidence = thresholds.map(lambda at: _evidence(curve.at(at), estimates(curve, at, keys)))
-    return PartResult(
-        **vars(evidence.flag),
-        review=evidence.review,
-        positives=curve.positives.size,
-        negatives=curve.negatives.size,
-        unscored=unscored,
-        auc=as_stored(curve.auc),
+def _by_part(points: Points, keys: Sequence[str]) -> dict[str, Evidence]:
+    cells = zip(*(getattr(points.counts, cell).tolist() for cell in CELLS), strict=True)
+    return {
+        name: Evidence(counts=Cells(*own), metrics=metrics, intervals={})
+        for (name, metrics), own in zip(metrics_by_part(points, keys).items(), cells, strict=True)
+    }
+
+
+def _detailed(part: PartResult, curve: Curve, thresholds: Thresholds) -> PartResult:
+    def ends(threshold: float) -> dict[str, Ends]:
+        found = estimates(curve, threshold, part.metrics)
+        return {key: stored_ends(each) for key, each in found.items()}
+
+    return replace(
+        part,
+        intervals=ends(thresholds.flag),
+        review=part.review and replace(part.review, intervals=ends(thresholds.outer)),
         auc_interval=stored_ends(auc_interval(curve)),
         distribution=distribution_of(curve),
     )

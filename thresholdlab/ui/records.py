@@ -24,11 +24,11 @@ from thresholdlab.ui.workspace.intake import adopt, as_on_show, as_recorded, res
 
 
 def answer_record(space: Workspace) -> Record:
-    """The record of what the plan picks. Its estimate for new rows joins it when ready."""
+    """The outline of what the plan picks. Its estimate for new rows joins it when ready."""
     study, answer = space.study, space.answer
     if answer.problem or (points := answer.points) is None:
         raise GoalNotMetError(answer.problem)
-    record = remember("answer record", answer, lambda: study.record(points, by_hand=False))
+    record = remember("answer record", answer, lambda: study.outline(points, by_hand=False))
     estimated = in_background(
         "resamples",
         answer,
@@ -49,7 +49,7 @@ def is_at_answer(space: Workspace) -> bool:
 
 
 def current_record(space: Workspace) -> Record:
-    """The record of where the bars stand, which says truly how they came to stand there."""
+    """The outline of where the bars stand, which says truly how they came to stand there."""
     if is_at_answer(space):
         return answer_record(space)
     study, points, choice = space.study, space.points, space.choice
@@ -61,10 +61,9 @@ def current_record(space: Workspace) -> Record:
             opening = replace(
                 study.plan.without_zones(), optimize="f1", require=(), confidence=None
             )
-            return replace(study, plan=replace(opening, method="exact")).record(
-                points, by_hand=False
-            )
-        record = study.record(points, by_hand=True)
+            best = replace(study, plan=replace(opening, method="exact"))
+            return best.outline(points, by_hand=False)
+        record = study.outline(points, by_hand=True)
         if problem:
             return replace(record, out_of_reach=True, notes=(str(problem), *record.notes))
         if earlier := choice.record:
@@ -104,7 +103,7 @@ def record_remarks(record: Record, *, besides: str = "") -> None:
 
 
 def record_to_export(space: Workspace) -> Record:
-    """Draw any opened record against the data, and return the record that downloads are made of."""
+    """Draw any opened record against the data, and return it or else `current_record`."""
     if not (record := space.record):
         return current_record(space)
     with st.container(border=True, gap="xsmall", key="opened-record"):

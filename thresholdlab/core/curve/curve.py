@@ -206,7 +206,8 @@ class Curve(Displayed):
 
     def with_entries(self, positives: ClassCosts, negatives: ClassCosts, **changes: Any) -> Curve:
         """Other entries, each with its costs, under the same assumptions."""
-        ranking, costs = Ranking(positives.tally, negatives.tally), (positives, negatives)
+        ranking = Ranking(positives.tally, negatives.tally)
+        costs = self.given_costs and (positives, negatives)
         return replace(self, ranking=ranking, given_costs=costs, rows=None, **changes)
 
     def at(self, threshold: float | None) -> Point:

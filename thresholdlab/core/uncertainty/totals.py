@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -100,7 +101,8 @@ class Influence:
         cells = np.array([getattr(points.counts, cell) for cell in CELLS], dtype=np.float64)
         removed = np.minimum(units, cells)
         slopes = -_changes(points, measure, -removed) / np.where(removed > 0, removed, 1)
-        effects, masses, is_positive = np.hstack([_by_row(part, slopes, measure) for part in parts])
+        effects = np.concatenate([_effects(part, slopes, measure) for part in parts])
+        masses, is_positive = np.hstack([part.sample.traits for part in parts])
         repeats = np.concatenate([part.sample.cases for part in parts]).astype(np.float64)
 
         # The rows' weight in all is given, and so is each class's under a stated prevalence.
@@ -168,20 +170,17 @@ def _changes(points: Points, measure: Metric, steps: Floats) -> Floats:
     return changes * is_averaged / max(1, is_averaged.sum())
 
 
-def _by_row(part: Decided, slopes: Floats, measure: Metric) -> Floats:
-    """For one case of each row: its effect on the total, its weight, and whether it is positive."""
-    curves = part.sample.curves
-    effects, masses, is_positive = found = np.zeros((3, len(part.sample.cases)))
-    keys, scales = curves.first.oriented(part.thresholds), [c.scale for c in curves.values()]
-    for at, (costs, rows) in enumerate(part.sample.classes()):
+def _effects(part: Decided, slopes: Floats, measure: Metric) -> Floats:
+    """What one case of each row does to the total."""
+    curves, effects = part.sample.curves, np.zeros(len(part.sample.cases))
+    keys = curves.first.oriented(part.thresholds)
+    for at, (costs, rows, weights) in enumerate(part.sample.weighed):
         curve, side = divmod(at, 2)
-        is_flagged = costs.tally.keys >= keys[curve]
         by_cell = slopes[side::2, curve]
         flagged, passed = (costs.flagged, costs.passed) if measure.key == "cost" else by_cell
-        weights = (1 if costs.tally.weights is None else costs.tally.weights) * scales[curve][side]
-        effects[rows] += weights * np.where(is_flagged, flagged, passed)
-        masses[rows], is_positive[rows] = weights, 1 - side
-    return found
+        own = np.where(costs.tally.keys >= keys[curve], flagged * weights, passed * weights)
+        np.add.at(effects, rows, own)
+    return effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,6 +214,23 @@ class Sample:
         """Each class of each curve, with its entries' rows."""
         costs = (side for curve in self.curves.values() for side in curve.costs)
         return zip(costs, self.rows, strict=True)
+
+    @cached_property
+    def weighed(self) -> list[tuple[ClassCosts, Ints, Floats | float]]:
+        """The same, with what one case of each entry weighs in use."""
+        scales = (scale for curve in self.curves.values() for scale in curve.scale)
+        return [
+            (costs, rows, scale if costs.tally.weights is None else scale * costs.tally.weights)
+            for (costs, rows), scale in zip(self.classes(), scales, strict=True)
+        ]
+
+    @cached_property
+    def traits(self) -> Floats:
+        """For one case of each row: its weight, and whether it is positive."""
+        masses, is_positive = found = np.zeros((2, len(self.cases)))
+        for at, (_, rows, weights) in enumerate(self.weighed):
+            masses[rows], is_positive[rows] = weights, at % 2 == 0
+        return found
 
     def taking(self, cases: Ints) -> Sample:
         """The sample with only so many of each row's cases."""
