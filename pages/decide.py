@@ -12,6 +12,7 @@ from thresholdlab.core.text import CLINICAL_KEYS, in_terms, is_clinical
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.results import guarantee_offer
 from thresholdlab.report import summary
+from thresholdlab.report.methods import methods
 from thresholdlab.ui.goal import goal_controls, segment_control
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.mount import live_board, setting_control
@@ -56,7 +57,7 @@ def decide() -> None:
                 results_table(summary.results(record, everything=True))
                 if record.parts:
                     results_table(summary.part_table(record))
-                say(summary.methods(record))
+                say(methods(record))
                 remarks([in_terms(ROC_MEANING), in_terms(PR_MEANING)] * has_roc)
 
 

@@ -33,13 +33,14 @@ from .core.calibration.recalibration import (
 )
 from .core.calibration.reliability import Calibration as Calibration
 from .core.curve.curve import Curve as Curve, sweep as sweep
+from .core.curve.labels import sweep_labels as sweep_labels
 from .core.curve.metrics import (
     METRICS as METRICS,
     Metric as Metric,
     Point as Point,
     metric as metric,
 )
-from .core.curve.parts import Curves as Curves, Points as Points, sweep_labels as sweep_labels
+from .core.curve.parts import Curves as Curves, Points as Points
 from .core.errors import AmbiguousInputError as AmbiguousInputError, InputError as InputError
 from .core.evaluation.models import (
     Flips as Flips,

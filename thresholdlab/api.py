@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thresholdlab.core.calibration import recalibration, reliability
-from thresholdlab.core.curve import parts
+from thresholdlab.core.curve import segments
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.labels import takes_arrays
 from thresholdlab.core.curve.metrics import MetricName, metric
-from thresholdlab.core.curve.parts import Curves, Grouping, Partition, takes_arrays
+from thresholdlab.core.curve.parts import Curves
+from thresholdlab.core.curve.segments import Grouping, Partition
 from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.evaluation import models, subsets
 from thresholdlab.core.evaluation.models import Flips, ModelComparison
@@ -81,7 +83,7 @@ net_benefit = _of_data(reliability.net_benefit)
 partial_auc = _of_data(models.partial_auc)
 prevalence_sensitivity = _of_data(sensitivity.prevalence_sensitivity)
 recalibrate = _of_data(recalibration.recalibrate)
-sweep_segments = _of_data(parts.sweep_segments)
+sweep_segments = _of_data(segments.sweep_segments)
 target_zones = _of_data(two_thresholds.target_zones)
 zones = _of_data(two_thresholds.zones)
 

@@ -28,8 +28,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, has_fit_param
 from thresholdlab.core.arrays import Floats, Numbers, as_vector, as_weights
 from thresholdlab.core.classes import split_classes
 from thresholdlab.core.curve.curve import Curve, sweep, sweep_rows
+from thresholdlab.core.curve.labels import sweep_labels
 from thresholdlab.core.curve.metrics import CELLS, MetricName, metric
-from thresholdlab.core.curve.parts import Curves, sweep_labels
+from thresholdlab.core.curve.parts import Curves
 from thresholdlab.core.curve.tally import group_codes
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.evaluation.out_of_fold import (

@@ -7,7 +7,8 @@ import pytest
 
 import thresholdlab as tl
 from tests.oracles import random_sample
-from thresholdlab.decision.compare import CalibrationStudy, Validation
+from thresholdlab.decision.calibration import CalibrationStudy
+from thresholdlab.decision.compare import Validation
 from thresholdlab.report import calibration as calibration_words
 from thresholdlab.report.models import models_section
 from thresholdlab.report.subsets import folds_section, held_out_section, segments_section

@@ -12,6 +12,7 @@ import thresholdlab as tl
 from tests.split_rows import cells, split_rows
 from thresholdlab.io.roles import as_arguments
 from thresholdlab.report import summary
+from thresholdlab.report.methods import methods
 
 WAYS = {
     "exact": {"optimize": "precision", "require": ["recall>=0.9"]},
@@ -163,7 +164,7 @@ def test_the_report_and_its_methods_name_the_parts_and_the_subjects(rows, comman
     assert summary.estimate(record.held_out, "recall") in page
     assert "applied unchanged to rows.csv" not in page
     for words in ("'valid'", "“split”", "'test'", "held out", "200 subjects", "“patient_id”"):
-        assert words in summary.methods(record)
+        assert words in methods(record)
     other = split_rows(seed=1)
     tp, _, fn, _ = cells(other[other.split == "test"], record.threshold)
     assert f"Catches {tp} of {tp + fn} " in tl.html_report(record, other)

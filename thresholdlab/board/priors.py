@@ -9,7 +9,8 @@ import numpy as np
 from thresholdlab.board.content import Column, measured, pack, spelt
 from thresholdlab.charts.style import told_apart
 from thresholdlab.core.arrays import Ints
-from thresholdlab.core.multiclass.scorecard import GOALS, MEASURES
+from thresholdlab.core.multiclass.adjustment import GOALS
+from thresholdlab.core.multiclass.scorecard import MEASURES
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import in_terms
 from thresholdlab.decision.adjust import FileAdjustment

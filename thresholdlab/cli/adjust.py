@@ -15,8 +15,8 @@ from thresholdlab.cli import options
 from thresholdlab.cli.inputs import add_format_options, add_role_options, load_table, print_notes
 from thresholdlab.cli.output import print_json, print_table, print_text, write_output
 from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.multiclass.adjustment import BEST, GOALS, as_strength
 from thresholdlab.core.multiclass.priors import EM, EQUAL
-from thresholdlab.core.multiclass.scorecard import BEST, GOALS, as_strength
 from thresholdlab.core.text import listed
 from thresholdlab.decision.adjust import FileAdjustment, adjust, to_predictions, training_counts
 from thresholdlab.io.dataset import DataSet

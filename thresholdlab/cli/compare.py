@@ -24,11 +24,10 @@ from thresholdlab.core.evaluation.subsets import by_segment
 from thresholdlab.core.numbers import read_threshold
 from thresholdlab.core.selection.plan import METHODS, Plan, plan_of
 from thresholdlab.decision.budgets import dated
+from thresholdlab.decision.calibration import CalibrationStudy, fit_each_method
 from thresholdlab.decision.compare import (
-    CalibrationStudy,
     Lineup,
     ask_directions,
-    fit_each_method,
     history_of,
     read_direction,
     read_models,

@@ -12,24 +12,23 @@ import pyarrow as pa
 
 from thresholdlab.core.arrays import Floats, Ints, are_probabilities, is_improbable
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
+from thresholdlab.core.multiclass.adjustment import (
+    BEST,
+    GOALS,
+    Adjustment,
+    Predictions,
+    StrengthPath,
+    as_strength,
+    class_weights,
+    strength_path,
+)
 from thresholdlab.core.multiclass.priors import (
     in_class_order,
     reweighted,
     target_for,
     training_prior,
 )
-from thresholdlab.core.multiclass.scorecard import (
-    BEST,
-    GOALS,
-    Adjustment,
-    Predictions,
-    StrengthPath,
-    adds_up,
-    as_probabilities,
-    as_strength,
-    class_weights,
-    strength_path,
-)
+from thresholdlab.core.multiclass.scorecard import adds_up, as_probabilities
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.decision.apply import appended
 from thresholdlab.io.dataset import DataSet

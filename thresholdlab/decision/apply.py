@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thresholdlab.core.curve.curve import Curve, sweep
-from thresholdlab.core.curve.parts import Curves, dimensions, sweep_labels
+from thresholdlab.core.curve.labels import dimensions, sweep_labels
+from thresholdlab.core.curve.parts import Curves
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import listed, quoted

@@ -15,6 +15,7 @@ from thresholdlab.core.calibration.recalibration import FEWEST_CASES, fit_probab
 from thresholdlab.core.calibration.reliability import calibration
 from thresholdlab.core.curve.costs import cost_columns
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.labels import takes_arrays
 from thresholdlab.core.curve.metrics import VOLUME, MetricName, metric
 from thresholdlab.core.curve.parts import (
     ALL,
@@ -24,7 +25,6 @@ from thresholdlab.core.curve.parts import (
     Placement,
     Points,
     Thresholds,
-    takes_arrays,
 )
 from thresholdlab.core.curve.vocabulary import UNLABELLED, in_prose
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, NoLabelsError, Option

@@ -12,14 +12,8 @@ import numpy as np
 
 from thresholdlab.core.arrays import Floats, Ints
 from thresholdlab.core.classes import NO, YES, class_keys, key
-from thresholdlab.core.curve.parts import (
-    ALL,
-    BLANK_GROUP,
-    MOST_GROUPS,
-    OTHERS,
-    Curves,
-    sweep_segments,
-)
+from thresholdlab.core.curve.parts import ALL, OTHERS, Curves
+from thresholdlab.core.curve.segments import BLANK_GROUP, MOST_GROUPS, sweep_segments
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.selection.plan import refuse_unfit
 from thresholdlab.core.text import counted, listed, quoted

@@ -29,7 +29,8 @@ from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import Displayed, capitalised, counted, quoted
 from thresholdlab.decision.cell_formats import CellFormat
 from thresholdlab.decision.parts import Division
-from thresholdlab.decision.rule import Rule, Scale
+from thresholdlab.decision.rule import Rule
+from thresholdlab.decision.scale import Scale
 from thresholdlab.decision.schema import SCHEMAS, CommonV1, RecordV1, RecordV3
 from thresholdlab.io.formats.jsontext import RECORD_FORMAT
 from thresholdlab.io.formats.table import READING_OPTIONS

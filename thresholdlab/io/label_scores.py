@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from thresholdlab.core.classes import NO, YES
-from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.parts import Curves, rows_of
+from thresholdlab.core.curve.curve import Curve, rows_of
+from thresholdlab.core.curve.parts import Curves
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, Option
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.formats import names

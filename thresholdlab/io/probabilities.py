@@ -25,12 +25,7 @@ from thresholdlab.io.guess.labels import HINTED, no_label, stray_question
 from thresholdlab.io.guess.resolve import CORRECTNESS, Guesser, TwoClasses
 from thresholdlab.io.guess.scores import decoding_of
 from thresholdlab.io.guess.survey import Column, columns_by_class
-from thresholdlab.io.layouts.cells import (
-    ABSENT,
-    UNKNOWN,
-    Classes,
-    read_classes,
-)
+from thresholdlab.io.layouts.cells import ABSENT, UNKNOWN, Classes, read_classes
 from thresholdlab.io.layouts.decoding import Decoding, decoding_notes, find_named, refuse_infinite
 from thresholdlab.io.roles import NONE
 from thresholdlab.io.rows import LeftOut, UsableRows, is_count_table, read_sizes

@@ -14,7 +14,8 @@ import pyarrow as pa
 from thresholdlab.core.arrays import Bools, Floats
 from thresholdlab.core.curve.binning import sweep_bins
 from thresholdlab.core.curve.curve import Curve, sweep_rows
-from thresholdlab.core.curve.parts import Curves, named_groups
+from thresholdlab.core.curve.parts import Curves
+from thresholdlab.core.curve.segments import named_groups
 from thresholdlab.core.errors import InputError, Message, OneClassError, Option
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.formats.arrays import take

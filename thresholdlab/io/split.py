@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.core.classes import NO, YES, key
-from thresholdlab.core.curve.parts import BLANK_GROUP
+from thresholdlab.core.curve.segments import BLANK_GROUP
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Message, Option
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io.formats import names

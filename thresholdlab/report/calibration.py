@@ -14,7 +14,7 @@ from thresholdlab.core.calibration.reliability import (
 )
 from thresholdlab.core.curve.vocabulary import noun
 from thresholdlab.core.numbers import number, span
-from thresholdlab.decision.compare import AS_GIVEN, CalibrationStudy
+from thresholdlab.decision.calibration import AS_GIVEN, CalibrationStudy
 from thresholdlab.report.text import Section, TextTable
 
 if TYPE_CHECKING:

@@ -31,6 +31,7 @@ from thresholdlab.io.formats.write import csv_bytes, to_json
 from thresholdlab.io.scores import Cases
 from thresholdlab.report import summary
 from thresholdlab.report.code import command_line
+from thresholdlab.report.methods import methods
 from thresholdlab.report.paper import Markers, is_marker, leading_and_rest
 from thresholdlab.report.text import TEMPLATES, TextTable
 
@@ -83,6 +84,7 @@ def report_of(record: Record, cases: Cases, **chosen: Any) -> str:
     return TEMPLATES.get_template("report.html").render(
         record=record,
         summary=summary,
+        methods=methods(record),
         tables=tables,
         rest=rest,
         markers=markers,

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.core.arrays import Floats, Ints
-from thresholdlab.core.multiclass.scorecard import GOALS, MEASURES, STEPS, Scorecard, StrengthPath
+from thresholdlab.core.multiclass.adjustment import GOALS, STEPS, StrengthPath
+from thresholdlab.core.multiclass.scorecard import MEASURES, Scorecard
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.decision.adjust import FileAdjustment, FilePredictions

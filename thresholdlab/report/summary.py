@@ -13,8 +13,7 @@ from thresholdlab.core.curve.vocabulary import FLAGGING, UNLABELLED, Vocabulary,
 from thresholdlab.core.evaluation.rules import VERDICTS
 from thresholdlab.core.numbers import Style, bound_text, number, threshold_text
 from thresholdlab.core.selection.goals import Constraint
-from thresholdlab.core.selection.guarantee import APPROXIMATE
-from thresholdlab.core.text import CLINICAL_KEYS, capitalised, counted, is_clinical, joined, quoted
+from thresholdlab.core.text import CLINICAL_KEYS, capitalised, counted, is_clinical, quoted
 from thresholdlab.decision.record import (
     ConstraintResult,
     Data,
@@ -24,7 +23,7 @@ from thresholdlab.decision.record import (
     Record,
     Result,
 )
-from thresholdlab.report.text import IF_CHOSEN_HERE, TextTable, shown, shown_change, shown_span
+from thresholdlab.report.text import TextTable, shown, shown_change, shown_span
 
 
 def reason(record: Record) -> str:
@@ -258,128 +257,6 @@ def _cuts(thresholds: Thresholds) -> str:
     return ", review from ".join(map(threshold_text, thresholds))
 
 
-def methods(record: Record) -> str:
-    """A paragraph, fit for a paper, that says what was done and nothing else."""
-    plan, data, rule = record.plan, record.data, record.rule
-    columns, mended, words, noun = rule.columns, rule.recalibration, rule.words, rule.division.noun
-    sign = "at or below" if rule.lower_is_positive else "at or above"
-    whose = f"its {noun}'s" if noun else "the"
-    sentences = [
-        _analysed(record),
-        data.left_out and f"Rows without a score or label ({data.left_out:,}) were left out.",
-        *_division_methods(record),
-        columns.weight and f"Cases were weighted by “{columns.weight}”.",
-        mended and f"Scores were recalibrated ({mended.method}: "
-        f"{mended.formula_for(percent=bool(rule.decoding and rule.decoding.percent))})"
-        + ", and the threshold is on that probability" * (not rule.saving) + ".",
-        rule.saving and "A case's expected saving was its expected cost if passed, less that if "
-        "flagged (Elkan, 2001).",
-        f"A case was {words.flagged} when its {'expected saving' if rule.saving else words.score} "
-        f"was {sign} {whose} threshold"
-        + f", and otherwise sent to {words.passes}" * bool(words.otherwise) + ".",
-        plan.prevalence and f"Counts and predictive values were rescaled to a prevalence of "
-        f"{number(plan.prevalence, 'percent')}, taken as known.",
-        plan.volume and f"Counts are given per {number(plan.volume)} cases.",
-        plan.has_costs and costs_sentence(record),
-        plan.review_cost and f"A review cost {plan.review_cost:g}.",
-        record.review and "Reviewed cases were taken to be decided rightly.",
-        _how_chosen(record),
-        noun and plan.confidence and not record.by_hand
-        and f"The guarantee's risk was divided equally among the {noun}s (Bonferroni).",
-        *_interval_methods(record),
-        record.expected and "Performance on new rows was estimated by repeating the whole choice "
-        + (
-            f"in {record.resamples}-fold cross-validation (seed {plan.seed}), with the folds' "
-            "counts pooled." if noun else f"on {record.resamples:,} bootstrap resamples (seed "
-            f"{plan.seed}) and correcting this threshold's results by the picks' loss on the cases "
-            "left out, with the .632+ weight of Efron and Tibshirani (1997)."
-        ),
-    ]  # fmt: skip
-    return " ".join(text for text in sentences if isinstance(text, str) and text)
-
-
-def _analysed(record: Record) -> str:
-    rule, data, decoding = record.rule, record.data, record.rule.decoding
-    if decoding and decoding.classes:
-        kind = "softmax probability" if decoding.logits else "probability"
-        what = (
-            f"the likeliest of {len(decoding.classes):,} classes, and its confidence was its {kind}"
-        )
-        return f"{about(record)} The prediction was {what}."
-    if decoding and decoding.answer:
-        what = f"the label in “{decoding.answer}”, with its confidence in “{decoding.column}”"
-        return f"{about(record)} The prediction was {what}."
-    if rule.words is UNLABELLED:
-        return about(record)
-    if record.parts:
-        return f"Scores for {rule.division} were analysed on {size(data)}."
-    return (
-        f"The scores in “{rule.columns.score}” were analysed for {size(data)}. Of the cases, "
-        f"{data.positives:,} were of the positive class, “{rule.positive}”."
-    )
-
-
-def _interval_methods(record: Record) -> Iterator[str]:
-    """Those of the methods in docs/uncertainty.md that this record's data called for."""
-    plan, subjects, is_weighted = record.plan, record.data.subjects, record.rule.columns.weight
-    sizes = ["weights (Kish, 1965)"] * bool(is_weighted)
-    sizes += ["subjects (Korn and Graubard, 1998)"] * bool(subjects)
-    limits = f"limits at effective sample sizes for {joined(sizes)}" if sizes else "exact limits"
-    own = "Recall and FPR" if subjects or plan.prevalence else "Shares"
-    yield (
-        f"The 95% intervals treat the threshold as fixed. {own} have Clopper and Pearson's (1934) "
-        f"{limits}, and other metrics combine such limits by Newcombe's (2011) method."
-    )
-    if subjects:
-        yield (
-            "Each design effect was the larger of the jackknife's and Kish's (1965), raised where "
-            "few subjects had an error or errors followed a subject's size."
-        )
-    if any(isinstance(cost, str) for cost in plan.costs.values()):
-        yield "Mean costs have Student's limits, which allow for one more case at the extreme cost."
-    if record.rule.words is UNLABELLED:
-        return
-    if not record.parts:
-        yield (
-            "The AUC's interval is on the logit scale, with Welch's t and the variance of DeLong "
-            f"et al. (1988){' times the design effect' * bool(subjects)}. It is widened towards "
-            "Newcombe's (2006) score interval where few cases are ranked wrongly."
-        )
-    elif not (plan.per and plan.average == "micro"):
-        yield (
-            f"A macro average is the mean over the {record.rule.division.noun}s with both classes "
-            "where the metric is defined, and a micro average is the metric of the summed counts. "
-            "Their intervals are by the jackknife, with Agresti and Coull's (1998) pseudo-counts."
-        )
-
-
-def costs_sentence(record: Record) -> str:
-    costs = (
-        f"{cell.upper()} {cost if isinstance(cost, str) else f'{cost:g}'}"
-        for cell, cost in record.plan.costs.items()
-    )
-    return f"The cost of each outcome was: {', '.join(costs)}."
-
-
-def _how_chosen(record: Record) -> str:
-    plan = record.plan
-    if record.origin or record.out_of_reach or record.basis:
-        return record.provenance
-    if record.by_hand:
-        return f"{record.provenance} {IF_CHOSEN_HERE}"
-    if plan.confidence is not None:
-        how = "among the thresholds certified by " + (
-            "binomial tests at effective sample sizes, so the guarantee is approximate"
-            if any(APPROXIMATE in note for note in record.notes)
-            else "exact binomial tests"
-        )
-    elif plan.method == "stable":
-        how = "under a smooth model of the probability of a positive at each rank"
-    else:
-        how = "by trying every distinct score"
-    return f"The choice was the {plan.describe()}, found {how}."
-
-
 def _keys(constraints: Iterable[str]) -> list[str]:
     return [Constraint.parse(text).metric.key for text in constraints]
 
@@ -580,7 +457,7 @@ def held_out_remarks(record: Record) -> list[str]:
     """Whether each constraint held, and a caution where the goal is a total."""
     if record.held_out is None:
         return []
-    sentences = [_constraint(each) for each in record.held_out.constraints]
+    sentences = [constraint_sentence(each) for each in record.held_out.constraints]
     is_same_size = math.isclose(record.matrix.total, record.held_out.matrix.total)
     if record.plan.goal.metric.style == "amount" and not is_same_size:
         sentences.append(
@@ -593,13 +470,10 @@ def held_out_remarks(record: Record) -> list[str]:
 def broken_constraints(record: Record) -> list[str]:
     """Those of the remarks that say a constraint clearly failed on the held-out rows."""
     results = record.held_out.constraints if record.held_out else ()
-    return [_constraint(each) for each in results if each.fails]
+    return [constraint_sentence(each) for each in results if each.fails]
 
 
-_UNSEEN = "held out: they had no part in the choice, and the result was applied to them unchanged."
-
-
-def _constraint(result: ConstraintResult) -> str:
+def constraint_sentence(result: ConstraintResult) -> str:
     value = math.nan if result.value is None else result.value
     if result.metric == "reviewed":
         name, found = "the review capacity", f"{number(value, 'percent')} reviewed"
@@ -613,32 +487,3 @@ def _constraint(result: ConstraintResult) -> str:
     noise = "by more than sampling noise" if result.fails else "within sampling noise"
     outcome = "held" if result.held else f"was missed, {noise}"
     return f"On the held-out rows, {name} {outcome}: {found}."
-
-
-def _division_methods(record: Record) -> list[str]:
-    """The methods paragraph's sentences on the parts and the subjects."""
-    data, columns, held_out = record.data, record.rule.columns, record.held_out
-    sentences = []
-    if data.part:
-        by = [f"“{name}”" for name in (columns.split, columns.tune_until and columns.time) if name]
-        how = f", as divided by {' and '.join(by)}" if by else ""
-        sentences.append(f"These were {data.part}{how}.")
-        if not record.by_hand:
-            sentences.append("No other rows were used to choose.")
-    if held_out:
-        other = held_out.data
-        sentences.append(
-            f"Another {size(other)} ({other.part}), {other.positives:,} of them positive, were "
-            + ("counted apart, at the same threshold." if record.by_hand else _UNSEEN)
-        )
-        sentences += map(_constraint, held_out.constraints)
-        if other.left_out:
-            sentences.append(
-                f"Held-out rows without a score or label ({other.left_out:,}) were left out."
-            )
-    if data.subjects or (held_out and held_out.data.subjects):
-        sentences.append(
-            f"Rows with the same “{columns.group}” were taken to be of one subject, and intervals, "
-            "resamples and any guarantee treat subjects, not rows, as independent."
-        )
-    return sentences

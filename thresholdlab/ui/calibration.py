@@ -13,7 +13,8 @@ from thresholdlab.core.calibration.recalibration import ProbabilityMap
 from thresholdlab.core.calibration.reliability import MOST_BINS, Calibration, break_even
 from thresholdlab.core.errors import AmbiguousInputError, InputError
 from thresholdlab.core.numbers import number, threshold_text
-from thresholdlab.decision.compare import AS_GIVEN, CalibrationStudy, fit_each_method, usual_models
+from thresholdlab.decision.calibration import AS_GIVEN, CalibrationStudy, fit_each_method
+from thresholdlab.decision.compare import usual_models
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.guess.verify import ask_if_percentages
 from thresholdlab.io.scores import Scores

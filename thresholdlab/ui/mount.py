@@ -17,9 +17,9 @@ from thresholdlab.board.choice import F_BETA, Choice, Solver
 from thresholdlab.board.messages import Board, Keep, keeper
 from thresholdlab.board.panels import View
 from thresholdlab.board.parts import PartsTable
-from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.curve import Curve, rows_of
 from thresholdlab.core.curve.metrics import CELLS, Point, metric
-from thresholdlab.core.curve.parts import PerThreshold, Thresholds, rows_of
+from thresholdlab.core.curve.parts import PerThreshold, Thresholds
 from thresholdlab.core.curve.vocabulary import setting
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.plan import Plan

@@ -15,8 +15,9 @@ from thresholdlab.board.priors import priors_scene
 from thresholdlab.charts.priors import confusion, paired_shares
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError
+from thresholdlab.core.multiclass.adjustment import BEST, GOALS
 from thresholdlab.core.multiclass.priors import EM, EQUAL
-from thresholdlab.core.multiclass.scorecard import BEST, GOALS, MEASURES, Scorecard
+from thresholdlab.core.multiclass.scorecard import MEASURES, Scorecard
 from thresholdlab.core.text import listed
 from thresholdlab.decision.adjust import (
     FileAdjustment,

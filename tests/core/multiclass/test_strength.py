@@ -5,7 +5,7 @@ from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 import thresholdlab as tl
 from tests.oracles import for_seeds
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.multiclass.scorecard import STEPS, strength_path
+from thresholdlab.core.multiclass.adjustment import STEPS, strength_path
 
 
 def sample(seed, rows=150):

@@ -12,7 +12,7 @@ from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.selection.binomial_tests import cases_needed, fdr_spans
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.guarantee import _sample
-from thresholdlab.report.summary import methods
+from thresholdlab.report.methods import methods
 
 
 def normal(size, shift=2.5, seed=0):

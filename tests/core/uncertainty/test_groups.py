@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import thresholdlab as tl
 from benchmarks.groups import SIZES, grouped_guarantees, interval_coverage, simulate, truth
-from thresholdlab.core.curve.parts import Partition
+from thresholdlab.core.curve.segments import Partition
 from thresholdlab.core.curve.tally import group_folds
 from thresholdlab.core.evaluation.models import difference_interval
 from thresholdlab.core.selection.goals import Constraint, Goal

@@ -14,8 +14,9 @@ from thresholdlab.board.choice import Choice, Solver
 from thresholdlab.board.hosts.saved import board_page, script, styles, view_for
 from thresholdlab.board.messages import Board
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.labels import takes_arrays
 from thresholdlab.core.curve.metrics import MetricName, Point
-from thresholdlab.core.curve.parts import ALL, Curves, PerThreshold, Placement, takes_arrays
+from thresholdlab.core.curve.parts import ALL, Curves, PerThreshold, Placement
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.selection.plan import Plan, plan_of

@@ -26,13 +26,7 @@ from thresholdlab.core.arrays import (
 )
 from thresholdlab.core.classes import split_classes
 from thresholdlab.core.curve.decimals import separates, shortest_between
-from thresholdlab.core.curve.metrics import (
-    AMOUNTS,
-    CELLS,
-    Counts,
-    Point,
-    as_metrics,
-)
+from thresholdlab.core.curve.metrics import AMOUNTS, CELLS, Counts, Point, as_metrics
 from thresholdlab.core.curve.sorting import both, in_blocks, sorted_members
 from thresholdlab.core.curve.tally import (
     Bins,
@@ -256,7 +250,7 @@ class Curve(Displayed):
         nearest = keys[cut : cut + limit] if flagged else keys[max(0, cut - limit) : cut]
         if not len(nearest):
             return np.array([], dtype=int)
-        found = self._rows("list them").within(nearest[0], nearest[-1], positive=positive)
+        found = rows_of(self, "list them").within(nearest[0], nearest[-1], positive=positive)
         return (found if flagged else found[::-1])[:limit]
 
     def oriented(self, values: Any) -> Any:
@@ -325,16 +319,11 @@ class Curve(Displayed):
         name = f"The cost of {cell}"
         if np.ndim(cost) == 0:
             return float(as_money([cost], name)[0])
-        rows, positive = self._rows("give each its own cost"), cell in ("tp", "fn")
+        rows, positive = rows_of(self, "give each its own cost"), cell in ("tp", "fn")
         members = rows.positives if positive else rows.negatives
         # The other class never incurs this cost, so it may be blank there.
         values = as_money(np.where(members, as_vector(cost, name, len(members)), 0), name)
         return values[rows.order(positive=positive)]
-
-    def _rows(self, purpose: str) -> Rows:
-        if self.rows is None:
-            raise InputError(f"This curve holds counts and no rows, so it cannot {purpose}.")
-        return self.rows
 
     def __repr__(self) -> str:
         direction = ", lower is positive" if self.lower_is_positive else ""
@@ -344,6 +333,12 @@ class Curve(Displayed):
             f"{self.negatives.size:,} negatives ({self.negative!r}){groups}{direction}, "
             f"auc={self.auc:.4f}, average_precision={self.average_precision:.4f})"
         )
+
+
+def rows_of(curve: Curve, purpose: str = "pair or group them") -> Rows:
+    if curve.rows is None:
+        raise InputError(f"This curve holds counts and no rows, so it cannot {purpose}.")
+    return curve.rows
 
 
 def _moved_note(asked: float, used: float) -> str:

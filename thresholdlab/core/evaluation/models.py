@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, Ints, distinct
-from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.curve import Curve, rows_of
 from thresholdlab.core.curve.metrics import Point
-from thresholdlab.core.curve.parts import rows_of
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.evaluation.subsets import as_plan, point_columns, tune
 from thresholdlab.core.selection.goals import Goal, Requirements

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts, metric
-from thresholdlab.core.curve.parts import Partition
+from thresholdlab.core.curve.segments import Partition
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.evaluation.drift import Change, Series, earliest
 from thresholdlab.core.evaluation.subsets import (

@@ -20,7 +20,7 @@ import numpy as np
 from thresholdlab.core.arrays import mean_of_defined
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts, Metric, Point, metric
-from thresholdlab.core.curve.parts import Grouping, Partition
+from thresholdlab.core.curve.segments import Grouping, Partition
 from thresholdlab.core.curve.vocabulary import Vocabulary
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import Constraint, Goal, GoalNotMetError, Requirements

@@ -13,15 +13,12 @@ from numpy.typing import ArrayLike
 from thresholdlab.core.arrays import Floats, as_share
 from thresholdlab.core.classes import class_positions
 from thresholdlab.core.errors import AmbiguousInputError, InputError
+from thresholdlab.core.multiclass.adjustment import BEST, as_strength, class_weights, strength_path
 from thresholdlab.core.multiclass.scorecard import (
-    BEST,
     as_probabilities,
-    as_strength,
     class_names,
-    class_weights,
     label_positions,
     likeliest,
-    strength_path,
 )
 from thresholdlab.core.numbers import typed_number
 from thresholdlab.core.text import listed, quoted

@@ -12,14 +12,8 @@ import numpy as np
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import AMOUNTS, Point
-from thresholdlab.core.curve.parts import (
-    Curves,
-    PerThreshold,
-    Placement,
-    Points,
-    Thresholds,
-    sweep_segments,
-)
+from thresholdlab.core.curve.parts import Curves, PerThreshold, Placement, Points, Thresholds
+from thresholdlab.core.curve.segments import sweep_segments
 from thresholdlab.core.curve.tally import Ranking
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import GoalNotMetError, describe_all

@@ -13,9 +13,9 @@ from functools import cached_property
 import numpy as np
 
 from thresholdlab.core.arrays import Floats, Ints
-from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.curve.curve import Curve, rows_of
 from thresholdlab.core.curve.metrics import CELLS, Metric, as_metrics
-from thresholdlab.core.curve.parts import Curves, Points, checked_average, rows_of
+from thresholdlab.core.curve.parts import Curves, Points, checked_average
 from thresholdlab.core.curve.tally import ClassCosts, hashed
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.uncertainty import corrections

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from thresholdlab.core.classes import YES, key
-from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.parts import Curves, rows_of
+from thresholdlab.core.curve.curve import Curve, rows_of
+from thresholdlab.core.curve.parts import Curves
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Message, Option
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import joined, listed, quoted
