@@ -245,3 +245,98 @@ def test_a_record_knows_its_rows_in_any_order_and_to_the_last_bit_but_no_others(
         assert tl.check(record, same).is_own_data
         assert "applied unchanged" not in tl.html_report(record, same)
     assert not tl.check(record, rows.assign(score=rng.beta(2 + 2 * y, 3))).is_own_data
+
+
+def test_the_same_counts_at_other_costs_are_other_rows():
+    rows = segments({"a": 1200}).assign(amount=np.random.default_rng(0).lognormal(3, 1, 1200))
+    record = tl.decide(rows, cost_fn="amount", cost_fp=5)
+    dearer = tl.check(record, rows.assign(amount=rows.amount * 50)[::-1])
+    assert not dearer.is_own_data
+    assert not dearer
+
+
+@pytest.mark.parametrize("how", [[], ["--unlabelled"]])
+def test_missing_scores_are_counted_in_cases(command, tmp_path, how):
+    rows = segments({"a": 1200})
+    table = rows.groupby(["label", rows.score.round(1)]).size().rename("n").reset_index()
+    tl.decide(tl.read_scores(table, count="n")).save(tmp_path / "record.json")
+    lost = pd.DataFrame({"label": [0, 1], "n": np.bincount(rows.label)})
+    pd.concat([table, lost]).to_csv(tmp_path / "later.csv", index=False)
+    found = command("check", tmp_path / "record.json", tmp_path / "later.csv", *how)
+    assert found.status == 1
+    assert "scores are missing for 50.0% of" in found.out
+
+
+def with_gaps(rows):
+    return rows.assign(score=rows.score.mask(np.arange(len(rows)) % 13 == 0))
+
+
+def long_form(size=600):
+    rows = segments(dict.fromkeys(["toxic", "spam", "threat"], size))
+    return rows.rename(columns={"label": "truth", "market": "label"}).assign(id=[*range(size)] * 3)
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [
+        (long_form(), "--missing-scores misses"),
+        (segments({"a": 900}), "--missing-scores drop --label none --require flagged<=10%"),
+        (
+            segments({"a": 900}).pipe(lambda r: r.assign(label=r.label.where(r.score > 0.3))),
+            "--missing-scores drop --require flagged<=10%",
+        ),
+        (segments({"a": 500, "b": 400}), "--missing-scores misses --per market"),
+    ],
+    ids=["long form", "no labels", "some labels", "segments"],
+)
+def test_rows_with_missing_scores_pass_their_own_check(command, tmp_path, rows, options):
+    record, first, again = (tmp_path / name for name in ("record.json", "a.csv", "b.csv"))
+    with_gaps(rows).to_csv(first, index=False)
+    with_gaps(rows)[::-1].to_csv(again, index=False)
+    assert command("choose", first, *options.split(), "--save", record).status == 0
+    assert command("check", record, again, "--unlabelled").status == 0
+
+
+@pytest.mark.parametrize(
+    ("bound", "most_flagged"), [("b tn>=290", 10), ("b fp<=4", 4), ("each accuracy>=0.8", 60)]
+)
+def test_a_bound_binds_a_segment_of_one_class(bound, most_flagged):
+    rows = segments({"a": 900, "b": 300})
+    rows.loc[rows.market == "b", ["label", "score"]] = np.c_[[0] * 300, np.linspace(0, 1, 300)]
+
+    def flagged(**plan):
+        threshold = tl.decide(rows, per="market", n_resamples=0, **plan).thresholds["b"]
+        return np.count_nonzero(rows.score[rows.market == "b"] >= threshold)
+
+    assert flagged(require=bound) <= most_flagged < flagged()
+
+
+def test_a_month_of_positives_alone_can_miss_a_bound_on_those_caught(command, tmp_path):
+    rows = segments({"a": 1200})
+    tl.decide(rows, require="tp>=150", optimize="precision").save(tmp_path / "record.json")
+    rows["date"] = np.datetime64("2026-01-01") + (np.arange(1200) % 90).astype("m8[D]")
+    rows.loc[rows.date >= "2026-03-01", ["label", "score"]] = 1, 0.01
+    rows.to_csv(tmp_path / "later.csv", index=False)
+    found = command("check", tmp_path / "record.json", tmp_path / "later.csv", "--every", "month")
+    assert "no negatives; misses true positives" in found.out
+
+
+@pytest.mark.parametrize("form", ["wide", "long"])
+def test_labels_without_truth_match_a_records_shares(command, tmp_path, form):
+    rows = long_form() if form == "long" else pd.read_csv(DATA / "moderation.csv")
+    record = tl.decide(rows, n_resamples=0)
+    record.save(tmp_path / "record.json")
+    truth = ["truth"] if form == "long" else list(record.thresholds)
+    rows.drop(columns=truth).to_csv(tmp_path / "new.csv", index=False)
+    options = (
+        "--label",
+        "none",
+        "--match",
+        tmp_path / "record.json",
+        "--save",
+        tmp_path / "new.json",
+    )
+    assert command("choose", tmp_path / "new.csv", *options).status == 0
+    matched = tl.read_record(tmp_path / "new.json")
+    for name, own in record.parts.items():
+        assert matched.parts[name].metrics["flagged"] == pytest.approx(own.metrics["flagged"])

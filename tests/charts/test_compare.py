@@ -7,6 +7,7 @@ import pytest
 
 import thresholdlab as tl
 from tests.oracles import random_sample
+from thresholdlab.charts.priors import confusion
 from thresholdlab.decision.calibration import CalibrationStudy
 from thresholdlab.decision.compare import Validation
 from thresholdlab.report import calibration as calibration_words
@@ -118,3 +119,26 @@ def test_long_names_stay_distinct_wherever_they_differ():
     shown = [line.name for line in tl.charts.overlay(dict.fromkeys(names, curve)).data[:-1]]
     assert len(set(shown)) == 4
     assert max(map(len, shown)) <= 28
+
+
+def test_an_overlay_draws_each_model_as_its_own_chart_does():
+    curve = tl.sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    for kind in ("roc", "precision_recall"):
+        with tl.clinical_terms():
+            alone, among = getattr(tl.charts, kind)(curve), tl.charts.overlay({"a": curve}, kind)
+        assert among.data[0].y.tolist() == alone.data[0].y.tolist()
+        assert among.layout.xaxis.title.text == alone.layout.xaxis.title.text
+
+
+def test_a_metric_by_threshold_is_level_between_two_scores():
+    curve = tl.sweep([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    line = tl.charts.overlay_metric({"a": curve}).data[0]
+    assert line.line.shape == "hv"
+    assert line.y[line.x >= 0.5][-1] == pytest.approx(curve.at(0.5).f1)
+
+
+def test_a_weighted_matrix_shows_short_numbers_and_tells_its_classes_apart():
+    names, counts = ["billing_refund_request", "billing_cancel_request"], np.diag([0.1 + 0.2, 1])
+    figure = confusion(names, counts, counts.sum(axis=1), title="")
+    assert "0.30000" not in str(figure.data[0].text)
+    assert len(set(figure.layout.xaxis.ticktext)) == 2

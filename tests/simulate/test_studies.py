@@ -5,6 +5,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.selection.plan import Plan
 from thresholdlab.simulate.studies import by_imbalance, cross_validate, repeat, retune
 from thresholdlab.simulate.trial import Experiment, Setup
 from thresholdlab.simulate.truth import best_possible
@@ -45,7 +46,7 @@ def test_cross_validation_matches_scikit_learn(remedy, weight):
     found = cross_validate(experiment, remedy)
     assert np.bincount(fold[labels == 1]).tolist() == [4] * 5
     assert found.out_of_fold.auc == pytest.approx(roc_auc_score(labels, scores[:, 1]))
-    assert found.fold_aucs == pytest.approx(
+    assert [each.auc for each in found.by_fold.folds] == pytest.approx(
         [roc_auc_score(labels[fold == k], scores[fold == k, 1]) for k in range(5)]
     )
 
@@ -57,9 +58,9 @@ def test_oversampled_rows_do_not_leak_into_the_held_out_fold():
 
 def test_folds_without_a_positive_are_left_out_of_the_mean():
     found = cross_validate(Experiment(Setup(ratio=99)), "priors", 10)
-    defined = found.fold_aucs[~np.isnan(found.fold_aucs)]
+    defined = [fold.auc for fold in found.by_fold.folds if not np.isnan(fold.auc)]
     assert len(defined) == 2
-    assert found.mean_auc == defined.mean()
+    assert found.by_fold.mean_auc == np.mean(defined)
 
 
 def test_one_positive_cannot_be_cross_validated():
@@ -69,7 +70,7 @@ def test_one_positive_cannot_be_cross_validated():
 
 def test_the_best_threshold_is_less_optimistic_as_samples_grow():
     experiment = Experiment(Setup(model="bayes"))
-    small, large = (retune(experiment, "none", (9 * size, size)) for size in (10, 500))
+    small, large = (retune(experiment, "none", (9 * size, size), Plan()) for size in (10, 500))
     limit = best_possible(experiment.setup.gaussians, (9, 1)).f_beta
     assert small.apparent.mean() > limit + 0.04
     assert small.actual.mean() < limit - 0.02

@@ -67,8 +67,9 @@ def test_before_its_data_the_downloads_are_its_own_and_reordered_rows_restore_it
     screen.upload(saved(record))
     assert screen.record() == record and not screen.controls("Rows with their decisions")
     screen.upload(as_file(CLEAN[::-1], "sorted.csv"))
-    assert "The decision is restored" in screen.text
+    assert screen.controls("Rows with their decisions") and "other rows" not in screen.text
     restored = screen.record()
+    assert not restored.origin and not restored.by_hand
     assert (restored.threshold, restored.plan) == (record.threshold, record.plan)
 
 

@@ -210,6 +210,11 @@ class Solver:
             self._answers = dict(list(self._answers.items())[-3:]) | {key: self._solve(plan)}
         return self._answers[key]
 
+    def at_prior(self, prior: float) -> Solver:
+        """For one curve. A prevalence in use is its prior, and stays so."""
+        curve = self.curves.first
+        return Solver(Curves.of(curve if curve.prevalence else curve.with_prior(prior)))
+
     def points(self, choice: Choice) -> Points:
         """As many for each part as the plan has."""
         plan, found = choice.plan, cast("Points | None", None)
@@ -294,9 +299,7 @@ class Solver:
             return choice.following()
         if choice.setting != "each":
             return choice
-        curve = self.curves.first
-        now = Solver(Curves.of(curve if curve.prevalence else curve.with_prior(choice.plan.prior)))
-        found = now.answer(choice.plan).points
+        found = self.at_prior(choice.plan.prior).answer(choice.plan).points
         return choice if found and found.placement == before else choice.placing(before)
 
     def _solve(self, plan: Plan) -> Pick:

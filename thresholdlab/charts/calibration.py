@@ -108,7 +108,6 @@ def decision_curve(
     ]
     x, top = first["threshold"].to_numpy(), max(values.max() for _, values, _ in lines) or 0.01
     marks = [threshold] if threshold is not None and x.min() <= threshold <= x.max() else []
-    upright = {"type": "line", "y0": 0, "y1": 1, "yref": "paper", "line": style.GUIDE}
     return style.figure(
         [
             {"x": x, "y": values.to_numpy(), "name": name, "mode": "lines", "line": line}
@@ -122,5 +121,5 @@ def decision_curve(
         yaxis=style.axis(
             "Net benefit per case", range=(-0.25 * top, 1.08 * top), hoverformat=".4f"
         ),
-        shapes=[upright | {"x0": at, "x1": at} for at in marks],
+        shapes=[style.upright(at, style.GUIDE) for at in marks],
     )

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import astuple
+from collections.abc import Mapping
+from dataclasses import astuple, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import plotly.graph_objects as go
 
 from thresholdlab.charts import style
+from thresholdlab.charts.curves import metric_line
 from thresholdlab.charts.stops import Stops, stops_of
+from thresholdlab.charts.tradeoffs import axis_title, chance_line, trade_off_line
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.vocabulary import in_prose
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, require_among
 from thresholdlab.core.evaluation.subsets import (
     FoldResults,
     SegmentResults,
@@ -63,27 +65,22 @@ def overlay(models: Models, kind: str = "roc", thresholds: Marks = None) -> go.F
     >>> [line.name for line in overlay({"new": curve}).data]
     ['new', 'Random']
     """
-    if kind not in TRADE_OFFS:
-        raise InputError(f"There is no {kind!r} chart. Choose from {', '.join(TRADE_OFFS)}.")
+    require_among("The kind of chart", kind, TRADE_OFFS)
     title, x, y = TRADE_OFFS[kind]
-    stops, traces = {name: stops_of(curve) for name, curve in models.items()}, []
-    labels = _labels(stops)
+    stops, traces = {name: _thinned(stops_of(curve)) for name, curve in models.items()}, []
+    labels = style.shortened(stops, _LONGEST_NAME)
     for index, (name, each) in enumerate(stops.items()):
-        line = _line(index, labels[name], each, each.counts[x], each.counts[y])
-        # The area under steps is the average precision. Straight lines would overstate it.
-        line["line"]["shape"] = "vh" if kind == "precision_recall" else "linear"
-        traces.append(line)
+        line = trade_off_line(each, x, y, labels[name], style.series_line(index))
+        traces.append(line | _grouped(index, labels[name]))
         if thresholds and name in thresholds:
             point = each.curve.at(thresholds[name])
             traces.append(_mark(index, labels[name], point[x], point[y]))
-    everything = float(next(iter(stops.values())).counts[y][-1])
-    random = (0 if y == "recall" else everything, everything)
-    guide = {"x": (0, 1), "y": random, "mode": "lines", "line": style.GUIDE, "name": "Random"}
+    guide = chance_line(next(iter(stops.values())), y, "Random")
     return style.figure(
         [*traces, guide | {"showlegend": False}],
         title=in_terms(title),
         showlegend=True,
-        xaxis=style.share_axis("Share flagged" if x == "flagged" else metric(x).label),
+        xaxis=style.share_axis(axis_title(x)),
         yaxis=style.axis("Lift", rangemode="tozero")
         if y == "lift"
         else style.share_axis(metric(y).label),
@@ -114,15 +111,18 @@ def overlay_metric(models: Models, key: str = "f1", thresholds: Marks = None) ->
     'F1 by threshold'
     """
     measure, traces = metric(key), []
-    stops = {name: stops_of(curve) for name, curve in models.items()}
+    stops = {name: _thinned(stops_of(curve)) for name, curve in models.items()}
     ranges = np.array([each.curve.score_range for each in stops.values()])
     is_alike = all(each.curve.is_probability for each in stops.values()) or (
         ranges[:, 1].min() - ranges[:, 0].max() >= np.ptp(ranges) / 5
     )
-    labels = _labels(stops)
+    labels = style.shortened(stops, _LONGEST_NAME)
     for index, (name, each) in enumerate(stops.items()):
         x = each.thresholds if is_alike else each.counts["flagged"]
-        traces.append(_line(index, labels[name], each, x, measure(each.counts)))
+        # A metric keeps its value from one threshold to the next.
+        look = style.series_line(index) | {"shape": "hv" if is_alike else "linear"}
+        line = metric_line(each, x, measure(each.counts), labels[name], look)
+        traces.append(line | _grouped(index, labels[name]) | {"x": x})
         if thresholds and name in thresholds:
             point = each.curve.at(thresholds[name])
             at = point.threshold if is_alike else point["flagged"]
@@ -166,7 +166,7 @@ def folds(results: Mapping[str, FoldResults]) -> go.Figure:
     [1.0, 0.0]
     """
     names, traces = [fold.name for fold in next(iter(results.values())).folds], []
-    places, labels = np.arange(len(names)), _labels(results)
+    places, labels = np.arange(len(names)), style.shortened(results, _LONGEST_NAME)
     for index, (name, found) in enumerate(results.items()):
         shift = 0.4 * (index - (len(results) - 1) / 2) / len(results)
         dots = _mark(index, labels[name], places + shift, [fold.auc for fold in found.folds])
@@ -180,7 +180,10 @@ def folds(results: Mapping[str, FoldResults]) -> go.Figure:
         }
         traces += [dots, mean | _grouped(index, labels[name]) | {"showlegend": False}]
     step = 1 + len(names) // 25
-    ticks = {"tickvals": places[::step], "ticktext": list(_labels(names).values())[::step]}
+    ticks = {
+        "tickvals": places[::step],
+        "ticktext": list(style.shortened(names, _LONGEST_NAME).values())[::step],
+    }
     return style.figure(
         traces,
         title="AUC by fold, with the mean",
@@ -250,22 +253,15 @@ def segments(found: SegmentResults, key: str | None = None) -> go.Figure:
         yaxis={
             "range": ends,
             "tickvals": places,
-            "ticktext": list(_labels(each.name for each in rows).values()),
+            "ticktext": [*style.shortened((each.name for each in rows), _LONGEST_NAME).values()],
         },
     )
 
 
-def _line(index: int, name: str, stops: Stops, x: Any, y: Any) -> dict[str, Any]:
+def _thinned(stops: Stops) -> Stops:
     size = len(stops.keys)
     drawn = np.linspace(0, size - 1, min(size, _MOST_POINTS)).round().astype(int)
-    return _grouped(index, name) | {
-        "x": x[drawn].astype(np.float64 if x is stops.thresholds else np.float32),
-        "y": y[drawn].astype(np.float32),
-        "mode": "lines",
-        "line": style.series_line(index),
-        "customdata": stops.thresholds[drawn],
-        "hovertemplate": "%{y:.4g} at threshold %{customdata}",
-    }
+    return replace(stops, keys=stops.keys[drawn])
 
 
 def _mark(index: int, name: str, x: Any, y: Any) -> dict[str, Any]:
@@ -281,15 +277,6 @@ def _mark(index: int, name: str, x: Any, y: Any) -> dict[str, Any]:
 
 def _grouped(index: int, name: str) -> dict[str, Any]:
     return {"name": name, "legendgroup": str(index)}
-
-
-def _labels(names: Iterable[str]) -> dict[str, str]:
-    """Long names lose their middle, but never the part in which they differ."""
-    labels = {name: name for name in names}
-    long = [name for name in labels if len(name) > _LONGEST_NAME]
-    for name, label in zip(long, style.told_apart(long), strict=True):
-        labels[name] = label if len(label) <= _LONGEST_NAME else f"{label[:18]}…{label[-9:]}"
-    return {name: style.plain(label) for name, label in labels.items()}
 
 
 def _value_axis(title: str, key: str) -> dict[str, Any]:

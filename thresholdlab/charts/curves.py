@@ -225,12 +225,8 @@ def marked(threshold: Marked) -> list[float]:
 
 
 def _bars(stops: Stops, threshold: Marked) -> list[dict[str, Any]]:
-    positions = stops.axis.position(marked(threshold))
-    line = {"color": style.ACCENT, "width": 2}
-    return [
-        {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": line}
-        for x in positions.tolist()
-    ]
+    positions = stops.axis.position(marked(threshold)).tolist()
+    return [style.upright(x, {"color": style.ACCENT, "width": 2}) for x in positions]
 
 
 def _bands(stops: Stops, inside: Bools, low: float, high: float) -> tuple[list[Any], list[Any]]:

@@ -74,14 +74,13 @@ def spread(draws: Draws, limit: float) -> go.Figure:
             }
         )
     label = {"text": "Best possible", "textposition": "end", "textangle": 0, "yanchor": "bottom"}
-    line = {"type": "line", "x0": limit, "x1": limit, "y0": 0, "y1": 1, "yref": "paper"}
     return style.figure(
         traces,
         title=f"Accuracy on each of {len(accuracy)} draws",
         showlegend=False,
         xaxis=style.axis("Accuracy", tickformat=".1~%"),
         yaxis={"autorange": "reversed"},
-        shapes=[line | {"line": _OPTIMAL["line"], "label": label}],
+        shapes=[style.upright(limit, _OPTIMAL["line"]) | {"label": label}],
     )
 
 
@@ -91,15 +90,7 @@ def imbalance(by_ratio: dict[float, Draws], key: str, limit: float) -> go.Figure
     before = np.array([draws.before[key] for draws in by_ratio.values()])
     after = np.array([draws.after[key] for draws in by_ratio.values()])
     for rule, values in ((_DEFAULT, before), (_CORRECTED, after)):
-        band = {
-            "x": ratios + ratios[::-1],
-            "y": [*values.min(axis=1), *values.max(axis=1)[::-1]],
-            "mode": "none",
-            "fill": "toself",
-            "showlegend": False,
-            "hoverinfo": "skip",
-            "fillcolor": style.translucent(rule["line"]["color"], 0.14),
-        }
+        band = style.band(ratios, values.min(axis=1), values.max(axis=1), rule["line"]["color"])
         traces += [band, _line(rule, ratios, values.mean(axis=1)) | {"mode": "lines+markers"}]
     traces.append(_line(_OPTIMAL, ratios, [limit] * len(ratios)) | {"name": "Best possible"})
     ticks = {"tickvals": ratios, "ticktext": [f"1:{number(round(ratio, 1))}" for ratio in ratios]}
@@ -109,20 +100,6 @@ def imbalance(by_ratio: dict[float, Draws], key: str, limit: float) -> go.Figure
         height=380,
         xaxis=style.axis("Imbalance in training", type="log", **ticks),
         yaxis={"tickformat": ".1~%"},
-    )
-
-
-def fold_aucs(validation: Validation) -> go.Figure:
-    aucs, mean = validation.fold_aucs, validation.mean_auc
-    folds = np.arange(1, len(aucs) + 1)
-    dots = {"mode": "markers", "marker": {"size": 11, "color": style.ACCENT}, "name": "Fold"}
-    level = {"mode": "lines", "line": style.GUIDE, "name": f"Mean, {number(mean, 'score')}"}
-    return style.figure(
-        [dots | {"x": folds, "y": aucs}, level | {"x": (0.5, len(aucs) + 0.5), "y": (mean, mean)}],
-        title="AUC by fold",
-        height=380,
-        xaxis=style.axis("Fold", tickvals=folds, showgrid=False),
-        yaxis=style.axis("AUC", range=(np.nanmin(aucs, initial=0.5) - 0.02, 1.02)),
     )
 
 

@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 
 from thresholdlab.charts import style
 from thresholdlab.core.arrays import Floats, Ints
+from thresholdlab.core.numbers import number
 
 _LONGEST_TICK = 14
 
@@ -99,18 +100,17 @@ def _shading(strength: Floats, colour: str) -> dict[str, Any]:
 
 
 def _class_axis(title: str, classes: Sequence[str]) -> dict[str, Any]:
-    ticks = [n if len(n) <= _LONGEST_TICK else f"{n[:7]}…{n[-6:]}" for n in classes]
     return style.axis(
         title,
         tickvals=list(range(len(classes))),
-        ticktext=[style.plain(tick) for tick in ticks],
+        ticktext=[*style.shortened(classes, _LONGEST_TICK).values()],
         range=(-0.5, len(classes) - 0.5),
         showgrid=False,
         fixedrange=True,
     )
 
 
-def _compact(count: int) -> str:
+def _compact(count: float) -> str:
     if count < 10_000:
-        return f"{count:,}"
+        return number(count)
     return f"{count / 1e3:.0f}k" if count < 999_500 else f"{count / 1e6:.3g}M"

@@ -14,7 +14,7 @@ from thresholdlab.core.arrays import Floats, distinct
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.decimals import shortest_between
 from thresholdlab.core.curve.metrics import CELLS, Counts
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import require_among
 
 SCALES = ("auto", "linear", "logit", "quantile")
 
@@ -58,8 +58,7 @@ def scales_for(curve: Curve) -> list[str]:
 
 def score_axis(curve: Curve, scale: str = "auto") -> ScoreAxis:
     """An axis for a curve's scores. "auto" leaves the linear scale only if scores pile up on it."""
-    if scale not in SCALES:
-        raise InputError(f"There is no {scale!r} scale. Choose from {', '.join(SCALES)}.")
+    require_among("The scale", scale, SCALES)
     if scale != "auto":
         return _BUILDERS[scale](curve)
     linear = _linear(curve)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import html
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
 
 POSITIVE = "#DD6B12"
@@ -100,3 +102,37 @@ def told_apart(names: Sequence[str]) -> list[str]:
 def plain(text: str) -> str:
     """Users' text, shown as it is in names, titles, ticks and hover templates."""
     return html.escape(text, quote=False).replace("%{", "%&#123;")
+
+
+def band(x: Any, low: Any, high: Any, colour: str) -> dict[str, Any]:
+    """The trace that shades between two lines."""
+    return {
+        "x": np.concatenate([x, x[::-1]]).astype(np.float32),
+        "y": np.concatenate([high, low[::-1]]).astype(np.float32),
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": translucent(colour, 0.16),
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+
+
+def upright(x: float, line: dict[str, Any]) -> dict[str, Any]:
+    """The shape of a line from the bottom of a chart to its top."""
+    return {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": line}
+
+
+def shortened(names: Iterable[str], longest: int) -> dict[str, str]:
+    """Labels for which long names lose their middle, as long as they stay apart.
+
+    >>> [*shortened(["card_fraud_a_rule", "card_fraud_b_rule", "a_complaint_by_post"], 14).values()]
+    ['card_fraud_a_rule', 'card_fraud_b_rule', 'a_complai…post']
+    """
+    labels, head = {name: name for name in names}, longest * 2 // 3
+    long = [name for name in labels if len(name) > longest]
+    for name, label in zip(long, told_apart(long), strict=True):
+        labels[name] = (
+            label if len(label) <= longest else f"{label[:head]}…{label[head - longest + 1 :]}"
+        )
+    uses = Counter(labels.values())
+    return {name: plain(label if uses[label] == 1 else name) for name, label in labels.items()}

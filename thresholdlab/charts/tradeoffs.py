@@ -13,7 +13,7 @@ from thresholdlab.charts import style
 from thresholdlab.charts.curves import Marked, marked, metric_line
 from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import Metric, metric
+from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.parts import Points
 from thresholdlab.core.numbers import number, span, threshold_text
 from thresholdlab.core.text import in_terms, is_clinical
@@ -53,8 +53,7 @@ def roc(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:
     """
     stops = stops_of(curve)
     title = f"ROC curve, AUC {number(stops.curve.auc, 'score')}"
-    chart = _trade_off(stops, threshold, metric("fpr"), metric("recall"), title, baseline=(0, 1))
-    return chart.update_xaxes(title_text="1 − specificity") if is_clinical() else chart
+    return _trade_off(stops, threshold, "fpr", "recall", title)
 
 
 def precision_recall(curve: Curve | Stops, threshold: Marked = None) -> go.Figure:
@@ -81,35 +80,38 @@ def precision_recall(curve: Curve | Stops, threshold: Marked = None) -> go.Figur
     """
     stops = stops_of(curve)
     title = in_terms("{Precision}-{recall}, AP ") + number(stops.curve.average_precision, "score")
-    prevalence = float(stops.counts["precision"][-1])
-    chart = _trade_off(
-        stops, threshold, metric("recall"), metric("precision"), title, (prevalence, prevalence)
-    )
-    # Steps, because the area under them is the average precision; a straight line overstates it.
-    first, *rest = chart.data[0].y[1:]
-    return chart.update_traces(y=np.array([first, first, *rest]), line_shape="vh", selector=0)
+    return _trade_off(stops, threshold, "recall", "precision", title)
 
 
-def _trade_off(
-    stops: Stops,
-    threshold: Marked,
-    x: Metric,
-    y: Metric,
-    title: str,
-    baseline: tuple[float, float],
-) -> go.Figure:
-    traces = [
-        metric_line(stops, x(stops.counts), y(stops.counts), y.label, style.series_line(0)),
-        {"x": (0, 1), "y": baseline, "mode": "lines", "line": style.GUIDE, "name": "Chance level"},
-        *chosen(stops, threshold, x.key, y.key),
-    ]
+def _trade_off(stops: Stops, threshold: Marked, x: str, y: str, title: str) -> go.Figure:
+    line = trade_off_line(stops, x, y, metric(y).label, style.series_line(0))
     return style.figure(
-        traces,
+        [line, chance_line(stops, y, "Chance level"), *chosen(stops, threshold, x, y)],
         title=title,
         showlegend=False,
-        xaxis=style.share_axis(x.label),
-        yaxis=style.share_axis(y.label),
+        xaxis=style.share_axis(axis_title(x)),
+        yaxis=style.share_axis(axis_title(y)),
     )
+
+
+def trade_off_line(stops: Stops, x: str, y: str, name: str, line: dict[str, Any]) -> dict[str, Any]:
+    """One metric against another, at every stop."""
+    values = stops.counts[y]
+    if y == "precision":  # The area under steps is the average precision. A slope overstates it.
+        values, line = np.append(values[1], values[1:]), line | {"shape": "vh"}
+    return metric_line(stops, stops.counts[x], values, name, line)
+
+
+def chance_line(stops: Stops, y: str, name: str) -> dict[str, Any]:
+    """What random scores give. Only their recall grows with the share flagged."""
+    last = float(stops.counts[y][-1])
+    ends = (0 if y == "recall" else last, last)
+    return {"x": (0, 1), "y": ends, "mode": "lines", "line": style.GUIDE, "name": name}
+
+
+def axis_title(key: str) -> str:
+    names = {"flagged": "Share flagged"} | ({"fpr": "1 − specificity"} if is_clinical() else {})
+    return names.get(key, metric(key).label)
 
 
 def chosen(stops: Stops, threshold: Marked, x: str, y: str) -> list[dict[str, Any]]:
@@ -127,31 +129,12 @@ def chosen(stops: Stops, threshold: Marked, x: str, y: str) -> list[dict[str, An
 
 def risk_coverage(stops: Stops, threshold: float | None = None) -> go.Figure:
     """The error rate of those answered against the share answered, beside that of answering all."""
-    coverage, risk = stops.counts["coverage"], stops.counts["risk"]
-    traces = [
-        {
-            "x": coverage.astype(np.float32),
-            "y": risk.astype(np.float32),
-            "mode": "lines",
-            "name": "Risk",
-            "line": style.series_line(0),
-            "hovertemplate": "%{y:.1%} wrong when %{x:.1%} are answered",
-        },
-        {
-            "x": (0, 1),
-            "y": (risk[-1], risk[-1]),
-            "mode": "lines",
-            "name": "Answering all",
-            "line": style.GUIDE,
-        },
-        *chosen(stops, threshold, "coverage", "risk"),
-    ]
+    chart = _trade_off(stops, threshold, "coverage", "risk", "Risk-coverage curve")
+    chart.data[0].hovertemplate = "%{y:.1%} wrong when %{x:.1%} are answered"
+    chart.data[1].name = "Answering all"
     # A few early errors make the risk soar at a tiny coverage, which would flatten the rest.
-    top = 1.1 * float(risk[coverage >= 0.02].max()) or 1.0
-    return style.figure(
-        traces,
-        title="Risk-coverage curve",
-        showlegend=False,
+    top = 1.1 * float(stops.counts["risk"][stops.counts["coverage"] >= 0.02].max()) or 1.0
+    return chart.update_layout(
         xaxis=style.axis("Coverage: the share answered", range=(-0.02, 1.02), tickformat=".0%"),
         yaxis=style.axis("Risk: answers wrong", range=(-0.03 * top, top), tickformat=".1~%"),
     )
@@ -267,16 +250,7 @@ def _traces(name: str, source: Curve, cuts: list[float], index: int) -> Iterator
     stops = stops_of(source)
     curve, line = stops.curve, style.series_line(index)
     band, area = roc_band(curve), auc_interval(curve)
-    yield {
-        "x": np.concatenate([band.fpr, band.fpr[::-1]]).astype(np.float32),
-        "y": np.concatenate([band.high, band.low[::-1]]).astype(np.float32),
-        "mode": "none",
-        "fill": "toself",
-        "fillcolor": style.translucent(line["color"], 0.16),
-        "hoverinfo": "skip",
-        "showlegend": False,
-        "legendgroup": str(index),
-    }
+    yield style.band(band.fpr, band.low, band.high, line["color"]) | {"legendgroup": str(index)}
     auc = f"AUC {number(curve.auc, 'score')} (95% CI {span(area.low, area.high, 'score')})"
     yield {
         "x": stops.counts["fpr"].astype(np.float32),

@@ -10,17 +10,21 @@ from __future__ import annotations
 import argparse
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from thresholdlab.cli.inputs import print_notes
 from thresholdlab.cli.options import amount
 from thresholdlab.cli.output import print_bytes
-from thresholdlab.core.arrays import Floats
+from thresholdlab.core.arrays import Bools, Floats
+from thresholdlab.core.classes import key
 from thresholdlab.core.curve.curve import Curve, sweep_rows
 from thresholdlab.core.curve.decimals import shortest_between
 from thresholdlab.core.curve.metrics import Counts, Metric, f_beta, metric
@@ -28,9 +32,13 @@ from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.selection.goals import Constraint, Goal, GoalNotMetError
 from thresholdlab.core.text import counted, quoted
-from thresholdlab.io.formats.tsv import has_label, numbers_in, read_columns
+from thresholdlab.io.formats.arrays import factorize, to_arrow, to_mask, to_numpy
+from thresholdlab.io.formats.delimited import HEAD_BYTES, ONE_COLUMN
+from thresholdlab.io.formats.source import read_bytes, to_utf8, unpack
+from thresholdlab.io.formats.table import Table
 from thresholdlab.io.formats.write import write_file
 from thresholdlab.io.layouts.cells import read_numbers
+from thresholdlab.io.layouts.decoding import refuse_infinite
 from thresholdlab.io.rows import LeftOut
 
 LETTERS = {"T": "thr", "p": "prc", "d": "fdr", "r": "tpr", "t": "tnr"}
@@ -180,10 +188,10 @@ def _check(args: argparse.Namespace) -> None:
 
 
 def _read(args: argparse.Namespace) -> Curve:
-    table, label = read_columns(args.file, [args.label, args.score]), str(args.label)
+    table, label = _read_columns(args.file, [args.label, args.score]), str(args.label)
     if args.above is None:
         names = [args.negative, args.positive]
-        sides = [has_label(table, label, name) for name in names]
+        sides = [_has_label(table, label, name) for name in names]
     else:
         names, labels = (
             [f"up to {args.above:g}", f"above {args.above:g}"],
@@ -193,7 +201,7 @@ def _read(args: argparse.Namespace) -> Curve:
     if (sides[0] & sides[1]).any():
         raise InputError("-q and -w name the same label.")
     rows = sides[0] | sides[1]
-    scores, is_positive = numbers_in(table, str(args.score), rows), sides[1][rows]
+    scores, is_positive = _numbers_in(table, str(args.score), rows), sides[1][rows]
     left_out = LeftOut.of(np.isnan(scores), is_positive, names)
     scores, is_positive = left_out.dropped_from(scores), left_out.dropped_from(is_positive)
     for name, is_absent in zip(names, (is_positive.all(), not is_positive.any()), strict=True):
@@ -206,6 +214,50 @@ def _read(args: argparse.Namespace) -> Curve:
     print_notes([f"Ignored {counted(ignored, 'row')} with another label." * bool(ignored)])
     print_notes([left_out.sentence])
     return sweep_rows(is_positive, scores)
+
+
+def _read_columns(source: str, positions: list[int]) -> Table:
+    """These columns as text, each named by its position. Blank lines are skipped."""
+    text, _ = to_utf8(unpack(read_bytes(source)), None)
+    try:
+        [lines] = pa.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(text or b"\n")),
+            pa.csv.ReadOptions(column_names=["line"], block_size=8 * HEAD_BYTES),
+            pa.csv.ParseOptions(delimiter=ONE_COLUMN, quote_char=False, ignore_empty_lines=False),
+            pa.csv.ConvertOptions(column_types={"line": pa.string()}),
+        ).columns
+    except pa.ArrowInvalid as error:
+        raise InputError(f"The input is not tab-separated text: {quoted(error)}.") from None
+    is_filled = to_mask(pc.match_substring_regex(lines, r"\S"))
+    if not is_filled.any():
+        raise InputError("The input has no rows of data.")
+    rows, filled = pc.split_pattern(lines.filter(to_arrow(is_filled)), "\t"), is_filled.nonzero()[0]
+    widths = to_numpy(pc.list_value_length(rows))
+    if (is_short := widths <= max(positions)).any():
+        at = is_short.argmax()
+        raise InputError(
+            f"Row {filled[at] + 1:,} has {counted(widths[at], 'tab-separated cell')}, and so no "
+            f"column {max(positions)}. Columns are counted from 0."
+        )
+    cells = {str(at): pc.list_flatten(pc.list_slice(rows, at, at + 1)) for at in positions}
+    # Quotes bind nothing here, as names may hold stray ones, but some tools put them round cells.
+    cells = {name: pc.utf8_trim(column, '"') for name, column in cells.items()}
+    return Table(name=source, data=pa.table(cells), first_row=1, positions=filled)
+
+
+def _has_label(table: Table, column: str, label: str) -> Bools:
+    """Which rows have this label, however it is spelt."""
+    codes, values = factorize(table.data[column])
+    return np.array([key(value) == key(label) for value in values.to_pylist()])[codes]
+
+
+def _numbers_in(table: Table, column: str, rows: Bools) -> np.ndarray:
+    """The numbers in these rows, NaN where one is missing. Other rows may hold anything."""
+    positions = table.row_numbers(rows.nonzero()[0]) - table.first_row
+    chosen = replace(table, data=table.data.filter(to_arrow(rows)), positions=positions)
+    values = read_numbers(chosen, column, censored=False)
+    refuse_infinite(chosen, column, np.isinf(values))
+    return values
 
 
 def _write(name: str, text: str, args: argparse.Namespace) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from thresholdlab.core.text import listed
+from thresholdlab.core.text import listed, quoted
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,12 @@ class InputError(ValueError):
     def __init__(self, *parts: str | Option) -> None:
         super().__init__("".join(map(str, parts)))
         self.parts = parts
+
+
+def require_among(name: str | Option, value: object, choices: Iterable[object]) -> None:
+    """Refuse a value that is none of the choices, as in "The method is 'a' or 'b', not 'c'"."""
+    if value not in (known := list(choices)):
+        raise InputError(name, f" is {listed(known, 'or')}, not {quoted(value)}.")
 
 
 class OneClassError(InputError):

@@ -337,9 +337,9 @@ def _without_labels(
 
 
 def _lacked(record: Record, name: str) -> int:
-    """How many of a part's recorded rows had no score. Segments get their share of all such."""
+    """How many of a part's recorded cases had no score. Segments get their share of all such."""
     data, own = record.data, record.parts.get(name)
-    if own and len(record.rule.division.outputs) > 1:
+    if own and record.rule.division.layout:
         return own.unscored
     size = own.positives + own.negatives if own else data.cases
     return round(sum(data.unscored or (data.left_out,)) * size / data.cases)

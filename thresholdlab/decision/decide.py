@@ -27,7 +27,14 @@ from thresholdlab.core.curve.parts import (
     Thresholds,
 )
 from thresholdlab.core.curve.vocabulary import UNLABELLED, in_prose
-from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, NoLabelsError, Option
+from thresholdlab.core.errors import (
+    AmbiguousInputError,
+    InputError,
+    Message,
+    NoLabelsError,
+    Option,
+    require_among,
+)
 from thresholdlab.core.evaluation.rules import cross_validated
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.exact import nearest
@@ -43,7 +50,7 @@ from thresholdlab.core.selection.plan import (
 )
 from thresholdlab.core.selection.totals import best_shared
 from thresholdlab.core.selection.zones import zones
-from thresholdlab.core.text import counted, joined, listed, quoted
+from thresholdlab.core.text import counted, joined, listed
 from thresholdlab.core.uncertainty.bootstrap import Bootstrap, Progress, bootstrap
 from thresholdlab.core.uncertainty.intervals import Interval
 from thresholdlab.decision.record import Evidence, Number, Record, RecordSource, read_record
@@ -179,10 +186,8 @@ def cases_to_decide(
         return _abstaining(source)
     if not isinstance(source, Cases | Curve | Curves | DataSet):
         source = DataSet(read_joined(source))
-    if earlier and isinstance(source, DataSet) and not source.roles.label:
-        with suppress(InputError):  # The labels are there, under another name.
-            if not (source.table.joined or has_labels(earlier.rule, source.table)):
-                return _without_labels(source, earlier)
+    if earlier and isinstance(source, DataSet) and _lacks_labels(source, earlier):
+        return _without_labels(source, earlier)
     try:
         goal = (vars(plan) if isinstance(plan, Plan) else {"optimize": plan}) | options
         return as_cases(source.opened(goal) if isinstance(source, DataSet) else source)
@@ -199,6 +204,14 @@ def cases_to_decide(
             raise
         return replace(source, roles=replace(source.roles, missing_labels="unknown")).cases
     return _without_labels(source, earlier)
+
+
+def _lacks_labels(data: DataSet, earlier: Record) -> bool:
+    if (label := data.roles.found_in(data.table).label) is not None:
+        return not label
+    with suppress(InputError):  # The labels are there, under another name.
+        return not (data.table.joined or has_labels(earlier.rule, data.table))
+    return False
 
 
 def _without_labels(data: DataSet, earlier: Record | None) -> Cases:
@@ -227,8 +240,8 @@ def _as_volume(cases: Cases, plan: Plan) -> tuple[Cases, Plan]:
 def matched(earlier: Record, study: Study, on: str = "flagged") -> Record:
     """The thresholds that give each part an earlier record's share flagged, FPR or recall."""
     curves, division, before = study.curves, study.division, earlier.rule.division
-    if (key := metric(on).key) not in ("flagged", "fpr", "recall"):
-        raise InputError(Option("match_on"), f" is flagged, fpr or recall, not {quoted(on)}.")
+    key = metric(on).key
+    require_among(Option("match_on"), key, ("flagged", "fpr", "recall"))
     if key != "flagged" and (earlier.rule.words is UNLABELLED or not curves.first.is_labelled):
         raise InputError(f"Matching {in_prose(metric(key))} needs labels, both then and now.")
     if study.plan.has_zones != earlier.plan.has_zones:

@@ -152,25 +152,30 @@ class Result(Evidence):
     def evidence(self) -> PerThreshold[Evidence]:
         return PerThreshold(self, self.review)
 
+    @property
+    def quantiles(self) -> list[float]:
+        """Of the scores, where they are kept."""
+        return []
+
     def has_same_results(self, other: Result) -> bool:
-        """Whether both count the same rows, and count them alike.
+        """Whether both count the same rows, and count and price them alike.
 
         A digest changes with the rows' order, and with the last bit of a recalibration or a
         softmax, which processors round differently. So rows are also known by their results.
         """
-        if self.data.digest == other.data.digest:
-            return self.counts == other.counts
-        has_quantiles = all(getattr(each, "distribution", ()) for each in (self, other))
+        is_identical = self.data.digest == other.data.digest
+        has_costs = "cost" in self.metrics and "cost" in other.metrics
+        has_quantiles = bool(self.quantiles and other.quantiles)
 
-        def results(result: Result) -> list[float]:
-            found = [result.data.positives, result.data.negatives, *vars(result.counts).values()]
-            found += [result.auc or 0, result.average_precision or 0]
-            return found + [
-                each.threshold for each in getattr(result, "distribution", ()) if has_quantiles
-            ]
+        def results(own: Result) -> list[float]:
+            found = [*vars(own.counts).values(), has_costs and (own.metrics["cost"] or 0)]
+            if not is_identical:
+                found += own.data.positives, own.data.negatives, own.auc or 0
+                found += own.average_precision or 0, *(own.quantiles if has_quantiles else ())
+            return found
 
         ours, theirs = results(self), results(other)
-        is_telling = has_quantiles or 0 < (self.auc or 0) < 1
+        is_telling = is_identical or has_quantiles or 0 < (self.auc or 0) < 1
         return is_telling and len(ours) == len(theirs) and all(map(math.isclose, ours, theirs))
 
 
@@ -213,7 +218,7 @@ class PartResult(Evidence):
     held_out: dict[str, Number] = field(default_factory=dict)
     """Its metrics on the held-out rows."""
     unscored: int = 0
-    """For a label: the rows that lacked its score."""
+    """For a label: the cases that lacked its score."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -293,6 +298,11 @@ class Record(Result, Displayed):
     def by_part(self) -> Mapping[str, PartResult | Record]:
         """`parts`, or where there is one part, the record itself as that."""
         return self.parts or dict.fromkeys([ALL], self)
+
+    @property
+    def quantiles(self) -> list[float]:
+        """Those of `distribution`, part after part."""
+        return [each.threshold for own in self.by_part.values() for each in own.distribution]
 
     @property
     def roles(self) -> Roles:

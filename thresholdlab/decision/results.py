@@ -15,6 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from thresholdlab.core.arrays import mean_of_defined
+from thresholdlab.core.curve.costs import cost_columns
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import CELLS, STANDARD_KEYS, Counts, Point
 from thresholdlab.core.curve.parts import (
@@ -244,10 +245,10 @@ def carried_over(record: Record, study: Study) -> Record:
 def is_made_on(record: Record, cases: Cases, result: Result | None = None) -> bool:
     """Whether these are the rows that the record counts, or its `result` does, in any order."""
     result = result or record
-    if cases.digest == result.data.digest:
+    if cases.digest == result.data.digest and not cost_columns(record.plan.costs):
         return True
     if cases.class_sizes == (result.data.positives, result.data.negatives):
-        with suppress(InputError):  # They lack a column of its costs, or its labels.
+        with suppress(InputError):  # They lack a column of its costs, or one of its labels.
             return result.has_same_results(carried_over(record, Study.under(record, cases)))
     return False
 

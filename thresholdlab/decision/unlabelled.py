@@ -20,7 +20,7 @@ from thresholdlab.core.uncertainty.intervals import Estimate, estimates, is_wors
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.rule import Rule
 from thresholdlab.decision.verdicts import Kind, Outcome, Verdict, missing_share, recorded
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.copies import narrowed
 from thresholdlab.io.guess.extras import guess_group, time_question
@@ -30,7 +30,7 @@ from thresholdlab.io.layouts.cells import read_classes
 from thresholdlab.io.layouts.dates import no_dates, read_times
 from thresholdlab.io.layouts.subjects import subject_codes
 from thresholdlab.io.roles import Roles
-from thresholdlab.io.rows import LeftOut, read_masses
+from thresholdlab.io.rows import LeftOut, read_masses, rough_counts
 from thresholdlab.io.split import RowSet, read_split, recorded_roles, unguessed
 
 FEWEST_CASES = 50
@@ -121,27 +121,28 @@ def read_unlabelled(
         is_scored[rows] |= ~np.isnan(scores)
     are_misses = rule.columns.missing_scores == "misses"
     left_out = LeftOut(np.flatnonzero(~(is_scored | are_misses)), {})
-    masses = read_masses(table, roles, left_out).values()
-    places = left_out.rows - np.arange(len(left_out))
-    weights, counts = (None if each is None else np.insert(each, places, 0) for each in masses)
+    weights, counts = read_masses(table, roles, left_out)["weight"], rough_counts(table, roles)
+    if weights is not None:
+        weights = np.insert(weights, left_out.rows - np.arange(len(left_out)), 0)
     times = read_times(table, str(roles.time), roles.day_first) if with_times else None
 
     def part(rows: Ints | slice, scores: Floats) -> Unlabelled:
         is_known = ~np.isnan(scores) | are_misses
-        weight, count, subject, time = (
-            None if each is None else each[rows][is_known]
-            for each in (weights, counts, subjects, times)
-        )
+
+        def own(column: Any) -> Any:
+            return None if column is None else column[rows][is_known]
+
         curve = sweep_rows(
             np.zeros(np.count_nonzero(is_known), bool),
             np.nan_to_num(scores[is_known], nan=np.nan),  # Infinity ranks beyond the others.
-            weight,
-            count,
-            groups=subject,
+            own(weights),
+            own(counts),
+            groups=own(subjects),
             lower_is_positive=rule.lower_is_positive,
             has_misses=are_misses,
         )
-        return Unlabelled(curve=curve, times=time, unscored=int(np.isnan(scores).sum()))
+        unscored = np.isnan(scores) * (1 if counts is None else counts[rows])
+        return Unlabelled(curve=curve, times=own(times), unscored=int(unscored.sum()))
 
     return {name: part(*own) for name, own in by_part.items()}
 

@@ -79,7 +79,7 @@ class DataSet:
         roles = self.roles.found_in(self.table)
         if self.layout or roles.multilabel:
             return self._picked_label is None
-        if self.decoding or roles.stacked or (roles.label and roles.score) or roles.label == "":
+        if self.decoding or roles.stacked or (roles.label is not None and roles.score):
             return False
         layout = self._layout
         if layout is None or (roles.score and (roles.score,) != layout.scores):

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from thresholdlab.core.classes import NO, YES, key
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Option
 from thresholdlab.core.text import counted, listed, quoted
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.arrays import as_text, factorize, matches, to_arrow, to_mask, to_numpy
 from thresholdlab.io.formats.table import Table, read_table, unique_names
 from thresholdlab.io.guess.labels import BESIDE_SCORES

@@ -14,7 +14,7 @@ from thresholdlab.core.curve.curve import Curve, rows_of
 from thresholdlab.core.curve.parts import Curves
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, Option
 from thresholdlab.core.text import counted, listed, quoted
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import weight_notes, with_extras
 from thresholdlab.io.guess.survey import Column
@@ -78,10 +78,7 @@ class LabelScores(Cases):
 
     @cached_property
     def unscored_by_part(self) -> dict[str, int]:
-        lacking = np.isnan(self.score).sum(axis=0)
-        if self.left_out and self.layout.form != "long":  # Some lack only their truth.
-            lacking += np.isnan(self.layout.read(self.table)[self.left_out.rows]).sum(axis=0)
-        return dict(zip(self.names, lacking.tolist(), strict=True))
+        return {name: self.label_gaps.get(name, Gaps()).lacking for name in self.names}
 
     def for_part(self, name: str) -> Scores:
         """One label as two classes, on the rows that have both. It may have no positives."""

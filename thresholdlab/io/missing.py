@@ -10,7 +10,7 @@ import numpy as np
 
 from thresholdlab.core.errors import AmbiguousInputError, Answer
 from thresholdlab.core.text import counted, quoted
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.roles import NONE, Roles
 from thresholdlab.io.rows import RowsNote
@@ -33,6 +33,8 @@ class Gaps:
     """Of the rows that have a score."""
     is_sample: bool = True
     """Whether those score like the labelled ones."""
+    blank: int = 0
+    """With neither a score nor a label."""
 
     @classmethod
     def of(cls, truth: np.ndarray, score: np.ndarray, cases: np.ndarray | None = None) -> Gaps:
@@ -40,7 +42,12 @@ class Gaps:
         is_scored, is_labelled = ~np.isnan(score), truth >= 0
         sizes = np.bincount(2 * (truth.clip(-1) + 1) + is_scored, cases, 6).astype(int).tolist()
         is_sample = _are_alike(score[is_scored & is_labelled], score[is_scored & ~is_labelled])
-        return cls((sizes[5], sizes[3]), (sizes[4], sizes[2]), sizes[1], is_sample)
+        return cls((sizes[5], sizes[3]), (sizes[4], sizes[2]), sizes[1], is_sample, sizes[0])
+
+    @property
+    def lacking(self) -> int:
+        """How many cases have no score, with a label or without."""
+        return sum(self.unscored) + self.blank
 
     def question(self, roles: Roles, *, guarantees: bool = False) -> AmbiguousInputError | None:
         """What is to be settled before any result, or before a guarantee."""
@@ -50,7 +57,7 @@ class Gaps:
             for lacking, size in zip(self.unscored, self.complete, strict=True)
         ):
             return AmbiguousInputError(
-                f"{self._unscored} Such a case is never flagged in use. Are they misses?",
+                f"{self._unscored(roles)} Such a case is never flagged in use. Are they misses?",
                 "missing_scores",
                 [
                     Answer("Yes, count them as never flagged", {"missing_scores": "misses"}),
@@ -82,8 +89,10 @@ class Gaps:
             [drop, *answers] if self.is_sample else [*answers, drop],
         )
 
-    @property
-    def _unscored(self) -> str:
+    def _unscored(self, roles: Roles) -> str:
+        if not roles.is_labelled:
+            cases = self.lacking + sum(self.complete) + self.unlabelled
+            return f"{self.lacking:,} of {cases:,} cases have no score."
         (up, down), (positives, negatives) = self.unscored, self.complete
         return (
             f"{up:,} of {up + positives:,} positives and {down:,} of {down + negatives:,} "
@@ -92,10 +101,12 @@ class Gaps:
 
     def notes(self, roles: Roles) -> Iterator[str]:
         """Which rows the results are for, where the user has said what becomes of the others."""
-        if any(self.unscored) and roles.missing_scores == "misses":
-            yield RowsNote(f"{self._unscored} They count as never flagged.")
-        elif any(self.unscored) and roles.missing_scores:
-            yield RowsNote(f"{self._unscored} Results and guarantees are only for cases with one.")
+        has_unscored = any(self.unscored) if roles.is_labelled else self.lacking
+        if has_unscored and roles.missing_scores == "misses":
+            yield RowsNote(f"{self._unscored(roles)} They count as never flagged.")
+        elif has_unscored and roles.missing_scores:
+            only = "Results and guarantees are only for cases with one."
+            yield RowsNote(f"{self._unscored(roles)} {only}")
         lacking = f"{counted(self.unlabelled, 'row')} {_lack(self.unlabelled)} a label"
         if self.unlabelled and roles.missing_labels == "unknown":
             yield RowsNote(

@@ -16,7 +16,7 @@ from thresholdlab.core.curve.vocabulary import ANSWERING
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.multiclass.scorecard import adds_up
 from thresholdlab.core.text import counted, joined, listed, quoted
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.arrays import as_text
 from thresholdlab.io.formats.parsed import MAX_CLASSES
 from thresholdlab.io.formats.table import Table

@@ -11,9 +11,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.text import listed, quoted
-from thresholdlab.io.formats import names
+from thresholdlab.core.errors import InputError, Option, require_among
+from thresholdlab.io import names
 
 if TYPE_CHECKING:
     from thresholdlab.io.formats.table import Table
@@ -163,8 +162,7 @@ class Roles:
             object.__setattr__(self, key, tuple(map(str, given if is_several else [given])))
         for key, choices in CHOICES.items():
             object.__setattr__(self, key, value := getattr(self, key) or None)
-            if value not in (None, *choices):
-                raise InputError(Option(key), f" is {listed(choices, 'or')}, not {quoted(value)}.")
+            require_among(Option(key), value or choices[0], choices)
         for key in ("tune_on", "report_on", "tune_until"):  # Python may give a number or a date
             if (value := getattr(self, key)) is not None:
                 object.__setattr__(self, key, str(value))

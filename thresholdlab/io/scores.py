@@ -68,8 +68,8 @@ class Cases(UsableRows):
 
     @property
     def unscored(self) -> tuple[int, int]:
-        """How many positive and negative cases have a label but no score."""
-        return self.gaps.unscored
+        """How many positive and negative cases have no score."""
+        return self.gaps.unscored if self.is_labelled else (0, self.gaps.lacking)
 
     @property
     def part(self) -> RowSet:
@@ -149,7 +149,7 @@ class Cases(UsableRows):
 
     @property
     def unscored_by_part(self) -> dict[str, int]:
-        """Where parts have scores of their own: how many of the rows lack each one's."""
+        """Where parts have scores of their own: how many cases lack each one's."""
         return {}
 
     def for_part(self, name: str) -> Scores:

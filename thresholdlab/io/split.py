@@ -15,7 +15,7 @@ from thresholdlab.core.classes import NO, YES, key
 from thresholdlab.core.curve.segments import BLANK_GROUP
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Message, Option
 from thresholdlab.core.text import counted, listed, quoted
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.arrays import as_text, is_missing, is_text
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import guess_times, time_question

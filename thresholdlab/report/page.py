@@ -33,7 +33,7 @@ from thresholdlab.report import summary
 from thresholdlab.report.code import command_line
 from thresholdlab.report.methods import methods
 from thresholdlab.report.paper import Markers, is_marker, leading_and_rest
-from thresholdlab.report.text import TEMPLATES, TextTable
+from thresholdlab.report.text import TEMPLATES, TextTable, stacked_tables
 
 
 def html_report(record: RecordSource, scores: Any, y_score: Any = None) -> str:
@@ -170,8 +170,8 @@ def paper_exhibit(markers: Markers) -> Exhibit:
     curves = {name: curve for name, (curve, _) in markers.curves.items()}
 
     def table() -> pd.DataFrame:
-        bands = (pd.DataFrame({"rows": name, **vars(roc_band(c))}) for name, c in curves.items())
-        return pd.concat(bands, ignore_index=True)
+        bands = {name: pd.DataFrame(vars(roc_band(curve))) for name, curve in curves.items()}
+        return stacked_tables(bands, "rows")
 
     cuts = {name: own for name, (_, own) in markers.curves.items()}
     return Exhibit("roc", roc_figure(curves, cuts), table)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -107,3 +107,10 @@ def misses(constraints: tuple[str, ...]) -> str:
 def without_empty_columns(table: TextTable) -> TextTable:
     kept = [i for i, cells in enumerate(zip(*table[1:], strict=True)) if {*cells} - {"", DASH}]
     return [[row[i] for i in dict.fromkeys([0, *kept])] for row in table]
+
+
+def stacked_tables(tables: Mapping[str, Any], heading: str) -> Any:
+    """Data frames by name as one, with the names in a first column."""
+    import pandas as pd
+
+    return pd.concat(tables, names=[heading]).reset_index(heading).reset_index(drop=True)

@@ -12,6 +12,7 @@ import numpy as np
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.errors import InputError
+from thresholdlab.core.evaluation.subsets import FoldResults, by_fold
 from thresholdlab.core.multiclass.scorecard import Scorecard
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.bootstrap import Progress
@@ -20,7 +21,6 @@ from thresholdlab.simulate.trial import Experiment, Marks, Setup, curve_of
 
 RATIOS = (1, 2, 4, 9, 20, 50, 100, 300, 1000)
 _POOL = 20_000
-_BEST_F1 = Plan()
 # Draws take turns, so a room that starts the same study together computes it once.
 _TURN = threading.Lock()
 
@@ -62,14 +62,9 @@ def by_imbalance(
 class Validation:
     """The last class against the rest, on the training rows."""
 
-    fold_aucs: Floats
-    """NaN for a fold that lacks either side."""
+    by_fold: FoldResults
     training: Curve
     out_of_fold: Curve
-
-    @property
-    def mean_auc(self) -> float:
-        return float(np.nanmean(self.fold_aucs))
 
 
 def cross_validate(
@@ -89,16 +84,16 @@ def cross_validate(
         )
     # The rows come class by class, so dealing them out in turn stratifies them.
     fold_of = np.arange(len(train.labels)) % folds
-    proba, aucs = np.empty((len(fold_of), experiment.setup.classes)), []
+    proba = np.empty((len(fold_of), experiment.setup.classes))
     for fold in range(folds):
         held, kept = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
         card = Experiment(experiment.setup, train.take(kept)).scorecard(remedy, train.take(held))
         proba[held] = card.proba
-        aucs.append(curve_of(card).auc)
         if progress:
             progress((fold + 1) / folds)
     training = curve_of(experiment.scorecard(remedy, train))
-    return Validation(np.array(aucs), training, curve_of(Scorecard(train.labels, proba)))
+    unseen = curve_of(Scorecard(train.labels, proba))
+    return Validation(by_fold(unseen, fold_of + 1, threshold=0.5), training, unseen)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +111,7 @@ def retune(
     experiment: Experiment,
     remedy: str,
     counts: Sequence[int],
-    plan: Plan = _BEST_F1,
+    plan: Plan,
     samples: int = 100,
 ) -> Retuning:
     """Choose the best threshold again on fresh samples of so many negatives and positives."""

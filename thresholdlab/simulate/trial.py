@@ -14,7 +14,7 @@ import numpy as np
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve, sweep_rows
 from thresholdlab.core.curve.metrics import Counts, f_beta
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import require_among
 from thresholdlab.core.multiclass.priors import adjust_priors
 from thresholdlab.core.multiclass.scorecard import Scorecard
 from thresholdlab.simulate.gaussians import Gaussians, Sample, class_counts, require
@@ -131,8 +131,8 @@ class Setup:
         require("The imbalance", self.ratio, 1, 1000)
         require("The test prevalence", self.prevalence, 0.001, 0.999)
         require("The seed", self.seed, 0, 2**32)
-        _require_among("model", self.model, MODELS)
-        _require_among("target", self.target, TARGETS)
+        require_among("The model", self.model, MODELS)
+        require_among("The target", self.target, TARGETS)
 
     @property
     def classes(self) -> int:
@@ -191,7 +191,7 @@ class Experiment:
 
     def predict(self, remedy: str, points: Floats) -> Floats:
         """Each point's probability for every class."""
-        _require_among("remedy", remedy, REMEDIES)
+        require_among("The remedy", remedy, REMEDIES)
         setup = self.setup
         if remedy == "priors":
             return self.correct(self.predict("none", points))
@@ -240,8 +240,3 @@ def majority(experiment: Experiment, rows: Sample) -> Scorecard:
     """Always saying the class that was commonest in training."""
     answer: Floats = np.eye(experiment.setup.classes)[experiment.train.counts.argmax()]
     return Scorecard(rows.labels, np.tile(answer, (len(rows.labels), 1)))
-
-
-def _require_among(name: str, value: str, options: dict[str, str]) -> None:
-    if value not in options:
-        raise InputError(f"There is no {name} {value!r}. Choose from {', '.join(options)}.")

@@ -20,6 +20,7 @@ from thresholdlab.io.guess.verify import ask_if_percentages
 from thresholdlab.io.scores import Scores
 from thresholdlab.report import calibration as words
 from thresholdlab.report.calibration import METHOD_NAMES
+from thresholdlab.report.text import stacked_tables
 from thresholdlab.ui.compare import (
     conclude,
     directions_settled,
@@ -28,7 +29,6 @@ from thresholdlab.ui.compare import (
     read_directed,
     settings,
     show_details,
-    stacked,
 )
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.widgets import ask, chart, download_csv, notice, results_table, say
@@ -222,7 +222,7 @@ def decision_tab(space: Workspace, subject: CalibrationStudy) -> None:
         chart(
             decision_curve(lines, fair, verb=words.policy_verb(study)),
             key="decision-curve",
-            table=partial(stacked, lines, "scores"),
+            table=partial(stacked_tables, lines, "scores"),
         )
     with right:
         results_table(section.tables[0])

@@ -53,7 +53,7 @@ from thresholdlab.report.subsets import (
     retuning_sentences,
     segments_section,
 )
-from thresholdlab.report.text import Section
+from thresholdlab.report.text import Section, stacked_tables
 from thresholdlab.ui.memory import in_background, remember
 from thresholdlab.ui.mount import board, handler
 from thresholdlab.ui.widgets import (
@@ -175,13 +175,6 @@ def show_details(label: str, section: Section) -> None:
         with panel:
             for table in section.details:
                 results_table(table)
-
-
-def stacked(tables: Mapping[str, Any], heading: str) -> Any:
-    """Data frames by name as one, with the names in a first column."""
-    import pandas as pd
-
-    return pd.concat(tables, names=[heading]).reset_index(heading).reset_index(drop=True)
 
 
 _EXAMPLE = SAMPLES["First names"]
@@ -408,7 +401,7 @@ def folds_tab(space: Workspace, lineup: Lineup) -> None:
         section = folds_section(found)
         show(section)
         tables = {name: each.table() for name, each in found.items()}
-        chart(folds(found), key="folds", table=partial(stacked, tables, "model"))
+        chart(folds(found), key="folds", table=partial(stacked_tables, tables, "model"))
         show_details("Fold by fold", section)
 
 

@@ -79,7 +79,7 @@ def test_only_a_period_that_the_dates_do_not_cover_is_partial():
         ([None] * 4, None, "No row has a date"),
         (["2025-01-01"] * 4, None, "one day"),
         (["2025-01-01", "2025-02-01"], None, "2 values for 4 rows"),
-        (["2025-01-01", "2025-02-01"] * 2, "fortnight", "quarter or year"),
+        (["2025-01-01", "2025-02-01"] * 2, "fortnight", "'quarter' or 'year'"),
         (["0001-01-01", "9999-12-31"] * 2, None, "limit is 400"),
     ],
 )

@@ -14,7 +14,7 @@ import pytest
 
 from thresholdlab import InputError
 from thresholdlab.io.formats.table import read_table
-from thresholdlab.io.formats.write import table_bytes
+from thresholdlab.io.formats.write import formula_notes, table_bytes
 
 FRAME = pd.DataFrame({"id": [1, 2], "note": ['a,"b"\tc\nd', "é"], "score": [0.1 + 0.2, -1e-20]})
 READERS = {
@@ -128,3 +128,17 @@ def test_a_row_out_for_each_row_in(raw, scored):
 def test_blank_lines_comments_and_padding_among_columns_are_no_rows():
     table = read_table(b"id,score\na,0.5\n\nb,0.25\n# the end\n,\n\n", every_row=True)
     assert table.original().to_pydict() == {"id": ["a", "b"], "score": [0.5, 0.25]}
+
+
+def test_the_last_ending_says_whether_formulas_are_noted():
+    rows = {"text": ["=1+1"]}
+    assert formula_notes(rows, "scores.parquet.decided.csv")
+    assert not formula_notes(rows, "scores.csv.parquet")
+
+
+def test_a_sheet_is_found_by_its_exact_name_first():
+    book = io.BytesIO()
+    with pd.ExcelWriter(book) as writer:
+        for name, score in ("Data", 0.1), ("Data ", 0.9):
+            pd.DataFrame({"score": [score]}).to_excel(writer, sheet_name=name, index=False)
+    assert read_table(book.getvalue(), sheet="Data ").data["score"].to_pylist() == [0.9]

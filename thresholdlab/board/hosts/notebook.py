@@ -90,9 +90,7 @@ class LiveBoard(anywidget.AnyWidget):
         with clinical_terms(self._is_clinical):
             self._choice = self._solver.handle(self._choice, event.new)
         if "prior" in event.new:
-            self._solver = Solver(
-                Curves.of(self._solver.curves.first.with_prior(self._choice.plan.prior))
-            )
+            self._solver = self._solver.at_prior(self._choice.plan.prior)
         self._draw()
 
     def _draw(self) -> None:

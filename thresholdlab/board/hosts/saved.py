@@ -16,7 +16,6 @@ from thresholdlab.board.choice import F_BETA, Choice, Solver
 from thresholdlab.board.content import PRIOR_ADJUSTED, Sliders
 from thresholdlab.board.messages import Board
 from thresholdlab.board.panels import View, usual_tiles
-from thresholdlab.core.curve.parts import Curves
 from thresholdlab.io.formats.write import to_json
 from thresholdlab.report.text import TEMPLATES
 
@@ -77,8 +76,7 @@ def variant_of(solver: Solver, choice: Choice, view: View, *, answer: str = "") 
     board, curve = Board(), solver.curves.first
 
     def best(**change: float) -> dict[str, Any]:
-        moved = curve.with_prior(change["prior"]) if "prior" in change else curve
-        other = Solver(Curves.of(moved))
+        other = solver.at_prior(change.get("prior", curve.prior))
         aimed = other.handle(choice, change | {"best": True})
         cursor = board.messages(curve, choice, other.bars(aimed), view)["cursor"]
         return {"bars": cursor["bars"], "note": " ".join(other.shown(aimed).notes)}

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from thresholdlab.core.arrays import Floats, Ints, as_numbers
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.tally import Ranking, Tally, group_folds
-from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.errors import InputError, Option, require_among
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -213,8 +213,7 @@ def fit_probability_map(curve: Curve, method: str = "platt") -> ProbabilityMap:
 
 
 def check_can_fit(curve: Curve, method: str) -> None:
-    if method not in METHODS:
-        raise InputError(f"The method is 'platt' or 'isotonic', not {method!r}.")
+    require_among("The method", method, METHODS)
     if (fewest := curve.ranking.fewest_subjects) < FEWEST_CASES:
         what = "cases of" if curve.n_groups is None else "subjects in"
         raise InputError(

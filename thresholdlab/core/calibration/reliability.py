@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Floats, Numbers, as_numbers, distinct, refuse_rows
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, require_among
 from thresholdlab.core.uncertainty.intervals import Interval
 from thresholdlab.core.uncertainty.sizes import proportion_limits
 from thresholdlab.core.uncertainty.sums import WeightSums, between
@@ -214,8 +214,7 @@ class _ClassSums:
 def _edges(curve: Curve, bins: int, binning: str) -> Floats:
     if not isinstance(bins, Integral) or not 1 <= bins <= MOST_BINS:
         raise InputError(f"The number of bins must be from 1 to {MOST_BINS}, but it is {bins}.")
-    if binning not in BINNINGS:
-        raise InputError(f"The binning is 'auto', 'uniform' or 'quantile', not {binning!r}.")
+    require_among("The binning", binning, BINNINGS)
     steps = np.arange(bins + 1) / bins
     if binning == "uniform":
         return steps

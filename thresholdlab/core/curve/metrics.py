@@ -147,9 +147,8 @@ class Metric:
     @property
     def suits_one_class(self) -> bool:
         """With one class, F1 or precision would say only which class that is."""
-        if self.style == "amount":
-            return not self.higher_is_better
-        return self.is_within_a_class or self.key in ("flagged", VOLUME, *ABSTAINING_KEYS)
+        is_of_all = self.key in ("accuracy", "flagged", VOLUME, *ABSTAINING_KEYS)
+        return self.style == "amount" or self.is_within_a_class or is_of_all
 
     def __call__(self, counts: Counts) -> Any:
         # Floats, because products of large counts overflow integers.

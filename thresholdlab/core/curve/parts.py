@@ -25,7 +25,7 @@ from thresholdlab.core.curve.metrics import (
     metric_attribute,
 )
 from thresholdlab.core.curve.tally import Rows
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, require_among
 from thresholdlab.core.text import Displayed, counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -323,6 +323,5 @@ class Placement:
 
 
 def checked_average(average: str) -> str:
-    if average not in AVERAGES:
-        raise InputError(f"The average is 'macro' or 'micro', not {average!r}.")
+    require_among("The average", average, AVERAGES)
     return average

@@ -15,7 +15,7 @@ from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts, metric
 from thresholdlab.core.curve.segments import Partition
-from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.errors import InputError, Option, require_among
 from thresholdlab.core.evaluation.drift import Change, Series, earliest
 from thresholdlab.core.evaluation.subsets import (
     PER,
@@ -28,7 +28,6 @@ from thresholdlab.core.evaluation.subsets import (
 )
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.text import joined, quoted
 from thresholdlab.core.uncertainty.bootstrap import Progress
 from thresholdlab.core.uncertainty.sizes import critical_value
 
@@ -123,8 +122,7 @@ def _suited(span: int, gap: float) -> str:
 
 def _edges(first: np.datetime64, last: np.datetime64, every: str) -> Days:
     """The first day of each period, and of the one after the last."""
-    if every not in _UNITS:
-        raise InputError(f"A period is a {joined(UNITS, 'or')}, not {quoted(every)}.")
+    require_among("A period", every, UNITS)
     unit = _UNITS[every]
     base = f"datetime64[{unit.base}]"
     origin = _WEEKS_START.astype(base)

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.core.arrays import Bools, Floats, Ints
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, require_among
 from thresholdlab.core.multiclass.scorecard import Scorecard, likeliest
 from thresholdlab.core.numbers import typed_number
 
@@ -159,8 +159,7 @@ class StrengthPath:
 
     def best(self, goal: str = GOALS[0]) -> float:
         """The strength with the highest value of a goal. Of equal ones, the nearest to 1."""
-        if goal not in GOALS:
-            raise InputError(f"The best strength is for {' or '.join(GOALS)}, not {goal!r}.")
+        require_among("The goal of the best strength", goal, GOALS)
         if not self.sizes.any():
             raise InputError("Finding the best strength needs the true labels.")
         values = getattr(self, goal)

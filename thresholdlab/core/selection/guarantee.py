@@ -156,7 +156,8 @@ def _promise(curve: Curve, constraints: Sequence[Constraint], confidence: float)
 def promise(curves: Collection[Curve], wanted: str, confidence: float) -> str:
     """A guarantee on these curves in words, with the reason where it is not exact."""
     groups = max(curve.n_groups or 0 for curve in curves)
-    where = f"subjects drawn like these {groups:,}" if groups else "data drawn like these rows"
+    these = f"these {groups:,}" if len(curves) == 1 else "these"
+    where = f"subjects drawn like {these}" if groups else "data drawn like these rows"
     claim = f"{confidence_text(confidence)}, {wanted} on new {where}."
     causes = ["rows share subjects"] if groups else []
     if not all(_is_even(curve.positives, curve.negatives) for curve in curves):

@@ -25,7 +25,7 @@ from thresholdlab.core.curve.metrics import (
 )
 from thresholdlab.core.curve.parts import Action, PerThreshold, checked_average
 from thresholdlab.core.curve.vocabulary import in_prose
-from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.errors import InputError, Option, require_among
 from thresholdlab.core.numbers import Rate, number, read_capacity, typed_number
 from thresholdlab.core.selection.exact import best
 from thresholdlab.core.selection.goals import Constraint, Goal
@@ -392,8 +392,7 @@ class Plan:
         return "specificity" if bounded <= RULE_OUT_KEYS else "recall"
 
     def _check(self) -> None:
-        if self.method not in METHODS:
-            raise InputError(f"The method is 'exact' or 'stable', not {self.method!r}.")
+        require_among("The method", self.method, METHODS)
         if self.average is not None:
             checked_average(self.average)
         as_share(self.prior, "The prior")

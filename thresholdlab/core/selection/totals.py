@@ -112,14 +112,23 @@ class JointGoal:
         return is_defined & self.meets_own_bounds(counts, owners)
 
     def meets_own_bounds(self, counts: Counts, owners: Ints) -> Bools:
-        """Which counts meet the constraints on each curve. `owners` says whose they are."""
-        is_allowed = np.ones(len(owners), dtype=bool)
+        """Which counts meet the constraints on each curve. `owners` says whose they are.
+
+        A curve with one class is excused from those about the other, unless they name it.
+        """
+        curves, is_allowed = self.curves, np.ones(len(owners), dtype=bool)
         for bound in self.on_each.constraints:
-            miss = bound.shortfall(bound.metric(counts))
-            is_moot = np.isnan(miss) | (not bound.metric.suits_one_class)
-            is_excused = self.curves.is_exempt[owners] | (is_moot & ~self.curves.is_tuned[owners])
+            measure = bound.metric
+            miss = bound.shortfall(measure(counts))
             if bound.part:
-                is_excused |= owners != list(self.curves).index(bound.part)
+                is_excused = owners != list(curves).index(bound.part)
+            else:
+                is_moot = np.isnan(miss) | (not measure.suits_one_class)
+                if measure.is_within_a_class:
+                    is_moot |= (
+                        counts.positives if {"tp", "fn"} & {*measure.cells} else counts.negatives
+                    ) == 0
+                is_excused = curves.is_exempt[owners] | (is_moot & ~curves.is_tuned[owners])
             is_allowed &= (miss == 0) | is_excused
         return is_allowed
 

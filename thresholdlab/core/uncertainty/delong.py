@@ -20,7 +20,7 @@ from thresholdlab.core.arrays import Floats, Ints, Numbers, as_numbers, run_star
 from thresholdlab.core.curve.curve import Curve, sweep_models
 from thresholdlab.core.curve.sorting import both
 from thresholdlab.core.curve.tally import Ranking, Rows, Tally
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, require_among
 from thresholdlab.core.uncertainty import corrections
 from thresholdlab.core.uncertainty.intervals import UNDEFINED, Interval, intervals
 from thresholdlab.core.uncertainty.sizes import (
@@ -104,8 +104,7 @@ def auc_interval(curve: Curve, *, confidence: float = 0.95, method: str = "logit
 
 def _check(confidence: float, method: str, default: str = "logit") -> None:
     critical_value(confidence)
-    if method not in (default, "delong"):
-        raise InputError(f"The method is {default!r} or 'delong', not {method!r}.")
+    require_among("The method", method, (default, "delong"))
 
 
 def logit_limits(auc: float, scatter: AucVariance, confidence: float) -> tuple[float, float]:

@@ -19,7 +19,7 @@ import pyarrow.csv
 
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.text import counted, quoted
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.arrays import by_batch, decimal_mark, is_missing, is_numeric, is_vector
 from thresholdlab.io.formats.parsed import (
     MAX_COLUMNS,
@@ -288,7 +288,7 @@ def _fit_to_width(row: Row, number: int, separator: str, width: int) -> Row:
     return row[:width] + [""] * (width - len(row))
 
 
-def _notes(rows: list[Row], layout: Layout, decimal: str | None) -> Iterator[str]:
+def _notes(rows: list[Row], layout: Sections, decimal: str | None) -> Iterator[str]:
     top = layout.start if layout.header is None else layout.header
     if titles := sum(map(any, rows[:top])):
         yield f"Skipped {counted(titles, 'row')} above the table."
@@ -307,7 +307,7 @@ PROFILED_ROWS = 40
 
 
 @dataclass(frozen=True)
-class Layout:
+class Sections:
     header: int | None
     """The row of column names, if there is one."""
     start: int
@@ -411,13 +411,13 @@ class _Profile:
         return None if evidence == 1 else evidence > 1
 
 
-def find_layout(rows: list[Row], header: str | None = None) -> Layout:
+def find_layout(rows: list[Row], header: str | None = None) -> Sections:
     """The layout of `rows`, whose cells are stripped. `header` is "yes", "no" or None to guess."""
     content = {i: row for i, row in enumerate(rows) if has_content(row)}
     if not content:
-        return Layout(header=None, start=len(rows), width=0, has_numbers=False)
+        return Sections(header=None, start=len(rows), width=0, has_numbers=False)
     profile = _Profile(list(content.values()))
-    layout = partial(Layout, width=profile.width, has_numbers=bool(profile.numeric))
+    layout = partial(Sections, width=profile.width, has_numbers=bool(profile.numeric))
     header_row = None if header == "no" else _find_header(rows, list(content), profile)
     if header_row is None:
         cases = (i for i in content if profile.numeric and profile.could_be_data(rows[i]))
@@ -432,7 +432,7 @@ def find_layout(rows: list[Row], header: str | None = None) -> Layout:
     return layout(header=header_row, start=header_row + 1)
 
 
-def first_row_of_table(rows: list[Row], layout: Layout) -> int:
+def first_row_of_table(rows: list[Row], layout: Sections) -> int:
     """Where the rows begin, if those that do not look like cases count too."""
     if layout.header is not None:
         return layout.header + 1
@@ -463,7 +463,7 @@ def _count_names(row: Row) -> int:
     return len(set(row) - {""})
 
 
-def header_names(rows: list[Row], layout: Layout) -> Row:
+def header_names(rows: list[Row], layout: Sections) -> Row:
     if layout.is_ambiguous:
         raise AmbiguousInputError(
             f"Row {layout.start + 1} ({', '.join(rows[layout.start])}) could be a case or could "

@@ -1,4 +1,4 @@
-"""What every parser hands back, its limits, and the rows among the data that are no case."""
+"""What the parsers share: their result, its limits, rows that are no case, and typed numbers."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from thresholdlab.core.classes import key, tidy
-from thresholdlab.core.errors import InputError, Message, Option
+from thresholdlab.core.errors import InputError, Message, Option, require_among
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.formats.arrays import is_text, take
 from thresholdlab.io.formats.delimited import read_delimited
@@ -98,7 +98,7 @@ class Table(Parsed):
         return pa.table(cells.columns, schema=pa.schema(fields))
 
     def for_writing(self) -> Table:
-        """The same, but with rows that are only fit for `table_bytes`, and far quicker to get.
+        """The same, but with rows that are only fit to be written out, and far quicker to get.
 
         A text file's numbers stay text, which saves working out whether they print as typed.
         """
@@ -193,12 +193,8 @@ def read_table(
     """
     if isinstance(source, Table):
         return source
-    for option, value, choices in (
-        ("header", header, ("yes", "no")),
-        ("decimal", decimal, ("point", "comma")),
-    ):
-        if value not in (None, *choices):
-            raise InputError(Option(option), f" is {listed(choices, 'or')}, not {quoted(value)}.")
+    require_among(Option("header"), "yes" if header is None else header, ("yes", "no"))
+    require_among(Option("decimal"), "point" if decimal is None else decimal, ("point", "comma"))
     try:
         if isinstance(source, bytearray | memoryview):
             source = bytes(source)

@@ -15,7 +15,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from thresholdlab.core.errors import AmbiguousInputError, InputError
 from thresholdlab.core.text import counted, listed, quoted
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.delimited import HEAD_ROWS, find_layout, read_delimited, to_csv
 from thresholdlab.io.formats.parsed import MAX_SHEET_CELLS, Parsed, check_shape
 from thresholdlab.io.formats.source import BLOCK, ZIP
@@ -169,6 +169,8 @@ def _cell(value: object) -> str:
 
 
 def _named_sheet(sheets: tuple[str, ...], sheet: str) -> str:
+    if sheet in sheets:
+        return sheet
     by_name = (name for name in sheets if name.strip().casefold() == sheet.strip().casefold())
     by_position = (name for position, name in enumerate(sheets) if str(position) == sheet)
     name = next(chain(by_name, by_position), None)

@@ -145,10 +145,8 @@ def table_pieces(frame: Any, name: str | Path) -> Iterator[bytes]:
 
 
 def encoder_for(name: str | Path) -> Callable[[pa.Table], bytes]:
-    """What writes a file of this name. One with no ending, as "-" has none, is CSV."""
-    path = Path(str(name).lower())
-    packing = path.suffix if path.suffix in COMPRESSIONS else ""
-    ending = Path(path.stem if packing else path).suffix or ".csv"
+    """What writes a file of this name."""
+    ending, packing = _endings(name)
     if ending not in (TEXT_FORMATS if packing else FORMATS):
         raise InputError(
             f"A table cannot be written as {quoted(ending + packing)}. End the name with "
@@ -156,6 +154,13 @@ def encoder_for(name: str | Path) -> Callable[[pa.Table], bytes]:
             f"{joined(COMPRESSIONS, 'or')} after that."
         )
     return partial(_compressed, FORMATS[ending], packing[1:]) if packing else FORMATS[ending]
+
+
+def _endings(name: str | Path) -> tuple[str, str]:
+    """Of its format, and of any compression. A name with none, as "-" has none, is for CSV."""
+    path = Path(str(name).lower())
+    packing = path.suffix if path.suffix in COMPRESSIONS else ""
+    return Path(path.stem if packing else path).suffix or ".csv", packing
 
 
 def _compressed(encode: Callable[[pa.Table], bytes], packing: str, data: pa.Table) -> bytes:
@@ -232,7 +237,7 @@ def _could_run(text: pa.ChunkedArray) -> np.ndarray:
 
 def formula_notes(frame: Any, name: str | Path) -> list[str]:
     """On the cells that get an apostrophe in a file of this name."""
-    if not {*Path(str(name).lower()).suffixes} & FORMATS.keys() <= {".csv", ".tsv", ".txt"}:
+    if _endings(name)[0] not in (".csv", ".tsv", ".txt"):
         return []
     data = flattened(to_table(frame))
     texts = (

@@ -11,7 +11,7 @@ from thresholdlab.core.classes import key
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Message, Option
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import counted, joined, listed, quoted
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.arrays import factorize
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import guess_group, names_person

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Message, Option
 from thresholdlab.core.text import quoted
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.arrays import factorize, is_text
 from thresholdlab.io.guess.survey import Column, is_fixed
 from thresholdlab.io.layouts import dates

@@ -18,7 +18,7 @@ from thresholdlab.core.errors import (
     Option,
 )
 from thresholdlab.core.text import counted, listed, quoted
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.parsed import MAX_CLASSES
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.scores import Candidates, Reading

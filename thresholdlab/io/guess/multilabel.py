@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thresholdlab.core.classes import NO, YES
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.arrays import factorize, is_text
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.survey import ENOUGH_ROWS, Column, Fit, determines

@@ -21,7 +21,7 @@ from thresholdlab.core.errors import (
     Option,
 )
 from thresholdlab.core.text import listed, quoted
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import guess_count, weight_notes, with_extras
 from thresholdlab.io.guess.labels import (

@@ -14,7 +14,7 @@ from thresholdlab.core.arrays import are_probabilities
 from thresholdlab.core.classes import NO, YES, find_class, key
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Option
 from thresholdlab.core.text import listed, quoted
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.arrays import as_text
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.survey import (

@@ -15,7 +15,7 @@ import numpy as np
 from thresholdlab.core.arrays import are_probabilities
 from thresholdlab.core.classes import class_keys, key
 from thresholdlab.core.errors import InputError
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.arrays import as_text, factorize, is_number, is_numeric
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.layouts.cells import (

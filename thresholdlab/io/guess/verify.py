@@ -15,7 +15,7 @@ from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Me
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import joined, listed, quoted
 from thresholdlab.core.uncertainty.sizes import critical_value, weight_sums
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.guess.resolve import Guesser, ManyClassesError
 from thresholdlab.io.guess.survey import CLEAR_GAP, CLEAR_Z, Fit
 from thresholdlab.io.roles import Roles

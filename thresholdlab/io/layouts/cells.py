@@ -26,7 +26,7 @@ from thresholdlab.core.classes import (
 from thresholdlab.core.curve.sorting import both
 from thresholdlab.core.errors import AmbiguousInputError, InputError
 from thresholdlab.core.text import counted, quoted
-from thresholdlab.io.formats import names
+from thresholdlab.io import names
 from thresholdlab.io.formats.arrays import (
     COMMA_DECIMAL,
     CURRENCY,

@@ -12,13 +12,14 @@ import streamlit as st
 
 from thresholdlab.board.lab.scene import SETTINGS, Scene, class_names
 from thresholdlab.board.lab.state import LIVE, Lab, lesson_page, plane_of, view_of, workshop_page
-from thresholdlab.charts import lab as charts
+from thresholdlab.charts import compare as compare_charts, lab as charts
 from thresholdlab.core.curve.metrics import f_beta
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.multiclass.scorecard import Scorecard
 from thresholdlab.core.numbers import number, span, threshold_text
 from thresholdlab.core.text import joined
 from thresholdlab.io.roles import Roles
+from thresholdlab.report.text import stacked_tables
 from thresholdlab.simulate.gaussians import Sample
 from thresholdlab.simulate.studies import Draws, Validation, by_imbalance, cross_validate, repeat
 from thresholdlab.simulate.trial import (
@@ -214,8 +215,8 @@ def validation(lab: Lab, scene: Scene) -> None:
     say(_validation_sentence(found, "" if scene.has_bar else scene.names[-1]))
     left, right = st.columns(2)
     with left:
-        by_fold = {"fold": np.arange(1, folds + 1), "auc": found.fold_aucs}
-        chart(charts.fold_aucs(found), key="lab-fold-auc", table=lambda: by_fold)
+        figure = compare_charts.folds({"Held out": found.by_fold}).update_layout(height=380)
+        chart(figure, key="lab-fold-auc", table=found.by_fold.table)
     with right:
         chart(charts.overfit(found), key="lab-fold-roc", table=lambda: _roc_table(found))
 
@@ -224,12 +225,12 @@ def _validation_sentence(found: Validation, rarest: str) -> str:
     sentence = (
         f"The AUC{rarest and f' of class {rarest} against the rest'} is "
         f"{number(found.training.auc, 'score')} on the rows that the model was fitted to, and "
-        f"{number(found.mean_auc, 'score')} on average over the held-out folds."
+        f"{number(found.by_fold.mean_auc, 'score')} on average over the held-out folds."
     )
-    if empty := np.isnan(found.fold_aucs).sum():
+    if empty := sum(bool(fold.mark) for fold in found.by_fold.folds):
         sentence += (
             f" There are too few positives to go round, so the AUC is undefined in {empty} of "
-            f"the {len(found.fold_aucs)} folds, and the mean leaves those out."
+            f"the {len(found.by_fold.folds)} folds, and the mean leaves those out."
         )
     return sentence
 
@@ -260,11 +261,10 @@ def _draw_columns(setup: Setup, runs: list[Draws]) -> dict[str, Any]:
 
 
 def _roc_table(found: Validation) -> Any:
-    import pandas as pd
-
     curves = {"training": found.training, "out of fold": found.out_of_fold}
-    tables = [curve.table(["fpr", "recall"]).assign(rows=name) for name, curve in curves.items()]
-    return pd.concat(tables, ignore_index=True)
+    return stacked_tables(
+        {name: own.table(["fpr", "recall"]) for name, own in curves.items()}, "rows"
+    )
 
 
 def handover(lab: Lab, scene: Scene) -> None:
