@@ -95,7 +95,7 @@ def _at_cost_ratio(choice: Choice, ratio: float) -> Choice:
 PREVALENCE = Dial(
     "prevalence-slider",
     "Positives in use",
-    (*(step / 10**power for power in (4, 3, 2, 1) for step in (1, 2, 5)), 0.03, 0.3, 0.7, 0.9),
+    (1e-4, 2e-4, 5e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9),
     lambda share: f"{100 * share:.4g}%",
     lambda plan: plan.prevalence,
     lambda choice, share: choice.revised(prevalence=share),
