@@ -104,10 +104,11 @@ def goal_board(space: Workspace) -> None:
     if space.solver.curves.noun:
         with st.container(horizontal=True, vertical_alignment="center"):
             setting_control(space)
-            if not goal_problem(space):
-                say(EXPORTED[choice.setting], "small")
+            placing = space.solver.placing(choice)
+            if not goal_problem(space) or placing in ("hand", "default"):
+                say(EXPORTED[placing], "small")
             elif space.answer.points:
-                say("The table has the nearest shared threshold.", "small")
+                say("The table has the shared threshold that misses fewest constraints.", "small")
     bounded = [each.metric.key for each in choice.plan.goal.constraints]
     usual = CLINICAL_KEYS[:4] if is_clinical() else ("precision", "recall", "fpr")
     view = View(

@@ -22,7 +22,7 @@ from sklearn.model_selection import (
     cross_validate,
 )
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.multioutput import MultiOutputClassifier
+from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -264,3 +264,31 @@ def test_a_pickle_does_not_grow_with_the_rows_and_keeps_its_record():
     assert len(pickle.dumps(large)) < 1.2 * len(pickle.dumps(small)) < 20_000
     assert pickle.loads(pickle.dumps(large)).record_ == large.record_
     assert large.fit(*draw()).record_.data.cases == 600
+
+
+def labelled_frame():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 4))
+    is_present = 1.5 * X[:, :3] + rng.normal(size=(300, 3)) > 1
+    return X, pd.DataFrame(is_present.astype(int), columns=["spam", "hate", "threat"])
+
+
+@pytest.mark.parametrize("wrapper", [OneVsRestClassifier, ClassifierChain])
+def test_weights_are_kept_from_a_wrapper_that_would_refuse_them(wrapper):
+    (X, Y), weights = labelled_frame(), np.arange(1.0, 301)
+    model = tl.ThresholdClassifier(wrapper(MODEL), cv=2).fit(X, Y, weights)
+    assert model.curve_["spam"].is_weighted
+    assert np.allclose(model.predict_proba(X), wrapper(MODEL).fit(X, Y).predict_proba(X))
+
+
+def test_labels_keep_their_names_and_take_costs_by_row():
+    (X, Y), amounts = labelled_frame(), np.linspace(1, 9, 300)
+    model = tl.ThresholdClassifier(OneVsRestClassifier(MODEL), require="hate precision>=0.9", cv=2)
+    record, flags = model.fit(X, Y, costs={"fn": amounts}).record_, model.predict(X)
+    assert record.parts["hate"].metrics["precision"] >= 0.9
+    costs = np.where(Y, amounts[:, None] * (1 - flags), flags)
+    assert model.score(X, Y, costs={"fn": amounts}) == pytest.approx(-costs.mean())
+    scores, expected = model.predict_proba(X), np.where(flags[:, 1], "flag", "pass").tolist()
+    assert record.predict(scores)["hate"].tolist() == expected
+    assert record.predict(scores[0])["hate"] == expected[0]
+    assert tl.apply(record, scores)["hate_decision"].to_pylist() == expected

@@ -340,3 +340,79 @@ def test_labels_without_truth_match_a_records_shares(command, tmp_path, form):
     matched = tl.read_record(tmp_path / "new.json")
     for name, own in record.parts.items():
         assert matched.parts[name].metrics["flagged"] == pytest.approx(own.metrics["flagged"])
+
+
+def wide_form(size=300):
+    parts = dict(list(segments(dict.fromkeys(["toxic", "spam", "threat"], size)).groupby("market")))
+    truth = {name: own.label.to_numpy() for name, own in parts.items()}
+    return pd.DataFrame(truth | {f"{n}_score": own.score.to_numpy() for n, own in parts.items()})
+
+
+def test_renamed_labels_never_make_a_check_the_weaker_one():
+    rows = wide_form()
+    record, names = tl.decide(rows), ["toxic", "spam", "threat"]
+    wrong = rows.assign(**{name: 1 - rows[name] for name in names})
+    with pytest.raises(tl.InputError, match="'spam_true' may hold the labels"):
+        tl.check(record, wrong.rename(columns={name: f"{name}_true" for name in names}))
+    capitals = tl.check(record, wrong.rename(columns={name: name.upper() for name in names}))
+    assert capitals.outcome == "failed" and "Not among" not in str(capitals.notes)
+    assert tl.check(record, tl.apply(record, rows.drop(columns=names))).passed
+
+
+@pytest.mark.parametrize("option", ["--positive=0", "--percent", "--model-positive=0"])
+def test_many_labels_refuse_what_they_would_ignore(command, option):
+    found = command("choose", DATA / "moderation.csv", option)
+    assert (found.status, f"Leave out {option.split('=')[0]}." in found.err) == (2, True)
+
+
+def test_whole_numbers_serve_as_the_scores_of_many_labels():
+    rows = wide_form()
+    points = rows.assign(**{n: (rows[n] * 10_000).round().astype(int) for n in rows if "_" in n})
+    assert tl.decide(points, n_resamples=0).counts == tl.decide(rows, n_resamples=0).counts
+
+
+def test_one_parts_review_threshold_is_kept():
+    record = tl.decide(wide_form(), threshold=0.5, thresholds={"spam": (0.8, 0.4)})
+    assert [*record.rule.each["spam"], *record.rule.each["toxic"]] == [0.8, 0.4, 0.5, 0.5]
+
+
+def test_a_record_matched_to_its_own_rows_flags_the_same_however_they_are_spelt():
+    rows = segments({"x": 200, "y": 200, "": 200})
+    bounds = ["x recall>=0.99", "y recall>=0.3"]
+    record = tl.decide(rows, per="market", optimize="precision", require=bounds, n_resamples=0)
+    again = rows.assign(market=rows.market.str.upper())
+    matched, decisions = tl.decide(again, match=record), tl.apply(record, again).decision
+    assert tl.apply(matched, again).decision.equals(decisions)
+    assert f"would flag {(decisions == 'flag').mean():.1%} of" in " ".join(matched.notes)
+
+
+def test_a_bound_on_an_amount_says_that_it_is_on_the_sum():
+    rows, bound = segments({"x": 200, "y": 200}), "macro flagged_count<=20"
+    record = tl.decide(rows, per="market", optimize="recall", require=bound, n_resamples=0)
+    assert record.matrix.flagged <= 20 and "≤ 20 in total" in record.plan.describe()
+
+
+def test_missing_scores_are_told_by_label_and_bound_what_one_can_reach(command, tmp_path):
+    rows = wide_form()
+    rows.loc[:59, "spam_score"], rows.loc[:29, "toxic_score"] = np.nan, np.nan
+    rows.to_csv(file := tmp_path / "gaps.csv", index=False)
+    lost, positives = rows.spam[:60].sum(), rows.spam.sum()
+    found = command("choose", file, "--missing-scores", "misses")
+    said = " ".join((found.out + found.err).split())
+    assert f"For 'spam', {lost} of {positives} positives" in said and "'toxic' too" in said
+    found = command("choose", file, "--missing-scores", "misses", "--require", "spam recall>=0.99")
+    assert f"has recall {1 - lost / positives:.1%}" in " ".join((found.out + found.err).split())
+
+
+def test_calibration_is_of_the_cases_that_have_a_score():
+    rows = with_gaps(segments({"a": 900}))
+    misses, dropped = (tl.read_scores(rows, missing_scores=way).curve for way in ("misses", "drop"))
+    for binning in ("uniform", "quantile"):
+        assert tl.calibration(misses, binning=binning) == tl.calibration(dropped, binning=binning)
+
+
+def test_a_report_on_segments_charts_only_what_is_known():
+    rows = segments({"x": 200, "y": 200})
+    for own, has_chart in (rows, True), (rows.drop(columns="label"), False):
+        report = tl.html_report(tl.decide(own, per="market", require="flagged<=5%"), own)
+        assert ("<figure>" in report, "<h2>Charts" in report) == (has_chart, has_chart)

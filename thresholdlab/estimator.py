@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property, partial
-from inspect import signature
+from itertools import compress
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_consistent_length, column_or_1d, get_tags
@@ -27,10 +28,10 @@ from sklearn.utils.validation import check_array, check_is_fitted, has_fit_param
 
 from thresholdlab.core.arrays import Floats, Numbers, as_vector, as_weights
 from thresholdlab.core.classes import split_classes
-from thresholdlab.core.curve.curve import Curve, sweep, sweep_rows
+from thresholdlab.core.curve.curve import sweep, sweep_rows
 from thresholdlab.core.curve.labels import sweep_labels
 from thresholdlab.core.curve.metrics import CELLS, MetricName, metric
-from thresholdlab.core.curve.parts import Curves
+from thresholdlab.core.curve.parts import ALL, Curves
 from thresholdlab.core.curve.tally import group_codes
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.evaluation.out_of_fold import (
@@ -46,6 +47,7 @@ from thresholdlab.core.text import listed
 from thresholdlab.decision.decide import decide
 
 _COSTS = tuple(f"cost_{cell}" for cell in CELLS)
+_OF_POSITIVES = ("cost_tp", "cost_fn")
 _ANY_TARGET = {"accept_sparse": True, "ensure_2d": False, "dtype": None, "input_name": "y"}
 
 
@@ -189,14 +191,16 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         options["groups"] = held_out(groups, "groups")
         columns = {name: held_out(values, name) for name, values in by_row.items()}
         if self.pos_label_ is None:
-            curves = sweep_labels(labels[rows], scores, **options)
-            self._choose(replace(curves, untuned=self._unlearned(labels, splits)))
+            curves = sweep_labels(labels[rows], scores, names=self._names, **options)
+            unlearned = tuple(compress(curves, self._is_unlearned(labels, splits)))
+            curves = replace(curves, untuned=unlearned)
         else:
-            curve = sweep(labels[rows], scores, pos_label=self.pos_label_, **options)
-            self._choose(_with_columns(curve, columns))
-        is_positive = labels[rows] == self.pos_label_
+            curves = Curves.of(sweep(labels[rows], scores, pos_label=self.pos_label_, **options))
+        self._choose(_with_columns(curves, columns))
+        is_positive = labels[rows] == (1 if self.pos_label_ is None else self.pos_label_)
+        cells = is_positive.reshape(len(rows), -1)
         self._mean_costs = {
-            name: float(costs[is_positive == (name in ("cost_tp", "cost_fn"))].mean())
+            name: float(np.average(costs, weights=(cells == (name in _OF_POSITIVES)).sum(axis=1)))
             for name, costs in columns.items()
         }
         return self
@@ -244,12 +248,12 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             else as_weights(sample_weight, "sample_weight", labels.shape[0])
         )
         if self.pos_label_ is None:
-            curves = sweep_labels(labels, self.predict(X), sample_weight=weights)
+            curves = sweep_labels(labels, self.predict(X), names=self._names, sample_weight=weights)
         else:
             flags = (self.predict(X) == self.pos_label_).astype(np.float64)
-            curve = sweep_rows(column_or_1d(labels) == self.pos_label_, flags, weights)
-            columns = {name: as_vector(cost, name, len(flags)) for name, cost in by_row.items()}
-            curves = _with_columns(curve, columns)
+            curves = Curves.of(sweep_rows(column_or_1d(labels) == self.pos_label_, flags, weights))
+        columns = {name: as_vector(cost, name, labels.shape[0]) for name, cost in by_row.items()}
+        curves = _with_columns(curves, columns)
         points, goal = assumed(curves, plan).at(1.0, average=plan.average), plan.goal.metric
         value = points[goal.key] / (points.summed.total if goal.style == "amount" else 1)
         return value if goal.higher_is_better else -value
@@ -304,6 +308,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             labels = labels.toarray() if hasattr(labels, "toarray") else labels
             self.classes_, self.pos_label_ = np.arange(labels.shape[1]), None
             self._target_type = labels.dtype
+            self._names = [*map(str, getattr(y, "columns", self.classes_))]
             return labels
         if kind != "binary":
             raise InputError(
@@ -377,13 +382,12 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                 "scored on a class that it never saw."
             )
 
-    def _unlearned(self, labels: Numbers, splits: list[TrainTest]) -> tuple[str, ...]:
+    def _is_unlearned(self, labels: Numbers, splits: list[TrainTest]) -> Iterable[bool]:
         """Labels whose scores say nothing of the model that predicts, as a fold lacked a class."""
         if self.confidence is not None or isinstance(self.estimator, FrozenEstimator):
             return ()
         is_constant = [(labels[each.train] == labels[each.train[0]]).all(axis=0) for each in splits]
-        is_unlearned = np.any(is_constant, axis=0) & (labels != labels[0]).any(axis=0)
-        return tuple(map(str, np.flatnonzero(is_unlearned)))
+        return np.any(is_constant, axis=0) & (labels != labels[0]).any(axis=0)
 
 
 def _require_new_subjects(split: TrainTest, groups: Any, length: int) -> None:
@@ -403,8 +407,10 @@ def _costs_by_row(costs: Any) -> dict[str, Any]:
     return {f"cost_{cell}": costs[cell] for cell in cells}
 
 
-def _with_columns(curve: Curve, columns: dict[str, Floats]) -> Curves:
-    return Curves.of(replace(curve, column=partial(_column, columns)))
+def _with_columns(curves: Curves, columns: dict[str, Floats]) -> Curves:
+    column = partial(_column, columns)
+    priced = {name: replace(curve, column=column) for name, curve in curves.items()}
+    return replace(curves, by_name=priced) if curves.noun else Curves.of(priced[ALL])
 
 
 def _column(columns: dict[str, Floats], name: str, _needed: Any) -> Floats:
@@ -429,6 +435,7 @@ def _keyword(estimator: Any, name: str) -> str | None:
             if all(each == "drop" or _keyword(each, name) == name for _, each in members)
             else None
         )
-    inner = getattr(estimator, "estimator", None)
-    hands_on = any(p.kind is p.VAR_KEYWORD for p in signature(estimator.fit).parameters.values())
-    return _keyword(inner, name) if inner is not None and hands_on else None
+    # Other wrappers take any keyword too, but refuse it unless metadata routing is on.
+    is_search = hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions")
+    hands_on = is_search or type(estimator) is RFE
+    return _keyword(estimator.estimator, name) if hands_on else None

@@ -316,3 +316,22 @@ def test_other_pages_take_the_picked_label_or_say_why_not(visit, comments):
     expect(you.main.locator(".tl-parts")).to_have_count(0)
     you.click("Back to all the labels")
     expect(row(you, "toxic")).to_be_visible()
+
+
+def test_totals_stand_under_their_headings_with_one_threshold_or_two(visit):
+    you = visit("decide?sample=moderation")
+
+    def assert_in_line():
+        heading = you.page.locator(".tl-parts-head [role=columnheader]", has_text="Recall")
+        boxes = (
+            heading.bounding_box(),
+            you.page.locator('[data-total="macro recall"]').bounding_box(),
+        )
+        assert boxes[0]["x"] == pytest.approx(boxes[1]["x"], abs=2)
+
+    assert_in_line()
+    you.click("Two thresholds")
+    assert_in_line()
+    you.click("Guarantee both on new rows")
+    expect(you.main).to_contain_text("This goal is out of reach")
+    expect(you.main).to_contain_text("0.5 for all is in use")

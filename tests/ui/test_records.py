@@ -84,3 +84,13 @@ def test_labels_from_a_second_file_restore_it(tmp_path):
     screen.upload(scores)
     screen.upload(truth, use=None)
     assert not screen.controls("Close the record") and screen.record().counts == record.counts
+
+
+def test_a_waiting_record_answers_the_questions_about_other_rows():
+    rows = pd.read_csv(DATA / "fraud.csv")[["label", "new_score"]]
+    rows.loc[::10, "new_score"] = None
+    screen = Screen()
+    screen.upload(saved(tl.decide(tl.read_scores(rows[:5000], missing_scores="misses"))))
+    screen.upload(as_file(rows[5000:], "later.csv"))
+    assert "Are they misses?" not in screen.text and "They count as never flagged" in screen.text
+    assert screen.controls("Apply it to this data")

@@ -232,6 +232,15 @@ class Solver:
             self._placed = placement, plan.average, placement.on(self.curves, plan.average)
         return self._placed[2]
 
+    def placing(self, choice: Choice) -> Placing:
+        """What has put the thresholds where they stand. A goal with no answer has not."""
+        is_sought = choice.setting in ("each", "shared")
+        if not (choice.is_untouched or (is_sought and not self.answer(choice.plan).points)):
+            return choice.setting
+        if is_sought and choice.by_hand:
+            return "hand"
+        return "default" if self.curves.are_probabilities else "each"
+
     def picked(self, choice: Choice) -> str:
         """The part on the board: at first, the first that has both classes."""
         if choice.picked is not None and choice.picked in self.curves:

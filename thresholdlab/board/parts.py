@@ -93,7 +93,8 @@ class PartsTable:
 
     def _metric_column(self, key: str) -> dict[str, Any]:
         about = metric(key)
-        column = _column(about.label, self.points.counts[key], about.style, live=_OWN + key)
+        title = about.label + " (flagged)" * self.plan.has_zones
+        column = _column(title, self.points.counts[key], about.style, live=_OWN + key)
         return column | {"key": key, "meaning": about.meaning, "isGoal": key == self.plan.optimize}
 
     def _total(self, own: Counts, key: str, average: str) -> Floats:

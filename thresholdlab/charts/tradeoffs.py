@@ -15,7 +15,9 @@ from thresholdlab.charts.stops import Stops, stops_of
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import metric
 from thresholdlab.core.curve.parts import Points
+from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.numbers import number, span, threshold_text
+from thresholdlab.core.selection.plan import ACCURACY, COVERAGE
 from thresholdlab.core.text import in_terms, is_clinical
 from thresholdlab.core.uncertainty.delong import auc_interval, roc_band
 
@@ -144,28 +146,28 @@ _MOST_NAMED = 15
 
 
 def operating_points(own: Points, shared: Points) -> go.Figure:
-    """Each curve's precision and recall at its own threshold, joined to those at the shared one."""
-    names = [style.plain(name) for name in own.curves]
+    """Each curve's two main rates at its own threshold, joined to those at the shared one."""
+    names, abstains = [style.plain(name) for name in own.curves], own.curves.first.abstains
+    up, across = map(metric, (ACCURACY, COVERAGE) if abstains else ("precision", "recall"))
+    hover = f"%{{text}}<br>{in_prose(across)} %{{x:.1%}}, {in_prose(up)} %{{y:.1%}}<extra></extra>"
 
     def markers(points: Points, title: str, **marker: Any) -> dict[str, Any]:
         return {
             "type": "scatter",
             "mode": "markers",
             "name": title,
-            "x": points.counts["recall"].tolist(),
-            "y": points.counts["precision"].tolist(),
+            "x": points.counts[across.key].tolist(),
+            "y": points.counts[up.key].tolist(),
             "text": names,
             "marker": {"size": 9, **marker},
-            "hovertemplate": in_terms(
-                "%{{text}}<br>{recall} %{{x:.1%}}, {precision} %{{y:.1%}}<extra></extra>"
-            ),
+            "hovertemplate": hover,
         }
 
     def joined(key: str) -> list[float]:
         breaks = np.full(len(names), np.nan)
         return np.column_stack([shared.counts[key], own.counts[key], breaks]).ravel().tolist()
 
-    moves = {"type": "scatter", "mode": "lines", "x": joined("recall"), "y": joined("precision")}
+    moves = {"type": "scatter", "mode": "lines", "x": joined(across.key), "y": joined(up.key)}
     mine = markers(own, "Its own threshold", color=style.ACCENT)
     if len(names) <= _MOST_NAMED:
         mine |= {"mode": "markers+text", "textposition": "top center", "cliponaxis": False}
@@ -175,10 +177,11 @@ def operating_points(own: Points, shared: Points) -> go.Figure:
             markers(shared, "The shared threshold", color=style.NEUTRAL, symbol="circle-open"),
             mine,
         ],
-        title=in_terms("{Precision} and {recall} of each ") + own.curves.noun,
+        title=f"{up.label} and {in_prose(across)} of each {own.curves.noun}",
         height=460,
-        xaxis=style.share_axis(metric("recall").label),
-        yaxis=style.share_axis(metric("precision").label),
+        # Fitted to the points, which parts their names.
+        xaxis=style.axis(across.label, tickformat=".1~%"),
+        yaxis=style.axis(up.label, tickformat=".1~%"),
     )
 
 

@@ -163,6 +163,7 @@ def read_as_recorded(record: Record, source: Any, labels: Any = None, **options:
         raise InputError("This takes a table of rows, and a curve holds only their scores.")
     if dimensions(source) == 1:
         source = {record.rule.columns.score: source}
+    source = record.rule.division.by_column(source)
     is_namesake = isinstance(source, str | Path) and Path(source).name == record.data.name
     is_kept = {"sheet": is_namesake, "id": labels is not None or "model_file" in options}
     is_kept |= {"labels": False, "model_file": False}

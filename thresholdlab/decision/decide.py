@@ -19,6 +19,7 @@ from thresholdlab.core.curve.labels import takes_arrays
 from thresholdlab.core.curve.metrics import VOLUME, MetricName, metric
 from thresholdlab.core.curve.parts import (
     ALL,
+    OTHERS,
     Action,
     Curves,
     PerThreshold,
@@ -136,10 +137,9 @@ def decide(
     is_given = any(each is not None for each in (threshold, thresholds, review_from))
     if earlier and is_given:
         raise InputError("Give a threshold or ", Option("match"), ", not both.")
-    plan, options = (
-        plan or (earlier.plan if earlier else None),
-        options | {"review_from": review_from},
-    )
+    plan = plan or (earlier.plan if earlier else None)
+    each = thresholds.values() if isinstance(thresholds, Mapping) else ()
+    options["review_from"] = next((own[-1] for own in each if isinstance(own, tuple)), review_from)
     cases = cases_to_decide(scores, plan, options, earlier, abstain=abstain)
     plan = plan_of(plan, options, abstains=cases.roles.abstain)
     if (
@@ -193,7 +193,7 @@ def cases_to_decide(
         return as_cases(source.opened(goal) if isinstance(source, DataSet) else source)
     except NoLabelsError as error:
         if not (earlier or needs_no_labels(plan_of(plan, options))):
-            if isinstance(error, AmbiguousInputError):
+            if isinstance(error, AmbiguousInputError) or source.roles.abstain:
                 raise
             raise NoLabelsError(*error.parts, " ", *_NEEDS_LABELS.parts) from None
     except AmbiguousInputError as doubt:
@@ -263,20 +263,24 @@ def matched(earlier: Record, study: Study, on: str = "flagged") -> Record:
             *(curve.at(point.threshold if point else None).threshold for point in found)
         )
 
-    each = {name: cuts(curves[name], earlier.parts.get(name)) for name in division.names}
+    former = dict(zip(division.names, before.own_names(division.names), strict=True))
+    each = {name: cuts(curves[name], earlier.parts.get(own or "")) for name, own in former.items()}
     known = {name: own for name, own in each.items() if own}
     middle = sorted(known.values(), key=lambda own: own.flag)[len(known) // 2 :][:1]
     shared = cuts(curves.whole, earlier) if curves.whole else next(iter(middle), None)
+    if OTHERS in curves:
+        shared = cuts(curves[OTHERS], earlier.parts.get(OTHERS)) or shared
     if shared is None:
         raise InputError(f"The record has no {in_prose(metric(key))} for these rows' labels.")
     record = study.record(study.at(Placement(shared, known)), by_hand=True)
-    notes = [*_changes(earlier, record, study)]
+    kept = {name: earlier.rule.placement[own] for name, own in former.items()}
+    notes = [*_changes(earlier, record, study.at(Placement(earlier.rule.thresholds, kept)))]
     if new := [name for name in each if name not in known and earlier.parts]:
-        notes.append(f"With nothing to match, {listed(new)} gets the shared threshold.")
+        notes.append(f"With nothing to match, the shared threshold applies to {listed(new)}.")
     return replace(record, basis=key, notes=(*notes, *record.notes))
 
 
-def _changes(earlier: Record, record: Record, study: Study) -> Iterator[str]:
+def _changes(earlier: Record, record: Record, kept: Points) -> Iterator[str]:
     words = record.rule.words
     keys = dict.fromkeys(["flagged", *words.rates] if words is earlier.rule.words else ["flagged"])
     moves = [
@@ -286,14 +290,15 @@ def _changes(earlier: Record, record: Record, study: Study) -> Iterator[str]:
         if metric(key).style == "percent"
     ]
     yield f"Against the record from {earlier.data.title}, {joined(moves)}."
-    if not (earlier.rule.recalibration or record.rule.recalibration):
-        kept = study.at(earlier.rule.placement).summed["flagged"]
+    then, now = ((own.rule.lower_is_positive, own.rule.saving) for own in (earlier, record))
+    if then == now and not (earlier.rule.recalibration or record.rule.recalibration):
+        share = number(float(kept.summed["flagged"]), "percent")
         old = (
             "thresholds"
             if earlier.is_plural
             else f"threshold, {threshold_text(earlier.threshold)},"
         )
-        yield f"Its own {old} would flag {number(float(kept), 'percent')} of these rows."
+        yield f"Its own {old} would flag {share} of these rows."
 
 
 def with_outlook(

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -121,10 +121,10 @@ class Division:
         members = np.split(np.argsort(places, kind="stable"), ends[:-1])
         if len(others := members[-1]):
             codes, texts = written_cells(table, find_named(table, self.column))
-            cells = sorted({texts[code] for code in np.unique(codes[others])})
+            cells = sorted({texts[code] for code in np.unique(codes[others])} - {""})
             notes.append(
                 f"The shared threshold applies to {counted(len(others), 'row')} whose {self.noun} "
-                f"is blank or new: {listed(cells)}."
+                + (f"is blank or new: {listed(cells)}." if cells else "is blank.")
             )
         return {
             name: PartScores(rows, scores[rows]) for name, rows in zip(names, members, strict=True)
@@ -169,6 +169,20 @@ class Division:
         if (is_other := found == none).any():
             found[is_other] = places(*cells_as_text(table.data[column]))[is_other]
         return found
+
+    def by_column(self, source: Any) -> Any:
+        """An array with a score for each label, under their columns' names. Other data stays."""
+        columns = self.layout.scores if self.layout else ()
+        if len(columns) < 2 or not isinstance(source, np.ndarray | list):
+            return source
+        scores = np.asarray(source)
+        fits = scores.dtype.kind in "iuf" and scores.shape[-1:] == (len(columns),)
+        return dict(zip(columns, scores.T, strict=True)) if fits else source
+
+    def own_names(self, names: Iterable[str]) -> list[str | None]:
+        """Each of these as it is spelt here, or None if it names no part."""
+        known = [*self.names, None]
+        return [known[place] for place in self._places(names)]
 
     @cached_property
     def _keys(self) -> dict[str, int]:

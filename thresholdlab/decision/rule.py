@@ -18,7 +18,7 @@ from thresholdlab.core.curve.labels import dimensions
 from thresholdlab.core.curve.parts import ALL, Placement, Thresholds
 from thresholdlab.core.curve.vocabulary import Vocabulary, vocabulary_for
 from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.selection.plan import Plan
+from thresholdlab.core.selection.plan import Plan, refuse_unfit
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.cell_formats import CellFormat, format_of_names, sources_of
 from thresholdlab.decision.parts import Division, PartScores
@@ -135,6 +135,8 @@ class Rule:
             raise InputError(
                 "The record says where each label is. Leave out ", Option(min(named)), "."
             )
+        if self.division.layout:
+            refuse_unfit("label", {name: roles[name] for name in changed - {"positive", "abstain"}})
         if "abstain" in changed:
             raise InputError(
                 "The record does not abstain. Choose again with ", Option("abstain"), "."
@@ -259,7 +261,8 @@ class Rule:
         low, high = (scale.low, scale.high) if scale else (0, 1)
         if is_plain and isinstance(score, float | int | np.floating) and low <= score <= high:
             return DECISIONS[self.codes(self.recalibrated(np.array([score], np.float64)))[0]]
-        given = score if isinstance(score, Mapping) else {str(self.columns.score): score}
+        given = self.division.by_column(score)
+        given = given if isinstance(given, Mapping) else {str(self.columns.score): given}
         # A cell may itself be a list, of numbers or of named scores.
         first = given.get(self.columns.score, next(iter(given.values()), None))
         is_one = dimensions(first) <= bool(self.decoding and self.decoding.length)

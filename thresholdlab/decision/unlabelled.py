@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from thresholdlab.core.arrays import Floats, Ints
+from thresholdlab.core.classes import key
 from thresholdlab.core.curve.curve import Curve, sweep_rows
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.evaluation.drift import Change, earliest
@@ -68,10 +69,13 @@ def has_labels(rule: Rule, table: Table) -> bool:
     Labels that were merely renamed are refused, lest a gate become the weaker check unasked.
     """
     if layout := rule.division.layout:
-        truth = [name for name in layout.truth if name in table.columns]
-        return any(Column(table, name).keys for name in truth) or (
-            not layout.truth and guess_layout(table, Roles()) is not None
-        )
+        keys = set(map(key, layout.truth))
+        if truth := [name for name in table.columns if key(name) in keys]:
+            return any(Column(table, name).keys for name in truth)
+        found = guess_layout(table, Roles())
+        if found and layout.truth:
+            raise _renamed(layout.truth[0], found.truth[0], "Name the columns as recorded")
+        return found is not None
     long_form = rule.decoding.long_form_of(table) if rule.decoding else None
     label = long_form.truth if long_form else str(rule.columns.label)
     taken = rule.columns.columns() | ({long_form.names} if long_form else set())
@@ -81,14 +85,18 @@ def has_labels(rule: Rule, table: Table) -> bool:
     for name in table.columns:
         is_like = names.is_just(name, vocabulary) or name.casefold() == label.casefold()
         if is_like and name not in taken:
-            raise InputError(
-                f"There is no column {quoted(label)}, but {quoted(name)} may hold the labels. Add ",
-                Option("label", name),
-                ", or test the scores alone with ",
-                Option("unlabelled"),
-                ".",
-            )
+            raise _renamed(label, name, "Add ", Option("label", name))
     return False
+
+
+def _renamed(label: str, found: str, *remedy: str | Option) -> InputError:
+    return InputError(
+        f"There is no column {quoted(label)}, but {quoted(found)} may hold the labels. ",
+        *remedy,
+        ", or test the scores alone with ",
+        Option("unlabelled"),
+        ".",
+    )
 
 
 def read_unlabelled(
@@ -97,9 +105,8 @@ def read_unlabelled(
     """By part, every row that the model was not trained on. Weights and counts apply if there."""
     rule, table = record.rule, narrowed(table, record.roles)
     roles, pooled = unguessed(recorded_roles(record.roles, table), table)
-    absent = [
-        key for key in ("label", "weight", "count") if getattr(roles, key) not in table.columns
-    ]
+    optional = "label", "weight", "count"
+    absent = [role for role in optional if getattr(roles, role) not in table.columns]
     split = read_split(table, replace(roles, time=time or roles.time).without(*absent))
     table, roles = split.out_of_sample.alone(), split.roles
     notes += [*pooled, *table.notes]

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from thresholdlab.core.classes import YES, key
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.parts import Curves
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, OneClassError, Option
@@ -118,6 +119,13 @@ class DataSet:
         """The view for many labels: whether each case has each label, and its score for it."""
         layout, verifies = self._required_layout(), not (self.layout or self._picked_label)
         table, held_out = self._rows, self._held_out(self.roles)
+        if not self.layout:
+            positive = self.roles.positive
+            is_usual = positive is None or key(str(positive)) in {
+                *YES,
+                key(self._picked_label or ""),
+            }
+            refuse_unfit("label", vars(self.roles) | {"positive": not is_usual})
         roles, notes = unguessed(self.roles, table) if self.layout else (self.roles, [])
         found = read_label_scores(table, roles, layout, held_out, verifies=verifies)
         return replace(found, notes=(*notes, *found.notes)) if notes else found

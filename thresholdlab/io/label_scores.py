@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from thresholdlab.core.classes import NO, YES
+from thresholdlab.core.classes import NO, YES, key
 from thresholdlab.core.curve.curve import Curve, rows_of
 from thresholdlab.core.curve.parts import Curves
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, Option
@@ -23,7 +23,7 @@ from thresholdlab.io.layouts.decoding import LongForm, with_ends
 from thresholdlab.io.layouts.labels import BLANK, LabelLayout, label_key, listed_labels
 from thresholdlab.io.missing import Gaps
 from thresholdlab.io.roles import NONE, Roles
-from thresholdlab.io.rows import NO_LABEL, LeftOut, read_masses, rough_counts
+from thresholdlab.io.rows import NO_LABEL, LeftOut, RowsNote, read_masses, rough_counts
 from thresholdlab.io.scores import Cases, Scores, scores_of
 from thresholdlab.io.split import RowSet, read_split
 
@@ -107,19 +107,24 @@ class LabelScores(Cases):
             roles = replace(roles, ignore=(*roles.ignore, "-1"))
         rows = np.union1d(self.left_out.rows, self.kept[~known])
         held_out = self.held_out and self.held_out.for_part(label)
+        gaps = self.label_gaps.get(label, Gaps())
         scores = Scores(
             table=table,
             roles=replace(roles.without("predicted"), count=roles.count or "", multilabel=False),
             y=self.y[known, at],
             score=self.score[known, at],
-            gaps=self.label_gaps.get(label, Gaps()),
+            gaps=gaps,
             weight=None if self.weight is None else self.weight[known],
             count=None if self.count is None else self.count[known],
             positive=label,
             negative=negative,
             models=(decoding.column,),
             decoding=decoding,
-            notes=(*(self.split.notes if self.split else ()), *self.table.notes),
+            notes=(
+                *gaps.notes(roles),
+                *(self.split.notes if self.split else ()),
+                *self.table.notes,
+            ),
             left_out=replace(self.left_out, rows=rows, by_class=_unlabelled(rows)),
             part_name=self.part_name,
             held_out=held_out if held_out and held_out.has_both_classes else None,
@@ -157,8 +162,8 @@ def read_label_scores(
     widened, wide = layout.widened(table, column, is_labelled=roles.label != "")
     split = read_split(widened, roles, held_out and layout.widened(held_out, column)[0])
     part = split.tuning.alone()
-    own = {*wide.truth, *wide.scores}
-    others = [Column(part, name) for name in part.columns if name not in own]
+    own = set(map(key, (*wide.truth, *wide.scores)))
+    others = [Column(part, name) for name in part.columns if key(name) not in own]
     scores = _read(part, with_extras(others, split.roles.located(part)), wide)
     notes = (*scores.notes, *_notes(scores, part), *weight_notes(others, scores.roles))
     notes += tuple(_unpaired_notes(others, scores.roles, layout))
@@ -209,7 +214,7 @@ def _read(table: Table, roles: Roles, layout: LabelLayout) -> LabelScores:
     for at in np.flatnonzero(~known.all(axis=0)):
         gaps[layout.labels[at]] = Gaps.of(truth[:, at], score[:, at], counts)
     if gaps:
-        notes[:0] = max(gaps.values(), key=lambda g: g.unlabelled + sum(g.unscored)).notes(roles)
+        notes[:0] = _gap_notes(gaps, roles)
         if roles.missing_labels in ("negative", "unknown"):
             truth = truth.clip(0)
         known = (truth != BLANK) & (~np.isnan(score) | (roles.missing_scores == "misses"))
@@ -234,6 +239,15 @@ def _read(table: Table, roles: Roles, layout: LabelLayout) -> LabelScores:
     )
 
 
+def _gap_notes(gaps: dict[str, Gaps], roles: Roles) -> Iterator[str]:
+    """The counts of the label that lacks most, and the names of the others."""
+    worst, *others = sorted(gaps, key=lambda name: -gaps[name].unlabelled - gaps[name].lacking)
+    also = f" There are gaps for {listed(others)} too." if others else ""
+    for note in gaps[worst].notes(roles):
+        yield RowsNote(f"For {quoted(worst)}, {note}{also}")
+        also = ""
+
+
 def _unlabelled(rows: np.ndarray) -> dict[str, int]:
     return {NO_LABEL: len(rows)} if len(rows) else {}
 
@@ -243,8 +257,11 @@ def _notes(scores: LabelScores, table: Table) -> Iterator[str]:
     found = f"There are {len(layout.labels):,} labels, each with a score: {listed(layout.labels)} ("
     yield Message(found, Option("label"), " picks one).")
     blanks = zip(layout.labels, (~scores.known).sum(axis=0), strict=True)
-    if gaps := [f"{name}: {size:,}" for name, size in blanks if size]:
-        yield f"A row without a label's truth or score is left out for that label ({listed(gaps)})."
+    if gaps := {name: size for name, size in blanks if size}:
+        yield (
+            "A row without a label's truth or score is left out for that label: "
+            f"{sum(gaps.values()):,} in all, for {listed(gaps)}."
+        )
     if layout.truth_form == "list" and scores.roles.label != "":
         keys = set(map(label_key, layout.labels))
         cells = Column(table, table.find(layout.truth[0])).cells

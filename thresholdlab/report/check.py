@@ -25,7 +25,14 @@ from thresholdlab.report.subsets import (
     periods_data,
     subset_table,
 )
-from thresholdlab.report.summary import at_size_of, change, key_results, shown_keys, total_rows
+from thresholdlab.report.summary import (
+    at_size_of,
+    change,
+    cuts_text,
+    key_results,
+    shown_keys,
+    total_rows,
+)
 from thresholdlab.report.text import TextTable, shown, with_interval, without_empty_columns
 
 _CAUSES = {
@@ -99,10 +106,16 @@ def _part_table(result: Check, now: Record) -> TextTable:
         ]
 
     header = map(capitalised, (rule.division.noun, "threshold", rule.words.positives))
-    rows = [[*header, *(f"{each.label}, then → now" for each in measures), ""]]
+    rows = [
+        [
+            *header,
+            *(f"{each.label}{' (flagged)' * bool(record.review)}, then → now" for each in measures),
+            "",
+        ]
+    ]
     for name, part in now.parts.items():
         cells = moves(record.parts[name].metrics if name in record.parts else {}, part.metrics)
-        cut, mark = threshold_text(rule.placement[name].flag), OUTCOMES["failed"] * (name in failed)
+        cut, mark = cuts_text(rule.placement[name]), OUTCOMES["failed"] * (name in failed)
         rows.append([name, cut, number(part.positives), *cells, mark])
     size = number(sum(part.positives for part in now.parts.values()))
     for title, average in total_rows(record).items():

@@ -132,6 +132,8 @@ def exhibits(record: Record, curves: Curves) -> list[Exhibit]:
     """The curves must be under the record's plan."""
     plan, bars = record.plan, record.rule.thresholds
     if record.parts:
+        if record.rule.words is UNLABELLED:
+            return []
         points = record.rule.placement.on(curves, plan.average)
         chart = operating_points(points, points.shared)
         return [

@@ -343,7 +343,7 @@ def retuning_sentences(found: PeriodResults) -> Iterator[str]:
         f"{joined(results)}, over the last {size}."
     )
     if not found.tuning_periods:
-        yield "That favours the kept threshold if it was chosen by looking at these periods."
+        yield "If the kept threshold was chosen on these periods, its result here is optimistic."
 
 
 def caveats(found: PeriodResults) -> Iterator[str]:

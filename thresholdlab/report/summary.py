@@ -208,7 +208,7 @@ def remarks(record: Record) -> list[str]:
         verdict(record),
         record.gap == 0 and "No other thresholds do better on these rows.",
         rule.division.column
-        and f"A blank or unseen {noun} gets the shared threshold: {_cuts(rule.thresholds)}.",
+        and f"A blank or unseen {noun} gets the shared threshold: {cuts_text(rule.thresholds)}.",
         *_expected_misses(record),
         *held_out_remarks(record),
         *_as_sampled(record),
@@ -253,7 +253,7 @@ def _spread(record: Record) -> Iterator[str]:
             yield f"{start} between {low} and {high} (95%)."
 
 
-def _cuts(thresholds: Thresholds) -> str:
+def cuts_text(thresholds: Thresholds) -> str:
     return ", review from ".join(map(threshold_text, thresholds))
 
 
@@ -301,7 +301,7 @@ def part_table(record: Record) -> TextTable:
     header += [f"{goal.label}, new rows"] * bool(record.expected)
     table = [[*map(capitalised, header + [f"{goal.label}, held out"] * bool(held_out))]]
     for name, part in record.parts.items():
-        own = row(name, _cuts(rule.placement[name]), part, part.metrics)
+        own = row(name, cuts_text(rule.placement[name]), part, part.metrics)
         table.append(own + outlook(part.expected, part.held_out))
     for name, average in total_rows(record).items():
         ahead = outlook(record.expected, held_out.metrics if held_out else {})

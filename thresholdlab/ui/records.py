@@ -178,10 +178,11 @@ def _differences(record: Record, cases: Cases) -> str:
         return "Those are the rows on show."
     cases, rule = cases.held_out or cases, record.rule
     positives, negatives = cases.class_sizes
+    noun = rule.words.positives.removesuffix("s")
     text = (
-        f"Those had {counted(record.data.positives, 'positive')}. These are other rows or scores: "
+        f"Those had {counted(record.data.positives, noun)}. These are other rows or scores: "
         f"{counted(positives + negatives, 'row')} of {title_of(cases.name, cases.part_name)}, with "
-        f"{counted(positives, 'positive')}."
+        f"{counted(positives, noun)}."
     )
     pairs = [(cases.roles.score, rule.columns.score), (cases.roles.label, rule.columns.label)]
     pairs += [(whole.positive, rule.positive)] if (whole := cases.curves.whole) else []

@@ -32,7 +32,8 @@ def for_page(message: str | Exception) -> str:
 
 def literal(text: str) -> str:
     """Users' text for a button's label, which Streamlit would read as Markdown."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+    joined = re.sub(r"(?<=[-<>~])(?=[->=])", "\N{WORD JOINER}", text)  # Or -> becomes an arrow.
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", joined)
 
 
 def _as_control(option: Option) -> str:

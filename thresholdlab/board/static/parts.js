@@ -83,6 +83,7 @@ class Parts {
     const row = (header, cells) => element("div", "", { role: "row" }, header, ...cells);
     this.grid.ariaLabel = `Thresholds by ${noun}. Press Enter on a row to put it on the board.`;
     this.grid.style.setProperty("--columns", columns.length);
+    this.grid.style.setProperty("--untotalled", 1 + columns.filter(({ key }) => !key).length);
     this.search.hidden = names.length < SEARCH_FROM;
     this.search.placeholder = this.search.ariaLabel = `Find a ${noun}`;
     this.search.value = "";

@@ -1,7 +1,8 @@
 """Whether scores can be read as probabilities, and the net benefit of acting on them.
 
 Weights, counts and the prevalence in use all apply. Where lower scores mean positive, the
-probability of a positive is one less the score.
+probability of a positive is one less the score. A case with no score has no probability, and so
+no part in the calibration.
 """
 
 from __future__ import annotations
@@ -190,6 +191,7 @@ class _ClassSums:
     @classmethod
     def of(cls, curve: Curve, positive: bool, edges: Floats, scale: float) -> _ClassSums:
         tally = curve.positives if positive else curve.negatives
+        tally = tally.take(slice(tally.unscored, None)) if tally.unscored else tally
         predicted = _probabilities(curve, tally.keys)
         cuts = [0, *predicted.searchsorted(edges[1:-1], side="right"), len(predicted)]
         ones = np.broadcast_to(1, len(predicted))
@@ -219,7 +221,8 @@ def _edges(curve: Curve, bins: int, binning: str) -> Floats:
     if binning == "uniform":
         return steps
     keys = curve.ranking.landmarks[::-1]
-    up_to = 1 - curve.counts(keys[1:])["flagged"]
+    flagged = curve.counts(keys)["flagged"]
+    up_to = 1 - flagged[1:] / flagged[0]
     inner = _probabilities(curve, keys[up_to.searchsorted(steps[1:-1] - 1e-12)])
     if binning == "auto":
         places = steps[1:-1].searchsorted(_probabilities(curve, keys[:-1]))

@@ -166,7 +166,7 @@ def promise(curves: Collection[Curve], wanted: str, confidence: float) -> str:
 
 
 def confidence_text(confidence: float) -> str:
-    return f"{100 * confidence:.10g}% confidence"
+    return f"{100 - float(f'{100 * (1 - confidence):.3g}'):.10g}% confidence"
 
 
 def _is_even(*tallies: Tally) -> bool:

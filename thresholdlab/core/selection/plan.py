@@ -45,6 +45,11 @@ _REFUSED = {
         [("label", "expected_cost"), ("abstaining", "expected_cost")],
         "An expected cost is for two classes and one probability.",
     ),
+    ("label", "positive"): "With many labels, 1 or yes means that a case has the label.",
+    **dict.fromkeys(
+        [("label", name) for name in ("percent", "element", "model_positive")],
+        "The scores of many labels are cut as they are written, on any scale.",
+    ),
     ("label", "prevalence"): "Each label has a prevalence of its own, so one cannot stand for all. "
     "Weight the rows if they were not sampled evenly.",
     **dict.fromkeys(

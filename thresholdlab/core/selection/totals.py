@@ -21,7 +21,8 @@ from thresholdlab.core.curve.metrics import VOLUME, Counts, Metric
 from thresholdlab.core.curve.parts import Curves, Points, checked_average
 from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.numbers import bound_text, threshold_text
+from thresholdlab.core.numbers import bound_text, number, threshold_text
+from thresholdlab.core.selection.exact import nearest
 from thresholdlab.core.selection.goals import (
     ROUNDING,
     Constraint,
@@ -31,7 +32,7 @@ from thresholdlab.core.selection.goals import (
     describe_all,
 )
 from thresholdlab.core.selection.knapsack import Knapsack, Solution
-from thresholdlab.core.text import listed
+from thresholdlab.core.text import joined, listed, quoted
 
 # Each takes one curve's counts and the sizes of the classes in all.
 _MICRO: dict[str, Callable[[Counts, Counts], tuple[Any, Any]]] = {
@@ -175,9 +176,12 @@ def meant(bound: Constraint, curves: Curves, average: str) -> Constraint:
     """
     if bound.part:
         return replace(bound, part=curves.named(bound.part))
-    is_total = curves.whole is not None or bound.metric.key == "flagged"
-    is_averaged = average == "macro" and not bound.scope and bound.metric.style != "amount"
-    return replace(bound, scope="micro") if is_total and is_averaged else bound
+    if bound.metric.style == "amount":
+        is_summed = bound.scope == "macro"
+    else:
+        is_total = curves.whole is not None or bound.metric.key == "flagged"
+        is_summed = is_total and average == "macro" and not bound.scope
+    return replace(bound, scope="micro") if is_summed else bound
 
 
 def _terms(measure: Metric, average: str, counts: Counts, is_judged: Bools, whole: Counts) -> Terms:
@@ -347,9 +351,7 @@ class _Options:
             )
         has_choice = np.logical_or.reduceat(is_allowed, firsts)
         if stuck := [name for name, has in zip(curves, has_choice, strict=True) if not has]:
-            own = (c.unscoped for c in joint.on_each.constraints if any(map(c.binds, stuck)))
-            wanted = describe_all(own) or "a value for every metric in the goal"
-            raise GoalNotMetError(f"No threshold gives {wanted} for {listed(stuck)}.")
+            raise _out_of_reach(joint, stuck)
         places = np.flatnonzero(is_allowed)
         kept = slice(None) if is_allowed.all() else places
         aim, *bounded = (
@@ -407,11 +409,11 @@ class _Options:
     def _within_bounds(self, gains: Floats) -> Solution:
         found = self._knapsack.solve(gains)
         if found is None or not self._meets_bounds(found.picks):
-            nearest = best_shared(self.joint)
+            shared = best_shared(self.joint)
             raise GoalNotMetError(
                 f"No threshold for each {self.joint.curves.noun} was found that gives "
                 f"{describe_all(self.joint.goal.constraints)}. The nearest single threshold is "
-                f"{threshold_text(nearest.thresholds[0])}."
+                f"{threshold_text(shared.thresholds[0])}."
             )
         return found
 
@@ -434,6 +436,22 @@ class _Options:
             (denominator > 0) - some for denominator in denominators if not denominator.all()
         ]
         return Knapsack(self.owners, np.array(margins))
+
+
+def _out_of_reach(joint: JointGoal, stuck: list[str]) -> GoalNotMetError:
+    """For curves that cannot meet their own bounds, with how near the first one comes."""
+    bounds, first = joint.on_each.constraints, stuck[0]
+    wanted = describe_all(c.unscoped for c in bounds if any(map(c.binds, stuck)))
+    wanted = wanted or "a value for every metric in the goal"
+    own = replace(joint.goal, constraints=tuple(c.unscoped for c in bounds if c.binds(first)))
+    curve, how_near = joint.curves[first], ""
+    if own.constraints and not curve.lacking and (point := nearest(curve, own)):
+        values = (
+            f"{in_prose(c.metric)} {number(point[c.metric.key], c.metric.style)}"
+            for c in own.constraints
+        )
+        how_near = f" The nearest for {quoted(first)} has {joined(values)}."
+    return GoalNotMetError(f"No threshold gives {wanted} for {listed(stuck)}.{how_near}")
 
 
 def _total(terms: Terms, picks: Ints) -> float:

@@ -25,6 +25,8 @@ from thresholdlab.io.split import guess_split
 _OF_TRUTH = names.TRUTH | names.LABEL | names.FILLER | {"has"}
 _LABEL_NAMES = names.LABEL | names.TASK
 _MOST_AFFIX_WORDS, _MOST_TRIED = 3, 30
+_MOST_CLASSES = 10
+"""Whole numbers with more levels than this can be scores, such as points from 0 to 100."""
 
 Affixes = tuple[tuple[str, ...], tuple[str, ...]]
 Family = dict[str, tuple[str, Column]]
@@ -64,7 +66,7 @@ def _score_families(columns: Collection[Column]) -> Iterator[Family]:
     families = _families([column for column in numeric if column.title])
     unnamed = []
     for (before, after), family in families.items():
-        if not any(column.is_fractional for _, column in family.values()):
+        if not any(c.is_fractional or c.levels > _MOST_CLASSES for _, c in family.values()):
             continue
         if names.suggests_score(" ".join(before + after)):
             yield family

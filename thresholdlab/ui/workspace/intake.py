@@ -60,6 +60,8 @@ def _is_correction(file: Source, draft: Source) -> bool:
 def _replace(space: Workspace, file: Source) -> None:
     """A record that was restored is tested on the next data, and is not tuned again unasked."""
     record = space.choice.record
+    if (answers := space.record or record) and file.problem:  # It has settled the same questions.
+        file = as_recorded(answers, file) or file
     space.open(file)
     if record and space.source.content is file.content and not restore(space, record, file):
         space.record = record
