@@ -156,9 +156,9 @@ def one_threshold_downloads(**wide: str) -> None:
 
 
 def charts(record: Record) -> None:
-    say("Point at a chart to save it as PNG or SVG.", "small")
-    places = [*st.columns(2), *st.columns(2)]
-    for place, exhibit in zip(places, exhibits(record, workspace().solver.curves), strict=False):
+    shown = exhibits(record, workspace().solver.curves)
+    say("Point at a chart to save it as PNG or SVG." if shown else "These need labels.", "small")
+    for place, exhibit in zip([*st.columns(2), *st.columns(2)], shown, strict=False):
         with place:
             chart(exhibit.figure, key=exhibit.name, table=exhibit.table)
             if exhibit.name in MEANINGS:

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy.stats import norm
 from sklearn import clone, config_context
@@ -292,3 +293,15 @@ def test_labels_keep_their_names_and_take_costs_by_row():
     assert record.predict(scores)["hate"].tolist() == expected
     assert record.predict(scores[0])["hate"] == expected[0]
     assert tl.apply(record, scores)["hate_decision"].to_pylist() == expected
+
+
+def test_weights_are_kept_from_a_stack_whose_last_model_would_refuse_them():
+    X, y = draw()
+    stack = StackingClassifier([("a", MODEL)], final_estimator=KNeighborsClassifier(), cv=2)
+    assert tl.ThresholdClassifier(stack, cv=2).fit(X, y, 1.0 + y).curve_.is_weighted
+
+
+def test_an_arrow_table_names_the_labels():
+    X, Y = labelled_frame()
+    model = tl.ThresholdClassifier(OneVsRestClassifier(MODEL), cv=2).fit(X, pa.table(Y))
+    assert list(model.curve_) == list(Y)

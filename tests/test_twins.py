@@ -1,5 +1,7 @@
 """What holds for one threshold holds for many, and for a model that may abstain."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -365,10 +367,15 @@ def test_many_labels_refuse_what_they_would_ignore(command, option):
     assert (found.status, f"Leave out {option.split('=')[0]}." in found.err) == (2, True)
 
 
-def test_whole_numbers_serve_as_the_scores_of_many_labels():
+def test_whole_numbers_are_the_scores_of_many_labels_only_when_asked(command, tmp_path):
     rows = wide_form()
     points = rows.assign(**{n: (rows[n] * 10_000).round().astype(int) for n in rows if "_" in n})
-    assert tl.decide(points, n_resamples=0).counts == tl.decide(rows, n_resamples=0).counts
+    expected = tl.decide(rows, n_resamples=0).counts
+    points.to_csv(tmp_path / "points.csv", index=False)
+    found = command("choose", tmp_path / "points.csv", "--multilabel", "--json")
+    assert found.json["counts"] == vars(expected)
+    ranks = rows.filter(like="_score").rank(method="first", ascending=False).astype(int)
+    assert tl.decide(ranks.add_suffix("_rank").join(rows), n_resamples=0).counts == expected
 
 
 def test_one_parts_review_threshold_is_kept():
@@ -416,3 +423,51 @@ def test_a_report_on_segments_charts_only_what_is_known():
     for own, has_chart in (rows, True), (rows.drop(columns="label"), False):
         report = tl.html_report(tl.decide(own, per="market", require="flagged<=5%"), own)
         assert ("<figure>" in report, "<h2>Charts" in report) == (has_chart, has_chart)
+
+
+def test_the_cost_of_segments_with_reviews_is_that_of_their_decisions(command, tmp_path):
+    rows = segments({"x": 400, "y": 400})
+    rows.to_csv(file := tmp_path / "rows.csv", index=False)
+    record = tl.decide(rows, per="market", cost_fn=5, review_cost=0.25)
+    decided = pd.crosstab(rows.label, tl.apply(record, rows).decision)
+    cost = 5 * decided["pass"][1] + decided["flag"][0] + 0.25 * decided["review"].sum()
+    assert record.zones["cost"] == pytest.approx(cost)
+    found = command("choose", file, "--per", "market", "--cost-fn", 5, "--review-cost", 0.25)
+    assert "reviews included" in found.out and "Cost" not in found.out
+
+
+def test_without_labels_a_volume_and_a_stated_split_apply(command, tmp_path):
+    rows = segments({"early": 600, "late": 400}).drop(columns="label")
+    record = tl.decide(rows, require="flagged_count<=500", volume=10_000)
+    assert (rows.score >= record.threshold).sum() == 50
+    with pytest.raises(tl.InputError, match="need labels"):
+        tl.decide(rows, require="flagged<=5%", prevalence=0.01)
+    rows.to_csv(file := tmp_path / "rows.csv", index=False)
+    parts = "--split", "market", "--tune-on", "early", "--report-on", "late"
+    found = command("choose", file, "--require", "flagged<=10%", *parts, "--json")
+    assert found.json["threshold"] == tl.decide(rows[:600], require="flagged<=10%").threshold
+    record.save(tmp_path / "record.json")
+    assert command("check", tmp_path / "record.json", file, *parts, "--json").json["cases"] == 400
+
+
+def test_compare_cuts_the_same_expected_saving_as_choose(command, tmp_path):
+    rows = segments({"a": 900}).assign(amount=np.random.default_rng(0).lognormal(3, 1, 900))
+    rows.to_csv(file := tmp_path / "rows.csv", index=False)
+    options = "--cost-fn", "amount", "--cost-fp", 20, "--expected-cost", "--json"
+    chosen, compared = (command(name, file, *options) for name in ("choose", "compare"))
+    assert "Recalibrated" in compared.err
+    assert f'"threshold": {chosen.json["threshold"]}' in json.dumps(compared.json)
+
+
+@pytest.mark.parametrize("first", [{}, {"toxic": (0.7, None)}])
+def test_the_usual_number_of_resamples_and_any_order_of_thresholds_serve_labels(first):
+    assert tl.decide(wide_form(), n_resamples=1000).resamples == 5
+    record = tl.decide(wide_form(), threshold=0.5, thresholds=first | {"spam": (0.8, 0.4)})
+    assert record.rule.each["spam"].review == 0.4
+
+
+def test_a_rule_decides_bare_scores_as_it_does_rows():
+    rows = segments({"a": 400})
+    record = tl.decide(rows, recalibrate="platt", n_resamples=0)
+    decided = record.rule.decide(rows.score.to_numpy())
+    assert decided.to_pylist() == tl.apply(record, rows).decision.tolist()

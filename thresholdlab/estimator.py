@@ -29,7 +29,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, has_fit_param
 from thresholdlab.core.arrays import Floats, Numbers, as_vector, as_weights
 from thresholdlab.core.classes import split_classes
 from thresholdlab.core.curve.curve import sweep, sweep_rows
-from thresholdlab.core.curve.labels import sweep_labels
+from thresholdlab.core.curve.labels import column_names, sweep_labels
 from thresholdlab.core.curve.metrics import CELLS, MetricName, metric
 from thresholdlab.core.curve.parts import ALL, Curves
 from thresholdlab.core.curve.tally import group_codes
@@ -308,7 +308,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             labels = labels.toarray() if hasattr(labels, "toarray") else labels
             self.classes_, self.pos_label_ = np.arange(labels.shape[1]), None
             self._target_type = labels.dtype
-            self._names = [*map(str, getattr(y, "columns", self.classes_))]
+            self._names = column_names(y) or None
             return labels
         if kind != "binary":
             raise InputError(
@@ -430,11 +430,9 @@ def _keyword(estimator: Any, name: str) -> str | None:
         )
         return name if is_taken and hasattr(estimator, "estimator") else None
     if members := getattr(estimator, "estimators", None):
-        return (
-            name
-            if all(each == "drop" or _keyword(each, name) == name for _, each in members)
-            else None
-        )
+        last = getattr(estimator, "final_estimator", None)
+        fitted = [each for _, each in (*members, ("", last)) if each not in ("drop", None)]
+        return name if all(_keyword(each, name) == name for each in fitted) else None
     # Other wrappers take any keyword too, but refuse it unless metadata routing is on.
     is_search = hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions")
     hands_on = is_search or type(estimator) is RFE

@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     record, table = options.record_and_table_from(args, every_row=True)
     notes: list[str] = []
     decided = apply(record, table.for_writing(), any_scale=args.any_scale, notes=notes)
-    added = decided.columns[-len(record.rule.division.outputs) :]
+    added = decided.columns[-record.rule.added_columns :]
     if missing := sum(column.null_count for column in added):
         what = "Rows" if len(added) == 1 else "Cells"
         notes.append(f"{what} with no score, and so no decision: {missing:,}.")

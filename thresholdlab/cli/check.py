@@ -27,9 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.held_out and args.unlabelled:
-        raise InputError("Without labels one file is checked. Leave out ", Option("held_out"), ".")
     record, rows = options.record_and_table_from(args)
+    if args.held_out and (args.unlabelled or not record.rule.columns.is_labelled):
+        raise InputError("Without labels one file is checked. Leave out ", Option("held_out"), ".")
     result = check(
         record,
         cases_as_recorded(record, rows, args.held_out) if args.held_out else rows,

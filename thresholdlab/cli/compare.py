@@ -17,12 +17,13 @@ from thresholdlab.core.calibration.recalibration import METHODS as RECALIBRATION
 from thresholdlab.core.calibration.reliability import BINNINGS
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.vocabulary import setting
-from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.evaluation.models import compare_models, flips
 from thresholdlab.core.evaluation.periods import UNITS, follow, retuned_thresholds, with_retuning
 from thresholdlab.core.evaluation.subsets import by_segment
 from thresholdlab.core.numbers import read_threshold
 from thresholdlab.core.selection.plan import METHODS, Plan, plan_of
+from thresholdlab.core.text import listed
 from thresholdlab.decision.budgets import dated
 from thresholdlab.decision.calibration import CalibrationStudy, fit_each_method
 from thresholdlab.decision.compare import (
@@ -33,6 +34,7 @@ from thresholdlab.decision.compare import (
     read_models,
     usual_models,
 )
+from thresholdlab.decision.decide import as_needed
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.formats.table import read_table
 from thresholdlab.io.formats.write import table_bytes, write_file
@@ -49,6 +51,8 @@ from thresholdlab.report.subsets import (
     segments_section,
 )
 from thresholdlab.report.text import Section
+
+_BINS = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +71,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--segment", metavar="COL", help="results by group at one shared threshold")
     add("--flips", metavar="FILE", help="write the rows that flip at the second model's best")
     add("--calibration", action="store_true", help="reliability, recalibration and net benefit")
-    add("--bins", metavar="N", type=int, default=10, help="for the reliability table (default 10)")
+    add(
+        "--bins",
+        metavar="N",
+        type=int,
+        default=_BINS,
+        help="for the reliability table (default 10)",
+    )
     add("--binning", choices=BINNINGS, default="auto", help="equal widths or equal numbers")
     add("--harm", metavar="X", type=options.amount, default=0.0, help="of a test, for net benefit")
     add("--recalibrated", metavar="FILE", help="write the rows with recalibrated probabilities")
@@ -91,9 +101,12 @@ def run(args: argparse.Namespace) -> int:
     columns = usual_models(scores)
     if args.model:
         columns = [columns[0], *args.model]
-    lineup = Lineup(read_models(scores, columns, directions), plan)
-    ask_directions(lineup.models, settled=[columns[0], *directions])
-    print_notes([lineup.describe_dropped(scores)])
+    models = read_models(scores, columns, directions)
+    ask_directions(models, settled=[columns[0], *directions])
+    lineup, scores = Lineup(models, plan), as_needed(scores, plan)
+    mended = [name for name, own in lineup.models.items() if own.recalibration]
+    mending = f"An expected cost needs true probabilities. Recalibrated: {listed(mended)}."
+    print_notes([lineup.describe_dropped(scores), mending if mended else ""])
     found = compare_models(lineup.curves, plan, max_fpr=args.max_fpr)
     leader, *others = found.standings
     pairs = [found.duel(leader, other) for other in others]
@@ -175,7 +188,8 @@ def _asked_for(
         yield "segments", segments_section(by_segment(first, groups, at, plan))
     if args.flips:
         yield "flips", _flips(args, lineup)
-    if args.calibration or args.recalibrated or args.recalibration:
+    is_tuned = (args.bins, args.binning, args.harm) != (_BINS, "auto", 0)
+    if args.calibration or args.recalibrated or args.recalibration or is_tuned:
         ask_if_percentages(lineup.scores)
         study = CalibrationStudy(
             lineup.scores, first.probabilities or first, args.bins, args.binning
@@ -205,7 +219,7 @@ def _calibration(args: argparse.Namespace, study: CalibrationStudy, seed: int) -
     except InputError as error:
         if args.recalibrated or study.given is None:
             raise
-        why_not = str(error)
+        why_not = Message(*error.parts)
     section = calibration_section(study, args.harm, args.recalibration, why_not)
     if args.recalibrated:
         _write(args, args.recalibrated, study.rows(args.recalibration))

@@ -30,7 +30,7 @@ from thresholdlab.core.multiclass.priors import (
 )
 from thresholdlab.core.multiclass.scorecard import adds_up, as_probabilities
 from thresholdlab.core.text import listed, quoted
-from thresholdlab.decision.apply import appended
+from thresholdlab.decision.rule import appended
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.formats.arrays import from_texts, to_arrow
 from thresholdlab.io.formats.table import Table

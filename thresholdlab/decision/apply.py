@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from thresholdlab.core.numbers import number
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.decision.record import Record, RecordSource, read_record
 from thresholdlab.io.dataset import DataSet, as_cases, read_held_out
-from thresholdlab.io.formats.table import Table, unique_names
+from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.resolve import stacked
 from thresholdlab.io.join import read_joined
 from thresholdlab.io.scores import Cases, Scores
@@ -72,19 +72,22 @@ def apply(
     if not any_scale:
         rule.require_scale(table)
     notes += table.notes
-    added = rule.decisions(table, notes)
-    rows = appended(table.original(), added)
-    notes += _cautions(record, added, rows.column_names[-len(added) :])
-    return like(source, rows, has_same_rows=table is read, added=len(added))
+    rows = rule.apply(table, notes)
+    notes += _cautions(record, rows)
+    return like(source, rows, has_same_rows=table is read, added=rule.added_columns)
 
 
-def _cautions(record: Record, added: Mapping[str, pa.Array], names: list[str]) -> Iterator[str]:
+def _cautions(record: Record, rows: pa.Table) -> Iterator[str]:
+    rule, names = record.rule, rows.column_names[-record.rule.added_columns :]
+    added = dict(zip(rule.division.outputs, rows.columns[-len(names) :], strict=True))
+    if only := [each for each in rule.columns.only if each.partition("=")[0] in rows.column_names]:
+        yield f"The record is for the rows with {listed(only)}, but every row is decided."
     if renamed := {old: new for old, new in zip(added, names, strict=True) if old != new}:
         yield (
             f"The rows already have {listed(renamed)}, which stays as it was. These decisions are "
             f"in {listed(renamed.values())}."
         )
-    rule, then = record.rule, float(record.matrix["flagged"])
+    then = float(record.matrix["flagged"])
     word = rule.decoding.unanswered if rule.decoding and rule.columns.abstain else "flag"
     size = sum(len(cells) - cells.null_count for cells in added.values())
     now = sum(pc.sum(pc.equal(cells, word)).as_py() or 0 for cells in added.values()) / (size or 1)
@@ -170,14 +173,6 @@ def read_as_recorded(record: Record, source: Any, labels: Any = None, **options:
     kept = {name: value for name, value in record.rule.reading.items() if is_kept.get(name, True)}
     given = {name: value for name, value in options.items() if value is not None}
     return read_joined(source, labels, **kept | given)
-
-
-def appended(rows: pa.Table, added: Mapping[str, Any]) -> pa.Table:
-    """With more columns at the end, under names that the rows do not have yet."""
-    names = unique_names([*rows.column_names, *added])[rows.num_columns :]
-    fields = (pa.field(name, cells.type) for name, cells in zip(names, added.values(), strict=True))
-    schema = pa.schema([*rows.schema, *fields], rows.schema.metadata)
-    return pa.table([*rows.columns, *added.values()], schema=schema)
 
 
 def like(source: Any, decided: pa.Table, *, has_same_rows: bool, added: int = 1) -> Any:

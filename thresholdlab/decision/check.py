@@ -296,7 +296,7 @@ def _without_labels(
     notes: list[str] = []
     rows = read_unlabelled(record, table, time, notes, with_times=is_by_period)
     parts = _parts_of(record)
-    in_all = max if len(record.rule.division.outputs) > 1 else sum  # Labels share their rows.
+    in_all = max if record.rule.added_columns > 1 else sum  # Labels share their rows.
     histories = {}
     if is_by_period and any(own.curve.cases for own in rows.values()):
         every = Timeline.of(np.concatenate([own.times for own in rows.values()]), every).every

@@ -27,6 +27,7 @@ from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import quoted
 from thresholdlab.core.uncertainty.bootstrap import Progress
 from thresholdlab.core.uncertainty.delong import AucComparison, compare_curves
+from thresholdlab.decision.decide import as_needed
 from thresholdlab.io.formats.table import unique_names
 from thresholdlab.io.guess.verify import is_below_chance
 from thresholdlab.io.scores import Scores, align
@@ -63,6 +64,10 @@ class Lineup:
 
     models: dict[str, Scores]
     plan: Plan
+
+    def __post_init__(self) -> None:
+        models = {name: as_needed(model, self.plan) for name, model in self.models.items()}
+        object.__setattr__(self, "models", models)
 
     @property
     def scores(self) -> Scores:
@@ -114,7 +119,8 @@ class Lineup:
 
         first, second = (rows.part_name or rows.name for rows in (in_use, _held_out_rows(in_use)))
         found = self._each(judge, progress)
-        (_, leader), *others = ((n, _held_out_rows(m).curve) for n, m in self.models.items())
+        cut = {n: self.plan.price(_held_out_rows(m).curve) for n, m in self.models.items()}
+        (_, leader), *others = cut.items()
         tests = {name: compare_curves(leader, curve) for name, curve in others}
         return Validation(first, second, found, tests, dict(self._held_out_benefits()))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from operator import itemgetter
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -64,9 +64,11 @@ from thresholdlab.io.roles import NONE
 from thresholdlab.io.rows import RowsNote
 from thresholdlab.io.scores import Cases, Scores
 
-FOLDS = 5
+FOLDS, _MOST_FOLDS = 5, 20
 Given = Mapping[str, Any] | Sequence[Any]
 """Thresholds by name, or all of them in order."""
+
+AnyCases = TypeVar("AnyCases", bound=Cases)
 
 _AMPLE = 20_000
 
@@ -113,7 +115,7 @@ def decide(
     n_resamples : int, optional
         For the estimate on new rows: by default 1,000 for the exact optimum and 200 for the other
         ways of choosing. 0 skips it. `resamples`, as the command calls it, means the same. Labels
-        and segments are cross-validated instead, whatever the number.
+        and segments are cross-validated instead, in so many folds if it is up to 20, or else 5.
     **options
         Fields of `Plan`, such as `optimize`, `require`, `cost_fn` and `per`.
 
@@ -139,7 +141,8 @@ def decide(
         raise InputError("Give a threshold or ", Option("match"), ", not both.")
     plan = plan or (earlier.plan if earlier else None)
     each = thresholds.values() if isinstance(thresholds, Mapping) else ()
-    options["review_from"] = next((own[-1] for own in each if isinstance(own, tuple)), review_from)
+    reviews = [review_from, *(own[1] for own in each if _is_pair(own))]
+    options["review_from"] = next((own for own in reviews if own is not None), None)
     cases = cases_to_decide(scores, plan, options, earlier, abstain=abstain)
     plan = plan_of(plan, options, abstains=cases.roles.abstain)
     if (
@@ -151,9 +154,10 @@ def decide(
     if not cases.curves.first.is_labelled:
         if not (earlier or is_given or needs_no_labels(plan)) or recalibrate:
             raise InputError(_NEEDS_LABELS)
+        refuse_unfit("unlabelled", {} if earlier else vars(plan))
         plan = unlabelled_plan(plan)
-    recalibrate = recalibrate or ("platt" if needs_recalibrating(cases, plan) else None)
-    study = Study.of(recalibrated(cases, plan, recalibrate) if recalibrate else cases, plan)
+    cases = recalibrated(cases, plan, recalibrate) if recalibrate else as_needed(cases, plan)
+    study = Study.of(cases, plan)
     if earlier:
         return matched(earlier, study, match_on)
     if is_given:
@@ -317,7 +321,9 @@ def with_outlook(
     if record.rule.words is UNLABELLED or (record.parts and record.plan.confidence):
         return record
     if record.parts:
-        record = _cross_validated(record, points, n_resamples or FOLDS)
+        # A larger number, such as the usual 1,000, is meant for the bootstrap.
+        folds = n_resamples if n_resamples and n_resamples <= _MOST_FOLDS else FOLDS
+        record = _cross_validated(record, points, folds)
     else:
         record = _resampled(record, study, n_resamples, progress)
     return replace(record, notes=(*record.notes, *_saving_offer(record, study)))
@@ -467,7 +473,7 @@ def _given(study: Study, flag: float | None, review: float | None, each: Given |
 
     def cuts(value: Any) -> Thresholds:
         """A pair is a threshold to flag from and one to review from."""
-        own, outer = value if isinstance(value, tuple) else (value, review)
+        own, outer = value if _is_pair(value) else (value, review)
         if not study.plan.has_zones:
             found_at = curves.first.at(own).threshold  # It refuses what is no threshold.
             return PerThreshold(found_at if own is None else float(own))
@@ -476,6 +482,10 @@ def _given(study: Study, flag: float | None, review: float | None, each: Given |
 
     given = cast(Mapping[str, Any], {} if each is None else each)
     return Placement(cuts(flag), {curves.named(name): cuts(value) for name, value in given.items()})
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, tuple) and len(value) == 2
 
 
 def _abstaining(source: Any) -> Cases:
@@ -497,6 +507,11 @@ def needs_recalibrating(cases: Cases, plan: Plan) -> bool:
         return True
     can_fit = curve.ranking.fewest_subjects >= FEWEST_CASES
     return can_fit and calibration(curve.with_prevalence(plan.prevalence)).is_off
+
+
+def as_needed(cases: AnyCases, plan: Plan) -> AnyCases | Scores:
+    """Recalibrated if the plan needs true probabilities, and these are none."""
+    return recalibrated(cases, plan, "platt") if needs_recalibrating(cases, plan) else cases
 
 
 def recalibrated(cases: Cases, plan: Plan, method: str) -> Scores:

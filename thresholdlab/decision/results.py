@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -213,15 +214,11 @@ class Study:
             for curve in ([whole] if whole else curves.values())
             if curve.positives.size and curve.negatives.size
         ]
-        split = None
-        if points.review and ranked and not curves.noun:
-            cuts = points.by_part[ALL]
-            split = zones(curves.first, cuts.review, cuts.flag, review_cost=plan.review_cost or 0.0)
         return Result(
             **vars(evidence.flag),
             review=evidence.review,
             data=self.data,
-            zones=as_stored(split and split.as_dict()),
+            zones=as_stored(_zones(points, plan) if points.review and ranked else None),
             auc=as_stored(mean_of_defined([curve.auc for curve in ranked])),
             auc_interval=stored_ends(auc_interval(whole) if whole and ranked else UNDEFINED),
             auc_error=curves.first.auc_error,
@@ -303,6 +300,15 @@ def distribution_of(curve: Curve) -> tuple[Quantile, ...]:
 
 def stored_ends(interval: Interval) -> Ends:
     return as_stored(interval.low), as_stored(interval.high)
+
+
+def _zones(points: Points, plan: Plan) -> dict[str, Any]:
+    """One part's zones, or the cost of several parts' together."""
+    found = [
+        zones(points.curves[name], cuts.review, cuts.flag, review_cost=plan.review_cost or 0.0)
+        for name, cuts in points.by_part.items()
+    ]
+    return {"cost": sum(own.cost for own in found)} if points.curves.noun else found[0].as_dict()
 
 
 def _evidence(counts: Counts, found: Mapping[str, Estimate]) -> Evidence:

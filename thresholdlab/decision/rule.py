@@ -18,15 +18,15 @@ from thresholdlab.core.curve.labels import dimensions
 from thresholdlab.core.curve.parts import ALL, Placement, Thresholds
 from thresholdlab.core.curve.vocabulary import Vocabulary, vocabulary_for
 from thresholdlab.core.errors import InputError, Option
-from thresholdlab.core.selection.plan import Plan, refuse_unfit
+from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.cell_formats import CellFormat, format_of_names, sources_of
 from thresholdlab.decision.parts import Division, PartScores
 from thresholdlab.decision.scale import Scale, scale_difference
 from thresholdlab.io.formats.arrays import from_texts, is_number, to_arrow, to_numpy
-from thresholdlab.io.formats.table import Table, read_table
+from thresholdlab.io.formats.table import Table, read_table, unique_names
 from thresholdlab.io.guess.scores import decoding_of
-from thresholdlab.io.label_scores import LabelScores
+from thresholdlab.io.label_scores import LabelScores, refuse_for_labels
 from thresholdlab.io.layouts.cells import read_numbers
 from thresholdlab.io.layouts.decoding import Decoding, find_named
 from thresholdlab.io.probabilities import answered
@@ -34,6 +34,7 @@ from thresholdlab.io.roles import Roles
 from thresholdlab.io.scores import Cases, Scores
 
 DECISIONS = ("pass", "review", "flag")
+_OF_DECODING = {"element", "logits", "percent", "model_positive"}
 
 ScoreType = Literal["float16", "float32", "float64"]
 
@@ -136,18 +137,21 @@ class Rule:
                 "The record says where each label is. Leave out ", Option(min(named)), "."
             )
         if self.division.layout:
-            refuse_unfit("label", {name: roles[name] for name in changed - {"positive", "abstain"}})
+            refuse_for_labels({name: roles[name] for name in changed - {"abstain"}})
         if "abstain" in changed:
             raise InputError(
                 "The record does not abstain. Choose again with ", Option("abstain"), "."
             )
+        if self.columns.abstain and (named := changed & _OF_DECODING):
+            fixed = "The record says how its confidences are written. Leave out "
+            raise InputError(fixed, Option(min(named)), ".")
         if decoding and self.columns.abstain:
             answer = decoding.answer and rule.columns.predicted
             return replace(
                 rule, decoding=replace(decoding, column=str(rule.columns.score), answer=answer)
             )
         is_confidence = bool(decoding and decoding.predicted)
-        if changed & {"element", "logits", "percent", "model_positive"} or (
+        if changed & _OF_DECODING or (
             "predicted" in changed and is_confidence != bool(roles["predicted"])
         ):
             # The layout is read afresh, and the scale is then that of the decoded scores.
@@ -197,7 +201,7 @@ class Rule:
         if not (self.decoding or self.columns.rest) and (decoding.length or 0) > 2:
             difference = f"come {decoding.length} to a cell, but the record is for two classes"
         if difference:
-            where = f" in {quoted(decoding.column)}" * (len(self.division.outputs) == 1)
+            where = f" in {quoted(decoding.column)}" * (self.added_columns == 1)
             raise InputError(
                 f"The scores{where} {difference}. Give them as they were recorded, or choose the "
                 "threshold again. If they really are on the same scale, use ",
@@ -235,6 +239,10 @@ class Rule:
         codes[np.isnan(scores)] = len(DECISIONS)
         return codes
 
+    def decide(self, scores: Floats, part: str | None = None) -> pa.Array:
+        """Each decoded score's decision, after any recalibration. Null where it is missing."""
+        return _decisions(self.codes(self.recalibrated(scores), part))
+
     def reaches(self, scores: Floats, threshold: float) -> Bools:
         """Which of `scores` are at or beyond a threshold."""
         compare = np.less_equal if self.lower_is_positive else np.greater_equal
@@ -244,16 +252,24 @@ class Rule:
     def decisions(self, table: Table, notes: list[str]) -> dict[str, pa.Array]:
         """The columns that `apply` adds. What was decoded goes in `notes`."""
         by_part, outputs, found = self.scores(table, notes), self.division.outputs, {}
-        choices = pa.concat_arrays([from_texts(list(DECISIONS)), pa.nulls(1, pa.string())])
         for column, part in outputs.items():
             codes = np.empty(len(table), np.int8)
             for name in by_part if part is None else [part]:
                 codes[by_part[name].rows] = self.codes(by_part[name].scores, name)
-            found[column] = choices.take(to_arrow(codes))
+            found[column] = _decisions(codes)
             if self.columns.abstain:
                 is_answered = pc.equal(found[column], "flag")
                 found[column] = answered(is_answered, self.decoding_for(table), table)
         return found
+
+    @property
+    def added_columns(self) -> int:
+        """How many `apply` adds."""
+        return len(self.division.outputs)
+
+    def apply(self, table: Table, notes: list[str] | None = None) -> pa.Table:
+        """Every row with its decisions as the last columns. What was decoded goes in `notes`."""
+        return appended(table.original(), self.decisions(table, [] if notes is None else notes))
 
     def predict(self, score: Any, columns: Mapping[str, Any]) -> Any:
         """As `Record.predict`."""
@@ -293,6 +309,19 @@ class Rule:
             )
         score = "the expected saving" if self.saving else score
         return self.words.rule([*self.thresholds], score, lower_is_positive=self.lower_is_positive)
+
+
+def appended(rows: pa.Table, added: Mapping[str, Any]) -> pa.Table:
+    """With more columns at the end, under names that the rows do not have yet."""
+    names = unique_names([*rows.column_names, *added])[rows.num_columns :]
+    fields = (pa.field(name, cells.type) for name, cells in zip(names, added.values(), strict=True))
+    schema = pa.schema([*rows.schema, *fields], rows.schema.metadata)
+    return pa.table([*rows.columns, *added.values()], schema=schema)
+
+
+def _decisions(codes: Ints) -> pa.Array:
+    choices = pa.concat_arrays([from_texts(list(DECISIONS)), pa.nulls(1, pa.string())])
+    return choices.take(to_arrow(codes))
 
 
 def _of_one(scores: Scores) -> dict[str, Any]:

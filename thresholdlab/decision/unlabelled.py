@@ -102,13 +102,15 @@ def _renamed(label: str, found: str, *remedy: str | Option) -> InputError:
 def read_unlabelled(
     record: Record, table: Table, time: str | None, notes: list[str], *, with_times: bool
 ) -> dict[str, Unlabelled]:
-    """By part, every row that the model was not trained on. Weights and counts apply if there."""
+    """By part, the rows to report on or else all that the model was not trained on."""
     rule, table = record.rule, narrowed(table, record.roles)
     roles, pooled = unguessed(recorded_roles(record.roles, table), table)
     optional = "label", "weight", "count"
     absent = [role for role in optional if getattr(roles, role) not in table.columns]
     split = read_split(table, replace(roles, time=time or roles.time).without(*absent))
-    table, roles = split.out_of_sample.alone(), split.roles
+    is_asked = record.roles.report_on and not with_times
+    judged = split.held_out if is_asked and split.held_out else split.out_of_sample
+    table, roles = judged.alone(), split.roles
     notes += [*pooled, *table.notes]
     if with_times and not roles.time:
         raise time_question(split.times) if split.times else no_dates()

@@ -12,7 +12,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from thresholdlab.core.classes import YES, key
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.parts import Curves
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, OneClassError, Option
@@ -24,7 +23,12 @@ from thresholdlab.io.guess.multilabel import guess_layout
 from thresholdlab.io.guess.resolve import Guesser, ManyClassesError
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.join import read_joined
-from thresholdlab.io.label_scores import LabelScores, label_scores_of, read_label_scores
+from thresholdlab.io.label_scores import (
+    LabelScores,
+    label_scores_of,
+    read_label_scores,
+    refuse_for_labels,
+)
 from thresholdlab.io.layouts.decoding import Decoding
 from thresholdlab.io.layouts.labels import TRUE, LabelLayout, label_key
 from thresholdlab.io.probabilities import ClassScores, count_cases, read_class_scores
@@ -120,12 +124,7 @@ class DataSet:
         layout, verifies = self._required_layout(), not (self.layout or self._picked_label)
         table, held_out = self._rows, self._held_out(self.roles)
         if not self.layout:
-            positive = self.roles.positive
-            is_usual = positive is None or key(str(positive)) in {
-                *YES,
-                key(self._picked_label or ""),
-            }
-            refuse_unfit("label", vars(self.roles) | {"positive": not is_usual})
+            refuse_for_labels(vars(self.roles), self._picked_label)
         roles, notes = unguessed(self.roles, table) if self.layout else (self.roles, [])
         found = read_label_scores(table, roles, layout, held_out, verifies=verifies)
         return replace(found, notes=(*notes, *found.notes)) if notes else found

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from thresholdlab.core.classes import NO, YES, key
 from thresholdlab.core.curve.curve import Curve, rows_of
 from thresholdlab.core.curve.parts import Curves
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, Option
+from thresholdlab.core.selection.plan import refuse_unfit
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import names
 from thresholdlab.io.formats.table import Table
@@ -157,7 +159,7 @@ def read_label_scores(
     """The rows to tune on, for all labels. A guess that it `verifies` may raise a question."""
     roles = replace(given, label=None, score=None, multilabel=True)
     if given.label in ("", NONE):
-        roles = roles.without("label").undivided()
+        roles = roles.without("label").divided_if_asked()
     column = read_split(table, roles).roles.split if layout.case else None
     widened, wide = layout.widened(table, column, is_labelled=roles.label != "")
     split = read_split(widened, roles, held_out and layout.widened(held_out, column)[0])
@@ -177,6 +179,13 @@ def read_label_scores(
     if verifies:
         verify_labels(scores.curves, given)
     return scores
+
+
+def refuse_for_labels(roles: Mapping[str, Any], picked: str | None = None) -> None:
+    """Refuse roles that would change nothing. A positive class of yes, or the `picked`, is none."""
+    positive = roles.get("positive")
+    is_usual = positive is None or key(str(positive)) in {*YES, key(picked or "")}
+    refuse_unfit("label", {**roles, "positive": not is_usual})
 
 
 def label_scores_of(curves: Curves) -> LabelScores:

@@ -210,6 +210,10 @@ class Roles:
         """The same roles for all rows together."""
         return replace(self, split="", tune_on=None, report_on=None, tune_until=None)
 
+    def divided_if_asked(self) -> Roles:
+        """For rows with no labels, which have nothing to leak: no split is guessed."""
+        return self if self.split or self.tune_on or self.report_on else replace(self, split="")
+
     def essential(self) -> Roles:
         """The roles for all rows of a new file, which need not have the other columns."""
         extras = (role.key for role in _ROWS if not role.changes_results)

@@ -382,7 +382,7 @@ def read_two_classes(
 ) -> Scores:
     """The rows to tune on. Whatever is guessed is guessed from them alone."""
     split = read_split(
-        table, roles.undivided() if _has_no_labels(roles, table) else roles, held_out
+        table, roles.divided_if_asked() if _has_no_labels(roles, table) else roles, held_out
     )
     part = split.tuning
     guess = Guesser(part.alone(), split.roles, decoding=decoding)

@@ -73,7 +73,7 @@ def reliability_section(study: CalibrationStudy) -> Section:
     if curve.lower_is_positive:
         sentences.append("As lower means positive, the probability is one less the score.")
     if curve.positives.unscored or curve.negatives.unscored:
-        sentences.append("Cases with no score have no probability, and are left out here.")
+        sentences.append("This is of the cases that have a score.")
     if found.certain_and_wrong:
         sentences.append(
             f"Cases given a probability of 0 for their true class: {found.certain_and_wrong:,}. "

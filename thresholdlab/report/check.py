@@ -221,7 +221,7 @@ def _test(result: Check, verdict: Verdict) -> str:
     names = {
         "size": "there are enough rows",
         "missing": "no more scores are missing",
-        "period": f"no {result.every} differs beyond noise",
+        "period": f"no {result.every} shows that a threshold stopped holding",
         "distribution": "the scores' distribution is as recorded",
     }
     return (

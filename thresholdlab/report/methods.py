@@ -39,7 +39,8 @@ def methods(record: Record) -> str:
         plan.volume and f"Counts are given per {number(plan.volume)} cases.",
         plan.has_costs and costs_sentence(record),
         plan.review_cost and f"A review cost {plan.review_cost:g}.",
-        record.review and "Reviewed cases were taken to be decided rightly.",
+        record.review and f"Other cases {sign} {whose} review threshold were reviewed, and taken "
+        "to be decided rightly.",
         _how_chosen(record),
         noun and plan.confidence and not record.by_hand
         and f"The guarantee's risk was divided equally among the {noun}s (Bonferroni).",
@@ -87,9 +88,9 @@ def _division_methods(record: Record) -> list[str]:
         if not record.by_hand:
             sentences.append("No other rows were used to choose.")
     if held_out:
-        other = held_out.data
+        other, kind = held_out.data, "predicted rightly" if columns.abstain else "positive"
         sentences.append(
-            f"Another {size(other)} ({other.part}), {other.positives:,} of them positive, were "
+            f"Another {size(other)} ({other.part}), {other.positives:,} of them {kind}, were "
             + ("counted apart, at the same threshold." if record.by_hand else _UNSEEN)
         )
         sentences += map(constraint_sentence, held_out.constraints)
@@ -160,7 +161,7 @@ def _interval_methods(record: Record) -> Iterator[str]:
 
 def costs_sentence(record: Record) -> str:
     costs = (
-        f"{cell.upper()} {cost if isinstance(cost, str) else f'{cost:g}'}"
+        f"{record.rule.words.cells[cell]} {cost if isinstance(cost, str) else f'{cost:g}'}"
         for cell, cost in record.plan.costs.items()
     )
     return f"The cost of each outcome was: {', '.join(costs)}."

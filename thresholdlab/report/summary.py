@@ -217,12 +217,21 @@ def remarks(record: Record) -> list[str]:
         not (record.parts or rule.words is UNLABELLED)
         and (record.auc_interval[0] is None or is_unknown)
         and "A dash stands where there are too few cases to tell.",
-        record.zones
-        and not record.plan.rule_out
-        and f"The total cost, reviews included, is {shown(record.zones.get('cost'))}.",
+        *_total_cost(record),
         *record.notes,
     ]
     return [text for text in sentences if isinstance(text, str) and text]
+
+
+def _total_cost(record: Record) -> Iterator[str]:
+    """Of two thresholds together. The metric counts only one, as if reviewed cases passed."""
+    if record.zones and not record.plan.rule_out:
+        other, held = record.held_out, ""
+        if other and other.zones:
+            held = (
+                f" (held out: {shown(_rescaled(record, other, 'cost', other.zones.get('cost')))})"
+            )
+        yield f"The total cost, reviews included, is {shown(record.zones.get('cost'))}{held}."
 
 
 def _as_sampled(record: Record) -> Iterator[str]:
@@ -273,7 +282,9 @@ def part_table(record: Record) -> TextTable:
     """A row a label or segment, and then their totals."""
     plan, rule, held_out = record.plan, record.rule, record.held_out
     keys, goal, cells = shown_keys(record), plan.goal.metric, rule.words.cells
-    has_truth = rule.words is not UNLABELLED
+    has_truth, suffix = rule.words is not UNLABELLED, " (flagged)" * bool(record.review)
+    # Two thresholds have no one metric to follow onto other rows.
+    has_expected, held_out = (False, None) if record.review else (bool(record.expected), held_out)
 
     def row(name: str, cut: str, own: Evidence, values: Mapping[str, Number]) -> list[str]:
         review = getattr(own, "review", None)
@@ -291,14 +302,14 @@ def part_table(record: Record) -> TextTable:
         ]
 
     def outlook(expected: Mapping[str, Number], later: Mapping[str, Number]) -> list[str]:
-        values = [expected.get(goal.key)] * bool(record.expected)
+        values = [expected.get(goal.key)] * has_expected
         values += [_rescaled(record, held_out, goal.key, later.get(goal.key))] if held_out else []
         return [shown(each, goal.style) for each in values]
 
     header = [rule.division.noun, "threshold"]
     header += [rule.words.positives, cells["tp"], cells["fp"]] if has_truth else ["cases"]
-    header += ["reviewed"] * bool(record.review) + [metric(key).label for key in keys]
-    header += [f"{goal.label}, new rows"] * bool(record.expected)
+    header += ["reviewed"] * bool(record.review) + [metric(key).label + suffix for key in keys]
+    header += [f"{goal.label}, new rows"] * has_expected
     table = [[*map(capitalised, header + [f"{goal.label}, held out"] * bool(held_out))]]
     for name, part in record.parts.items():
         own = row(name, cuts_text(rule.placement[name]), part, part.metrics)
@@ -312,7 +323,7 @@ def part_table(record: Record) -> TextTable:
 
 def shown_keys(record: Record) -> list[str]:
     """The metrics that stand beside each label or segment."""
-    named = [record.plan.optimize, *(each.metric.key for each in record.plan.goal.constraints)]
+    named = [] if record.review else record.plan.named_keys
     return [key for key in dict.fromkeys([*named, *record.rule.words.rates[:2]]) if key != VOLUME]
 
 

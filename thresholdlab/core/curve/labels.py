@@ -218,4 +218,9 @@ def _table(values: Any, name: str) -> tuple[Numbers, list[str]]:
         raise InputError(
             f"{name} must have a row a case and a column a label, but its shape is {table.shape}."
         )
-    return table, [str(column) for column in getattr(values, "columns", ())]
+    return table, column_names(values)
+
+
+def column_names(values: Any) -> list[str]:
+    """Of a data frame or an Arrow table. An array has none."""
+    return [*map(str, getattr(values, "column_names", getattr(values, "columns", ())))]

@@ -166,7 +166,8 @@ def promise(curves: Collection[Curve], wanted: str, confidence: float) -> str:
 
 
 def confidence_text(confidence: float) -> str:
-    return f"{100 - float(f'{100 * (1 - confidence):.3g}'):.10g}% confidence"
+    """Rounded down, so as never to promise more."""
+    return f"{math.floor(1e6 * confidence + 1e-6) / 1e4:g}% confidence"
 
 
 def _is_even(*tallies: Tally) -> bool:

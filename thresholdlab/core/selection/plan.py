@@ -63,6 +63,10 @@ _REFUSED = {
     ),
     ("abstaining", "prevalence"): "Abstaining has no positive class, and so no prevalence. Weight "
     "the rows if they were not sampled evenly.",
+    **dict.fromkeys(
+        [("unlabelled", "prevalence"), ("unlabelled", "confidence")],
+        "A prevalence and a guarantee both need labels.",
+    ),
 }
 """Every option that a kind of data cannot take. docs/labels.md lists them."""
 
@@ -506,6 +510,7 @@ def unlabelled_plan(plan: Plan) -> Plan:
         review_cost=0.0 if plan.has_zones else None,
         per=plan.per,
         average=plan.average,
+        volume=plan.volume,
         **plan.pricing if plan.expected_cost else {},
     )
 

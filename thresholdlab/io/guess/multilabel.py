@@ -25,8 +25,6 @@ from thresholdlab.io.split import guess_split
 _OF_TRUTH = names.TRUTH | names.LABEL | names.FILLER | {"has"}
 _LABEL_NAMES = names.LABEL | names.TASK
 _MOST_AFFIX_WORDS, _MOST_TRIED = 3, 30
-_MOST_CLASSES = 10
-"""Whole numbers with more levels than this can be scores, such as points from 0 to 100."""
 
 Affixes = tuple[tuple[str, ...], tuple[str, ...]]
 Family = dict[str, tuple[str, Column]]
@@ -57,24 +55,28 @@ def _families(columns: Collection[Column]) -> dict[Affixes, Family]:
     return {affixes: family for affixes, family in found.items() if len(family) > 1}
 
 
-def _score_families(columns: Collection[Column]) -> Iterator[Family]:
-    """Those named as scores first, and then any of probabilities."""
+def _score_families(columns: Collection[Column], roles: Roles) -> list[Family]:
+    """Those named as scores first, and then any of probabilities.
+
+    Whole numbers are as often counts or ranks, so they serve only as a last resort, when asked.
+    """
     fractional = {column.title for column in columns if column.is_fractional}
     numeric = [
         c for c in columns if c.is_numeric and (c.is_fractional or c.title not in fractional)
     ]
     families = _families([column for column in numeric if column.title])
-    unnamed = []
+    named, unnamed, whole = [], [], []
     for (before, after), family in families.items():
-        if not any(c.is_fractional or c.levels > _MOST_CLASSES for _, c in family.values()):
-            continue
-        if names.suggests_score(" ".join(before + after)):
-            yield family
+        is_named = names.suggests_score(" ".join(before + after))
+        if not any(column.is_fractional for _, column in family.values()):
+            whole += [family] if is_named and roles.multilabel else []
+        elif is_named:
+            named.append(family)
         else:
             unnamed.append(
                 {k: v for k, v in family.items() if v[1].is_share and v[1].is_fractional}
             )
-    yield from unnamed
+    return [*named, *filter(None, unnamed)] or whole
 
 
 def _is_yes_or_no(column: Column) -> bool:
@@ -97,7 +99,7 @@ def _pairs(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
     }
     matches = [
         (len(truth.keys() & score.keys()), _OF_TRUTH.issuperset(words), truth, score)
-        for score in (_score_families(columns) if truths else ())
+        for score in (_score_families(columns, roles) if truths else ())
         for words, truth in truths.items()
         if not truth.keys().isdisjoint(score)
     ]
@@ -170,7 +172,7 @@ def _listed(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
             continue
         others = [column for column in columns if column is not truth]
         lists = [listed_labels(cell) for cell in truth.cells]
-        found = _beside_columns(truth, lists, others) or _beside_vectors(
+        found = _beside_columns(truth, lists, others, roles) or _beside_vectors(
             truth, lists, others, roles
         )
         if found and (roles.multilabel or _has_several(found, truth)):
@@ -184,7 +186,7 @@ def _may_hold_lists(column: Column) -> bool:
 
 
 def _beside_columns(
-    truth: Column, lists: list[list[str]], others: list[Column]
+    truth: Column, lists: list[list[str]], others: list[Column], roles: Roles
 ) -> LabelLayout | None:
     said = {label for cell in lists for label in cell}
 
@@ -194,7 +196,7 @@ def _beside_columns(
     def scored(family: Family) -> int:
         return sum(is_scored(label, family) for label in said)
 
-    family = max(_score_families(others), key=scored, default={})
+    family = max(_score_families(others, roles), key=scored, default={})
     if len(family) < 2 or 2 * scored(family) <= len(said):
         return None
     labels, scores = zip(*family.values(), strict=True)
