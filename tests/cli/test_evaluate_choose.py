@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics as sk
 
+import thresholdlab as tl
 from tests.oracles import counts_at
 from tests.paths import DATA, SAVED
 from thresholdlab import read_record, snippets
@@ -155,6 +156,15 @@ def test_standard_input_and_a_light_start():
     out = subprocess.check_output(words, input=(SAVED / "clean.csv").read_bytes()).decode()
     assert "Catches 7 of 10" in out
     assert not {"streamlit", "plotly", "sklearn", "pandas", "scipy.stats"} & set(out.split())
+
+
+def test_apply_starts_without_pandas(tmp_path):
+    tl.decide(SAVED / "clean.csv", n_resamples=0).save(record := tmp_path / "record.json")
+    code = "import sys; from thresholdlab.cli.main import main; main(); print(*sys.modules)"
+    out = subprocess.check_output(
+        [sys.executable, "-c", code, "apply", record, SAVED / "clean.csv"]
+    )
+    assert b"decision" in out and b"pandas" not in out.split()
 
 
 def test_output_survives_a_narrow_encoding(monkeypatch):

@@ -19,6 +19,7 @@ from thresholdlab.core.numbers import number
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.decision.record import Record, RecordSource, read_record
 from thresholdlab.io.dataset import DataSet, as_cases, read_held_out
+from thresholdlab.io.formats.arrays import from_texts
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.resolve import stacked
 from thresholdlab.io.join import read_joined
@@ -90,7 +91,8 @@ def _cautions(record: Record, rows: pa.Table) -> Iterator[str]:
     then = float(record.matrix["flagged"])
     word = rule.decoding.unanswered if rule.decoding and rule.columns.abstain else "flag"
     size = sum(len(cells) - cells.null_count for cells in added.values())
-    now = sum(pc.sum(pc.equal(cells, word)).as_py() or 0 for cells in added.values()) / (size or 1)
+    [cell] = from_texts([word])  # Arrow would import pandas to convert a string.
+    now = sum(pc.sum(pc.equal(cells, cell)).as_py() or 0 for cells in added.values()) / (size or 1)
     now = 1 - now if rule.columns.abstain else now
     # The arcsine makes a share's noise the same at every level.
     shift = abs(math.asin(math.sqrt(now)) - math.asin(math.sqrt(then)))
