@@ -104,7 +104,7 @@ def goal_board(space: Workspace) -> None:
     if space.solver.curves.noun:
         with st.container(horizontal=True, vertical_alignment="center"):
             setting_control(space)
-            placing = space.solver.placing(choice)
+            placing = space.solver.placed_by(choice)
             if not goal_problem(space) or placing in ("hand", "default"):
                 say(EXPORTED[placing], "small")
             elif space.answer.points:

@@ -232,7 +232,7 @@ class Solver:
             self._placed = placement, plan.average, placement.on(self.curves, plan.average)
         return self._placed[2]
 
-    def placing(self, choice: Choice) -> Placing:
+    def placed_by(self, choice: Choice) -> Placing:
         """What has put the thresholds where they stand. A goal with no answer has not."""
         is_sought = choice.setting in ("each", "shared")
         if not (choice.is_untouched or (is_sought and not self.answer(choice.plan).points)):

@@ -93,7 +93,7 @@ class PartsTable:
 
     def _metric_column(self, key: str) -> dict[str, Any]:
         about = metric(key)
-        title = about.label + " (flagged)" * self.plan.has_zones
+        title = self.plan.heading(key)
         column = _column(title, self.points.counts[key], about.style, live=_OWN + key)
         return column | {"key": key, "meaning": about.meaning, "isGoal": key == self.plan.optimize}
 

@@ -81,7 +81,7 @@ def apply(
 def _cautions(record: Record, rows: pa.Table) -> Iterator[str]:
     rule, names = record.rule, rows.column_names[-record.rule.added_columns :]
     added = dict(zip(rule.division.outputs, rows.columns[-len(names) :], strict=True))
-    if only := [each for each in rule.columns.only if each.partition("=")[0] in rows.column_names]:
+    if only := rule.columns.only_among(rows.column_names):
         yield f"The record is for the rows with {listed(only)}, but every row is decided."
     if renamed := {old: new for old, new in zip(added, names, strict=True) if old != new}:
         yield (

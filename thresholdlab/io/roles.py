@@ -201,6 +201,10 @@ class Roles:
         """The columns that have a role."""
         return {column for role in _ROWS if role.is_column and (column := getattr(self, role.key))}
 
+    def only_among(self, columns: Collection[str]) -> tuple[str, ...]:
+        """Those of `only` that are about one of these columns."""
+        return tuple(each for each in self.only if each.partition("=")[0] in columns)
+
     def without(self, *keys: str) -> Roles:
         """The same roles with these columns declined."""
         declined: dict[str, Any] = dict.fromkeys(keys, "")

@@ -106,13 +106,7 @@ def _part_table(result: Check, now: Record) -> TextTable:
         ]
 
     header = map(capitalised, (rule.division.noun, "threshold", rule.words.positives))
-    rows = [
-        [
-            *header,
-            *(f"{each.label}{' (flagged)' * bool(record.review)}, then → now" for each in measures),
-            "",
-        ]
-    ]
+    rows = [[*header, *(f"{record.plan.heading(each.key)}, then → now" for each in measures), ""]]
     for name, part in now.parts.items():
         cells = moves(record.parts[name].metrics if name in record.parts else {}, part.metrics)
         cut, mark = cuts_text(rule.placement[name]), OUTCOMES["failed"] * (name in failed)

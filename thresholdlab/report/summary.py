@@ -282,7 +282,7 @@ def part_table(record: Record) -> TextTable:
     """A row a label or segment, and then their totals."""
     plan, rule, held_out = record.plan, record.rule, record.held_out
     keys, goal, cells = shown_keys(record), plan.goal.metric, rule.words.cells
-    has_truth, suffix = rule.words is not UNLABELLED, " (flagged)" * bool(record.review)
+    has_truth = rule.words is not UNLABELLED
     # Two thresholds have no one metric to follow onto other rows.
     has_expected, held_out = (False, None) if record.review else (bool(record.expected), held_out)
 
@@ -308,7 +308,7 @@ def part_table(record: Record) -> TextTable:
 
     header = [rule.division.noun, "threshold"]
     header += [rule.words.positives, cells["tp"], cells["fp"]] if has_truth else ["cases"]
-    header += ["reviewed"] * bool(record.review) + [metric(key).label + suffix for key in keys]
+    header += ["reviewed"] * bool(record.review) + [*map(plan.heading, keys)]
     header += [f"{goal.label}, new rows"] * has_expected
     table = [[*map(capitalised, header + [f"{goal.label}, held out"] * bool(held_out))]]
     for name, part in record.parts.items():

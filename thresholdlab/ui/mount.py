@@ -206,7 +206,7 @@ def live_board(
 def setting_control(space: Workspace) -> None:
     """A switch among the ways of placing every threshold at once, and back to the visitor's own."""
     choice, is_probability = space.choice, space.solver.curves.are_probabilities
-    now = space.solver.placing(choice)
+    now = space.solver.placed_by(choice)
     names = {"default": "0.5 for all"} if is_probability or now == "default" else {}
     names |= {"shared": "Best shared", "each": "Best for each"}
     names |= {"hand": "Your own"} if choice.by_hand else {}

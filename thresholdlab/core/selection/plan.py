@@ -384,6 +384,10 @@ class Plan:
             + " to expect on new rows" * (self.method == "stable")
         )
 
+    def heading(self, key: str) -> str:
+        """A metric's label in a table of parts, which with two thresholds says whose it is."""
+        return metric(key).label + " (flagged)" * self.has_zones
+
     def total_name(self, key: str | None = None, average: str | None = None) -> str:
         """For people: `macro F1`. Amounts are always summed, and so by default are segments."""
         measure, average = metric(key or self.optimize), average or self.average

@@ -53,7 +53,7 @@ def chosen_rows(table: Table, only: tuple[str, ...]) -> np.ndarray | None:
 
 def narrowed(table: Table, roles: Roles) -> Table:
     """The rows that the roles pick, by those of its columns that the table has."""
-    rows = chosen_rows(table, tuple(e for e in roles.only if e.partition("=")[0] in table.columns))
+    rows = chosen_rows(table, roles.only_among(table.columns))
     return table if rows is None else table.subset(rows)
 
 
