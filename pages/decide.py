@@ -82,7 +82,12 @@ def answer(space: Workspace) -> Record | None:
         results_table(summary.beside(record, in_use, is_met=not unmet(space.points, record.plan)))
         if verdict := summary.verdict(record):
             notice(verdict, "info" if record.winner == "each" else "warning")
-        record_remarks(record, besides=verdict)
+        if (
+            in_use and record.parts
+        ):  # The table has several rules, so say whose small print this is.
+            record_remarks(in_use, lead="What follows is about the thresholds in use.")
+        else:
+            record_remarks(record, besides=verdict)
         offer_guarantee(space)
     return record
 

@@ -63,7 +63,6 @@ def chart_options(curve: Curve) -> tuple[str, ...]:
             lambda chosen: kept.update(scale=chosen),
             key="scale",
             options=scales_for(curve),
-            required=True,
             format_func=str.capitalize,
             help="Logit and quantile axes spread out scores that are piled up. "
             "Only probabilities have a logit.",

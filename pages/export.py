@@ -48,7 +48,7 @@ LANGUAGES = {
 
 
 def export() -> None:
-    left, right = st.columns([3, 2], gap="medium")
+    left, right = st.columns([5, 2], gap="medium")
     with left, st.container(gap="small"):
         with st.container(gap="xsmall"):
             record = record_to_export(workspace())
@@ -95,7 +95,6 @@ def code(record: Record) -> None:
                     lambda dialect: kept.update(dialect=dialect),
                     key="dialect",
                     options=SQL_DIALECTS,
-                    format_func=SQL_DIALECTS.__getitem__,
                     width=260,
                 )
             try:

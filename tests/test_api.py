@@ -155,3 +155,26 @@ def test_a_record_names_its_own_metric_and_stores_no_code(tmp_path, command):
     assert "--threshold" in command("code", path, "command").out
     same_name = (lambda tp, fp, fn, tn: tp - fp), (lambda tp, fp, fn, tn: 5 * tp - fp)
     assert len({tl.decide(*arrays(), each, n_resamples=0).threshold for each in same_name}) == 2
+
+
+def test_a_limit_by_the_day_is_never_taken_for_a_total():
+    y, days = np.tile([0, 1], 1500), np.datetime64("2026-01-01") + np.arange(3000) // 100
+    curve, limit = tl.sweep(y, np.arange(3000) % 100), "flagged_count<=40/day"
+    assert not tl.by_period(curve, days, 80, require=limit).never_met
+    assert tl.by_period(curve, days, 20, require=limit).never_met
+    with pytest.raises(tl.InputError, match="needs each row's date"):
+        tl.by_segment(curve, np.arange(3000) % 3, 80, require=limit)
+
+
+@pytest.mark.parametrize("search", [tl.best, tl.recommend, tl.guarantee])
+def test_one_curve_refuses_a_bound_on_a_part(search):
+    with pytest.raises(tl.InputError, match="There is one threshold here"):
+        search(FILE, require="benign precision>=0.9")
+
+
+def test_arrays_as_other_libraries_give_them():
+    y, scores = np.array([0, 1, 1, 1]), np.array([0.1, 0.6, 0.7, 0.9])
+    assert tl.best(y, scores[:, None]).tp == 3
+    assert tl.sweep([f"LABEL_{each}" for each in y], scores).auc == 1
+    with pytest.raises(tl.InputError, match="The cell"):
+        tl.sweep(y, scores).rows_in("FP", 0.5)

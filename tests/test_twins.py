@@ -10,6 +10,7 @@ import thresholdlab as tl
 from benchmarks.check import part_rates
 from tests.paths import DATA, ROOT
 from thresholdlab.io.formats.write import to_json
+from thresholdlab.report.summary import constraint_sentence
 from thresholdlab.ui.compare import _score_columns
 
 FAULTS = ROOT / "tests" / "faults"
@@ -61,7 +62,7 @@ def test_a_part_that_stops_in_one_month_is_dated():
     for unlabelled in (False, True):
         found = tl.check(record, later, every="month", unlabelled=unlabelled)
         dated = {(v.part, v.period) for v in found.verdicts if v.kind == "period" and v.fails}
-        assert dated == {("b", "2026-12")}
+        assert dated == {("b", "2026-12"), (None, "2026-12")}
 
 
 def test_labels_that_are_the_models_own_cut_are_a_question():
@@ -471,3 +472,89 @@ def test_a_rule_decides_bare_scores_as_it_does_rows():
     record = tl.decide(rows, recalibrate="platt", n_resamples=0)
     decided = record.rule.decide(rows.score.to_numpy())
     assert decided.to_pylist() == tl.apply(record, rows).decision.tolist()
+
+
+def test_a_bad_month_that_no_one_segment_shows_fails_in_total():
+    sizes = {f"m{at}": 600 for at in range(20)}
+    record = tl.decide(segments(sizes), per="market", threshold=0.4, require="recall>=0.7")
+    later = segments(sizes, seed=1)
+    later["date"] = np.datetime64("2026-01-01") + (np.arange(len(later)) * 7 % 365).astype("m8[D]")
+    assert tl.check(record, later, every="month")
+    later.loc[(later.label == 1) & (later.date >= "2026-12-01"), "score"] *= 0.7
+    found = tl.check(record, later, every="month")
+    assert [(v.part, v.period) for v in found.verdicts if v.fails] == [(None, "2026-12")]
+    december = later[(later.label == 1) & (later.date >= "2026-12-01")]
+    assert found.history.flag.periods[-1].point.tp == np.sum(december.score >= 0.4)
+
+
+@pytest.mark.parametrize("is_lower", [False, True])
+def test_without_labels_the_total_counts_a_new_mix_and_new_segments(is_lower):
+    def rows(sizes, seed):
+        found = segments(sizes, seed)
+        return found.assign(score=1 - found.score) if is_lower else found
+
+    scores = tl.read_scores(rows({"a": 3000, "b": 1000}, 0), lower_is_positive=is_lower)
+    cuts = {"a": 0.2, "b": 0.6} if is_lower else {"a": 0.8, "b": 0.4}
+    record = tl.decide(scores, per="market", thresholds=cuts, threshold=0.5)
+    assert tl.check(record, rows({"a": 3000, "b": 1000}, 1), unlabelled=True)
+    for sizes in ({"a": 1000, "b": 3000}, {"renamed": 3000, "b": 1000}):
+        found = tl.check(record, later := rows(sizes, 1), unlabelled=True)
+        [total] = (each for each in found.verdicts if each.fails)
+        flagged = np.mean(tl.apply(record, later).decision == "flag")
+        assert (total.part, total.value, found.cases) == (None, pytest.approx(flagged), 4000)
+
+
+def test_a_bound_on_a_part_with_no_rows_cannot_be_told():
+    sizes = {"a": 900, "b": 900, "c": 900}
+    record = tl.decide(segments(sizes), per="market", require="c recall>=0.8", n_resamples=0)
+    assert tl.check(record, segments(sizes, seed=1).query("market != 'c'")).outcome == "cannot tell"
+    with pytest.raises(tl.InputError, match="takes no bound"):
+        blanks = segments({"a": 900, "b": 900, "": 900})
+        tl.decide(blanks, per="market", require='"(blank or new)" recall>=0.8')
+
+
+def test_a_miss_on_held_out_rows_names_its_part():
+    later = segments({"a": 900, "b": 900}, seed=1)
+    later["score"] = later.score.where(later.market == "b", later.score / 3).clip(upper=1)
+    later.loc[later.market == "b", "score"] **= 0.5
+    scores = tl.read_scores(segments({"a": 900, "b": 900}), held_out=later)
+    record = tl.decide(scores, per="market", require="each recall>=0.8", n_resamples=0)
+    [saved] = tl.read_record(to_json(record.as_dict())).held_out.constraints
+    assert "was missed by 'a', by more than" in constraint_sentence(saved)
+
+
+def test_a_total_without_cross_validation_is_expected_near_its_recorded_value():
+    rows = segments({"a": 4000, "b": 4000})
+    rows.loc[rows.market == "b", "score"] /= 10
+    record = tl.decide(rows, per="market", n_resamples=0)
+    [goal] = (v for v in tl.check(record, rows[::2]).verdicts if v.kind == "goal" and not v.part)
+    assert record.alternatives["shared"].value < record.metrics["f1"] - 0.05 < goal.recorded
+
+
+def test_without_labels_a_budget_is_shared_evenly():
+    rows = segments({"a": 2000, "b": 1000, "c": 1000}).drop(columns="label")
+    for limit in ("flagged_count<=200", "flagged<=5%"):
+        parts = tl.decide(rows, per="market", require=limit).parts.values()
+        assert [own.matrix.flagged for own in parts] == pytest.approx([100, 50, 50], abs=1)
+
+
+def test_a_shared_threshold_that_misses_the_bounds_never_wins():
+    rows = segments({"a": 2000, "b": 2000})
+    rows.loc[rows.market == "b", "score"] /= 10
+    bounds = ["each recall>=0.95", "each fpr<=0.7"]
+    assert tl.decide(rows, per="market", require=bounds).winner == "each"
+
+
+def test_a_guarantee_by_name_says_what_each_part_was_tuned_for():
+    bounds = ["a precision>=0.5", "b recall>=0.5"]
+    record = tl.decide(
+        segments({"a": 3000, "b": 3000}), per="market", require=bounds, confidence=0.9
+    )
+    assert "highest" not in record.provenance
+    assert any("recall for 'a'; specificity for 'b'" in note for note in record.notes)
+
+
+def test_abstaining_takes_a_review_cost_beside_a_bound(command):
+    how = "--abstain", "--cost-fp", 10, "--review-cost", 1, "--require", "review<=20%"
+    found = command("choose", DATA / "digits.csv", *how, "--resamples", 0, "--json")
+    assert found.json["metrics"]["review_rate"] <= 0.2

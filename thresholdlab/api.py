@@ -14,8 +14,8 @@ from thresholdlab.core.calibration import recalibration, reliability
 from thresholdlab.core.curve import segments
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.labels import takes_arrays
-from thresholdlab.core.curve.metrics import MetricName, metric
-from thresholdlab.core.curve.parts import Curves
+from thresholdlab.core.curve.metrics import MetricName, Point
+from thresholdlab.core.curve.parts import Curves, Points
 from thresholdlab.core.curve.segments import Grouping, Partition
 from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.evaluation import models, subsets
@@ -23,6 +23,7 @@ from thresholdlab.core.evaluation.models import Flips, ModelComparison
 from thresholdlab.core.evaluation.periods import (
     History,
     PeriodResults,
+    days_spanned,
     follow,
     retuned_thresholds,
     with_retuning,
@@ -30,12 +31,10 @@ from thresholdlab.core.evaluation.periods import (
 from thresholdlab.core.evaluation.subsets import HeldOut, as_plan, tuned_and_reported
 from thresholdlab.core.selection import (
     exact,
-    guarantee as guarantees,
     sensitivity,
-    stable,
     zones as two_thresholds,
 )
-from thresholdlab.core.selection.goals import Goal, Requirements
+from thresholdlab.core.selection.goals import Requirements
 from thresholdlab.core.selection.parts import choose_each
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import quoted
@@ -128,9 +127,9 @@ def best(
     >>> best(sweep([1, 1, 0], [0.2, 0.6, 0.9]), "f1", require=["recall>=0.9"]).threshold
     0.2
     """
-    if isinstance(curve, Curves):
-        return choose_each(curve, _plan(optimize, require), average=average)
-    return exact.best(_one(curve, average), optimize, require=require)
+    if require or average is not None or isinstance(curve, Curves):
+        return _chosen(curve, optimize=optimize, require=require, average=average)
+    return exact.best(as_curve(curve), optimize)  # On few rows, making a plan would take as long.
 
 
 @takes_arrays
@@ -176,9 +175,7 @@ def recommend(
     >>> best(curve, "f1").threshold, recommend(curve, "f1").threshold
     (9.0, 6.0)
     """
-    if isinstance(curve, Curves):
-        return choose_each(curve, _plan(optimize, require, method="stable"), average=average)
-    return stable.recommend(_one(curve, average), optimize, require=require)
+    return _chosen(curve, optimize=optimize, require=require, average=average, method="stable")
 
 
 @takes_arrays
@@ -203,7 +200,7 @@ def guarantee(
         The least probability, over samples like this one, that all the bounds hold.
     optimize : str, optional
         The metric that chooses among the thresholds that pass. By default the one that catches
-        most wins or, for bounds on recall or NPV alone, the one that flags fewest.
+        most wins or, for bounds on recall or NPV alone, the one with the fewest false alarms.
     average : {"macro", "micro"}, optional
         Given `Curves`, from `sweep_labels` or `sweep_segments`, the result is `Points`, with
         `thresholds` in the curves' order. The goal is then the mean of their metrics, as by default
@@ -226,24 +223,16 @@ def guarantee(
     >>> guarantee(curve, "fpr<=0.01")
     Point(threshold=499, tp=50, fp=1, fn=0, tn=499, precision=0.980, recall=1.000, f1=0.990)
     """
-    if isinstance(curve, Curves):
-        return choose_each(curve, _plan(optimize, require, confidence=confidence), average=average)
-    return guarantees.guarantee(
-        _one(curve, average), require, confidence=confidence, optimize=optimize
+    return _chosen(
+        curve, optimize=optimize, require=require, average=average, confidence=confidence
     )
 
 
-def _plan(optimize: MetricName | None, require: Requirements, **more: Any) -> Plan:
-    bounds = Goal.parse("f1", require).constraints
-    return Plan(
-        optimize=metric(optimize).key if optimize else "", require=tuple(map(str, bounds)), **more
-    )
-
-
-def _one(source: Any, average: str | None) -> Curve:
-    if average is not None:
-        raise InputError(Option("average"), " is for several labels or segments, not one curve.")
-    return as_curve(source)
+def _chosen(source: Any, **goal: Any) -> Point | Points:
+    plan = Plan(**goal)
+    if isinstance(source, Curves):
+        return choose_each(source, plan)
+    return plan.choose(as_curve(source)).flag
 
 
 def compare_curves(
@@ -494,6 +483,9 @@ def by_period(
 
     curve, plan = as_curve(curve), as_plan(optimize, require)
     last = None if tuned_until is None else end_of(str(tuned_until))
-    history = History(curve, as_times(times), plan, every, volume=volume, tuned_until=last)
+    times = as_times(times)
+    if volume is None and (days := days_spanned(times)):
+        plan = plan.over(days)
+    history = History(curve, times, plan, every, volume=volume, tuned_until=last)
     found = follow(history, curve.at(threshold).threshold)
     return with_retuning(found, history, retuned_thresholds(history)) if retune else found

@@ -137,3 +137,13 @@ def test_the_verdict_on_rare_events_says_how_far_off_the_scores_are(command, sav
     out = " ".join(command("compare", saved(rows), "--calibration").out.split())
     assert f"about {rows.label.mean() / rows.score.mean():.1f} times too low" in out
     assert "recalibration lowers the log loss" in out
+
+
+def test_recalibrated_rows_are_of_the_raw_scores_under_an_expected_cost(command, tmp_path):
+    rng = np.random.default_rng(0)
+    y = rng.random(2000) < 0.15
+    rows = {"label": y, "score": expit(rng.normal(size=2000) + 2 * y), "amount": rng.random(2000)}
+    pd.DataFrame(rows).to_csv(tmp_path / "a.csv", index=False)
+    how = "--cost-fn", "50*amount", "--expected-cost", "--recalibrated", tmp_path / "b.csv"
+    assert command("compare", tmp_path / "a.csv", *how).status == 0
+    assert pd.read_csv(tmp_path / "b.csv").probability.mean() == pytest.approx(y.mean(), abs=0.01)

@@ -385,5 +385,6 @@ def test_rows_without_labels_are_checked_by_their_scores(make, options, truth):
     record, later = tl.decide(make(0), n_resamples=0, **options), make(1)
     found = tl.check(record, later.drop(columns=truth))
     assert (found.passed, found.now) == (True, None)
-    assert {each.part for each in found.verdicts} == {*record.thresholds}
+    total = {None} if "per" in options else set()
+    assert {each.part for each in found.verdicts} == {*record.thresholds, *total}
     assert to_json(tl.check(record, later, unlabelled=True).as_dict()) == to_json(found.as_dict())

@@ -1,5 +1,7 @@
 """The visitor's work changes only as they ask or as the page says, and Undo takes back a step."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ import thresholdlab as tl
 from tests.paths import DATA
 from tests.split_rows import cells, split_rows
 from tests.ui.driver import Screen, as_file
+from thresholdlab.ui.workspace.samples import SAMPLES
+from thresholdlab.ui.workspace.state import MOST_STEPS, Workspace
 
 ROWS = split_rows(seed=1).assign(
     market=lambda rows: np.resize(["DE", "FR", "US"], len(rows)),
@@ -284,3 +288,61 @@ def test_a_refused_files_correction_takes_its_place(name):
     screen.upload((name, b"label,score\n1,0.9\n0,0.2\n1,0.8\n0,0.4\n"), use=None)
     assert f"{name}: 4 rows" in screen.text and "What is" not in screen.text
     assert not screen.alerts
+
+
+def test_next_months_file_may_lack_a_label_and_other_scores_say_what_they_replace():
+    screen = labels_by_hand()
+    screen.upload(as_file(COMMENTS.drop(columns=["profanity", "profanity_score"]), "next.csv"))
+    assert thresholds(screen)["insult"] == 0.9
+    screen.upload(as_file(PLAIN, "other.csv"))
+    assert "Undo brings them back" in screen.alerts
+
+
+def test_an_expected_cost_comes_and_goes_with_its_own_scale():
+    screen = at_work(
+        PLAIN.assign(score=PLAIN.score**4, amount=np.arange(len(PLAIN)) % 90), "decide"
+    )
+    screen.select("A threshold for each", "market")
+    screen.click("Costs")
+    screen.type("A miss costs", "amount")
+    before = thresholds(screen)
+    screen.click("Decide by expected cost")
+    assert screen.space.source.recalibration
+    screen.move(40, "DE")
+    screen.click("Decide by expected cost")
+    assert (thresholds(screen), screen.space.choice.by_hand) == (before, None)
+    assert "Undo brings them back" in screen.alerts
+
+
+def test_the_small_print_of_labels_is_about_the_thresholds_in_use():
+    screen = at_work(COMMENTS, "decide")
+    screen.click("Guaranteed")
+    assert "With 95% confidence" in screen.text
+    screen.move(0.01, "toxic")
+    assert "With 95% confidence" not in screen.text and "Nothing is guaranteed" in screen.text
+
+
+def test_labels_have_review_zones_from_costs_and_show_their_load():
+    screen = at_work(COMMENTS, "decide")
+    screen.click("Two thresholds")
+    screen.click("The costs of errors and reviews")
+    shown, record = screen.row("Sent to review")[0], screen.record()
+    assert shown == f"{record.review.matrix.flagged - record.matrix.flagged:,}"
+    assert record.plan.review_cost == 0.1
+
+
+def test_an_open_record_checks_unlabelled_scores_and_says_why_a_file_does_not_fit():
+    record = tl.decide(COMMENTS[::2], n_resamples=0)
+    screen, later = Screen("export"), COMMENTS[1::2]
+    screen.upload(("decision.json", json.dumps(record.as_dict()).encode()))
+    screen.upload(as_file(later.filter(like="_score"), "scores.csv"))
+    assert "Labels are absent" in screen.text and "The check passed" in screen.text
+    screen.upload(as_file(later.drop(columns=["spam", "spam_score"]), "fewer.csv"))
+    assert "no column named 'spam_score'" in screen.alerts
+
+
+def test_undo_has_room_for_any_number_of_changes_of_data():
+    space = Workspace.on(SAMPLES["Breast cancer"])
+    for step in range(MOST_STEPS + 2):
+        space.open(SAMPLES["Breast cancer" if step % 2 else "First names"])
+    assert len(space.past) == MOST_STEPS

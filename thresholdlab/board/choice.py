@@ -148,14 +148,18 @@ class Choice:
         if way is None:
             tried = (own for per, own in reversed(list(self.set_aside)) if per == self.plan.per)
             way = next((own for own in tried if own != "one"), "targets")
-        return self._switched(self.plan.per, way, _BLANK | _FIRST_TRIES[way])
+        # Several parts, whose plan has an average, cannot share a capacity.
+        first = (
+            {"review_cost": 0.1} if self.plan.average and way == "capacity" else _FIRST_TRIES[way]
+        )
+        return self._switched(self.plan.per, way, _BLANK | first)
 
     def divided_by(self, column: str | None) -> Choice:
         """With a threshold for each value of a column, or one for all. The goal comes along."""
-        plan = self.plan.without_zones() if self.way == "capacity" else self.plan
+        plan = self.plan if self.plan.capacity is None else self.plan.without_zones()
         plan = plan.for_one() if self.plan.per else plan
         first = {name: getattr(plan, name) for name in _BLANK}
-        return self._switched(column, "targets" if plan.rule_out else "one", first)
+        return self._switched(column, replace(self, plan=plan).way, first)
 
     def _switched(self, per: str | None, way: Way, first: dict[str, Any]) -> Choice:
         """Take up what was left there, or else `first`. What is here is set aside."""

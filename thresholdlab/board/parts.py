@@ -34,9 +34,9 @@ def table_keys(plan: Plan, words: Vocabulary) -> tuple[str, ...]:
     asked = dict.fromkeys([*(each.metric.key for each in plan.goal.constraints), plan.optimize])
     if plan.has_zones or plan.optimize == VOLUME:
         return words.rates
-    usual = [key for key in words.rates[:2] if key not in asked]
-    bounded = [key for key in asked if key != plan.optimize]
-    return (*usual[: max(0, 3 - len(asked))], *bounded, plan.optimize)
+    usual = [key for key in words.rates[:2] if key not in asked][: max(0, 3 - len(asked))]
+    others = {*usual, *asked} - {plan.optimize}
+    return (*(key for key in dict.fromkeys([*words.rates, *asked]) if key in others), plan.optimize)
 
 
 @dataclass(frozen=True, eq=False)

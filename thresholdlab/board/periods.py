@@ -94,7 +94,8 @@ class _Chart:
     @cached_property
     def bounds(self) -> dict[str, float]:
         key, every = self.measure and self.measure.key, self.history.bounds.items()
-        return {name: each.bound for name, each in every if each.metric.key == key}
+        share = ", pro rata" * bool(self.measure and self.measure.style == "amount")
+        return {name + share: each.bound for name, each in every if each.metric.key == key}
 
     def panel(self, index: int) -> panels.Panel:
         timeline, tuned = self.history.timeline, self.history.tuning_periods

@@ -6,6 +6,7 @@ import argparse
 
 from thresholdlab.cli import options
 from thresholdlab.cli.output import write_output
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.decision.record import read_record
 from thresholdlab.io.formats.write import refuse_data_file
 from thresholdlab.report.code import DIALECTS, LANGUAGES, snippet
@@ -19,6 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.dialect and args.language != "sql":
+        raise InputError("Only SQL has dialects. Leave out ", Option("dialect"), ".")
     refuse_data_file(args.output)
     code = snippet(read_record(args.record), args.language, args.dialect)
     write_output(args, code.rstrip("\n").encode() + b"\n")

@@ -22,10 +22,9 @@ from thresholdlab.core.evaluation.models import compare_models, flips
 from thresholdlab.core.evaluation.periods import UNITS, follow, retuned_thresholds, with_retuning
 from thresholdlab.core.evaluation.subsets import by_segment
 from thresholdlab.core.numbers import read_threshold
-from thresholdlab.core.selection.plan import METHODS, Plan, plan_of
-from thresholdlab.core.text import listed
+from thresholdlab.core.selection.plan import METHODS, Plan, plan_of, refuse_early
 from thresholdlab.decision.budgets import dated
-from thresholdlab.decision.calibration import CalibrationStudy, fit_each_method
+from thresholdlab.decision.calibration import CalibrationStudy, fit_each_method, judged_curve
 from thresholdlab.decision.compare import (
     Lineup,
     ask_directions,
@@ -93,7 +92,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check(args)
-    Plan(**options.plan_options(args))  # refused before a large file is read
+    refuse_early(options.plan_options(args))
     directions = dict(map(read_direction, args.model_direction or ()))
     scores = _read_scores(args, directions)
     plan = dated(plan_of(None, options.plan_options(args), abstains=scores.roles.abstain), scores)
@@ -103,10 +102,9 @@ def run(args: argparse.Namespace) -> int:
         columns = [columns[0], *args.model]
     models = read_models(scores, columns, directions)
     ask_directions(models, settled=[columns[0], *directions])
-    lineup, scores = Lineup(models, plan), as_needed(scores, plan)
-    mended = [name for name, own in lineup.models.items() if own.recalibration]
-    mending = f"An expected cost needs true probabilities. Recalibrated: {listed(mended)}."
-    print_notes([lineup.describe_dropped(scores), mending if mended else ""])
+    lineup = Lineup(models, plan)
+    print_notes(lineup.notes(scores))
+    scores = as_needed(scores, plan)
     found = compare_models(lineup.curves, plan, max_fpr=args.max_fpr)
     leader, *others = found.standings
     pairs = [found.duel(leader, other) for other in others]
@@ -179,21 +177,20 @@ def _asked_for(
         yield "folds", folds_section(lineup.by_fold(args.fold, kept))
     if scores.held_out:
         yield "held_out", held_out_section(lineup.held_out(scores, kept))
+    own = plan.apply(scores.curve)  # The first model keeps the rows that another one lacks.
     if is_by_period:
         history = history_of(scores, plan, args.every)
-        found = follow(history, _threshold(plan.apply(scores.curve), plan, args.threshold))
+        found = follow(history, _threshold(own, plan, args.threshold))
         yield "periods", periods_section(with_retuning(found, history, retuned_thresholds(history)))
     if args.segment:
-        groups, at = lineup.scores.groups(args.segment), _threshold(first, plan, args.threshold)
-        yield "segments", segments_section(by_segment(first, groups, at, plan))
+        groups, at = scores.groups(args.segment), _threshold(own, plan, args.threshold)
+        yield "segments", segments_section(by_segment(own, groups, at, plan))
     if args.flips:
         yield "flips", _flips(args, lineup)
     is_tuned = (args.bins, args.binning, args.harm) != (_BINS, "auto", 0)
     if args.calibration or args.recalibrated or args.recalibration or is_tuned:
-        ask_if_percentages(lineup.scores)
-        study = CalibrationStudy(
-            lineup.scores, first.probabilities or first, args.bins, args.binning
-        )
+        ask_if_percentages(scores.raw)
+        study = CalibrationStudy(scores.raw, judged_curve(scores, plan), args.bins, args.binning)
         yield "calibration", _calibration(args, study, plan.seed)
 
 

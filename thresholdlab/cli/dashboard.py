@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from thresholdlab.cli.inputs import add_data_options, reading_from, roles_from
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import typed_number
 
 _LOOPBACK = ("localhost", "127.0.0.1")
@@ -56,6 +56,10 @@ def run(args: argparse.Namespace) -> int:
     from thresholdlab.ui.paths import APP_ROOT
     from thresholdlab.ui.workspace.current import STORE
 
+    if args.held_out:
+        raise InputError(
+            "Upload a second cohort in the sidebar. Leave out ", Option("held_out"), "."
+        )
     options = streamlit_options(args)
     STORE.minutes, STORE.gigabytes = args.keep, args.memory
     if args.file:

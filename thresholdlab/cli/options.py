@@ -13,7 +13,7 @@ from thresholdlab.core.calibration.recalibration import METHODS as RECALIBRATION
 from thresholdlab.core.curve.parts import AVERAGES
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import read_capacity, read_number, read_threshold
-from thresholdlab.core.selection.plan import METHODS, Plan
+from thresholdlab.core.selection.plan import METHODS, Plan, refuse_early
 from thresholdlab.decision.apply import read_as_recorded
 from thresholdlab.decision.decide import cases_to_decide, decide
 from thresholdlab.decision.record import Record, read_record, refuse_namesake
@@ -147,8 +147,7 @@ def inputs_of(args: argparse.Namespace) -> list[str]:
 
 
 def scores_from(args: argparse.Namespace) -> Cases:
-    """Check the plan before reading what may be a large file."""
-    Plan(**(options := plan_options(args)))
+    refuse_early(options := plan_options(args))
     earlier = read_record(path) if (path := getattr(args, "match", None)) else None
     if getattr(args, "match_on", None) and not earlier:
         raise InputError(Option("match_on"), " needs a record to ", Option("match"), ".")

@@ -50,7 +50,7 @@ def positive_index(
 def _default_positive(classes: Sequence[Any], sizes: Sequence[float]) -> int:
     if list(classes) in ([0, 1], [1, 0]):
         return list(classes).index(1)
-    names = [_spelt_plainly(label) for label in classes]
+    names = [key(str(label)) for label in classes]
     # Beside a 2, a 1 is only the first of two codes.
     is_coded = "2" in names
 
@@ -65,11 +65,6 @@ def _default_positive(classes: Sequence[Any], sizes: Sequence[float]) -> int:
         return is_yes, not is_no, -sizes[index], not _USUAL.fullmatch(name), name
 
     return max(range(len(names)), key=rank)
-
-
-def _spelt_plainly(label: Any) -> str:
-    text = str(label).strip().casefold().replace("−", "-")
-    return re.sub(r"^\+?(-?\d+)(\.0*)?$", r"\1", text)
 
 
 def split_classes(

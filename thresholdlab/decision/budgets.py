@@ -9,23 +9,16 @@ import numpy as np
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.metrics import Counts, Metric, metric
 from thresholdlab.core.curve.parts import Points
-from thresholdlab.core.evaluation.periods import MOST_PERIODS, History
+from thresholdlab.core.evaluation.periods import MOST_PERIODS, History, days_spanned
 from thresholdlab.core.numbers import Rate, number, threshold_text
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import capitalised, counted
 from thresholdlab.io.scores import Cases
 
 
-def days_of(cases: Cases) -> int | None:
-    """From the first date to the last, if there are any."""
-    days = np.array([] if cases.times is None else cases.times, "datetime64[D]")
-    days = days[~np.isnat(days)]
-    return int(np.ptp(days).astype(int)) + 1 if len(days) else None
-
-
 def dated(plan: Plan, cases: Cases) -> Plan:
     """The plan with its limits by the day or week set for the time that these rows span."""
-    if plan.rates and (days := days_of(cases)):
+    if plan.rates and (days := days_spanned(cases.times)):
         plan = plan.over(days)
     for rate in plan.rates:
         rate.periods  # noqa: B018  It refuses a limit whose days are unknown.
@@ -42,7 +35,7 @@ def budget_notes(points: Points, plan: Plan, cases: Cases) -> Iterator[str]:
         hint = f" For a limit by the day, write {plain[0]}/day." * bool(cases.roles.time)
         size = counted(sum(cases.class_sizes), "case")
         yield f"The limit of {plain[0]} is for all {size} here together.{hint}"
-    if not (plan.rates and days_of(cases)):
+    if not (plan.rates and days_spanned(cases.times)):
         return
     for bound in limits:
         if bound.rate:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from thresholdlab.core.calibration.recalibration import METHODS, Recalibration, recalibrate
 from thresholdlab.core.calibration.reliability import Calibration, calibration, net_benefit
 from thresholdlab.core.curve.curve import Curve
+from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.uncertainty.bootstrap import Progress
 from thresholdlab.decision.compare import with_column
 from thresholdlab.io.scores import Scores
@@ -90,6 +91,11 @@ class CalibrationStudy:
 
     def _judge(self, curve: Curve) -> Calibration:
         return calibration(curve, bins=self.bins, binning=self.binning)
+
+
+def judged_curve(scores: Scores, plan: Plan) -> Curve:
+    """Of the scores as they came, whatever the plan then makes of them."""
+    return replace(plan, expected_cost=False).apply(scores.raw.curve)
 
 
 def fit_each_method(

@@ -14,7 +14,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thresholdlab.core.classes import key
-from thresholdlab.io.formats.arrays import NO_NUMBER, PLAIN, is_number, is_text, matches, to_numpy
+from thresholdlab.io.formats.arrays import (
+    NO_NUMBER,
+    PLAIN,
+    TYPE_NAMES,
+    is_number,
+    is_text,
+    matches,
+    to_numpy,
+)
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.layouts.cells import read_numbers
 from thresholdlab.io.layouts.decoding import Decoding
@@ -117,7 +125,7 @@ def _list_form(table: Table, name: str, decoding: Decoding) -> Form:
     if not is_text(cells.type):
         return "other" if pa.types.is_map(cells.type) else "plain"
     texts = [text for text in cells.to_pylist() if text]
-    if decoding.fields == ("key", "value"):
+    if decoding.fields == ("key", "value") or re.search(TYPE_NAMES, " ".join(texts)):
         return "other"
     try:
         msgspec.json.decode(f"[{','.join(texts)}]", type=list[list[Any] | None])

@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from thresholdlab.decision.unlabelled import (
     score_verdicts,
 )
 from thresholdlab.decision.verdicts import (
+    SHARE_OF_A_TOTAL,
     Outcome,
     Verdict,
     class_sizes,
@@ -69,15 +70,15 @@ class Check(Displayed):
     every: str | None = None
     """The kind of period, if the check was by period."""
     undated: int = 0
-    histories: dict[str, PerThreshold[PeriodResults]] = field(default_factory=dict)
-    """With labels: each part's results by period, at each of its thresholds."""
+    histories: dict[str | None, PerThreshold[PeriodResults]] = field(default_factory=dict)
+    """With labels: the results by period at each threshold, by part and under None for all rows."""
     periods: tuple[PeriodShifts, ...] = ()
     """Without labels: each period's verdicts."""
 
     @property
     def history(self) -> PerThreshold[PeriodResults] | None:
-        """`histories`, for a rule with one part."""
-        return None if self.record.parts else self.histories.get(ALL)
+        """`histories`, for all the rows together. Many labels have none."""
+        return self.histories.get(None)
 
     @property
     def outcome(self) -> Outcome:
@@ -172,8 +173,8 @@ def check(
     is_by_period = bool(every) or time not in (None, NONE)
     if not isinstance(source, Cases | Curve | Curves):
         source = stacked(read_as_recorded(record, source), record.rule.columns)
-    elif unlabelled:
-        source = as_cases(source).table
+    elif unlabelled := unlabelled or not as_cases(source).curves.first.is_labelled:
+        source = getattr(source, "source", as_cases(source).table)
     if isinstance(source, Table) and (unlabelled or not has_labels(record.rule, source)):
         if strict:
             raise InputError(
@@ -243,41 +244,77 @@ def _told(verdicts: list[Verdict]) -> tuple[Verdict, ...]:
     )
 
 
-def _parts_of(record: Record) -> dict[str, Record]:
-    return {name: record.part(name) for name in record.rule.each} or {ALL: record}
+class _Tested(NamedTuple):
+    record: Record
+    """Of one part."""
+    among: float
+    """Its risk of a false alarm is one in so many of the check's."""
+
+
+def _tested(record: Record) -> dict[str | None, _Tested]:
+    """Each part and, under None, all the rows together where each has one decision."""
+    if not record.parts:
+        return {None: _Tested(record, 1)}
+    found: dict[str | None, _Tested] = {}
+    if has_total := record.rule.division.splits_rows:
+        found[None] = _Tested(_in_total(record), 1 / SHARE_OF_A_TOTAL)
+    among = len(record.rule.each) / (1 - SHARE_OF_A_TOTAL * has_total)
+    return found | {name: _Tested(record.part(name), among) for name in record.rule.each}
+
+
+def _in_total(record: Record) -> Record:
+    """The parts as one, whose score is the decision's place in `DECISIONS`."""
+    plan, rule = record.plan, record.rule.part(None)
+    totals = tuple(str(bound.unscoped) for bound in plan.bounds if bound.scope == "micro")
+
+    def summed(evidence: Any) -> Any:
+        return evidence if plan.average == "micro" else replace(evidence, metrics={}, intervals={})
+
+    return replace(
+        summed(record),
+        rule=replace(rule, thresholds=PerThreshold(2.0, 1.0 if record.review else None)),
+        plan=replace(plan.for_one(), require=totals, confidence=None),
+        review=record.review and summed(record.review),
+        parts={},
+    )
 
 
 def _by_period(found: Check, cases: Cases, every: str | None) -> Check:
     record, rows = found.record, cases.out_of_sample
-    curves, times, parts = Study.under(record, rows).curves, rows.dated(), _parts_of(record)
+    study, times, tested = Study.under(record, rows), rows.dated(), _tested(record)
+    curves = study.curves
 
-    def followed(name: str, action: Action) -> PeriodResults:
-        own = parts[name]
+    def followed(name: str | None, action: Action) -> PeriodResults:
+        own, among = tested[name]
         bounds = tuple(str(wanted) for each, wanted in own.plan.targets if each == action)
         # Two thresholds have no one metric to optimise, so each is held to its own kind of error.
         aim = _ERRORS[action] if own.review else own.plan.optimize
+        is_total = name is None and record.parts
         # The curves are under the plan's assumptions already.
         history = History(
-            curves.with_rows(name),
+            study.at(record.rule.placement).decided()
+            if is_total
+            else curves.with_rows(name or ALL),
             times,
             Plan(optimize=aim, require=bounds),
             every,
             volume=own.matrix.total,
             tuned_until=cases.last_tuned,
         )
-        return follow(history, own.rule.thresholds[action], among=len(parts))
+        results = follow(history, own.rule.thresholds[action], among=among)
+        return replace(results, threshold=math.nan) if is_total else results
 
     actions: PerThreshold[Action] = PerThreshold("flag", "review" if record.review else None)
     histories = {
         name: actions.map(partial(followed, name))
-        for name in parts
-        if curves[name].cases and parts[name].data.cases
+        for name, own in tested.items()
+        if name is None or (curves[name].cases and own.record.data.cases)
     }
     verdicts = [
         Verdict(
             kind="period",
             subject=action,
-            part=name if record.parts else None,
+            part=name,
             outcome="failed" if each.stopped else "passed",
             value=each.stopped.after if each.stopped else math.nan,
             recorded=each.stopped.before if each.stopped else None,
@@ -295,32 +332,33 @@ def _without_labels(
 ) -> Check:
     notes: list[str] = []
     rows = read_unlabelled(record, table, time, notes, with_times=is_by_period)
-    parts = _parts_of(record)
-    in_all = max if record.rule.added_columns > 1 else sum  # Labels share their rows.
+    tested = _tested(record)
+    # A segment is never more than all the rows, and labels share theirs unless in long form.
+    in_all = sum if record.rule.division.column and None not in tested else max
     histories = {}
     if is_by_period and any(own.curve.cases for own in rows.values()):
         every = Timeline.of(np.concatenate([own.times for own in rows.values()]), every).every
         histories = {
             name: History(rows[name].curve, rows[name].times, Plan(), every)
-            for name in parts
+            for name in tested
             if rows[name].curve.cases
         }
     verdicts: list[Verdict] = []
     by_period: dict[str, list[PeriodShifts]] = defaultdict(list)
-    for name, own in parts.items():
-        of_part = partial(replace, part=name if record.parts else None)
-        verdicts += map(of_part, score_verdicts(own, rows[name], len(parts), _lacked(record, name)))
+    for name, (own, among) in tested.items():
+        of_part = partial(replace, part=name)
+        verdicts += map(of_part, score_verdicts(own, rows[name], among, _lacked(record, name)))
         if name in histories:
-            periods, verdict = period_shifts(own, histories[name], len(parts))
+            periods, verdict = period_shifts(own, histories[name], among)
             verdicts.append(of_part(verdict))
             for each in periods:
                 by_period[each.name].append(replace(each, verdicts=(*map(of_part, each.verdicts),)))
     untested = {each.part: None for each in verdicts if each.part and each.outcome == "cannot tell"}
     return Check(
-        verdicts=tuple(verdicts) if len(untested) == len(parts) else _told(verdicts),
+        verdicts=tuple(verdicts) if len(untested) == len(record.rule.each) else _told(verdicts),
         record=record,
         name=table.name,
-        cases=in_all(rows[name].curve.cases for name in parts),
+        cases=in_all(rows[name].curve.cases for name in tested),
         notes=tuple(notes),
         untested=tuple(untested),
         every=every if histories else None,
@@ -336,9 +374,9 @@ def _without_labels(
     )
 
 
-def _lacked(record: Record, name: str) -> int:
+def _lacked(record: Record, name: str | None) -> int:
     """How many of a part's recorded cases had no score. Segments get their share of all such."""
-    data, own = record.data, record.parts.get(name)
+    data, own = record.data, record.parts.get(name or "")
     if own and record.rule.division.layout:
         return own.unscored
     size = own.positives + own.negatives if own else data.cases

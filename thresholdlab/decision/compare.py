@@ -24,7 +24,7 @@ from thresholdlab.core.evaluation.subsets import (
     tuned_and_reported,
 )
 from thresholdlab.core.selection.plan import Plan
-from thresholdlab.core.text import quoted
+from thresholdlab.core.text import listed, quoted
 from thresholdlab.core.uncertainty.bootstrap import Progress
 from thresholdlab.core.uncertainty.delong import AucComparison, compare_curves
 from thresholdlab.decision.decide import as_needed
@@ -78,11 +78,15 @@ class Lineup:
     def curves(self) -> dict[str, Curve]:
         return {name: self.plan.apply(model.curve) for name, model in self.models.items()}
 
-    def describe_dropped(self, scores: Scores) -> str:
-        """The sentence about the rows of `scores` that were left out, or nothing."""
-        dropped = len(scores) - len(self.scores)
-        sentence = f"Rows left out because not every model scores them: {dropped:,}."
-        return sentence if dropped > 0 else ""
+    def notes(self, scores: Scores) -> Iterator[str]:
+        """What was done to compare them: to the rows of `scores`, and to the models."""
+        if (dropped := len(scores) - len(self.scores)) > 0:
+            yield f"Rows left out because not every model scores them: {dropped:,}."
+        fits = {name: model.recalibration for name, model in self.models.items()}
+        if fitted := [
+            name for name, fit in fits.items() if fit not in (None, scores.recalibration)
+        ]:
+            yield f"An expected cost needs true probabilities. Recalibrated: {listed(fitted)}."
 
     def by_fold(
         self, column: str, kept: Mapping[str, float], progress: Progress | None = None

@@ -286,7 +286,8 @@ def matched(earlier: Record, study: Study, on: str = "flagged") -> Record:
 
 def _changes(earlier: Record, record: Record, kept: Points) -> Iterator[str]:
     words = record.rule.words
-    keys = dict.fromkeys(["flagged", *words.rates] if words is earlier.rule.words else ["flagged"])
+    rates = words.rates if words is earlier.rule.words else ()
+    keys = dict.fromkeys(rates if record.rule.columns.abstain else ["flagged", *rates])
     moves = [
         f"{'the share flagged' if key == 'flagged' else in_prose(metric(key))} goes from "
         + " to ".join(number(float(own.matrix[key]), "percent") for own in (earlier, record))
@@ -302,7 +303,7 @@ def _changes(earlier: Record, record: Record, kept: Points) -> Iterator[str]:
             if earlier.is_plural
             else f"threshold, {threshold_text(earlier.threshold)},"
         )
-        yield f"Its own {old} would flag {share} of these rows."
+        yield f"Its own {old} would {words.flag} {share} of these rows."
 
 
 def with_outlook(

@@ -82,6 +82,11 @@ class Division:
         return None if self.layout else self.column
 
     @property
+    def splits_rows(self) -> bool:
+        """Whether each case is in one part, so that the parts' counts add up to the cases'."""
+        return self.layout is None
+
+    @property
     def outputs(self) -> dict[str, str | None]:
         """The columns that deciding adds, each with the part that it is for if it is for one."""
         if self.layout and not self.column:

@@ -191,6 +191,8 @@ class ConstraintResult:
     held: bool
     fails: bool
     """Whether it was missed by more than sampling noise."""
+    missed_by: tuple[str, ...] = ()
+    """For a constraint on each part: those that missed it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -361,6 +363,11 @@ class Record(Result, Displayed):
         return use + self.rule.words.sentence(self.matrix, *classes) + in_all * bool(self.parts)
 
     @property
+    def is_summed(self) -> bool:
+        """Whether its metrics are simply those of all the cases, and so no average."""
+        return self.rule.division.splits_rows and self.plan.average != "macro"
+
+    @property
     def is_plural(self) -> bool:
         """Whether it has more than one threshold."""
         return bool(self.parts or self.review)
@@ -378,6 +385,7 @@ class Record(Result, Displayed):
         if self.out_of_reach:
             how = f"The goal was the {goal}. It was out of reach{where}, so this stands in for it."
         elif (origin or self).by_hand:
+            goal = replace(self.plan, confidence=None).describe()
             how = f"{this_was} " + BASES[(origin or self).basis].format(where=where, goal=goal)
         else:
             how = f"Chosen{where} as the {goal}." if origin else f"The {goal}."

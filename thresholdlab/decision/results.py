@@ -30,6 +30,7 @@ from thresholdlab.core.curve.parts import (
 )
 from thresholdlab.core.curve.vocabulary import Vocabulary
 from thresholdlab.core.errors import InputError, Message, Option
+from thresholdlab.core.evaluation.periods import days_spanned
 from thresholdlab.core.evaluation.rules import rivals
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.exact import gain_over_default
@@ -49,7 +50,7 @@ from thresholdlab.core.uncertainty.intervals import (
     probability_of_holding,
 )
 from thresholdlab.core.uncertainty.totals import total_estimates
-from thresholdlab.decision.budgets import budget_notes, dated, days_of
+from thresholdlab.decision.budgets import budget_notes, dated
 from thresholdlab.decision.parts import Division
 from thresholdlab.decision.record import (
     Alternative,
@@ -113,7 +114,7 @@ class Study:
 
     def retest(self, record: Record, *, is_own_data: bool = False) -> Retest:
         """A record's thresholds on these rows, ready to be tested."""
-        days = days_of(self.cases) if record.plan.rates else None
+        days = days_spanned(self.cases.times) if record.plan.rates else None
         return Retest(record, self.at(record.rule.placement), is_own_data, days=days)
 
     @cached_property
@@ -201,6 +202,7 @@ class Study:
             "f1",
             *["npv"] * bool(plan.prevalence or plan.has_zones),
             *["specificity"] * plan.has_zones,
+            "flagged",
         )
         keys = (
             [*plan.named_keys, *usual]
@@ -350,7 +352,8 @@ def _fared(verdicts: list[Verdict]) -> Iterator[ConstraintResult]:
             constraint=text,
             metric=own[0].subject,
             value=(min if re.search(r">[^<>]+$", text) else max)(values, default=None),
-            held=all(each.is_met for each in own),
+            held=bool(values) and all(each.is_met for each in own),
+            missed_by=tuple(each.part for each in own if each.part and not each.is_met),
             fails=any(each.fails for each in own),
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import pyarrow as pa
@@ -165,18 +165,15 @@ class Rule:
 
     def decoding_for(self, table: Table) -> Decoding:
         """How this table's rows give scores."""
-        decoding = self.decoding
-        if decoding is None:
-            return self._implied_decoding(table)
+        decoding = self.decoding or self._implied_decoding(table)
 
         def in_table(name: str | None) -> str | None:
             source = self.sources.get(name or "")
             is_renamed = source and name not in table.columns and len(source.path) == 1
             return str(source.path[0]) if source and is_renamed else name
 
-        return replace(
-            decoding, predicted=in_table(decoding.predicted), answer=in_table(decoding.answer)
-        )
+        named = {key: in_table(getattr(decoding, key)) for key in ("column", "predicted", "answer")}
+        return replace(decoding, **cast(dict[str, Any], named))
 
     def _implied_decoding(self, table: Table) -> Decoding:
         if not self.is_decoded:
@@ -371,7 +368,7 @@ def reading_of(table: Table) -> dict[str, str]:
 
 def _as_written(decoding: Decoding) -> Decoding:
     """Without the steps that would hide a change of unit."""
-    return replace(decoding, predicted=None, percent=False, lowest=None, highest=None)
+    return replace(decoding, predicted=None, is_log=False, percent=False, lowest=None, highest=None)
 
 
 def _fit_float32(numbers: Floats) -> bool:

@@ -315,6 +315,18 @@ class PartV3(PartV2, omit_defaults=True):
     distribution: tuple[QuantileV1, ...] = ()
 
 
+class ConstraintResultV3(ConstraintResultV2, omit_defaults=True):
+    missed_by: tuple[str, ...] = ()
+
+
+class HeldOutV3(HeldOutV2):
+    constraints: tuple[ConstraintResultV3, ...]
+
+
+class DecodingV3(DecodingV2, omit_defaults=True):
+    is_log: bool = False
+
+
 class PlanV3(PlanV2, kw_only=True, omit_defaults=True):
     capacity: float | str | None  # type: ignore[assignment]
     expected_cost: bool = False
@@ -336,6 +348,8 @@ class RecordV3(CommonV2, kw_only=True):
     version: Literal[3]  # type: ignore[assignment]
     plan: PlanV3
     origin: OriginV3 | None
+    held_out: HeldOutV3 | None
+    decoding: DecodingV3 | None
     basis: str = ""
 
     columns: ColumnsV3

@@ -101,8 +101,11 @@ def _renamed(label: str, found: str, *remedy: str | Option) -> InputError:
 
 def read_unlabelled(
     record: Record, table: Table, time: str | None, notes: list[str], *, with_times: bool
-) -> dict[str, Unlabelled]:
-    """By part, the rows to report on or else all that the model was not trained on."""
+) -> dict[str | None, Unlabelled]:
+    """The rows to report on, or else all that the model was not trained on.
+
+    They are by part, and under None all together. Those of segments then score their decisions.
+    """
     rule, table = record.rule, narrowed(table, record.roles)
     roles, pooled = unguessed(recorded_roles(record.roles, table), table)
     optional = "label", "weight", "count"
@@ -135,7 +138,7 @@ def read_unlabelled(
         weights = np.insert(weights, left_out.rows - np.arange(len(left_out)), 0)
     times = read_times(table, str(roles.time), roles.day_first) if with_times else None
 
-    def part(rows: Ints | slice, scores: Floats) -> Unlabelled:
+    def part(rows: Ints | slice, scores: Floats, *, is_lower: bool = False) -> Unlabelled:
         is_known = ~np.isnan(scores) | are_misses
 
         def own(column: Any) -> Any:
@@ -147,16 +150,27 @@ def read_unlabelled(
             own(weights),
             own(counts),
             groups=own(subjects),
-            lower_is_positive=rule.lower_is_positive,
+            lower_is_positive=is_lower,
             has_misses=are_misses,
         )
         unscored = np.isnan(scores) * (1 if counts is None else counts[rows])
         return Unlabelled(curve=curve, times=own(times), unscored=int(unscored.sum()))
 
-    return {name: part(*own) for name, own in by_part.items()}
+    found: dict[str | None, Unlabelled] = {
+        name if record.parts else None: part(*own, is_lower=rule.lower_is_positive)
+        for name, own in by_part.items()
+    }
+    if record.parts and rule.division.splits_rows:
+        decided = np.empty(len(table))
+        for name, (rows, scores) in by_part.items():
+            decided[rows] = np.where(np.isnan(scores), np.nan, rule.codes(scores, name))
+        found[None] = part(slice(None), decided)
+    return found
 
 
-def score_verdicts(record: Record, rows: Unlabelled, among: int, lacked: int) -> Iterator[Verdict]:
+def score_verdicts(
+    record: Record, rows: Unlabelled, among: float, lacked: int
+) -> Iterator[Verdict]:
     """For a record of one part, `among` so many, that had `lacked` scores missing."""
     curve = rows.curve
     yield from _shifts(record, curve, _RISK / among)
@@ -168,7 +182,7 @@ def score_verdicts(record: Record, rows: Unlabelled, among: int, lacked: int) ->
 
 
 def period_shifts(
-    record: Record, history: History, among: int
+    record: Record, history: History, among: float
 ) -> tuple[list[PeriodShifts], Verdict]:
     """Each period's verdicts, and one on them all."""
     periods = [
@@ -193,7 +207,7 @@ def period_shifts(
     )
 
 
-def _first_change(record: Record, history: History, among: int) -> Change | None:
+def _first_change(record: Record, history: History, among: float) -> Change | None:
     """The first change between periods that leads away from the record."""
     middle = sorted(record.distribution, key=lambda each: abs(each.share - 0.5))[:1]
     thresholds = [*record.rule.thresholds, *(each.threshold for each in middle)]

@@ -49,6 +49,8 @@ REVIEWED = replace(METRICS["flagged"], key="reviewed", label="Share reviewed")
 # The false alarms that the comparisons with the record share: fewer where bounds add their own.
 _RISK, _RISK_BESIDE_BOUNDS = 0.05, 0.02
 _RISK_OF_A_CLAIM = 0.005
+SHARE_OF_A_TOTAL = 0.2
+"""Of the risk. It is small, as a cross-validated estimate is noisier than its interval."""
 _TOLERATED_MISSING, _TOLERATED_ERRORS = 0.01, 0.1
 
 
@@ -139,8 +141,7 @@ class Retest:
 
     @property
     def risk_share(self) -> float:
-        """A total's is small, as its estimate by cross-validation is noisier than its interval."""
-        return 0.2 if self.record.parts else 0.5 / self.among if self.part else 1.0
+        return SHARE_OF_A_TOTAL if self.record.parts else 0.5 / self.among if self.part else 1.0
 
     @cached_property
     def class_sizes(self) -> dict[str, int]:
@@ -195,12 +196,12 @@ class Retest:
         if quantity.key == "auc" or (record.by_hand and not record.out_of_reach):
             return then
         expected = record.evidence[quantity.action].expected.get(quantity.key)
-        if expected is None and quantity.key == record.plan.optimize and record.alternatives:
-            expected = record.alternatives["shared"].value  # One threshold has little optimism.
         if expected is None:
-            # Without resamples, allow half a standard error, which is about what they find.
+            # Without resamples, allow half a standard error, which is about what they find. Parts
+            # are smaller and get a whole one, and their optimism adds up while their noise cancels.
             edge = then.low if quantity.higher_is_better else then.high
-            expected = then.value + (edge - then.value) / 4
+            errors = math.sqrt(len(record.parts)) or 0.5
+            expected = then.value + errors * (edge - then.value) / 2
         return then.moved_to((min if quantity.higher_is_better else max)(then.value, expected))
 
     @property
@@ -245,6 +246,7 @@ def class_sizes(retest: Retest) -> Iterator[Verdict]:
 def constraints(retest: Retest, *, strict: bool) -> Iterator[Verdict]:
     """Each constraint, target and capacity fails if its whole interval misses the bound."""
     record, confidence = retest.record, _shared_confidence(retest.among)
+    yield from _without_rows(retest)
     for quantity, wanted in retest.bounds:
         now, then = retest.now(quantity, confidence), retest.then(quantity)
         typed, rate = _as_typed(wanted, retest), wanted.rate
@@ -284,6 +286,17 @@ def constraints(retest: Retest, *, strict: bool) -> Iterator[Verdict]:
             confidence=confidence,
             **vars(now),
         )
+
+
+def _without_rows(retest: Retest) -> Iterator[Verdict]:
+    """The constraints on parts that these rows lack."""
+    plan = retest.record.plan
+    bounds = plan.bounds or [replace(target, scope="each") for _, target in plan.targets]
+    for bound in bounds if retest.record.parts else ():
+        if bound.scope == "each" and not any(bound.binds(own.part) for own in retest.parts):
+            yield retest.verdict(
+                "constraint", bound.metric.key, "cannot tell", value=math.nan, constraint=str(bound)
+            )
 
 
 def performance(retest: Retest) -> Iterator[Verdict]:
@@ -379,7 +392,7 @@ def missing_share(
     lacking: int,
     tallies: Sequence[Tally],
     before: tuple[int, int] | None,
-    tests: int = 1,
+    tests: float = 1,
 ) -> Verdict:
     """The cases without a score, beside those that the tallies have with one.
 

@@ -18,7 +18,7 @@ from thresholdlab.core.errors import AmbiguousInputError, InputError, Message, O
 from thresholdlab.core.selection.plan import refuse_unfit
 from thresholdlab.core.text import listed, quoted
 from thresholdlab.io.formats.table import READING_OPTIONS, Table
-from thresholdlab.io.guess.copies import chosen_rows, narrowed, one_copy
+from thresholdlab.io.guess.copies import narrowed, one_copy, only_rows
 from thresholdlab.io.guess.multilabel import guess_layout
 from thresholdlab.io.guess.resolve import Guesser, ManyClassesError
 from thresholdlab.io.guess.survey import Column
@@ -133,8 +133,7 @@ class DataSet:
     def _rows(self) -> Table:
         if self.layout:
             return narrowed(self.table, self.roles)
-        rows = chosen_rows(self.table, self.roles.only)
-        return self.table if rows is None else self.table.subset(rows)
+        return only_rows(self.table, self.roles.only)
 
     def _held_out(self, roles: Roles) -> Table | None:
         table = self.held_out and narrowed(self.held_out, roles)
@@ -284,11 +283,16 @@ def read_scores(
     return DataSet(table, Roles(**given), held_out=read_held_out(held_out, table)).scores
 
 
+def shared_reading(reading: Mapping[str, str]) -> dict[str, Any]:
+    """Of the options that a file needed, those for another like it."""
+    return {k: v for k, v in reading.items() if k in ("encoding", "header", "decimal")}
+
+
 def read_held_out(source: Any, first: Table, name: str | None = None) -> Table | None:
-    """A second file, read with the options that the first one needed, apart from its sheet."""
+    """A second file, read as the first one was."""
     if source is None:
         return None
-    reading = {k: v for k, v in first.reading.items() if k in ("encoding", "header", "decimal")}
+    reading = shared_reading(first.reading)
     is_named = name or isinstance(source, str | PathLike)
     return read_joined(source, name=name if is_named else "the held-out data", **reading)
 

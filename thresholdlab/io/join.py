@@ -15,8 +15,8 @@ from thresholdlab.core.classes import NO, YES, key
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Option
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import names
-from thresholdlab.io.formats.arrays import as_text, factorize, matches, to_arrow, to_mask, to_numpy
-from thresholdlab.io.formats.table import Table, read_table, unique_names
+from thresholdlab.io.formats.arrays import as_text, factorize, matches, to_mask, to_numpy
+from thresholdlab.io.formats.table import Table, read_table
 from thresholdlab.io.guess.labels import BESIDE_SCORES
 from thresholdlab.io.guess.survey import Column
 from thresholdlab.io.layouts.cells import ABSENT, read_classes, read_numbers
@@ -84,38 +84,25 @@ def join_labels(table: Table, labels: Table, *, id: str | None = None) -> Table:
             f"{labels.describe_cell(theirs, unused.argmax())} of {labels.name}, and that id "
             f"has no score ({counted(int(unused.sum()), 'label')} unused in all)."
         )
-    added = labels.data.drop_columns(ids).take(to_arrow(at))
-    added = added.rename_columns([TRUE + n if n in scored else n for n in added.column_names])
-    if not added.num_columns:
+    added = [TRUE + name if name in scored else name for name in labels.columns if name not in ids]
+    if not added:
         raise InputError(f"{labels.name} has ids but no column of labels.")
     # Where both files have a `label`, the one beside the scores is the model's prediction.
-    clashes = {name for name in added.column_names if names.is_just(name, names.LABEL)}
+    clashes = {name for name in added if names.is_just(name, names.LABEL)}
     own = [BESIDE_SCORES + name if name in clashes else name for name in table.columns]
     notes += [
         f"Both have {quoted(name)}, so that of {table.name} is {quoted(BESIDE_SCORES + name)}."
         for name in table.columns
         if name in clashes
     ]
-    every = unique_names(own + added.column_names)
-    data = pa.table(table.data.columns + added.columns, names=every)
+    both = table.beside(labels.without(ids).subset(at), own + added)
     reading = (
         table.reading
         | {"labels": PurePath(labels.name).name}
         | ({} if id is None else {"id": str(id)})
     )
-
-    def read_cells(rows: np.ndarray) -> pa.Table:
-        matched = labels.original(at[rows], flat=True).drop_columns(ids)
-        return pa.table(table.original(rows, flat=True).columns + matched.columns, names=every)
-
-    return replace(
-        table,
-        data=data,
-        notes=(*table.notes, *notes),
-        joined=tuple(every[len(own) :]),
-        reading=reading,
-        read_cells=read_cells,
-    )
+    joined = tuple(both.columns[len(own) :])
+    return replace(both, notes=(*table.notes, *notes), joined=joined, reading=reading)
 
 
 def _scored_labels(table: Table, labels: Table) -> set[str]:
@@ -252,7 +239,7 @@ def _require_unique(labels: Table, column: str, ids: pa.ChunkedArray) -> None:
 
 
 def join_models(own: Scores | Table, other: Table, id: str | None = None) -> Table:
-    """The scores' table with the score columns of `other`, and nothing else of it.
+    """The scores' table with the scores and predictions of `other`, and nothing else of it.
 
     The true labels stay as they are. A row that `other` lacks has no score from it.
 
@@ -280,10 +267,19 @@ def join_models(own: Scores | Table, other: Table, id: str | None = None) -> Tab
     found = {name: values for name, values in found.items() if not _is_copy(table, name, values)}
     if not found:
         raise InputError(f"{other.name} has no new column of scores among {listed(other.columns)}.")
+    # A confidence is in that file's own predictions.
+    said = {
+        name: other.data[name].take(pa.array(at, mask=unmatched))
+        for name in other.columns
+        if name not in found and _holds_predictions(roles, Column(other, name))
+    }
     stem = PurePath(other.name).stem
-    wanted = [f"{name} ({stem})" if name in table.columns else name for name in found]
-    wider = table.with_numbers(dict(zip(wanted, found.values(), strict=True)))
-    added = wider.columns[len(table.columns) :]
+    renamed = {
+        f"{name} ({stem})" if name in table.columns else name: cells
+        for name, cells in (found | said).items()
+    }
+    wider = table.with_columns(renamed)
+    added = wider.columns[len(table.columns) :][: len(found)]
     note = f"Added {listed(added)} from {other.name}, matched by {listed(ours)}."
     if unmatched.any():
         note += f" It lacks {counted(int(unmatched.sum()), 'row')} of {table.name}."
@@ -299,10 +295,19 @@ def join_models(own: Scores | Table, other: Table, id: str | None = None) -> Tab
 
 
 def _could_be_model(roles: Roles, column: Column) -> bool:
-    has_other_role = column.name in roles.columns() - {roles.score}
+    # A competition's submissions have their scores under the name of the truth.
+    has_other_role = column.name in roles.columns() - {
+        roles.score,
+        column.is_graded and roles.label,
+    }
     if has_other_role or column.is_vector or not column.is_numeric:
         return False
     return column.is_fractional or not (column.is_id or column.is_binary)
+
+
+def _holds_predictions(roles: Roles, column: Column) -> bool:
+    is_named = column.name == roles.predicted or names.mentions(column.title, names.PREDICTED)
+    return is_named and column.is_categorical and not column.is_vector
 
 
 def _is_copy(table: Table, name: str, values: np.ndarray) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -249,12 +250,13 @@ def _read(table: Table, roles: Roles, layout: LabelLayout) -> LabelScores:
 
 
 def _gap_notes(gaps: dict[str, Gaps], roles: Roles) -> Iterator[str]:
-    """The counts of the label that lacks most, and the names of the others."""
-    worst, *others = sorted(gaps, key=lambda name: -gaps[name].unlabelled - gaps[name].lacking)
-    also = f" There are gaps for {listed(others)} too." if others else ""
-    for note in gaps[worst].notes(roles):
-        yield RowsNote(f"For {quoted(worst)}, {note}{also}")
-        also = ""
+    """Of scores and of truths: the counts of the label that lacks most, and the others' names."""
+    for size, notes in (("lacking", Gaps.score_notes), ("unlabelled", Gaps.label_notes)):
+        sizes = Counter({name: getattr(own, size) for name, own in gaps.items()})
+        ranked = [name for name, lacking in sizes.most_common() if lacking]
+        also = f" There are gaps for {listed(ranked[1:])} too." if ranked[1:] else ""
+        for note in notes(gaps[ranked[0]], roles) if ranked else ():
+            yield RowsNote(f"For {quoted(ranked[0])}, {note}{also}")
 
 
 def _unlabelled(rows: np.ndarray) -> dict[str, int]:
@@ -267,14 +269,15 @@ def _notes(scores: LabelScores, table: Table) -> Iterator[str]:
     yield Message(found, Option("label"), " picks one).")
     blanks = zip(layout.labels, (~scores.known).sum(axis=0), strict=True)
     if gaps := {name: size for name, size in blanks if size}:
+        score = " or score" * (scores.roles.missing_scores != "misses")
         yield (
-            "A row without a label's truth or score is left out for that label: "
+            f"A row without a label's truth{score} is left out for that label: "
             f"{sum(gaps.values()):,} in all, for {listed(gaps)}."
         )
     if layout.truth_form == "list" and scores.roles.label != "":
         keys = set(map(label_key, layout.labels))
         cells = Column(table, table.find(layout.truth[0])).cells
-        said = {label for cell in cells for label in listed_labels(cell)}
+        said = {label for cell in cells for label in listed_labels(cell, layout.labels)}
         unscored = [each for each in said if not keys & {*map(label_key, [each, *each.split()])}]
         if unscored:
             yield f"{quoted(layout.truth[0])} also lists {listed(sorted(unscored))}, with no score."

@@ -101,12 +101,18 @@ class Gaps:
 
     def notes(self, roles: Roles) -> Iterator[str]:
         """Which rows the results are for, where the user has said what becomes of the others."""
+        yield from self.score_notes(roles)
+        yield from self.label_notes(roles)
+
+    def score_notes(self, roles: Roles) -> Iterator[str]:
         has_unscored = any(self.unscored) if roles.is_labelled else self.lacking
         if has_unscored and roles.missing_scores == "misses":
             yield RowsNote(f"{self._unscored(roles)} They count as never flagged.")
         elif has_unscored and roles.missing_scores:
             only = "Results and guarantees are only for cases with one."
             yield RowsNote(f"{self._unscored(roles)} {only}")
+
+    def label_notes(self, roles: Roles) -> Iterator[str]:
         lacking = f"{counted(self.unlabelled, 'row')} {_lack(self.unlabelled)} a label"
         if self.unlabelled and roles.missing_labels == "unknown":
             yield RowsNote(

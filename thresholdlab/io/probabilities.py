@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -120,7 +121,8 @@ def _layout(
             )
         if score.is_named:
             return replace(score.decoding, classes=score.decoding.named_scores(table).classes)
-        return replace(score.decoding, classes=_by_position(max(score.width, 2), truth, notes))
+        places = guess.candidates.positions_in(score) if score.width > 1 else [0, 1]
+        return replace(score.decoding, classes=_by_position(places, truth, notes))
     if len(truth) == 2 or (columns and len(truth) < 2):
         return None
     raise InputError(
@@ -153,7 +155,7 @@ def _classes_of(guess: Guesser, columns: list[Column], notes: list[str]) -> tupl
         for code, column in model.items():
             classes[columns.index(column)] = truth.names[code]
     elif classes == positions:
-        classes = list(_by_position(len(columns), truth, notes))
+        classes = list(_by_position(range(len(columns)), truth, notes))
     return tuple(classes)
 
 
@@ -171,12 +173,15 @@ def _without_affixes(columns: list[str]) -> list[str]:
     return short if len(set(map(key, short))) == len(columns) else list(columns)
 
 
-def _by_position(width: int, truth: Classes, notes: list[str]) -> tuple[str, ...]:
-    positions = tuple(map(str, range(width)))
-    if len(truth) != width or truth.names == positions:
+def _by_position(places: Sequence[int], truth: Classes, notes: list[str]) -> tuple[str, ...]:
+    """The classes in the order of their numbers, from each one's place among those."""
+    positions = tuple(map(str, range(len(places))))
+    if len(truth) != len(places):
         return positions
-    notes.append(f"The scores are taken to be for {listed(truth.names)}, in that order.")
-    return truth.names
+    classes = tuple(truth.names[code] for code in np.argsort(places))
+    if classes != positions:
+        notes.append(f"The scores are taken to be for {listed(classes)}, in that order.")
+    return classes
 
 
 def _from_one_score(

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 from thresholdlab.core.curve.metrics import metric
-from thresholdlab.core.curve.parts import ALL
 from thresholdlab.core.curve.vocabulary import in_prose, noun
 from thresholdlab.core.evaluation.subsets import FEWEST_IN_A_CLASS
 from thresholdlab.core.numbers import Style, bound_text, number, span, threshold_text
@@ -110,28 +109,27 @@ def _part_table(result: Check, now: Record) -> TextTable:
     for name, part in now.parts.items():
         cells = moves(record.parts[name].metrics if name in record.parts else {}, part.metrics)
         cut, mark = cuts_text(rule.placement[name]), OUTCOMES["failed"] * (name in failed)
-        rows.append([name, cut, number(part.positives), *cells, mark])
-    size = number(sum(part.positives for part in now.parts.values()))
+        rows.append([name, cut, number(part.matrix.positives), *cells, mark])
+    size = number(now.matrix.positives)
     for title, average in total_rows(record).items():
         rows.append([title, "", size, *moves(record.totals[average], now.totals[average]), ""])
     return rows
 
 
 def period_tables(result: Check) -> list[TextTable]:
-    """One a threshold, or without labels one for all. Of several parts, those that failed."""
+    """One a threshold, or without labels one for all. A part has its own if it failed."""
     found = [_shift_table(result)] if result.periods else []
     for name, history in result.histories.items():
         for action, each in history.items():
-            if each.stopped or not result.record.parts:
+            if each.stopped or name is None:
                 found.append(rows := subset_table(each, each.every.capitalize()))
-                rows[0][0] += f", for {name}" * bool(result.record.parts)
+                rows[0][0] += f", for {name}" * bool(name)
                 rows[0][0] += f", at the {action} threshold" * bool(history.review)
     return found
 
 
 def _shift_table(result: Check) -> TextTable:
-    record = result.record
-    actions = [] if record.parts else [action for action, _ in record.rule.thresholds.items()]
+    actions = [v.subject for v in result.verdicts if v.kind == "flagged" and not v.part]
     head = [str(result.every).capitalize(), "Cases", *(_share_of(result, each) for each in actions)]
     rows = [[*head, "Largest shift in the scores", "Note"]]
     for period in result.periods:
@@ -161,9 +159,7 @@ def as_data(result: Check) -> dict[str, Any]:
     data = {
         name: {"history": own.flag, "review_history": own.review} for name, own in by_part.items()
     }
-    return result.as_dict() | (
-        data.get(ALL, {}) if not result.record.parts else {"histories": data} if data else {}
-    )
+    return result.as_dict() | data.pop(None, {}) | ({"histories": data} if data else {})
 
 
 def findings(result: Check) -> list[str]:
@@ -183,7 +179,9 @@ def findings(result: Check) -> list[str]:
             sentences.append(
                 f"{OUTCOMES['failed']}: {test}, for {listed(v.part for v in more)} too."
             )
-        if rest := [each for each in verdicts if not each.fails]:
+        if len(verdicts) == 1 and not failed:
+            sentences.append(_sentence(result, verdicts[0]))
+        elif rest := [each for each in verdicts if not each.fails]:
             close = [each.part for each in rest if not each.is_met]
             within = f" It is missed within sampling noise for {listed(close)}." if close else ""
             parts = counted(len({each.part for each in rest}), result.record.rule.division.noun)
@@ -248,9 +246,7 @@ def _finding(result: Check, verdict: Verdict) -> str:
         lacking, before = number(verdict.value, "percent"), shown(verdict.recorded, "percent")
         return f"scores are missing for {lacking} of {whose}, against {before} as recorded."
     if kind == "period" and result.histories:
-        history = result.histories[verdict.part or ALL][
-            "flag" if verdict.subject == "flag" else "review"
-        ]
+        history = result.histories[verdict.part]["flag" if verdict.subject == "flag" else "review"]
         return " ".join([*history_sentences(history), *caveats(history)])
     if kind == "period":
         if verdict.period is None:

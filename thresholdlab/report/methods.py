@@ -151,7 +151,7 @@ def _interval_methods(record: Record) -> Iterator[str]:
             f"et al. (1988){' times the design effect' * bool(subjects)}. It is widened towards "
             "Newcombe's (2006) score interval where few cases are ranked wrongly."
         )
-    elif not (plan.per and plan.average == "micro"):
+    elif not record.is_summed:
         yield (
             f"A macro average is the mean over the {record.rule.division.noun}s with both classes "
             "where the metric is defined, and a micro average is the metric of the summed counts. "

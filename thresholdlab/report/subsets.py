@@ -216,6 +216,8 @@ def segments_section(found: SegmentResults) -> Section:
             f"{at}, a constraint is broken in {len(broken)} of {len(found.segments)} segments: "
             f"{worst_miss}, with {caught}{others and f', followed by {others}'}.",
         )
+    if broken and any(bound.metric.style == "amount" for bound in found.plan.goal.constraints):
+        sentences.insert(1, "A limit for all the rows is shared among the segments by their size.")
     for key, gap in found.gaps.items():
         name = "the share flagged" if key == "flagged" else in_prose(metric(key))
         size = number(gap.size, "percent").replace("%", " points")
@@ -250,16 +252,21 @@ def periods_section(found: PeriodResults) -> Section:
 
 def history_sentences(found: PeriodResults) -> list[str]:
     """Whether the threshold held, and what moved."""
-    at, size = threshold_text(found.threshold), counted(len(found.periods), found.every)
+    at = (
+        "The rule"
+        if math.isnan(found.threshold)
+        else f"Threshold {threshold_text(found.threshold)}"
+    )
+    size = counted(len(found.periods), found.every)
     sentences = []
     if found.never_met:
-        sentences.append(f"Threshold {at} {misses(found.never_met)} from the start.")
+        sentences.append(f"{at} {misses(found.never_met)} from the start.")
     if change := found.stopped:
         measure = metric(change.subject)
         verb = "got worse still" if found.never_met else "stopped holding"
         breach = f", which misses {change.constraint}" if change.constraint else ""
         sentences.append(
-            f"Threshold {at} {verb} {_when(found, change.periods.start)}: "
+            f"{at} {verb} {_when(found, change.periods.start)}: "
             f"{label_in_prose(measure)} went from {number(change.before, measure.style)} to "
             f"{number(change.after, measure.style)}{breach}."
         )
@@ -269,7 +276,7 @@ def history_sentences(found: PeriodResults) -> list[str]:
     elif found.never_met:
         sentences.append(f"Over {size} it gets no worse than noise explains.")
     else:
-        sentences.append(f"Threshold {at} shows no sign of having stopped holding in {size}.")
+        sentences.append(f"{at} shows no sign of having stopped holding in {size}.")
         if missed := sum(bool(each.missed) for each in found.periods):
             sentences.append(
                 f"A constraint's whole interval misses its bound in {missed} of them. At the "

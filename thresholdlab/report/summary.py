@@ -10,16 +10,17 @@ from functools import partial
 from thresholdlab.core.curve.metrics import VOLUME, metric
 from thresholdlab.core.curve.parts import AVERAGES, Thresholds
 from thresholdlab.core.curve.vocabulary import FLAGGING, UNLABELLED, Vocabulary, in_prose, setting
-from thresholdlab.core.evaluation.rules import VERDICTS
+from thresholdlab.core.evaluation.rules import verdict_of
 from thresholdlab.core.numbers import Style, bound_text, number, threshold_text
 from thresholdlab.core.selection.goals import Constraint
-from thresholdlab.core.text import CLINICAL_KEYS, capitalised, counted, is_clinical, quoted
+from thresholdlab.core.text import CLINICAL_KEYS, capitalised, counted, is_clinical, listed, quoted
 from thresholdlab.decision.record import (
     ConstraintResult,
     Data,
     Ends,
     Evidence,
     Number,
+    PartResult,
     Record,
     Result,
 )
@@ -72,8 +73,7 @@ def results(record: Record, *, everything: bool = False) -> TextTable:
     own = "On these rows" if record.by_hand or not record.held_out else "Tuning rows"
     own = f"On {record.data.part}" if record.by_hand and record.data.part else own
     plan, words = record.plan, record.rule.words
-    is_summed = plan.per and plan.average == "micro"
-    totals = "In all" if is_summed else f"{plan.average} average".capitalize()
+    totals = "In all" if record.is_summed else f"{plan.average} average".capitalize()
     table = [
         [
             totals * bool(record.parts),
@@ -225,7 +225,9 @@ def remarks(record: Record) -> list[str]:
 
 def _total_cost(record: Record) -> Iterator[str]:
     """Of two thresholds together. The metric counts only one, as if reviewed cases passed."""
-    if record.zones and not record.plan.rule_out:
+    plan = record.plan
+    is_priced = plan.has_costs or plan.review_cost or not record.by_hand
+    if record.zones and is_priced and not plan.rule_out:
         other, held = record.held_out, ""
         if other and other.zones:
             held = (
@@ -237,7 +239,11 @@ def _total_cost(record: Record) -> Iterator[str]:
 def _as_sampled(record: Record) -> Iterator[str]:
     """The real counts, where those on show are rescaled to use."""
     counts, data, cells = record.matrix, record.data, record.rule.words.cells
-    if _setting(record) and not record.rule.division.layout and counts.positives * counts.negatives:
+    if (
+        _setting(record)
+        and record.rule.division.splits_rows
+        and counts.positives * counts.negatives
+    ):
         tp, fp = counts["recall"] * data.positives, counts["fpr"] * data.negatives
         yield (
             f"In the data itself{', by weight' * bool(record.rule.columns.weight)}: {number(tp)} "
@@ -330,7 +336,7 @@ def shown_keys(record: Record) -> list[str]:
 def total_rows(record: Record) -> dict[str, str]:
     """The averages to show, by title. Segments are just summed unless the plan says otherwise."""
     used = {record.plan.average, *(bound.scope for bound in record.plan.bounds)}
-    if "macro" in used or record.rule.division.per is None:
+    if "macro" in used or not record.rule.division.splits_rows:
         return {f"All, {average}": average for average in AVERAGES}
     return {"All": "micro"}
 
@@ -364,18 +370,29 @@ def alternatives(record: Record) -> TextTable:
 def beside(record: Record, own: Record | None, *, is_met: bool) -> TextTable:
     """The leading table of what a plan picks, with the thresholds in use if those are others."""
     rows = alternatives(record) if record.alternatives else results(record)
+    if record.review and record.parts:
+        rows.append(["Sent to review", _reviewed(record), *[""] * len(rows[0][2:])])
     if own is None:
         return rows
     if record.alternatives:
-        value = shown(own.metrics[own.plan.optimize], own.plan.goal.metric.style)
-        cells = {"On these rows": value, "Constraints": "met" if is_met else "missed"}
+        goal, later = own.plan.goal.metric, own.held_out
+        cells = {
+            "On these rows": shown(own.metrics[goal.key], goal.style),
+            "Held out": shown(at_size_of(own, later or own).metrics[goal.key], goal.style),
+            "Constraints": "met" if is_met else "missed",
+        }
         return [*rows, ["In use, and exported", *(cells.get(name, "") for name in rows[0][1:])]]
     where = f", on {record.data.part}" if record.data.part else ""
     cells_in_use = [
         f"At your bar, which is exported{where}",
         *(f"{row[1]} ({row[2]})" for row in results(own)[1:]),
+        _reviewed(own),
     ]
-    return [[*row, cell] for row, cell in zip(rows, cells_in_use, strict=True)]
+    return [[*row, cell] for row, cell in zip(rows, cells_in_use, strict=False)]
+
+
+def _reviewed(found: Result | PartResult) -> str:
+    return number((found.review or found).matrix.flagged - found.matrix.flagged)
 
 
 def verdict(record: Record) -> str:
@@ -387,17 +404,12 @@ def verdict(record: Record) -> str:
     found = (
         f"{plan.total_name()} {shown(each.expected, style)} against {shown(shared.expected, style)}"
     )
-    if not shared.is_met:
-        return (
-            f"No one threshold meets the constraints, and a threshold for each {noun} does. "
-            f"On new rows, expect {found} with the nearest."
+    if shared.is_met:
+        difference = shown_span(record.difference, style).replace("%", "")
+        found += (
+            f" (95% interval of the difference: {difference}{' points' * (style == 'percent')})"
         )
-    difference = shown_span(record.difference, style).replace("%", "")
-    return (
-        f"On new rows, a threshold for each {noun} {VERDICTS[record.winner]} one shared "
-        f"threshold: {found} (95% interval of the difference: {difference}"
-        f"{' points' * (style == 'percent')})."
-    )
+    return verdict_of(noun, record.winner, found, can_share=shared.is_met)
 
 
 def _expected_misses(record: Record) -> Iterator[str]:
@@ -415,8 +427,10 @@ def _expected_misses(record: Record) -> Iterator[str]:
                 "allows for that."
             )
         elif bound.scope == record.plan.average and _misses(record.expected[key], bound):
-            expected = shown(record.expected[key], bound.metric.style)
-            wanted = plain if record.plan.per else bound.describe()
+            periods = bound.rate.periods if bound.rate else 1
+            expected = number((record.expected[key] or 0) / periods, bound.metric.style)
+            expected += f" a {bound.rate.period}" if bound.rate else ""
+            wanted = plain if record.rule.division.splits_rows else bound.describe()
             yield f"On new rows, expect {expected}, which misses {wanted}. Leave a margin."
 
 
@@ -442,7 +456,7 @@ def about(record: Record) -> str:
             f"{start} with their true class in {rule.columns.label}. Answering them all gives "
             f"{number(counts.positives / counts.total, 'percent')} accuracy."
         )
-    if record.parts and not rule.division.per:
+    if not rule.division.splits_rows:
         return f"{start}, {data.positives:,} of them with some label."
     return f"{start}; positive: {rule.columns.label} = {rule.positive} ({data.positives:,})."
 
@@ -485,7 +499,7 @@ def broken_constraints(record: Record) -> list[str]:
 
 
 def constraint_sentence(result: ConstraintResult) -> str:
-    value = math.nan if result.value is None else result.value
+    value, by = math.nan if result.value is None else result.value, ""
     if result.metric == "reviewed":
         name, found = "the review capacity", f"{number(value, 'percent')} reviewed"
     else:
@@ -493,8 +507,11 @@ def constraint_sentence(result: ConstraintResult) -> str:
         wanted = Constraint.parse(result.constraint)
         unit = f" a {wanted.rate.period}" if wanted.rate else " at the size of the tuning rows"
         name, found = wanted.describe(), number(value, style) + unit * (style == "amount")
+        if wanted.scope == "each" and not wanted.part:
+            found += " at worst"
+            by = f" by {listed(result.missed_by)}" if result.missed_by else ""
     if result.value is None:
         return f"On the held-out rows, {name} cannot be judged, as its metric is undefined."
     noise = "by more than sampling noise" if result.fails else "within sampling noise"
-    outcome = "held" if result.held else f"was missed, {noise}"
+    outcome = "held" if result.held else f"was missed{by}, {noise}"
     return f"On the held-out rows, {name} {outcome}: {found}."

@@ -13,7 +13,12 @@ from thresholdlab.core.calibration.recalibration import ProbabilityMap
 from thresholdlab.core.calibration.reliability import MOST_BINS, Calibration, break_even
 from thresholdlab.core.errors import AmbiguousInputError, InputError
 from thresholdlab.core.numbers import number, threshold_text
-from thresholdlab.decision.calibration import AS_GIVEN, CalibrationStudy, fit_each_method
+from thresholdlab.decision.calibration import (
+    AS_GIVEN,
+    CalibrationStudy,
+    fit_each_method,
+    judged_curve,
+)
 from thresholdlab.decision.compare import usual_models
 from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.guess.verify import ask_if_percentages
@@ -39,7 +44,7 @@ _BINNINGS = {"auto": "To suit the data", "uniform": "Equal width", "quantile": "
 
 def choose_study(space: Workspace) -> CalibrationStudy | None:
     """Of the scores as they came, or None while a question about them is open."""
-    raw, plan = space.scores.raw, replace(space.plan, expected_cost=False)
+    raw, plan = space.scores.raw, space.plan
     name = str(raw.roles.score)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if len(names := list(dict.fromkeys([*usual_models(raw), *raw.models]))) > 1:
@@ -49,9 +54,7 @@ def choose_study(space: Workspace) -> CalibrationStudy | None:
             st.segmented_control,
             "Binning",
             "auto",
-            options=list(_BINNINGS),
-            required=True,
-            format_func=_BINNINGS.get,
+            options=_BINNINGS,
             help="To suit the data: equal widths, but a bin that holds nearly every case is split.",
         )
     scores = raw if name == raw.roles.score else _other_model(raw, name)
@@ -59,7 +62,7 @@ def choose_study(space: Workspace) -> CalibrationStudy | None:
         return None
     if scores is not raw and scores.left_out:
         say(scores.describe_left_out(), "small")
-    curve = remember("subject", (scores, plan), lambda: plan.apply(scores.curve))
+    curve = remember("subject", (scores, plan), lambda: judged_curve(scores, plan))
     subject = scores, curve, bins, binning
     return remember("study", subject, lambda: CalibrationStudy(*subject))
 

@@ -276,8 +276,8 @@ def show_caveats(space: Workspace, lineup: Lineup) -> None:
         notice("Decide has two thresholds. Models and segments are compared at one.")
     if scores.recalibration and scores.roles.score in lineup.models:
         notice(f"{scores.roles.score} is compared as the probabilities fitted on Calibration.")
-    for warning in (*scores.table.conflicts, lineup.describe_dropped(scores)):
-        if warning and warning not in space.news:
+    for warning in (*scores.table.conflicts, *lineup.notes(scores)):
+        if warning not in space.news:
             notice(warning, "warning")
 
 
@@ -440,9 +440,7 @@ def _kept_threshold(space: Workspace, lineup: Lineup) -> dict[str, float]:
         st.segmented_control,
         "Threshold to check",
         space.choice.setting == "hand" or space.plan.has_zones,
-        options=[False, True],
-        format_func={False: "Tune it", True: f"Keep {threshold_text(threshold)}"}.get,
-        required=True,
+        options={False: "Tune it", True: f"Keep {threshold_text(threshold)}"},
         help="Keep the threshold that you set for the score in use. Other models are still tuned.",
     )
     return {name: threshold} if is_kept else {}
@@ -471,9 +469,7 @@ def _split_menus(scores: Scores) -> None:
 
 def _second_file(space: Workspace) -> None:
     def keep(content: bytes, name: str) -> None:
-        space = workspace()
-        reading = {k: v for k, v in space.source.reading.items() if k in ("encoding", "decimal")}
-        add_file(space, Source(content, name, reading=reading), "cohort")
+        add_file(workspace(), Source(content, name), "cohort")
 
     if space.cohort:
         st.button("Drop the second file", on_click=lambda: workspace().change(cohort=None))
@@ -501,7 +497,10 @@ def time_tab(space: Workspace) -> None:
     found = panels.results(threshold)
 
     conclude(history_sentences(found))
-    shown, view = space.solver.shown(space.choice, space.focus, with_answer=False), panels.view()
+    shown, view = (
+        space.solver.shown(space.choice, space.focus, with_answer=False),
+        panels.view(space.scale_for(space.curve)),
+    )
     board(space.curve, shown, PerThreshold(threshold), view, handler(space.focus), key="periods")
     work = partial(retuned_thresholds, history)
     if retuned := in_background("retuning", history, work, label="Tuning again on the past"):

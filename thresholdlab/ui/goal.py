@@ -53,7 +53,6 @@ def goal_controls(space: Workspace) -> None:
         lambda kind: space.choose(space.choice.in_way("one" if kind == _ONE else None)),
         key="zones",
         options=(_ONE, _TWO),
-        required=True,
         label_visibility="collapsed",
         width="stretch",
     )
@@ -69,7 +68,6 @@ def goal_controls(space: Workspace) -> None:
             key="average",
             options=AVERAGES,
             format_func=str.capitalize,
-            required=True,
             width="stretch",
             help=f"Macro is the mean over the {noun}s, each counting the same. Micro takes "
             "their summed counts, so the large ones count for more.",
@@ -132,7 +130,6 @@ def metric_controls(space: Workspace) -> None:
             aim_at,
             key="optimize",
             options=labels,
-            format_func=labels.__getitem__,
         )
         if space.choice.goal == F_BETA:
             bound(
@@ -261,7 +258,6 @@ def _scope(space: Workspace, index: int, wanted: Constraint, store: partial[None
         store,
         key=key,
         options=names,
-        format_func=names.__getitem__,
         label_visibility="collapsed",
     )
 
@@ -345,7 +341,6 @@ def method_controls(space: Workspace) -> None:
         change,
         key="method",
         options=_METHODS,
-        format_func=_METHODS.__getitem__,
         captions=captions,
     )
     confidence_control(space)
@@ -396,7 +391,7 @@ _WAYS = {"targets": "Rule-out and rule-in targets", "capacity": "Review capacity
 
 
 def zone_controls(space: Workspace) -> None:
-    plan = space.choice.plan
+    plan, has_parts = space.choice.plan, bool(space.solver.curves.noun)
 
     def target(field: str, text: str) -> None:
         space.follow_plan(**{field: text})
@@ -408,9 +403,7 @@ def zone_controls(space: Workspace) -> None:
         space.choice.way,
         lambda way: space.choose(space.choice.in_way(way)),
         key="way",
-        options=_WAYS,
-        format_func=_WAYS.__getitem__,
-        disabled=bool(space.solver.curves.noun and plan.rule_out),
+        options=_WAYS | ({"capacity": "The costs of errors and reviews"} if has_parts else {}),
     )
     if plan.rule_out and plan.rule_in:
         for label, field, usual in (
@@ -449,8 +442,9 @@ def _review(space: Workspace) -> None:
             set_capacity,
             key="capacity",
             placeholder="No limit",
+            disabled=bool(space.solver.curves.noun),
             help="A number of all these cases, so many as in 40/day or 200/week, or a share such "
-            "as 5%.",
+            "as 5%. It cannot be shared out among labels or segments.",
         )
     with right:
         bound(
@@ -489,7 +483,7 @@ def abstaining_controls(space: Workspace) -> None:
         kept = {**space.settings, f"goal {aim}": (str(wanted), plan.confidence)}
         require(*kept.get(f"goal {new}", (first[new], None)), settings=kept)
 
-    bound(st.radio, "Goal", aim, switch, key="aim", options=_AIMS, format_func=_AIMS.__getitem__)
+    bound(st.radio, "Goal", aim, switch, key="aim", options=_AIMS)
     if not (wanted and aim):
         say(f"The goal now is the {plan.describe()}.", "small")
         return

@@ -216,9 +216,7 @@ def setting_control(space: Workspace) -> None:
         now,
         lambda setting: space.choose(replace(space.choice, setting=setting, notes=())),
         key="joint-setting",
-        options=list(names),
-        format_func=lambda name: names.get(name, ""),
-        required=True,
+        options=names,
         label_visibility="collapsed",
     )
 
@@ -267,7 +265,7 @@ def cell_rows(space: Workspace, bars: Thresholds) -> None:
         return
     scores, words = space.scores, curves.first.words
     title, counted_as = _REVIEWED.get(cell) or (metric(cell).label, cell)
-    title = words.cells[cell].capitalize() if words.cell_meanings else title
+    title = words.cells[cell].capitalize() if cell in words.cell_meanings else title
 
     def nearest(limit: int) -> pd.DataFrame:
         curve = curves.with_rows(picked) if curves.whole else scores.curve

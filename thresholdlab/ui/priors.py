@@ -214,7 +214,6 @@ def prior_controls(state: Priors, scores: ClassScores) -> None:
             key="target-prior",
             options=list(TARGETS),
             format_func=TARGETS.__getitem__,
-            required=True,
             help="The classes' shares where the model is used. Equal priors aim at balanced "
             "accuracy, and the true shares at accuracy. Estimated ones come from the scores alone, "
             "by EM, and need a well-calibrated model.",

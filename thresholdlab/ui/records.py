@@ -85,7 +85,7 @@ def with_origin(record: Record, earlier: Record) -> Record:
     )
 
 
-def record_remarks(record: Record, *, besides: str = "") -> None:
+def record_remarks(record: Record, *, besides: str = "", lead: str = "") -> None:
     """The small print, with each note on a line of its own.
 
     A constraint that failed on held-out rows is a warning. How the data was read is left out, as
@@ -94,9 +94,8 @@ def record_remarks(record: Record, *, besides: str = "") -> None:
     broken = broken_constraints(record)
     for sentence in broken:
         notice(sentence, "warning")
-    remarks(
-        each for each in summary.remarks(record) if each not in (*broken, *record.notes, besides)
-    )
+    skipped = (*broken, *record.notes, besides, "")
+    remarks(each for each in (lead, *summary.remarks(record)) if each not in skipped)
     for note in record.notes:
         if note not in workspace().cases.notes:
             say(note, "small")
@@ -126,6 +125,10 @@ def _opened(space: Workspace, record: Record) -> None:
         labels = record.rule.reading.get("labels")
         files = f"{record.data.name}, and then its labels, {labels}," if labels else "that file"
         say(f"It holds no rows. Upload {files} to carry on from it, or other data to test it on.")
+        if target.is_own and (
+            reason := remember("unfit", (record, target), lambda: _unfit(record, target))
+        ):
+            notice(f"{target.name} does not fit it. {reason}", "warning")
     with st.container(horizontal=True, gap="xsmall"):
         if read is not None and st.button(
             CONTROLS["any_scale"] if doubt else "Apply it to this data"
@@ -163,6 +166,14 @@ def _other_scale(record: Record, source: Source) -> str:
             record.rule.require_scale(source.table)
         else:
             record.rule.with_roles(**vars(source.scores.roles)).require_scale(source.scores.table)
+    except InputError as error:
+        return for_page(error)
+    return ""
+
+
+def _unfit(record: Record, source: Source) -> str:
+    try:
+        check(record, source.table)
     except InputError as error:
         return for_page(error)
     return ""

@@ -16,7 +16,6 @@ from thresholdlab.core.numbers import number, read_number
 from thresholdlab.core.text import counted
 from thresholdlab.decision.record import title_of
 from thresholdlab.io.dataset import DataSet
-from thresholdlab.io.label_scores import LabelScores
 from thresholdlab.io.roles import CHOICES, NONE, ROLES, Role, Roles
 from thresholdlab.io.scores import Cases, Scores
 from thresholdlab.io.split import parts_of
@@ -313,8 +312,8 @@ def _roles(space: Workspace, source: Source, *, main: bool) -> None:
             _control(space, source, role)
 
 
-def _cases(source: Source) -> Scores | LabelScores | None:
-    return source.label_scores or (None if source.problem else source.scores)
+def _cases(source: Source) -> Cases | None:
+    return None if source.problem else source.cases
 
 
 def _control(space: Workspace, source: Source, role: Role) -> None:
@@ -477,8 +476,11 @@ def _ask_use(space: Workspace, file: Source) -> None:
     with st.container(border=True, gap="xsmall", key="second-file-question"):
         text = f"You already have {first_file(space).name}. What is {file.name}?"
         _dismissable(space, "arrival", text, "info")
-        answers({_USES[use]: partial(put_to, use) for use in uses_of_second_file(space)}, key="use")
+        uses = uses_of_second_file(space)
+        answers({_USES[use]: partial(put_to, use) for use in uses}, key="use")
         preview(file, key="preview-second")
+        if "labels" not in uses:
+            return
         st.selectbox(
             CONTROLS["id"],
             key=f"join-{id(file)}",

@@ -209,9 +209,14 @@ def bound(
     """A widget that shows `value` and hands changes to `store`.
 
     The value lives elsewhere, so it outlasts a page switch and can be set by an opened record.
-    If `store` refuses a change, the reason shows under the widget until the next change.
+    If `store` refuses a change, the reason shows under the widget until the next change. Its
+    `options` may be a mapping to their labels.
     """
     state = st.session_state
+    if isinstance(names := options.get("options"), Mapping):
+        options.setdefault("format_func", lambda item: names.get(item, ""))
+    if widget in (st.pills, st.segmented_control):
+        options.setdefault("required", True)
     is_menu = widget in (st.selectbox, st.multiselect)
     identity, shown = _identity(key, value, is_menu and is_clinical()), value
 
@@ -273,7 +278,7 @@ def _attempt(key: str, change: Callable[[], object]) -> None:
 
 def _show_refusal(key: str) -> None:
     if refusal := st.session_state.get("refusal", {}).get(key):
-        notice(refusal, "error")
+        st.html(_NOTICE.render(text=refusal, tone="error tl-refusal"))
 
 
 def _as_default(widget: Any, value: Any, options: dict[str, Any]) -> dict[str, Any]:

@@ -37,7 +37,9 @@ def test_rates_against_a_binomial_test_of_every_threshold(seed):
             with pytest.raises(tl.GoalNotMetError):
                 tl.guarantee(curve, require, confidence=0.9)
             continue
-        assert tl.guarantee(curve, require, confidence=0.9).threshold == certified.iloc[end]
+        # Of those with as few false alarms, the one that catches most.
+        equals = certified[table.fp[certified.index] == table.fp[certified.index[end]]]
+        assert tl.guarantee(curve, require, confidence=0.9).threshold == equals.iloc[-1]
         best = tl.guarantee(curve, require, confidence=0.9, optimize="f1")
         assert best.threshold == table.threshold[table.f1[certified.index].idxmax()]
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thresholdlab.core.arrays import Floats, Ints, as_numbers
+from thresholdlab.core.arrays import Floats, Ints, as_numbers, as_seed
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.tally import Ranking, Tally, group_folds
 from thresholdlab.core.errors import InputError, Option, require_among
@@ -89,7 +89,7 @@ def recalibrate(
     """
     check_can_fit(curve, method)
     tallies = in_fixed_order(curve.positives), in_fixed_order(curve.negatives)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(as_seed(seed))
     judged: tuple[list[Tally], list[Tally]] = [], []
     if curve.n_groups is None:
         classes = [_folds(tally, rng) for tally in tallies]

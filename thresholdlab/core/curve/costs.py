@@ -10,8 +10,6 @@ import numpy as np
 
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.sorting import sorted_with_order
-from thresholdlab.core.curve.tally import Ranking, Rows
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.numbers import typed_number
 
@@ -90,18 +88,5 @@ def by_saving(curve: Curve, costs: Costs) -> Curve:
     probability = np.where(is_scored, rows.keys.astype(np.float64), 0)
     keys = expected_saving(probability, costs, lambda name: column(name, is_used))
     keys[~is_scored] = -np.inf
-    tallies, orders = [], {}
-    for side, tally in ((True, curve.positives), (False, curve.negatives)):
-        order = rows.order(positive=side)
-        ascending, places = sorted_with_order(keys[order])
-        tallies.append(replace(tally.take(places), keys=ascending))
-        orders[side] = order[places]
-    return replace(
-        curve,
-        ranking=Ranking(*tallies),
-        rows=Rows(keys, rows.positives, rows.negatives, rows.groups, orders),
-        dtype=keys.dtype,
-        given_costs=None,
-        priced_as=None,
-        probabilities=curve,
-    )
+    unpriced = replace(curve, given_costs=None, priced_as=None)
+    return replace(unpriced.with_keys(keys), probabilities=curve)

@@ -27,7 +27,7 @@ from thresholdlab.core.arrays import (
 from thresholdlab.core.classes import split_classes
 from thresholdlab.core.curve.decimals import separates, shortest_between
 from thresholdlab.core.curve.metrics import AMOUNTS, CELLS, Counts, Point, as_metrics
-from thresholdlab.core.curve.sorting import both, in_blocks, sorted_members
+from thresholdlab.core.curve.sorting import both, in_blocks, sorted_members, sorted_with_order
 from thresholdlab.core.curve.tally import (
     Bins,
     ClassCosts,
@@ -39,7 +39,7 @@ from thresholdlab.core.curve.tally import (
     group_codes,
 )
 from thresholdlab.core.curve.vocabulary import Vocabulary, vocabulary_for
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, require_among
 from thresholdlab.core.numbers import threshold_text
 from thresholdlab.core.text import Displayed
 
@@ -198,6 +198,17 @@ class Curve(Displayed):
         negatives = ClassCosts(self.negatives, self._cost("fp", fp), self._cost("tn", tn))
         return replace(self, given_costs=(positives, negatives), priced_as=None)
 
+    def with_keys(self, keys: Floats) -> Curve:
+        """The same rows, weights and costs with other scores, of which higher is positive."""
+        rows, classes, orders = rows_of(self), [], {}
+        for side, costs in zip((True, False), self.costs, strict=True):
+            order = rows.order(positive=side)
+            ascending, places = sorted_with_order(keys[order])
+            taken, orders[side] = costs.take(places), order[places]
+            classes.append(replace(taken, tally=replace(taken.tally, keys=ascending)))
+        found = self.with_entries(*classes, dtype=keys.dtype, lower_is_positive=False)
+        return replace(found, rows=Rows(keys, rows.positives, rows.negatives, rows.groups, orders))
+
     def with_entries(self, positives: ClassCosts, negatives: ClassCosts, **changes: Any) -> Curve:
         """Other entries, each with its costs, under the same assumptions."""
         ranking = Ranking(positives.tally, negatives.tally)
@@ -244,6 +255,7 @@ class Curve(Displayed):
 
     def rows_in(self, cell: str, threshold: float, *, limit: int = 1000) -> Ints:
         """Positions of up to `limit` rows in "tp", "fp", "fn" or "tn", from the threshold out."""
+        require_among("The cell", cell, CELLS)
         positive, flagged = cell in ("tp", "fn"), cell in ("tp", "fp")
         tally = self.positives if positive else self.negatives
         keys, cut = tally.keys, int(tally.cuts(self.oriented(threshold)))

@@ -120,6 +120,8 @@ def takes_arrays(function: Callable[..., Value]) -> Callable[..., Value]:
         given = (*given, *(options.pop(name) for name in ("y_true", "y_score") if name in options))
         first, second = (*map(dimensions, given[:2]), 0, 0)[:2]
         is_grouping = first == 2 and isinstance(given[:2][-1], tuple)  # Codes and names.
+        if (first, second) == (1, 2) and np.shape(given[1])[1:] == (1,):  # As Keras gives them.
+            second = 1
         if first and first == second and not is_grouping:
             own = {name: options.pop(name) for name in _SWEEP_OPTIONS if name in options}
             given = ((sweep if first == 1 else sweep_labels)(*given[:2], **own), *given[2:])

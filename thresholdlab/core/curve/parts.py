@@ -278,6 +278,13 @@ class Points(Displayed):
             return float(self.summed[key])
         return mean_of_defined(self.counts[key][self.curves.is_tuned])
 
+    def decided(self) -> Curve:
+        """The rows of all segments, scoring 2 where flagged, 1 where reviewed and otherwise 0."""
+        whole, codes = self.curves.whole, self.curves.codes
+        assert whole
+        cuts = (whole.oriented(own.thresholds)[codes] for own in (self, self.cuts.outer))
+        return whole.with_keys(np.sum([rows_of(whole).keys >= own for own in cuts], 0, np.float64))
+
     def point(self, name: str) -> Point:
         """One curve's threshold and counts."""
         return self.curves[name].at(self.thresholds[list(self.curves).index(name)])

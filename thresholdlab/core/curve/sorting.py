@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import wraps
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -111,6 +112,7 @@ def remembered(function: Callable[..., First]) -> Callable[..., First]:
     """Like `functools.cache`, but results are dropped with the first argument, which is large."""
     results: WeakKeyDictionary[Any, dict[Any, First]] = WeakKeyDictionary()
 
+    @wraps(function)
     def cached(owner: Any, *arguments: Any) -> First:
         known = results.setdefault(owner, {})
         if arguments not in known:

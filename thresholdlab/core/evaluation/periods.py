@@ -301,6 +301,7 @@ class PeriodResults(Evaluation):
     """One threshold in every period from the first date to the last."""
 
     threshold: float
+    """NaN for the total of segments that have one each."""
     every: str
     stopped: Change | None
     """The first change that broke a constraint or worsened the goal's metric, beyond noise."""
@@ -327,7 +328,7 @@ class PeriodResults(Evaluation):
         return self.periods[self.stopped.periods.start] if self.stopped else None
 
 
-def follow(history: History, threshold: float, *, among: int = 1) -> PeriodResults:
+def follow(history: History, threshold: float, *, among: float = 1) -> PeriodResults:
     """All but the retuning, which is slower and does not depend on the threshold.
 
     The risk of a false alarm is shared `among` so many histories.
@@ -404,3 +405,10 @@ def _stopped(history: History, threshold: float, risk: float) -> Change | None:
         if not history.series(threshold, goal.key).differs(lead_in, risk / len(history)):
             return first
     return earliest(first, worse)
+
+
+def days_spanned(times: Any) -> int | None:
+    """From the first date to the last, if there are any."""
+    days = np.array([] if times is None else times, "datetime64[D]")
+    days = days[~np.isnat(days)]
+    return int(np.ptp(days).astype(int)) + 1 if len(days) else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -33,8 +34,18 @@ class RuleEstimate:
     interval: Interval
 
 
-VERDICTS = {"each": "beats", "shared": "does worse than", None: "is not clearly better than"}
+_VERDICTS = {"each": "beats", "shared": "does worse than", None: "is not clearly better than"}
 Rival = Literal["each", "shared", "default"]
+
+
+def verdict_of(noun: str, winner: str | None, figures: str, *, can_share: bool) -> str:
+    if can_share:
+        verb = _VERDICTS[winner]
+        return f"On new rows, a threshold for each {noun} {verb} one shared threshold: {figures}."
+    return (
+        f"No one threshold meets the constraints, and a threshold for each {noun} does. "
+        f"On new rows, expect {figures} with the nearest."
+    )
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,8 @@ class RuleComparison:
     difference: Interval
     """For the goal's total on new rows: with a threshold each, less with the shared one."""
     notes: tuple[str, ...] = ()
+    can_share: bool = True
+    """Whether the shared threshold meets the constraints. If not, it cannot win."""
 
     @property
     def metric(self) -> Metric:
@@ -58,6 +71,8 @@ class RuleComparison:
     @property
     def winner(self) -> Literal["each", "shared"] | None:
         """Which rule is better beyond noise: "each", "shared" or None."""
+        if not self.can_share:
+            return "each"
         if np.isnan(self.difference.low) or 0 in self.difference:
             return None
         return "each" if (self.difference.low > 0) == self.metric.higher_is_better else "shared"
@@ -65,11 +80,10 @@ class RuleComparison:
     @property
     def verdict(self) -> str:
         """The comparison in a sentence."""
-        noun, style = self.each.points.curves.noun, self.metric.style
-        return (
-            f"On new rows, a threshold for each {noun} {VERDICTS[self.winner]} one shared "
-            f"threshold: {in_prose(self.metric)} {number(self.each.value, style)} against "
-            f"{number(self.shared.value, style)}."
+        each, shared = (number(own.value, self.metric.style) for own in (self.each, self.shared))
+        figures = f"{in_prose(self.metric)} {each} against {shared}"
+        return verdict_of(
+            self.each.points.curves.noun, self.winner, figures, can_share=self.can_share
         )
 
 
@@ -137,16 +151,34 @@ def cross_validated(chosen: Points, plan: Plan, folds: int) -> RuleComparison:
             f"The goal was out of reach without {failures} of the {folds} folds. The nearest "
             "shared threshold stood in there, so the estimate is rough."
         )
-    if unmet(chosen.shared, plan):
+    can_share = not unmet(chosen.shared, plan)
+    if not can_share:
         notes.append("No shared threshold meets the constraints. The nearest is shown.")
-    return RuleComparison(
+    found = RuleComparison(
         measure.key,
         estimates["each"],
         estimates["shared"],
         estimates.get("default"),
         (influences["each"] - influences["shared"]).interval(0.95),
         tuple(notes),
+        can_share,
     )
+    if can_share and found.winner == "each":
+        return replace(found, notes=(*notes, *_bought_with(found, plan)))
+    return found
+
+
+def _bought_with(found: RuleComparison, plan: Plan) -> Iterator[str]:
+    """A lead in the goal can come from straying further beyond a bound."""
+    for bound in (bound for bound in plan.bounds if bound.scope != "each"):
+        key, style = bound.metric.key, bound.metric.style
+        each, shared = (own.held_out.total(key, bound.scope) for own in (found.each, found.shared))
+        if bound.shortfall(each) > bound.shortfall(shared):
+            yield (
+                f"Some of the lead over one shared threshold comes from missing "
+                f"{bound.unscoped.describe()} by more on new rows: {number(each, style)} against "
+                f"{number(shared, style)}."
+            )
 
 
 def rivals(chosen: Points) -> dict[Rival, Points]:

@@ -77,9 +77,14 @@ class Constraint:
     def is_minimum(self) -> bool:
         return self.sign.startswith(">")
 
+    @property
+    def limit(self) -> float:
+        """The bound for all the rows. One by the day is refused until their days are known."""
+        return self.rate.total if self.rate else self.bound
+
     def shortfall(self, values: Any) -> Floats:
         """How far values miss the bound, on a scale of about 1: 0 if met, NaN if undefined."""
-        bound = self.rate.total if self.rate else self.bound
+        bound = self.limit
         miss = (bound - values if self.is_minimum else values - bound) / max(1.0, abs(bound))
         is_met = miss <= ROUNDING if self.sign.endswith("=") else miss < -ROUNDING
         return np.where(is_met, 0.0, np.maximum(miss, 2 * ROUNDING))
@@ -90,7 +95,7 @@ class Constraint:
     def pro_rata(self, share: float) -> Constraint:
         """For this share of the cases. Only a bound on an amount changes."""
         is_amount = self.metric.style == "amount"
-        return replace(self, bound=self.bound * share, rate=None) if is_amount else self
+        return replace(self, bound=self.limit * share, rate=None) if is_amount else self
 
     def describe(self) -> str:
         """For people: `recall ≥ 90%`."""

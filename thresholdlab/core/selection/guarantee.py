@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import METRICS, MetricName, Point, Share
+from thresholdlab.core.curve.metrics import METRICS, MetricName, Point, Share, metric
 from thresholdlab.core.curve.parts import PerThreshold
 from thresholdlab.core.curve.sorting import remembered
 from thresholdlab.core.curve.tally import Ranking, Tally
@@ -52,7 +52,7 @@ _TESTS = {
     Share(("fn",), ("tn",)): false_omission_spans,
     Share(("tp", "fp"), ("fn", "tn")): flagged_spans,
 }
-RULE_OUT_KEYS = {"recall", "fnr", "npv"}
+_RULE_OUT_KEYS = {"recall", "fnr", "npv"}
 """Flagging more meets bounds on these, so the useful threshold is the one that flags fewest."""
 SWAPPED_TARGETS = (
     "Every threshold that meets the rule-out target flags fewer than any that meets the rule-in "
@@ -101,6 +101,11 @@ class _RateLimit:
         return replace(self, unit=_unit(up, down, curve.prevalence, self.constraint))
 
 
+def usual_aim(bounds: Iterable[Constraint]) -> str:
+    """What is left to wish for: few false alarms once misses are bounded, and otherwise recall."""
+    return "specificity" if {each.metric.key for each in bounds} <= _RULE_OUT_KEYS else "recall"
+
+
 def guarantee(
     curve: Curve,
     require: Requirements,
@@ -109,16 +114,14 @@ def guarantee(
     optimize: MetricName | None = None,
 ) -> Point:
     """Find a threshold at which the bounds hold on new data like this, with a stated confidence."""
-    goal = Goal.parse(optimize or "recall", require)
+    goal = Goal.parse("f1", require)
+    goal = replace(goal, metric=metric(optimize or usual_aim(goal.constraints)))
     if not goal.constraints:
         raise InputError("A guarantee needs a bound to hold, such as 'fpr<=0.01'.")
     spans = _certified(
         curve, goal, risk_of(confidence) / len(_tightest(goal.constraints)), confidence
     )
-    if {each.metric.key for each in goal.constraints} <= RULE_OUT_KEYS:
-        fewest = max(span.high for span in spans)
-        point = _best_within(curve, goal, spans) if optimize else curve.point(fewest)
-    elif goal.metric.key == "recall":
+    if goal.metric.key == "recall" == usual_aim(goal.constraints):
         # Lower thresholds may catch no more of these positives, but do catch more new ones.
         point = curve.point(min(span.low for span in spans))
     else:
@@ -310,7 +313,7 @@ def _unit(
     guarantee would begin, and it has more errors to judge by than the threshold finally taken.
     """
     curve, key = Curve(Ranking(positives, negatives), prevalence=prevalence), wanted.metric.key
-    flagged = replace(METRICS["flagged"], higher_is_better=key not in RULE_OUT_KEYS)
+    flagged = replace(METRICS["flagged"], higher_is_better=key not in _RULE_OUT_KEYS)
     edge = best_feasible(curve, Goal(flagged, (wanted,))) or curve.at(None)
     cells, units = cell_sums(curve, edge.threshold), []
     for part, rest in (share_sums(cells, each) for each in shares_behind(curve, key)):

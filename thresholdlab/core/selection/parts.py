@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -11,12 +11,13 @@ import numpy as np
 
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.metrics import AMOUNTS, Point
+from thresholdlab.core.curve.metrics import AMOUNTS, Point, metric
 from thresholdlab.core.curve.parts import Curves, PerThreshold, Placement, Points, Thresholds
 from thresholdlab.core.curve.segments import sweep_segments
 from thresholdlab.core.curve.tally import Ranking
+from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.selection.goals import GoalNotMetError, describe_all
+from thresholdlab.core.selection.goals import Constraint, GoalNotMetError, describe_all
 from thresholdlab.core.selection.guarantee import promise
 from thresholdlab.core.selection.plan import Plan, refuse_unfit
 from thresholdlab.core.selection.stable import are_separable, gains_and_losses, smoothed_counts
@@ -102,6 +103,8 @@ def pursue(curves: Curves, plan: Plan) -> Points:
     if plan.confidence is not None:
         return _guarantee_each(curves, plan)
     joint = joint_goal(curves, plan)
+    if not curves.first.is_labelled:
+        joint = _shared_evenly(joint)
     return (
         _recommend_each(joint)
         if plan.method == "stable"
@@ -112,6 +115,16 @@ def pursue(curves: Curves, plan: Plan) -> Points:
 def joint_goal(curves: Curves, plan: Plan) -> JointGoal:
     bounds = plan.bounds if plan.confidence else plan.goal.constraints
     return JointGoal.parse(curves, plan.optimize, bounds, plan.average)
+
+
+def _shared_evenly(joint: JointGoal) -> JointGoal:
+    """Without labels nothing says where a total is best spent, so each part gets the same share."""
+    flagged, total = metric("flagged"), joint.curves.total
+    shares = (
+        Constraint(flagged, c.sign, c.limit / (1 if c.metric is flagged else total), "each")
+        for c in joint.on_totals
+    )
+    return replace(joint, goal=replace(joint.goal, constraints=(*joint.goal.constraints, *shares)))
 
 
 def points_of_one(curves: Curves, found: PerThreshold[Point]) -> Points:
@@ -153,22 +166,31 @@ def _each_alone(curves: Mapping[str, Curve], plan: Plan, noun: str) -> dict[str,
     name, reason = next(iter(refusals.items()))
     lead = f"The goal is out of reach for {listed(refusals)}."
     if plan.confidence:
-        lead = (
-            f"These rows cannot guarantee {_promised(plan, shares, noun)}, because of "
-            f"{listed(refusals)}. Each {noun} takes a share of the risk."
+        why = f", because of {listed(refusals)}. Each {noun} takes a share of the risk" * (
+            shares > 1
         )
+        lead = f"These rows cannot guarantee {_promised(plan, shares, noun)}{why}."
     raise GoalNotMetError(f"{lead} For {quoted(name)}: {reason}")
 
 
 def _promised(plan: Plan, parts: int, noun: str) -> str:
-    bounds = [bound if bound.part else bound.unscoped for _, bound in plan.targets]
-    is_for_all = not any(bound.part for bound in bounds)
-    return describe_all(bounds) + f" for all {counted(parts, noun)}" * is_for_all + " at once"
+    if any(bound.part for bound in plan.bounds):
+        return describe_all(plan.bounds) + " at once" * (len(plan.bounds) > 1)
+    wanted = describe_all(bound.unscoped for _, bound in plan.targets)
+    return f"{wanted} for all {counted(parts, noun)} at once"
 
 
 def _promise(curves: Curves, plan: Plan, parts: int) -> list[str]:
     wanted = _promised(plan, parts, curves.noun)
     return [promise(curves.values(), f"{wanted},", plan.confidence)] if plan.confidence else []
+
+
+def _own_aims(names: Iterable[str], plan: Plan, noun: str) -> list[str]:
+    by_aim: dict[str, list[str]] = {}
+    for name in names:
+        by_aim.setdefault(plan.for_one(name).optimize, []).append(name)
+    aims = "; ".join(f"{in_prose(metric(key))} for {listed(own)}" for key, own in by_aim.items())
+    return [f"Each {noun} is tuned for what its own bounds leave open: {aims}."] * (len(by_aim) > 1)
 
 
 def _zones_each(curves: Curves, plan: Plan) -> Points:
@@ -210,7 +232,7 @@ def _guarantee_each(curves: Curves, plan: Plan) -> Points:
     shared = np.nan if curves.is_tuned.all() else find_shared().thresholds[0]
     pairs = zip(curves, curves.is_tuned, strict=True)
     thresholds = [found[name].flag if is_tuned else shared for name, is_tuned in pairs]
-    notes = _promise(curves, plan, len(covered))
+    notes = [*_promise(curves, plan, len(covered)), *_own_aims(found, plan, curves.noun)]
     if lone := curves.with_one_class:
         notes.append(f"With no positives, {listed(lone)} gets the shared threshold.")
     points = curves.at(thresholds, average=joint.average)

@@ -28,8 +28,8 @@ from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError, Option, require_among
 from thresholdlab.core.numbers import Rate, number, read_capacity, typed_number
 from thresholdlab.core.selection.exact import best
-from thresholdlab.core.selection.goals import Constraint, Goal
-from thresholdlab.core.selection.guarantee import RULE_OUT_KEYS, confidence_text, guarantee
+from thresholdlab.core.selection.goals import Constraint, Goal, describe_all
+from thresholdlab.core.selection.guarantee import confidence_text, guarantee, usual_aim
 from thresholdlab.core.selection.stable import recommend
 from thresholdlab.core.selection.zones import Zones, best_zones, target_zones
 
@@ -143,12 +143,11 @@ class Plan:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        bounds = Goal.parse("f1", self.require).constraints
+        object.__setattr__(self, "require", tuple(map(str, bounds)))
         is_implied = not self.optimize or (self.has_zones and self.optimize != VOLUME)
-        optimize = self._default_metric() if is_implied else self.optimize
-        goal = Goal.parse(optimize, self.require)
         tidied: dict[str, Any] = {
-            "optimize": goal.metric.key,
-            "require": tuple(map(str, goal.constraints)),
+            "optimize": metric(self._default_metric() if is_implied else self.optimize).key,
             "seed": as_seed(self.seed),
             "expected_cost": bool(self.expected_cost),
         }
@@ -279,12 +278,16 @@ class Plan:
         """
         own = (c for c in self.bounds if c.binds(part) or not (part or c.part))
         bounds = tuple(str(c.unscoped) for c in own)
-        # A guarantee's usual goal follows from its bounds, which can differ by part.
-        aim = "" if self.confidence and self.optimize == self._default_metric() else self.optimize
+        aim = "" if self._aims_by_bounds else self.optimize
         confidence = self.confidence if bounds or self.rule_out else None
         return replace(
             self, optimize=aim, require=bounds, confidence=confidence, average=None, per=None
         )
+
+    @property
+    def _aims_by_bounds(self) -> bool:
+        """A guarantee's usual goal follows from its bounds, which can differ by part."""
+        return bool(self.confidence) and self.optimize == self._default_metric()
 
     @property
     def named_keys(self) -> list[str]:
@@ -378,6 +381,8 @@ class Plan:
         if self.has_zones and self.optimize != VOLUME:
             limit = self.capacity_text
             return f"lowest cost with reviews{limit and f' of at most {limit}'}"
+        if self._aims_by_bounds and any(bound.part for bound in self.bounds):
+            return f"best that each can do with {describe_all(self.bounds)}{sure}"
         return (
             self.goal.describe(self.total_name())
             + sure
@@ -386,7 +391,8 @@ class Plan:
 
     def heading(self, key: str) -> str:
         """A metric's label in a table of parts, which with two thresholds says whose it is."""
-        return metric(key).label + " (flagged)" * self.has_zones
+        is_unclear = self.has_zones and not key.startswith("flagged") and key != VOLUME
+        return metric(key).label + " (flagged)" * is_unclear
 
     def total_name(self, key: str | None = None, average: str | None = None) -> str:
         """For people: `macro F1`. Amounts are always summed, and so by default are segments."""
@@ -399,10 +405,7 @@ class Plan:
             return "f1" if self.rule_out else "cost"
         if self.has_costs:
             return "cost"
-        if self.confidence is None:
-            return "f1"
-        bounded = {each.metric.key for each in Goal.parse("f1", self.require).constraints}
-        return "specificity" if bounded <= RULE_OUT_KEYS else "recall"
+        return "f1" if self.confidence is None else usual_aim(map(Constraint.parse, self.require))
 
     def _check(self) -> None:
         require_among("The method", self.method, METHODS)
@@ -456,6 +459,14 @@ def plan_of(
     )
 
 
+def refuse_early(options: dict[str, Any]) -> None:
+    """Raise InputError for options that suit no kind of data, before a large file is read."""
+    try:
+        abstaining_plan(options)
+    except InputError:
+        Plan(**options)
+
+
 def abstaining_plan(options: dict[str, Any], plan: Plan | None = None) -> Plan:
     """The plan that options, on top of any plan, mean for a model that may abstain.
 
@@ -501,13 +512,8 @@ def needs_no_labels(plan: Plan) -> bool:
 
 
 def unlabelled_plan(plan: Plan) -> Plan:
-    """What is left of a plan without labels: to flag as many rows as its limits on that allow.
-
-    Nothing then says how to share out a total, so each segment is held to the limit.
-    """
-    bounds = [*filter(_is_on_volume, plan.goal.constraints)]
-    if plan.per:
-        bounds = [c if c.metric.style == "amount" else replace(c, scope="each") for c in bounds]
+    """What is left of a plan without labels: to flag as many rows as its limits on that allow."""
+    bounds = filter(_is_on_volume, plan.goal.constraints)
     return Plan(
         optimize=VOLUME,
         require=tuple(map(str, bounds)),

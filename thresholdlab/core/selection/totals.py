@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress
 from operator import itemgetter
@@ -19,6 +19,7 @@ from thresholdlab.core.arrays import Bools, Floats, Ints, distinct, run_starts
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import VOLUME, Counts, Metric
 from thresholdlab.core.curve.parts import Curves, Points, checked_average
+from thresholdlab.core.curve.sorting import remembered
 from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import bound_text, number, threshold_text
@@ -69,8 +70,6 @@ class JointGoal:
     curves: Curves
     goal: Goal
     average: str
-    found: dict[str, Points] = field(default_factory=dict, repr=False)
-    """The best shared threshold, once known: several steps need it, and it is slow to find."""
 
     @classmethod
     def parse(
@@ -175,7 +174,9 @@ def meant(bound: Constraint, curves: Curves, average: str) -> Constraint:
     A budget is spent by all the rows, and segments' rows add up, however the goal is averaged.
     """
     if bound.part:
-        return replace(bound, part=curves.named(bound.part))
+        if (part := curves.named(bound.part)) in curves.untuned:
+            raise InputError(f"{quoted(part)} keeps the shared threshold, so it takes no bound.")
+        return replace(bound, part=part)
     if bound.metric.style == "amount":
         is_summed = bound.scope == "macro"
     else:
@@ -462,14 +463,9 @@ _ROUNDING = 1e-11
 _LANDMARKS = 64
 
 
+@remembered
 def best_shared(joint: JointGoal) -> Points:
     """The best at the goal or, where no one threshold meets the constraints, the nearest."""
-    if "shared" not in joint.found:
-        joint.found["shared"] = _search(joint)
-    return joint.found["shared"]
-
-
-def _search(joint: JointGoal) -> Points:
     curves, goal = joint.curves, joint.goal
     keys = _promising(joint, distinct(*map(joint.candidates, curves.values()))[::-1])
     misses, false_alarms, *sums = _summed_steps(joint, keys)

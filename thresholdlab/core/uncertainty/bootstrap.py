@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import overload
+from typing import Any
 
 import numpy as np
 
@@ -70,28 +70,6 @@ class Bootstrap(AucBootstrap):
     """The share of picks whose constraints also held on the rows left out."""
 
 
-@overload
-def bootstrap(
-    curve: Curve,
-    optimize: str = ...,
-    *,
-    require: Requirements = ...,
-    n_resamples: int = ...,
-    seed: int = ...,
-    confidence: float = ...,
-    select: Select | None = ...,
-    progress: Progress | None = ...,
-) -> Bootstrap: ...
-@overload
-def bootstrap(
-    curve: Curve,
-    optimize: None,
-    *,
-    n_resamples: int = ...,
-    seed: int = ...,
-    confidence: float = ...,
-    progress: Progress | None = ...,
-) -> AucBootstrap: ...
 def bootstrap(
     curve: Curve,
     optimize: str | None = "f1",
@@ -102,7 +80,7 @@ def bootstrap(
     confidence: float = 0.95,
     select: Select | None = None,
     progress: Progress | None = None,
-) -> AucBootstrap:
+) -> Any:
     """Pick the threshold again on each resample, and score it on the rows left out.
 
     This is Efron's (1979) bootstrap. How much worse the picks do out of the bag than in it gives

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 _OTHER_ROWS = 1_000
-_EMPTY = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N"]
+_EMPTY = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N", "?", "#DIV/0!"]
 
 
 @dataclass(frozen=True)
@@ -120,12 +120,12 @@ def _count(rows: DuckDBPyRelation, given: Roles, name: str) -> Counted:
     found = guess.two_classes()
     roles = found.roles
     if found.decoding != Decoding(column=found.decoding.column) or roles.predicted:
+        plain = (", or if this one is, add ", Option("predicted", NONE)) * bool(roles.predicted)
         raise InputError(
             f"{quoted(roles.score)} is not plainly the positive class's score. Name a column that "
             "is with ",
             Option("score"),
-            ", or if this one is, add ",
-            Option("predicted", NONE),
+            *plain,
             ".",
         )
     _verify_columns(DataSet(sample.table, replace(given, positive=roles.positive)))

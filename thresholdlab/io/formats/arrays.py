@@ -116,6 +116,8 @@ NO_NUMBER = MISSING + "|none|missing"
 
 PLAIN = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)"
 CURRENCY = r"(?:US|[RAC])?[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł"
+TYPE_NAMES = r"np\.float\d+\(([^()]*)\)|,\s*(?:grad_fn|dtype|device)=[^,)]*"
+"""What NumPy and PyTorch print among a vector's numbers. Its group is what to keep."""
 VECTOR = r"(?:tensor|array|densevector|c)?\(?[\[({]([-+0-9.,;e\sinfa]*)[\])}]\)?"
 LIMIT = "[<>≤≥]=? *"  # before a value that a test could not measure, as in <10
 
@@ -136,7 +138,7 @@ def is_missing(cell: str) -> bool:
 
 
 def is_vector(cell: str) -> bool:
-    return bool(_vector(cell)) and not is_numeric(cell)
+    return bool(_vector(re.sub(TYPE_NAMES, r"\1", cell))) and not is_numeric(cell)
 
 
 def is_numeric(cell: str) -> bool:

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any
 
 import msgspec
@@ -120,6 +120,8 @@ def _records(document: Any) -> list[Any]:
         rows = document["data"]
         return [dict(zip(columns, r, strict=False)) if isinstance(r, list) else r for r in rows]
     lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
+    if any(starmap(_names_classes, lists.items())):
+        return [document]
     tables = [name for name, value in lists.items() if isinstance(value[0], dict)]
     if len(tables) > 1:
         raise InputError(f"The file has several lists of records: {listed(tables)}. Keep one.")
@@ -136,6 +138,13 @@ def _records(document: Any) -> list[Any]:
             return [{"index": i} | {k: v.get(i) for k, v in document.items()} for i in inner]
         return [{"id": name} | value for name, value in document.items()]
     return [document]
+
+
+def _names_classes(field: str, items: list[Any]) -> bool:
+    """Whether it has a word for each class, as one case does. Among many cases, a label recurs."""
+    labels = [item["label"] for item in items] if _are_class_scores(items) else items
+    is_listing = (field == "labels" or labels is not items) and _types(labels) == {str}
+    return is_listing and len(set(labels)) == len(labels)
 
 
 def _as_objects(records: list[Any]) -> list[dict]:
@@ -173,7 +182,7 @@ def working_columns(
     """Each field's name and cells. Nested objects become columns such as `result.score`."""
     for name, cells in _fields(records, depth):
         if list in (kinds := _types(cells)):
-            cells = [_by_label(cell) if isinstance(cell, list) else cell for cell in cells]
+            cells = _by_label(cells)
             kinds = _types(cells)
         if dict in kinds:
             objects = [cell if isinstance(cell, dict) else {} for cell in cells]
@@ -250,11 +259,30 @@ def _to_json(cell: Any) -> str | None:
     return None if cell is None else json.dumps(cell, ensure_ascii=False)
 
 
-def _by_label(items: list[Any]) -> Any:
-    """Hugging Face lists a label and a score for the top class, or for every class."""
-    if not items or not all(isinstance(i, dict) and i.keys() == {"label", "score"} for i in items):
-        return items
-    return items[0] if len(items) == 1 else {str(item["label"]): item["score"] for item in items}
+def _by_label(cells: list[Any]) -> list[Any]:
+    """Hugging Face lists a label and a score for the top class, or for several classes.
+
+    A moderation API wraps its one result in a list.
+    """
+    if all(len(cell) == 1 and _is_result(cell[0]) for cell in cells if isinstance(cell, list)):
+        return [cell[0] if isinstance(cell, list) else cell for cell in cells]
+    is_top = all(len(cell) == 1 for cell in cells if _are_class_scores(cell))
+
+    def as_object(items: list[Any]) -> Any:
+        return items[0] if is_top else {str(item["label"]): item["score"] for item in items}
+
+    return [as_object(cell) if _are_class_scores(cell) else cell for cell in cells]
+
+
+def _is_result(item: Any) -> bool:
+    return isinstance(item, dict) and dict in _types(item.values())
+
+
+def _are_class_scores(cell: Any) -> bool:
+    entries = cell if isinstance(cell, list) else []
+    return bool(entries) and all(
+        isinstance(e, dict) and e.keys() == {"label", "score"} for e in entries
+    )
 
 
 def _depth(value: Any) -> int:

@@ -60,6 +60,8 @@ def check_shape(rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:
 AS_JSON = {b"thresholdlab": b"json"}
 AS_INTEGER = {b"thresholdlab": b"integer"}
 AS_FLOAT = {b"thresholdlab": b"float"}
+AS_TYPE = b"thresholdlab type"
+"""The key of a mark that names the Arrow type to which the text converts exactly."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -219,10 +221,13 @@ def could_be_thousands(text: pa.ChunkedArray) -> bool:
     )
 
 
-def with_numbers(data: pa.Table) -> pa.Table:
-    """For a format with types: numbers that were kept as text, unless their spelling matters."""
+def with_types(data: pa.Table) -> pa.Table:
+    """For a format with types: values that were kept as text, unless their spelling matters."""
     for j, field in enumerate(data.schema):
-        if field.metadata in (AS_INTEGER, AS_FLOAT):
+        if alias := (field.metadata or {}).get(AS_TYPE):
+            filled = pc.if_else(pc.equal(data[j], ""), None, data[j])
+            data = data.set_column(j, field.name, filled.cast(alias.decode()))
+        elif field.metadata in (AS_INTEGER, AS_FLOAT):
             is_missing = pc.is_in(data[j], pa.array(pa.csv.ConvertOptions().null_values))
             text = pc.if_else(is_missing, None, pc.replace_substring(data[j], ",", "."))
             if _are_measurements(text.drop_null()):

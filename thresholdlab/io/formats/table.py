@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -90,19 +90,17 @@ class Table(Parsed):
         [{'phone': '+4912345', 'score': 0.9}]
         """
         read_flat = self.read_cells or partial(take, self.data)
-        read = read_flat if flat or self.joined else self.read_nested or read_flat
+        read = read_flat if flat else self.read_nested or read_flat
         cells = read(pick(indices, len(self)))
         cells = flattened(cells) if flat else cells
-        names = self.columns if flat else unique_names(cells.column_names)
-        fields = map(pa.Field.with_name, cells.schema, names)  # which keeps their marks
-        return pa.table(cells.columns, schema=pa.schema(fields))
+        return _side_by_side([cells], self.columns if flat else unique_names(cells.column_names))
 
     def for_writing(self) -> Table:
         """The same, but with rows that are only fit to be written out, and far quicker to get.
 
         A text file's numbers stay text, which saves working out whether they print as typed.
         """
-        return self if self.joined else replace(self, read_cells=self.read_text or self.read_cells)
+        return replace(self, read_cells=self.read_text or self.read_cells)
 
     def rows(self, indices: ArrayLike | slice) -> pd.DataFrame:
         """These rows as they came, indexed by the numbers that the user sees."""
@@ -126,13 +124,36 @@ class Table(Parsed):
             read_text=of_these(self.read_text),
         )
 
-    def with_numbers(self, added: dict[str, np.ndarray]) -> Table:
+    def without(self, columns: list[str]) -> Table:
+        """The same rows, flat, with fewer columns."""
+
+        def of_others(table: Table) -> Callable[[np.ndarray], pa.Table]:
+            return lambda rows: table.original(rows, flat=True).drop_columns(columns)
+
+        return replace(
+            self,
+            data=self.data.drop_columns(columns),
+            read_cells=of_others(self),
+            read_nested=None,
+            read_text=self.read_text and of_others(self.for_writing()),
+        )
+
+    def with_columns(self, added: dict[str, Any]) -> Table:
         """With more columns, under names that it does not have yet. NaN or masked is empty."""
-        every = unique_names([*self.columns, *added])
-        columns = [pa.array(values, from_pandas=True) for values in added.values()]
-        data = pa.table(self.data.columns + columns, names=every)
-        read_cells = partial(_with_added, self, data)
-        return replace(self, data=data, read_cells=read_cells, read_nested=None, read_text=None)
+        data = pa.table({name: pa.array(each, from_pandas=True) for name, each in added.items()})
+        return self.beside(Table(name=self.name, data=data), [*self.columns, *added])
+
+    def beside(self, other: Table, names: list[str]) -> Table:
+        """With the columns of a table that has as many rows. The `names` are for those of both."""
+        names, both = unique_names(names), (self, other)
+        as_text = partial(_cells_of, [each.for_writing() for each in both], names)
+        return replace(
+            self,
+            data=_side_by_side([self.data, other.data], names),
+            read_cells=partial(_cells_of, both, names),
+            read_nested=None,
+            read_text=as_text if self.read_text or other.read_text else None,
+        )
 
     @cached_property
     def sampled_rows(self) -> np.ndarray:
@@ -151,9 +172,14 @@ def _among(read: Callable[[np.ndarray], pa.Table], rows: np.ndarray, at: np.ndar
     return read(rows[at])
 
 
-def _with_added(table: Table, data: pa.Table, rows: np.ndarray) -> pa.Table:
-    added = take(data, rows).columns[len(table.columns) :]
-    return pa.table(table.original(rows, flat=True).columns + added, names=data.column_names)
+def _cells_of(tables: Sequence[Table], names: list[str], rows: np.ndarray) -> pa.Table:
+    return _side_by_side([each.original(rows, flat=True) for each in tables], names)
+
+
+def _side_by_side(tables: Sequence[pa.Table], names: list[str]) -> pa.Table:
+    """Under other names, and with the fields' marks."""
+    fields = map(pa.Field.with_name, (own for each in tables for own in each.schema), names)
+    return pa.table([own for each in tables for own in each.columns], schema=pa.schema(fields))
 
 
 def _exact_dtype(kind: pa.DataType) -> pd.ArrowDtype | None:

@@ -7,21 +7,27 @@ import re
 import zipfile
 from collections import defaultdict
 from dataclasses import replace
+from datetime import date, datetime
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 from xml.parsers import expat
 
+import numpy as np
+import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from thresholdlab.core.errors import AmbiguousInputError, InputError
 from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import names
+from thresholdlab.io.formats.arrays import is_text
 from thresholdlab.io.formats.delimited import HEAD_ROWS, find_layout, read_delimited, to_csv
-from thresholdlab.io.formats.parsed import MAX_SHEET_CELLS, Parsed, check_shape
+from thresholdlab.io.formats.parsed import AS_TYPE, MAX_SHEET_CELLS, Parsed, check_shape
 from thresholdlab.io.formats.source import BLOCK, ZIP
 
 Merge = tuple[tuple[int, int], tuple[int, int]]  # the first and last row and column, as in calamine
 
+_TYPES: dict[type, str] = {bool: "bool", date: "date32", datetime: "timestamp[s]"}
 FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>/]*>""")
 
 
@@ -49,7 +55,39 @@ def read_workbook(
         text, separator=",", header=header, decimal=decimal, every_row=every_row
     )
     notes = (f"Read the sheet {quoted(name)}.",) if len(sheets) > 1 else ()
-    return replace(parsed, sheets=sheets, sheet=name, notes=notes + parsed.notes)
+    marks = _marks(parsed.data, rows)
+    return replace(
+        parsed,
+        sheets=sheets,
+        sheet=name,
+        notes=notes + parsed.notes,
+        read_cells=partial(_marked, parsed.read_cells, marks),
+        read_text=partial(_marked, parsed.read_text, marks),
+    )
+
+
+def _marks(data: pa.Table, rows: list[list[Any]]) -> dict[int, str]:
+    """The columns of dates or of truth values, which are read as text, each with its type."""
+    if _TYPES.keys().isdisjoint(type(cell) for row in rows[:HEAD_ROWS] for cell in row):
+        return {}
+    typed = (cell for row in rows for cell in row if type(cell) in _TYPES)
+    kinds = {
+        _cell(cell): _TYPES[type(cell)] for cell in typed if not getattr(cell, "microsecond", 0)
+    }
+    marks = {}
+    for j, cells in enumerate(data.columns):
+        texts = filter(None, cells.unique().to_pylist()) if is_text(cells.type) else ()
+        found = {kinds.get(text, "") for text in texts}
+        if found == {"bool"} or (found and found <= {"date32", "timestamp[s]"}):
+            marks[j] = max(found)  # A time at midnight comes as a date.
+    return marks
+
+
+def _marked(read: Any, marks: dict[int, str], rows: np.ndarray) -> pa.Table:
+    cells = read(rows)
+    for j, alias in marks.items():
+        cells = cells.set_column(j, cells.field(j).with_metadata({AS_TYPE: alias}), cells[j])
+    return cells
 
 
 def _show_as_excel_would(raw: bytes, sheet: str, rows: list[list[Any]]) -> None:

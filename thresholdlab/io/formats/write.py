@@ -31,7 +31,7 @@ from thresholdlab.io.formats.arrays import (
     matches,
     to_arrow,
 )
-from thresholdlab.io.formats.parsed import AS_FLOAT, AS_INTEGER, AS_JSON, with_numbers
+from thresholdlab.io.formats.parsed import AS_FLOAT, AS_INTEGER, AS_JSON, with_types
 from thresholdlab.io.formats.typed import flattened, to_table
 
 _JSON = msgspec.json.Encoder(
@@ -283,7 +283,7 @@ def _objects(data: pa.Table) -> list[dict[str, Any]]:
 
 
 def _json_lines(data: pa.Table) -> bytes:
-    return b"".join(_CELLS.encode_lines(_objects(rows)) for rows in _batches(with_numbers(data)))
+    return b"".join(_CELLS.encode_lines(_objects(rows)) for rows in _batches(with_types(data)))
 
 
 def _batches(data: pa.Table) -> list[pa.Table]:
@@ -298,12 +298,12 @@ def _parquet(data: pa.Table) -> bytes:
     import pyarrow.parquet as pq
 
     file = io.BytesIO()
-    pq.write_table(with_numbers(data), file)
+    pq.write_table(with_types(data), file)
     return file.getvalue()
 
 
 def _feather(data: pa.Table) -> bytes:
-    file, data = io.BytesIO(), with_numbers(data).unify_dictionaries()
+    file, data = io.BytesIO(), with_types(data).unify_dictionaries()
     with pa.ipc.new_file(file, data.schema) as writer:
         writer.write_table(data)
     return file.getvalue()
@@ -317,14 +317,17 @@ def _workbook(data: pa.Table) -> bytes:
             f"A sheet holds {SHEET_ROWS:,} rows, and there are {len(data):,}. "
             "Write CSV or Parquet instead."
         )
-    file, data = io.BytesIO(), flattened(with_numbers(data))
+    file, data = io.BytesIO(), flattened(with_types(data))
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with Workbook(file, options) as book:
         sheet = book.add_worksheet()
         sheet.add_write_handler(str, type(sheet).write_string)  # or {=1+1} is still a formula
         for j, field in enumerate(data.schema):
             cells = [field.name, *_sheet_cells(field, data[j])]
-            if sheet.write_column(0, j, [None if cell == "" else cell for cell in cells]):
+            shown = "yyyy-mm-dd" + " hh:mm:ss" * pa.types.is_timestamp(field.type)
+            style = book.add_format({"num_format": shown}) if _is_sheet_date(data[j]) else None
+            sheet.set_column(j, j, style and len(shown) + 1)
+            if sheet.write_column(0, j, [None if cell == "" else cell for cell in cells], style):
                 raise InputError(
                     f"The column {quoted(field.name)} has more text in a cell than a sheet's "
                     f"{SHEET_TEXT:,} characters. Write CSV or Parquet instead."
@@ -338,7 +341,14 @@ def _sheet_cells(field: pa.Field, column: pa.ChunkedArray) -> list[Any]:
         largest = 10**15 if pa.types.is_integer(field.type) else np.inf
         values = _values(field, column)
         return [each if each is None or abs(each) < largest else str(each) for each in values]
-    return list((column if pa.types.is_boolean(field.type) else _text(field, column)).to_pylist())
+    is_typed = pa.types.is_boolean(field.type) or _is_sheet_date(column)
+    return list((column if is_typed else _text(field, column)).to_pylist())
+
+
+def _is_sheet_date(column: pa.ChunkedArray) -> bool:
+    """A sheet's dates have no zone, keep whole seconds exactly, and begin after 1900."""
+    is_plain = column.type in (pa.date32(), pa.timestamp("s"))
+    return is_plain and (pc.min(pc.year(column)).as_py() or 0) > 1900
 
 
 TEXT_FORMATS: dict[str, Callable[[pa.Table], bytes]] = {

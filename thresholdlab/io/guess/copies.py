@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thresholdlab.core.classes import key
+from thresholdlab.core.classes import is_yes_and_no, key
 from thresholdlab.core.errors import AmbiguousInputError, Answer, InputError, Message, Option
 from thresholdlab.core.numbers import number
 from thresholdlab.core.text import counted, joined, listed, quoted
@@ -35,8 +35,8 @@ _OF_ONE_SUBJECT = names.TIME - names.STEP | {
 }
 
 
-def chosen_rows(table: Table, only: tuple[str, ...]) -> np.ndarray | None:
-    """The rows that have all these values. None if that is every row."""
+def only_rows(table: Table, only: tuple[str, ...]) -> Table:
+    """The rows that have all these values."""
     is_kept = np.ones(len(table) * bool(only), bool)
     for each in (each for each in only if each != NONE):
         name, _, value = each.partition("=")
@@ -48,13 +48,12 @@ def chosen_rows(table: Table, only: tuple[str, ...]) -> np.ndarray | None:
         is_kept &= found.codes == keys.index(key(value))
     if only and not is_kept.any():
         raise InputError(f"No row has {joined(only)}.")
-    return None if is_kept.all() else np.flatnonzero(is_kept)
+    return table if is_kept.all() else table.subset(np.flatnonzero(is_kept))
 
 
 def narrowed(table: Table, roles: Roles) -> Table:
     """The rows that the roles pick, by those of its columns that the table has."""
-    rows = chosen_rows(table, roles.only_among(table.columns))
-    return table if rows is None else table.subset(rows)
+    return only_rows(table, roles.only_among(table.columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +74,9 @@ class _Factor:
 
 def one_copy(table: Table, roles: Roles, *, asks: bool = False) -> tuple[Table, Roles, list[str]]:
     """One model's rows with the others' scores beside them. Other copies are a question."""
-    rows, notes = chosen_rows(table, roles.only), []
-    if NONE in roles.only:
-        return table, roles, []
-    size, table = len(table), table if rows is None else table.subset(rows)
+    size, table, notes = len(table), only_rows(table, roles.only), []
     guess = Guesser(table, replace(roles, score=None).found_in(table))
-    if factors := _factors(guess):
+    if NONE not in roles.only and (factors := _factors(guess)):
         copies = dict(_copies(factors, roles))
         if asks or not all(each.is_paired and each.mentions(names.MODEL) for each in factors):
             raise _question(guess, factors, copies)
@@ -89,7 +85,8 @@ def one_copy(table: Table, roles: Roles, *, asks: bool = False) -> tuple[Table, 
         recur = f"The same cases recur for {len(copies):,} models ("
         notes.append(Message(recur, Option("only"), " takes another). "))
     if len(table) < size:
-        using = f"Using the {counted(len(table), 'row')} of {size:,} with {joined(roles.only)}."
+        values = joined(each for each in roles.only if each != NONE)
+        using = f"Using the {counted(len(table), 'row')} of {size:,} with {values}."
         notes = [RowsNote(*notes, using)]
     return table, roles, list(notes)
 
@@ -199,7 +196,7 @@ def _side_by_side(
             by_case[np.arange(len(at)) if cases is None else cases[at]] = scores[at]
             added[headings[only]] = by_case[slice(len(rows)) if cases is None else cases[rows]]
         added.pop(headings[chosen], None)
-    return table.subset(rows).with_numbers(added), roles
+    return table.subset(rows).with_columns(added), roles
 
 
 def _question(
@@ -209,7 +206,7 @@ def _question(
     others = names.MODEL | names.STEP | names.SEGMENT | {"dataset"}
     is_tasks = len(factors) == 1 and first.case and not (first.is_paired or first.mentions(others))
     labels = {"multilabel": True} | ({"only": guess.given.only} if guess.given.only else {})
-    is_offered = is_tasks and trial and trial.column.is_binary
+    is_offered = is_tasks and trial and is_yes_and_no(trial.column.keys)
     answers = [Answer("Each is a label of its own", labels)] if is_offered else []
     for only, rows in list(copies.items())[: 4 - len(answers)]:
         fit = trial.fit_among(np.isin(guess.rows, rows)) if trial else None
@@ -221,7 +218,7 @@ def _question(
         answers.append(
             Answer(f"Only {joined(only)}: {counted(len(rows), 'row')}{auc}", {"only": only})
         )
-    pooled = {"only": NONE}
+    pooled = {"only": (*guess.given.only, NONE) if guess.given.only else NONE}
     return AmbiguousInputError(
         f"The same cases {'recur' if first.case or first.is_paired else 'may recur'} under "
         f"{listed(each.column.name for each in factors)}. Which rows is the threshold for?",

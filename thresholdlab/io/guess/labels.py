@@ -30,7 +30,7 @@ OTHER_ROLES = words_for("groups", "sizes") | names.COVARIATE | {"positives", "ne
 BESIDE_SCORES = "predicted "
 """Goes before the name of a column of labels when a second file has one of that name."""
 _OF_TRUTH = names.TRUTH | names.LABEL
-_SURELY_TRUTH = frozenset({"true", "truth", "actual", "gold", "gt", "groundtruth"})
+_SURELY_TRUTH = frozenset({"true", "truth", "actual", "gold", "gt", "groundtruth", "human"})
 _SIDES = frozenset({"true", "false", "positive", "negative", "pos", "neg"})
 _OF_COHORTS = frozenset({"group", "cohort", "patient", "key", "subject"})
 _MOST_MODELS = 12
@@ -364,12 +364,10 @@ def third_label_question(label: Column, classes: Classes, roles: Roles) -> Input
     if len(classes) > _MOST_CLASSES_OFFERED and not label.is_numeric:
         how = Option("label"), ", or tell one class from the others with ", Option("positive")
         return InputError(found, " Name another column with ", *how, " and ", Option("rest"), ".")
-    sets = [strays[:-2]]
-    answers = [
-        Answer(f"Leave out the rows labelled {listed(names, 'or')}", {"ignore": _one_or_all(names)})
-        for names in ([*roles.ignore, *each] for each in sets)
-        if len(classes) <= _MOST_CLASSES_OFFERED and roles.positive not in names
-    ]
+    left, answers = [*roles.ignore, *strays[:-2]], []
+    if len(classes) <= _MOST_CLASSES_OFFERED and roles.positive not in left:
+        meaning = f"Leave out the rows labelled {listed(left, 'or')}"
+        answers.append(Answer(meaning, {"ignore": _one_or_all(left)}))
     answers += _cuts(label) if label.is_numeric and roles.positive is None else []
     for name in classes.names[:_MOST_CLASSES_OFFERED] if not roles.positive else [roles.positive]:
         answers.append(Answer(f"{quoted(name)} against the rest", {"positive": name, "rest": True}))

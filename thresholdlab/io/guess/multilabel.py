@@ -171,7 +171,8 @@ def _listed(columns: Collection[Column], roles: Roles) -> LabelLayout | None:
         if not (is_truth and _may_hold_lists(truth)) or truth.fields:
             continue
         others = [column for column in columns if column is not truth]
-        lists = [listed_labels(cell) for cell in truth.cells]
+        odd = [column.title for column in others if "," in column.title]
+        lists = [listed_labels(cell, odd) for cell in truth.cells]
         found = _beside_columns(truth, lists, others, roles) or _beside_vectors(
             truth, lists, others, roles
         )
@@ -208,7 +209,7 @@ def _beside_vectors(
 ) -> LabelLayout | None:
     named = (c for c in others if _may_hold_lists(c) and names.suggests_score(c.title))
     score = next((column for column in named if column.is_vector), None)
-    if score is None or score.names_column == truth.name:
+    if score is None or score.width < 2 or score.names_column == truth.name:
         return None
     is_marks = truth.is_vector and {len(" ".join(c).split()) for c in lists} <= {0, score.width}
     if not (is_marks or any(len(cell) > 1 for cell in lists) or "[]" in truth.cells):

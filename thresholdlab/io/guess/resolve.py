@@ -20,7 +20,7 @@ from thresholdlab.core.errors import (
     OneClassError,
     Option,
 )
-from thresholdlab.core.text import listed, quoted
+from thresholdlab.core.text import counted, listed, quoted
 from thresholdlab.io import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.extras import guess_count, weight_notes, with_extras
@@ -47,7 +47,7 @@ from thresholdlab.io.guess.scores import (
     ranked_question,
 )
 from thresholdlab.io.guess.survey import Column, class_sets, correlation, sum_to_one
-from thresholdlab.io.layouts.cells import ABSENT, Classes, read_classes, read_numbers
+from thresholdlab.io.layouts.cells import ABSENT, UNKNOWN, Classes, read_classes, read_numbers
 from thresholdlab.io.layouts.decoding import Decoding, find_named
 from thresholdlab.io.layouts.truth import label_notes, read_labels
 from thresholdlab.io.roles import NONE, Roles, words_for
@@ -188,7 +188,7 @@ class Guesser:
         if len(classes) > 2 or roles.correctness:
             roles = _reduce_to_two(found, classes, named, notes)
         if roles.correctness:
-            classes = _correctness(self.table, classes, roles.predicted or "")
+            classes = _correctness(self.table, classes, roles.predicted or "", notes)
         if roles.count is None:  # the counts decide which class is rarer, so they come first
             likely = roles.score or self._reading(None, self._positive(classes, roles)).score.name
             trial = with_extras(found.columns, replace(roles, score=likely))
@@ -202,7 +202,7 @@ class Guesser:
         if not roles.correctness:
             positive = _scored_class(found, score, positive, notes)
         if roles.element is None and not self.decoding and score.is_ranked:
-            raise ranked_question(found, score, _element(score, classes, roles, positive))
+            raise ranked_question(found, score, _element(found, score, roles, positive))
         # A column or an element that the user picked is used alone, unless they say otherwise.
         is_open = roles.element is None if score.is_vector else not named
         is_by_class = score.is_vector or found.class_of(score) is not None
@@ -210,7 +210,7 @@ class Guesser:
             roles = replace(roles, logits=found.are_logits(score) or None)
         roles = replace(roles, score=score.name, positive=classes.names[positive])
         roles = with_extras(
-            found.columns, replace(roles, element=_element(score, classes, roles, positive))
+            found.columns, replace(roles, element=_element(found, score, roles, positive))
         )
         models = (score.name,) if roles.correctness else found.models(score, positive)
         notes += _notes(roles, () if named else models, score in found.predictions)
@@ -413,24 +413,34 @@ def _reduce_to_two(
     return replace(roles, rest=True)
 
 
-def _correctness(table: Table, truth: Classes, predicted: str) -> Classes:
-    said = read_classes(table, predicted).codes_among(truth.names)
+def _correctness(table: Table, truth: Classes, predicted: str, notes: list[str]) -> Classes:
+    own = read_classes(table, predicted)
+    said = own.codes_among(truth.names)
+    if own and not np.any(said >= 0):
+        raise InputError(
+            f"The predictions are {listed(own.names)}, but the labels are {listed(truth.names)}. "
+            "Give each class the same name in both columns."
+        )
+    if strays := [name for name in own.names if find_class(truth.names, name) is None]:
+        size = counted(int(np.sum(said == UNKNOWN)), "prediction")
+        notes.append(f"No label is {listed(strays, 'or')}, which makes {size} wrong.")
     codes = np.where((said == ABSENT) | (truth.codes == ABSENT), ABSENT, said == truth.codes)
     return Classes(codes, CORRECTNESS, (int(np.sum(codes == 0)), int(np.sum(codes == 1))))
 
 
-def _element(score: Column, classes: Classes, roles: Roles, code: int) -> int | None:
+def _element(found: Candidates, score: Column, roles: Roles, code: int) -> int | None:
     """Which number of a vector to take: classes come in sorted order, or are positions."""
     if not score.is_vector or roles.element is not None:
         return roles.element if score.is_vector else None
     if score.is_named:
         return None
-    width, positive = score.width, classes.names[code]
+    classes = CORRECTNESS if roles.correctness else found.classes
+    width, positive = score.width, classes[code]
     if width == len(classes):
-        return code
+        return found.positions_in(score)[code]
     if width == 1:
         return 0
-    if all(name.isdecimal() and int(name) < width for name in classes.names):
+    if all(name.isdecimal() and int(name) < width for name in classes):
         return int(positive)
     question = (
         f"{quoted(score.name)} has {width} numbers in a cell for {len(classes)} classes. "

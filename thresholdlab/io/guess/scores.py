@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -32,7 +33,7 @@ from thresholdlab.io.roles import NONE, Roles, words_for
 
 NOT_SCORES = words_for("labels", "groups", "sizes") | {"sample"}
 _OF_REAL_MODELS = frozenset({"forest", "reconstruction"})  # despite `random` and `error`
-_OF_ANSWERS = names.PREDICTED | {"response", "guess", "choice", "model", "llm"}
+_OF_ANSWERS = names.PREDICTED | {"response", "guess", "choice", "model", "llm", "judge", "verdict"}
 _MOST_UNNAMED_MODELS, _MOST_TRIED = 20, 60
 _FAR = 0.1
 """The lead in AUC by which a column replaces one that is at chance."""
@@ -141,12 +142,22 @@ class Candidates:
         return named
 
     def _matched(self, group: list[Column]) -> dict[int, Column]:
-        """Each class's column is the one that is highest in its rows, if that is clear."""
-        values = np.column_stack([column.numbers for column in group])
+        order = self._order(np.column_stack([column.numbers for column in group]))
+        return {code: group[at] for code, at in enumerate(order)}
+
+    def positions_in(self, vectors: Column) -> list[int]:
+        """Of each class's number. They are in sorted order, unless the rows show otherwise."""
+        is_open = vectors.width == len(self.classes) > 2 and not (
+            vectors.is_named or vectors.is_ranked
+        )
+        return (self._order(vectors.vectors) if is_open else []) or [*range(vectors.width)]
+
+    def _order(self, values: np.ndarray) -> list[int]:
+        """Each class's column is the one that is highest in its rows. Empty if that is unclear."""
         known = (self.truth.codes >= 0) & np.isfinite(values).all(axis=1)
-        values, codes, size = values[known], self.truth.codes[known], len(group)
+        values, codes, size = values[known], self.truth.codes[known], values.shape[1]
         if len(codes) < 2:
-            return {}
+            return []
         values = values - values.mean(axis=1, keepdims=True)
         values = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-12)
         lifts = np.zeros((size, size))
@@ -156,7 +167,7 @@ class Candidates:
             order = np.arange(size)
         fit = Fit((order[codes, None] == np.arange(size)).ravel(), values.ravel())
         is_sure = len(set(order.tolist())) == size and fit.auc > 0.5 + 3.5 * fit.noise
-        return {code: group[at] for code, at in enumerate(order)} if is_sure else {}
+        return order.tolist() if is_sure else []
 
     @cached_property
     def ranks(self) -> dict[Column, int]:
@@ -331,7 +342,7 @@ class Candidates:
         y = np.where(codes < 0, ABSENT, codes == positive)
         if score.is_vector:
             rows = score.vectors
-            at = positive if score.width == len(self.classes) else -1
+            at = self.positions_in(score)[positive] if score.width == len(self.classes) else -1
             values = rows[:, at] - rows.mean(axis=1) * (score.width > 1)
         else:
             values = score.numbers
@@ -346,11 +357,15 @@ class Candidates:
     def _as_confidence(self, plain: Reading, y: np.ndarray, positive: int) -> Reading:
         """A confidence is high for both of the model's labels, and a score for only one."""
         score = plain.score
-        shares = score.numbers / confidence_scale(score.values)
+        shares = (
+            np.exp(score.numbers)
+            if _is_log(score)
+            else score.numbers / confidence_scale(score.values)
+        )
         if score.is_flag or not are_probabilities(shares):
             return plain
         is_named = names.mentions(score.title, names.CONFIDENCE)
-        is_likely = score.is_share or self.ranks.get(score, 0) >= NAMED
+        is_likely = score.is_share or _is_log(score) or self.ranks.get(score, 0) >= NAMED
         is_folded = is_likely and not np.any(shares < 0.4999)
         named = self.predictions_for(score)
         spare = [c for c in self.free if is_folded and c.is_binary and len(c.keys) == 2]
@@ -380,13 +395,20 @@ class Candidates:
     def predictions_for(self, score: Column) -> list[Column]:
         """With several models, a score goes with the prediction whose name is most like its own."""
         own = set(names.words(score.title))
-        others = (column for column in self.predictions if column is not score)
+        order, added = self.table.columns, self.table.models
+        joined = order[order.index(added[0]) :] if added else ()  # Each file has its own.
+        others = (c for c in self.predictions if (c.name in joined) == (score.name in joined))
+        others = (column for column in others if column is not score)
         return sorted(others, key=lambda column: -len(own & set(names.words(column.title))))
 
     def top_class(self, named: Column | None) -> Reading | None:
         """Among many classes: a predicted label with its confidence, tried on being right."""
         scores = [c for c in self.ranks if c.is_numeric and not self.model_of(c)]
-        scores = [c for c in scores if c.is_share or names.mentions(c.title, names.CONFIDENCE)]
+        scores = [
+            c
+            for c in scores
+            if c.is_share or _is_log(c) or names.mentions(c.title, names.CONFIDENCE)
+        ]
         score = named or max(scores, key=self.ranks.__getitem__, default=None)
         if score is None or not score.is_numeric or self.roles.predicted == "":
             return None
@@ -469,8 +491,14 @@ def ranked_question(found: Candidates, score: Column, element: int | None) -> Am
 
 
 def confidence_scale(values: np.ndarray) -> int:
-    """1, or 100 where confidences are in per cent."""
-    return 100 if np.any(values > 1.5) else 1
+    """1, or 10 for marks out of ten, or 100 where confidences are in per cent."""
+    return 100 if np.any(values > 10) else 10 if np.any(values > 1.5) else 1
+
+
+def _is_log(column: Column) -> bool:
+    """Whether it holds logarithms of probabilities, as a language model gives for its answer."""
+    is_named = re.search(r"log[\W_]?(?:p\b|prob|lik)", column.title, re.I)
+    return bool(is_named) and column.is_numeric and not np.any(column.values > 0)
 
 
 def decoding_of(
@@ -502,7 +530,7 @@ def decoding_of(
         return decoding
     predicted = find_named(table, roles.predicted)
     scale = 100 if roles.percent else confidence_scale(replace(decoding, percent=False).read(table))
-    decoding = replace(decoding, predicted=predicted, scale=scale)
+    decoding = replace(decoding, predicted=predicted, scale=scale, is_log=_is_log(score))
     said = _predicted_labels(table, predicted)
     cells = as_text(table.data[predicted]).unique().drop_null().to_pylist()
     spellings = sorted(cell for cell in cells if key(cell) in map(key, said))

@@ -37,6 +37,7 @@ from thresholdlab.io.formats.arrays import (
     PLAIN,
     POINT_DECIMAL,
     THOUSANDS,
+    TYPE_NAMES,
     VECTOR,
     as_text,
     factorize,
@@ -211,6 +212,7 @@ def read_vectors(table: Table, column: str) -> np.ndarray:
 
 def _split_vectors(table: Table, column: str) -> pa.ChunkedArray:
     text = pc.utf8_trim_whitespace(as_text(table.data[column]))
+    text = pc.replace_substring_regex(text, TYPE_NAMES, r"\1")
     missing = matches(text, NO_NUMBER + r"|\[\s*\]") | to_mask(text.is_null())
     inner = pc.replace_substring_regex(text, rf"(?i)^{VECTOR}$", r"\1")
     inner = pc.utf8_trim_whitespace(pc.replace_substring(inner, ",", " "))
@@ -287,7 +289,7 @@ def read_classes(table: Table, column: str, *, missing: str = MISSING) -> Classe
 def written_cells(table: Table, column: str) -> tuple[Ints, list[str]]:
     """Each row's code, and the different cells that the codes index, as text as it was written."""
     cells = table.data[column]
-    if table.read_text and not (is_text(cells.type) or column in table.joined):
+    if table.read_text and not is_text(cells.type):
         cells = table.for_writing().original(flat=True)[column]
     return cells_as_text(cells)
 

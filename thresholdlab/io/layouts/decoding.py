@@ -77,6 +77,8 @@ class Decoding:
     """Whether to subtract the other classes' logit, or of several, their log-sum-exp."""
     other_columns: tuple[str, ...] = ()
     """Those logits, if they are not in the same cell."""
+    is_log: bool = False
+    """Whether the number is the logarithm of a confidence."""
     predicted: str | None = None
     """The column of labels in which the number is the confidence."""
     scale: int = 1
@@ -123,6 +125,8 @@ class Decoding:
         else:
             scores = read_numbers(table, column, notes=notes)
         if self.predicted:
+            with np.errstate(over="ignore"):
+                scores = np.exp(scores) if self.is_log else scores
             scores = self._from_confidence(table, find_named(table, self.predicted), scores)
         if self.percent:
             _require_within(table, column, scores, 100, "a percentage")
@@ -230,7 +234,7 @@ class Decoding:
 
     @property
     def _known(self) -> str:
-        return listed((*self.positive_labels, *self.negative_labels))
+        return listed(dict.fromkeys((*self.positive_labels, *self.negative_labels)))
 
 
 @remembered
@@ -272,8 +276,9 @@ def decoding_notes(decoding: Decoding, positive: str) -> Iterator[str]:
         others = listed(decoding.other_columns) or "the rest"
         yield f"{column} holds logits, so the score is the log-odds against {others}."
     if decoding.predicted:
+        what = "log of the confidence" if decoding.is_log else "confidence"
         yield (
-            f"{column} is the confidence in {quoted(decoding.predicted)}, so its complement is "
+            f"{column} is the {what} in {quoted(decoding.predicted)}, so its complement is "
             f"the score where that is not {quoted(decoding.positive_labels[0])}."
         )
     if decoding.percent:

@@ -22,6 +22,7 @@ from thresholdlab.io.layouts.truth import read_labels
 from thresholdlab.io.roles import Roles
 
 BLANK = -1
+_SEPARATOR = re.compile(r"""[,;|]|(?<=['"])\s+(?=['"])""")
 TRUE = "true "
 """Goes before a label's name in a column of truth that the file lacks or names otherwise."""
 
@@ -81,13 +82,13 @@ class LabelLayout:
             return replace(plain, length=len(self.labels), element=at)
         if self.form != "named":
             return plain
-        others = self.labels[:at] + self.labels[at + 1 :]
+        # It is among its own negatives, so that of two labels neither is the other's complement.
         return replace(
             plain,
             names=self.names,
             fields=self.fields,
             positive_labels=(label,),
-            negative_labels=others,
+            negative_labels=self.labels,
         )
 
     def read_truth(self, table: Table, roles: Roles) -> np.ndarray:
@@ -151,7 +152,7 @@ class LabelLayout:
         if self.truth_form == "columns":
             return table, find_named(table, self.truth[at])
         marks = self.read_truth(table, roles)[:, at]
-        wider = table.with_numbers({TRUE + label: np.ma.masked_equal(marks, BLANK)})
+        wider = table.with_columns({TRUE + label: np.ma.masked_equal(marks, BLANK)})
         return wider, wider.columns[-1]
 
 
@@ -164,15 +165,19 @@ def case_codes(table: Table, case: str, split: str | None) -> np.ndarray:
     return np.unique(codes * (parts.max() + 1) + parts, return_inverse=True)[1]
 
 
-def listed_labels(cell: Any) -> list[str]:
-    """The labels in a cell.
+def listed_labels(cell: Any, known: Sequence[str] = ()) -> list[str]:
+    """The labels in a cell. One that is `known` stays whole, though it holds a comma.
 
     >>> listed_labels("['spam', 'hate speech']"), listed_labels("a|b"), listed_labels("['a' 'b']")
     (['spam', 'hate speech'], ['a', 'b'], ['a', 'b'])
+    >>> listed_labels('c("a", "b")'), listed_labels("Hate, Abuse;Sex", ["Hate, Abuse"])
+    (['a', 'b'], ['hateabuse', 'Sex'])
     """
     if not isinstance(cell, list):
-        text = re.sub(r"^[\[({]|[\])}]$", "", str(cell or "").strip())
-        cell = re.split(r"""[,;|]|(?<=['"])\s+(?=['"])""", text)
+        text = str(cell or "").strip().removeprefix("character(0)")
+        for label in filter(_SEPARATOR.search, known):
+            text = text.replace(label, label_key(label))
+        cell = _SEPARATOR.split(re.sub(r"^(?:c\(|[\[({])|[\])}]$", "", text))
     found = (str(item).strip().strip("'\"") for item in cell)
     return [label for label in found if not is_missing(label)]
 
@@ -187,12 +192,14 @@ def _from_lists(table: Table, column: str, labels: Sequence[str]) -> np.ndarray:
     codes, distinct = factorize(as_text(cells))
     positions = {label_key(label): at for at, label in enumerate(labels)}
     marks = np.zeros((len(distinct), len(labels)), np.int8)
-    for code, cell in enumerate(distinct.to_pylist()):
-        for label in listed_labels(cell):
+    written, odd = distinct.to_pylist(), [*filter(_SEPARATOR.search, labels)]
+    has_empty_lists = pa.types.is_nested(cells.type) or "[]" in written
+    for code, cell in enumerate(written):
+        for label in listed_labels(cell, odd):
             for each in [label] if label_key(label) in positions else label.split():
                 if label_key(each) in positions:
                     marks[code, positions[label_key(each)]] = 1
-        if cell is None and pa.types.is_nested(cells.type):  # where [] would say "no labels"
+        if has_empty_lists and not cell:  # where [] would say "no labels"
             marks[code] = BLANK
     return marks[codes]
 
@@ -200,14 +207,15 @@ def _from_lists(table: Table, column: str, labels: Sequence[str]) -> np.ndarray:
 def _marks(table: Table, column: str, roles: Roles) -> np.ndarray:
     """1, 0, -1 or NaN for every row."""
     cells = table.data[column]
-    if roles.label_above is not None:
-        values = read_numbers(table, column)
-        return np.where(np.isnan(values), np.nan, values > roles.label_above).astype(np.float32)
-    if (is_number(cells.type) or pa.types.is_boolean(cells.type)) and not roles.ignore:
+    is_as_written = not roles.ignore and roles.label_above is None
+    if (is_number(cells.type) or pa.types.is_boolean(cells.type)) and is_as_written:
         values = read_numbers(table, column)
         if ((values == np.sign(values)) | np.isnan(values)).all():
             return values.astype(np.float32)
-    classes = read_labels(table, Roles(label=column, ignore=roles.ignore))
+    classes = read_labels(
+        table,
+        Roles(label=column, ignore=roles.ignore, label_above=roles.label_above, multilabel=True),
+    )
     keys = [key(name) for name in classes.names]
     if strays := [at for at, each in enumerate(keys) if each not in YES | NO]:
         cell = table.describe_cell(column, classes.first_row(strays[0]))

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thresholdlab.io.formats.arrays import (
+    NO_NUMBER,
     as_text,
     factorize,
     is_number,
@@ -17,8 +18,6 @@ from thresholdlab.io.formats.arrays import (
     to_mask,
     to_numpy,
 )
-
-_BLANK = r"|na|n/a|#n/a|<na>|nan|null|none|\?|-"
 
 
 def subject_codes(cells: pa.ChunkedArray, ties: Sequence[np.ndarray] = ()) -> np.ndarray | None:
@@ -70,4 +69,4 @@ def _comparable(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _are_blank(values: pa.ChunkedArray) -> np.ndarray:
     is_null = to_mask(pc.is_null(values, nan_is_null=True))
-    return is_null if is_number(values.type) else is_null | matches(values, _BLANK)
+    return is_null if is_number(values.type) else is_null | matches(values, NO_NUMBER)

@@ -35,7 +35,7 @@ def read_labels(table: Table, roles: Roles) -> Classes:
     blank = 0 if roles.missing_labels == "negative" else ABSENT
     codes = np.where(is_left, blank, values > values.dtype.type(cut)).astype(np.int16)
     sizes = np.bincount(codes + 1, minlength=3)[1:].tolist()
-    if not all(sizes):
+    if not (all(sizes) or roles.multilabel):  # One of many labels may have no positives.
         amount = "No" if sizes[0] else "Every"
         raise OneClassError(
             f"{amount} label in {quoted(roles.label)} is above {cut:g}, which leaves one class. "

@@ -75,7 +75,8 @@ class Recipe:
     def classes(self) -> tuple[str, ...]:
         """As the model names them beside its scores, the positive one first."""
         decoding = self.decoding
-        return decoding.classes or (*decoding.positive_labels[:1], *decoding.negative_labels)
+        named = dict.fromkeys((*decoding.positive_labels[:1], *decoding.negative_labels))
+        return decoding.classes or tuple(named)
 
     @property
     def spellings(self) -> tuple[list[str], list[str]]:
@@ -94,8 +95,6 @@ def recipe_of(rule: Rule) -> Recipe:
         sources[column] = rule.sources.get(column, CellFormat((column,)))
         _require_plain_names(division, sources[column])
     if layout := division.layout:
-        # One label's score says nothing about another's, as it would between two classes.
-        parts = {name: replace(own, negative_cuts=None, remark="") for name, own in parts.items()}
         first = next(iter(parts.values()))
         shared = replace(
             first,
@@ -124,6 +123,11 @@ def _recipe_of_one(rule: Rule) -> Recipe:
         raise NotOfferedError(
             "This record is for one label of long form. Choose for all labels to get code, or use "
             "`thresholdlab apply`."
+        )
+    if decoding.is_log:
+        raise NotOfferedError(
+            "Other systems round the exponential of a log-probability in their own ways. Give the "
+            "confidence itself, or use `thresholdlab apply`."
         )
     sources = {name: rule.sources.get(name, CellFormat((name,))) for name in decoding.columns}
     if strange := [name for name, source in sources.items() if source.form == "other"]:

@@ -263,12 +263,7 @@ class Writer:
         if cased:
             self.require_tested("tells capitals from small letters")
         if cased and self.dialect is None:
-            raise NotOfferedError(
-                f"Not every database tells {listed(division.exact_matches)} apart. Name "
-                "yours with ",
-                Option("dialect"),
-                ".",
-            )
+            raise _needs_dialect(f"Not every database tells {listed(division.exact_matches)} apart")
         for matches, value, spell in (
             (cased, cell, self.literal),
             (lowered, exp.Lower(this=cell.copy()), self.label),

@@ -56,7 +56,6 @@ def lesson_picker(lab: Lab) -> None:
         key="lab-lesson",
         options=list(LESSONS),
         format_func=lambda key: LESSONS[key].title,
-        required=True,
         label_visibility="collapsed",
     )
     if lab.ignored:

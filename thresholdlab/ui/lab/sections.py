@@ -68,9 +68,7 @@ def row_picker(lab: Lab, scene: Scene) -> None:
 
     setup = scene.experiment.setup
     with st.container(horizontal=True, vertical_alignment="center"):
-        control(
-            lab, "rows", widget=st.segmented_control, required=True, label_visibility="collapsed"
-        )
+        control(lab, "rows", widget=st.segmented_control, label_visibility="collapsed")
         say(f"Trained on {listed(setup.train_counts)} rows; tested on {listed(setup.test_counts)}.")
 
 

@@ -10,8 +10,11 @@ from thresholdlab.board.choice import Choice, Solver
 from thresholdlab.core.errors import InputError
 from thresholdlab.decision.record import Record, read_record
 from thresholdlab.decision.results import Study, is_made_on
+from thresholdlab.decision.unlabelled import has_labels
+from thresholdlab.io.dataset import shared_reading
 from thresholdlab.io.formats.jsontext import RecordGivenError
 from thresholdlab.io.formats.table import READING_OPTIONS
+from thresholdlab.io.roles import NONE
 from thresholdlab.io.split import recorded_roles
 from thresholdlab.ui.workspace.source import Source
 from thresholdlab.ui.workspace.state import Workspace
@@ -106,6 +109,7 @@ def add_file(space: Workspace, file: Source, use: Use, *, id: str | None = None)
         space.set("models", None, source=widened)
         space.news = space.news or " ".join(widened.table.conflicts)
     else:
+        file = file.setting(**shared_reading(space.source.reading) | file.reading)
         space.admit(file)
         space.change(cohort=file)
     space.arrival = None
@@ -122,7 +126,7 @@ def _read_like(first: Source, file: Source) -> Source:
 
 def _with_labels(scores: Source, labels: Source, id: str | None) -> Source:
     afresh = {"label": None, "positive": None, "id": id}
-    return scores.setting(labels=labels.table, **afresh)
+    return scores.setting(labels=labels.table, layout=None, **afresh)
 
 
 def _completes(space: Workspace, record: Record, file: Source) -> bool:
@@ -148,6 +152,9 @@ def as_recorded(record: Record, source: Source) -> Source | None:
                 read = base.setting(**vars(roles), recalibration=rule.recalibration)
                 if _suits(record, read):
                     return read
+            if not has_labels(rule, base.table):
+                read = read.setting(label=NONE, layout=rule.division.layout)
+                return read if _suits(record, read) else None
     return None
 
 

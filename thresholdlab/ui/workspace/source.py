@@ -14,6 +14,7 @@ from thresholdlab.io.dataset import DataSet
 from thresholdlab.io.formats.table import READING_OPTIONS, Table
 from thresholdlab.io.join import join_models, read_joined
 from thresholdlab.io.label_scores import LabelScores
+from thresholdlab.io.layouts.labels import LabelLayout
 from thresholdlab.io.probabilities import ClassScores
 from thresholdlab.io.roles import ROLES, Roles
 from thresholdlab.io.scores import Cases, Scores
@@ -52,6 +53,8 @@ class Source:
     parent: Source | None = None
     """The data that these columns were worked out from."""
     recalibration: ProbabilityMap | None = None
+    layout: LabelLayout | None = None
+    """A record's, for many labels' scores that come without their truth."""
     version: object = None
     """For a path, the file's state on disk."""
 
@@ -76,7 +79,7 @@ class Source:
 
     @cached_property
     def data(self) -> DataSet:
-        return DataSet(self.table, self.roles, self.recalibration)
+        return DataSet(self.table, self.roles, self.recalibration, layout=self.layout)
 
     @property
     def scores(self) -> Scores:
@@ -152,7 +155,7 @@ class Source:
             parts |= {id(table): table.data.nbytes} if isinstance(table, Table) else {}
         parts |= self.parent.held() if self.parent else {}
         if self.is_read and (self.is_own or "generate" in self.link):
-            width = 1 if self.problem or isinstance(self.cases, Scores) else len(self.cases.curves)
+            width = len(self.label_scores.names) if self.label_scores else 1
             parts[id(self.table)] = self.table.data.nbytes + _BYTES_A_ROW * len(self.table) * width
         return parts
 

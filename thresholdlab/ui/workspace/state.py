@@ -23,7 +23,7 @@ from thresholdlab.core.selection.parts import assumed
 from thresholdlab.core.selection.plan import Plan, first_plan, unlabelled_plan
 from thresholdlab.core.text import quoted
 from thresholdlab.decision.budgets import dated
-from thresholdlab.decision.decide import needs_recalibrating, recalibrated
+from thresholdlab.decision.decide import as_needed
 from thresholdlab.decision.parts import Division
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.results import Study
@@ -35,7 +35,8 @@ from thresholdlab.ui.workspace.source import Source
 MOST_STEPS, MOST_DATA_SETS = 100, 5
 """That Undo can go back through."""
 
-_ALL_LABELS = "choice for all labels"
+_ALL_LABELS, _FOR_COSTS = "choice for all labels", "recalibrated for an expected cost"
+_SET_ASIDE = "The thresholds that you set were for other scores. Undo brings them back."
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,8 @@ class Work:
         after = replace(after, source=_refitted(self, after, dropped))
         if source and "choice" not in fields:
             after = _with_choice(self, after, dropped)
+        if (choice := after.choice).plan.expected_cost != self.choice.plan.expected_cost:
+            after = replace(after, choice=_on_another_scale(self.choice, choice, dropped))
         if _loses_own_thresholds(self, after):
             dropped.append(
                 "These take the place of the thresholds that you set before. Undo brings "
@@ -215,18 +218,22 @@ class Workspace:
                 self.future.clear()
                 self._remember(before)
 
-    def choose(self, choice: Choice, **fields: Any) -> None:
+    def choose(self, choice: Choice, *, settings: Mapping[str, Any] | None = None) -> None:
         """Take another choice. A plan that does not fit the data is refused, with InputError."""
-        if choice.plan.expected_cost and needs_recalibrating(self.cases, choice.plan):
-            fit = recalibrated(self.cases, choice.plan, "platt").recalibration
+        plan, settings = choice.plan, self.settings if settings is None else settings
+        cases = as_needed(self.cases, plan)
+        is_fitted = cases is not self.cases
+        if is_fitted or (settings.get(_FOR_COSTS) and not plan.expected_cost):
+            fit = cases.for_part(ALL).recalibration if is_fitted else None
             source = self.source.setting(recalibration=fit)
-            Study.of(source.cases, choice.plan)
-            self.change(source=source, choice=choice, **fields)
-            self.news = "An expected cost needs true probabilities, so the scores are recalibrated."
+            Study.of(source.cases, plan)
+            self.change(source=source, choice=choice, settings={**settings, _FOR_COSTS: is_fitted})
+            fitted = "An expected cost needs true probabilities, so the scores are recalibrated. "
+            self.news = (fitted * is_fitted + self.news).strip()
             return
-        self.study_of(choice.plan)
+        self.study_of(plan)
         is_a_look = replace(choice, cell=self.choice.cell, picked=self.choice.picked) == self.choice
-        self.change(choice=choice, is_step=not is_a_look, **fields)
+        self.change(choice=choice, settings=settings, is_step=not is_a_look)
 
     def follow_plan(self, **changes: Any) -> None:
         self.choose(self.choice.following(**changes))
@@ -236,7 +243,7 @@ class Workspace:
 
     def recalibrate(self, recalibration: ProbabilityMap | None) -> None:
         """Let every page work on recalibrated scores, or with None on the scores as they came."""
-        self.open(self.source.setting(recalibration=recalibration))
+        self.set(_FOR_COSTS, False, source=self.source.setting(recalibration=recalibration))
 
     def undo(self) -> None:
         self._travel(self.past, self.future)
@@ -271,16 +278,16 @@ class Workspace:
             gone = min(sources[:-1], key=lambda source: source.is_own)
             self.past[:] = [each for each in self.past if each.source is not gone]
         if len(self.past) > MOST_STEPS:
-            del self.past[
-                next(at for at, (a, b) in enumerate(pairwise(self.past)) if a.source is b.source)
-            ]
+            small = (at for at, (a, b) in enumerate(pairwise(self.past)) if a.source is b.source)
+            del self.past[next(small, 0)]
 
 
 def first_choice(source: Source) -> Choice:
     if _kind(source) is UNLABELLED:
         return Choice(unlabelled_plan(Plan(require=("flagged<=0.05",))), "each")
     if _kind(source) is FLAGGING:
-        return Choice(Plan(average="macro" if source.label_scores else None))
+        curves = None if source.problem else source.cases.curves
+        return Choice(Plan(average=curves.default_average if curves and curves.noun else None))
     return Choice(first_plan(source.scores.curve.at(None)), "each")
 
 
@@ -336,9 +343,11 @@ def _carried(before: Work, source: Source, dropped: list[str]) -> Choice:
         and _scale(had) == _scale(cases)
         and old.table.sheet == source.table.sheet
         and plan.per == choice.plan.per
-        and (is_reread or old.table.columns == source.table.columns)
+        and (is_reread or old.table.columns == source.table.columns or _share_parts(had, cases))
     ):
         return replace(choice, plan=plan)
+    if choice.setting == "hand" and old.is_own and source.is_own and not is_reread:
+        dropped.append(_SET_ASIDE)
     has_goal = choice.setting == "each" or replace(plan, average=None) != Plan()
     return Choice(
         plan, "each" if is_reread or has_goal else "start", beta=choice.beta, picked=choice.picked
@@ -383,6 +392,17 @@ def _fitting(plan: Plan, cases: Cases, dropped: list[str]) -> Plan:
     )
 
 
+def _on_another_scale(before: Choice, after: Choice, dropped: list[str]) -> Choice:
+    """Thresholds on a score mean nothing on an expected saving, nor the other way round."""
+    if after.by_hand is not before.by_hand:
+        return after
+    if after.by_hand:
+        dropped.append(_SET_ASIDE)
+    setting = "each" if after.setting == "hand" else after.setting
+    aside = {key: replace(own.following(), by_hand=None) for key, own in after.set_aside.items()}
+    return replace(after, setting=setting, by_hand=None, set_aside=aside)
+
+
 def _loses_own_thresholds(before: Work, after: Work) -> bool:
     old, new = before.choice, after.choice
     is_replaced = old.by_hand and new.by_hand and new.by_hand != old.by_hand and old.by_hand.each
@@ -392,6 +412,17 @@ def _loses_own_thresholds(before: Work, after: Work) -> bool:
         and new.setting == "hand"
         and old.set_aside is new.set_aside
     )
+
+
+def _share_parts(old: Cases, new: Cases) -> bool:
+    """Whether most of their labels are the same, with their scores in the same columns."""
+    ours, theirs = (
+        {(name, cases.layout.decoding(name).column) for name in cases.names}
+        if isinstance(cases, LabelScores)
+        else set()
+        for cases in (old, new)
+    )
+    return 2 * len(ours & theirs) > len(ours | theirs)
 
 
 def _kind(source: Source) -> Vocabulary:
@@ -405,7 +436,7 @@ def _classes(cases: Cases) -> list[tuple[str, str]]:
 def _scale(cases: Cases) -> tuple[object, ...]:
     """What must be alike for a threshold on one reading to mean the same on another."""
     if not isinstance(cases, Scores):
-        return cast(LabelScores, cases).layout, cases.roles.lower_is_positive
+        return cast(LabelScores, cases).layout.form, cases.roles.lower_is_positive
     return (
         cases.decoding,
         cases.roles.lower_is_positive,
