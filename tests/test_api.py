@@ -178,3 +178,93 @@ def test_arrays_as_other_libraries_give_them():
     assert tl.sweep([f"LABEL_{each}" for each in y], scores).auc == 1
     with pytest.raises(tl.InputError, match="The cell"):
         tl.sweep(y, scores).rows_in("FP", 0.5)
+
+
+Y = np.arange(600) % 5 == 0
+SCORES = (np.random.default_rng(0).normal(size=600) + 1.5 * Y).round(3)
+
+
+@pytest.mark.parametrize(
+    ("assume", "options"),
+    [
+        (lambda curve: curve.with_costs(fn=10), {"cost_fn": 10}),
+        (lambda curve: curve.with_prevalence(0.01), {"prevalence": 0.01}),
+        (lambda curve: curve.with_prior(0.9), {"prior": 0.9}),
+    ],
+)
+def test_what_is_set_on_a_curve_is_recorded_and_carried_to_other_rows(assume, options):
+    curve = tl.sweep(Y, SCORES)
+    assert tl.decide(assume(curve), "cost").plan == tl.Plan(optimize="cost", **options)
+    found = tl.held_out(assume(curve), curve, "cost")
+    assert found.reported["cost"] == found.tuned["cost"]
+    standings = tl.compare_models({"a": curve, "b": assume(curve)}, "cost").standings
+    assert standings["a"].point["cost"] == standings["b"].point["cost"]
+
+
+def test_costs_that_a_record_cannot_hold_are_needed_for_its_check():
+    curve = tl.sweep(Y, SCORES).with_costs(fn=np.arange(600))
+    record = tl.decide(curve, "cost")
+    assert record.plan.cost_fn == "cost_fn"
+    assert tl.check(record, curve).is_own_data
+    assert tl.check(record, {"label": Y, "score": SCORES, "cost_fn": np.arange(600)}).is_own_data
+    with pytest.raises(tl.InputError, match="'cost_fn' is no number"):
+        tl.check(record, Y, SCORES)
+
+
+@pytest.mark.parametrize("kind", [bool, int, float, str])
+def test_a_record_takes_the_arrays_that_it_was_made_on(kind):
+    record = tl.decide(Y.astype(kind), SCORES, recalibrate="platt", n_resamples=0)
+    assert tl.check(record, Y.astype(kind), SCORES).is_own_data
+
+
+def test_other_data_cannot_have_the_other_class_as_positive():
+    words = np.where(Y, "fraud", "ok")
+    enriched = Y | (np.arange(600) < 60)
+    first, second = tl.sweep(words, SCORES), tl.sweep(words[enriched], SCORES[enriched])
+    with pytest.raises(tl.InputError, match="positive class was 'fraud'"):
+        tl.held_out(first, second)
+    with pytest.raises(tl.InputError, match="positive class was 'fraud'"):
+        tl.check(tl.decide(first), second)
+
+
+def test_a_record_of_a_counted_frame_reads_that_frame():
+    frame = pd.DataFrame({"y": Y, "risk": SCORES, "score": -SCORES})
+    record = tl.decide(tl.sweep_frame(frame, label="y", score="risk"))
+    assert np.sum(tl.apply(record, frame).decision == "flag") == record.matrix.flagged
+    assert tl.check(record, frame)
+
+
+def test_predict_takes_a_row_a_column_or_a_frame_with_more_columns():
+    frame = pd.DataFrame({"label": Y, "score": SCORES, "market": np.resize(["a", "b"], 600)})
+    record, by_market = tl.decide(frame), tl.decide(frame, per="market")
+    expected = tl.apply(record, frame).decision.tolist()
+    assert frame[:9].apply(record.predict, axis=1).tolist() == expected[:9]
+    assert record.predict(SCORES[:, None]).tolist() == expected
+    found = by_market.predict(frame[["score"]], market=frame.market)
+    assert found.tolist() == tl.apply(by_market, frame).decision.tolist()
+
+
+def test_columns_are_matched_by_what_differs_in_their_names():
+    truth = pd.DataFrame({"is_toxic": Y, "is_spam": ~Y})
+    curves = tl.sweep_labels(truth, pd.DataFrame({"p_Spam": -SCORES, "p_Toxic": SCORES}))
+    assert curves["is_toxic"].auc == tl.sweep(Y, SCORES).auc
+    proba = pd.DataFrame({"p_1": [0.1], "p_0": [0.9]})
+    for prior in (0.1, {1: 10, 0: 90}):
+        assert tl.adjust_priors(proba, prior)[0] == pytest.approx([0.5, 0.5])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: tl.decide(Y, SCORES, cost_fn=SCORES),
+        lambda: tl.decide(Y, SCORES, per=Y),
+        lambda: tl.best(Y, SCORES, lambda y_true, y_pred: 0),
+        lambda: tl.compare_models([FILE, FILE]),
+        lambda: tl.guarantee(Y, SCORES, "fpr<=0.1", confidence=None),
+        lambda: tl.sweep_labels(np.c_[Y, Y], np.ma.masked_greater(np.c_[SCORES, SCORES], 2)),
+        lambda: tl.decide(Y, SCORES, recalibrate="platt", threshold=30),
+    ],
+)
+def test_a_natural_mistake_gets_a_message(call):
+    with pytest.raises(tl.InputError):
+        call()

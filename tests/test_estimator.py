@@ -305,3 +305,11 @@ def test_an_arrow_table_names_the_labels():
     X, Y = labelled_frame()
     model = tl.ThresholdClassifier(OneVsRestClassifier(MODEL), cv=2).fit(X, pa.table(Y))
     assert list(model.curve_) == list(Y)
+
+
+def test_score_refuses_labels_that_are_not_those_of_the_rows():
+    rows, labels = np.arange(40.0)[:, None], np.arange(40) // 20
+    model = tl.ThresholdClassifier(LogisticRegression()).fit(rows, labels)
+    for wrong in (labels[:10], labels.astype(str)):
+        with pytest.raises(ValueError, match=r"inconsistent numbers|not fitted on"):
+            model.score(rows, wrong)

@@ -538,6 +538,14 @@ def test_without_labels_a_budget_is_shared_evenly():
         assert [own.matrix.flagged for own in parts] == pytest.approx([100, 50, 50], abs=1)
 
 
+def test_without_labels_a_small_budget_is_still_spent():
+    rows = segments({f"m{at}": 50 for at in range(40)}).drop(columns="label")
+    record = tl.decide(rows, per="market", require="flagged_count<=30")
+    assert (record.matrix.flagged, max(own.counts.fp for own in record.parts.values())) == (30, 1)
+    named = tl.decide(rows, per="market", require=["flagged<=0.1", "m3 flagged>=0.5"])
+    assert tl.check(named, rows[rows.market != "m3"]).outcome != "passed"
+
+
 def test_a_shared_threshold_that_misses_the_bounds_never_wins():
     rows = segments({"a": 2000, "b": 2000})
     rows.loc[rows.market == "b", "score"] /= 10

@@ -224,7 +224,7 @@ def guarantee(
     Point(threshold=499, tp=50, fp=1, fn=0, tn=499, precision=0.980, recall=1.000, f1=0.990)
     """
     return _chosen(
-        curve, optimize=optimize, require=require, average=average, confidence=confidence
+        curve, optimize=optimize, require=require, average=average, confidence=confidence or 0
     )
 
 
@@ -300,6 +300,8 @@ def compare_models(
     >>> list(found.standings), found.duel().is_clear
     (['new', 'old'], False)
     """
+    if not isinstance(curves, Mapping):
+        raise InputError('Give the models by name, as in {"old": curve, "new": other}.')
     read = {name: as_curve(source) for name, source in curves.items()}
     return models.compare_models(read, optimize, require=require, max_fpr=max_fpr)
 
@@ -484,8 +486,8 @@ def by_period(
     curve, plan = as_curve(curve), as_plan(optimize, require)
     last = None if tuned_until is None else end_of(str(tuned_until))
     times = as_times(times)
-    if volume is None and (days := days_spanned(times)):
-        plan = plan.over(days)
+    if days := days_spanned(times):
+        plan = plan.over(days * volume / curve.at(None).total if volume else days)
     history = History(curve, times, plan, every, volume=volume, tuned_until=last)
     found = follow(history, curve.at(threshold).threshold)
     return with_retuning(found, history, retuned_thresholds(history)) if retune else found

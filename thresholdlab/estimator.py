@@ -240,6 +240,9 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         by_row, labels = _costs_by_row(costs), check_array(y, **_ANY_TARGET)
+        check_consistent_length(X, labels)
+        if self.pos_label_ is not None and (unseen := set(np.unique(labels)) - set(self.classes_)):
+            raise InputError(f"y has {listed(sorted(unseen))}, which the model was not fitted on.")
         named: dict[str, Any] = self._mean_costs | {name: name for name in by_row}
         plan = replace(self.plan_, volume=None, **named)
         weights = (

@@ -169,7 +169,9 @@ def test_a_limit_on_volume_needs_no_labels_and_other_goals_say_so():
     assert flags(tl.decide(rows, require="flagged<=2%"), rows).sum() == 80
     assert flags(tl.decide(rows, require="flagged<=3/day"), rows).sum() == 120
     each = flags(tl.decide(rows, require="flagged<=2%", per="market"), rows)
-    assert (pd.Series(each).groupby(rows.market).mean()).between(0.019, 0.02).all()
+    by_market = pd.Series(each).groupby(rows.market)
+    assert each.sum() == 80
+    assert (by_market.sum() - 0.02 * by_market.size()).abs().max() < 1
     with pytest.raises(tl.InputError, match="Without labels"):
         tl.decide(rows, require="recall>=0.9")
 

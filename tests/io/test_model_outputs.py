@@ -132,7 +132,8 @@ def test_one_line_is_one_case():
     file = jsonl(labels=LISTS, preds=entries())
     record = tl.decide(file, n_resamples=0)
     assert (
-        tl.apply(record, file.splitlines()[0]).to_pylist() == tl.apply(record, file).to_pylist()[:1]
+        tl.apply(record, file.splitlines(True)[0]).to_pylist()
+        == tl.apply(record, file).to_pylist()[:1]
     )
 
 
@@ -210,3 +211,15 @@ def test_a_workbooks_dates_and_truth_values_leave_as_they_came(command, tmp_path
         for name in ("a.xlsx", "b.xlsx")
     )
     assert after == before
+
+
+def test_a_document_that_names_its_classes_still_holds_its_cases():
+    rows = [{"label": str(WORDS[y]), "score": p} for y, p in zip(Y, P.tolist(), strict=True)]
+    document = json.dumps({"model": "m", "labels": WORDS.tolist(), "predictions": rows})
+    record = tl.decide(document.encode() + b"\n", n_resamples=0)
+    assert record.auc == AUC
+    assert len(tl.apply(record, json.dumps({"predictions": rows[:1]}).encode() + b"\n")) == 1
+
+
+def test_a_column_about_human_review_is_no_truth():
+    assert tl.read_scores(csv(label=Y, needs_human_review=CLASSES % 2, score=P)).curve.auc == AUC

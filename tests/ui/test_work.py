@@ -346,3 +346,14 @@ def test_undo_has_room_for_any_number_of_changes_of_data():
     for step in range(MOST_STEPS + 2):
         space.open(SAMPLES["Breast cancer" if step % 2 else "First names"])
     assert len(space.past) == MOST_STEPS
+
+
+def test_an_opened_record_keeps_its_recalibration_after_an_expected_cost():
+    rows = PLAIN.assign(score=PLAIN.score**4, amount=np.arange(len(PLAIN)) % 90)
+    record, screen = tl.decide(rows, recalibrate="isotonic"), at_work(rows, "decide")
+    screen.click("Costs")
+    screen.type("A miss costs", "amount")
+    screen.click("Decide by expected cost")
+    screen.upload(("decision.json", json.dumps(record.as_dict()).encode()))
+    screen.move(0.4)
+    assert screen.space.source.recalibration == record.rule.recalibration

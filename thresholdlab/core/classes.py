@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from thresholdlab.core.arrays import Bools, as_vector, refuse_rows
-from thresholdlab.core.errors import InputError
+from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.text import joined, listed, quoted
 
 YES = frozenset(["1", "+", "true", "t", "yes", "y", "pos", "positive"])
@@ -22,23 +22,19 @@ _NEGATION = r"(not?|non|kein)[ _-]?"
 _USUAL = re.compile(r"ok|normal|good|legit\w*|genuine|benign|healthy|control|safe|ham|clean|pass")
 
 
-def _find_equal(classes: Sequence[Any], value: Any) -> int | None:
-    return classes.index(value) if value in classes else None
-
-
 def positive_index(
     classes: Sequence[Any],
     sizes: Sequence[float],
     given: Any = None,
-    *,
-    find: Callable[[Sequence[Any], Any], int | None] = _find_equal,
 ) -> int:
     """The index of the given class, or else of the conventional one (1, true, yes) or the rarer.
 
     >>> positive_index(["ok", "fraud"], [2, 2]), positive_index([0, 1], [1, 9])
     (1, 1)
     """
-    index = _default_positive(classes, sizes) if given is None else find(classes, given)
+    if given is None:
+        return _default_positive(classes, sizes)
+    index = classes.index(given) if given in classes else find_class([*map(str, classes)], given)
     if index is None:
         found = joined(quoted(each) if isinstance(each, str) else repr(each) for each in classes)
         raise InputError(
@@ -165,9 +161,35 @@ def find_class(classes: Sequence[str], value: object) -> int | None:
     return class_keys(classes).get(key(str(value)))
 
 
+def require_positive(classes: tuple[str, str], found: str) -> None:
+    """Refuse other data in which the second of these classes is the positive one."""
+    if find_class(classes, found) == 1:
+        raise InputError(
+            f"The positive class was {quoted(classes[0])}, but is {quoted(found)} in the other "
+            "data. Read both with ",
+            Option("positive", classes[0]),
+            ".",
+        )
+
+
+def without_affixes(columns: list[str]) -> list[str]:
+    """The part of each name that differs.
+
+    >>> without_affixes([".pred_cat", ".pred_cow"]), without_affixes(["p0", "p1"])
+    (['cat', 'cow'], ['0', '1'])
+    """
+    parts = [re.findall(r"[^\W\d_]+|-?\d+(?:\.\d+)?|.", column) for column in columns]
+    for end in (0, -1):
+        while all(len(each) > 1 and each[end] == parts[0][end] for each in parts):
+            parts = [each[1:] if end == 0 else each[:-1] for each in parts]
+    short = ["".join(each) for each in parts]
+    return short if len(set(map(key, short))) == len(columns) else list(columns)
+
+
 def class_positions(labels: Sequence[object], classes: Sequence[str], subject: str) -> list[int]:
     """Each label's position among the classes. An exact name comes before another spelling."""
-    exact, keys = {name: index for index, name in enumerate(classes)}, class_keys(classes)
+    exact = {name: index for index, name in enumerate(classes)}
+    keys = class_keys(without_affixes(list(classes))) | class_keys(classes)
     found = [exact.get(name, keys.get(key(name), -1)) for name in map(str, labels)]
     if -1 in found:
         raise InputError(

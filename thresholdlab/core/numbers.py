@@ -126,7 +126,7 @@ def read_threshold(text: str) -> float | None:
 
 
 _DAYS_IN = {"day": 1, "week": 7}
-_RATE = re.compile(r"([^%]+?)\s*(?:/|per |a )\s*(day|week)(?: over ([1-9]\d{0,5}) days?)?", re.I)
+_RATE = re.compile(r"([^%]+?)\s*(?:/|per |a )\s*(day|week)(?: over (\d{1,6}\.?\d*) days?)?", re.I)
 
 
 @dataclass(frozen=True)
@@ -139,14 +139,14 @@ class Rate:
 
     size: float
     period: str
-    days: int | None = None
+    days: float | None = None
 
     @classmethod
     def parse(cls, text: object) -> Rate | None:
         found = _RATE.fullmatch(str(text).strip())
         if not found or (size := typed_number(found[1])) is None or size < 0:
             return None
-        return cls(size, found[2].lower(), int(found[3] or 0) or None)
+        return cls(size, found[2].lower(), float(found[3] or 0) or None)
 
     @property
     def periods(self) -> float:
@@ -166,7 +166,7 @@ class Rate:
         return f"{threshold_text(self.size)}/{self.period}"
 
     def __str__(self) -> str:
-        return self.describe() + f" over {self.days} days" * bool(self.days)
+        return self.describe() + (f" over {self.days:.6g} days" if self.days else "")
 
 
 def read_capacity(text: str) -> float | str:

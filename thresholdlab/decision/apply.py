@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from thresholdlab.core.classes import require_positive
 from thresholdlab.core.curve.curve import Curve, sweep
 from thresholdlab.core.curve.labels import dimensions, sweep_labels
 from thresholdlab.core.curve.parts import Curves
@@ -133,6 +134,8 @@ def cases_as_recorded(record: Record, source: Any, held_out: Any = None) -> Case
     if cases.roles.abstain != rule.columns.abstain:
         kind = "abstains" if rule.columns.abstain else "does not abstain"
         raise InputError(f"The record {kind}, and these scores were read the other way.")
+    if not (cases.roles.multilabel or rule.division.layout):
+        require_positive((rule.positive, rule.negative), cases.curves.first.positive)
     if isinstance(cases, Scores) and cases.recalibration != rule.recalibration:
         return cases.recalibrated(rule.recalibration)
     return cases

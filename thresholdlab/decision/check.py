@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,10 +19,12 @@ from thresholdlab.core.evaluation.periods import History, PeriodResults, Timelin
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import Displayed
 from thresholdlab.decision.apply import cases_as_recorded, read_as_recorded, swept_as_recorded
+from thresholdlab.decision.budgets import days_note
 from thresholdlab.decision.record import Record, RecordSource, read_record
 from thresholdlab.decision.results import Study, carried_over
 from thresholdlab.decision.unlabelled import (
     PeriodShifts,
+    budget_verdicts,
     has_labels,
     period_shifts,
     read_unlabelled,
@@ -44,6 +47,7 @@ from thresholdlab.io.roles import NONE
 from thresholdlab.io.rows import RowsNote
 from thresholdlab.io.scores import Cases
 
+_UNDATED = "These rows have no dates, so as many cases are taken to come in a day as were recorded."
 _ERRORS = {"flag": "fpr", "review": "recall"}
 
 
@@ -226,21 +230,28 @@ def check_labelled(record: Record, cases: Cases, *, strict: bool = False) -> Che
         now=now,
         as_sampled=as_sampled,
         is_own_data=is_own_data,
-        notes=(cases.describe_left_out(),),
+        notes=(cases.describe_left_out(), _days_note(record, cases)),
         untested=tuple(name for name in record.rule.each if name not in tested),
     )
 
 
-def _told(verdicts: list[Verdict]) -> tuple[Verdict, ...]:
+def _days_note(record: Record, cases: Cases) -> str:
+    return days_note(cases, record.plan) if cases.has_dates or not record.plan.rates else _UNDATED
+
+
+def _told(verdicts: list[Verdict], named: Container[str] = ()) -> tuple[Verdict, ...]:
     """There are nearly always some rare parts, so one that cannot tell holds up no check.
 
-    A constraint that no part can tell about does.
+    A constraint that no part can tell about does, and so does a part that one has `named`.
     """
     told = {None, *(each.constraint for each in verdicts if each.outcome != "cannot tell")}
     return tuple(
         each
         for each in verdicts
-        if each.part is None or each.outcome != "cannot tell" or each.constraint not in told
+        if each.part is None
+        or each.outcome != "cannot tell"
+        or each.constraint not in told
+        or each.part in named
     )
 
 
@@ -353,9 +364,13 @@ def _without_labels(
             verdicts.append(of_part(verdict))
             for each in periods:
                 by_period[each.name].append(replace(each, verdicts=(*map(of_part, each.verdicts),)))
+    verdicts += budget_verdicts(record, rows, notes)
     untested = {each.part: None for each in verdicts if each.part and each.outcome == "cannot tell"}
+    named = (
+        untested if len(untested) == len(record.rule.each) else {c.part for c in record.plan.bounds}
+    )
     return Check(
-        verdicts=tuple(verdicts) if len(untested) == len(record.rule.each) else _told(verdicts),
+        verdicts=_told(verdicts, named),
         record=record,
         name=table.name,
         cases=in_all(rows[name].curve.cases for name in tested),

@@ -13,7 +13,7 @@ import numpy as np
 
 from thresholdlab.core.calibration.recalibration import FEWEST_CASES, fit_probability_map
 from thresholdlab.core.calibration.reliability import calibration
-from thresholdlab.core.curve.costs import cost_columns
+from thresholdlab.core.curve.costs import OVERFITTED, cost_columns
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.labels import takes_arrays
 from thresholdlab.core.curve.metrics import VOLUME, MetricName, metric
@@ -145,6 +145,8 @@ def decide(
     options["review_from"] = next((own for own in reviews if own is not None), None)
     cases = cases_to_decide(scores, plan, options, earlier, abstain=abstain)
     plan = plan_of(plan, options, abstains=cases.roles.abstain)
+    if whole := (cases.swept_curves or cases.curves).whole:
+        plan = plan.assuming(whole)
     if (
         cases.roles.missing_labels == "unknown"
         and _is_on_precision(plan)
@@ -250,6 +252,8 @@ def matched(earlier: Record, study: Study, on: str = "flagged") -> Record:
         raise InputError(f"Matching {in_prose(metric(key))} needs labels, both then and now.")
     if study.plan.has_zones != earlier.plan.has_zones:
         raise InputError("The record has one threshold, so there is no review zone to match.")
+    if study.cases.roles.abstain != earlier.rule.columns.abstain:
+        raise InputError("The record does not abstain, so it has no share answered to match.")
     if bool(division.layout) != bool(before.layout):
         raise InputError("One of the record and these rows has many labels, and the other has not.")
 
@@ -321,6 +325,8 @@ def with_outlook(
     """
     if record.rule.words is UNLABELLED or (record.parts and record.plan.confidence):
         return record
+    if record.plan.expected_cost and study.curves.first.is_isotonic:
+        return replace(record, notes=(*record.notes, OVERFITTED))
     if record.parts:
         # A larger number, such as the usual 1,000, is meant for the bootstrap.
         folds = n_resamples if n_resamples and n_resamples <= _MOST_FOLDS else FOLDS
@@ -472,9 +478,14 @@ def _given(study: Study, flag: float | None, review: float | None, each: Given |
             )
         each = dict(zip(names, values, strict=True))
 
+    is_converted = study.cases.roles.percent or getattr(study.cases, "recalibration", None)
+    is_converted = is_converted and curves.are_probabilities
+
     def cuts(value: Any) -> Thresholds:
         """A pair is a threshold to flag from and one to review from."""
         own, outer = value if _is_pair(value) else (value, review)
+        if is_converted and any(1 < abs(each or 0) < math.inf for each in (own, outer)):
+            raise InputError("These scores become probabilities, so give a threshold from 0 to 1.")
         if not study.plan.has_zones:
             found_at = curves.first.at(own).threshold  # It refuses what is no threshold.
             return PerThreshold(found_at if own is None else float(own))
@@ -519,8 +530,10 @@ def recalibrated(cases: Cases, plan: Plan, method: str) -> Scores:
     """With probabilities that are fitted to these rows, under the plan's prevalence."""
     refuse_unfit(cases.curves.noun, {"recalibrate": method})
     scores = cases.for_part(ALL)
-    if scores.swept is not None:
-        raise InputError("Recalibrating needs the rows. Pass them, and any costs as options.")
+    if (swept := scores.swept) and (
+        not swept.rows or swept.n_groups or cases.swept_curves or any(c.varies for c in swept.costs)
+    ):
+        raise InputError("Recalibrating needs the rows as a frame, with any costs and groups.")
     return scores.recalibrated(
         fit_probability_map(scores.raw.curve.with_prevalence(plan.prevalence), method)
     )

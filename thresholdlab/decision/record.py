@@ -185,7 +185,7 @@ class ConstraintResult:
 
     constraint: str
     metric: str
-    """A metric's key, or "reviewed" for the capacity."""
+    """A metric's key, or for the capacity "reviewed", a share, or "reviewed_count", by the day."""
     value: Number
     """A count or a cost is rescaled to the size of the tuning rows, as its bound is for those."""
     held: bool

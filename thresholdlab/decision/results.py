@@ -30,7 +30,6 @@ from thresholdlab.core.curve.parts import (
 )
 from thresholdlab.core.curve.vocabulary import Vocabulary
 from thresholdlab.core.errors import InputError, Message, Option
-from thresholdlab.core.evaluation.periods import days_spanned
 from thresholdlab.core.evaluation.rules import rivals
 from thresholdlab.core.numbers import number, threshold_text
 from thresholdlab.core.selection.exact import gain_over_default
@@ -50,7 +49,7 @@ from thresholdlab.core.uncertainty.intervals import (
     probability_of_holding,
 )
 from thresholdlab.core.uncertainty.totals import total_estimates
-from thresholdlab.decision.budgets import budget_notes, dated
+from thresholdlab.decision.budgets import budget_notes, dated, days_of
 from thresholdlab.decision.parts import Division
 from thresholdlab.decision.record import (
     Alternative,
@@ -114,7 +113,7 @@ class Study:
 
     def retest(self, record: Record, *, is_own_data: bool = False) -> Retest:
         """A record's thresholds on these rows, ready to be tested."""
-        days = days_spanned(self.cases.times) if record.plan.rates else None
+        days = days_of(self.cases, record.plan)
         return Retest(record, self.at(record.rule.placement), is_own_data, days=days)
 
     @cached_property

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from thresholdlab.core.arrays import Bools, Floats, Ints
 from thresholdlab.core.calibration.recalibration import ProbabilityMap
 from thresholdlab.core.curve.costs import Costs, cost_columns, expected_saving
-from thresholdlab.core.curve.labels import dimensions
+from thresholdlab.core.curve.labels import column_names, dimensions
 from thresholdlab.core.curve.parts import ALL, Placement, Thresholds
 from thresholdlab.core.curve.vocabulary import Vocabulary, vocabulary_for
 from thresholdlab.core.errors import InputError, Option
@@ -275,12 +275,21 @@ class Rule:
         if is_plain and isinstance(score, float | int | np.floating) and low <= score <= high:
             return DECISIONS[self.codes(self.recalibrated(np.array([score], np.float64)))[0]]
         given = self.division.by_column(score)
+        if columns and hasattr(given, "columns"):
+            given = {name: given[name] for name in column_names(given)}
+        elif (
+            dimensions(given) == 1 and self.columns.score in getattr(given, "keys", tuple)()
+        ):  # A row of a frame.
+            given = dict(given)
+        elif isinstance(given, np.ndarray) and given.shape[1:] == (1,) and not self.decoding:
+            given = given[:, 0]
+        is_frame = hasattr(given, "columns")
         given = given if isinstance(given, Mapping) else {str(self.columns.score): given}
         # A cell may itself be a list, of numbers or of named scores.
         first = given.get(self.columns.score, next(iter(given.values()), None))
         is_one = dimensions(first) <= bool(self.decoding and self.decoding.length)
         rows = {name: [cell] if is_one else cell for name, cell in {**given, **columns}.items()}
-        table = read_table(score if hasattr(score, "columns") else rows)
+        table = read_table(score if is_frame else rows)
         self.require_scale(table)
         found = {
             self.division.outputs[name]: cells[0].as_py() if is_one else np.array(cells.to_pylist())
@@ -326,9 +335,10 @@ def _of_one(scores: Scores) -> dict[str, Any]:
     is_plain = decoding == Decoding(column=decoding.column)
     is_decoded = not is_plain or not is_number(table.data[decoding.column].type)
     is_converted = decoding != (as_written := _as_written(decoding))
+    is_counted = scores.swept and not scores.swept.rows  # The counts were in no column.
     numbers = as_written.read(table) if is_converted else scores.raw.score
     return {
-        "columns": scores.roles,
+        "columns": replace(scores.roles, count=None) if is_counted else scores.roles,
         "positive": scores.positive,
         "negative": scores.negative,
         "score_type": scores.raw.curve.dtype.name,

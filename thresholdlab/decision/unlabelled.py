@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,26 @@ import numpy as np
 from thresholdlab.core.arrays import Floats, Ints
 from thresholdlab.core.classes import key
 from thresholdlab.core.curve.curve import Curve, sweep_rows
+from thresholdlab.core.curve.parts import PerThreshold
 from thresholdlab.core.errors import InputError, Option
 from thresholdlab.core.evaluation.drift import Change, earliest
-from thresholdlab.core.evaluation.periods import History
-from thresholdlab.core.evaluation.subsets import effective_sizes
+from thresholdlab.core.evaluation.periods import History, days_spanned
+from thresholdlab.core.evaluation.subsets import effective_sizes, is_clearly_missed
+from thresholdlab.core.numbers import Rate
+from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.text import quoted
-from thresholdlab.core.uncertainty.intervals import Estimate, estimates, is_worse
+from thresholdlab.core.uncertainty.intervals import Estimate, estimates, is_worse, reviewed_share
 from thresholdlab.decision.record import Record
 from thresholdlab.decision.rule import Rule
-from thresholdlab.decision.verdicts import Kind, Outcome, Verdict, missing_share, recorded
+from thresholdlab.decision.verdicts import (
+    BOUND_CONFIDENCE,
+    REVIEWS,
+    Kind,
+    Outcome,
+    Verdict,
+    missing_share,
+    recorded,
+)
 from thresholdlab.io import names
 from thresholdlab.io.formats.table import Table
 from thresholdlab.io.guess.copies import narrowed
@@ -136,7 +147,8 @@ def read_unlabelled(
     weights, counts = read_masses(table, roles, left_out)["weight"], rough_counts(table, roles)
     if weights is not None:
         weights = np.insert(weights, left_out.rows - np.arange(len(left_out)), 0)
-    times = read_times(table, str(roles.time), roles.day_first) if with_times else None
+    has_use = with_times or (record.plan.rates and roles.time)
+    times = read_times(table, str(roles.time), roles.day_first) if has_use else None
 
     def part(rows: Ints | slice, scores: Floats, *, is_lower: bool = False) -> Unlabelled:
         is_known = ~np.isnan(scores) | are_misses
@@ -179,6 +191,48 @@ def score_verdicts(
         yield missing_share(record, "", rows.unscored, [curve.negatives], before, among)
     if (size := effective_sizes(curve)[1]) < FEWEST_CASES:
         yield Verdict(kind="size", subject="", outcome="cannot tell", value=size)
+
+
+def budget_verdicts(
+    record: Record, rows: dict[str | None, Unlabelled], notes: list[str]
+) -> Iterator[Verdict]:
+    """A limit on what is flagged or reviewed in a day needs no labels, but it does need dates."""
+    plan, placement = record.plan, record.rule.placement
+    limits = [c for c in (plan.bounds if record.parts else plan.goal.constraints) if c.rate]
+    limits = [c for c in limits if c.metric.key == "flagged_count"]
+    if capacity := Rate.parse(plan.capacity):
+        limits.append(Constraint(REVIEWS, "<=", capacity.total, rate=capacity))
+    parts = {name: own for name, own in rows.items() if (name is None) != bool(record.parts)}
+    times = [own.times for own in parts.values() if own.times is not None]
+    if not (days := days_spanned(np.concatenate(times)) if times else None):
+        notes += ["These rows have no dates, so the limit by the day is not tested."] * bool(limits)
+        return
+
+    def counted(name: str | None, limit: Constraint) -> Estimate:
+        curve, cuts = parts[name].curve, placement[name]
+        cuts = cuts if limit.metric is REVIEWS else PerThreshold(curve.oriented(np.inf), cuts.flag)
+        return reviewed_share(curve, cuts, BOUND_CONFIDENCE).times(curve.at(None).total)
+
+    for limit in limits:
+        assert limit.rate
+        names = [name for name, own in parts.items() if own.curve.cases]
+        groups = (
+            {n: [n] for n in names if limit.binds(n)} if limit.scope == "each" else {None: names}
+        )
+        for part, group in groups.items():
+            sums = np.sum([astuple(counted(name, limit)) for name in group], axis=0)
+            found = Estimate(*sums.tolist()).times(1 / replace(limit.rate, days=days).periods)
+            wanted = replace(limit, bound=limit.rate.size, rate=None)
+            yield Verdict(
+                kind="constraint",
+                subject=limit.metric.key,
+                outcome="failed" if is_clearly_missed(wanted, found) else "passed",
+                constraint=str(limit),
+                is_met=not wanted.shortfall(found.value),
+                part=part,
+                confidence=BOUND_CONFIDENCE,
+                **vars(found),
+            )
 
 
 def period_shifts(

@@ -45,6 +45,8 @@ BOUND_CONFIDENCE = 0.99
 """A tuned threshold sits on its bound, so the true value misses it half the time. Like data would
 then fail a 95% interval once in 12 checks for each bound, and fails this one once in 30."""
 REVIEWED = replace(METRICS["flagged"], key="reviewed", label="Share reviewed")
+REVIEWS = replace(METRICS["flagged_count"], key="reviewed_count", label="Cases reviewed")
+OF_REVIEWS = {each.key: each for each in (REVIEWED, REVIEWS)}
 
 # The false alarms that the comparisons with the record share: fewer where bounds add their own.
 _RISK, _RISK_BESIDE_BOUNDS = 0.05, 0.02
@@ -98,7 +100,9 @@ class _Quantity:
 
     @property
     def higher_is_better(self) -> bool:
-        return self.key == "auc" or (self.key != REVIEWED.key and metric(self.key).higher_is_better)
+        return self.key == "auc" or (
+            self.key not in OF_REVIEWS and metric(self.key).higher_is_better
+        )
 
 
 @dataclass(frozen=True)
@@ -116,7 +120,7 @@ class Retest:
     """How many parts share the risk of a false alarm."""
     is_coupled: bool = False
     """Whether its threshold was chosen for the sake of a total, and not for its own goal."""
-    days: int | None = None
+    days: float | None = None
     """That the new rows span. Without dates, as many cases a day are assumed as were recorded."""
 
     @cached_property
@@ -170,9 +174,10 @@ class Retest:
         if key == "auc":
             area = auc_interval(curve, confidence=confidence)
             return Estimate(area.low, area.high, curve.auc)
-        if key == REVIEWED.key:
-            return reviewed_share(curve, record.rule.thresholds, confidence)
         points, size = self.points.cuts[quantity.action], record.matrix.total
+        if key in OF_REVIEWS:
+            found = reviewed_share(curve, record.rule.thresholds, confidence)
+            return found.times(size if key == REVIEWS.key else 1)
         return total_estimates(
             points, [key], confidence=confidence, average=quantity.average, per=size
         )[key]
@@ -181,9 +186,10 @@ class Retest:
         record, key = self.record, quantity.key
         if key == "auc":
             return stored_estimate(record.auc, record.auc_interval)
-        if key == REVIEWED.key:
+        if key in OF_REVIEWS:
             # A record has no interval for it, so the new one is scaled to the record's size.
-            value = record.evidence.outer.matrix["flagged"] - record.matrix["flagged"]
+            own = key.replace("reviewed", "flagged")
+            value = record.evidence.outer.matrix[own] - record.matrix[own]
             stretch = math.sqrt(self.points.curves.first.cases / record.data.cases)
             return self.now(quantity).moved_to(float(value), stretch=stretch)
         if quantity.average not in (None, record.plan.average):
@@ -193,7 +199,10 @@ class Retest:
     def expected(self, quantity: _Quantity) -> Estimate:
         """The recorded value, less the optimism of having been tuned on the recorded rows."""
         record, then = self.record, self.then(quantity)
-        if quantity.key == "auc" or (record.by_hand and not record.out_of_reach):
+        if quantity.key == "auc":  # Isotonic steps pool away the pairs that luck ranked wrongly.
+            is_fitted = record.rule.recalibration and record.rule.recalibration.method == "isotonic"
+            return then.moved_to((then.value + then.low) / 2) if is_fitted else then
+        if record.by_hand and not record.out_of_reach:
             return then
         expected = record.evidence[quantity.action].expected.get(quantity.key)
         if expected is None:
@@ -216,10 +225,12 @@ class Retest:
                 if c.scope != "each"
             ]
         bounds = [(_Quantity(wanted.metric.key, action), wanted) for action, wanted in plan.targets]
-        if plan.room is not None:
-            if Rate.parse(plan.capacity) and self.days:
-                plan, total = plan.over(self.days), self.points.summed.total
-            room = float(f"{in_cases(plan.room or 0.0, total) / total:.15g}")
+        if rate := Rate.parse(plan.capacity):
+            bounds.append(
+                (_Quantity(REVIEWS.key), Constraint(REVIEWS, "<=", rate.total, rate=rate))
+            )
+        elif plan.room is not None:
+            room = float(f"{in_cases(plan.room, total) / total:.15g}")
             bounds.append((_Quantity(REVIEWED.key), Constraint(REVIEWED, "<=", room)))
         return bounds
 

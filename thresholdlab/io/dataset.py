@@ -149,9 +149,8 @@ class DataSet:
 
     def opened(self, goal: Mapping[str, Any]) -> DataSet:
         """Many classes are answered with the likeliest, unless the `goal` is about one of them."""
-        stated = (
-            str(v) for k, v in goal.items() if v and re.match("optimize|require|cost|rule|prev", k)
-        )
+        keys = (name for name in goal if re.match("optimize|require|cost|rule|prev", name))
+        stated = (str(goal[name]) for name in keys if goal[name])
         try:
             self.cases  # noqa: B018
         except ManyClassesError:

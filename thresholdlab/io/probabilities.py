@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -12,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thresholdlab.core.arrays import are_probabilities
-from thresholdlab.core.classes import key
+from thresholdlab.core.classes import key, without_affixes
 from thresholdlab.core.curve.vocabulary import ANSWERING
 from thresholdlab.core.errors import AmbiguousInputError, InputError, Option
 from thresholdlab.core.multiclass.scorecard import adds_up
@@ -145,7 +144,7 @@ def _classes_of(guess: Guesser, columns: list[Column], notes: list[str]) -> tupl
         raise InputError(f"There are {len(columns):,} classes; the limit is {MAX_CLASSES:,}.")
     headings = [column.name for column in columns]
     positions = [str(position) for position in range(len(columns))]
-    classes = _without_affixes(headings) if table.has_header else positions
+    classes = without_affixes(headings) if table.has_header else positions
     known = (m for m in guess.candidates.by_class if set(m.values()) <= set(columns))
     model = max([*columns_by_class(columns, truth.names), *known], key=len, default={})
     if len(model) == len(truth):
@@ -157,20 +156,6 @@ def _classes_of(guess: Guesser, columns: list[Column], notes: list[str]) -> tupl
     elif classes == positions:
         classes = list(_by_position(range(len(columns)), truth, notes))
     return tuple(classes)
-
-
-def _without_affixes(columns: list[str]) -> list[str]:
-    """The part of each name that differs.
-
-    >>> _without_affixes([".pred_cat", ".pred_cow"]), _without_affixes(["p0", "p1"])
-    (['cat', 'cow'], ['0', '1'])
-    """
-    parts = [re.findall(r"[^\W\d_]+|-?\d+(?:\.\d+)?|.", column) for column in columns]
-    for end in (0, -1):
-        while all(len(each) > 1 and each[end] == parts[0][end] for each in parts):
-            parts = [each[1:] if end == 0 else each[:-1] for each in parts]
-    short = ["".join(each) for each in parts]
-    return short if len(set(map(key, short))) == len(columns) else list(columns)
 
 
 def _by_position(places: Sequence[int], truth: Classes, notes: list[str]) -> tuple[str, ...]:

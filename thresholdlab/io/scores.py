@@ -19,7 +19,7 @@ from thresholdlab.core.curve.segments import named_groups
 from thresholdlab.core.errors import InputError, Message, OneClassError, Option
 from thresholdlab.core.text import counted, quoted
 from thresholdlab.io.formats.arrays import take
-from thresholdlab.io.formats.table import Table
+from thresholdlab.io.formats.table import Table, unique_names
 from thresholdlab.io.guess.extras import group_question, guess_group, time_question
 from thresholdlab.io.guess.resolve import Guesser
 from thresholdlab.io.guess.survey import Column
@@ -292,7 +292,10 @@ class Scores(Cases):
             curve = sweep_bins(*entries, lower_is_positive=lower, dtype=self.up_to.dtype)
         else:
             curve = self._swept(self.y, self.score, self.count, self.gaps, lower)
-        return curve.with_classes(self.positive, self.negative)
+        is_isotonic = getattr(self.recalibration, "method", "") == "isotonic"
+        return replace(
+            curve, positive=self.positive, negative=self.negative, is_isotonic=is_isotonic
+        )
 
     @cached_property
     def curves(self) -> Curves:
@@ -547,9 +550,10 @@ def scores_of(curve: Curve) -> Scores:
     label = pa.array([curve.negative, curve.positive]).take(y.astype(np.int8))
     columns = {"label": label, "score": score, "weight": weight, "count": count}
     columns = {name: values for name, values in columns.items() if values is not None}
-    named: dict[str, Any] = {name: name for name in columns}
+    headings = unique_names([*curve.column_names, *list(columns)[2:]])
+    named: dict[str, Any] = dict(zip(columns, headings, strict=True))
     return Scores(
-        table=Table(name="the data", data=pa.table(columns), first_row=0),
+        table=Table(name="the data", data=pa.table([*columns.values()], headings), first_row=0),
         roles=Roles(**named, positive=curve.positive, lower_is_positive=curve.lower_is_positive),
         y=y,
         score=score,
@@ -559,7 +563,7 @@ def scores_of(curve: Curve) -> Scores:
         negative=curve.negative,
         notes=(),
         left_out=LeftOut(np.empty(0, int), {}),
-        models=("score",),
-        decoding=Decoding(column="score"),
+        models=(named["score"],),
+        decoding=Decoding(column=named["score"]),
         swept=curve,
     )

@@ -16,7 +16,7 @@ from thresholdlab.core.uncertainty.intervals import Interval
 from thresholdlab.decision.check import Check
 from thresholdlab.decision.record import Number, Record
 from thresholdlab.decision.unlabelled import FEWEST_CASES
-from thresholdlab.decision.verdicts import REVIEWED, Verdict
+from thresholdlab.decision.verdicts import OF_REVIEWS, Verdict
 from thresholdlab.report.subsets import (
     caveats,
     history_sentences,
@@ -307,7 +307,7 @@ def _prevalence(record: Record) -> str:
 def _described(subject: str) -> tuple[str, Style]:
     if subject == "auc":
         return "AUC", "score"
-    measure = REVIEWED if subject == REVIEWED.key else metric(subject)
+    measure = OF_REVIEWS.get(subject) or metric(subject)
     return in_prose(measure), measure.style
 
 

@@ -11,7 +11,7 @@ from thresholdlab.core.curve.metrics import VOLUME, metric
 from thresholdlab.core.curve.parts import AVERAGES, Thresholds
 from thresholdlab.core.curve.vocabulary import FLAGGING, UNLABELLED, Vocabulary, in_prose, setting
 from thresholdlab.core.evaluation.rules import verdict_of
-from thresholdlab.core.numbers import Style, bound_text, number, threshold_text
+from thresholdlab.core.numbers import Rate, Style, bound_text, number, threshold_text
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.text import CLINICAL_KEYS, capitalised, counted, is_clinical, listed, quoted
 from thresholdlab.decision.record import (
@@ -24,6 +24,7 @@ from thresholdlab.decision.record import (
     Record,
     Result,
 )
+from thresholdlab.decision.verdicts import OF_REVIEWS
 from thresholdlab.report.text import TextTable, shown, shown_change, shown_span
 
 
@@ -500,8 +501,10 @@ def broken_constraints(record: Record) -> list[str]:
 
 def constraint_sentence(result: ConstraintResult) -> str:
     value, by = math.nan if result.value is None else result.value, ""
-    if result.metric == "reviewed":
-        name, found = "the review capacity", f"{number(value, 'percent')} reviewed"
+    if reviews := OF_REVIEWS.get(result.metric):
+        rate = Rate.parse(result.constraint.partition("<=")[2])
+        name = "the review capacity"
+        found = f"{number(value, reviews.style)} reviewed" + (f" a {rate.period}" if rate else "")
     else:
         style = metric(result.metric).style
         wanted = Constraint.parse(result.constraint)

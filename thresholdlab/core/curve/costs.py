@@ -10,11 +10,22 @@ import numpy as np
 
 from thresholdlab.core.arrays import Floats
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.errors import InputError, Option
+from thresholdlab.core.curve.tally import Rows
+from thresholdlab.core.errors import InputError, Message, Option
 from thresholdlab.core.numbers import typed_number
+from thresholdlab.core.text import quoted
 
 Costs = Mapping[str, float | str]
 """By cell: a number, a column, or a multiple of one."""
+
+
+_FEWEST_TO_TELL = 20
+OVERFITTED = Message(
+    "Isotonic steps follow the luck of these labels, and amounts then reorder the rows by it. "
+    "Nothing can be guaranteed or estimated for new rows. Use ",
+    Option("recalibrate", "platt"),
+    ".",
+)
 
 
 def cost_term(cost: float | str) -> tuple[float, str | None]:
@@ -46,7 +57,8 @@ def priced(curve: Curve, costs: Costs) -> Curve:
             return factor
         if curve.column is None or curve.rows is None:
             raise InputError(
-                f"The cost {costs[cell]!r} is no number, and this curve has no columns."
+                f"The cost {costs[cell]!r} is no number, and these scores come with no columns. "
+                "Give a frame that has it, or a curve with the same costs by row."
             )
         needed = curve.rows.positives if cell in ("tp", "fn") else curve.rows.negatives
         return factor * curve.column(name, needed)
@@ -84,9 +96,24 @@ def by_saving(curve: Curve, costs: Costs) -> Curve:
     if curve.lower_is_positive or not curve.is_probability:
         raise InputError(Option("expected_cost"), " needs probabilities. Recalibrate the scores.")
     is_used = rows.positives | rows.negatives
+    for name in cost_columns(costs):
+        _refuse_leak(name, column(name, is_used), rows)
     is_scored = rows.keys > -np.inf
     probability = np.where(is_scored, rows.keys.astype(np.float64), 0)
     keys = expected_saving(probability, costs, lambda name: column(name, is_used))
     keys[~is_scored] = -np.inf
     unpriced = replace(curve, given_costs=None, priced_as=None)
-    return replace(unpriced.with_keys(keys), probabilities=curve)
+    unfit = curve.unfit or (InputError(*OVERFITTED.parts) if curve.is_isotonic else None)
+    return replace(unpriced.with_keys(keys), probabilities=curve, unfit=unfit)
+
+
+def _refuse_leak(name: str, amounts: Floats, rows: Rows) -> None:
+    """A column such as the loss from a fraud is known only once the label is."""
+    sides = amounts[rows.positives], amounts[rows.negatives]
+    for own, other in (sides, sides[::-1]) if min(map(len, sides)) >= _FEWEST_TO_TELL else ():
+        if not np.ptp(own) and np.mean(other == own[0]) < 0.5:
+            raise InputError(
+                f"{quoted(name)} is {own[0]:g} throughout one class, so it gives the label away. ",
+                Option("expected_cost"),
+                " needs amounts that are known before the label is.",
+            )

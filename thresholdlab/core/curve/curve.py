@@ -64,7 +64,7 @@ class Curve(Displayed):
     prior: float = 0.5
     given_costs: tuple[ClassCosts, ClassCosts] | None = None
     priced_as: Mapping[str, float | str] | None = None
-    """The costs as a plan stated them, so that the plan need not price the rows again."""
+    """The costs as a plan states them, so that it can record them and need not price again."""
     column: Callable[[str, Bools], Floats] | None = None
     """For a curve from a table: a named column's numbers, which the masked rows must have."""
     auc_error: float = 0.0
@@ -73,8 +73,12 @@ class Curve(Displayed):
     """Those bins, as keys. A bin's entries all stand at its lowest key."""
     unfit: InputError | None = None
     """Why these rows can guarantee nothing, as when the model was trained on them."""
+    is_isotonic: bool = False
+    """Whether the scores are isotonic steps, which follow the luck of these rows' labels."""
     probabilities: Curve | None = None
     """Where the scores are expected savings: the curve that those were worked out from."""
+    column_names: tuple[str, str] = ("label", "score")
+    """What a record of it calls the columns of labels and of scores."""
     is_labelled: bool = True
     """Without labels, every row stands as a negative, and only the volume means anything."""
 
@@ -196,7 +200,9 @@ class Curve(Displayed):
         """Set each outcome's cost: a number, or a value for every row. A gain is negative."""
         positives = ClassCosts(self.positives, self._cost("tp", tp), self._cost("fn", fn))
         negatives = ClassCosts(self.negatives, self._cost("fp", fp), self._cost("tn", tn))
-        return replace(self, given_costs=(positives, negatives), priced_as=None)
+        given: dict[str, Any] = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
+        said = {cell: f"cost_{cell}" if np.ndim(c) else float(c) for cell, c in given.items()}
+        return replace(self, given_costs=(positives, negatives), priced_as=said)
 
     def with_keys(self, keys: Floats) -> Curve:
         """The same rows, weights and costs with other scores, of which higher is positive."""

@@ -18,6 +18,7 @@ from thresholdlab.core.arrays import (
     as_weights,
     refuse_rows,
 )
+from thresholdlab.core.classes import key, without_affixes
 from thresholdlab.core.curve.curve import Curve, sweep, sweep_rows
 from thresholdlab.core.curve.parts import Curves, Value
 from thresholdlab.core.curve.sorting import both
@@ -120,8 +121,11 @@ def takes_arrays(function: Callable[..., Value]) -> Callable[..., Value]:
         given = (*given, *(options.pop(name) for name in ("y_true", "y_score") if name in options))
         first, second = (*map(dimensions, given[:2]), 0, 0)[:2]
         is_grouping = first == 2 and isinstance(given[:2][-1], tuple)  # Codes and names.
-        if (first, second) == (1, 2) and np.shape(given[1])[1:] == (1,):  # As Keras gives them.
-            second = 1
+        if first and second and not is_grouping:  # A lone column, as Keras gives, is a vector.
+            first, second = (
+                1 if getattr(each, "shape", ())[1:] == (1,) else dimensions(each)
+                for each in given[:2]
+            )
         if first and first == second and not is_grouping:
             own = {name: options.pop(name) for name in _SWEEP_OPTIONS if name in options}
             given = ((sweep if first == 1 else sweep_labels)(*given[:2], **own), *given[2:])
@@ -153,6 +157,9 @@ def _matched(labels: list[str], columns: list[str]) -> list[str]:
             named = [column[:start] + label + column[start + len(longest) :] for label in labels]
             if set(named) == set(columns):
                 return named
+    by_key = dict(zip(map(key, without_affixes(columns)), columns, strict=True))
+    if by_key.keys() == set(wanted := [*map(key, without_affixes(labels))]):
+        return [by_key[each] for each in wanted]
     if set(labels) & set(columns) and (unmatched := set(labels) - set(columns)):
         raise InputError(f"y_score has no column for {listed(sorted(unmatched))}.")
     return columns
@@ -212,6 +219,8 @@ def _transposed(block: Numbers) -> Numbers:
 
 def _table(values: Any, name: str) -> tuple[Numbers, list[str]]:
     """The values with a column a label, and the columns' names if they have any."""
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked values. Leave those rows out first.")
     try:
         table = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
     except ValueError as error:

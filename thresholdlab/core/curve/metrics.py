@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
+from inspect import signature
 from operator import add
 from typing import Any, NamedTuple
 
@@ -346,6 +348,11 @@ def _own_metric(name: MetricName) -> Metric:
     if isinstance(name, Metric):
         return name
     if callable(name):
+        try:
+            with suppress(ValueError):  # Compiled code may have no signature.
+                signature(name).bind(*CELLS)
+        except TypeError:
+            raise InputError("A metric of your own takes tp, fp, fn and tn.") from None
         called = re.sub(r"\W", "", getattr(name, "__name__", "")).replace("lambda", "")
         key = OwnKey(_OWN + (called or "your metric"))
         key.function = name

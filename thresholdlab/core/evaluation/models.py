@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -175,7 +176,7 @@ def compare_models(
     check_model_count(len(curves))
     if not all(curve.is_labelled for curve in curves.values()):
         raise InputError("Comparing needs labels, for all rows or for a sample of them.")
-    plan = as_plan(optimize, require)
+    plan = reduce(Plan.assuming, curves.values(), as_plan(optimize, require))
     curves = {name: plan.apply(curve) for name, curve in curves.items()}
 
     def rank(each: ModelResult) -> tuple[float, float]:

@@ -34,6 +34,7 @@ from thresholdlab.core.uncertainty.sizes import critical_value
 Days = NDArray[np.datetime64]
 
 MOST_PERIODS = 400
+_LONGEST_LULL = 31
 _ONE_DAY = np.timedelta64(1, "D")
 _WEEKS_START = np.datetime64("1970-01-05")  # a Monday
 
@@ -408,7 +409,11 @@ def _stopped(history: History, threshold: float, risk: float) -> Change | None:
 
 
 def days_spanned(times: Any) -> int | None:
-    """From the first date to the last, if there are any."""
+    """From the first date to the last, less any gap so long that a date beside it is a stray."""
     days = np.array([] if times is None else times, "datetime64[D]")
-    days = days[~np.isnat(days)]
-    return int(np.ptp(days).astype(int)) + 1 if len(days) else None
+    days = days[~np.isnat(days)].view(np.int64)
+    if not len(days):
+        return None
+    gaps = np.diff(np.flatnonzero(np.bincount(days - days.min())))
+    usual = np.median(gaps) if len(gaps) else 1
+    return 1 + int(np.where(gaps > max(_LONGEST_LULL, 5 * usual), usual, gaps).sum())

@@ -11,13 +11,14 @@ import re
 import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import compress
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from thresholdlab.core.arrays import mean_of_defined
+from thresholdlab.core.classes import require_positive
 from thresholdlab.core.curve.curve import Curve
 from thresholdlab.core.curve.metrics import Counts, Metric, Point, metric
 from thresholdlab.core.curve.segments import Grouping, Partition
@@ -442,6 +443,7 @@ def tuned_and_reported(
     threshold: float | None = None,
 ) -> HeldOut:
     """From the curve to tune on and then, if there is one, the curve to report on."""
+    plan = reduce(Plan.assuming, named.values(), plan)
     tuning, *others = curves = [plan.apply(curve) for curve in named.values()]
     volume = volume or tuning.at(None).total
     pick, problem = tune(tuning, plan, volume) if threshold is None else (tuning.at(threshold), "")
@@ -463,6 +465,7 @@ def tuned_and_reported(
     [reporting], last = others, subsets[-1]
     if tuning.lower_is_positive != reporting.lower_is_positive:
         raise InputError("The two sets of scores run in opposite directions.")
+    require_positive((tuning.positive, tuning.negative), reporting.positive)
     if reporting.lacking:
         raise InputError(f"The rows to report on have {reporting.lacking}. Choose others.")
     return replace(

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thresholdlab.core.arrays import Floats, as_share
-from thresholdlab.core.classes import class_positions
+from thresholdlab.core.classes import class_keys, class_positions, without_affixes
 from thresholdlab.core.errors import AmbiguousInputError, InputError
 from thresholdlab.core.multiclass.adjustment import BEST, as_strength, class_weights, strength_path
 from thresholdlab.core.multiclass.scorecard import (
@@ -272,8 +272,11 @@ def _as_shares(prior: Any, classes: Sequence[str], name: str) -> Floats:
     except (TypeError, ValueError):
         raise InputError(f"The {name}s must be counts or shares, not {prior!r}.") from None
     if sizes.ndim == 0 and len(classes) == 2:
-        share = as_share(float(sizes), f"A single {name}, the share of class {classes[1]!r},")
-        sizes = np.array([1 - share, share])
+        positive = 0 if class_keys(without_affixes(list(classes))).get("yes") == 0 else 1
+        share = as_share(
+            float(sizes), f"A single {name}, the share of class {classes[positive]!r},"
+        )
+        sizes = np.where(np.arange(2) == positive, share, 1 - share)
     if sizes.shape != (len(classes),):
         raise InputError(f"Give a {name} for each of the {len(classes)} classes, not {sizes.size}.")
     for label, size in zip(classes, sizes, strict=True):

@@ -21,6 +21,7 @@ from thresholdlab.core.arrays import (
 )
 from thresholdlab.core.classes import class_positions
 from thresholdlab.core.curve.curve import sweep_rows
+from thresholdlab.core.curve.labels import column_names
 from thresholdlab.core.curve.metrics import Counts
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import Style
@@ -211,7 +212,7 @@ def adds_up(values: Floats) -> bool:
 
 
 def class_names(proba: Any, width: int, classes: Sequence[Any] | None) -> tuple[str, ...]:
-    given = getattr(proba, "columns", range(width)) if classes is None else classes
+    given = (column_names(proba) or range(width)) if classes is None else classes
     names = tuple(map(str, given))
     if len(names) != width or len(set(names)) != width:
         raise InputError(f"Each of the {width} columns needs a class of its own, not {names}.")

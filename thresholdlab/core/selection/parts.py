@@ -17,7 +17,7 @@ from thresholdlab.core.curve.segments import sweep_segments
 from thresholdlab.core.curve.tally import Ranking
 from thresholdlab.core.curve.vocabulary import in_prose
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.selection.goals import Constraint, GoalNotMetError, describe_all
+from thresholdlab.core.selection.goals import GoalNotMetError, describe_all
 from thresholdlab.core.selection.guarantee import promise
 from thresholdlab.core.selection.plan import Plan, refuse_unfit
 from thresholdlab.core.selection.stable import are_separable, gains_and_losses, smoothed_counts
@@ -104,7 +104,7 @@ def pursue(curves: Curves, plan: Plan) -> Points:
         return _guarantee_each(curves, plan)
     joint = joint_goal(curves, plan)
     if not curves.first.is_labelled:
-        joint = _shared_evenly(joint)
+        return best_of(joint, _shared_evenly(joint, exact_candidates(joint)))
     return (
         _recommend_each(joint)
         if plan.method == "stable"
@@ -117,14 +117,23 @@ def joint_goal(curves: Curves, plan: Plan) -> JointGoal:
     return JointGoal.parse(curves, plan.optimize, bounds, plan.average)
 
 
-def _shared_evenly(joint: JointGoal) -> JointGoal:
-    """Without labels nothing says where a total is best spent, so each part gets the same share."""
-    flagged, total = metric("flagged"), joint.curves.total
-    shares = (
-        Constraint(flagged, c.sign, c.limit / (1 if c.metric is flagged else total), "each")
-        for c in joint.on_totals
-    )
-    return replace(joint, goal=replace(joint.goal, constraints=(*joint.goal.constraints, *shares)))
+def _shared_evenly(joint: JointGoal, found: Candidates) -> Candidates:
+    """Without labels nothing says where a budget is best spent, so the parts get like shares.
+
+    None may flag more than the highest share that all of them together can afford.
+    """
+    curves, counts = joint.curves, found.counts
+    limits = (c for c in joint.on_totals if not c.is_minimum)
+    budgets = [c.limit * (1 if c.metric.style == "amount" else curves.total) for c in limits]
+    shares = np.nan_to_num(counts["flagged"])
+    order = np.argsort(shares, kind="stable")
+    spent = np.diff(counts.flagged, prepend=0).clip(0)[order].cumsum()  # Each curve starts at 0.
+    most = shares[order[spent.searchsorted(min(budgets, default=np.inf), "right") - 1]]
+    has_floor = [
+        any(c.is_minimum and c.binds(name) for c in joint.goal.constraints) for name in curves
+    ]
+    is_free = np.array(has_floor) | curves.is_exempt
+    return replace(found, is_offered=(shares <= most) | is_free[found.owners])
 
 
 def points_of_one(curves: Curves, found: PerThreshold[Point]) -> Points:

@@ -143,6 +143,13 @@ class Plan:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        for name in ("per", *(f"cost_{cell}" for cell in CELLS)):
+            if np.ndim(getattr(self, name)):
+                raise InputError(
+                    Option(name),
+                    " takes the name of a column, and not its values. Give those in a frame with "
+                    "the labels and scores.",
+                )
         bounds = Goal.parse("f1", self.require).constraints
         object.__setattr__(self, "require", tuple(map(str, bounds)))
         is_implied = not self.optimize or (self.has_zones and self.optimize != VOLUME)
@@ -152,12 +159,6 @@ class Plan:
             "expected_cost": bool(self.expected_cost),
         }
         for cell, cost in self.costs.items():
-            if np.ndim(cost):
-                raise InputError(
-                    Option(f"cost_{cell}"),
-                    " is a number, or the name of a column of the data. Give costs by row in a "
-                    "frame with the labels and scores.",
-                )
             constant = typed_number(cost) if isinstance(cost, str) else float(cost)
             tidied[f"cost_{cell}"] = cost if constant is None else constant
         for name in ("confidence", "prevalence", "volume", "prior", "capacity", "review_cost"):
@@ -225,7 +226,7 @@ class Plan:
             *filter(None, (Rate.parse(self.capacity), *(c.rate for c in self.goal.constraints)))
         ]
 
-    def over(self, days: int) -> Plan:
+    def over(self, days: float) -> Plan:
         """With those limits set for data that spans so many days."""
         bounds = (
             replace(c, rate=c.rate and replace(c.rate, days=days)) for c in self.goal.constraints
@@ -293,6 +294,15 @@ class Plan:
     def named_keys(self) -> list[str]:
         """The goal's metric, and those that are bounded."""
         return list(dict.fromkeys([self.optimize, *(each.metric.key for _, each in self.targets)]))
+
+    def assuming(self, curve: Curve) -> Plan:
+        """With what was set on the curve, where the plan is silent."""
+        said: dict[str, Any] = {"prevalence": curve.prevalence, "volume": curve.volume}
+        said["prior"] = None if curve.prior == curve.prevalence else curve.prior
+        if curve.priced_as and not self.has_costs:
+            said |= {f"cost_{cell}": cost for cell, cost in curve.priced_as.items()}
+        stated = self.changes()
+        return replace(self, **{k: v for k, v in said.items() if v is not None and k not in stated})
 
     def price(self, curve: Curve) -> Curve:
         """The curve under this plan's costs, if it states any."""
@@ -484,6 +494,8 @@ def abstaining_plan(options: dict[str, Any], plan: Plan | None = None) -> Plan:
             raise InputError("Give ", Option("capacity"), " as a share of the cases, such as 20%.")
         wanted.append(Constraint(metric(REVIEW_RATE), "<=", room))
     if (cost := options.pop("review_cost", None)) is not None:
+        if both := [name for name in ("cost_fn", "cost_tn") if options.get(name, cost) != cost]:
+            raise InputError("A review has one cost here. Leave out ", Option(both[0]), ".")
         options |= {"cost_fn": cost, "cost_tn": cost}
     bounded = {each.metric.key for each in wanted}
     if options.get("confidence") is not None and bounded & {COVERAGE, REVIEW_RATE}:
@@ -507,7 +519,7 @@ def first_plan(everything: Counts) -> Plan:
 
 def needs_no_labels(plan: Plan) -> bool:
     """Whether all that it asks for is a limit on what is flagged."""
-    has_no_aim = plan.optimize in ("f1", VOLUME) and not plan.has_zones
+    has_no_aim = plan.optimize in ("f1", "recall", VOLUME) and not plan.has_zones
     return has_no_aim and bool(plan.require) and all(map(_is_on_volume, plan.goal.constraints))
 
 

@@ -7,7 +7,7 @@ groups that are still too coarse. That suits any scale, and needs neither a sort
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -83,7 +83,7 @@ def sweep_frame(
     counts = count_frame(
         frame, label=label, score=score, positive=pos_label, weight=sample_weight, count=count
     )
-    return counts.curve(lower_is_positive=lower_is_positive)
+    return replace(counts.curve(lower_is_positive=lower_is_positive), column_names=(label, score))
 
 
 def count_frame(

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, starmap
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -88,7 +88,8 @@ def _read_records(raw: bytes) -> tuple[list[dict], np.ndarray | None]:
     """The records, and their lines if each has one."""
     lines = ["" if line.lstrip().startswith(REMARKS) else line for line in raw.decode().split("\n")]
     values = _top_level_values("\n".join(lines))
-    records = _as_objects(_records(values[0]) if len(values) == 1 else values)
+    is_line = len(lines) == 2 and not lines[1] and len(values) == 1 and _is_one_case(values[0])
+    records = _as_objects(_records(values[0]) if len(values) == 1 and not is_line else values)
     filled = np.flatnonzero([bool(line.strip()) for line in lines])
     return records, filled if len(filled) == len(values) > 1 else None
 
@@ -120,8 +121,6 @@ def _records(document: Any) -> list[Any]:
         rows = document["data"]
         return [dict(zip(columns, r, strict=False)) if isinstance(r, list) else r for r in rows]
     lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
-    if any(starmap(_names_classes, lists.items())):
-        return [document]
     tables = [name for name, value in lists.items() if isinstance(value[0], dict)]
     if len(tables) > 1:
         raise InputError(f"The file has several lists of records: {listed(tables)}. Keep one.")
@@ -140,11 +139,14 @@ def _records(document: Any) -> list[Any]:
     return [document]
 
 
-def _names_classes(field: str, items: list[Any]) -> bool:
-    """Whether it has a word for each class, as one case does. Among many cases, a label recurs."""
-    labels = [item["label"] for item in items] if _are_class_scores(items) else items
-    is_listing = (field == "labels" or labels is not items) and _types(labels) == {str}
-    return is_listing and len(set(labels)) == len(labels)
+def _is_one_case(value: Any) -> bool:
+    """Whether its lists have an item for each class. Among many cases, a label would recur."""
+    fields = value if isinstance(value, dict) and len(value) > 1 else {}
+    tables = [own for own in fields.values() if isinstance(own, list) and dict in _types(own)]
+    if not all(map(_are_class_scores, tables)):
+        return False
+    labels = [item["label"] for item in tables[0]] if tables else fields.get("labels")
+    return isinstance(labels, list) and _types(labels) == {str} and len({*labels}) == len(labels)
 
 
 def _as_objects(records: list[Any]) -> list[dict]:
@@ -264,9 +266,10 @@ def _by_label(cells: list[Any]) -> list[Any]:
 
     A moderation API wraps its one result in a list.
     """
-    if all(len(cell) == 1 and _is_result(cell[0]) for cell in cells if isinstance(cell, list)):
-        return [cell[0] if isinstance(cell, list) else cell for cell in cells]
-    is_top = all(len(cell) == 1 for cell in cells if _are_class_scores(cell))
+    lists = [cell for cell in cells if cell and isinstance(cell, list)]
+    if lists and all(len(cell) == 1 and _is_result(cell[0]) for cell in lists):
+        return [next(iter(cell), None) if isinstance(cell, list) else cell for cell in cells]
+    is_top = all(len(cell) == 1 for cell in lists if _are_class_scores(cell))
 
     def as_object(items: list[Any]) -> Any:
         return items[0] if is_top else {str(item["label"]): item["score"] for item in items}

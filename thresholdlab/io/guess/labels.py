@@ -30,7 +30,7 @@ OTHER_ROLES = words_for("groups", "sizes") | names.COVARIATE | {"positives", "ne
 BESIDE_SCORES = "predicted "
 """Goes before the name of a column of labels when a second file has one of that name."""
 _OF_TRUTH = names.TRUTH | names.LABEL
-_SURELY_TRUTH = frozenset({"true", "truth", "actual", "gold", "gt", "groundtruth", "human"})
+_SURELY_TRUTH = frozenset({"true", "truth", "actual", "gold", "gt", "groundtruth"})
 _SIDES = frozenset({"true", "false", "positive", "negative", "pos", "neg"})
 _OF_COHORTS = frozenset({"group", "cohort", "patient", "key", "subject"})
 _MOST_MODELS = 12
@@ -60,7 +60,8 @@ def label_rank(column: Column) -> int | None:
     if len(keys) == 1:  # a sample can miss a few rare positives
         is_sampled = len(column.sample) < len(column.table) and keys.keys() <= NO
         return FAINTLY if is_sampled or is_ticked(column) else None
-    if names.mentions(title, _SURELY_TRUTH) and recurs:
+    is_human = names.is_just(title, frozenset({"human"}), names.LABEL | {"verdict", "judgment"})
+    if (names.mentions(title, _SURELY_TRUTH) or is_human) and recurs:
         return LABEL
     if column.is_binary:
         return HINTED if names.mentions(title, names.EVENT | _OF_TRUTH) else BINARY

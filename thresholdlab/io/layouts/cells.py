@@ -17,7 +17,6 @@ import pyarrow.compute as pc
 from thresholdlab.core.arrays import Ints
 from thresholdlab.core.classes import (
     class_keys,
-    find_class,
     is_yes_and_no,
     key,
     positive_index,
@@ -250,7 +249,7 @@ class Classes:
         return replace(self, sizes=tuple(map(int, self.totals(cases))))
 
     def positive(self, given: object = None) -> int:
-        return positive_index(self.names, self.sizes, given, find=find_class)
+        return positive_index(self.names, self.sizes, given)
 
     def negative_name(self, positive: int) -> str:
         return self.names[1 - positive] if len(self) == 2 else f"not {self.names[positive]}"
