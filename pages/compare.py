@@ -2,6 +2,8 @@
 
 import streamlit as st
 
+from thresholdlab.core.curve.vocabulary import setting
+from thresholdlab.core.text import capitalised
 from thresholdlab.ui.compare import (
     add_model,
     choose_directions,
@@ -30,7 +32,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         if (panel := st.popover("Change the goal", key="goal", on_change="rerun")).open:
             with panel:
                 goal_controls(space)
-        say(f"The {lineup.plan.describe()}", "small")
+        use = setting(lineup.plan.prevalence, lineup.plan.volume)
+        say(capitalised(f"{use}the {lineup.plan.describe()}"), "small")
     worked_example(space)
 show_caveats(space, lineup)
 

@@ -1,5 +1,6 @@
 """Export: leave with something to deploy, something to show, and a way to check it later."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ import streamlit as st
 from thresholdlab.board.hosts.saved import board_page
 from thresholdlab.charts.stops import stops_of
 from thresholdlab.charts.tradeoffs import PR_MEANING, ROC_MEANING
+from thresholdlab.core.errors import InputError
 from thresholdlab.core.numbers import read_threshold, threshold_text
 from thresholdlab.core.text import in_terms
 from thresholdlab.decision.apply import apply
@@ -19,7 +21,12 @@ from thresholdlab.report.code.recipe import NotOfferedError
 from thresholdlab.report.page import exhibits, paper_exhibit, report_of
 from thresholdlab.report.paper import Markers, is_marker
 from thresholdlab.report.text import TEMPLATES
-from thresholdlab.ui.compare import chosen_models, given_directions
+from thresholdlab.ui.compare import (
+    chosen_models,
+    directions_settled,
+    given_directions,
+    read_directed,
+)
 from thresholdlab.ui.memory import remember
 from thresholdlab.ui.records import record_remarks, record_to_export
 from thresholdlab.ui.widgets import (
@@ -189,6 +196,8 @@ def paper(record: Record) -> None:
                 placeholder="By the same goal",
                 width=200,
             )
+    with suppress(InputError):  # The table's notes say why a column cannot be used.
+        directions_settled(scores, read_directed(scores, list(chosen["cut_offs"]), "markers"))
     markers, roc = remember(
         "paper",
         (record.rule, record.plan, record.provenance, scores, chosen),

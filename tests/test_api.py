@@ -268,3 +268,13 @@ def test_columns_are_matched_by_what_differs_in_their_names():
 def test_a_natural_mistake_gets_a_message(call):
     with pytest.raises(tl.InputError):
         call()
+
+
+@pytest.mark.parametrize("wanted", ["recall>=0.999", "fpr<=0.0001", "precision>=0.8"])
+def test_a_guarantee_out_of_reach_names_a_bound_within_reach(wanted):
+    with pytest.raises(tl.GoalNotMetError) as refusal:
+        tl.guarantee(Y, SCORES, wanted)
+    nearest = str(refusal.value).partition("enough for ")[2].removesuffix(".")
+    assert tl.guarantee(Y, SCORES, nearest).tp
+    if wanted.startswith("recall"):  # With no miss, the limit is 0.05 ** (1 / 120) = 97.53%.
+        assert nearest == "recall ≥ 97.5%"

@@ -357,3 +357,28 @@ def test_an_opened_record_keeps_its_recalibration_after_an_expected_cost():
     screen.upload(("decision.json", json.dumps(record.as_dict()).encode()))
     screen.move(0.4)
     assert screen.space.source.recalibration == record.rule.recalibration
+
+
+@pytest.mark.parametrize("method", ["platt", "isotonic"])
+def test_a_typed_threshold_flags_the_same_rows_through_a_recalibration_and_back(method):
+    screen = Screen()
+    screen.move(0.37)
+    before = screen.counts()
+    screen.space.recalibrate(tl.recalibrate(screen.space.curve, method).probability_map)
+    screen.run()
+    during = screen.counts()
+    assert screen.space.choice.setting == "hand"
+    assert during == before if method == "platt" else during[0] >= before[0]
+    screen.space.recalibrate(None)
+    screen.run()
+    assert screen.counts() == during
+
+
+def test_two_targets_that_cannot_be_guaranteed_keep_their_bars():
+    screen = Screen("decide")
+    screen.space.follow_plan(rule_out="recall>=0.999", rule_in="specificity>=0.95")
+    before = screen.space.bars
+    screen.space.follow_plan(confidence=0.99)
+    screen.run()
+    assert "shares the risk with specificity ≥ 95%" in screen.text
+    assert screen.space.bars == before

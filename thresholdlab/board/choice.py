@@ -228,10 +228,7 @@ class Solver:
         if by_hand is None and not self.curves.are_probabilities:
             found = self.answer(Plan(average=plan.average)).points
         placement = by_hand or (found.placement if found else Placement(PerThreshold(0.5)))
-        fitted = partial(self._fitted, has_zones=plan.has_zones)
-        placement = Placement(
-            fitted(placement.shared), {name: fitted(own) for name, own in placement.each.items()}
-        )
+        placement = placement.map(partial(self._fitted, has_zones=plan.has_zones))
         if self._placed is None or self._placed[:2] != (placement, plan.average):
             self._placed = placement, plan.average, placement.on(self.curves, plan.average)
         return self._placed[2]
@@ -324,7 +321,9 @@ class Solver:
             return Pick(plan, None, message_of(error))
         except GoalNotMetError as error:
             nearest = None
-            if curves.noun and not plan.has_zones:
+            if plan.has_zones and plan.confidence:
+                nearest = self._solve(replace(plan, confidence=None)).points
+            elif curves.noun and not plan.has_zones:
                 shared = best_shared(joint_goal(curves, plan)).by_part[next(iter(curves))]
                 nearest = Placement(shared).on(curves, plan.average)
             elif error.nearest and not plan.has_zones:

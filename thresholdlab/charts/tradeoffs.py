@@ -221,11 +221,14 @@ def roc_figure(
     named = curves if isinstance(curves, Mapping) else {"": curves}
     chance = {"x": (0, 1), "y": (0, 1), "mode": "lines", "line": style.GUIDE, "showlegend": False}
     traces = [chance | {"hoverinfo": "skip"}]
+    cuts = [
+        marked(threshold.get(n) if isinstance(threshold, Mapping) else threshold) for n in named
+    ]
     for index, (name, curve) in enumerate(named.items()):
-        cuts = threshold.get(name) if isinstance(threshold, Mapping) else threshold
-        traces += _traces(str(name), curve, marked(cuts), index)
-        if not isinstance(threshold, Mapping) and index < len(named) - 1:
-            traces[-1]["mode"] = "markers"  # Shared cut-offs are named once, on the last curve.
+        band, line, marks = _traces(str(name), curve, cuts[index], index)
+        if cuts[index] in cuts[index + 1 : index + 2]:
+            marks["mode"] = "markers"  # Shared cut-offs are named once, on the last curve.
+        traces += [band | {"opacity": min(1, 2 / len(named))}, line, marks]
     lines = sum(
         1 + str(trace["name"]).count("<br>")
         for trace in traces

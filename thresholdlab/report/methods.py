@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from thresholdlab.core.curve.vocabulary import UNLABELLED
 from thresholdlab.core.numbers import number
 from thresholdlab.core.selection.guarantee import APPROXIMATE
-from thresholdlab.core.text import joined
+from thresholdlab.core.text import in_terms, joined
 from thresholdlab.decision.record import Record
 from thresholdlab.report.summary import about, constraint_sentence, size
 from thresholdlab.report.text import IF_CHOSEN_HERE
@@ -131,7 +131,7 @@ def _interval_methods(record: Record) -> Iterator[str]:
     sizes = ["weights (Kish, 1965)"] * bool(is_weighted)
     sizes += ["subjects (Korn and Graubard, 1998)"] * bool(subjects)
     limits = f"limits at effective sample sizes for {joined(sizes)}" if sizes else "exact limits"
-    own = "Recall and FPR" if subjects or plan.prevalence else "Shares"
+    own = in_terms("{Recall} and FPR") if subjects or plan.prevalence else "Shares"
     yield (
         f"The 95% intervals treat the threshold as fixed. {own} have Clopper and Pearson's (1934) "
         f"{limits}, and other metrics combine such limits by Newcombe's (2011) method."

@@ -121,7 +121,7 @@ class Markers:
             try:
                 (model,) = read_models(scores, [column], directions).values()
                 if column not in (directions or ()) and is_below_chance(model.curve):
-                    raise InputError("It seems to run the other way.")
+                    raise InputError("It seems to run the other way, so give its direction.")
                 found.append((decide(model, record.plan, threshold=cut, n_resamples=0), model))
             except (InputError, GoalNotMetError) as error:
                 skipped.append(f"“{column}” is left out. {error}")
@@ -173,7 +173,11 @@ def _leading(record: Record) -> list[tuple[bool, str]]:
 def _marker(record: Record) -> str:
     rule = record.rule
     sign = "≤" if rule.lower_is_positive else "≥"
-    cuts = " and ".join(f"{sign} {threshold_text(each)}" for each in rule.thresholds)
+    names = summary.cut_names(record.plan)
+    cuts = ", ".join(
+        f"{sign} {threshold_text(cut)}" + f" ({names[action]})" * bool(record.review)
+        for action, cut in rule.thresholds.items()
+    )
     return f"{rule.columns.score}{' (recalibrated)' * bool(rule.recalibration)} {cuts}"
 
 

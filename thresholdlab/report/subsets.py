@@ -165,10 +165,12 @@ def held_out_section(found: Validation) -> Section:
             f"{start}. On {reporting} it gives {label} {after}, against {before} {there}."
             + (f" It misses {joined(each.missed)} there." if each.missed else "")
         )
-        ends = span(each.auc_interval.low, each.auc_interval.high, "score")
-        sentences.append(f"Its AUC there is {number(each.reported_auc, 'score')} ({ends}).")
         if each.is_kept:
             sentences.append(IF_CHOSEN_HERE)
+        ends = span(each.auc_interval.low, each.auc_interval.high, "score")
+        sentences.append(
+            f"Its AUC on {reporting} is {number(each.reported_auc, 'score')} ({ends})."
+        )
     first = next(iter(found.models))
     sentences += [
         f"On {reporting}: {auc_verdict(first, name, test)}" for name, test in found.tests.items()

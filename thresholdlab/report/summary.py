@@ -8,11 +8,12 @@ from dataclasses import replace
 from functools import partial
 
 from thresholdlab.core.curve.metrics import VOLUME, metric
-from thresholdlab.core.curve.parts import AVERAGES, Thresholds
+from thresholdlab.core.curve.parts import AVERAGES, PerThreshold, Thresholds
 from thresholdlab.core.curve.vocabulary import FLAGGING, UNLABELLED, Vocabulary, in_prose, setting
 from thresholdlab.core.evaluation.rules import verdict_of
 from thresholdlab.core.numbers import Rate, Style, bound_text, number, threshold_text
 from thresholdlab.core.selection.goals import Constraint
+from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import CLINICAL_KEYS, capitalised, counted, is_clinical, listed, quoted
 from thresholdlab.decision.record import (
     ConstraintResult,
@@ -49,6 +50,14 @@ def _setting(record: Record) -> str:
     return setting(record.plan.prevalence, record.plan.volume).removesuffix(": ")
 
 
+def _own_heading(record: Record) -> str:
+    """For the column of results on the rows that a record counts."""
+    if record.by_hand and record.data.part:
+        return _setting(record) or f"On {record.data.part}"
+    is_tuned = record.held_out and not record.by_hand
+    return _setting(record) or ("Tuning rows" if is_tuned else "On these rows")
+
+
 def matrix(record: Record) -> TextTable:
     rows: list[tuple[str, float, float, float]] = []
     for result, suffix in ((record, ""), (record.held_out, " (held out)")):
@@ -71,14 +80,12 @@ def matrix(record: Record) -> TextTable:
 
 def results(record: Record, *, everything: bool = False) -> TextTable:
     """Metrics with intervals and, where they were estimated, their values on new rows."""
-    own = "On these rows" if record.by_hand or not record.held_out else "Tuning rows"
-    own = f"On {record.data.part}" if record.by_hand and record.data.part else own
     plan, words = record.plan, record.rule.words
     totals = "In all" if record.is_summed else f"{plan.average} average".capitalize()
     table = [
         [
             totals * bool(record.parts),
-            _setting(record) or own,
+            _own_heading(record),
             "95% interval",
             "Expected on new rows",
         ]
@@ -126,6 +133,13 @@ def estimate(cut: Evidence, key: str, words: Vocabulary = FLAGGING) -> str:
     )
 
 
+def cut_names(plan: Plan) -> PerThreshold[str]:
+    """What tells two thresholds apart in a table."""
+    if plan.rule_out:
+        return PerThreshold("rule-in", "rule-out")
+    return PerThreshold("flagged", "reviewed or flagged")
+
+
 def key_results(
     record: Record, result: Result | None = None, *, everything: bool = False
 ) -> list[tuple[Evidence, str, str]]:
@@ -135,10 +149,10 @@ def key_results(
     """
     plan, result = record.plan, result or record
     if result.review:
-        names = ("rule-out", "rule-in") if plan.rule_out else ("reviewed or flagged", "flagged")
+        names = cut_names(plan)
         sides = (
-            (result.review, plan.rule_out, ("recall", "npv"), names[0]),
-            (result, plan.rule_in, ("specificity", "precision"), names[1]),
+            (result.review, plan.rule_out, ("recall", "npv"), names.outer),
+            (result, plan.rule_in, ("specificity", "precision"), names.flag),
         )
         own = () if record.rule.words is FLAGGING else record.rule.words.keys
         more = [key for key in CLINICAL_KEYS * everything if key in result.metrics]
@@ -197,7 +211,8 @@ def remarks(record: Record) -> list[str]:
     binned = f", within {error} as scores were binned" if record.auc_error else ""
     ranking = (
         f"AUC {shown(record.auc, 'score')} (95% interval {shown_span(record.auc_interval, 'score')}"
-        f"{binned}); average precision {shown(record.average_precision, 'score')}."
+        f"{binned}); average precision {shown(record.average_precision, 'score')}"
+        f"{' at the prevalence in use' * bool(record.plan.prevalence)}."
     )
     if other:
         ranking += (
@@ -212,8 +227,8 @@ def remarks(record: Record) -> list[str]:
         and f"A blank or unseen {noun} gets the shared threshold: {cuts_text(rule.thresholds)}.",
         *_expected_misses(record),
         *held_out_remarks(record),
-        *_as_sampled(record),
         not record.parts and record.auc is not None and ranking,
+        *_as_sampled(record),
         *_spread(record),
         not (record.parts or rule.words is UNLABELLED)
         and (record.auc_interval[0] is None or is_unknown)
@@ -353,7 +368,7 @@ def alternatives(record: Record) -> TextTable:
     }
     columns = {
         capitalised(name): [titles[each] for each in record.alternatives],
-        "On these rows": [shown(each.value, style) for each in found],
+        _own_heading(record): [shown(each.value, style) for each in found],
     }
     if record.expected:
         columns["Expected on new rows"] = [shown(each.expected, style) for each in found]
@@ -372,13 +387,13 @@ def beside(record: Record, own: Record | None, *, is_met: bool) -> TextTable:
     """The leading table of what a plan picks, with the thresholds in use if those are others."""
     rows = alternatives(record) if record.alternatives else results(record)
     if record.review and record.parts:
-        rows.append(["Sent to review", _reviewed(record), *[""] * len(rows[0][2:])])
+        rows.append(["Sent to review, in all", _reviewed(record), *[""] * len(rows[0][2:])])
     if own is None:
         return rows
     if record.alternatives:
         goal, later = own.plan.goal.metric, own.held_out
         cells = {
-            "On these rows": shown(own.metrics[goal.key], goal.style),
+            _own_heading(record): shown(own.metrics[goal.key], goal.style),
             "Held out": shown(at_size_of(own, later or own).metrics[goal.key], goal.style),
             "Constraints": "met" if is_met else "missed",
         }

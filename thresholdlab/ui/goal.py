@@ -13,7 +13,7 @@ from thresholdlab.core.curve.costs import cost_columns
 from thresholdlab.core.curve.metrics import METRICS, metric
 from thresholdlab.core.curve.parts import AVERAGES
 from thresholdlab.core.errors import InputError
-from thresholdlab.core.numbers import read_capacity, read_number, threshold_text
+from thresholdlab.core.numbers import read_capacity, read_number, threshold_text, typed_number
 from thresholdlab.core.selection.goals import Constraint
 from thresholdlab.core.selection.plan import (
     ACCURACY,
@@ -264,9 +264,11 @@ def _scope(space: Workspace, index: int, wanted: Constraint, store: partial[None
 
 def _as_percentage(typed: str) -> str:
     """What is typed in a field of percentages, with its sign. 0.95 could mean two things."""
+    if (value := typed_number(typed)) is None:
+        raise InputError(f"{typed!r} is not a percentage, such as 95%.")
     if "%" in typed:
         return typed
-    if 0 < (value := read_number(typed)) <= 1:
+    if 0 < value <= 1:
         raise InputError(f"Is that {100 * value:g}% or {value:g}%? Type it with its % sign.")
     return f"{typed}%"
 

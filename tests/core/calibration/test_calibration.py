@@ -162,7 +162,7 @@ def test_baselines_are_the_measures_of_a_constant_score():
     assert found.baseline_log_loss == pytest.approx(log_loss(y, constant))
 
 
-def test_useful_ranges_beat_both_plain_policies_and_the_longest_comes_first():
+def test_useful_ranges_beat_both_plain_policies_and_the_greatest_gain_comes_first():
     table = pd.DataFrame(
         {
             "threshold": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
@@ -172,3 +172,5 @@ def test_useful_ranges_beat_both_plain_policies_and_the_longest_comes_first():
     )
     assert useful_ranges(table) == [tl.Interval(0.3, 0.4), tl.Interval(0.1, 0.1)]
     assert useful_ranges(table[4:]) == []
+    table.loc[0, "net_benefit"] = 0.7
+    assert useful_ranges(table)[0] == tl.Interval(0.1, 0.1)

@@ -290,10 +290,12 @@ def round_thresholds(curve: Curve) -> list[float]:
 
 
 def useful_ranges(table: pd.DataFrame) -> list[Interval]:
-    """The runs of thresholds in which the scores beat both plain policies, the longest first."""
-    wins = table["net_benefit"] > table["treat_all"].clip(lower=0) + 1e-12
+    """The runs of thresholds in which the scores beat both plain policies, by their total gain."""
+    gain = table["net_benefit"] - table["treat_all"].clip(lower=0)
+    wins = gain > 1e-12
     runs = [run for _, run in table["threshold"][wins].groupby((~wins).cumsum())]
-    return [Interval(run.min(), run.max()) for run in sorted(runs, key=len, reverse=True)]
+    runs.sort(key=lambda run: -gain[run.index].sum())
+    return [Interval(run.min(), run.max()) for run in runs]
 
 
 def break_even(curve: Curve) -> float:

@@ -315,6 +315,9 @@ class Placement:
     def __getitem__(self, name: str | None) -> Thresholds:
         return self.each.get(name or "", self.shared)
 
+    def map(self, convert: Callable[[Thresholds], Thresholds]) -> Placement:
+        return Placement(convert(self.shared), {n: convert(own) for n, own in self.each.items()})
+
     def on(self, curves: Curves, average: str | None = None) -> Points:
         """What they do on these curves."""
 

@@ -63,6 +63,7 @@ FEWEST_GROUPS = 20
 """Fewer say too little of how subjects differ for any guarantee."""
 # How many times as large a sample is imagined, to say how many more labels would do.
 _GROWTH = 1.1 ** np.arange(1, 128)
+_ROUND_RATES = np.outer(10.0 ** np.arange(-7, -1), np.arange(10, 100)).ravel()
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,10 @@ def guaranteed_pair(
     alpha = risk_of(confidence) / sum(
         len(_tightest(each.constraints)) for each in (rule_out, rule_in)
     )
-    lower, upper = (_certified(curve, each, alpha, confidence) for each in (rule_out, rule_in))
+    lower, upper = (
+        _certified(curve, each, alpha, confidence, beside=other.constraints)
+        for each, other in ((rule_out, rule_in), (rule_in, rule_out))
+    )
     if both := _overlaps(lower, upper):
         flag = review = _best_within(curve, Goal(METRICS["cost"]), both)
     else:
@@ -178,7 +182,9 @@ def _is_even(*tallies: Tally) -> bool:
     return all(map(even_weight, tallies))
 
 
-def _certified(curve: Curve, goal: Goal, alpha: float, confidence: float) -> list[Span]:
+def _certified(
+    curve: Curve, goal: Goal, alpha: float, confidence: float, beside: Sequence[Constraint] = ()
+) -> list[Span]:
     """Where the goal's constraints pass their tests, each at `alpha`. It raises if nowhere."""
     if curve.unfit:
         raise copy(curve.unfit)
@@ -194,10 +200,27 @@ def _certified(curve: Curve, goal: Goal, alpha: float, confidence: float) -> lis
     except GoalNotMetError as error:
         raise GoalNotMetError(f"{error} So {wanted} cannot be guaranteed.", error.nearest) from None
     if lacking:
-        raise GoalNotMetError(f"To guarantee {wanted} takes {', and '.join(lacking)}.", closest)
-    raise GoalNotMetError(
-        f"These rows cannot guarantee {wanted}. {_labels_needed(sample, limits, alpha)}", closest
-    )
+        said = f"To guarantee {wanted} takes {', and '.join(lacking)}."
+    else:
+        said = f"These rows cannot guarantee {wanted}. {_labels_needed(sample, limits, alpha)}"
+    shared = f" It shares the risk with {describe_all(beside)}." if beside else ""
+    nearest = "" if limits[1:] else _nearest_bound(sample, limits[0], alpha)
+    raise GoalNotMetError(said + shared + nearest, closest)
+
+
+def _nearest_bound(sample: EffectiveCases, limit: _RateLimit, alpha: float) -> str:
+    """The tightest round bound of this kind that these rows can guarantee, as a sentence."""
+    curve, wanted = sample.curve, limit.constraint
+    rates = _ROUND_RATES[limit.rate < _ROUND_RATES]
+    bounds = (1 - rates if wanted.is_minimum else rates).round(8).tolist()
+
+    def passes(bound: float) -> bool:
+        own = _RateLimit.of(replace(wanted, bound=bound)).on(curve)
+        return not _lacking(curve, own, alpha) and bool(_passing_spans(sample, [own], alpha))
+
+    if not (found := bounds[bisect_left(bounds, True, key=passes) :]):
+        return ""
+    return f" These rows are enough for {replace(wanted, bound=found[0]).describe()}."
 
 
 def _tightest(constraints: Sequence[Constraint]) -> list[_RateLimit]:

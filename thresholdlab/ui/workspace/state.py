@@ -9,13 +9,15 @@ from itertools import pairwise
 from typing import Any, cast
 from weakref import ReferenceType
 
+import numpy as np
+
 from thresholdlab.board.choice import Choice, Pick, Solver
 from thresholdlab.board.messages import Keep
 from thresholdlab.charts.stops import scales_for
 from thresholdlab.core.calibration.recalibration import ProbabilityMap, fit_probability_map
 from thresholdlab.core.curve.costs import cost_columns
 from thresholdlab.core.curve.curve import Curve
-from thresholdlab.core.curve.parts import ALL, Points, Thresholds
+from thresholdlab.core.curve.parts import ALL, Placement, Points, Thresholds
 from thresholdlab.core.curve.vocabulary import FLAGGING, UNLABELLED, Vocabulary
 from thresholdlab.core.errors import InputError
 from thresholdlab.core.selection.goals import describe_all
@@ -348,12 +350,34 @@ def _carried(before: Work, source: Source, dropped: list[str]) -> Choice:
         and (is_reread or old.table.columns == source.table.columns or _share_parts(had, cases))
     ):
         return replace(choice, plan=plan)
-    if choice.setting == "hand" and old.is_own and source.is_own and not is_reread:
-        dropped.append(_SET_ASIDE)
+    if choice.setting == "hand" and choice.by_hand:
+        if (
+            is_reread
+            and not plan.expected_cost
+            and (same := _same_cuts(choice.by_hand, had, cases))
+        ):
+            return replace(choice, plan=plan, by_hand=same, set_aside={})
+        if is_reread or (old.is_own and source.is_own):
+            dropped.append(_SET_ASIDE)
     has_goal = choice.setting == "each" or replace(plan, average=None) != Plan()
     return Choice(
         plan, "each" if is_reread or has_goal else "start", beta=choice.beta, picked=choice.picked
     )
+
+
+def _same_cuts(placement: Placement, old: Cases | None, new: Cases) -> Placement | None:
+    """Where the scores were only recalibrated, or taken back: thresholds that flag the same."""
+    if not (isinstance(old, Scores) and isinstance(new, Scores)):
+        return None
+    if (_scale(old.raw), old.raw.digest) != (_scale(new.raw), new.raw.digest):
+        return None
+    before, after = (each.curve.oriented(each.score) for each in (old, new))
+
+    def moved(threshold: float) -> float:
+        flagged = after[before >= old.curve.oriented(threshold)]
+        return new.curve.point(float(flagged.min(initial=np.inf))).threshold
+
+    return placement.map(lambda own: own.map(moved))
 
 
 def _fitting(plan: Plan, cases: Cases, dropped: list[str]) -> Plan:
