@@ -195,7 +195,7 @@ def test_a_label_has_two_bars_and_export_decides_as_they_do(visit, comments, app
     downloaded = pd.read_csv(io.BytesIO(you.download("Rows with their decisions")))
     for name, (flag, review) in cuts.items():
         shown = you.main.locator(".st-key-part-table tr", has_text=name)
-        expect(shown).to_contain_text(f"{flag}, review from {review}")
+        expect(shown).to_contain_text(re.compile(rf"{flag}\s*{review}"))
         own = comments[f"{name}_score"]
         expected = np.select([own >= flag, own >= review], ["flag", "review"], "pass").tolist()
         for decided in (applied(record, comments), downloaded):

@@ -441,6 +441,7 @@ def _cross_validated(record: Record, points: Points, folds: int) -> Record:
         for name, own in record.parts.items()
     }
     record = replace(with_expected(record, totals), parts=parts, resamples=folds)
+    record = replace(record, notes=(*record.notes, *found.notes))
     if not record.alternatives:
         return record
     alternatives = {
@@ -456,7 +457,6 @@ def _cross_validated(record: Record, points: Points, folds: int) -> Record:
         alternatives=alternatives,
         difference=stored_ends(found.difference),
         winner=found.winner,
-        notes=(*record.notes, *found.notes),
     )
 
 

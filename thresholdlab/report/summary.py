@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from thresholdlab.core.curve.metrics import VOLUME, metric
+from thresholdlab.core.curve.metrics import VOLUME, Counts, metric
 from thresholdlab.core.curve.parts import AVERAGES, PerThreshold, Thresholds
 from thresholdlab.core.curve.vocabulary import FLAGGING, UNLABELLED, Vocabulary, in_prose, setting
 from thresholdlab.core.evaluation.rules import verdict_of
@@ -302,26 +302,16 @@ def _roughly(threshold: float) -> str:
 
 def part_table(record: Record) -> TextTable:
     """A row a label or segment, and then their totals."""
+    if record.review:
+        return _zone_table(record)
     plan, rule, held_out = record.plan, record.rule, record.held_out
     keys, goal, cells = shown_keys(record), plan.goal.metric, rule.words.cells
-    has_truth = rule.words is not UNLABELLED
-    # Two thresholds have no one metric to follow onto other rows.
-    has_expected, held_out = (False, None) if record.review else (bool(record.expected), held_out)
+    has_truth, has_expected = rule.words is not UNLABELLED, bool(record.expected)
 
-    def row(name: str, cut: str, own: Evidence, values: Mapping[str, Number]) -> list[str]:
-        review = getattr(own, "review", None)
-        sizes = (
-            [own.matrix.positives, own.counts.tp, own.counts.fp]
-            if has_truth
-            else [own.matrix.total]
-        )
-        sizes += [review.matrix.flagged - own.matrix.flagged] if review else []
-        return [
-            name,
-            cut,
-            *map(number, sizes),
-            *(shown(values.get(k), metric(k).style) for k in keys),
-        ]
+    def row(name: str, cut: str, own: Counts, values: Mapping[str, Number]) -> list[str]:
+        sizes = [own.positives, own.tp, own.fp] if has_truth else [own.total]
+        rates = (shown(values.get(key), metric(key).style) for key in keys)
+        return [name, cut, *map(number, sizes), *rates]
 
     def outlook(expected: Mapping[str, Number], later: Mapping[str, Number]) -> list[str]:
         values = [expected.get(goal.key)] * has_expected
@@ -330,17 +320,41 @@ def part_table(record: Record) -> TextTable:
 
     header = [rule.division.noun, "threshold"]
     header += [rule.words.positives, cells["tp"], cells["fp"]] if has_truth else ["cases"]
-    header += ["reviewed"] * bool(record.review) + [*map(plan.heading, keys)]
-    header += [f"{goal.label}, new rows"] * has_expected
+    header += [*map(plan.heading, keys)] + [f"{goal.label}, new rows"] * has_expected
     table = [[*map(capitalised, header + [f"{goal.label}, held out"] * bool(held_out))]]
     for name, part in record.parts.items():
-        own = row(name, cuts_text(rule.placement[name]), part, part.metrics)
+        own = row(name, cuts_text(rule.placement[name]), part.matrix, part.metrics)
         table.append(own + outlook(part.expected, part.held_out))
     for name, average in total_rows(record).items():
         ahead = outlook(record.expected, held_out.metrics if held_out else {})
         ahead = ahead if average == plan.average else [""] * len(ahead)
-        table.append(row(name, "", record, record.totals[average]) + ahead)
+        table.append(row(name, "", record.matrix, record.totals[average]) + ahead)
     return table
+
+
+def _zone_table(record: Record) -> TextTable:
+    """Each part's two thresholds, with the error that each leaves and its leading metric."""
+    rule, words = record.rule, record.rule.words
+    leading = {suffix: (cut, key) for cut, key, suffix in reversed(key_results(record))}
+    rates = [(cut, metric(key), suffix) for suffix, (cut, key) in reversed(leading.items())]
+
+    def row(name: str, cuts: Iterable[str], own: Result | PartResult) -> list[str]:
+        outer = own.review or own
+        sizes = map(number, (own.matrix.positives, outer.counts.fn, own.counts.fp))
+        found = [name, *cuts, *sizes, _reviewed(own)]
+        for cut, rate, _ in rates:
+            counts = (own if cut is record else outer).matrix
+            value = cut.metrics[rate.key] if own is record else counts[rate.key]
+            found.append(shown(value, rate.style))
+        return found
+
+    header = [rule.division.noun, "threshold", "review from", words.positives]
+    header += [words.cells["fn"], words.cells["fp"], "reviewed"]
+    return [
+        [*map(capitalised, header), *(rate.label + suffix for _, rate, suffix in rates)],
+        *(row(n, map(threshold_text, rule.placement[n]), own) for n, own in record.parts.items()),
+        row("All" if record.is_summed else f"All, {record.plan.average}", ("", ""), record),
+    ]
 
 
 def shown_keys(record: Record) -> list[str]:
@@ -432,6 +446,12 @@ def _expected_misses(record: Record) -> Iterator[str]:
     """Tuned thresholds sit on their bounds, so new rows often fall short of them."""
     if not (record.expected and record.parts):
         return
+    for action, target in record.plan.targets if record.review else ():
+        if _misses(value := record.evidence[action].expected.get(target.metric.key), target):
+            yield (
+                f"On new rows, expect {shown(value, target.metric.style)}, which misses "
+                f"{target.describe()}. Only a guarantee allows for that."
+            )
     for bound in record.plan.bounds:
         key, plain = bound.metric.key, bound.unscoped.describe()
         each = (record.parts[name].expected[key] for name in record.rule.each if bound.binds(name))

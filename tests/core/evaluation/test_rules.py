@@ -112,3 +112,23 @@ def test_a_budget_of_rows_is_shared_among_the_folds(options):
     found = tl.compare_rules(curves, plan)
     assert found.each.held_out["flagged_count"] == pytest.approx(500, rel=0.08)
     assert found.winner != "each"
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        {"require": ["each precision>=0.8"]},
+        {"require": ["0 precision>=0.8", "1 precision>=0.8"]},
+        {"rule_out": "recall>=0.9", "rule_in": "precision>=0.8"},
+    ],
+)
+def test_a_rare_label_that_a_fold_cannot_tune_spoils_no_other_estimate(goal):
+    rng = np.random.default_rng(0)
+    truth = np.c_[rng.random(4000) < 0.3, np.arange(4000) < 10]
+    scores = rng.normal(size=truth.shape) + truth * [1.5, 0] + [20, 0]
+    scores[0, 1] = 9  # Only this case gives the rare label any precision.
+    record = tl.decide(truth, scores, **goal)
+    common = record.parts["0"]
+    assert common.expected["precision"] == pytest.approx(0.8, abs=0.02)
+    assert common.expected["recall"] == pytest.approx(common.metrics["recall"], abs=0.02)
+    assert any("out of reach for '1'" in note for note in record.notes)

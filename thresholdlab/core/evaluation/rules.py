@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -17,6 +18,7 @@ from thresholdlab.core.selection.goals import GoalNotMetError
 from thresholdlab.core.selection.parts import assumed, joint_goal, pursue, settled, unmet
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.selection.totals import best_shared
+from thresholdlab.core.text import listed
 from thresholdlab.core.uncertainty.intervals import Interval
 from thresholdlab.core.uncertainty.totals import Decided, Influence, Sample
 
@@ -146,13 +148,15 @@ def cross_validated(chosen: Points, plan: Plan, folds: int) -> RuleComparison:
         interval = influences[name].interval(0.95)
         estimates[name] = RuleEstimate(points, held_out, held_out[measure.key], interval)
     notes = []
-    if failures := sum(has_failed for _, has_failed in picks):
+    if failures := [stuck for _, stuck in picks if stuck]:
+        names = dict.fromkeys(chain(*failures))
+        whose = f" for {listed(names)}" * (len(names) < len(chosen.curves))
         notes.append(
-            f"The goal was out of reach without {failures} of the {folds} folds. The nearest "
+            f"Without {len(failures)} of the {folds} folds, the goal was out of reach{whose}. A "
             "shared threshold stood in there, so the estimate is rough."
         )
     can_share = not unmet(chosen.shared, plan)
-    if not can_share:
+    if not (can_share or plan.has_zones):
         notes.append("No shared threshold meets the constraints. The nearest is shown.")
     found = RuleComparison(
         measure.key,
@@ -189,18 +193,29 @@ def rivals(chosen: Points) -> dict[Rival, Points]:
     return found
 
 
-def _chosen_again(rest: Curves, plan: Plan, chosen: Points) -> tuple[dict[Rival, Points], bool]:
-    """The rules from part of the rows, and whether the goal was out of reach there."""
+def _chosen_again(
+    rest: Curves, plan: Plan, chosen: Points
+) -> tuple[dict[Rival, Points], tuple[str, ...]]:
+    """The rules from part of the rows, and the parts for which the goal was out of reach there.
+
+    Only those fall back on the shared threshold, or one rare part would spoil every estimate.
+    """
     if not rest.is_tuned.any():
         raise InputError("There are too few cases of a class to estimate anything for new rows.")
-    share = rest.total / chosen.summed.total
-    plan = replace(plan, require=tuple(str(c.pro_rata(share)) for c in plan.goal.constraints))
-    try:
-        found = pursue(rest, plan)
-    except GoalNotMetError:
-        nearest = chosen.shared if plan.has_zones else best_shared(joint_goal(rest, plan))
-        return {"each": nearest, "shared": nearest}, True
-    return {"each": found, "shared": found.shared}, False
+    share, stuck = rest.total / chosen.summed.total, tuple[str, ...]()
+    bounds = [bound.pro_rata(share) for bound in plan.goal.constraints]
+    while (others := replace(rest, untuned=(*rest.untuned, *stuck))).is_tuned.any():
+        kept = tuple(str(bound) for bound in bounds if bound.part not in stuck)
+        try:
+            found = pursue(others, replace(plan, require=kept))
+            return {"each": found, "shared": found.shared}, stuck
+        except GoalNotMetError as error:
+            if set(error.stuck) <= set(stuck):
+                break
+            stuck += error.stuck
+    plan = replace(plan, require=tuple(map(str, bounds)))
+    nearest = chosen.shared if plan.has_zones else best_shared(joint_goal(rest, plan))
+    return {"each": nearest, "shared": nearest}, tuple(rest)
 
 
 def _pooled(points: Points, folds: list[Sample], picks: list[Points]) -> Points:

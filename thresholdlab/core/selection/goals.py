@@ -26,11 +26,16 @@ _SCOPES = ("each", "macro", "micro")
 
 
 class GoalNotMetError(ValueError):
-    """No threshold meets the goal. `nearest` comes closest, where one does."""
+    """No threshold meets the goal. `nearest` comes closest, where one does.
 
-    def __init__(self, message: str, nearest: Point | None = None) -> None:
+    `stuck` names any labels or segments that cannot meet their own bounds.
+    """
+
+    def __init__(
+        self, message: str, nearest: Point | None = None, stuck: Iterable[str] = ()
+    ) -> None:
         super().__init__(message)
-        self.nearest = nearest
+        self.nearest, self.stuck = nearest, tuple(stuck)
 
 
 @dataclass(frozen=True)

@@ -179,7 +179,7 @@ def _each_alone(curves: Mapping[str, Curve], plan: Plan, noun: str) -> dict[str,
             shares > 1
         )
         lead = f"These rows cannot guarantee {_promised(plan, shares, noun)}{why}."
-    raise GoalNotMetError(f"{lead} For {quoted(name)}: {reason}")
+    raise GoalNotMetError(f"{lead} For {quoted(name)}: {reason}", stuck=refusals)
 
 
 def _promised(plan: Plan, parts: int, noun: str) -> str:

@@ -452,7 +452,8 @@ def _out_of_reach(joint: JointGoal, stuck: list[str]) -> GoalNotMetError:
             for c in own.constraints
         )
         how_near = f" The nearest for {quoted(first)} has {joined(values)}."
-    return GoalNotMetError(f"No threshold gives {wanted} for {listed(stuck)}.{how_near}")
+    said = f"No threshold gives {wanted} for {listed(stuck)}.{how_near}"
+    return GoalNotMetError(said, stuck=stuck)
 
 
 def _total(terms: Terms, picks: Ints) -> float:
