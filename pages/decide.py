@@ -33,6 +33,11 @@ EXPORTED = {
     "each": "The table has the thresholds that meet this goal best.",
     "hand": "You have moved thresholds by hand. Export gives yours, and says so.",
 }
+NEAREST = {
+    False: "The table has the shared threshold that misses fewest constraints.",
+    True: "The table has the best thresholds for these rows, with no guarantee.",
+}
+"""What stands in for a goal that is out of reach, by whether it has review zones."""
 
 
 @st.fragment
@@ -113,7 +118,7 @@ def goal_board(space: Workspace) -> None:
             if not goal_problem(space) or placing in ("hand", "default"):
                 say(EXPORTED[placing], "small")
             elif space.answer.points:
-                say("The table has the shared threshold that misses fewest constraints.", "small")
+                say(NEAREST[choice.plan.has_zones], "small")
     bounded = [each.metric.key for each in choice.plan.goal.constraints]
     usual = CLINICAL_KEYS[:4] if is_clinical() else ("precision", "recall", "fpr")
     view = View(

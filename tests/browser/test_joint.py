@@ -334,4 +334,6 @@ def test_totals_stand_under_their_headings_with_one_threshold_or_two(visit):
     assert_in_line()
     you.click("Guarantee both on new rows")
     expect(you.main).to_contain_text("This goal is out of reach")
+    expect(you.main).to_contain_text("the best thresholds for these rows, with no guarantee")
+    you.click("0.5 for all")
     expect(you.main).to_contain_text("0.5 for all is in use")

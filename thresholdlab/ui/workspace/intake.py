@@ -191,7 +191,8 @@ def adopt(space: Workspace, record: Record, source: Source, *, is_own: bool = Fa
         found = Solver(curves).answer(record.plan).points
         if found and all(own == placement[name] for name, own in found.by_part.items()):
             choice = replace(choice, setting="each", by_hand=None)
-    space.set(FOR_COSTS, False, source=source, choice=choice)
+    settings = {name: value for name, value in space.settings.items() if name != FOR_COSTS}
+    space.change(source=source, choice=choice, settings=settings)
     space.record = None
 
 
