@@ -158,7 +158,8 @@ def test_a_record_names_its_own_metric_and_stores_no_code(tmp_path, command):
 
 
 def test_a_limit_by_the_day_is_never_taken_for_a_total():
-    y, days = np.tile([0, 1], 1500), np.datetime64("2026-01-01") + np.arange(3000) // 100
+    y = np.tile([0, 1], 1500)
+    days = np.arange("2026-01-01", "2026-01-31", dtype="datetime64[D]").repeat(100)
     curve, limit = tl.sweep(y, np.arange(3000) % 100), "flagged_count<=40/day"
     assert not tl.by_period(curve, days, 80, require=limit).never_met
     assert tl.by_period(curve, days, 20, require=limit).never_met
