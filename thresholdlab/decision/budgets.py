@@ -14,7 +14,6 @@ from thresholdlab.core.evaluation.periods import MOST_PERIODS, History, days_spa
 from thresholdlab.core.numbers import Rate, number, threshold_text
 from thresholdlab.core.selection.plan import Plan
 from thresholdlab.core.text import capitalised, counted, joined
-from thresholdlab.io.layouts.dates import read_times
 from thresholdlab.io.rows import NO_LABEL
 from thresholdlab.io.scores import Cases
 
@@ -32,7 +31,7 @@ def _shares(cases: Cases, plan: Plan) -> Iterator[tuple[float, str]]:
     """Each way in which the cases are only a share of those that came in their days."""
     roles, part, curve = cases.roles, cases.part, cases.curves.first
     if part.rows is not None:
-        every = read_times(cases.table, str(roles.time), roles.day_first).astype("datetime64[D]")
+        every = cases.table_times.astype("datetime64[D]")
         own = every[part.rows]
         others = np.delete(every, part.rows)
         if beside := np.count_nonzero((others >= np.nanmin(own)) & (others <= np.nanmax(own))):
@@ -79,34 +78,30 @@ def budget_notes(points: Points, plan: Plan, cases: Cases) -> Iterator[str]:
         size = counted(sum(cases.class_sizes), "case")
         yield f"The limit of {plain[0]} is for all {size} here together.{hint}"
     yield from filter(None, [days_note(cases, plan)])
-    if not days_of(cases, plan):
+    if not (days := days_of(cases, plan)):
         return
+    share = np.mean(~np.isnat(cases.dated())) * days / (days_spanned(cases.times) or 1)
     for bound in limits:
         if bound.rate:
-            by_part = _by_period(points, cases, plan, bound.rate, bound.metric)
+            by_part = _by_period(points, cases, share, bound.rate, bound.metric)
             own = [each for name, each in by_part.items() if bound.binds(name)]
             amounts = np.max(own, axis=0) if own else np.sum([*by_part.values()], axis=0)
             yield _overflow(f"“{bound.describe()}”", bound.rate, amounts)
     if rate := Rate.parse(plan.capacity):
         flagged, looked_at = (
-            np.sum([*_by_period(own, cases, plan, rate, metric("flagged_count")).values()], axis=0)
+            np.sum([*_by_period(own, cases, share, rate, metric("flagged_count")).values()], axis=0)
             for own in points.cuts
         )
         yield _overflow(f"the capacity of {rate.describe()}", rate, looked_at - flagged)
 
 
 def _by_period(
-    points: Points, cases: Cases, plan: Plan, rate: Rate, measure: Metric
+    points: Points, cases: Cases, share: float, rate: Rate, measure: Metric
 ) -> dict[str, Floats]:
-    """For each part, in each of the latest periods, scaled up for rows that are not among them."""
+    """For each part, in each of the latest periods, scaled up from this `share` of the cases."""
     days = cases.dated().astype("datetime64[D]")
     span = np.timedelta64(MOST_PERIODS, "D")
     days = np.where(days > np.nanmax(days) - span, days, np.datetime64("NaT", "D"))
-    share = (
-        np.mean(~np.isnat(cases.dated()))
-        * (days_of(cases, plan) or 0)
-        / (days_spanned(cases.times) or 1)
-    )
     found = {}
     for name, threshold in zip(points.curves, points.thresholds, strict=True):
         history = History(points.curves.with_rows(name), days, Plan(), rate.period)

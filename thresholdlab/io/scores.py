@@ -108,8 +108,12 @@ class Cases(UsableRows):
             raise time_question(self.split.times)
         if not self.roles.time:
             return None
-        times = read_times(self.table, self.roles.time, self.roles.day_first)
-        return self.left_out.dropped_from(times)
+        return self.left_out.dropped_from(self.table_times)
+
+    @cached_property
+    def table_times(self) -> np.ndarray:
+        """`times` for every row of the table, also those that are left out or in other parts."""
+        return read_times(self.table, str(self.roles.time), self.roles.day_first)
 
     @property
     def has_dates(self) -> bool:
