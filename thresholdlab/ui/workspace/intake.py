@@ -17,7 +17,7 @@ from thresholdlab.io.formats.table import READING_OPTIONS
 from thresholdlab.io.roles import NONE
 from thresholdlab.io.split import recorded_roles
 from thresholdlab.ui.workspace.source import Source
-from thresholdlab.ui.workspace.state import FOR_COSTS, Workspace
+from thresholdlab.ui.workspace.state import Workspace
 
 Use = Literal["labels", "model", "cohort", "replace"]
 
@@ -191,8 +191,7 @@ def adopt(space: Workspace, record: Record, source: Source, *, is_own: bool = Fa
         found = Solver(curves).answer(record.plan).points
         if found and all(own == placement[name] for name, own in found.by_part.items()):
             choice = replace(choice, setting="each", by_hand=None)
-    settings = {name: value for name, value in space.settings.items() if name != FOR_COSTS}
-    space.change(source=source, choice=choice, settings=settings)
+    space.keep_scores(source, choice=choice)
     space.record = None
 
 

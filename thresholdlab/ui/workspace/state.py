@@ -37,7 +37,7 @@ from thresholdlab.ui.workspace.source import Source
 MOST_STEPS, MOST_DATA_SETS = 100, 5
 """That Undo can go back through."""
 
-_ALL_LABELS, FOR_COSTS = "choice for all labels", "recalibrated for an expected cost"
+_ALL_LABELS, _FOR_COSTS = "choice for all labels", "recalibrated for an expected cost"
 _SET_ASIDE = "The thresholds that you set were for other scores. Undo brings them back."
 
 
@@ -226,12 +226,12 @@ class Workspace:
         cases = as_needed(self.cases, plan)
         is_fitted = cases is not self.cases
         if is_fitted or (
-            settings.get(FOR_COSTS) and self.choice.plan.expected_cost > plan.expected_cost
+            settings.get(_FOR_COSTS) and self.choice.plan.expected_cost > plan.expected_cost
         ):
             fit = cases.for_part(ALL).recalibration if is_fitted else None
             source = self.source.setting(recalibration=fit)
             Study.of(source.cases, plan)
-            self.change(source=source, choice=choice, settings={**settings, FOR_COSTS: is_fitted})
+            self.change(source=source, choice=choice, settings={**settings, _FOR_COSTS: is_fitted})
             fitted = "An expected cost needs true probabilities, so the scores are recalibrated. "
             self.news = (fitted * is_fitted + self.news).strip()
             return
@@ -247,7 +247,12 @@ class Workspace:
 
     def recalibrate(self, recalibration: ProbabilityMap | None) -> None:
         """Let every page work on recalibrated scores, or with None on the scores as they came."""
-        self.set(FOR_COSTS, False, source=self.source.setting(recalibration=recalibration))
+        self.keep_scores(self.source.setting(recalibration=recalibration))
+
+    def keep_scores(self, source: Source, **fields: Any) -> None:
+        """Use these scores. Giving up an expected cost will not take back their recalibration."""
+        settings = {name: value for name, value in self.settings.items() if name != _FOR_COSTS}
+        self.change(source=source, settings=settings, **fields)
 
     def undo(self) -> None:
         self._travel(self.past, self.future)
