@@ -143,6 +143,60 @@ def test_python_reads_a_pipelines_json(top):
     assert names["decide"](pd.DataFrame(lines)).tolist() == ["flag", "pass", *["flag"] * 3, "pass"]
 
 
+TOP_K = {
+    "entries": lambda top: [{"label": name, "score": p} for name, p in top.items()],
+    "object": lambda top: top,
+}
+
+
+@pytest.mark.parametrize("cell", TOP_K.values(), ids=TOP_K)
+@pytest.mark.parametrize(("classes", "k"), [(4, 2), (4, 3), (12, 3), (150, 5)])
+def test_abstaining_on_rows_that_list_only_their_likeliest_classes(cell, classes, k, tmp_path):
+    """Of 150 classes, some are listed and never true."""
+    rng, kinds = np.random.default_rng(0), np.array([f"LABEL_{at}" for at in range(classes)])
+    proba = rng.dirichlet(np.full(classes, 1.5 / classes), 400)
+    truth = kinds[[rng.choice(classes, p=row) for row in proba]]
+    lines = [
+        {"truth": own, "out": cell({kinds[at]: row[at] for at in np.argsort(-row)[:k]})}
+        for own, row in zip(truth, proba, strict=True)
+    ]
+    text = [json.dumps(line).encode() + b"\n" for line in lines]
+    tl.decide(b"".join(text), threshold=0.6, n_resamples=0).save(tmp_path / "d.json")
+    record, names = tl.read_record(tmp_path / "d.json"), {}
+    expected = np.where(proba.max(axis=1) >= 0.6, kinds[proba.argmax(axis=1)], "review")
+
+    assert (record.data.cases, record.matrix.tp) == (400, np.sum(expected == truth))
+    assert tl.check(record, b"".join(text)).passed
+    for size in 400, 2, 1:  # Few rows leave some classes out altogether.
+        assert tl.apply(record, b"".join(text[:size]))["decision"].to_pylist() == [*expected[:size]]
+    code = tl.snippets(record)
+    exec(code["python"], names)
+    assert names["decide"](pd.DataFrame(lines)).tolist() == [*expected]
+    assert "sql" in code.not_offered
+
+
+def test_a_class_that_one_row_of_many_lists_is_still_its_answer():
+    pairs = [("a", "b"), ("b", "a"), ("c", "a")] * 20_000
+    pairs[31_337] = ("rare", "a")
+    text = "\n".join(
+        json.dumps({"truth": "abcca"[at % 5], "out": {first: 0.5 + at % 7 / 20, second: 0.1}})
+        for at, (first, second) in enumerate(pairs)
+    ).encode()
+    record = tl.decide(text, abstain=True, threshold=0.5, n_resamples=0)
+    assert tl.apply(record, text)["decision"].to_pylist() == [first for first, _ in pairs]
+
+
+def test_a_stray_blank_among_the_classes_scores_leaves_its_row_unanswered():
+    rows = {
+        "truth": list("abcabc"),
+        "p_a": [0.8, 0.1, 0.5, None, 0.1, 0.1],
+        "p_b": [0.1, 0.8, 0.3, 0.1, 0.7, 0.2],
+        "p_c": [0.1, 0.1, 0.2, 0.1, 0.2, 0.7],
+    }
+    record = tl.decide(rows, threshold=0.6, n_resamples=0)
+    assert tl.apply(record, rows)["decision"].to_pylist() == ["a", "b", "review", None, "b", "c"]
+
+
 def test_the_command_prints_code_or_says_why_not(command, tmp_path):
     record = tmp_path / "d.json"
     tl.decide({"label": [0, 1], "score": [[0.9, 0.1], [0.2, 0.8]]}).save(record)

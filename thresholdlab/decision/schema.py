@@ -324,6 +324,7 @@ class HeldOutV3(HeldOutV2):
 
 
 class DecodingV3(DecodingV2, omit_defaults=True):
+    is_top_k: bool = False
     is_log: bool = False
 
 

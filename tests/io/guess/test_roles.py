@@ -172,6 +172,13 @@ def test_a_stray_third_label_is_named_even_with_a_positive_class():
     assert (scores.y.sum(), len(scores), scores.negative) == (10, 41, "not fraud")
 
 
+def test_three_classes_under_hugging_faces_names_are_a_question_with_no_cut_to_offer():
+    rows = {"label": ["LABEL_0", "LABEL_1", "LABEL_2"] * 20, "score": np.linspace(0, 1, 60)}
+    with pytest.raises(AmbiguousInputError, match="third label") as asked:
+        read_scores(rows)
+    assert not any("label_above" in answer.options for answer in asked.value.answers)
+
+
 def test_guesses_from_a_sample_are_checked_on_every_row():
     y, score = np.zeros(50_000, int), np.linspace(0, 1, 50_000)
     y[1234] = 1

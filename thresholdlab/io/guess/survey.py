@@ -144,9 +144,10 @@ class Column:
     @cached_property
     def is_numeric(self) -> bool:
         """Whether most values are numbers. The others are reported if the column is used."""
-        if is_number(self.table.data[self.name].type):
-            return len(self.values) > 0
-        return 2 * sum(n for each, n in self.keys.items() if is_numeric(each)) > self.keys.total()
+        looks_so = is_number(self.table.data[self.name].type) or (
+            2 * sum(n for each, n in self.keys.items() if is_numeric(each)) > self.keys.total()
+        )
+        return looks_so and len(self.values) > 0  # LABEL_2 has a number's key, but is none.
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -277,7 +278,7 @@ def sum_to_one(columns: Sequence[Column]) -> bool:
 
 
 def class_sets(columns: Sequence[Column]) -> list[list[Column]]:
-    """Each model's columns, where it has one a class: they add up to 1, or are named as logits."""
+    """Each model's columns, where it has one a class: they add up to 1, or are logits or top k."""
     plain = [c for c in columns if c.is_fractional]
     shares = [c for c in plain if c.values.min() >= 0 and c.values.max() <= 100.1]
     alike: dict[tuple[int, tuple[str, ...]], list[Column]] = defaultdict(list)
@@ -296,13 +297,29 @@ def class_sets(columns: Sequence[Column]) -> list[list[Column]]:
     groups = [*alike.values(), *(shares[a:b] for a, b in runs[:200])]
     groups += [[shares[a], shares[b]] for a, b in pairs[:200]]
     logits = [g for (_, stem), g in alike.items() if not names.LOGIT.isdisjoint(stem)]
-    found: list[list[Column]] = []
-    taken: set[Column] = set()
+    found = _top_k_sets(columns)
+    taken = {column for group in found for column in group}
     for group in groups:
         if len(group) > 1 and taken.isdisjoint(group) and (group in logits or sum_to_one(group)):
             found.append(group)
             taken.update(group)
     return found
+
+
+def _top_k_sets(columns: Iterable[Column]) -> list[list[Column]]:
+    """Columns that begin alike, of which most rows fill the same few with probabilities."""
+    alike: dict[tuple[str, ...], list[Column]] = defaultdict(list)
+    for column in columns:
+        # A rare class may be listed in no row of the sample.
+        if column.is_share or column.sample.data[column.name].null_count == len(column.sample):
+            alike[name_words(column.title)[:1]].append(column)
+
+    def is_top_k(group: list[Column]) -> bool:
+        values = np.column_stack([column.numbers for column in group])
+        filled, totals = np.isfinite(values).sum(axis=1), np.nansum(values, axis=1)
+        return bool(1 < np.median(filled) == filled.max() < len(group) and totals.max() < 1.02)
+
+    return [group for group in alike.values() if len(group) > 2 and is_top_k(group)]
 
 
 def look_like_logits(values: np.ndarray) -> bool:
@@ -388,6 +405,7 @@ def _is_by_class(
 ) -> bool:
     """Names alone mislead: score_1 and score_2 may be two models, not two classes."""
     is_scored = stem in ((), ("class",)) or names.suggests_score(" ".join(stem))
+    is_scored = is_scored or any({*model} <= {*group} for group in _top_k_sets(columns))
     own = set(model)
     family = [c for c in columns if c in own or name_words(c.name)[:-1] == stem]
     if len(model) == classes:

@@ -93,8 +93,10 @@ class Decoding:
     highest: float | None = None
     classes: tuple[str, ...] = ()
     """For abstaining, each number's class. The score is then the likeliest one's probability."""
+    is_top_k: bool = False
+    """Whether those classes' columns are filled only for each row's likeliest."""
     answer: str | None = None
-    """Or else the column of the predicted labels, in which the score is the confidence."""
+    """Without `classes`, the column of predicted labels, in which the score is the confidence."""
     unanswered: str = "review"
     """What a row gets in place of a class. No class has this name."""
     long_form: LongForm | None = None
@@ -110,6 +112,11 @@ class Decoding:
     def is_lone(self) -> bool:
         """Whether a row has just one number, which of two `classes` is for the second."""
         return not (self.names or self.fields or self.other_columns) and self.length in (None, 1)
+
+    @property
+    def lists_classes(self) -> bool:
+        """Whether a row may list only its likeliest classes."""
+        return bool(self.names or self.fields or self.is_top_k)
 
     def read(self, table: Table, notes: list[str] | None = None) -> np.ndarray:
         """A score for every row, NaN where it is missing. Columns are found by name only."""
@@ -146,8 +153,17 @@ class Decoding:
             return values
         if self.length is not None:
             return self._vectors(table, find_named(table, self.column))
-        columns = (find_named(table, name) for name in (self.column, *self.other_columns))
-        return np.column_stack([read_numbers(table, name, notes=notes) for name in columns])
+        columns = (self.column, *self.other_columns)
+        # Nested scores give no column for a class that none of these rows lists.
+        may_lack = self.is_top_k and any(name in table.columns for name in columns)
+        return np.column_stack(
+            [
+                np.full(len(table), np.nan)
+                if may_lack and not _is_named(table, name)
+                else read_numbers(table, find_named(table, name), notes=notes)
+                for name in columns
+            ]
+        )
 
     def top_class(self, table: Table) -> TopClass:
         """Each row's likeliest of `classes`. A tie goes to the earlier one."""
@@ -161,8 +177,8 @@ class Decoding:
 
     def _class_scores(self, table: Table) -> np.ndarray:
         values = self.matrix(table)
-        if self.names or self.fields:
-            is_listed = ~np.isnan(values)  # a row may list only its likeliest classes
+        if self.lists_classes:
+            is_listed = ~np.isnan(values)
             return np.where(~is_listed & is_listed.any(axis=1, keepdims=True), -np.inf, values)
         if not self.is_lone:
             return values
@@ -288,9 +304,13 @@ def decoding_notes(decoding: Decoding, positive: str) -> Iterator[str]:
             yield f"In {column}, {name} ranks beyond every other score, and is shown as {end:g}."
 
 
+def _is_named(table: Table, column: str) -> bool:
+    return column in table.columns or key(column) in map(key, table.columns)
+
+
 def find_named(table: Table, column: str) -> str:
     """The column of this name. Unlike `Table.find`, it never takes "1" for a position."""
-    if column not in table.columns and key(column) not in map(key, table.columns):
+    if not _is_named(table, column):
         raise InputError(
             f"There is no column named {quoted(column)} in {table.name}. "
             f"Its columns are {listed(table.columns)}."

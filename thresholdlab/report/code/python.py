@@ -27,7 +27,10 @@ _HELPERS = {
     "inside": """
 def inside(cell, *steps):
     for step in steps:
-        cell = cell[step] if hasattr(cell, "__len__") and len(cell) else None
+        if isinstance(cell, dict):
+            cell = cell.get(step)
+        else:
+            cell = cell[step] if hasattr(cell, "__len__") and len(cell) else None
     return cell
 """,
     "number": '''
@@ -224,7 +227,7 @@ class Writer:
     def top_class_lines(self) -> list[str]:
         decoding = self.decoding
         lines = [f"classes = np.array({list(decoding.classes)})", *self.value_lines()]
-        if decoding.names or decoding.fields:
+        if decoding.lists_classes:
             lines += [
                 "is_listed = ~np.isnan(values)  # A row may list only its likeliest classes.",
                 "values[~is_listed & is_listed.any(axis=1, keepdims=True)] = -np.inf",

@@ -149,9 +149,9 @@ def _answer(writer: Writer, rows: Node) -> tuple[Node, Node]:
 
 def _values(writer: Writer) -> list[Node]:
     decoding = writer.decoding
-    if decoding.names or decoding.fields:
+    if decoding.lists_classes:
         raise NotOfferedError(
-            "SQL has no short way to find the likeliest class in a list of names. Use the Python."
+            "SQL has no short way to find the likeliest class that a row lists. Use the Python."
         )
     if decoding.length is None:
         return [writer.number(name) for name in decoding.columns]
