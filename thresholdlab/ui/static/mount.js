@@ -26,7 +26,8 @@ function boardFor(key) {
 export function showScene({ data, parentElement, setTriggerValue }) {
   const board = boardFor(data.key);
   board.report = (change) => setTriggerValue("change", change);
-  board.showRows = () => bringIntoView(".st-key-cell-rows");
+  // The container arrives before its table, and would then be scrolled to only as far as its title.
+  board.showRows = () => bringIntoView(".st-key-cell-rows:has(.tl-table)");
   board.attach(parentElement);
   board.showScene(data);
 }
