@@ -279,8 +279,9 @@ def _of_class_scores(guess: Guesser, columns: list[Column], notes: list[str]) ->
     logits = guess.candidates.are_logits(columns[0]) if logits is None else logits
     if not (logits or are_probabilities(values) or adds_up(values / 100)):
         raise _not_probabilities(layout.column)
-    blanks = np.isnan(values).sum(axis=1)
-    is_top_k = bool(layout.other_columns and np.median(blanks % values.shape[1]) > 0)
+    is_blank = np.isnan(values)
+    is_partial = is_blank.any(axis=1) & ~is_blank.all(axis=1)
+    is_top_k = bool(layout.other_columns and is_partial.mean() >= 0.5)
     notes += ["Most rows score only some classes, taken to be their likeliest."] * is_top_k
     return replace(layout, logits=logits, is_top_k=is_top_k)
 

@@ -350,10 +350,11 @@ def columns_by_class(
         elif match := _named_class(name_words(column.name), spellings, len(classes)):
             stem, index = match
             models[stem].setdefault(index, column)
+    top_k = _top_k_sets(columns) if models else []
     return [
         dict(sorted(model.items()))
         for stem, model in models.items()
-        if _is_by_class(stem, list(model.values()), len(classes), columns)
+        if _is_by_class(stem, list(model.values()), len(classes), columns, top_k)
     ]
 
 
@@ -401,11 +402,15 @@ def _is_incidental(before: tuple[str, ...], found: tuple[str, ...], after: tuple
 
 
 def _is_by_class(
-    stem: tuple[str, ...], model: list[Column], classes: int, columns: list[Column]
+    stem: tuple[str, ...],
+    model: list[Column],
+    classes: int,
+    columns: list[Column],
+    top_k: list[list[Column]],
 ) -> bool:
     """Names alone mislead: score_1 and score_2 may be two models, not two classes."""
     is_scored = stem in ((), ("class",)) or names.suggests_score(" ".join(stem))
-    is_scored = is_scored or any({*model} <= {*group} for group in _top_k_sets(columns))
+    is_scored = is_scored or any({*model} <= {*group} for group in top_k)
     own = set(model)
     family = [c for c in columns if c in own or name_words(c.name)[:-1] == stem]
     if len(model) == classes:
