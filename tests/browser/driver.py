@@ -218,12 +218,20 @@ class Visit:
         expect(self.page.get_by_test_id("stPopoverBody")).to_have_count(0)
         self.settle()
 
+    def _reach(self, menu):
+        """A menu closes when anything around it scrolls, as an expander does while it opens."""
+        menu.wait_for()
+        self.page.wait_for_function(
+            "[...document.querySelectorAll('details')].every((e) => !e.getAnimations().length)",
+            polling=20,
+        )
+        menu.scroll_into_view_if_needed()
+        self.next_frame()
+
     def select(self, label, option):
         """Pick from one of Streamlit's menus."""
         box = self.page.get_by_role("combobox", name=label).first
-        # A menu closes when the page scrolls, so that must be over first.
-        box.scroll_into_view_if_needed()
-        self.next_frame()
+        self._reach(box)
         name = re.compile(rf"^{re.escape(option)}( \(.*\))?$")
         is_picked = name.match(box.input_value())
         box.click()
@@ -234,8 +242,7 @@ class Visit:
 
     def escape_from(self, menu, typed=None):
         """Open one of Streamlit's menus, perhaps search it, and leave it with Escape."""
-        menu.scroll_into_view_if_needed()
-        self.next_frame()
+        self._reach(menu)
         menu.click()
         if typed is not None:
             menu.fill(typed)
@@ -311,10 +318,10 @@ class Visit:
             "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
         )
 
-    def download(self, label):
+    def download(self, label, nth=0):
         def ask():
             with self.page.expect_download() as started:
-                self.click(self.page.get_by_role("button", name=label).first)
+                self.click(self.page.get_by_role("button", name=label).nth(nth))
             return started.value
 
         # Streamlit deletes a file that is not fetched before two runs or sessions end, be they

@@ -119,10 +119,10 @@ def test_the_studies_run_and_the_controls_keep_their_values(visit):
     expect(slider(lab, "Training imbalance")).to_have_attribute("aria-valuetext", "1:9")
     lab.click("New draw")
     assert set(link(lab)) == {"classes", "model", "validation", "imbalance", "repeat", "seed"}
-    for button in lab.page.get_by_role("button", name="This chart's table").all():
-        with lab.page.expect_download() as started:
-            button.click()
-        assert len(pd.read_csv(started.value.path())) >= 5
+    tables = lab.page.get_by_role("button", name="This chart's table").count()
+    assert tables
+    for nth in range(tables):
+        assert len(pd.read_csv(io.BytesIO(lab.download("This chart's table", nth)))) >= 5
 
 
 def test_the_scores_download_and_go_to_explore(visit):
